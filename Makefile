@@ -1,0 +1,86 @@
+# `make` builds build/kfarm and installs nothing. README.md describes the other targets.
+
+# SANITIZE=1 builds the same things under ASan and UBSan, in a folder of their own.
+BUILD ?= $(if $(SANITIZE),build/sanitize,build)
+PYTHON ?= /usr/bin/python3
+
+LIBRARIES := libzmq libsodium yaml-0.1 libcurl sqlite3 jansson libmicrohttpd libelf
+CFLAGS ?= $(if $(SANITIZE),-O1 -g1,-O2 -g1)
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla $(if $(WERROR),-Werror)
+SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
+# Fills and the simulator promise the same bits on every host, so the compiler may not fuse a*b+c.
+LANGUAGE := -std=c11 -D_GNU_SOURCE -I. -pthread -ffp-contract=off $(shell pkg-config --silence-errors --cflags $(LIBRARIES))
+LIBS := -Wl,--as-needed $(shell pkg-config --silence-errors --libs $(LIBRARIES)) -ldl -lm -pthread
+
+SOURCES := $(sort $(shell find common compiler agent results coordinator cli -name '*.c' 2>/dev/null))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+
+# Each test_*.c is a cmocka program and each bench/*.c a benchmark. Other C files under tests/ support both.
+TEST_SOURCES := $(sort $(shell find tests -name '*.c'))
+UNIT_SOURCES := $(sort $(shell find tests -name 'test_*.c'))
+UNITS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
+SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(filter-out $(UNIT_SOURCES),$(TEST_SOURCES)))
+BENCH_SOURCES := $(wildcard bench/*.c)
+BENCHES := $(BENCH_SOURCES:%.c=$(BUILD)/%)
+
+.PHONY: all units benches demo test bundle lint format clean libraries
+all: $(BUILD)/kfarm
+units: $(UNITS)
+benches: $(BENCHES)
+
+libraries:
+	@pkg-config --exists $(LIBRARIES) || { echo 'Libraries are missing; scripts/packages build installs them.' >&2; exit 1; }
+
+$(BUILD)/%.o: %.c | libraries
+	@mkdir -p $(@D)
+	@echo "cc $<"
+	@$(CC) $(LANGUAGE) $(WARNINGS) $(SANITIZERS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+	@sed -n 's|^ *EMBED_FILE(.*"\(.*\)").*|$@: \1\n\1:|p' $< >> $(@:.o=.d)
+
+$(BUILD)/libkfarm.a: $(filter-out %/cli/main.o,$(OBJECTS))
+	@rm -f $@ && $(AR) qcsTP $@ $^
+
+$(BUILD)/libsupport.a: $(SUPPORT)
+	@rm -f $@ && $(AR) qcsTP $@ $^
+
+$(BUILD)/kfarm: $(BUILD)/cli/main.o $(BUILD)/libkfarm.a
+	@echo "ld $@"
+	@$(CC) $(SANITIZERS) $(LDFLAGS) $^ -o $@ $(LIBS) -Wl,--disable-new-dtags,-rpath,'$$ORIGIN/../lib/kfarm'
+
+$(UNITS) $(BENCHES): %: %.o $(BUILD)/libsupport.a $(BUILD)/libkfarm.a
+	@echo "ld $@"
+	@$(CC) $(SANITIZERS) $(LDFLAGS) $^ -o $@ $(LIBS) -lcmocka
+
+# The sub-makes read pkg-config anew, after the packages are there.
+JOBS = $(if $(findstring -j,$(MAKEFLAGS)),,-j$(shell nproc))
+
+demo:
+	@scripts/packages build front-end
+	@$(MAKE) --no-print-directory -s $(JOBS) all
+	$(BUILD)/kfarm run suites/demo/demo.yaml
+
+test:
+	@scripts/packages build test
+	@$(MAKE) --no-print-directory -s $(JOBS) all
+	@$(MAKE) --no-print-directory -s $(JOBS) SANITIZE=1 all units
+	@PYTHON=$(PYTHON) tests/run $(UNIT_SOURCES:%.c=build/sanitize/%)
+
+bundle: $(BUILD)/kfarm
+	@scripts/bundle $< $(BUILD)
+
+# `make lint FILES="a.c b.c"` checks only those.
+FILES ?= $(shell find common compiler agent results coordinator cli tests bench -name '*.[ch]' 2>/dev/null)
+
+lint:
+	clang-format --dry-run --Werror $(FILES)
+	@printf '%s\n' $(filter %.c,$(FILES)) | xargs -P $(shell nproc) -I{} \
+	    clang-tidy --quiet {} -- $(LANGUAGE) $(WARNINGS) -Werror -fno-caret-diagnostics \
+	    -Xclang -analyzer-config -Xclang max-nodes=20000
+
+format:
+	@clang-format -i $(FILES)
+
+clean:
+	rm -rf build
+
+-include $(patsubst %.c,$(BUILD)/%.d,$(SOURCES) $(TEST_SOURCES) $(BENCH_SOURCES))

@@ -1,0 +1,53 @@
+/* The simulator: runs PTX as parsed, on the CPU. It knows nothing of the farm.
+ * One Sim is one loaded module with its memory. Buffers and module variables keep their contents between launches. */
+#ifndef AGENT_SIM_SIM_H
+#define AGENT_SIM_SIM_H
+
+#include "common/dim3.h"
+#include "common/error.h"
+#include "common/status.h"
+
+#include <stddef.h>
+
+typedef struct Sim Sim;
+
+typedef struct {
+    unsigned sm;
+    unsigned threads;   /* host threads that share the blocks */
+    bool all_checks;    /* false: bounds and alignment only */
+    bool contract;      /* ptxas would fuse a mul into an add: neither --fmad=false nor -O0 */
+    const char *source; /* the user's file, as the PTX's .file names it; NULL when the user wrote the PTX */
+} SimOptions;
+
+typedef struct {
+    const char *entry; /* as the PTX spells it */
+    Dim3 grid, block;
+    uint32_t dynamic_shared_bytes;
+    void *const *args; /* a pointer to each parameter's bytes, as for cuLaunchKernel */
+    double timeout_seconds;
+} SimLaunch;
+
+typedef struct {
+    Status status; /* PASS when it ran to its end; else FAULT, TIMEOUT, UNSUPPORTED or LAUNCH_ERROR */
+    FaultKind fault;
+    unsigned line; /* in the user's source; 0 if unknown */
+    char message[1024];
+    uint64_t thread_instructions;
+    double seconds;
+    bool contracted;     /* the kernel has a mul and an add that ptxas is free to fuse, so last bits may differ */
+    const char *printed; /* what the kernel printed, or NULL; valid until the next launch */
+} SimReport;
+
+/* Parses `ptx`, which `path` names in messages, and gives the module's variables their initial values. */
+Sim *sim_new(const char *path, const char *ptx, const SimOptions *options, Error *err);
+void sim_free(Sim *sim);
+
+/* Makes the caller's memory a global buffer. Returns its device address, a multiple of 256. */
+uint64_t sim_map(Sim *sim, const char *name, void *bytes, size_t size);
+
+/* The storage of a __device__ or __constant__ variable; NULL if the module has none of that name. */
+void *sim_variable(Sim *sim, const char *symbol, size_t *size);
+
+void sim_launch(Sim *sim, const SimLaunch *launch, SimReport *report);
+
+#endif
