@@ -1,0 +1,25 @@
+/* Expressions over named values, which mean what they mean in Python. Parsed once and evaluated often.
+ * Errors give the cause alone: the caller knows the file and line. */
+#ifndef COMMON_EXPR_H
+#define COMMON_EXPR_H
+
+#include "common/value.h"
+#include "common/vec.h"
+
+enum { EXPR_MAX_DEPTH = 200 };
+
+typedef struct Expr Expr;
+typedef VEC(const Expr *) ExprList;
+
+const Expr *expr_parse(Arena *arena, const char *text, Strings names, Error *err);
+
+/* Parses NAME or NAME(EXPR, ...), whatever the name. */
+bool expr_parse_call(Arena *arena, const char *text, Strings names, const char **name, ExprList *args, Error *err);
+
+/* `values` stand beside the `names` that it was parsed with. */
+bool expr_evaluate(const Expr *expr, const Value *values, Value *result, Error *err);
+
+/* A number, or arithmetic on numbers. */
+bool expr_constant(const char *text, Value *result, Error *err);
+
+#endif
