@@ -25,7 +25,7 @@ typedef VEC(const char *) Strings;
 
 /* `item` points at each element in turn. */
 #define VEC_FOR_EACH(item, vec) \
-    for (__typeof__((vec).items) item = (vec).items; item && item < (vec).items + (vec).count; item++)
+    for (__typeof__(*(vec).items) *item = (vec).items; item && item < (vec).items + (vec).count; item++)
 
 void *vec_make_room(Arena *arena, void *items, size_t count, size_t *capacity, size_t size)
     __attribute__((returns_nonnull));

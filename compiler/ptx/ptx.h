@@ -113,7 +113,6 @@ struct PtxVariable {
     unsigned id;        /* unique in the module, below variable_count */
     unsigned reg;       /* a SPACE_REG parameter's register */
     unsigned line;
-    size_t scope_begin, scope_end; /* the instructions that can see one declared in a body: [begin, end) */
 };
 
 typedef VEC(PtxVariable *) PtxVariables;
@@ -130,6 +129,7 @@ struct PtxTargets {
 struct PtxFunction {
     const char *name;
     bool is_entry, has_body;
+    bool declared_early; /* a declaration came before the definition */
     PtxLinkage linkage;
     unsigned id; /* its index in the module */
     unsigned line;
@@ -176,6 +176,9 @@ void ptx_print(const PtxModule *module, Text *out);
 PtxFunction *ptx_find_function(const PtxModule *module, const char *name);
 PtxVariable *ptx_find_variable(const PtxModule *module, const char *name);
 const char *ptx_file_path(const PtxModule *module, unsigned number);
+
+/* ".visible"; empty for LINK_INTERNAL. */
+const char *ptx_linkage_name(PtxLinkage linkage);
 
 /* For a call, whether the first operand lists results. Not meaningful for PTX_OPAQUE opcodes. */
 bool ptx_writes_first_operand(const PtxInstr *instr);
