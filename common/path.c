@@ -47,6 +47,18 @@ char *path_normalize(Arena *arena, const char *path)
     return text_finish(&joined, arena);
 }
 
+char *path_relative(Arena *arena, const char *folder, const char *path)
+{
+    const char *base = path[0] == '/' ? path_real(arena, folder) : NULL, *climb = "";
+
+    if (!base)
+        return path_normalize(arena, path);
+    path = arena_printf(arena, "%s/", path_normalize(arena, path));
+    for (; !text_starts_with(path, path_join(arena, base, "")); base = path_folder(arena, base))
+        climb = arena_printf(arena, "../%s", climb);
+    return path_normalize(arena, arena_printf(arena, "./%s%s", climb, path + strlen(base)));
+}
+
 unsigned path_climb(const char *path)
 {
     unsigned climb = 0;

@@ -1,4 +1,4 @@
-/* File names. Only path_find_program, path_real and path_glob look at the disk. */
+/* File names. */
 #ifndef COMMON_PATH_H
 #define COMMON_PATH_H
 
@@ -13,6 +13,9 @@ char *path_join(Arena *arena, const char *folder, const char *path);
 
 /* Without ".", doubled slashes, or ".." other than at the start. */
 char *path_normalize(Arena *arena, const char *path);
+
+/* `path`, normalized; an absolute one is spelled as seen from `folder`. */
+char *path_relative(Arena *arena, const char *folder, const char *path);
 
 /* How many folders a normalized relative path climbs. */
 unsigned path_climb(const char *path);

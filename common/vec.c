@@ -1,6 +1,25 @@
 #include "common/vec.h"
 
+#include "common/text.h"
+
 #include <string.h>
+
+bool strings_have(Strings strings, const char *string)
+{
+    VEC_FOR_EACH (item, strings)
+        if (text_equal(*item, string))
+            return true;
+    return false;
+}
+
+char *strings_join(Arena *arena, Strings strings, const char *separator)
+{
+    Text joined = {0};
+
+    for (size_t i = 0; i < strings.count; i++)
+        text_printf(&joined, "%s%s", i ? separator : "", strings.items[i]);
+    return text_finish(&joined, arena);
+}
 
 void *vec_make_room(Arena *arena, void *items, size_t count, size_t *capacity, size_t size)
 {

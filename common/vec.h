@@ -5,6 +5,8 @@
 #include "common/arena.h"
 #include "common/memory.h"
 
+#include <stdbool.h>
+
 #define VEC(Type)               \
     struct {                    \
         Type *items;            \
@@ -27,7 +29,16 @@ typedef VEC(const char *) Strings;
 #define VEC_FOR_EACH(item, vec) \
     for (__typeof__(*(vec).items) *item = (vec).items; item && item < (vec).items + (vec).count; item++)
 
-void *vec_make_room(Arena *arena, void *items, size_t count, size_t *capacity, size_t size)
-    __attribute__((returns_nonnull));
+/* Fills the hole with the last item, so the order changes. */
+#define VEC_REMOVE(vec, index) ((vec).items[index] = (vec).items[(vec).count - 1], (vec).count--)
+
+bool strings_have(Strings strings, const char *string);
+
+/* Joined by `separator`. */
+char *strings_join(Arena *arena, Strings strings, const char *separator);
+
+    void *
+    vec_make_room(Arena *arena, void *items, size_t count, size_t *capacity, size_t size)
+        __attribute__((returns_nonnull));
 
 #endif

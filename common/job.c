@@ -1,0 +1,83 @@
+#include "common/job.h"
+
+#include "common/occupancy.h"
+
+#include <string.h>
+
+const char *const target_names[TARGET_COUNT + 1] = {"none", "sim", "gpu", NULL};
+
+static const Field needs_fields[] = {FIELD(Needs, on, UNSIGNED, .limit = TARGET_COUNT), FIELD(Needs, arch, TEXT),
+                                     FIELD(Needs, toolchain, OPTIONAL), FIELD(Needs, tags, STRINGS)};
+const Record needs_record = RECORD_OF(Needs, needs_fields);
+
+static const Field option_fields[] = {FIELD(JobOptions, probe, BOOL), FIELD(JobOptions, memory_checks_only, BOOL),
+                                      FIELD(JobOptions, timeout_seconds, DOUBLE)};
+const Record job_options_record = RECORD_OF(JobOptions, option_fields);
+
+static const Field toolchain_fields[] = {FIELD(ToolchainOffer, name, TEXT), FIELD(ToolchainOffer, version, OPTIONAL),
+                                         FIELD(ToolchainOffer, hash, HASH), FIELD(ToolchainOffer, archs, STRINGS)};
+static const Record toolchain_record = RECORD_OF(ToolchainOffer, toolchain_fields);
+
+static const Field gpu_fields[] = {FIELD(GpuOffer, name, TEXT), FIELD(GpuOffer, arch, TEXT),
+                                   FIELD(GpuOffer, uuid, OPTIONAL), FIELD(GpuOffer, driver, OPTIONAL),
+                                   FIELD(GpuOffer, out_of_service, BOOL)};
+const Record gpu_offer_record = RECORD_OF(GpuOffer, gpu_fields);
+
+static const Field offer_fields[] = {
+    FIELD(Offer, host, TEXT),
+    FIELD(Offer, cores, UNSIGNED),
+    FIELD(Offer, simulates, BOOL),
+    FIELD(Offer, gpus, LIST, .record = &gpu_offer_record),
+    FIELD(Offer, toolchains, LIST, .record = &toolchain_record),
+    FIELD(Offer, tags, STRINGS),
+};
+const Record offer_record = RECORD_OF(Offer, offer_fields);
+
+bool toolchain_name_matches(const char *name, const char *wanted)
+{
+    return !wanted || (text_starts_with(name, wanted) && strchr("-.", name[strlen(wanted)]));
+}
+
+bool gpu_runs(const GpuOffer *gpu, const char *arch)
+{
+    return !gpu->out_of_service && arch_number(gpu->arch) == arch_number(arch);
+}
+
+const ToolchainOffer *offer_toolchain(const Offer *offer, const char *wanted)
+{
+    VEC_FOR_EACH (toolchain, offer->toolchains)
+        if (toolchain_name_matches(toolchain->name, wanted))
+            return toolchain;
+    return NULL;
+}
+
+bool offer_meets(const Offer *offer, const Needs *needs)
+{
+    bool has_device = needs->on == TARGET_NONE || (needs->on == TARGET_SIM && offer->simulates);
+
+    VEC_FOR_EACH (gpu, offer->gpus)
+        has_device |= needs->on == TARGET_GPU && gpu_runs(gpu, needs->arch);
+    VEC_FOR_EACH (tag, needs->tags)
+        if (!strings_have(offer->tags, *tag))
+            return false;
+    return has_device && offer_toolchain(offer, needs->toolchain);
+}
+
+void needs_describe(const Needs *needs, Text *text)
+{
+    const char *joint = " with";
+
+    text_add(text, needs->on == TARGET_SIM ? "an agent that simulates" : "an agent");
+    if (needs->on == TARGET_GPU) {
+        text_printf(text, " with a working %s GPU", needs->arch);
+        joint = " and";
+    }
+    if (needs->toolchain) {
+        text_printf(text, "%s the toolchain %s", joint, needs->toolchain);
+        joint = " and";
+    }
+    VEC_FOR_EACH (tag, needs->tags) {
+        text_printf(text, "%s the tag %s", joint, *tag);
+        joint = " and";
+    }
+}

@@ -1,0 +1,62 @@
+/* A job is a group of one case's variants for one device, with their baseline and reference:
+ *   {"needs": Needs, "options": JobOptions, "baseline": Variant?, "reference": Variant?, "tasks": [Task...]}
+ * A task is {"position": its place in the run, "variant": Variant, "identity": the result's identifying fields}.
+ * An agent's Offer says which Needs it meets. */
+#ifndef COMMON_JOB_H
+#define COMMON_JOB_H
+
+#include "common/record.h"
+
+enum { MAX_JOB_TASKS = 256 };
+
+typedef enum { TARGET_NONE, TARGET_SIM, TARGET_GPU, TARGET_COUNT } Target;
+extern const char *const target_names[TARGET_COUNT + 1];
+
+typedef struct {
+    Target on;
+    const char *arch;
+    const char *toolchain; /* a name or its start; NULL for the agent's first */
+    Strings tags;
+} Needs;
+
+typedef struct {
+    bool probe; /* only compile, to check entries and argument lists; nothing is stored */
+    bool memory_checks_only;
+    double timeout_seconds;
+} JobOptions;
+
+typedef struct {
+    const char *name, *version, *hash;
+    Strings archs; /* empty if it does not say */
+} ToolchainOffer;
+
+typedef struct {
+    const char *name, *arch, *uuid, *driver;
+    bool out_of_service;
+} GpuOffer;
+
+typedef struct {
+    const char *host;
+    unsigned cores;
+    bool simulates;
+    VEC(GpuOffer) gpus;
+    VEC(ToolchainOffer) toolchains;
+    Strings tags;
+} Offer;
+
+extern const Record needs_record, job_options_record, offer_record, gpu_offer_record;
+
+/* "cuda" and "cuda-13.0" both ask for "cuda-13.0.88". */
+bool toolchain_name_matches(const char *name, const char *wanted);
+
+/* A GPU of sm_90 runs sm_90 and sm_90a. */
+bool gpu_runs(const GpuOffer *gpu, const char *arch);
+
+/* NULL if it has none by that name. */
+const ToolchainOffer *offer_toolchain(const Offer *offer, const char *wanted);
+bool offer_meets(const Offer *offer, const Needs *needs);
+
+/* "an agent with an sm_90 GPU, the toolchain cuda-13.0 and the tag lab" */
+void needs_describe(const Needs *needs, Text *text);
+
+#endif
