@@ -37,8 +37,7 @@ bool strings_have(Strings strings, const char *string);
 /* Joined by `separator`. */
 char *strings_join(Arena *arena, Strings strings, const char *separator);
 
-    void *
-    vec_make_room(Arena *arena, void *items, size_t count, size_t *capacity, size_t size)
-        __attribute__((returns_nonnull));
+void *vec_make_room(Arena *arena, void *items, size_t count, size_t *capacity, size_t size)
+    __attribute__((returns_nonnull));
 
 #endif

@@ -1,0 +1,205 @@
+#include "coordinator/suite/plan.h"
+
+#include <string.h>
+
+/* A GPU job times its baseline again, so it is large; the others are small, to spread over cores and hosts. */
+static const size_t job_tasks[TARGET_COUNT] = {[TARGET_NONE] = 16, [TARGET_SIM] = 8, [TARGET_GPU] = 32};
+
+/* Keeps a job of sources with many headers well within one message. */
+enum { MAX_JOB_FILES = 10000 };
+
+/* The variants of one case that share their argument types, and so a baseline. */
+typedef struct {
+    Point baseline;
+    json_t *shell; /* a job without its tasks */
+    json_t *tasks;
+    size_t files;
+    Target on;
+} Group;
+
+/* One case on one target. With no sink, variants are resolved and dropped. */
+typedef struct {
+    const Plan *plan;
+    const Needs *needs;
+    Resolver resolver;
+    JobSink *sink;
+    void *context;
+    int64_t position, probe_position; /* probes count down from -1 */
+    VEC(Group) groups;
+    json_t *ids;
+} Planner;
+
+static json_t *new_shell(const Planner *planner, Target on, bool probe)
+{
+    Needs needs = *planner->needs;
+    JobOptions options = planner->plan->options;
+
+    needs.on = on;
+    options.probe = probe;
+    return json_pack("{soso}", "needs", record_encode(&needs_record, &needs), "options",
+                     record_encode(&job_options_record, &options));
+}
+
+static bool emit_probe(Planner *planner, json_t *variant, Error *err)
+{
+    if (!planner->sink || !variant)
+        return true;
+    json_t *job = new_shell(planner, TARGET_NONE, true);
+    json_object_set_new(
+        job, "tasks",
+        json_pack("[{sIsOs{}}]", "position", (json_int_t)--planner->probe_position, "variant", variant, "identity"));
+    return planner->sink(planner->context, job, err);
+}
+
+static bool start_group(Planner *planner, Arena *arena, Group *group, Error *err)
+{
+    const Point *point = &group->baseline;
+    Variant baseline, reference;
+
+    if (!resolve_variant(arena, &planner->resolver, point, &baseline, err) ||
+        (point->c->reference && !resolve_reference(arena, &planner->resolver, point, &reference, err)))
+        return false;
+    group->on = variant_launches(&baseline) ? planner->needs->on : TARGET_NONE;
+    group->tasks = json_array();
+    group->shell = new_shell(planner, group->on, false);
+    json_object_set_new(group->shell, "baseline", record_encode(&variant_record, &baseline));
+    if (point->c->reference && variant_launches(&baseline))
+        json_object_set_new(group->shell, "reference", record_encode(&variant_record, &reference));
+    /* One target's probes serve all; a case that is only compiled needs none, having no arguments to check. */
+    if (planner->needs != planner->plan->targets.items || !(variant_launches(&baseline) || planner->plan->probes_only))
+        return true;
+    return emit_probe(planner, json_object_get(group->shell, "baseline"), err) &&
+           emit_probe(planner, json_object_get(group->shell, "reference"), err);
+}
+
+static bool same_types(const Point *a, const Point *b)
+{
+    for (size_t i = 0; i < a->c->named_axes; i++)
+        if (a->c->axes.items[i].sets_type && a->choices[i] != b->choices[i])
+            return false;
+    return true;
+}
+
+static Group *group_of(Planner *planner, Arena *arena, const Point *point, Error *err)
+{
+    VEC_FOR_EACH (group, planner->groups)
+        if (same_types(&group->baseline, point))
+            return group;
+    VEC_PUSH(NULL, planner->groups, (Group){0});
+    Group *added = &planner->groups.items[planner->groups.count - 1];
+    return space_baseline(point, &added->baseline, err) && start_group(planner, arena, added, err) ? added : NULL;
+}
+
+static bool flush(Planner *planner, Group *group, Error *err)
+{
+    if (!json_array_size(group->tasks))
+        return true;
+    json_t *job = json_copy(group->shell);
+    if (group->on == TARGET_NONE) {
+        json_object_del(job, "baseline");
+        json_object_del(job, "reference");
+    }
+    json_object_set_new(job, "tasks", group->tasks);
+    group->tasks = json_array();
+    group->files = 0;
+    return planner->sink(planner->context, job, err);
+}
+
+static bool add_task(Planner *planner, Group *group, const Point *point, const Variant *variant, Error *err)
+{
+    json_t *identity = resolve_identity(point, variant);
+
+    json_set_text(identity, "arch", planner->needs->arch);
+    json_set_text(identity, "baseline", json_get_text(json_object_get(group->shell, "baseline"), "id"));
+    json_array_append_new(group->tasks, json_pack("{sIsoso}", "position", (json_int_t)planner->position++, "variant",
+                                                  record_encode(&variant_record, variant), "identity", identity));
+    group->files += variant->files.count;
+    return (json_array_size(group->tasks) < job_tasks[group->on] && group->files < MAX_JOB_FILES) ||
+           flush(planner, group, err);
+}
+
+static bool visit(void *context, const Point *point, Error *err)
+{
+    Planner *planner = context;
+    Arena *arena = arena_new();
+    Variant variant;
+    Group *group =
+        resolve_variant(arena, &planner->resolver, point, &variant, err) ? group_of(planner, arena, point, err) : NULL;
+    bool ok = group != NULL;
+
+    /* Two axes of flags can spell one variant in two ways. */
+    if (ok && planner->sink && !planner->plan->probes_only && !json_object_get(planner->ids, variant.id)) {
+        json_set_bool(planner->ids, variant.id, true);
+        ok = add_task(planner, group, point, &variant, err);
+    }
+    arena_free(arena);
+    return ok;
+}
+
+static bool plan_case(Planner *planner, const Case *c, Error *err)
+{
+    planner->ids = json_object();
+    bool ok = space_walk(c, planner->plan->sizes, visit, planner, err);
+    VEC_FOR_EACH (group, planner->groups) {
+        ok = ok && flush(planner, group, err);
+        json_decref(group->shell);
+        json_decref(group->tasks);
+    }
+    VEC_FREE(planner->groups);
+    json_decref(planner->ids);
+    return ok;
+}
+
+static bool plan_target(Planner *planner, Error *err)
+{
+    VEC_FOR_EACH (suite, planner->plan->suites)
+        VEC_FOR_EACH (c, (*suite)->cases)
+            if (!plan_case(planner, c, err))
+                return false;
+    return true;
+}
+
+static bool launches_anywhere(const Plan *plan)
+{
+    VEC_FOR_EACH (needs, plan->targets)
+        if (needs->on != TARGET_NONE)
+            return true;
+    return false;
+}
+
+bool plan_validate(const Plan *plan, uint64_t *variants, Error *err)
+{
+    Planner planner = {.plan = plan,
+                       .needs = &(Needs){.arch = ""},
+                       .resolver = {.inputs = plan->inputs, .launches = launches_anywhere(plan)}};
+
+    *variants = 0;
+    VEC_FOR_EACH (suite, plan->suites) {
+        VEC_FOR_EACH (c, (*suite)->cases) {
+            uint64_t count;
+            if (!space_count(c, plan->sizes, &count, err))
+                return false;
+            *variants += count;
+            if (*variants * plan->targets.count > MAX_RUN_VARIANTS)
+                return yaml_error(err, c->node, "with this case the run is over the limit of %d variants; split it",
+                                  MAX_RUN_VARIANTS);
+        }
+        if (!inputs_suite(plan->inputs, *suite, err))
+            return false;
+    }
+    return plan_target(&planner, err);
+}
+
+bool plan_emit(const Plan *plan, JobSink *sink, void *context, Error *err)
+{
+    Planner planner = {.plan = plan, .sink = sink, .context = context};
+
+    VEC_FOR_EACH (needs, plan->targets) {
+        planner.needs = needs;
+        planner.resolver = (Resolver){
+            .inputs = plan->inputs, .launches = needs->on != TARGET_NONE, .for_time_model = needs->on == TARGET_SIM};
+        if (!plan_target(&planner, err))
+            return false;
+    }
+    return true;
+}

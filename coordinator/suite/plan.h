@@ -1,0 +1,37 @@
+/* Expands a run's suites into jobs (common/job.h). */
+#ifndef COORDINATOR_SUITE_PLAN_H
+#define COORDINATOR_SUITE_PLAN_H
+
+#include "common/job.h"
+#include "coordinator/suite/resolve.h"
+
+/* What the command line keeps of the suites. */
+typedef struct {
+    Strings cases; /* globs; none keeps all */
+    Strings sets;  /* NAME=VALUE */
+    const Backend *backend;
+} Selection;
+
+typedef VEC(Suite *) Suites;
+
+/* Loads the files, drops the cases that are not selected and pins the axes. */
+bool plan_load(Arena *arena, Strings paths, const Selection *selection, Suites *suites, Error *err);
+
+typedef struct {
+    Inputs *inputs;
+    Suites suites;
+    SizeSet sizes;
+    VEC(Needs) targets; /* every variant is planned once for each */
+    JobOptions options;
+    bool probes_only; /* check every case's entry and arguments, and run nothing */
+} Plan;
+
+/* Resolves every variant, so that any fault in the suites shows before anything runs. Counts them for one target. */
+bool plan_validate(const Plan *plan, uint64_t *variants, Error *err);
+
+/* Takes the job. */
+typedef bool JobSink(void *context, json_t *job, Error *err);
+
+bool plan_emit(const Plan *plan, JobSink *sink, void *context, Error *err);
+
+#endif

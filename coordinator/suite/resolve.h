@@ -1,0 +1,22 @@
+/* Turns a point of a case into a Variant: evaluates its expressions and finds its files. */
+#ifndef COORDINATOR_SUITE_RESOLVE_H
+#define COORDINATOR_SUITE_RESOLVE_H
+
+#include "coordinator/suite/inputs.h"
+#include "coordinator/suite/space.h"
+
+typedef struct {
+    Inputs *inputs;
+    bool launches;       /* false: the run only compiles, so the data files are not needed */
+    bool for_time_model; /* also resolve the launch at the `gpu` sizes */
+} Resolver;
+
+bool resolve_variant(Arena *arena, const Resolver *resolver, const Point *point, Variant *variant, Error *err);
+
+/* The case's reference kernel, with the params and arguments of `baseline`. */
+bool resolve_reference(Arena *arena, const Resolver *resolver, const Point *baseline, Variant *variant, Error *err);
+
+/* The fields of a result that say what it is. */
+json_t *resolve_identity(const Point *point, const Variant *variant);
+
+#endif
