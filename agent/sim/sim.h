@@ -17,6 +17,7 @@ typedef struct {
     bool all_checks;    /* false: bounds and alignment only */
     bool contract;      /* ptxas would fuse a mul into an add: neither --fmad=false nor -O0 */
     const char *source; /* the user's file, as the PTX's .file names it; NULL when the user wrote the PTX */
+    bool portable;      /* do without the host's wider vector instructions; the bits are the same */
 } SimOptions;
 
 typedef struct {
@@ -25,6 +26,7 @@ typedef struct {
     uint32_t dynamic_shared_bytes;
     void *const *args; /* a pointer to each parameter's bytes, as for cuLaunchKernel */
     double timeout_seconds;
+    bool cooperative; /* the kernel may synchronise its whole grid */
 } SimLaunch;
 
 typedef struct {
@@ -35,6 +37,7 @@ typedef struct {
     uint64_t thread_instructions;
     double seconds;
     bool contracted;     /* the kernel has a mul and an add that ptxas is free to fuse, so last bits may differ */
+    bool approximated;   /* it has .approx or .full instructions, whose last bits are the hardware's own */
     const char *printed; /* what the kernel printed, or NULL; valid until the next launch */
 } SimReport;
 
@@ -44,6 +47,14 @@ void sim_free(Sim *sim);
 
 /* Makes the caller's memory a global buffer. Returns its device address, a multiple of 256. */
 uint64_t sim_map(Sim *sim, const char *name, void *bytes, size_t size);
+
+/* Writes bytes [offset, offset + size) of a buffer to `bytes`. The offset is a multiple of SIM_FILL_BYTES. */
+typedef void (*SimFill)(void *context, uint64_t offset, size_t size, void *bytes);
+enum { SIM_FILL_BYTES = 4096 };
+
+/* A global buffer that costs memory only where a launch touches it. Returns 0 if it is too large to reserve.
+ * A launch with such buffers runs on one thread. */
+uint64_t sim_map_lazy(Sim *sim, const char *name, uint64_t size, SimFill fill, void *context);
 
 /* The storage of a __device__ or __constant__ variable; NULL if the module has none of that name. */
 void *sim_variable(Sim *sim, const char *symbol, size_t *size);

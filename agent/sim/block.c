@@ -1,0 +1,80 @@
+/* Warps take turns in order, so that a block does the same thing on every run. */
+#include "agent/sim/block.h"
+
+#include "agent/sim/check/race.h"
+#include "agent/sim/frame.h"
+#include "agent/sim/ops/barrier.h"
+
+static size_t shared_bytes(const Launch *launch)
+{
+    return round_up(launch->program->shared_storage_bytes + launch->dynamic_shared_bytes, 4);
+}
+
+Block *sim_block_new(Launch *launch)
+{
+    const Sim *sim = launch->sim;
+    Block *block = sim_allocate(sizeof *block);
+
+    block->launch = launch;
+    block->warps = sim_allocate(launch->warps * sizeof(Warp));
+    block->spare_frames = memory_new(sim->module->functions.count, sizeof(Frame *));
+    storage_reserve(&block->shared, shared_bytes(launch), launch->checked);
+    if (launch->checked && shared_bytes(launch))
+        block->races = races_new(launch, shared_bytes(launch));
+    for (unsigned w = 0; w < launch->warps; w++) {
+        block->warps[w].block = block;
+        block->warps[w].index = w;
+    }
+    return block;
+}
+
+void sim_block_free(Block *block)
+{
+    for (unsigned w = 0; w < block->launch->warps; w++)
+        storage_free(&block->warps[w].stack);
+    VEC_FOR_EACH (frame, block->frames)
+        frame_free(*frame);
+    VEC_FREE(block->frames);
+    storage_free(&block->shared);
+    races_free(block->races);
+    text_free(&block->printed);
+    for (size_t i = 0; i < COUNT_OF(block->strings); i++)
+        text_free(&block->strings[i]);
+    free(block->spare_frames);
+    free(block->warps);
+    free(block);
+}
+
+void sim_block_start(Block *block, uint64_t number)
+{
+    const Launch *launch = block->launch;
+
+    block->number = number;
+    block->id[0] = number % launch->grid.x;
+    block->id[1] = number / launch->grid.x % launch->grid.y;
+    block->id[2] = number / launch->grid.x / launch->grid.y;
+    block->live_warps = (uint32_t)low_bits(launch->warps);
+    block->clock = 0;
+    storage_clear(&block->shared, 0, shared_bytes(launch));
+    barrier_reset_all(block);
+    if (block->races)
+        races_restart(block->races);
+    for (unsigned w = 0; w < launch->warps; w++)
+        warp_start(&block->warps[w]);
+}
+
+Pause sim_block_run(Block *block)
+{
+    Pause pause = PAUSE_WAITING;
+    bool can_run = false;
+
+    FOR_EACH_LANE (w, block->live_warps) {
+        Pause own = warp_run(&block->warps[w]);
+        pause = MAX(pause, own);
+    }
+    FOR_EACH_LANE (w, block->live_warps)
+        can_run |= block->warps[w].live != block->warps[w].waiting;
+    if (block->live_warps && !can_run)
+        barrier_report_deadlock(block);
+    return pause;
+}

@@ -1,0 +1,180 @@
+/* Clocks are never cleared: time only grows, so a barrier of the whole block makes all their entries obsolete.
+ * Where this file approximates, it errs towards more ordering, which can hide a race but never invent one. */
+#include "agent/sim/check/order.h"
+
+/* Keys of named barriers, apart from those of addresses. */
+#define BARRIER_KEY(name) (UINT64_MAX - (name))
+
+void order_init(Order *order, unsigned warps)
+{
+    *order = (Order){.now = 1, .floor = 1, .threads = warps * LANES};
+    order->thread = memory_new(order->threads, sizeof(ThreadOrder));
+}
+
+void order_release(Order *order)
+{
+    free(order->thread);
+    free(order->clocks);
+}
+
+static Time *clock_of(Order *order, unsigned owner)
+{
+    if (!order->clocks)
+        order->clocks = memory_new((size_t)(order->threads + SYNC_OBJECTS + 1) * order->threads, sizeof(Time));
+    return order->clocks + (size_t)owner * order->threads;
+}
+
+static Time *object_clock(Order *order, unsigned object)
+{
+    return clock_of(order, order->threads + object);
+}
+
+static void join(Time *to, const Time *from, unsigned threads)
+{
+    for (size_t warp = 0; warp < threads; warp += LANES)
+        ACROSS_LANES (l)
+            to[warp + l] = MAX(to[warp + l], from[warp + l]);
+}
+
+Mask order_concurrent(const Order *order, Time time, unsigned warp, Mask lanes, unsigned thread)
+{
+    if (time < order->floor || (warp == thread / LANES && time < order->warp_floors[warp]))
+        return 0;
+    if (warp == thread / LANES)
+        lanes &= ~lane_bit(thread % LANES);
+    if (order->thread[thread].learned <= time)
+        return lanes;
+
+    const Time *bounds = order->clocks + (size_t)thread * order->threads + (size_t)warp * LANES;
+    Mask concurrent = 0;
+    FOR_EACH_LANE (l, lanes)
+        concurrent |= time >= bounds[l] ? lane_bit(l) : 0;
+    return concurrent;
+}
+
+void order_whole_block(Order *order)
+{
+    order->floor = ++order->now;
+    for (unsigned t = 0; order->objects && t < order->threads; t++)
+        order->thread[t].seen = 0;
+    order->objects = 0;
+}
+
+/* Past the table's size, keys share objects. Gives SYNC_OBJECTS for a key that has none and is not to get one. */
+static unsigned find_object(Order *order, uint64_t key, bool create)
+{
+    for (unsigned i = 0; i < order->objects; i++)
+        if (order->keys[i] == key)
+            return i;
+    if (order->objects == SYNC_OBJECTS)
+        return (key * 0x9e3779b97f4a7c15U >> 32) % SYNC_OBJECTS;
+    if (!create)
+        return SYNC_OBJECTS;
+    order->keys[order->objects] = key;
+    return order->objects++;
+}
+
+/* Adds to a clock what a thread knows, and its own doings before `until`. */
+static void teach(Order *order, Time *clock, unsigned thread, Time until)
+{
+    const ThreadOrder *state = &order->thread[thread];
+    unsigned first = thread / LANES * LANES;
+    Time warp_floor = order->warp_floors[thread / LANES];
+
+    if (state->learned_afar > order->floor)
+        join(clock, clock_of(order, thread), order->threads);
+    else if (state->learned > order->floor)
+        join(clock + first, clock_of(order, thread) + first, LANES);
+    for (unsigned t = first; warp_floor > order->floor && t < first + LANES; t++)
+        clock[t] = MAX(clock[t], warp_floor);
+    clock[thread] = MAX(clock[thread], until);
+}
+
+static void learn(Order *order, unsigned thread, const Time *clock)
+{
+    join(clock_of(order, thread), clock, order->threads);
+    order->thread[thread].learned = order->thread[thread].learned_afar = order->now;
+}
+
+void order_barrier(Order *order, unsigned name, const Mask *lanes, uint32_t warps, bool waits)
+{
+    Time *clock = object_clock(order, find_object(order, BARRIER_KEY(name), true)), until = ++order->now;
+
+    FOR_EACH_LANE (w, warps) {
+        FOR_EACH_LANE (l, lanes[w])
+            teach(order, clock, w * LANES + l, until);
+        order->warp_floors[w] = until;
+    }
+    FOR_EACH_LANE (w, waits ? warps : 0)
+        FOR_EACH_LANE (l, lanes[w])
+            learn(order, w * LANES + l, clock);
+}
+
+static void share_clocks(Order *order, unsigned first, Mask lanes, bool afar)
+{
+    Time *clock = object_clock(order, SYNC_OBJECTS);
+
+    memset(afar ? clock : clock + first, 0, (afar ? order->threads : LANES) * sizeof(Time));
+    FOR_EACH_LANE (l, lanes)
+        teach(order, clock, first + l, order->now);
+    FOR_EACH_LANE (l, lanes) {
+        if (afar)
+            learn(order, first + l, clock);
+        else
+            join(clock_of(order, first + l) + first, clock + first, LANES);
+        order->thread[first + l].learned = order->now;
+    }
+}
+
+void order_warp(Order *order, unsigned warp, Mask lanes, bool whole)
+{
+    ThreadOrder *threads = &order->thread[(size_t)warp * LANES];
+    bool afar = false, fenced = false;
+    uint64_t seen = 0;
+
+    order->now++;
+    FOR_EACH_LANE (l, lanes) {
+        afar |= threads[l].learned_afar > order->floor;
+        fenced |= threads[l].fenced > order->floor;
+        seen |= threads[l].seen;
+    }
+    if (afar || !whole)
+        share_clocks(order, warp * LANES, lanes, afar);
+    if (whole)
+        order->warp_floors[warp] = order->now;
+    /* It is common for all lanes to fence, and for one of them to raise or poll the flag. */
+    FOR_EACH_LANE (l, fenced || seen ? lanes : 0) {
+        threads[l].fenced = fenced ? order->now : threads[l].fenced;
+        threads[l].seen = seen;
+    }
+}
+
+void order_fence(Order *order, unsigned warp, Mask lanes)
+{
+    order->now++;
+    FOR_EACH_LANE (l, lanes) {
+        ThreadOrder *state = &order->thread[warp * LANES + l];
+        state->fenced = order->now;
+        for (; state->seen; state->seen &= state->seen - 1)
+            learn(order, warp * LANES + l, object_clock(order, (unsigned)__builtin_ctzll(state->seen)));
+    }
+}
+
+void order_publish(Order *order, unsigned thread, uint64_t key, bool releases)
+{
+    if (releases || order_is_fenced(order, thread))
+        teach(order, object_clock(order, find_object(order, key, true)), thread,
+              releases ? ++order->now : order->thread[thread].fenced);
+}
+
+void order_observe(Order *order, unsigned thread, uint64_t key, bool acquires)
+{
+    unsigned object = find_object(order, key, false);
+
+    if (object == SYNC_OBJECTS)
+        return;
+    if (acquires)
+        learn(order, thread, object_clock(order, object));
+    else
+        order->thread[thread].seen |= (uint64_t)1 << object;
+}

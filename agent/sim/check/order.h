@@ -1,0 +1,57 @@
+/* Happens-before among the threads of a block.
+ *
+ * The block has one logical time, which each synchronisation advances. What a thread did at time t precedes what
+ * another does now if t is below a bound that the second holds for the first. Bounds come in three kinds, so that the
+ * common barriers cost nothing per thread: one for the block, one for each warp, and a vector clock for each thread. */
+#ifndef AGENT_SIM_CHECK_ORDER_H
+#define AGENT_SIM_CHECK_ORDER_H
+
+#include "agent/sim/machine.h"
+
+typedef int32_t Time;
+
+enum { SYNC_OBJECTS = 64 };
+
+typedef struct {
+    Time fenced;       /* its last fence */
+    Time learned;      /* when its vector clock last changed */
+    Time learned_afar; /* the same, for entries of other warps */
+    uint64_t seen;     /* bit i: it read object i since its last fence */
+} ThreadOrder;
+
+typedef struct {
+    Time now, floor, warp_floors[MAX_WARPS];
+    unsigned threads; /* in whole warps */
+    ThreadOrder *thread;
+    Time *clocks; /* for each thread, each object and one spare; NULL until needed */
+    uint64_t keys[SYNC_OBJECTS];
+    unsigned objects;
+} Order;
+
+void order_init(Order *order, unsigned warps);
+void order_release(Order *order);
+
+/* Those of a warp's lanes whose doings at `time` do not precede what `thread` does now. */
+Mask order_concurrent(const Order *order, Time time, unsigned warp, Mask lanes, unsigned thread);
+
+void order_whole_block(Order *order);
+
+/* The given warps' lanes arrive at a named barrier, and with `waits` also leave it. */
+void order_barrier(Order *order, unsigned name, const Mask *lanes, uint32_t warps, bool waits);
+
+/* `whole` says that the lanes are all the warp's live ones. */
+void order_warp(Order *order, unsigned warp, Mask lanes, bool whole);
+
+void order_fence(Order *order, unsigned warp, Mask lanes);
+
+/* A flag, lock or mbarrier is known by a key. A write to it passes on what preceded the writer's last fence, or with
+ * `releases` all that the writer did. A read learns that at the reader's next fence, or with `acquires` at once. */
+void order_publish(Order *order, unsigned thread, uint64_t key, bool releases);
+void order_observe(Order *order, unsigned thread, uint64_t key, bool acquires);
+
+INLINE bool order_is_fenced(const Order *order, unsigned thread)
+{
+    return order->thread[thread].fenced > order->floor;
+}
+
+#endif

@@ -1,0 +1,303 @@
+/* Each cell of shared memory remembers its last write and two reads, each by some lanes of one warp. A cell is as
+ * large as the kernel's narrowest store, so neighbouring bytes are told apart only where that matters.
+ *
+ * Threads that store the same value to one place do not race with each other: compilers emit that on purpose. */
+#include "agent/sim/check/race.h"
+
+#include "agent/sim/stop.h"
+
+#include <inttypes.h>
+
+#define IN_FLIGHT INT32_MAX
+
+enum { OLD_AGE = INT32_MAX - (1 << 20), MAX_COPIES = 1 << 14, WARP_BITS = 5, STRENGTH_BITS = 2 };
+
+typedef struct {
+    Time time;
+    Mask lanes;
+    uint32_t site; /* the op's index, the strength and the warp */
+} Visit;
+
+typedef struct {
+    Visit write, reads[2];
+    uint32_t co_writers; /* bit w: warp w stored the same value as `write`, at about the same time */
+} Cell;
+
+typedef struct {
+    Row positions, groups;
+    Mask lanes;
+    unsigned size;
+} Copy;
+
+struct Races {
+    Order order;
+    Cell *cells;
+    size_t cell_count;
+    unsigned grain, warps;
+    VEC(Copy) copies[MAX_WARPS];
+    Row committed[MAX_WARPS]; /* groups of copies so far */
+};
+
+/* The access being checked. */
+typedef struct {
+    Races *races;
+    Warp *warp;
+    const Op *op;
+    const Access *access;
+    const char *verb;
+} Check;
+
+INLINE uint32_t site_of(const Warp *warp, const Op *op, Strength strength)
+{
+    return (warp_op_index(warp, op) << STRENGTH_BITS | strength) << WARP_BITS | warp->index;
+}
+
+INLINE unsigned visit_warp(const Visit *visit)
+{
+    return visit->site % MAX_WARPS;
+}
+
+INLINE Strength visit_strength(const Visit *visit)
+{
+    return (Strength)(visit->site >> WARP_BITS & low_bits(STRENGTH_BITS));
+}
+
+Races *races_new(const Launch *launch, size_t shared_bytes)
+{
+    Races *races = memory_new(1, sizeof *races);
+
+    races->grain = launch->program->shared_grain;
+    races->warps = launch->warps;
+    races->cell_count = shared_bytes / races->grain;
+    races->cells = memory_new(races->cell_count, sizeof(Cell));
+    order_init(&races->order, launch->warps);
+    return races;
+}
+
+void races_free(Races *races)
+{
+    if (!races)
+        return;
+    for (unsigned w = 0; w < races->warps; w++)
+        VEC_FREE(races->copies[w]);
+    order_release(&races->order);
+    free(races->cells);
+    free(races);
+}
+
+static void land_copy(Races *races, const Copy *copy, Mask lanes)
+{
+    FOR_EACH_LANE (l, lanes) {
+        Cell *first = &races->cells[copy->positions.lane[l] / races->grain];
+        for (Cell *cell = first; cell < first + copy->size / races->grain; cell++)
+            if (cell->write.time == IN_FLIGHT)
+                cell->write.time = races->order.now;
+    }
+}
+
+static void land_all_copies(Races *races, unsigned warp)
+{
+    VEC_FOR_EACH (copy, races->copies[warp])
+        land_copy(races, copy, copy->lanes);
+    races->copies[warp].count = 0;
+}
+
+void races_restart(Races *races)
+{
+    for (unsigned w = 0; w < races->warps; w++)
+        land_all_copies(races, w);
+    order_whole_block(races_order(races));
+}
+
+/* Time advances only through this, so here is where it starts again before it can overflow. */
+Order *races_order(Races *races)
+{
+    if (races->order.now > OLD_AGE) {
+        memset(races->cells, 0, races->cell_count * sizeof(Cell));
+        order_release(&races->order);
+        order_init(&races->order, races->warps);
+    }
+    return &races->order;
+}
+
+static _Noreturn void report(const Check *check, unsigned lane, const Visit *other, Mask concurrent, const char *verb)
+{
+    const Warp *warp = check->warp;
+    const Window *window = &check->access->window;
+    uint64_t offset = access_offset(check->access, lane);
+    Phrase thread = sim_name_thread(warp->block->launch, visit_warp(other) * LANES + first_lane(concurrent));
+    Phrase line = sim_name_line(warp_op(warp, other->site >> (WARP_BITS + STRENGTH_BITS)));
+
+    sim_fault(warp, check->op, lane, FAULT_RACE,
+              "it %s byte %" PRIu64 " of %s (shared address 0x%" PRIx64 "), which %s %s at %s, %s", check->verb, offset,
+              window->name, window->low + offset, thread.text, verb, line.text,
+              other->time == IN_FLIGHT ? "by a cp.async that it has not waited for" : "and nothing orders the two");
+}
+
+/* The lanes of an earlier visit that conflict with one lane of this one. */
+static Mask conflicting(const Check *check, unsigned lane, Strength strength, const Visit *visit)
+{
+    Strength other = visit_strength(visit);
+
+    if (visit->time == IN_FLIGHT)
+        return visit->lanes;
+    if (strength != ACCESS_PLAIN && other != ACCESS_PLAIN && MAX(strength, other) == ACCESS_STRONG)
+        return 0;
+    return order_concurrent(&check->races->order, visit->time, visit_warp(visit), visit->lanes,
+                            warp_thread(check->warp, lane));
+}
+
+static void check_read(const Check *check, Mask lanes, const Cell *cell)
+{
+    const Visit *write = &cell->write;
+
+    if (cell->co_writers & lane_bit(check->warp->index))
+        return;
+    FOR_EACH_LANE (l, lanes) {
+        Mask concurrent = conflicting(check, l, check->op->memory.strength, write);
+        /* Plain writers of one cell all stored the same value, so following one of them is enough. */
+        if (concurrent && (concurrent == write->lanes || visit_strength(write) == ACCESS_STRONG))
+            report(check, l, write, concurrent, "wrote");
+    }
+}
+
+/* A quick test: the visit lies behind a barrier, or was made by no lanes but these. */
+INLINE bool is_behind(const Order *order, const Visit *visit, unsigned warp, Mask lanes)
+{
+    if (visit->time < order->floor)
+        return true;
+    return visit_warp(visit) == warp && visit->time != IN_FLIGHT &&
+           (visit->time < order->warp_floors[warp] || !(visit->lanes & ~lanes));
+}
+
+/* Of the reads that are not behind, it keeps the newest and, by preference, one of another warp. */
+INLINE void remember_read(const Order *order, Cell *cell, Visit read)
+{
+    Visit *newest = &cell->reads[0], *older = &cell->reads[1];
+    unsigned warp = visit_warp(&read);
+
+    if (newest->site == read.site && newest->time == read.time)
+        read.lanes |= newest->lanes;
+    else if (!is_behind(order, newest, warp, read.lanes) &&
+             (visit_warp(newest) != warp || older->time < order->floor || visit_warp(older) == warp))
+        *older = *newest;
+    *newest = read;
+}
+
+void races_read(Races *races, Warp *warp, const Op *op, const Access *access)
+{
+    const Order *order = &races->order;
+    Check check = {races, warp, op, access, "reads"};
+    Visit read = {order->now, 0, site_of(warp, op, op->memory.strength)};
+    unsigned shift = first_lane(races->grain), count = MAX(access->size >> shift, 1);
+    Mask ends = access_run_ends(access);
+
+    /* Neighbouring lanes that read the same place are one visit. */
+    for (Mask left = access->lanes; left; left &= ~read.lanes) {
+        Cell *first = &races->cells[access->positions.lane[first_lane(left)] >> shift];
+        Mask later_ends = ends & -(left & -left);
+        read.lanes = left & (later_ends ^ (later_ends - 1));
+        for (Cell *cell = first; cell < first + count; cell++) {
+            if (!is_behind(order, &cell->write, warp->index, read.lanes & (read.lanes - 1) ? 0 : read.lanes))
+                check_read(&check, read.lanes, cell);
+            remember_read(order, cell, read);
+        }
+    }
+}
+
+/* Whether a lane stores to bytes [at, at + grain) of its access what they hold, or will from a lower lane. */
+static bool changes_nothing(const Check *check, unsigned lane, unsigned at)
+{
+    const Access *access = check->access;
+    const Row *data = row_at(check->warp, check->op->in[2 + at / 4]);
+    const uint8_t *old = access->window.bytes + access->positions.lane[lane] + at;
+
+    FOR_EACH_LANE (l, access->lanes & (lane_bit(lane) - 1))
+        if (access->positions.lane[l] == access->positions.lane[lane])
+            old = (const uint8_t *)&data->lane[l] + at % 4;
+    return memcmp(old, (const uint8_t *)&data->lane[lane] + at % 4, check->races->grain) == 0;
+}
+
+/* Returns whether the write joins another of the same value. `at` is negative for an atomic, which never does. */
+static bool check_write(const Check *check, unsigned lane, Strength strength, const Cell *cell, int at)
+{
+    Mask concurrent = conflicting(check, lane, strength, &cell->write);
+
+    if (concurrent && at >= 0 && changes_nothing(check, lane, (unsigned)at))
+        return true;
+    if (concurrent)
+        report(check, lane, &cell->write, concurrent, "wrote");
+    for (const Visit *read = cell->reads; read < cell->reads + COUNT_OF(cell->reads); read++) {
+        concurrent = conflicting(check, lane, strength, read);
+        if (concurrent)
+            report(check, lane, read, concurrent, "read");
+    }
+    return false;
+}
+
+static void remember_write(Cell *cell, Visit write, bool joins)
+{
+    Visit *last = &cell->write;
+    bool same_warp = visit_warp(last) == visit_warp(&write);
+
+    if ((joins && same_warp) || (last->site == write.site && last->time == write.time))
+        write.lanes |= last->lanes;
+    cell->co_writers = !joins ? 0 : cell->co_writers | (same_warp ? 0 : lane_bit(visit_warp(last)));
+    *last = write;
+}
+
+static void remember_copy(Races *races, const Warp *warp, const Access *access)
+{
+    Copy copy = {access->positions, races->committed[warp->index], access->lanes, access->size};
+
+    if (races->copies[warp->index].count >= MAX_COPIES)
+        land_all_copies(races, warp->index);
+    VEC_PUSH(NULL, races->copies[warp->index], copy);
+}
+
+void races_write(Races *races, Warp *warp, const Op *op, const Access *access, bool atomic)
+{
+    const Order *order = &races->order;
+    Check check = {races, warp, op, access, "writes"};
+    unsigned shift = first_lane(races->grain), index = warp->index;
+    uint32_t site = site_of(warp, op, op->memory.strength), flag_site = site_of(warp, op, ACCESS_STRONG);
+
+    FOR_EACH_LANE (l, access->lanes) {
+        /* A volatile store behind a fence raises a flag. */
+        bool is_flag = op->memory.strength == ACCESS_VOLATILE && order_is_fenced(order, warp_thread(warp, l));
+        Visit write = {op->memory.is_async ? IN_FLIGHT : order->now, lane_bit(l), is_flag ? flag_site : site};
+        Cell *cell = &races->cells[access->positions.lane[l] >> shift];
+        for (unsigned at = 0; at < access->size; at += races->grain, cell++) {
+            bool clear = is_behind(order, &cell->write, index, write.lanes) &&
+                         is_behind(order, &cell->reads[0], index, write.lanes) &&
+                         is_behind(order, &cell->reads[1], index, write.lanes);
+            remember_write(cell, write,
+                           !clear && check_write(&check, l, visit_strength(&write), cell, atomic ? -1 : (int)at));
+        }
+    }
+    if (op->memory.is_async)
+        remember_copy(races, warp, access);
+}
+
+void races_commit_copies(Races *races, const Warp *warp)
+{
+    FOR_EACH_LANE (l, warp->active)
+        races->committed[warp->index].lane[l]++;
+}
+
+void races_await_copies(Races *races, const Warp *warp, int groups_left)
+{
+    const Row *committed = &races->committed[warp->index];
+    size_t kept = 0;
+
+    VEC_FOR_EACH (copy, races->copies[warp->index]) {
+        Mask due = 0;
+        FOR_EACH_LANE (l, copy->lanes & warp->active)
+            due |= (int32_t)(committed->lane[l] - copy->groups.lane[l]) > groups_left ? lane_bit(l) : 0;
+        land_copy(races, copy, due);
+        copy->lanes &= ~due;
+        if (copy->lanes)
+            races->copies[warp->index].items[kept++] = *copy;
+    }
+    races->copies[warp->index].count = kept;
+}

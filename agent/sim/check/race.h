@@ -1,0 +1,25 @@
+/* Races on a block's shared memory: two accesses to a byte, one a write, with no happens-before between them. */
+#ifndef AGENT_SIM_CHECK_RACE_H
+#define AGENT_SIM_CHECK_RACE_H
+
+#include "agent/sim/check/order.h"
+#include "agent/sim/ops/access.h"
+
+Races *races_new(const Launch *launch, size_t shared_bytes);
+void races_free(Races *races);
+
+/* Forgets the block that ran before. */
+void races_restart(Races *races);
+
+Order *races_order(Races *races);
+
+/* These fault on a race, and else remember the access. A write is checked before memory changes. */
+void races_read(Races *races, Warp *warp, const Op *op, const Access *access);
+void races_write(Races *races, Warp *warp, const Op *op, const Access *access, bool atomic);
+
+/* The write of a cp.async races with everything until its thread waits for it. These act on the active lanes.
+ * `groups_left` of their newest committed groups stay in flight; a negative count ends uncommitted copies too. */
+void races_commit_copies(Races *races, const Warp *warp);
+void races_await_copies(Races *races, const Warp *warp, int groups_left);
+
+#endif

@@ -1,0 +1,237 @@
+/* Taint is tracked bit by bit, since correct code masks off or selects away what it has not initialised.
+ * A warp pays for this only once it has loaded an undefined value, and then only at ops that touch one. */
+#include "agent/sim/check/taint.h"
+
+#include "agent/sim/stop.h"
+
+enum { MAX_PURE_INPUTS = 2 * MAX_SCALAR_ARGS };
+
+const Taint *taint_of(const Warp *warp, Ref ref)
+{
+    const Taint *taints = warp->frame->taints;
+
+    return taints && ref_bank(ref) == BANK_REGISTERS && taints[ref_index(ref)].any ? &taints[ref_index(ref)] : NULL;
+}
+
+static Mask tainted_lanes(const Taint *taint, uint32_t bits)
+{
+    Row set;
+
+    if (!taint)
+        return 0;
+    ACROSS_LANES (l)
+        set.lane[l] = word_of_bool(taint->bits.lane[l] & bits);
+    return row_to_mask(&set);
+}
+
+void taint_assign(Warp *warp, Ref ref, Mask lanes, const Taint *taint)
+{
+    Frame *frame = warp->frame;
+    Mask spoiled = tainted_lanes(taint, UINT32_MAX) & lanes;
+    Row taken;
+
+    if (!spoiled && !taint_of(warp, ref))
+        return;
+    if (!frame->taints)
+        frame->taints = memory_new(frame->routine->rows, sizeof(Taint));
+
+    Taint *own = &frame->taints[ref_index(ref)];
+    uint32_t kept = word_of_bool(own->any);
+    row_from_mask(&taken, lanes);
+    ACROSS_LANES (l)
+        own->bits.lane[l] &= ~taken.lane[l] & kept;
+    FOR_EACH_LANE (l, spoiled)
+        taint_copy_lane(own, l, taint, l);
+    own->any = spoiled || tainted_lanes(own, UINT32_MAX);
+    warp->tainted = true;
+}
+
+void taint_export(const Warp *warp, Ref ref, Taint *taint)
+{
+    const Taint *own = taint_of(warp, ref);
+
+    row_commit_word(warp, &taint->bits, 0);
+    FOR_EACH_LANE (l, own ? warp->active : 0)
+        taint_copy_lane(taint, l, own, l);
+}
+
+void taint_forbid(Warp *warp, const Op *op, Ref ref, Mask lanes, uint32_t bits, const char *reaches)
+{
+    const Taint *taint = taint_of(warp, ref);
+
+    FOR_EACH_LANE (l, tainted_lanes(taint, bits) & lanes) {
+        Origin origin = taint->origins[l];
+        uint32_t address = (uint32_t)origin, array = shared_array_at(address);
+        const Program *program = warp->block->launch->program;
+        const Op *load = warp_op(warp, (uint32_t)(origin >> 32) - 1);
+        if (array < program->shared.count)
+            sim_fault(warp, load, l, FAULT_UNINITIALIZED,
+                      "nothing wrote byte %u of %s (shared address 0x%x), and the value read there reaches %s at %s",
+                      address - shared_array_address(array), program->shared.items[array].name, address, reaches,
+                      sim_name_line(op).text);
+        sim_fault(warp, load, l, FAULT_UNINITIALIZED,
+                  "nothing wrote local address 0x%x, and the value read there reaches %s at %s", address, reaches,
+                  sim_name_line(op).text);
+    }
+}
+
+/* One op's inputs as they are, with the undefined bits of each. */
+typedef struct {
+    Warp *warp;
+    const Op *op;
+    const Row *shadows[MAX_PURE_INPUTS];
+} Inputs;
+
+/* Runs the op itself on the shadows of its data inputs. */
+static void move_bits(const Inputs *inputs, Mask lanes, Taint *results)
+{
+    Warp *warp = inputs->warp;
+    Op op = *inputs->op;
+    Row rows[MAX_PURE_INPUTS + 2] = {{{0}}};
+    Ref in[MAX_PURE_INPUTS], out[2] = {ref_make(BANK_SCRATCH, 0), ref_make(BANK_SCRATCH, 1)};
+    Mask active = warp->active;
+
+    for (unsigned i = 0; i < op.in_count; i++) {
+        rows[2 + i] = *inputs->shadows[i];
+        in[i] = op.control_inputs >> i & 1 ? op.in[i] : ref_make(BANK_SCRATCH, 2 + i);
+    }
+    op.in = in;
+    op.out = out;
+    warp->banks[BANK_SCRATCH] = (char *)rows;
+    warp_activate(warp, lanes);
+    op.unguarded(warp, &op);
+    warp_activate(warp, active);
+    warp->banks[BANK_SCRATCH] = NULL;
+    for (unsigned k = 0; k < op.out_count; k++)
+        results[k].bits = rows[k];
+}
+
+/* A lane's undefined bits over all inputs, or over its control inputs, as they line up with the result. */
+static uint64_t joined_bits(const Inputs *inputs, unsigned lane, bool control_only)
+{
+    const Op *op = inputs->op;
+    uint64_t bits = 0;
+
+    for (unsigned i = 0, arg = 0; i < op->in_count; arg++) {
+        bool counts = !control_only || op->control_inputs >> i & 1;
+        uint64_t own = inputs->shadows[i++]->lane[lane];
+        if (op->wide_args >> arg & 1)
+            own |= (uint64_t)inputs->shadows[i++]->lane[lane] << 32;
+        bits |= counts ? own : 0;
+    }
+    return bits;
+}
+
+/* The bits of an AND or an OR that a defined operand settles alone. */
+static uint64_t settled_bits(const Inputs *inputs, unsigned lane)
+{
+    const Op *op = inputs->op;
+    uint64_t bits = 0;
+
+    for (unsigned i = 0; i < op->in_count; i++) {
+        uint32_t value = row_at(inputs->warp, op->in[i])->lane[lane];
+        uint64_t settled = (op->taint == TAINT_AND ? ~value : value) & ~inputs->shadows[i]->lane[lane];
+        bits |= settled << (op->wide_args && i % 2 ? 32 : 0);
+    }
+    return bits;
+}
+
+static uint64_t spread_bits(const Inputs *inputs, unsigned lane, uint64_t moved)
+{
+    uint64_t bits = joined_bits(inputs, lane, inputs->op->taint == TAINT_MOVE);
+
+    switch (inputs->op->taint) {
+    case TAINT_MOVE:
+        return bits ? UINT64_MAX : moved;
+    case TAINT_BITWISE:
+        return bits;
+    case TAINT_AND:
+    case TAINT_OR:
+        return bits & ~settled_bits(inputs, lane);
+    case TAINT_CARRY:
+        return bits | -bits;
+    case TAINT_HALVES:
+        return (bits & 0xffff ? 0xffff : 0) | (bits >> 16 ? 0xffff0000 : 0);
+    default:
+        return bits ? UINT64_MAX : 0;
+    }
+}
+
+/* Of several undefined inputs, a selection is blamed on the one that it chose. */
+static Origin blame(const Inputs *inputs, unsigned lane)
+{
+    const Op *op = inputs->op;
+    bool chose_second =
+        op->form->op == OP_SELP && op->control_inputs && !row_at(inputs->warp, op->in[op->in_count - 1])->lane[lane];
+    Origin origin = 0;
+
+    for (unsigned i = 0; i < op->in_count; i++) {
+        const Taint *taint = taint_of(inputs->warp, op->in[i]);
+        if (taint && taint->bits.lane[lane] && (!origin || chose_second))
+            origin = taint->origins[lane];
+    }
+    return origin;
+}
+
+static void compute_results(Warp *warp, const Op *op, Mask lanes, Taint *results)
+{
+    static const Row defined;
+    Inputs inputs = {warp, op, {NULL}};
+
+    for (unsigned i = 0; i < MAX_PURE_INPUTS; i++) {
+        const Taint *taint = i < op->in_count ? taint_of(warp, op->in[i]) : NULL;
+        inputs.shadows[i] = taint ? &taint->bits : &defined;
+    }
+    if (op->taint == TAINT_MOVE)
+        move_bits(&inputs, lanes, results);
+    FOR_EACH_LANE (l, lanes) {
+        uint64_t moved = results[0].bits.lane[l] | (uint64_t)results[1].bits.lane[l] << 32;
+        uint64_t bits = spread_bits(&inputs, l, moved) & op->result_mask;
+        results[0].bits.lane[l] = (uint32_t)bits;
+        results[1].bits.lane[l] = (uint32_t)(bits >> 32);
+        results[0].origins[l] = results[1].origins[l] = blame(&inputs, l);
+    }
+}
+
+static void propagate_pure(Warp *warp, const Op *op, Mask lanes, const Taint *guard)
+{
+    Mask spoiled = 0, undecided = tainted_lanes(guard, UINT32_MAX) & warp->active;
+
+    for (unsigned i = 0; i < op->in_count; i++)
+        spoiled |= tainted_lanes(taint_of(warp, op->in[i]), UINT32_MAX) & lanes;
+    if (!spoiled && !undecided) {
+        for (unsigned k = 0; k < op->out_count; k++)
+            taint_assign(warp, op->out[k], lanes, NULL);
+        return;
+    }
+
+    Taint results[2] = {{.any = false}};
+    if (spoiled)
+        compute_results(warp, op, spoiled, results);
+    for (unsigned k = 0; guard && k < op->out_count; k++) {
+        FOR_EACH_LANE (l, undecided) {
+            results[k].bits.lane[l] = (uint32_t)(op->result_mask >> 32 * k);
+            results[k].origins[l] = guard->origins[l];
+        }
+    }
+    for (unsigned k = 0; k < op->out_count; k++)
+        taint_assign(warp, op->out[k], lanes | undecided, &results[k]);
+}
+
+void taint_propagate(Warp *warp, const Op *op)
+{
+    Mask lanes = op->guarded ? warp_guarded_lanes(warp, op) : warp->active;
+
+    if (op->taint != TAINT_HANDLED && op->out_count) {
+        propagate_pure(warp, op, lanes, op->guarded ? taint_of(warp, op->guard) : NULL);
+        return;
+    }
+    if (op->guarded)
+        taint_forbid(warp, op, op->guard, warp->active, UINT32_MAX, "a branch");
+    if (op->accesses_memory)
+        lanes &= op->memory.lanes;
+    for (unsigned i = 0; i < MIN(op->in_count, 8); i++)
+        if (op->control_inputs >> i & 1)
+            taint_forbid(warp, op, op->in[i], lanes, UINT32_MAX,
+                         op->accesses_memory || op->form->op == OP_SHFL ? "an address" : "a branch");
+}

@@ -1,0 +1,226 @@
+/* Host threads take blocks in the grid's order, and normally run one at a time.
+ *
+ * A block that only polls may be waiting for a later one, as at a grid-wide barrier. Its thread then takes on
+ * further blocks, up to what a large GPU holds at once, and runs them in rotation. */
+#include "agent/sim/grid.h"
+
+#include "agent/sim/block.h"
+#include "agent/sim/model/profile.h"
+#include "agent/sim/stop.h"
+#include "common/clock.h"
+
+#include <pthread.h>
+
+enum {
+    MAX_HOST_THREADS = 256,
+    MAX_RESIDENT_BLOCKS = 144 * 32,
+    MAX_RESIDENT_THREADS = 144 * 2048,
+    MAX_RESIDENT_SHARED_BYTES = 144 * 228 * 1024,
+    /* Rounds of polling before a block counts as stalled. Threads that signal probably wait only for each other. */
+    SIGNALLING_ROUNDS = 4096,
+    SILENT_ROUNDS = 4,
+    MAX_PRINTED_BYTES = 1 << 20,
+};
+
+typedef struct {
+    uint64_t block;
+    Text text;
+} Printout;
+
+typedef struct {
+    Launch *launch;
+    pthread_t thread;
+    VEC(Block *) blocks; /* the first `resident` are running */
+    size_t resident, resident_limit;
+    Block *running;
+    VEC(Printout) printouts;
+    size_t printed_bytes;
+    SimReport report;
+    jmp_buf escape;
+} Worker;
+
+static bool admit_block(Worker *worker)
+{
+    Launch *launch = worker->launch;
+    uint64_t number;
+
+    if (worker->resident >= worker->resident_limit)
+        return false;
+    if (launch->profile)
+        number = profile_next_block(launch->profile);
+    else
+        number = atomic_fetch_add(&launch->next_block, 1);
+    if (number >= dim3_count(launch->grid) || number > launch->failed_block)
+        return false;
+    if (worker->resident == worker->blocks.count)
+        VEC_PUSH(NULL, worker->blocks, sim_block_new(launch));
+
+    Block *block = worker->blocks.items[worker->resident++];
+    block->report = &worker->report;
+    block->escape = &worker->escape;
+    sim_block_start(block, number);
+    return true;
+}
+
+static void keep_printout(Worker *worker, Block *block)
+{
+    if (block->printed.length && worker->printed_bytes < MAX_PRINTED_BYTES) {
+        worker->printed_bytes += block->printed.length;
+        VEC_PUSH(NULL, worker->printouts, (Printout){block->number, block->printed});
+        block->printed = (Text){0};
+    }
+    text_free(&block->printed);
+}
+
+static void retire_block(Worker *worker, size_t index)
+{
+    Block **blocks = worker->blocks.items, *block = blocks[index];
+
+    keep_printout(worker, block);
+    blocks[index] = blocks[--worker->resident];
+    blocks[worker->resident] = block;
+}
+
+/* Names a lane that is still running, since that is where an endless loop is. */
+static void stop_at_deadline(const Block *block)
+{
+    FOR_EACH_LANE (w, block->live_warps) {
+        const Warp *warp = &block->warps[w];
+        if (warp->live != warp->waiting)
+            sim_stop(warp, warp->pc, STATUS_TIMEOUT, "still running when the time was up");
+    }
+}
+
+/* Runs a block until it ends or stalls. False if the launch has failed and the block no longer matters. */
+static bool advance(Worker *worker, Block *block)
+{
+    const Launch *launch = worker->launch;
+    unsigned polling_rounds = 0;
+
+    worker->running = block;
+    while (block->live_warps && polling_rounds < SIGNALLING_ROUNDS) {
+        if (block->number > launch->failed_block)
+            return false;
+        if (clock_seconds() > launch->deadline || (launch->profile && profile_is_spent(launch->profile)))
+            stop_at_deadline(block);
+        block->signalled = false;
+        Pause pause = sim_block_run(block);
+        if (pause == PAUSE_WORKING)
+            polling_rounds = 0;
+        else if (pause == PAUSE_POLLING)
+            polling_rounds += block->signalled ? 1 : SIGNALLING_ROUNDS / SILENT_ROUNDS;
+    }
+    /* A stalled block may be waiting for the one that failed. */
+    return !block->live_warps || launch->failed_block == UINT64_MAX;
+}
+
+static void run_blocks(Worker *worker)
+{
+    while (admit_block(worker) || worker->resident) {
+        size_t before = worker->resident;
+        for (size_t i = 0; i < worker->resident;) {
+            Block *block = worker->blocks.items[i];
+            if (!advance(worker, block))
+                return;
+            if (block->live_warps)
+                i++;
+            else
+                retire_block(worker, i);
+        }
+        /* Doubling keeps the polling of those already there in proportion. */
+        if (worker->resident == before)
+            while (worker->resident + 1 < 2 * before && admit_block(worker))
+                continue;
+    }
+}
+
+static void *work(void *context)
+{
+    Worker *worker = context;
+
+    if (setjmp(worker->escape) == 0) {
+        run_blocks(worker);
+        return NULL;
+    }
+    uint_fast64_t lowest = worker->launch->failed_block;
+    while (worker->running->number < lowest &&
+           !atomic_compare_exchange_weak(&worker->launch->failed_block, &lowest, worker->running->number))
+        continue;
+    keep_printout(worker, worker->running);
+    return NULL;
+}
+
+static int compare_printouts(const void *a, const void *b)
+{
+    uint64_t first = ((const Printout *)a)->block, second = ((const Printout *)b)->block;
+    return (first > second) - (first < second);
+}
+
+static void collect_printouts(Worker *workers, unsigned count, Text *printed)
+{
+    for (unsigned i = 1; i < count; i++) {
+        VEC_FOR_EACH (printout, workers[i].printouts)
+            VEC_PUSH(NULL, workers[0].printouts, *printout);
+        VEC_FREE(workers[i].printouts);
+    }
+    if (workers[0].printouts.count)
+        qsort(workers[0].printouts.items, workers[0].printouts.count, sizeof(Printout), compare_printouts);
+    VEC_FOR_EACH (printout, workers[0].printouts) {
+        if (printed->length < MAX_PRINTED_BYTES && printout->block <= workers[0].launch->failed_block)
+            text_add_bytes(printed, printout->text.data, printout->text.length);
+        text_free(&printout->text);
+    }
+    VEC_FREE(workers[0].printouts);
+}
+
+static void collect_reports(Worker *workers, unsigned count, SimReport *report)
+{
+    uint64_t thread_instructions = 0;
+
+    for (Worker *worker = workers; worker < workers + count; worker++) {
+        if (worker->report.status != STATUS_PASS && worker->running->number == worker->launch->failed_block)
+            *report = worker->report;
+        VEC_FOR_EACH (block, worker->blocks) {
+            thread_instructions += (*block)->thread_instructions;
+            sim_block_free(*block);
+        }
+        VEC_FREE(worker->blocks);
+    }
+    report->thread_instructions = thread_instructions;
+}
+
+static unsigned count_workers(const Launch *launch)
+{
+    if (launch->observed)
+        return 1;
+    return MIN(MIN(MAX(launch->sim->options.threads, 1), MAX_HOST_THREADS), dim3_count(launch->grid));
+}
+
+static size_t count_resident_blocks(const Launch *launch)
+{
+    size_t shared = launch->program->static_shared_bytes + launch->dynamic_shared_bytes;
+
+    return MIN(MIN(MAX_RESIDENT_BLOCKS, MAX_RESIDENT_THREADS / launch->threads),
+               MAX_RESIDENT_SHARED_BYTES / MAX(shared, 1));
+}
+
+void sim_run_grid(Launch *launch, SimReport *report)
+{
+    unsigned count = count_workers(launch), started = 1;
+    Worker *workers = memory_new(count, sizeof *workers);
+
+    launch->next_block = 0;
+    launch->failed_block = UINT64_MAX;
+    for (unsigned i = 0; i < count; i++) {
+        workers[i].launch = launch;
+        workers[i].resident_limit = count_resident_blocks(launch) / count + 1;
+    }
+    while (started < count && pthread_create(&workers[started].thread, NULL, work, &workers[started]) == 0)
+        started++;
+    work(&workers[0]);
+    for (unsigned i = 1; i < started; i++)
+        pthread_join(workers[i].thread, NULL);
+    collect_printouts(workers, count, &launch->sim->printed);
+    collect_reports(workers, count, report);
+    free(workers);
+}

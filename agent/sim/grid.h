@@ -1,0 +1,13 @@
+/* Running all the blocks of a launch. */
+#ifndef AGENT_SIM_GRID_H
+#define AGENT_SIM_GRID_H
+
+#include "agent/sim/machine.h"
+
+/* With a profile, runs only the blocks that it asks for. The report is that of the lowest block that failed. */
+void sim_run_grid(Launch *launch, SimReport *report);
+
+/* sim_launch, watched by `profile` unless that is NULL. */
+void sim_launch_profiled(Sim *sim, const SimLaunch *request, Profile *profile, SimReport *report);
+
+#endif

@@ -1,0 +1,136 @@
+/* A launch from start to end: the checks that a driver would make, the parameters, and the report. */
+#include "agent/sim/check/read_only.h"
+#include "agent/sim/frame.h"
+#include "agent/sim/grid.h"
+#include "common/clock.h"
+#include "common/occupancy.h"
+
+#include <math.h>
+#include <stdio.h>
+
+enum { MAX_BLOCK_DEPTH = 64, MAX_GRID_HEIGHT = 65535, LARGEST_SHARED_BYTES = 227 * 1024 };
+
+static bool check_shape(const SimLaunch *request, const PtxFunction *entry, Error *err)
+{
+    Dim3 grid = request->grid, block = request->block, required = entry->reqntid;
+
+    if (!grid.x || !grid.y || !grid.z || grid.x > INT32_MAX || MAX(grid.y, grid.z) > MAX_GRID_HEIGHT)
+        return error_input(err, "a grid cannot be %u x %u x %u; the most is %d x %d x %d", grid.x, grid.y, grid.z,
+                           INT32_MAX, MAX_GRID_HEIGHT, MAX_GRID_HEIGHT);
+    if (MAX(block.x, block.y) > MAX_BLOCK_THREADS || block.z > MAX_BLOCK_DEPTH || !dim3_count(block) ||
+        dim3_count(block) > MAX_BLOCK_THREADS)
+        return error_input(err, "a block cannot be %u x %u x %u; it holds 1 to %d threads, at most %d deep", block.x,
+                           block.y, block.z, MAX_BLOCK_THREADS, MAX_BLOCK_DEPTH);
+    if (entry->maxntid.x && dim3_count(block) > dim3_count(entry->maxntid))
+        return error_input(err, "the block has %u threads, and the kernel's launch bound is %u",
+                           (unsigned)dim3_count(block), (unsigned)dim3_count(entry->maxntid));
+    if (required.x && (required.x != block.x || required.y != block.y || required.z != block.z))
+        return error_input(err, "the block is %u x %u x %u, and the kernel requires %u x %u x %u", block.x, block.y,
+                           block.z, required.x, required.y, required.z);
+    return true;
+}
+
+static bool check_shared(const Sim *sim, const Program *program, const SimLaunch *request, Error *err)
+{
+    const ArchLimits *arch = arch_limits(sim->options.sm);
+    unsigned most = arch ? arch->shared_bytes - arch->reserved_shared_bytes : LARGEST_SHARED_BYTES;
+
+    if ((uint64_t)program->static_shared_bytes + request->dynamic_shared_bytes > most)
+        return error_input(err,
+                           "%u static and %u dynamic bytes of shared memory exceed the %u that sm_%u gives a block",
+                           program->static_shared_bytes, request->dynamic_shared_bytes, most, sim->options.sm);
+    return true;
+}
+
+static const Program *prepare(Sim *sim, const SimLaunch *request, Error *err)
+{
+    const PtxFunction *entry = ptx_find_function(sim->module, request->entry);
+
+    if (!entry || !entry->is_entry || !entry->has_body) {
+        error_input(err, "the module has no kernel named %s", request->entry);
+        return NULL;
+    }
+    if (!check_shape(request, entry, err))
+        return NULL;
+    if (!sim->programs[entry->id])
+        sim->programs[entry->id] = program_new(sim, entry, err);
+
+    const Program *program = sim->programs[entry->id];
+    return program && check_shared(sim, program, request, err) ? program : NULL;
+}
+
+static Launch *launch_new(Sim *sim, const Program *program, const SimLaunch *request)
+{
+    Launch *launch = sim_allocate(sizeof *launch);
+    Dim3 block = request->block;
+
+    launch->sim = sim;
+    launch->program = program;
+    launch->grid = request->grid;
+    launch->block = block;
+    launch->threads = (unsigned)dim3_count(block);
+    launch->warps = (launch->threads + LANES - 1) / LANES;
+    launch->dynamic_shared_bytes = request->dynamic_shared_bytes;
+    launch->cooperative = request->cooperative;
+    launch->deadline = request->timeout_seconds > 0 ? clock_seconds() + request->timeout_seconds : INFINITY;
+    for (unsigned t = 0; t < launch->threads; t++) {
+        Row *ids = launch->thread_ids[t / LANES];
+        ids[0].lane[t % LANES] = t % block.x;
+        ids[1].lane[t % LANES] = t / block.x % block.y;
+        ids[2].lane[t % LANES] = t / block.x / block.y;
+    }
+    return launch;
+}
+
+static void run(Sim *sim, const Program *program, const SimLaunch *request, Profile *profile, SimReport *report)
+{
+    Launch *launch = launch_new(sim, program, request);
+    uint8_t *params = sim_allocate(program->param_bytes);
+    uint32_t grid_sync[2] = {sizeof grid_sync, 0}; /* as cooperative groups expect it: its size, then a counter */
+
+    for (size_t i = 0; i < program->params.count; i++)
+        memcpy(params + program->params.items[i].offset, request->args[i], program->params.items[i].size);
+    sim->regions.items[REGION_PARAMS] =
+        (Region){.name = "the parameters", .space = SPACE_PARAM, .bytes = params, .size = program->param_bytes};
+    sim->regions.items[REGION_GRID_SYNC] = (Region){
+        .name = "the grid's barrier", .space = SPACE_GLOBAL, .bytes = (uint8_t *)grid_sync, .size = sizeof grid_sync};
+    launch->profile = profile;
+    launch->checked = sim->options.all_checks && !profile;
+    launch->observed = profile != NULL;
+    VEC_FOR_EACH (region, sim->regions)
+        launch->observed |= region->fill != NULL;
+    if (launch->checked && program->reads_read_only)
+        launch->read_only = read_only_new(launch);
+
+    sim_run_grid(launch, report);
+
+    read_only_free(launch->read_only);
+    sim->regions.items[REGION_PARAMS] = sim->regions.items[REGION_GRID_SYNC] = sim->regions.items[REGION_NULL];
+    free(params);
+    free(launch);
+}
+
+void sim_launch_profiled(Sim *sim, const SimLaunch *request, Profile *profile, SimReport *report)
+{
+    double start = clock_seconds();
+    Error err;
+
+    *report = (SimReport){.status = STATUS_PASS};
+    text_free(&sim->printed);
+    const Program *program = prepare(sim, request, &err);
+    if (!program) {
+        report->status = STATUS_LAUNCH_ERROR;
+        snprintf(report->message, sizeof report->message, "%.1000s", err.text);
+        return;
+    }
+    run(sim, program, request, profile, report);
+    report->contracted = program->contracted;
+    report->approximated = program->approximated;
+    report->printed = sim->printed.data;
+    report->seconds = clock_seconds() - start;
+}
+
+void sim_launch(Sim *sim, const SimLaunch *launch, SimReport *report)
+{
+    sim_launch_profiled(sim, launch, NULL, report);
+}

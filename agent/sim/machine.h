@@ -1,0 +1,211 @@
+/* The state of a running launch: its blocks, their warps, and the groups of lanes within a warp.
+ *
+ * Each lane has its own place in the program. Lanes at the same op of the same frame form a group and run together.
+ * A block belongs to one host thread from start to end, so only global memory is shared between host threads. */
+#ifndef AGENT_SIM_MACHINE_H
+#define AGENT_SIM_MACHINE_H
+
+#include "agent/sim/module.h"
+
+#include <setjmp.h>
+#include <stdatomic.h>
+
+typedef struct Block Block;
+typedef struct Frame Frame;
+typedef struct Races Races;
+typedef struct ReadOnly ReadOnly;
+typedef struct Profile Profile;
+
+enum { MAX_WARPS = 32, BARRIERS = 16 };
+
+/* The load that brought in an undefined value: its op, and the low half of the address. Zero for none. */
+typedef uint64_t Origin;
+
+/* Which bits of a row are undefined, and why. */
+typedef struct {
+    Row bits;
+    Origin origins[LANES];
+    bool any; /* if false, the rest is stale */
+} Taint;
+
+/* Shared memory, or the stacks of a warp's lanes with their words interleaved. */
+typedef struct {
+    uint8_t *bytes;
+    uint8_t *undefined; /* bit for bit; NULL when nothing checks it */
+    Origin *origins;    /* for each word; NULL until an undefined value is stored */
+    size_t size;
+} Storage;
+
+/* One call of a function by some lanes of a warp. */
+struct Frame {
+    const Routine *routine;
+    Row *rows;
+    Taint *taints; /* one for each row; NULL until one is needed */
+    Frame *caller; /* or the next spare frame */
+    const Op *call;
+    uint32_t stack_base, depth;
+    Mask lanes; /* those that have not left it */
+};
+
+typedef struct {
+    const Op *pc;
+    Frame *frame;
+    Mask lanes;
+} Group;
+
+/* Where lanes leave their operands for a warp-wide operation, and find its results. */
+typedef struct {
+    Row ops, kinds; /* the index of each lane's op, and a number that the ops which can meet have in common */
+    Row members, operands[3], results[2];
+    Taint operand_taint, result_taint;
+    Mask arrived;
+} Exchange;
+
+struct Warp {
+    Row enabled; /* `active` as a predicate */
+    char *banks[BANK_COUNT];
+    Mask active; /* the running group, which is not among `groups` */
+    const Op *pc;
+    Frame *frame;
+    Block *block;
+    bool tainted; /* some register has held an undefined value */
+    bool polled;  /* since the last backward jump, it read something that another thread may change */
+    bool pausing; /* it should let other warps run */
+    unsigned index;
+    Mask live, waiting, yielded;
+    unsigned loops, polls; /* backward jumps; those after a poll, since it last yielded */
+    unsigned group_count;
+    Group groups[LANES];
+    Storage stack;
+    Exchange exchange;
+} __attribute__((aligned(64)));
+
+typedef struct {
+    Mask lanes[MAX_WARPS]; /* the threads that have reached it */
+    uint32_t passing;      /* bit w: those of warp w only announce their arrival */
+    uint32_t gathered;     /* bit w: all of warp w is there, and counted */
+    unsigned arrived, expected;
+    unsigned voters, votes;
+    const Op *first_op; /* NULL while nobody waits */
+    unsigned first_thread;
+} Barrier;
+
+typedef struct {
+    Sim *sim;
+    const Program *program;
+    Dim3 grid, block;
+    unsigned threads, warps;
+    uint32_t dynamic_shared_bytes;
+    bool cooperative;
+    bool checked;  /* by more than bounds and alignment */
+    bool observed; /* it has a profile, or lazy buffers */
+    double deadline;
+    Row thread_ids[MAX_WARPS][3];
+    ReadOnly *read_only; /* NULL when nothing checks ld.global.nc */
+    Profile *profile;    /* NULL unless the time model is watching */
+    atomic_uint_fast64_t next_block;
+    atomic_uint_fast64_t failed_block; /* the lowest so far */
+} Launch;
+
+struct Block {
+    Launch *launch;
+    uint64_t number;
+    uint32_t id[3];
+    Warp *warps;
+    uint32_t live_warps; /* bit w */
+    Storage shared;
+    Barrier barriers[BARRIERS];
+    uint32_t used_barriers;
+    Races *races;   /* NULL when nothing checks them */
+    bool signalled; /* this round, it changed something that other threads may be polling */
+    uint64_t thread_instructions;
+    uint64_t clock;       /* warp instructions so far */
+    Frame **spare_frames; /* by function id */
+    VEC(Frame *) frames;
+    size_t frame_bytes;
+    Text printed;
+    Text strings[3];   /* scratch for printf */
+    SimReport *report; /* for sim_stop, as is `escape` */
+    jmp_buf *escape;
+};
+
+INLINE Row *row_at(const Warp *warp, Ref ref)
+{
+    return (Row *)(warp->banks[ref_bank(ref)] + (ref & ~(Ref)BANK_BITS));
+}
+
+/* Inputs `at` and `at` + 1 of one lane, as one number. */
+INLINE uint64_t wide_input(const Warp *warp, const Op *op, unsigned at, unsigned lane)
+{
+    return row_at(warp, op->in[at])->lane[lane] | (uint64_t)row_at(warp, op->in[at + 1])->lane[lane] << 32;
+}
+
+/* Copies the active lanes. */
+INLINE void row_commit(const Warp *warp, Row *to, const Row *from)
+{
+    ACROSS_LANES (l)
+        to->lane[l] = blend(warp->enabled.lane[l], from->lane[l], to->lane[l]);
+}
+
+INLINE void row_commit_word(const Warp *warp, Row *to, uint32_t word)
+{
+    ACROSS_LANES (l)
+        to->lane[l] = blend(warp->enabled.lane[l], word, to->lane[l]);
+}
+
+INLINE void warp_activate(Warp *warp, Mask lanes)
+{
+    warp->active = lanes;
+    row_from_mask(&warp->enabled, lanes);
+}
+
+/* The active lanes that an op's guard lets through. */
+INLINE Mask warp_guarded_lanes(const Warp *warp, const Op *op)
+{
+    return (row_to_mask(row_at(warp, op->guard)) ^ word_of_bool(op->guard_negated)) & warp->active;
+}
+
+INLINE unsigned warp_thread(const Warp *warp, unsigned lane)
+{
+    return warp->index * LANES + lane;
+}
+
+INLINE const Op *warp_op(const Warp *warp, uint32_t index)
+{
+    return &warp->block->launch->program->ops.items[index];
+}
+
+INLINE uint32_t warp_op_index(const Warp *warp, const Op *op)
+{
+    return (uint32_t)(op - warp_op(warp, 0));
+}
+
+/* A handler compiled for each kind of host, from one body. */
+typedef struct {
+    Handler portable, avx2;
+} VectorHandler;
+
+#ifdef __x86_64__
+#define TARGET_AVX2 __attribute__((target("avx2,fma,bmi,bmi2,popcnt")))
+#else
+#define TARGET_AVX2
+#endif
+
+/* Follow it with the body, which sees `warp` and `op`. VECTOR_PAIR(name) is then a VectorHandler. */
+#define VECTOR_HANDLER(name)                                      \
+    INLINE void name##_body(Warp *warp, const Op *op);            \
+    static void name##_portable(Warp *warp, const Op *op)         \
+    {                                                             \
+        name##_body(warp, op);                                    \
+    }                                                             \
+    TARGET_AVX2 static void name##_avx2(Warp *warp, const Op *op) \
+    {                                                             \
+        name##_body(warp, op);                                    \
+    }                                                             \
+    INLINE void name##_body(Warp *warp, const Op *op)
+#define VECTOR_PAIR(name)            \
+    {                                \
+        name##_portable, name##_avx2 \
+    }
+
+#endif

@@ -1,0 +1,131 @@
+/* Finding the window of an address, and saying what is wrong with one that has none. */
+#include "agent/sim/ops/access.h"
+
+#include "agent/sim/model/profile.h"
+#include "agent/sim/stop.h"
+
+#include <inttypes.h>
+
+#define STRETCH ((uint64_t)1 << 32)
+
+static void find_shared(Warp *warp, uint32_t address, Window *window)
+{
+    Block *block = warp->block;
+    const Program *program = block->launch->program;
+    uint32_t index = shared_array_at(address);
+
+    window->space = SPACE_SHARED;
+    if (index >= program->shared.count)
+        return;
+
+    const SharedArray *array = &program->shared.items[index];
+    window->low = shared_array_address(index);
+    window->size = index == SHARED_DYNAMIC ? block->launch->dynamic_shared_bytes : array->size;
+    window->start = array->offset;
+    window->name = array->name;
+    window->storage = &block->shared;
+    window->bytes = block->shared.bytes;
+}
+
+static void find_local(Warp *warp, uint32_t address, Window *window)
+{
+    Slot object = frame_find_object(warp->frame, address);
+
+    window->space = SPACE_LOCAL;
+    window->low = window->start = object.offset;
+    window->size = object.size;
+    window->name = object.name;
+    window->storage = &warp->stack;
+    window->bytes = warp->stack.bytes;
+}
+
+static void find_region(const Sim *sim, PtxSpace space, uint64_t address, bool writes, Window *window)
+{
+    uint64_t index = address >> REGION_SHIFT;
+
+    window->space = space;
+    if (index >= sim->regions.count || !sim->regions.items[index].bytes)
+        return;
+
+    const Region *region = &sim->regions.items[index];
+    uint64_t offset = address - region_address(index), skipped = offset < region->size ? offset & -STRETCH : 0;
+    /* The generic address of a constant or a parameter is also a global one. */
+    bool allowed = region->space == space || space == SPACE_GENERIC || space == SPACE_GLOBAL;
+
+    window->space = region->space;
+    window->high = (uint32_t)((region_address(index) + skipped) >> 32);
+    window->size = allowed && (!writes || region->space == SPACE_GLOBAL) ? MIN(region->size - skipped, STRETCH) : 0;
+    window->name = region->name;
+    window->region = (uint32_t)index;
+    window->skipped = skipped;
+    window->bytes = region->bytes + skipped;
+}
+
+void access_find_window(Warp *warp, PtxSpace space, uint64_t address, bool writes, Window *window)
+{
+    uint64_t region = space == SPACE_GENERIC ? address >> REGION_SHIFT : REGION_NULL;
+
+    *window = (Window){0};
+    if (space == SPACE_SHARED || region == REGION_SHARED)
+        find_shared(warp, (uint32_t)address, window);
+    else if (space == SPACE_LOCAL || region == REGION_LOCAL)
+        find_local(warp, (uint32_t)address, window);
+    else
+        find_region(warp->block->launch->sim, space, address, writes, window);
+    if (window->storage && region != REGION_NULL)
+        window->high = (uint32_t)(region_address(region) >> 32);
+}
+
+void access_fault(Warp *warp, const Op *op, unsigned lane, uint64_t address, unsigned size, bool writes,
+                  const Window *window)
+{
+    const char *verb = writes ? "write" : "read";
+    const char *space = window->space == SPACE_GENERIC ? "generic" : ptx_space_name(window->space);
+    int64_t offset = (int64_t)(address - (window->low | (uint64_t)window->high << 32) + window->skipped);
+    uint64_t whole = window->region ? warp->block->launch->sim->regions.items[window->region].size : window->size;
+
+    if (!window->name)
+        sim_fault(warp, op, lane, FAULT_OUT_OF_BOUNDS,
+                  "%s of %u bytes at %s address 0x%" PRIx64 ", where there is nothing", verb, size, space, address);
+    if (whole && !window->size)
+        sim_fault(warp, op, lane, FAULT_OUT_OF_BOUNDS,
+                  "`%s` cannot %s %s, which is in %s memory (address 0x%" PRIx64 ")", op->form->spelling, verb,
+                  window->name, space, address);
+
+    bool inside = offset >= 0 && (uint64_t)offset + size <= whole;
+    sim_fault(warp, op, lane, inside ? FAULT_MISALIGNED : FAULT_OUT_OF_BOUNDS,
+              "%s of %u bytes at byte %" PRId64 " of %s, which has %" PRIu64 " (%s address 0x%" PRIx64 ")", verb, size,
+              offset, window->name, whole, space, address);
+}
+
+static void fill_if_lazy(const Warp *warp, const Window *window, uint32_t position)
+{
+    const Region *region = &warp->block->launch->sim->regions.items[window->region];
+
+    if (region->fill && !region->filled_pages[(window->skipped + position) / SIM_FILL_BYTES])
+        sim_fill_page(region, window->skipped + position);
+}
+
+void access_observe(Warp *warp, const Op *op, const Access *access, bool writes)
+{
+    Profile *profile = warp->block->launch->profile;
+
+    FOR_EACH_LANE (l, access->window.region ? access->lanes : 0)
+        fill_if_lazy(warp, &access->window, access->positions.lane[l]);
+    if (profile)
+        profile_access(profile, warp, op, access, writes);
+}
+
+const uint8_t *access_bytes(Warp *warp, const Op *op, unsigned lane, uint64_t address, unsigned size)
+{
+    Window window;
+
+    access_find_window(warp, SPACE_GENERIC, address, false, &window);
+
+    uint32_t offset = (uint32_t)address - window.low;
+    if (address >> 32 != window.high || (uint64_t)offset + size > window.size || address % size)
+        access_fault(warp, op, lane, address, size, false, &window);
+    fill_if_lazy(warp, &window, offset);
+    return window.bytes +
+           (window.space == SPACE_LOCAL ? stack_position(window.start + offset, lane) : window.start + offset);
+}

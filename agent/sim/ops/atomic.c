@@ -1,0 +1,178 @@
+/* atom, red and the fences. Lanes go in order, each by a compare-and-swap of the host, since blocks on other host
+ * threads share global memory. */
+#include "agent/sim/check/checks.h"
+#include "agent/sim/check/race.h"
+#include "agent/sim/ops/families.h"
+#include "agent/sim/ops/format.h"
+#include "agent/sim/ops/memory.h"
+#include "agent/sim/ops/rules.h"
+
+#include <math.h>
+
+static uint64_t update_halves(const Op *op, uint64_t old, uint64_t operand)
+{
+    const FloatFormat *format = format_of(op->form->types[0]);
+    uint64_t result = 0;
+
+    for (unsigned shift = 0; shift < op->bits; shift += 16) {
+        double a = format_value(format, old >> shift), b = format_value(format, operand >> shift);
+        result |= (uint64_t)format_round(format, format_sticky_sum(a, b), MOD_RN, false) << shift;
+    }
+    return result;
+}
+
+static uint64_t update_float(const Op *op, PtxSpace space, uint64_t old, uint64_t operand)
+{
+    uint32_t a = (uint32_t)old, b = (uint32_t)operand;
+
+    if (op->bits == 64)
+        return result_64(as_double(old) + as_double(operand), operand, old, 0);
+    if (op->form->types[0] != TYPE_F32)
+        return update_halves(op, old, operand);
+    /* Only the adder beside the L2 cache flushes. */
+    if (space == SPACE_GLOBAL)
+        return flush_32(result_32(as_float(flush_32(a)) + as_float(flush_32(b))));
+    return result_32(as_float(a) + as_float(b));
+}
+
+static uint64_t update(const Op *op, PtxSpace space, uint64_t old, uint64_t operand, uint64_t second)
+{
+    uint64_t sign = op->is_signed ? (uint64_t)1 << (op->bits - 1) : 0;
+
+    switch (op->mode) {
+    case MOD_AND:
+        return old & operand;
+    case MOD_OR:
+        return old | operand;
+    case MOD_XOR:
+        return old ^ operand;
+    case MOD_EXCH:
+        return operand;
+    case MOD_CAS:
+        return old == operand ? second : old;
+    case MOD_INC:
+        return old >= operand ? 0 : old + 1;
+    case MOD_DEC:
+        return old == 0 || old > operand ? operand : old - 1;
+    case MOD_MIN:
+        return MIN(old ^ sign, operand ^ sign) ^ sign;
+    case MOD_MAX:
+        return MAX(old ^ sign, operand ^ sign) ^ sign;
+    default:
+        if (ptx_type_class(op->form->types[0]) == CLASS_FLOAT)
+            return update_float(op, space, old, operand);
+        return (old + operand) & low_bits(op->bits);
+    }
+}
+
+static uint64_t read_cell(const uint8_t *cell, const Access *access)
+{
+    uint64_t low = access_read_word(cell, access->size);
+
+    return access->size > 4 ? low | (uint64_t)access_read_word(cell + access->stride, 4) << 32 : low;
+}
+
+/* On failure `old` becomes what the cell holds. */
+static bool swap_cell(uint8_t *cell, const Access *access, uint64_t *old, uint64_t new)
+{
+    if (access->window.storage) {
+        for (unsigned word = 0; word < access_words(access); word++)
+            access_write_word(cell + word * access->stride, access->size, (uint32_t)(new >> 32 * word));
+        return true;
+    }
+
+    uint64_t expected = *old;
+    if (access->size == 8)
+        *old = __sync_val_compare_and_swap((uint64_t *)cell, expected, new);
+    else if (access->size == 4)
+        *old = __sync_val_compare_and_swap((uint32_t *)cell, (uint32_t)expected, (uint32_t) new);
+    else
+        *old = __sync_val_compare_and_swap((uint16_t *)cell, (uint16_t)expected, (uint16_t) new);
+    return *old == expected;
+}
+
+static uint64_t data_input(const Warp *warp, const Op *op, unsigned index, unsigned lane)
+{
+    unsigned at = 2 + index * (op->bits > 32 ? 2 : 1);
+
+    if (at >= op->in_count)
+        return 0;
+    return op->bits > 32 ? wide_input(warp, op, at, lane) : row_at(warp, op->in[at])->lane[lane];
+}
+
+static void run_atomic(Warp *warp, const Op *op)
+{
+    Addresses addresses;
+    Access access;
+
+    access_addresses(warp, op, &addresses);
+    for (Mask left = warp->active; left; left &= ~access.lanes) {
+        access_take(warp, op, &addresses, left, true, &access);
+        if (warp->block->launch->checked)
+            checks_atomic(warp, op, &access);
+        FOR_EACH_LANE (l, access.lanes) {
+            uint8_t *cell = access.window.bytes + access.positions.lane[l];
+            uint64_t operand = data_input(warp, op, 0, l), second = data_input(warp, op, 1, l);
+            uint64_t old = read_cell(cell, &access), new;
+            do
+                new = update(op, access.window.space, old, operand, second);
+            while (!swap_cell(cell, &access, &old, new));
+            for (unsigned word = 0; word < op->out_count; word++)
+                row_at(warp, op->out[word])->lane[l] = (uint32_t)(old >> 32 * word);
+            warp->polled |= new == old && op->out_count;
+            warp->block->signalled |= new != old;
+        }
+    }
+}
+
+/* A vector form is atomic element by element. */
+void atomic_decode(Decoder *d)
+{
+    PtxType type = d->form->types[0];
+    unsigned first = d->form->op == OP_ATOM, size = ptx_type_bits(type) / 8, count;
+    PtxModifier mode =
+        decode_choice(d, MOD_ADD, MOD_AND, MOD_OR, MOD_XOR, MOD_EXCH, MOD_CAS, MOD_INC, MOD_DEC, MOD_MIN, MOD_MAX);
+    Place place = memory_decode_place(d, decode_operand(d, first), d->form->space, size);
+    const PtxOperand *results = decode_elements(decode_operand(d, 0), &count);
+
+    memory_decode_ordering(d, &place.use);
+    place.use.strength = ACCESS_STRONG;
+    decode_take(d, MOD_NOFTZ);
+    decode_require(d, mode != MOD_UNKNOWN && size >= 2 && size <= 8 && (!first || count == d->form->vector));
+    decode_require(d, ptx_type_class(type) != CLASS_FLOAT || mode == MOD_ADD);
+
+    const PtxOperand *operands = decode_elements(decode_operand(d, first + 1), &count);
+    decode_require(d, count == d->form->vector);
+    for (unsigned i = 0; !d->refused && i < count; i++, place.use.offset += size) {
+        Value operand = decode_source(d, &operands[i], type);
+        Value second = mode == MOD_CAS ? decode_input(d, first + 2, type) : operand;
+        Op *op = memory_bind(d, decode_op(d, run_atomic), &place, true);
+        op->mode = mode;
+        op_read(op, operand);
+        if (mode == MOD_CAS)
+            op_read(op, second);
+        if (first) {
+            Value result = decode_result(d, &results[i], type);
+            decode_require(d, result.bits == 8 * size);
+            op_write(op, result);
+        }
+    }
+}
+
+static void run_fence(Warp *warp, const Op *op __attribute__((unused)))
+{
+    atomic_thread_fence(memory_order_seq_cst);
+    if (warp->block->races)
+        order_fence(races_order(warp->block->races), warp->index, warp->active);
+}
+
+void fence_decode(Decoder *d)
+{
+    /* A proxy fence orders one thread's own accesses, and here they are never out of order. */
+    if (decode_take(d, MOD_PROXY) || decode_take_word(d, "mbarrier_init")) {
+        d->taken = (uint32_t)low_bits(d->form->modifier_count);
+        return;
+    }
+    decode_ignore(d, MOD_SC, MOD_ACQ_REL, MOD_ACQUIRE, MOD_RELEASE, MOD_CTA, MOD_CLUSTER, MOD_GPU, MOD_GL, MOD_SYS);
+    decode_op(d, run_fence);
+}

@@ -1,0 +1,74 @@
+/* The wording of faults, and the jump out of the op that met one. */
+#include "agent/sim/stop.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+Phrase sim_name_thread(const Launch *launch, unsigned thread)
+{
+    const Row *ids = launch->thread_ids[thread / LANES];
+    unsigned lane = thread % LANES;
+    Phrase phrase;
+
+    snprintf(phrase.text, sizeof phrase.text, "thread (%u,%u,%u)", ids[0].lane[lane], ids[1].lane[lane],
+             ids[2].lane[lane]);
+    return phrase;
+}
+
+Phrase sim_name_line(const Op *op)
+{
+    Phrase phrase;
+
+    if (op->line)
+        snprintf(phrase.text, sizeof phrase.text, "line %u", op->line);
+    else
+        snprintf(phrase.text, sizeof phrase.text, "line %u of the PTX", op->instr ? op->instr->line : 0);
+    return phrase;
+}
+
+/* A function from a header has no line in the user's source, but the call that led to it has. */
+static const Op *nearest_with_line(const Warp *warp, const Op *op)
+{
+    const Op *near = op;
+
+    for (const Frame *frame = warp->frame; !near->line && frame->caller; frame = frame->caller)
+        near = frame->call;
+    return near->line ? near : op;
+}
+
+static void describe(const Warp *warp, const Op *op, unsigned lane, const char *format, va_list args)
+{
+    const Block *block = warp->block;
+    SimReport *report = block->report;
+    const char *what = report->status == STATUS_FAULT ? fault_kind_name(report->fault) : status_name(report->status);
+
+    op = nearest_with_line(warp, op);
+    report->line = op->line;
+    size_t length = (size_t)snprintf(
+        report->message, sizeof report->message, "%s at %s, %s of block (%u,%u,%u): ", what, sim_name_line(op).text,
+        sim_name_thread(block->launch, warp_thread(warp, lane)).text, block->id[0], block->id[1], block->id[2]);
+    vsnprintf(report->message + length, sizeof report->message - length, format, args);
+}
+
+void sim_fault(const Warp *warp, const Op *op, unsigned lane, FaultKind kind, const char *format, ...)
+{
+    va_list args;
+
+    warp->block->report->status = STATUS_FAULT;
+    warp->block->report->fault = kind;
+    va_start(args, format);
+    describe(warp, op, lane, format, args);
+    va_end(args);
+    longjmp(*warp->block->escape, 1);
+}
+
+void sim_stop(const Warp *warp, const Op *op, Status status, const char *format, ...)
+{
+    va_list args;
+
+    warp->block->report->status = status;
+    va_start(args, format);
+    describe(warp, op, first_lane(warp->active ? warp->active : warp->live), format, args);
+    va_end(args);
+    longjmp(*warp->block->escape, 1);
+}

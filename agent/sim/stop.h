@@ -1,0 +1,25 @@
+/* Ending a launch from within an op. These fill the block's report and do not return. */
+#ifndef AGENT_SIM_STOP_H
+#define AGENT_SIM_STOP_H
+
+#include "agent/sim/machine.h"
+
+/* The message says where, in which thread, and then what `format` says. */
+_Noreturn void sim_fault(const Warp *warp, const Op *op, unsigned lane, FaultKind kind, const char *format, ...)
+    __attribute__((format(printf, 5, 6)));
+
+/* For a status other than a fault. */
+_Noreturn void sim_stop(const Warp *warp, const Op *op, Status status, const char *format, ...)
+    __attribute__((format(printf, 4, 5)));
+
+typedef struct {
+    char text[64];
+} Phrase;
+
+/* "thread (1,2,0)" */
+Phrase sim_name_thread(const Launch *launch, unsigned thread);
+
+/* "line 7", or "line 120 of the PTX" where the source's is unknown. */
+Phrase sim_name_line(const Op *op);
+
+#endif

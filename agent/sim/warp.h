@@ -1,0 +1,36 @@
+/* Running a warp: which group of lanes goes next, and how ops move lanes between groups. */
+#ifndef AGENT_SIM_WARP_H
+#define AGENT_SIM_WARP_H
+
+#include "agent/sim/machine.h"
+
+/* Why a warp, or a whole block, stopped running. Of several reasons the greatest counts. */
+typedef enum {
+    PAUSE_WAITING, /* nothing is left that can run */
+    PAUSE_POLLING, /* it may be waiting for another thread to write something */
+    PAUSE_WORKING, /* it has had its turn */
+} Pause;
+
+/* Puts every lane at the kernel's first op. */
+void warp_start(Warp *warp);
+Pause warp_run(Warp *warp);
+
+/* Sets lanes aside to go on at `pc`. The op that calls it must end with no active lanes or a warp_jump. */
+void warp_park(Warp *warp, const Op *pc, Frame *frame, Mask lanes);
+
+/* Sends the active lanes from `op` to op number `target`. */
+void warp_jump(Warp *warp, const Op *op, uint32_t target);
+
+/* The active lanes go on after `op` once their bits in `waiting` are cleared. */
+void warp_wait(Warp *warp, const Op *op);
+
+/* Counts a backward jump or a call towards the end of the warp's turn. */
+void warp_count_loop(Warp *warp);
+
+/* Ends the active lanes' threads. */
+void warp_exit(Warp *warp);
+
+/* The handlers that test an op's guard, for ops within a run and for those that end one. */
+extern const VectorHandler warp_run_guarded, warp_end_guarded;
+
+#endif
