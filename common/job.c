@@ -16,7 +16,7 @@ const Record job_options_record = RECORD_OF(JobOptions, option_fields);
 
 static const Field toolchain_fields[] = {FIELD(ToolchainOffer, name, TEXT), FIELD(ToolchainOffer, version, OPTIONAL),
                                          FIELD(ToolchainOffer, hash, HASH), FIELD(ToolchainOffer, archs, STRINGS)};
-static const Record toolchain_record = RECORD_OF(ToolchainOffer, toolchain_fields);
+const Record toolchain_offer_record = RECORD_OF(ToolchainOffer, toolchain_fields);
 
 static const Field gpu_fields[] = {FIELD(GpuOffer, name, TEXT), FIELD(GpuOffer, arch, TEXT),
                                    FIELD(GpuOffer, uuid, OPTIONAL), FIELD(GpuOffer, driver, OPTIONAL),
@@ -28,7 +28,7 @@ static const Field offer_fields[] = {
     FIELD(Offer, cores, UNSIGNED),
     FIELD(Offer, simulates, BOOL),
     FIELD(Offer, gpus, LIST, .record = &gpu_offer_record),
-    FIELD(Offer, toolchains, LIST, .record = &toolchain_record),
+    FIELD(Offer, toolchains, LIST, .record = &toolchain_offer_record),
     FIELD(Offer, tags, STRINGS),
 };
 const Record offer_record = RECORD_OF(Offer, offer_fields);
@@ -36,6 +36,23 @@ const Record offer_record = RECORD_OF(Offer, offer_fields);
 bool toolchain_name_matches(const char *name, const char *wanted)
 {
     return !wanted || (text_starts_with(name, wanted) && strchr("-.", name[strlen(wanted)]));
+}
+
+bool toolchain_knows_arch(const ToolchainOffer *toolchain, const char *arch)
+{
+    return !toolchain->archs.count || strings_have(toolchain->archs, arch);
+}
+
+const char *toolchain_default_arch(const ToolchainOffer *toolchain)
+{
+    const char *newest = NULL;
+
+    if (toolchain_knows_arch(toolchain, "sm_90"))
+        return "sm_90";
+    VEC_FOR_EACH (arch, toolchain->archs)
+        if (!newest || arch_number(*arch) > arch_number(newest))
+            newest = *arch;
+    return newest;
 }
 
 bool gpu_runs(const GpuOffer *gpu, const char *arch)

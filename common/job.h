@@ -44,10 +44,15 @@ typedef struct {
     Strings tags;
 } Offer;
 
-extern const Record needs_record, job_options_record, offer_record, gpu_offer_record;
+extern const Record needs_record, job_options_record, offer_record, gpu_offer_record, toolchain_offer_record;
 
 /* "cuda" and "cuda-13.0" both ask for "cuda-13.0.88". */
 bool toolchain_name_matches(const char *name, const char *wanted);
+
+bool toolchain_knows_arch(const ToolchainOffer *toolchain, const char *arch);
+
+/* sm_90, or else the newest that it knows. */
+const char *toolchain_default_arch(const ToolchainOffer *toolchain);
 
 /* A GPU of sm_90 runs sm_90 and sm_90a. */
 bool gpu_runs(const GpuOffer *gpu, const char *arch);

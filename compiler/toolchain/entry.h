@@ -1,0 +1,14 @@
+/* Finds the kernel or variable that a C++ name means among a module's mangled symbols. */
+#ifndef COMPILER_TOOLCHAIN_ENTRY_H
+#define COMPILER_TOOLCHAIN_ENTRY_H
+
+#include "compiler/ptx/ptx.h"
+
+/* `name` is a symbol, "ns::kernel", "kernel<float, 4>" or, among overloads, "kernel(float *, int)". */
+const PtxFunction *entry_find(Arena *arena, const PtxModule *module, const char *name, Error *err);
+const PtxVariable *entry_find_variable(Arena *arena, const PtxModule *module, const char *name, Error *err);
+
+/* As the source spells it: with its named namespaces, and without a return type or parameters. */
+const char *entry_source_name(Arena *arena, const char *symbol);
+
+#endif

@@ -1,0 +1,38 @@
+/* The front end: CUDA source to PTX, with line information.
+ * A failure of kind ERROR_INPUT is the compiler's verdict on the source. ERROR_SYSTEM means that the tool broke. */
+#ifndef COMPILER_TOOLCHAIN_FRONT_H
+#define COMPILER_TOOLCHAIN_FRONT_H
+
+#include "compiler/toolchain/toolchain.h"
+
+typedef struct {
+    const Toolchain *toolchain;
+    const char *source;   /* a path; one that ends in .ptx is only read */
+    const char *arch;     /* "sm_90" */
+    Strings options;      /* StageFlags.front */
+    const char *instance; /* a template kernel to instantiate, or NULL */
+    const char *scratch;  /* a folder for temporary files */
+} FrontRequest;
+
+typedef struct {
+    const char *ptx;
+    const char *instance_symbol; /* the instance's mangled name */
+    const char *warnings;
+} FrontOutput;
+
+/* "nvrtc", "clang", "ptx", or NULL if the toolchain has no front end for it. */
+const char *front_name(const Toolchain *toolchain, const char *source);
+
+/* `entry` if it must be instantiated, else NULL. */
+const char *front_instance(const char *source, const char *entry);
+
+/* NVRTC keeps some options, --restrict among them, for the rest of the process: fork before a compile. */
+bool front_compile(Arena *arena, const FrontRequest *request, FrontOutput *output, Error *err);
+
+/* Loads and starts the front end, so that forked compiles need not. */
+void front_warm_up(const Toolchain *toolchain);
+
+/* Whether the source declares this PTX variable `const`. It costs a compile; false when in doubt. */
+bool front_is_const(const FrontRequest *request, const char *symbol);
+
+#endif

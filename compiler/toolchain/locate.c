@@ -1,0 +1,149 @@
+#include "compiler/toolchain/locate.h"
+
+#include "common/file.h"
+#include "common/path.h"
+
+#include <string.h>
+
+/* Where the parts stand under a toolkit or conda prefix, and under pip's site-packages or its environment. */
+#define WHEELS "{.,nvidia/*,lib/python3*/site-packages/nvidia/*,cu*}"
+#define PTXAS_PLACES WHEELS "/bin/ptxas"
+#define NVRTC_PLACES "{targets/*/lib,lib64,lib/*-linux-gnu," WHEELS "/lib}/libnvrtc.so.[0-9]*"
+#define INCLUDE_PLACES "{targets/*," WHEELS "}/include"
+
+enum { OLDEST_CLANG = 13, NEWEST_CLANG = 40 };
+
+static const char *newest(Arena *arena, const char *folder, const char *pattern)
+{
+    Strings found = path_glob(arena, folder, pattern);
+
+    for (size_t i = found.count; i-- > 0;)
+        if (file_exists(found.items[i]))
+            return path_normalize(arena, found.items[i]);
+    return NULL;
+}
+
+static void add_folder(Arena *arena, Strings *folders, const char *path)
+{
+    const char *real = path_real(arena, path);
+
+    if (real && folder_exists(real) && !strings_have(*folders, real))
+        VEC_PUSH(arena, *folders, real);
+}
+
+static void find_headers(Arena *arena, const char *prefix, Toolchain *toolchain)
+{
+    static const char *const marks[] = {"cuda_fp16.h", "crt", "cccl", "cub"};
+    Strings folders = path_glob(arena, prefix, INCLUDE_PLACES);
+
+    VEC_FOR_EACH (folder, folders) {
+        for (size_t i = 0; i < COUNT_OF(marks); i++) {
+            if (path_real(arena, path_join(arena, *folder, marks[i]))) {
+                add_folder(arena, &toolchain->include_dirs, *folder);
+                add_folder(arena, &toolchain->include_dirs, path_join(arena, *folder, "cccl"));
+            }
+        }
+    }
+}
+
+/* The newest, since an older one lacks the newer architectures. */
+static const char *find_clang(Arena *arena)
+{
+    const char *clang = NULL;
+
+    for (int version = NEWEST_CLANG; !clang && version >= OLDEST_CLANG; version--)
+        clang = path_find_program(arena, arena_printf(arena, "clang-%d", version));
+    return clang ? clang : path_find_program(arena, "clang");
+}
+
+static bool locate_toolkit(Arena *arena, const char *prefix, Toolchain *toolchain)
+{
+    const char *nvrtc = newest(arena, prefix, NVRTC_PLACES);
+
+    toolchain->ptxas = newest(arena, prefix, PTXAS_PLACES);
+    if (nvrtc) {
+        toolchain->nvrtc = path_real(arena, nvrtc);
+        toolchain->builtins = newest(arena, path_folder(arena, toolchain->nvrtc), "libnvrtc-builtins.so.[0-9]*");
+        find_headers(arena, prefix, toolchain);
+    } else if (toolchain->ptxas) {
+        toolchain->clang = find_clang(arena);
+    }
+    return toolchain->ptxas || toolchain->nvrtc;
+}
+
+static void add_toolkit(Arena *arena, Strings *specs, const char *prefix)
+{
+    Toolchain toolkit = {0};
+
+    if (prefix && *prefix && locate_toolkit(arena, prefix, &toolkit))
+        add_folder(arena, specs, prefix);
+}
+
+Strings toolchain_discover(Arena *arena)
+{
+    const char *chosen = getenv("KFARM_TOOLCHAIN"), *ptxas = path_find_program(arena, "ptxas");
+    Strings specs = {0}, installed = path_glob(arena, "/usr/local", "cuda-*");
+
+    if (chosen && *chosen)
+        VEC_PUSH(arena, specs, chosen);
+    add_toolkit(arena, &specs, getenv("CUDA_HOME"));
+    add_toolkit(arena, &specs, getenv("CUDA_PATH"));
+    if (ptxas)
+        add_toolkit(arena, &specs, path_folder(arena, path_folder(arena, path_real(arena, ptxas))));
+    add_toolkit(arena, &specs, getenv("CONDA_PREFIX"));
+    add_toolkit(arena, &specs, getenv("VIRTUAL_ENV"));
+    add_toolkit(arena, &specs, "/usr/local/cuda");
+    add_toolkit(arena, &specs, "/opt/cuda");
+    for (size_t i = installed.count; i-- > 0;)
+        add_toolkit(arena, &specs, installed.items[i]);
+    if (find_clang(arena) && !strings_have(specs, "clang"))
+        VEC_PUSH(arena, specs, "clang");
+    return specs;
+}
+
+static bool locate_clang(Arena *arena, const char *spec, Toolchain *toolchain, Error *err)
+{
+    const char *clang = strcmp(spec, "clang") == 0                   ? find_clang(arena)
+                        : folder_exists(spec)                        ? newest(arena, spec, "{.,bin}/clang")
+                        : text_starts_with(path_name(spec), "clang") ? path_find_program(arena, spec)
+                                                                     : NULL;
+
+    toolchain->clang = clang ? path_real(arena, clang) : NULL;
+    if (clang)
+        return true;
+    if (strcmp(spec, "clang") == 0)
+        return error_system(err, "there is no clang on PATH; install it (apt-get install clang)");
+    return error_input(err, "the toolchain '%s' %s; give a CUDA toolkit, conda or pip prefix, or 'clang'", spec,
+                       folder_exists(spec) ? "holds no ptxas, NVRTC or clang" : "is no folder and no clang program");
+}
+
+bool toolchain_locate(Arena *arena, const char *spec, Toolchain *toolchain, Error *err)
+{
+    Strings found = spec ? (Strings){0} : toolchain_discover(arena);
+
+    *toolchain = (Toolchain){0};
+    spec = found.count ? found.items[0] : spec;
+    /* With none at all, .ptx sources still run. */
+    if (!spec || (folder_exists(spec) && locate_toolkit(arena, path_real(arena, spec), toolchain)))
+        return true;
+    return locate_clang(arena, spec, toolchain, err);
+}
+
+Strings toolchain_folders(Arena *arena, const Toolchain *toolchain)
+{
+    const char *programs[] = {toolchain->ptxas, toolchain->clang};
+    Strings folders = {0};
+
+    VEC_FOR_EACH (folder, toolchain->include_dirs)
+        add_folder(arena, &folders, *folder);
+    if (toolchain->nvrtc)
+        add_folder(arena, &folders, path_folder(arena, toolchain->nvrtc));
+    for (size_t i = 0; i < COUNT_OF(programs); i++) {
+        const char *real = programs[i] ? path_real(arena, programs[i]) : NULL;
+        if (real) {
+            add_folder(arena, &folders, path_folder(arena, real));
+            add_folder(arena, &folders, path_join(arena, path_folder(arena, real), "../lib"));
+        }
+    }
+    return folders;
+}

@@ -1,0 +1,93 @@
+#include "compiler/toolchain/nvrtc.h"
+
+#include "common/library.h"
+#include "compiler/toolchain/tool.h"
+
+#include <string.h>
+
+enum { NVRTC_SUCCESS = 0, NVRTC_INVALID_OPTION = 5, NVRTC_COMPILATION = 6, FIRST_WITH_CACHE = 1209 };
+
+typedef struct Program *Program;
+
+#define NVRTC_FUNCTIONS(X)                                                                            \
+    X(nvrtcVersion, (int *, int *))                                                                   \
+    X(nvrtcCreateProgram, (Program *, const char *, const char *, int, const char **, const char **)) \
+    X(nvrtcDestroyProgram, (Program *))                                                               \
+    X(nvrtcAddNameExpression, (Program, const char *))                                                \
+    X(nvrtcCompileProgram, (Program, int, const char *const *))                                       \
+    X(nvrtcGetLoweredName, (Program, const char *, const char **))                                    \
+    X(nvrtcGetProgramLogSize, (Program, size_t *))                                                    \
+    X(nvrtcGetProgramLog, (Program, char *))                                                          \
+    X(nvrtcGetPTXSize, (Program, size_t *))                                                           \
+    X(nvrtcGetPTX, (Program, char *))
+
+typedef struct {
+    NVRTC_FUNCTIONS(LIBRARY_FIELD)
+} Nvrtc;
+
+static bool load(const Toolchain *toolchain, Nvrtc *api, Error *err)
+{
+    const LibrarySymbol symbols[] = {NVRTC_FUNCTIONS(LIBRARY_SYMBOL) LIBRARY_END};
+
+    /* Its disk cache has served code that was compiled under other options. */
+    setenv("CUDA_CACHE_DISABLE", "1", 1);
+    /* NVRTC asks for its builtins by bare name, which finds them only if they are loaded already. */
+    return (!toolchain->builtins || library_load(toolchain->builtins, &(LibrarySymbol){0}, err)) &&
+           library_load(toolchain->nvrtc, symbols, err);
+}
+
+static Strings options_for(Arena *arena, const Nvrtc *api, const FrontRequest *request)
+{
+    Strings options = {0};
+    int major = 0, minor = 0;
+
+    VEC_PUSH(arena, options, arena_printf(arena, "--gpu-architecture=compute_%s", request->arch + strlen("sm_")));
+    api->nvrtcVersion(&major, &minor);
+    if (major * 100 + minor >= FIRST_WITH_CACHE)
+        VEC_PUSH(arena, options, "--no-cache");
+    if (!strings_have(request->options, "--device-debug"))
+        VEC_PUSH(arena, options, "--generate-line-info");
+    VEC_FOR_EACH (option, request->options)
+        VEC_PUSH(arena, options, *option);
+    VEC_FOR_EACH (folder, request->toolchain->include_dirs)
+        VEC_PUSH(arena, options, arena_printf(arena, "--include-path=%s", *folder));
+    return options;
+}
+
+static const char *fetch(Arena *arena, Program program, int (*get_size)(Program, size_t *), int (*get)(Program, char *))
+{
+    size_t size = 0;
+
+    get_size(program, &size);
+    char *text = arena_alloc(arena, size + 1, 1);
+    get(program, text);
+    return text;
+}
+
+bool nvrtc_compile(Arena *arena, const FrontRequest *request, const char *text, FrontOutput *output, Error *err)
+{
+    Nvrtc api = {0};
+    Program program = NULL;
+    const char *symbol = NULL;
+
+    if (!load(request->toolchain, &api, err))
+        return false;
+    Strings options = options_for(arena, &api, request);
+    int status = api.nvrtcCreateProgram(&program, text, request->source, 0, NULL, NULL);
+    if (status == NVRTC_SUCCESS && request->instance)
+        status = api.nvrtcAddNameExpression(program, request->instance);
+    if (status == NVRTC_SUCCESS)
+        status = api.nvrtcCompileProgram(program, (int)options.count, options.items);
+    output->warnings = fetch(arena, program, api.nvrtcGetProgramLogSize, api.nvrtcGetProgramLog);
+    if (status == NVRTC_SUCCESS) {
+        output->ptx = fetch(arena, program, api.nvrtcGetPTXSize, api.nvrtcGetPTX);
+        if (request->instance && api.nvrtcGetLoweredName(program, request->instance, &symbol) == NVRTC_SUCCESS)
+            output->instance_symbol = arena_strdup(arena, symbol);
+    } else if (status == NVRTC_COMPILATION || status == NVRTC_INVALID_OPTION) {
+        error_input(err, "%s", tool_first_error(output->warnings));
+    } else {
+        error_system(err, "NVRTC failed with status %d: %s", status, output->warnings);
+    }
+    api.nvrtcDestroyProgram(&program);
+    return status == NVRTC_SUCCESS;
+}

@@ -1,0 +1,10 @@
+/* NVRTC, through dlopen. A process can load only one. */
+#ifndef COMPILER_TOOLCHAIN_NVRTC_H
+#define COMPILER_TOOLCHAIN_NVRTC_H
+
+#include "compiler/toolchain/front.h"
+
+/* Compiles `text` as if it were the file request->source. */
+bool nvrtc_compile(Arena *arena, const FrontRequest *request, const char *text, FrontOutput *output, Error *err);
+
+#endif

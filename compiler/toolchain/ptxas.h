@@ -1,0 +1,23 @@
+/* ptxas: PTX to a cubin, and the resource figures that it prints. Errors are of the kinds that front.h describes. */
+#ifndef COMPILER_TOOLCHAIN_PTXAS_H
+#define COMPILER_TOOLCHAIN_PTXAS_H
+
+#include "common/error.h"
+#include "common/occupancy.h"
+#include "common/text.h"
+#include "common/vec.h"
+
+typedef struct {
+    const char *ptxas;
+    const char *arch;    /* "sm_90" */
+    Strings options;     /* StageFlags.ptxas */
+    const char *scratch; /* a folder for temporary files */
+} Ptxas;
+
+/* `log` is what -v printed. */
+bool ptxas_assemble(Arena *arena, const Ptxas *ptxas, const char *ptx, Text *cubin, const char **log, Error *err);
+
+/* One kernel's figures out of a -v log. */
+bool ptxas_read_figures(const char *log, const char *symbol, Resources *resources, Error *err);
+
+#endif

@@ -1,0 +1,27 @@
+/* A toolchain: a front end (NVRTC or clang) and maybe ptxas. Its name is what series follow, and its hashes are
+ * what the compile cache trusts. */
+#ifndef COMPILER_TOOLCHAIN_TOOLCHAIN_H
+#define COMPILER_TOOLCHAIN_TOOLCHAIN_H
+
+#include "common/job.h"
+
+typedef struct {
+    ToolchainOffer offer;
+    const char *nvrtc, *builtins, *clang, *ptxas; /* each may be NULL */
+    Strings include_dirs;
+    const char *headers_hash; /* of the names, sizes and times under the include folders */
+} Toolchain;
+
+extern const Record toolchain_record;
+
+/* `spec` is "clang", a clang program, or a toolkit, conda or pip prefix. NULL takes $KFARM_TOOLCHAIN, else the first
+ * toolkit in the usual places, else clang. What is slow to learn is kept in the folder `memo`, unless that is NULL. */
+bool toolchain_open(Arena *arena, const char *spec, const char *memo, Toolchain *toolchain, Error *err);
+
+/* A spec for each toolchain in the usual places, the default first. */
+Strings toolchain_discover(Arena *arena);
+
+/* What a sandboxed compile must be able to read. */
+Strings toolchain_folders(Arena *arena, const Toolchain *toolchain);
+
+#endif
