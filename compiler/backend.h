@@ -24,7 +24,7 @@ typedef struct {
 /* The vendor's tools, for the backend to consult. Either function may be NULL. */
 typedef struct {
     void *context;
-    /* Runs ptxas on a candidate, with the user's flags. False if it refuses the PTX. */
+    /* Runs ptxas, with the user's flags, on a candidate that holds one kernel. False if it refuses the PTX. */
     bool (*assemble)(void *context, const char *ptx, Resources *resources);
     /* Whether the source declares this module variable `const`; PTX does not say. */
     bool (*is_const)(void *context, const char *symbol);
@@ -41,11 +41,15 @@ typedef struct {
     unsigned max_registers; /* the user's --maxrregcount, or 0 */
     bool contract;          /* ptxas may fuse a mul into an add: neither --fmad=false nor -O0 */
     Vendor vendor;
+    bool explain;           /* also remark on the peak of register pressure and on what stays in local memory */
+    bool always_rebuild;    /* print a kernel from the IR even where nothing was improved */
+    const char *dump_after; /* a pass's name, "import" or "all"; NULL for $KFARM_DUMP */
 } BackendRequest;
 
 typedef struct {
     const char *ptx;
-    Strings remarks; /* what each pass did, or why it declined */
+    Strings remarks;  /* what each pass did, or why it declined */
+    const char *dump; /* the IR after the stages asked for, or "" */
 } BackendOutput;
 
 /* The output lives in `arena`. Fails only on PTX that cannot be parsed or lacks the entry. */

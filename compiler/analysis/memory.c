@@ -1,0 +1,259 @@
+/* Address origins. Arithmetic passes on the origins of all its arguments, so an address cannot be laundered; it stays
+ * exact only while plain numbers are added to it. Any other use of it is an escape. */
+#include "compiler/analysis/memory.h"
+
+typedef struct Origin {
+    ObjectSet objects;
+    bool is_number;  /* it may have come from no object at all */
+    bool is_unclear; /* it may point into anything that has escaped, too */
+} Origin;
+
+static bool is_dynamic_shared(const PtxVariable *variable)
+{
+    return variable->space == SPACE_SHARED && variable->size == 0;
+}
+
+Object *memory_object(const Memory *memory, const PtxVariable *variable)
+{
+    VEC_FOR_EACH (object, memory->objects)
+        if (object->variable == variable || (is_dynamic_shared(variable) && is_dynamic_shared(object->variable)))
+            return object;
+    return NULL;
+}
+
+static void add_object(Arena *arena, Memory *memory, PtxVariable *variable, PtxSpace space)
+{
+    /* Past the limit a variable counts as other memory, which is safe. */
+    if (!memory_object(memory, variable) && memory->objects.count < MAX_OBJECTS)
+        VEC_PUSH(arena, memory->objects, (Object){variable, space, .bit = UINT64_C(1) << memory->objects.count});
+}
+
+static Origin origin_of(const Memory *memory, const Value *value)
+{
+    const Object *object =
+        value->variable && value->variable->space != SPACE_PARAM ? memory_object(memory, value->variable) : NULL;
+
+    if (value->def)
+        return memory->origins[value->id];
+    return object ? (Origin){.objects = object->bit} : (Origin){.is_number = value->kind != VALUE_UNDEFINED};
+}
+
+static Origin either(Origin a, Origin b)
+{
+    return (Origin){a.objects | b.objects, a.is_number || b.is_number, a.is_unclear || b.is_unclear};
+}
+
+static bool keeps_origin(const Instr *instr)
+{
+    return (ir_is_arithmetic(instr->op) && !ir_is_compare(instr->op)) || instr->op == IR_PHI || instr->op == IR_CVTA;
+}
+
+static Origin arithmetic_origin(const Memory *memory, const Instr *instr)
+{
+    Origin first = origin_of(memory, instr->args[0]), rest = {0};
+
+    for (unsigned i = 1; i < instr->arg_count; i++)
+        rest = either(rest, origin_of(memory, instr->args[i]));
+    if (instr->op == IR_SELECT)
+        return rest;
+    if (instr->op == IR_PHI || instr->op == IR_CVTA || (instr->op == IR_RESIZE && instr->results[0]->bits >= 32))
+        return either(first, rest);
+    if (!rest.objects && first.objects &&
+        (instr->op == IR_ADD || instr->op == IR_SUB || (instr->op == IR_OR && ir_is_constant(instr->args[1]))))
+        return first;
+    if (!first.objects && rest.objects && instr->op == IR_ADD)
+        return rest;
+    return (Origin){first.objects | rest.objects, true, (first.objects | rest.objects) != 0};
+}
+
+static Origin result_origin(const Memory *memory, const Instr *instr)
+{
+    const PtxVariable *param = instr->op == IR_LOAD ? instr->args[0]->variable : NULL;
+    const Object *buffer = param && param->space == SPACE_PARAM ? memory_object(memory, param) : NULL;
+
+    if (buffer)
+        return (Origin){buffer->bit, .is_unclear = ir_element_bytes(instr) != 8};
+    return keeps_origin(instr) ? arithmetic_origin(memory, instr) : (Origin){.is_number = true};
+}
+
+/* Every argument but a phi's is reached before its use, so each sweep can only add to the last one. */
+static void find_origins(Memory *memory)
+{
+    for (bool changed = true; changed;) {
+        changed = false;
+        FOR_ALL_INSTRS(instr, memory->fn)
+        {
+            Origin origin = result_origin(memory, instr);
+
+            for (unsigned i = 0; i < instr->result_count; i++) {
+                Origin *old = &memory->origins[instr->results[i]->id], now = either(*old, origin);
+
+                changed |=
+                    now.objects != old->objects || now.is_number != old->is_number || now.is_unclear != old->is_unclear;
+                *old = now;
+            }
+        }
+    }
+}
+
+static bool is_exact(Origin origin)
+{
+    return origin.objects && !(origin.objects & (origin.objects - 1)) && !origin.is_number && !origin.is_unclear;
+}
+
+static bool is_address(const Instr *instr, unsigned index)
+{
+    return index < 64 && (instr->addresses >> index & 1);
+}
+
+static bool lets_escape(const Memory *memory, const Instr *instr, unsigned index, const Object *object)
+{
+    Origin origin = origin_of(memory, instr->args[index]);
+
+    /* Comparing the addresses of two objects tells where they lie, which matters if one is to move. */
+    if (ir_is_compare(instr->op)) {
+        Origin other = origin_of(memory, instr->args[!index]);
+
+        return object->space != SPACE_GLOBAL &&
+               !(is_exact(origin) && is_exact(other) && origin.objects == other.objects);
+    }
+    if (keeps_origin(instr))
+        return false;
+    return !is_address(instr, index) || (instr->effects & PTX_ASYNC && ptx_has(instr->form, MOD_BULK));
+}
+
+static void note_use(Arena *arena, Memory *memory, Instr *instr, unsigned index)
+{
+    Origin origin = origin_of(memory, instr->args[index]);
+    const PtxVariable *param = instr->args[index]->variable;
+    Object *buffer = param && param->space == SPACE_PARAM && instr->op != IR_LOAD ? memory_object(memory, param) : NULL;
+
+    /* A parameter whose own address is taken can be read out of sight. */
+    if (buffer)
+        buffer->escape = instr;
+    for (ObjectSet rest = origin.objects; rest; rest &= rest - 1) {
+        Object *object = &memory->objects.items[__builtin_ctzll(rest)];
+
+        if (!object->escape && lets_escape(memory, instr, index, object))
+            object->escape = instr;
+        if (!is_address(instr, index))
+            continue;
+        VEC_PUSH(arena, object->accesses, instr);
+        if (!object->unclear && !is_exact(origin))
+            object->unclear = instr;
+    }
+}
+
+static bool operand_names(const PtxOperand *operand, const PtxVariable *variable)
+{
+    for (unsigned i = 0; operand->kind >= OPERAND_ADDRESS && i < operand->count; i++)
+        if (operand_names(&operand->items[i], variable))
+            return true;
+    if (operand->kind != OPERAND_VARIABLE)
+        return false;
+    if (!variable)
+        return operand->variable->space == SPACE_SHARED;
+    return operand->variable == variable || (is_dynamic_shared(variable) && is_dynamic_shared(operand->variable));
+}
+
+static bool is_named_from(const PtxModule *module, const PtxFunction *function, const PtxVariable *variable, bool *seen)
+{
+    if (seen[function->id])
+        return false;
+    seen[function->id] = true;
+    VEC_FOR_EACH (instr, function->instrs) {
+        for (unsigned i = 0; i < instr->operand_count; i++) {
+            const PtxOperand *operand = &instr->operands[i];
+
+            if (operand_names(operand, variable) || (instr->form->op == OP_CALL && operand->kind == OPERAND_TARGETS) ||
+                (operand->kind == OPERAND_FUNCTION && is_named_from(module, operand->function, variable, seen)))
+                return true;
+        }
+    }
+    return false;
+}
+
+bool memory_is_named_by(const PtxModule *module, const PtxFunction *function, const PtxVariable *variable)
+{
+    bool *seen = memory_new(module->functions.count, sizeof(bool));
+    bool named = is_named_from(module, function, variable, seen);
+
+    free(seen);
+    return named;
+}
+
+/* A callee can name a shared variable of the module without being handed its address. */
+static void note_call(Memory *memory, const Instr *call)
+{
+    const PtxFunction *callee = ir_callee(call);
+
+    VEC_FOR_EACH (object, memory->objects)
+        if (object->space == SPACE_SHARED && !object->escape && object->variable->owner != memory->fn->source &&
+            (!callee ||
+             (!callee->has_body && object->variable->linkage != LINK_INTERNAL && !text_equal(callee->name, "vprintf") &&
+              !text_starts_with(callee->name, "__assert")) ||
+             memory_is_named_by(memory->fn->unit->module, callee, object->variable)))
+            object->escape = call;
+}
+
+Memory memory_find(Arena *arena, const Function *fn)
+{
+    Memory memory = {fn, .escaped = ELSEWHERE, .origins = ARENA_ARRAY(arena, Origin, fn->value_count)};
+
+    VEC_FOR_EACH (buffer, fn->assumed.buffers)
+        add_object(arena, &memory, *buffer, SPACE_GLOBAL);
+    FOR_ALL_INSTRS(instr, fn)
+    {
+        for (unsigned i = 0; i < instr->arg_count; i++) {
+            PtxVariable *variable = instr->args[i]->variable;
+
+            if (variable && variable->space >= SPACE_CONST && variable->space <= SPACE_SHARED)
+                add_object(arena, &memory, variable, variable->space);
+        }
+    }
+    find_origins(&memory);
+    FOR_ALL_INSTRS(instr, fn)
+    {
+        for (unsigned i = 0; i < instr->arg_count; i++)
+            note_use(arena, &memory, instr, i);
+        if (ir_is_ptx(instr, OP_CALL))
+            note_call(&memory, instr);
+    }
+    VEC_FOR_EACH (object, memory.objects)
+        if (object->escape || object->variable->space == SPACE_GLOBAL ||
+            (object->space == SPACE_GLOBAL && fn->assumed.unknown_pointers))
+            memory.escaped |= object->bit;
+    return memory;
+}
+
+Object *memory_target(const Memory *memory, const Value *pointer)
+{
+    Origin origin = origin_of(memory, pointer);
+
+    return is_exact(origin) ? &memory->objects.items[__builtin_ctzll(origin.objects)] : NULL;
+}
+
+ObjectSet memory_touched(const Memory *memory, const Instr *instr)
+{
+    ObjectSet touched = instr->addresses ? 0 : memory->escaped;
+
+    if (!ir_is_access(instr) && !(instr->effects & PTX_MEMORY))
+        return 0;
+    if (ir_is_access(instr) && instr->form->space == SPACE_PARAM)
+        return 0;
+    for (uint64_t rest = instr->addresses; rest; rest &= rest - 1) {
+        Origin origin = origin_of(memory, instr->args[__builtin_ctzll(rest)]);
+
+        touched |= origin.objects | (origin.is_number || origin.is_unclear || !origin.objects ? memory->escaped : 0);
+    }
+    /* A bulk copy names its far side through a tensor map. */
+    return instr->effects & PTX_ASYNC && ptx_has(instr->form, MOD_BULK) ? touched | memory->escaped : touched;
+}
+
+const Instr *memory_find_special_access(const Object *object)
+{
+    VEC_FOR_EACH (access, object->accesses)
+        if (!ir_is_access(*access) || (*access)->effects & PTX_EFFECT)
+            return *access;
+    return object->unclear;
+}

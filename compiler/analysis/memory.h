@@ -1,0 +1,47 @@
+/* Which objects each memory instruction may touch, and whose addresses escape.
+ * It takes one thing on trust: that an address computed from an object's stays within that object. */
+#ifndef COMPILER_ANALYSIS_MEMORY_H
+#define COMPILER_ANALYSIS_MEMORY_H
+
+#include "compiler/analysis/ranges.h"
+
+enum { MAX_OBJECTS = 63 };
+
+/* A bit for each object, and ELSEWHERE for all other memory. */
+typedef uint64_t ObjectSet;
+#define ELSEWHERE (UINT64_C(1) << MAX_OBJECTS)
+
+/* A variable, or a buffer that is known to be distinct. All names for dynamic shared memory are one object. */
+typedef struct {
+    PtxVariable *variable; /* for a buffer, its parameter */
+    PtxSpace space;
+    ObjectSet bit;
+    Instrs accesses;      /* through an address that was computed from this object's */
+    const Instr *escape;  /* where its address gets out of sight; NULL if it does not */
+    const Instr *unclear; /* the first access that may be to something else instead */
+} Object;
+
+typedef struct {
+    const Function *fn;
+    VEC(Object) objects;
+    ObjectSet escaped; /* what an address of unknown origin may reach; includes ELSEWHERE */
+    struct Origin *origins;
+} Memory;
+
+Memory memory_find(Arena *arena, const Function *fn);
+
+Object *memory_object(const Memory *memory, const PtxVariable *variable);
+
+/* The object that the value certainly points into, or NULL. */
+Object *memory_target(const Memory *memory, const Value *pointer);
+
+/* What the instruction may read or write. */
+ObjectSet memory_touched(const Memory *memory, const Instr *instr);
+
+/* The first access that is not a plain load or store of this object alone; NULL if there is none. */
+const Instr *memory_find_special_access(const Object *object);
+
+/* Whether `function`, or one that it may call, names the variable; with NULL, any shared variable. */
+bool memory_is_named_by(const PtxModule *module, const PtxFunction *function, const PtxVariable *variable);
+
+#endif

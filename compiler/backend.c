@@ -1,0 +1,184 @@
+/* The pipeline: parse, and for each kernel import, clean up, run the passes in order, and print. */
+#include "compiler/backend.h"
+
+#include "compiler/ir/import.h"
+#include "compiler/passes/passes.h"
+#include "compiler/passes/simplify.h"
+#include "compiler/regalloc/allocate.h"
+
+#include <string.h>
+
+enum { DEFAULT_SM = 90 };
+
+static const ArchLimits *arch_for(const BackendRequest *request, const PtxModule *module)
+{
+    const ArchLimits *arch = arch_limits(request->sm ? request->sm : module->sm);
+
+    return arch ? arch : arch_limits(DEFAULT_SM);
+}
+
+static void start_stage(Job *job, const char *stage)
+{
+    const BackendRequest *request = job->request;
+
+    job->stage = request->entry ? stage : arena_printf(job->arena, "%s: %s", job->current.fn->source->name, stage);
+}
+
+static void dump_stage(Job *job, const char *stage)
+{
+    const char *wanted = job->request->dump_after ? job->request->dump_after : getenv("KFARM_DUMP");
+
+    if (wanted && (strstr(wanted, stage) || text_equal(wanted, "all"))) {
+        text_printf(job->dump, "after %s: ", stage);
+        ir_dump(job->current.fn, job->dump);
+    }
+}
+
+/* Copies and address conversions cost nothing, so removing them is no reason to print a kernel anew. */
+static bool is_work(const PtxInstr *instr)
+{
+    PtxOpcode op = instr->form->op;
+
+    return !(instr->form->properties & PTX_CONTROL) && op != OP_MOV && op != OP_CVT && op != OP_CVTA &&
+           instr->form->space != SPACE_PARAM && instr->form->types[0] != TYPE_PRED &&
+           !text_equal(instr->form->spelling, "add.u64");
+}
+
+static unsigned count_removed(const Function *fn)
+{
+    const PtxFunction *source = fn->source;
+    unsigned lines = source->instrs.count ? source->instrs.items[source->instrs.count - 1].line + 1 : 1, removed = 0;
+    bool *kept = memory_new(lines, sizeof(bool));
+
+    FOR_ALL_INSTRS(instr, fn)
+    kept[instr->line] = true;
+    VEC_FOR_EACH (instr, source->instrs)
+        removed += is_work(instr) && !kept[instr->line];
+    free(kept);
+    return removed;
+}
+
+/* Even an equal program can draw a worse allocation from ptxas, so a kernel with nothing to gain keeps its text. */
+static void finish_clean_up(Job *job, Function *cleaned, unsigned removed)
+{
+    start_stage(job, "clean-up");
+    if (removed || job->request->always_rebuild) {
+        Version version = job_measure(job, cleaned);
+        const Resources *before = &job_current(job)->resources, *after = &version.resources;
+
+        if (!job_objection(job, &version) &&
+            (job->request->always_rebuild ||
+             (after->registers <= before->registers && after->spill_stores <= before->spill_stores))) {
+            job_remark(job, NULL, "%u instructions were constant or dead", removed);
+            job_adopt(job, version);
+            return;
+        }
+    }
+    job_remark(job, NULL, "nothing to gain, so the kernel is left as it came");
+}
+
+static void run_passes(Job *job)
+{
+    Function *fn = job->current.fn;
+
+    ir_remove_dead(fn);
+    cfg_refresh(fn);
+    frame_split(fn);
+
+    Function *unpinned = ir_clone(fn);
+    simplify_basic(unpinned);
+    unsigned removed = count_removed(unpinned);
+
+    if (job->request->contract)
+        contraction_pin(fn);
+    approximations_note(fn);
+    simplify_basic(fn);
+
+    Function *cleaned = ir_clone(fn);
+    simplify(fn);
+    dump_stage(job, "import");
+    if (!job->changed)
+        finish_clean_up(job, cleaned, removed);
+}
+
+/* The new body, or NULL to leave the kernel as it came. */
+static Function *optimise(Job job, Unit *unit, const PtxFunction *kernel)
+{
+    const PtxInstr *obstacle = ir_find_obstacle(kernel);
+    const char *reason = obstacle ? arena_printf(job.arena, "it uses %s (PTX line %u), whose effects are not modelled",
+                                                 obstacle->form->spelling, obstacle->line)
+                         : unit->module->debug              ? "it is a debug build"
+                         : unit->module->address_bits != 64 ? "its addresses are not 64 bits wide"
+                                                            : NULL;
+
+    job.current.fn = reason ? &(Function){.source = kernel} : ir_import(unit, kernel);
+    if (reason) {
+        start_stage(&job, "backend");
+        job_remark(&job, NULL, "the kernel is left as it came: %s", reason);
+        return NULL;
+    }
+    run_passes(&job);
+    return job.changed ? job.current.fn : NULL;
+}
+
+static const PtxModule *read_module(Arena *arena, const BackendRequest *request, Error *err)
+{
+    const PtxModule *module = ptx_parse(arena, request->path, request->ptx, err);
+    const PtxFunction *entry = module && request->entry ? ptx_find_function(module, request->entry) : NULL;
+
+    if (module && request->entry && !(entry && entry->is_entry && entry->has_body)) {
+        error_format(err, ERROR_INPUT, NULL, 0, "%s has no kernel named %s", request->path, request->entry);
+        return NULL;
+    }
+    return module;
+}
+
+bool backend_compile(Arena *arena, const BackendRequest *request, BackendOutput *output, Error *err)
+{
+    Arena *scratch = arena_new();
+    const PtxModule *module = read_module(scratch, request, err);
+    Text dump = {0};
+    bool changed = false;
+
+    *output = (BackendOutput){0};
+    if (module) {
+        Function **bodies = ARENA_ARRAY(scratch, Function *, module->functions.count);
+        Job job = {request, arch_for(request, module), arena, &output->remarks, .dump = &dump};
+        Unit *unit = unit_new(scratch, module);
+
+        VEC_FOR_EACH (item, module->functions) {
+            const PtxFunction *kernel = *item;
+
+            if (kernel->is_entry && kernel->has_body && (!request->entry || text_equal(request->entry, kernel->name)))
+                bodies[kernel->id] = optimise(job, unit, kernel);
+            changed |= bodies[kernel->id] != NULL;
+        }
+        output->ptx = changed ? job_print(arena, module, bodies, NULL) : arena_strdup(arena, request->ptx);
+        output->dump = text_finish(&dump, arena);
+    }
+    arena_free(scratch);
+    return module;
+}
+
+bool backend_estimate(const BackendRequest *request, Resources *resources, Error *err)
+{
+    if (!request->entry)
+        return error_input(err, "an estimate is for one kernel; name it");
+
+    Arena *arena = arena_new();
+    const PtxModule *module = read_module(arena, request, err);
+    const PtxFunction *kernel = module ? ptx_find_function(module, request->entry) : NULL;
+    const PtxInstr *malformed = kernel ? ir_find_malformed(kernel) : NULL;
+
+    if (malformed) {
+        error_format(err, ERROR_INPUT, request->path, malformed->line, "%s has the wrong operands",
+                     malformed->form->spelling);
+    } else if (kernel) {
+        Function *fn = ir_import(unit_new(arena, module), kernel);
+
+        simplify(fn);
+        *resources = regalloc_estimate(fn, regalloc_limit(kernel, arch_for(request, module), request->max_registers));
+    }
+    arena_free(arena);
+    return kernel && !malformed;
+}

@@ -1,0 +1,13 @@
+/* From the IR back to PTX. */
+#ifndef COMPILER_EMIT_EMIT_H
+#define COMPILER_EMIT_EMIT_H
+
+#include "compiler/ir/ir.h"
+
+/* select.c: a copy in which arithmetic has become PTX instructions. Only the allocator and the emitter can read it. */
+Function *emit_select(const Function *fn);
+
+/* emit.c: the function's source with a new body. Constants of the backend's own are added to `module`. */
+PtxFunction *emit_function(const Function *fn, PtxModule *module);
+
+#endif

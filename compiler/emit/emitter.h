@@ -1,0 +1,33 @@
+/* What the two halves of the emitter share: emit.c lays out blocks and copies, operands.c spells instructions. */
+#ifndef COMPILER_EMIT_EMITTER_H
+#define COMPILER_EMIT_EMITTER_H
+
+#include "compiler/regalloc/webs.h"
+
+typedef struct {
+    const Function *fn;
+    Arena *arena, *scratch;
+    PtxModule *module;
+    PtxFunction *out;
+    Liveness liveness;
+    Web **webs;
+    unsigned *registers; /* by web id, plus one */
+    bool *declared;      /* by variable id */
+    PtxLabel **labels;   /* by block id */
+    const Block *passed_over;
+    const PtxLoc *loc;
+    const char *pragma; /* for the next instruction */
+} Emitter;
+
+PtxInstr *emit_ptx(Emitter *e, const PtxForm *form, unsigned count, const PtxOperand *operands);
+PtxOperand emit_new_register(Emitter *e, unsigned bits);
+void emit_move(Emitter *e, unsigned bits, PtxOperand to, PtxOperand from);
+
+/* The value as a mov may read it, and as any instruction may. */
+PtxOperand emit_operand(Emitter *e, const Value *value);
+PtxOperand emit_register(Emitter *e, const Value *value);
+
+/* Any instruction but a phi, a jump, a branch or a switch. */
+void emit_instr(Emitter *e, const Instr *instr);
+
+#endif

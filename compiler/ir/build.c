@@ -1,0 +1,152 @@
+/* Makes instructions. Nothing is folded here; the simplifier does that. */
+#include "compiler/ir/build.h"
+
+#include <string.h>
+
+Builder build_before(Function *fn, Instr *instr)
+{
+    Builder b = {fn, instr->block, instr, instr->loc, instr->line};
+
+    while (b.before->op == IR_PHI)
+        b.before = b.before->next;
+    return b;
+}
+
+Builder build_after(Function *fn, Instr *instr)
+{
+    Builder b = build_before(fn, instr->next);
+
+    b.loc = instr->loc;
+    b.line = instr->line;
+    return b;
+}
+
+void build_place(Builder *b, Instr *instr)
+{
+    instr->loc = b->loc;
+    instr->line = b->line;
+    instr->position = b->before ? b->before->position : 0;
+    ir_insert(b->block, b->before, instr);
+}
+
+Instr *build_instr(Builder *b, IrOp op, unsigned bits, unsigned arg_count, Value *const *args)
+{
+    Instr *instr = ir_new_instr(b->fn, op, arg_count, bits != 0);
+
+    for (unsigned i = 0; i < arg_count; i++)
+        instr->args[i] = args[i];
+    if (bits)
+        ir_new_result(b->fn, instr, 0, bits);
+    build_place(b, instr);
+    return instr;
+}
+
+Value *build_binary(Builder *b, IrOp op, bool is_signed, Value *left, Value *right)
+{
+    Instr *instr = build_instr(b, op, ir_is_compare(op) ? 1 : left->bits, 2, (Value *[]){left, right});
+
+    instr->is_signed = is_signed && ((op >= IR_MULHI && op <= IR_MAX) || op == IR_SHR || op == IR_LT || op == IR_LE);
+    return instr->results[0];
+}
+
+Value *build_with(Builder *b, IrOp op, Value *left, uint64_t right)
+{
+    return build_binary(b, op, false, left, ir_constant(b->fn, op == IR_SHL || op == IR_SHR ? 32 : left->bits, right));
+}
+
+Value *build_resize(Builder *b, Value *value, unsigned bits, bool is_signed)
+{
+    if (value->bits == bits)
+        return value;
+
+    Instr *instr = build_instr(b, IR_RESIZE, bits, 1, &value);
+    instr->is_signed = is_signed && bits > value->bits;
+    return instr->results[0];
+}
+
+Value *build_select(Builder *b, Value *condition, Value *then, Value *otherwise)
+{
+    return build_instr(b, IR_SELECT, then->bits, 3, (Value *[]){condition, then, otherwise})->results[0];
+}
+
+Value *build_pack(Builder *b, Value *low, Value *high)
+{
+    return build_instr(b, IR_PACK, 2 * low->bits, 2, (Value *[]){low, high})->results[0];
+}
+
+Value *build_field(Builder *b, Value *value, unsigned position, unsigned length, unsigned bits, bool is_signed)
+{
+    if (length >= 32) {
+        value = build_resize(b, position ? build_with(b, IR_SHR, value, position) : value, length, false);
+        return build_resize(b, value, bits, is_signed);
+    }
+    value = build_resize(b, value, MAX(value->bits, 32), false);
+    Value *args[] = {value, ir_constant(b->fn, 32, position), ir_constant(b->fn, 32, length)};
+    value = build_resize(b, build_instr(b, IR_EXTRACT, value->bits, 3, args)->results[0], bits, false);
+    if (!is_signed || length == bits)
+        return value;
+    return build_binary(b, IR_SHR, true, build_with(b, IR_SHL, value, bits - length),
+                        ir_constant(b->fn, 32, bits - length));
+}
+
+Value *build_special(Builder *b, PtxSpecial special)
+{
+    Instr *instr = build_instr(b, IR_SPECIAL, 32, 0, NULL);
+
+    instr->index = special;
+    return instr->results[0];
+}
+
+Value *build_ptx(Builder *b, const PtxForm *form, unsigned bits, unsigned arg_count, Value *const *args)
+{
+    Instr *instr = build_instr(b, IR_PTX, bits, arg_count, args);
+
+    instr->form = form;
+    instr->effects = form->properties & ~PTX_DEST;
+    return bits ? instr->results[0] : NULL;
+}
+
+unsigned build_access_effects(const PtxForm *form)
+{
+    static const PtxModifier ordered[] = {MOD_VOLATILE, MOD_RELAXED, MOD_ACQUIRE, MOD_RELEASE, MOD_ACQ_REL,
+                                          MOD_MMIO,     MOD_CV,      MOD_CG,      MOD_UNKNOWN};
+    unsigned effects = form->properties & ~PTX_DEST;
+
+    /* .cg and .cv are how programs see other blocks' stores without `volatile`. */
+    for (size_t i = 0; i < COUNT_OF(ordered); i++)
+        if (ptx_has(form, ordered[i]))
+            return effects | PTX_ORDERS | PTX_EFFECT;
+    return form->op == OP_LD && (form->space == SPACE_CONST || ptx_has(form, MOD_NC)) ? 0 : effects;
+}
+
+static Instr *build_access(Builder *b, Instr *instr, const PtxForm *form, Value *address, int64_t offset)
+{
+    instr->form = form;
+    instr->args[0] = address;
+    instr->addresses = 1;
+    instr->offset = offset;
+    instr->effects = build_access_effects(form);
+    build_place(b, instr);
+    return instr;
+}
+
+Instr *build_load(Builder *b, const PtxForm *form, Value *address, int64_t offset, unsigned bits)
+{
+    Instr *instr = build_access(b, ir_new_instr(b->fn, IR_LOAD, 1, form->vector), form, address, offset);
+
+    for (unsigned i = 0; i < form->vector; i++)
+        ir_new_result(b->fn, instr, i, bits);
+    instr->is_signed = ptx_type_class(form->types[0]) == CLASS_SIGNED && bits > ptx_type_bits(form->types[0]);
+    if (form->space == SPACE_PARAM && address->variable &&
+        ir_lists_variable(&b->fn->source->params, address->variable) && b->fn->source->is_entry)
+        instr->effects = 0;
+    return instr;
+}
+
+Instr *build_store(Builder *b, const PtxForm *form, Value *address, int64_t offset, Value *const *values)
+{
+    Instr *instr = build_access(b, ir_new_instr(b->fn, IR_STORE, 1 + form->vector, 0), form, address, offset);
+
+    memcpy(instr->args + 1, values, form->vector * sizeof(Value *));
+    return instr;
+}

@@ -1,0 +1,237 @@
+/* Values and instructions. */
+#include "compiler/ir/ir.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#define ROW(id, name, commutes) {name, commutes},
+static const struct {
+    const char *name;
+    bool commutes;
+} ops[] = {IR_OPS(ROW)};
+
+const char *ir_op_name(IrOp op)
+{
+    return ops[op].name;
+}
+
+bool ir_commutes(IrOp op)
+{
+    return ops[op].commutes;
+}
+
+Unit *unit_new(Arena *arena, const PtxModule *module)
+{
+    Unit *unit = ARENA_NEW(arena, Unit);
+
+    *unit = (Unit){.arena = arena, .module = module, .variable_count = module->variable_count};
+    return unit;
+}
+
+const PtxForm *unit_form(Unit *unit, const char *format, ...)
+{
+    char spelling[320];
+    va_list args;
+
+    va_start(args, format);
+    vsnprintf(spelling, sizeof(spelling), format, args);
+    va_end(args);
+
+    const PtxForm *form = names_get(&unit->forms, spelling);
+    if (!form) {
+        form = ptx_form_new(unit->arena, spelling);
+        names_put(unit->arena, &unit->forms, form->spelling, (void *)form);
+    }
+    return form;
+}
+
+PtxVariable *unit_variable(Unit *unit, const char *name, PtxSpace space, uint64_t size, unsigned align)
+{
+    PtxVariable *variable = ARENA_NEW(unit->arena, PtxVariable);
+
+    *variable = (PtxVariable){.name = name,
+                              .space = space,
+                              .type = TYPE_B8,
+                              .vector = 1,
+                              .align = align,
+                              .is_array = true,
+                              .size = size,
+                              .id = unit->variable_count++};
+    return variable;
+}
+
+static Value **find_leaf(const Unit *unit, const Value *key)
+{
+    uint64_t hash = (key->constant + (key->variable ? key->variable->id : 0) + key->bits) * 0x9E3779B97F4A7C15U;
+
+    for (size_t i = (hash ^ hash >> 29) * 0xBF58476D1CE4E5B9U >> 40;; i++) {
+        Value **slot = &unit->leaves[i & (unit->leaf_capacity - 1)];
+        const Value *leaf = *slot;
+
+        if (!leaf || (leaf->kind == key->kind && leaf->bits == key->bits && leaf->constant == key->constant &&
+                      leaf->variable == key->variable))
+            return slot;
+    }
+}
+
+static Value *intern(Unit *unit, Value key)
+{
+    if (2 * unit->leaf_count >= unit->leaf_capacity) {
+        Value **old = unit->leaves;
+        size_t capacity = unit->leaf_capacity;
+
+        unit->leaf_capacity = MAX(4 * capacity, 256);
+        unit->leaves = ARENA_ARRAY(unit->arena, Value *, unit->leaf_capacity);
+        for (size_t i = 0; i < capacity; i++)
+            if (old[i])
+                *find_leaf(unit, old[i]) = old[i];
+    }
+
+    Value **slot = find_leaf(unit, &key);
+    if (!*slot) {
+        *slot = arena_copy(unit->arena, &key, sizeof(key));
+        unit->leaf_count++;
+    }
+    return *slot;
+}
+
+Value *ir_constant(const Function *fn, unsigned bits, uint64_t constant)
+{
+    return intern(fn->unit, (Value){.kind = VALUE_CONSTANT, .bits = bits, .constant = constant & low_mask(bits)});
+}
+
+Value *ir_symbol(const Function *fn, unsigned bits, PtxVariable *variable)
+{
+    return intern(fn->unit, (Value){.kind = VALUE_SYMBOL, .bits = bits, .variable = variable});
+}
+
+Value *ir_undefined(const Function *fn, unsigned bits)
+{
+    return intern(fn->unit, (Value){.kind = VALUE_UNDEFINED, .bits = bits});
+}
+
+Instr *ir_new_instr(Function *fn, IrOp op, unsigned arg_count, unsigned result_count)
+{
+    Instr *instr = arena_alloc(fn->unit->arena, 1, sizeof(Instr) + (arg_count + result_count) * sizeof(Value *));
+
+    instr->op = op;
+    instr->arg_count = arg_count;
+    instr->result_count = result_count;
+    instr->args = (Value **)(instr + 1);
+    instr->results = instr->args + arg_count;
+    return instr;
+}
+
+Value *ir_new_result(Function *fn, Instr *instr, unsigned index, unsigned bits)
+{
+    Value *value = ARENA_NEW(fn->unit->arena, Value);
+
+    *value = (Value){.kind = VALUE_RESULT, .bits = bits, .id = fn->value_count++, .def = instr};
+    instr->results[index] = value;
+    return value;
+}
+
+Instr *ir_copy_instr(Function *fn, const Instr *instr)
+{
+    Instr *copy = ir_new_instr(fn, instr->op, instr->arg_count, instr->result_count);
+    Value **args = copy->args, **results = copy->results;
+
+    *copy = *instr;
+    copy->args = args;
+    copy->results = results;
+    memcpy(args, instr->args, instr->arg_count * sizeof(Value *));
+    for (unsigned i = 0; i < instr->result_count; i++)
+        ir_new_result(fn, copy, i, instr->results[i]->bits);
+    return copy;
+}
+
+void ir_insert(Block *block, Instr *before, Instr *instr)
+{
+    instr->block = block;
+    instr->next = before;
+    instr->previous = before ? before->previous : block->last;
+    *(instr->previous ? &instr->previous->next : &block->first) = instr;
+    *(before ? &before->previous : &block->last) = instr;
+}
+
+void ir_remove(Instr *instr)
+{
+    *(instr->previous ? &instr->previous->next : &instr->block->first) = instr->next;
+    *(instr->next ? &instr->next->previous : &instr->block->last) = instr->previous;
+    instr->block = NULL;
+}
+
+void ir_replace(Instr *instr, Value *value)
+{
+    instr->results[0]->replacement = value;
+    ir_remove(instr);
+}
+
+Value *ir_resolve(Value *value)
+{
+    Value *end = value;
+
+    while (end->replacement)
+        end = end->replacement;
+    for (Value *next; value != end; value = next) {
+        next = value->replacement;
+        value->replacement = end;
+    }
+    return end;
+}
+
+void ir_resolve_args(Instr *instr)
+{
+    for (unsigned i = 0; i < instr->arg_count; i++)
+        if (instr->args[i]->replacement)
+            instr->args[i] = ir_resolve(instr->args[i]);
+}
+
+bool ir_lists_variable(const PtxVariables *list, const PtxVariable *variable)
+{
+    VEC_FOR_EACH (item, *list)
+        if (*item == variable)
+            return true;
+    return false;
+}
+
+bool ir_has_effect(const Instr *instr)
+{
+    return instr->op >= IR_SET || (instr->effects & ~PTX_READS);
+}
+
+unsigned ir_element_bytes(const Instr *instr)
+{
+    return ptx_type_bits(instr->form->types[0]) / 8;
+}
+
+unsigned ir_access_bytes(const Instr *instr)
+{
+    return ir_element_bytes(instr) * instr->form->vector;
+}
+
+bool ir_is_plain_access(const Instr *instr)
+{
+    return ir_is_access(instr) && instr->form->modifier_count == ptx_has(instr->form, MOD_NC);
+}
+
+bool ir_takes_float_constants(const PtxForm *form)
+{
+    static const PtxOpcode takers[] = {OP_ADD, OP_SUB, OP_MUL, OP_FMA, OP_MAD, OP_DIV, OP_MIN, OP_MAX, OP_SETP};
+
+    if (form->type_count != 1 || (form->types[0] != TYPE_F32 && form->types[0] != TYPE_F64))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(takers); i++)
+        if (form->op == takers[i])
+            return true;
+    return false;
+}
+
+PtxFunction *ir_callee(const Instr *instr)
+{
+    for (unsigned i = 0; ir_is_ptx(instr, OP_CALL) && i < instr->source->operand_count; i++)
+        if (instr->source->operands[i].kind == OPERAND_FUNCTION)
+            return instr->source->operands[i].function;
+    return NULL;
+}

@@ -1,0 +1,281 @@
+/* The optimiser's form of a kernel: SSA over a control-flow graph, as plain data in one arena.
+ *
+ * Integer arithmetic, loads and stores have operations of their own. Every other instruction is an IR_PTX, which is
+ * printed as it came and is known only by its arguments, results and effects. There are no guards: a guarded
+ * instruction is a block of its own. Values have a width and no type; a predicate is one bit wide.
+ *
+ * There are no use lists. ir_replace leaves a forwarding pointer, and cfg_refresh follows them all, drops dead
+ * blocks, and renews the order, the numbering and the dominators. Every analysis wants a refreshed function. */
+#ifndef COMPILER_IR_IR_H
+#define COMPILER_IR_IR_H
+
+#include "common/occupancy.h"
+#include "compiler/ptx/names.h"
+#include "compiler/ptx/ptx.h"
+
+/* id, name, the arguments commute. Shifts saturate as in PTX. EXTRACT and INSERT end with a constant position and
+ * length. RESIZE truncates or extends. GET and SET access a slot (see slots.h). The last four end a block. */
+#define IR_OPS(X)                \
+    X(ADD, "add", true)          \
+    X(SUB, "sub", false)         \
+    X(MUL, "mul", true)          \
+    X(MULHI, "mulhi", true)      \
+    X(DIV, "div", false)         \
+    X(REM, "rem", false)         \
+    X(MIN, "min", true)          \
+    X(MAX, "max", true)          \
+    X(AND, "and", true)          \
+    X(OR, "or", true)            \
+    X(XOR, "xor", true)          \
+    X(SHL, "shl", false)         \
+    X(SHR, "shr", false)         \
+    X(EQ, "eq", true)            \
+    X(NE, "ne", true)            \
+    X(LT, "lt", false)           \
+    X(LE, "le", false)           \
+    X(SELECT, "select", false)   \
+    X(RESIZE, "resize", false)   \
+    X(EXTRACT, "extract", false) \
+    X(INSERT, "insert", false)   \
+    X(PACK, "pack", false)       \
+    X(CVTA, "cvta", false)       \
+    X(SPECIAL, "special", false) \
+    X(LOAD, "load", false)       \
+    X(STORE, "store", false)     \
+    X(PTX, "ptx", false)         \
+    X(PHI, "phi", false)         \
+    X(GET, "get", false)         \
+    X(SET, "set", false)         \
+    X(JUMP, "jump", false)       \
+    X(BRANCH, "branch", false)   \
+    X(SWITCH, "switch", false)   \
+    X(LEAVE, "leave", false)
+
+#define X(id, ...) IR_##id,
+typedef enum { IR_OPS(X) } IrOp;
+#undef X
+
+typedef struct Instr Instr;
+typedef struct Block Block;
+typedef struct Loop Loop;
+
+/* All but results are interned, so equal ones are the same pointer. */
+typedef struct Value {
+    enum { VALUE_RESULT, VALUE_CONSTANT, VALUE_SYMBOL, VALUE_UNDEFINED } kind;
+    unsigned bits;
+    unsigned id; /* of a result: below the function's value_count; 0 for the others */
+    Instr *def;
+    uint64_t constant;     /* zero-extended */
+    PtxVariable *variable; /* a symbol is its address, in its own space */
+    struct Value *replacement;
+} Value;
+
+typedef VEC(Value *) Values;
+typedef VEC(Instr *) Instrs;
+typedef VEC(Block *) Blocks;
+
+struct Instr {
+    IrOp op;
+    bool is_signed;
+    bool input_varies; /* an approximate instruction whose input ptxas could not compute in the original */
+    unsigned effects;  /* PTX_READS and its kin; 0 for a pure function of the arguments */
+    unsigned arg_count, result_count;
+    Value **args;    /* LOAD: address. STORE: address, values. SELECT: condition, then, else. PHI: as the preds. */
+    Value **results; /* a load's may be wider than its type, and so may a store's values */
+    Block *block;
+    Instr *previous, *next;
+    unsigned position; /* rises through the function */
+
+    const PtxForm *form;    /* CVTA, LOAD, STORE, PTX and LEAVE */
+    const PtxInstr *source; /* PTX: how the operands are laid out; NULL for results, then arguments */
+    uint64_t addresses;     /* a bit for each argument that is used as an address */
+    int64_t offset;         /* LOAD and STORE: added to the address */
+    unsigned index;         /* SPECIAL: a PtxSpecial. GET and SET: the slot. */
+
+    const PtxLoc *loc;
+    unsigned line; /* in the PTX */
+};
+
+struct Block {
+    unsigned id;   /* its place in reverse postorder */
+    unsigned rank; /* its place in the original text, which that order follows where it can */
+    Instr *first, *last;
+    Blocks preds, succs; /* no edge is there twice; a BRANCH takes succs[0] when true */
+    bool no_unroll;
+    bool is_guard; /* it stands for a guarded instruction */
+
+    Block *dominator;
+    unsigned tree_begin, tree_end; /* the preorder numbers of the blocks that it dominates */
+    Loop *loop;                    /* the innermost; NULL outside any */
+};
+
+struct Loop {
+    Block *header;
+    Loop *parent;
+    Blocks blocks; /* in order, those of inner loops included */
+    unsigned id, depth;
+    bool is_innermost;
+};
+
+/* What all versions of one kernel share. */
+typedef struct {
+    Arena *arena;
+    const PtxModule *module;
+    Names forms;
+    Value **leaves; /* a hash table */
+    size_t leaf_count, leaf_capacity;
+    unsigned variable_count;
+} Unit;
+
+/* What the code may take for granted. Its header lists all that the source did not say itself. */
+typedef struct {
+    Dim3 block, grid;      /* zero: unknown */
+    PtxVariables buffers;  /* parameters that point to distinct, aligned buffers */
+    bool unknown_pointers; /* some other parameter may point into one of those */
+    PtxVariables tables;   /* variables that keep their initialisers */
+    Strings notes;         /* the header's lines */
+} Assumptions;
+
+typedef struct {
+    Unit *unit;
+    const PtxFunction *source;
+    Blocks blocks;     /* the entry first */
+    VEC(Loop *) loops; /* outer ones first */
+    bool irreducible;  /* it has a cycle that is no loop */
+    unsigned value_count, instr_count;
+    VEC(unsigned) slots; /* their widths */
+
+    Assumptions assumed;
+    unsigned register_cap; /* a .maxnreg of the backend's choosing, or 0 */
+    bool vendor_spilling;  /* .pragma "enable_smem_spilling" */
+} Function;
+
+enum { BUFFER_ALIGN = 256 };
+
+/* The instruction may be removed, and others put before it, on the way. */
+#define FOR_EACH_INSTR(instr, block)                                                                \
+    for (Instr *instr = (block)->first, *instr##_next; instr && (instr##_next = instr->next, true); \
+         instr = instr##_next)
+#define FOR_EACH_PHI(phi, block)                             \
+    FOR_EACH_INSTR(phi, block) if (phi->op != IR_PHI) break; \
+    else
+#define FOR_EACH_IN(block, list)                                                                                    \
+    for (Block * block, **block##_at = (list).items, **block##_end = block##_at ? block##_at + (list).count : NULL; \
+         block##_at != block##_end && (block = *block##_at, true); block##_at++)
+/* `break` leaves only the current block. */
+#define FOR_ALL_INSTRS(instr, fn) FOR_EACH_IN(instr##_block, (fn)->blocks) FOR_EACH_INSTR(instr, instr##_block)
+
+Unit *unit_new(Arena *arena, const PtxModule *module);
+const PtxForm *unit_form(Unit *unit, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* An array of bytes that belongs to whichever function uses it. */
+PtxVariable *unit_variable(Unit *unit, const char *name, PtxSpace space, uint64_t size, unsigned align);
+
+Value *ir_constant(const Function *fn, unsigned bits, uint64_t constant);
+Value *ir_symbol(const Function *fn, unsigned bits, PtxVariable *variable);
+Value *ir_undefined(const Function *fn, unsigned bits);
+
+/* In no block yet; the caller fills in the arguments and results. */
+Instr *ir_new_instr(Function *fn, IrOp op, unsigned arg_count, unsigned result_count);
+Value *ir_new_result(Function *fn, Instr *instr, unsigned index, unsigned bits);
+
+/* With the same arguments and new results. */
+Instr *ir_copy_instr(Function *fn, const Instr *instr);
+
+/* A NULL `before` is the end of the block. */
+void ir_insert(Block *block, Instr *before, Instr *instr);
+void ir_remove(Instr *instr);
+
+/* Removes an instruction with one result, whose uses become uses of `value`. */
+void ir_replace(Instr *instr, Value *value);
+Value *ir_resolve(Value *value);
+void ir_resolve_args(Instr *instr);
+
+const char *ir_op_name(IrOp op);
+bool ir_commutes(IrOp op);
+bool ir_lists_variable(const PtxVariables *list, const PtxVariable *variable);
+
+/* Whether it must stay even if nothing uses its results. */
+bool ir_has_effect(const Instr *instr);
+
+/* The bytes that a LOAD or STORE moves, and those of one element. */
+unsigned ir_access_bytes(const Instr *instr);
+unsigned ir_element_bytes(const Instr *instr);
+
+/* A LOAD or STORE with no qualifier but .nc. */
+bool ir_is_plain_access(const Instr *instr);
+
+/* A float instruction that takes constants as immediates. */
+bool ir_takes_float_constants(const PtxForm *form);
+
+/* The callee of a direct call; NULL for anything else. */
+PtxFunction *ir_callee(const Instr *instr);
+
+static inline uint64_t low_mask(unsigned bits)
+{
+    return bits >= 64 ? UINT64_MAX : (UINT64_C(1) << bits) - 1;
+}
+
+static inline int64_t sign_extend(uint64_t value, unsigned bits)
+{
+    return bits >= 64 ? (int64_t)value : (int64_t)(value << (64 - bits)) >> (64 - bits);
+}
+
+static inline uint64_t align_up(uint64_t value, uint64_t unit)
+{
+    return (value + unit - 1) / unit * unit;
+}
+
+static inline bool ir_is_constant(const Value *value)
+{
+    return value->kind == VALUE_CONSTANT;
+}
+
+static inline bool ir_equals(const Value *value, uint64_t constant)
+{
+    return value->kind == VALUE_CONSTANT && value->constant == (constant & low_mask(value->bits));
+}
+
+/* The instruction that defines the value, if it is an `op`. */
+static inline Instr *ir_defined_by(const Value *value, IrOp op)
+{
+    return value->def && value->def->op == op ? value->def : NULL;
+}
+
+static inline bool ir_is_ptx(const Instr *instr, PtxOpcode op)
+{
+    return instr && instr->op == IR_PTX && instr->form->op == op;
+}
+
+static inline bool ir_is_compare(IrOp op)
+{
+    return op >= IR_EQ && op <= IR_LE;
+}
+
+/* Integer arithmetic, which ir_evaluate computes. */
+static inline bool ir_is_arithmetic(IrOp op)
+{
+    return op <= IR_PACK;
+}
+
+static inline bool ir_is_access(const Instr *instr)
+{
+    return instr->op == IR_LOAD || instr->op == IR_STORE;
+}
+
+/* evaluate.c: the result of arithmetic on zero-extended arguments. False where PTX leaves it open. */
+bool ir_evaluate(const Instr *instr, const uint64_t *args, uint64_t *result);
+
+/* dead.c: removes what no effect depends on. It leaves the numbering as it is. */
+bool ir_remove_dead(Function *fn);
+
+/* clone.c: a refreshed copy of a refreshed function. */
+Function *ir_clone(const Function *fn);
+
+/* validate.c: NULL if a refreshed function keeps every invariant, else the first that it breaks. */
+const char *ir_validate(const Function *fn);
+
+/* dump.c: the SSA form, for people. */
+void ir_dump(const Function *fn, Text *out);
+
+#endif

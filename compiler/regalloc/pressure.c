@@ -1,0 +1,119 @@
+/* Live intervals, and the registers that they add up to at each instruction. */
+#include "compiler/regalloc/allocate.h"
+
+/* Parameters, constants at a fixed address and the launch's dimensions are operands from the constant bank. */
+static bool is_in_constant_bank(const Pressure *pressure, const Instr *instr)
+{
+    if (instr->op == IR_LOAD)
+        return !instr->effects && instr->args[0]->variable && instr->form->space != SPACE_GLOBAL;
+    if (instr->op == IR_SPECIAL)
+        return instr->index >= SREG_NTID_X && instr->index <= SREG_NCTAID_Z;
+    return (instr->op == IR_CVTA || (ir_is_ptx(instr, OP_MOV) && !instr->source)) &&
+           pressure->size[instr->args[0]->id] == 0;
+}
+
+/* By value id: whether more than the low word is used. Local and constant addresses are 32 bits in the machine. */
+static bool *find_wide(Arena *arena, const Function *fn)
+{
+    bool *wide = ARENA_ARRAY(arena, bool, fn->value_count);
+
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (size_t id = fn->blocks.count; id-- > 0;) {
+            for (const Instr *instr = fn->blocks.items[id]->last; instr; instr = instr->previous) {
+                bool passes_on =
+                    instr->op == IR_PHI || instr->op == IR_ADD ||
+                    (instr->op == IR_PTX && instr->form->types[0] == TYPE_S64 && instr->form->op == OP_ADD);
+                bool narrow_address =
+                    ir_is_access(instr) && instr->form->space != SPACE_GLOBAL && instr->form->space != SPACE_GENERIC;
+
+                if (passes_on && (!instr->result_count || !wide[instr->results[0]->id]))
+                    continue;
+                for (unsigned i = narrow_address; i < instr->arg_count; i++) {
+                    changed |= instr->op == IR_PHI && !wide[instr->args[i]->id];
+                    wide[instr->args[i]->id] = true;
+                }
+            }
+        }
+    }
+    return wide;
+}
+
+static void find_sizes(Arena *arena, Pressure *pressure, const Function *fn)
+{
+    const bool *wide = find_wide(arena, fn);
+
+    FOR_ALL_INSTRS(instr, fn)
+    {
+        for (unsigned i = 0; i < instr->result_count; i++) {
+            const Value *value = instr->results[i];
+
+            if (value->bits > 1 && !is_in_constant_bank(pressure, instr))
+                pressure->size[value->id] = wide[value->id] ? (value->bits + 31) / 32 : 1;
+        }
+    }
+}
+
+static void close_interval(Arena *arena, Pressure *pressure, const Value *value, unsigned begin, unsigned *ends)
+{
+    Intervals *list = &pressure->intervals[value->id];
+    unsigned end = ends[value->id];
+
+    ends[value->id] = 0;
+    if (end <= begin || !pressure->size[value->id])
+        return;
+    if (list->count && list->items[list->count - 1].end == begin)
+        list->items[list->count - 1].end = end;
+    else
+        VEC_PUSH(arena, *list, (Interval){begin, end});
+    pressure->live[begin] += pressure->size[value->id];
+    pressure->live[end] -= pressure->size[value->id];
+}
+
+static void find_intervals(Arena *arena, Pressure *pressure, const Block *block, unsigned *ends)
+{
+    VEC_FOR_EACH (value, pressure->liveness.out[block->id])
+        ends[(*value)->id] = block->last->position + 1;
+    for (const Instr *instr = block->last; instr; instr = instr->previous) {
+        for (unsigned i = 0; i < instr->result_count; i++)
+            close_interval(arena, pressure, instr->results[i], instr->position, ends);
+        for (unsigned i = 0; instr->op != IR_PHI && i < instr->arg_count; i++)
+            if (!ends[instr->args[i]->id])
+                ends[instr->args[i]->id] = instr->position;
+    }
+    VEC_FOR_EACH (value, pressure->liveness.in[block->id])
+        close_interval(arena, pressure, *value, block->first->position, ends);
+}
+
+Pressure pressure_find(Arena *arena, const Function *fn)
+{
+    Pressure pressure = {liveness_find(arena, fn),
+                         ARENA_ARRAY(arena, unsigned, fn->value_count),
+                         ARENA_ARRAY(arena, Intervals, fn->value_count),
+                         ARENA_ARRAY(arena, unsigned, fn->instr_count + 1),
+                         0,
+                         fn->blocks.items[0]->first};
+    unsigned *ends = ARENA_ARRAY(arena, unsigned, fn->value_count), live = 0;
+
+    find_sizes(arena, &pressure, fn);
+    FOR_EACH_IN(block, fn->blocks)
+    find_intervals(arena, &pressure, block, ends);
+    /* Up to here `live` holds differences. */
+    FOR_ALL_INSTRS(instr, fn)
+    {
+        live = pressure.live[instr->position] += live;
+        if (live > pressure.peak) {
+            pressure.peak = live;
+            pressure.peak_at = instr;
+        }
+    }
+    return pressure;
+}
+
+bool pressure_is_live(const Pressure *pressure, const Value *value, const Instr *after)
+{
+    VEC_FOR_EACH (interval, pressure->intervals[value->id])
+        if (interval->begin <= after->position && after->position < interval->end)
+            return true;
+    return false;
+}
