@@ -157,6 +157,15 @@ Op *decode_compute(Decoder *d, Scalar scalar, Value result, const Value *args, u
     return op;
 }
 
+Op *decode_accelerate(Decoder *d, Op *op)
+{
+    const VectorHandler *vector = vector_find(d->form->spelling);
+
+    if (vector)
+        op->run = d->sim->use_avx2 ? vector->avx2 : vector->portable;
+    return op;
+}
+
 Op *decode_scalar_of(Decoder *d, Scalar scalar, PtxType result, const PtxType *types)
 {
     Value args[MAX_SCALAR_ARGS], target = decode_result(d, decode_operand(d, 0), result);
@@ -167,10 +176,7 @@ Op *decode_scalar_of(Decoder *d, Scalar scalar, PtxType result, const PtxType *t
     decode_require(d, count && d->instr->operand_count == count + 1);
 
     Op *op = decode_compute(d, scalar, target, args, count);
-    const VectorHandler *vector = vector_find(d->form->spelling);
-    if (vector && !d->refused && (result == TYPE_PRED || target.bits == ptx_type_bits(result)))
-        op->run = d->sim->use_avx2 ? vector->avx2 : vector->portable;
-    return op;
+    return result == TYPE_PRED || target.bits == ptx_type_bits(result) ? decode_accelerate(d, op) : op;
 }
 
 Op *decode_as_of(Decoder *d, const char *spelling, Value result, const Value *args, unsigned count)

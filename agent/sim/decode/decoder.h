@@ -24,6 +24,7 @@ typedef struct {
     uint32_t *constant_slots; /* a hash table of indices into `constants`, plus one */
     uint32_t *places; /* by variable id: its offset in a frame or the parameters, or its shared array plus one */
     VEC(Routine *) pending;
+    VEC(const MatrixProduct *) products;
 
     Routine *routine;
     uint32_t row_count, carry_row;
@@ -100,6 +101,9 @@ void decode_end_run(Decoder *d, Op *op);
 
 /* An op that calls `scalar` for each lane. */
 Op *decode_compute(Decoder *d, Scalar scalar, Value result, const Value *args, unsigned count);
+
+/* Gives such an op the vector code of its instruction, if there is any. */
+Op *decode_accelerate(Decoder *d, Op *op);
 
 /* The handler for such an op whose scalar relies on the host to round in the direction of op->rounding. */
 void decode_run_rounded(Warp *warp, const Op *op);

@@ -25,11 +25,13 @@ static uint64_t update_float(const Op *op, PtxSpace space, uint64_t old, uint64_
 {
     uint32_t a = (uint32_t)old, b = (uint32_t)operand;
 
+    /* The adder beside the L2 cache passes a NaN on as it is, and flushes subnormal f32 values. */
+    if (op->bits == 64 && space == SPACE_GLOBAL && (is_nan_64(operand) || is_nan_64(old)))
+        return is_nan_64(operand) ? operand : old;
     if (op->bits == 64)
-        return result_64(as_double(old) + as_double(operand), operand, old, 0);
+        return result_64(as_double(old) + as_double(operand), old, operand, 0);
     if (op->form->types[0] != TYPE_F32)
         return update_halves(op, old, operand);
-    /* Only the adder beside the L2 cache flushes. */
     if (space == SPACE_GLOBAL)
         return flush_32(result_32(as_float(flush_32(a)) + as_float(flush_32(b))));
     return result_32(as_float(a) + as_float(b));

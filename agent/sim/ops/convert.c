@@ -25,10 +25,15 @@ static __int128 integer_source(const Op *op, uint64_t bits)
     return is_signed ? (__int128)(int64_t)bits : (__int128)bits;
 }
 
-/* .ftz concerns f32 alone. */
+/* .ftz concerns f32 alone, and the hardware ignores it on the way to f16. */
+static bool flushes_source(const Op *op)
+{
+    return source_type(op) == TYPE_F32 && target_type(op) != TYPE_F16 && ptx_has(op->form, MOD_FTZ);
+}
+
 static double float_source(const Op *op, uint64_t bits)
 {
-    return format_read(source_type(op), bits, source_type(op) == TYPE_F32 && ptx_has(op->form, MOD_FTZ));
+    return format_read(source_type(op), bits, flushes_source(op));
 }
 
 static uint64_t clamp_to_target(const Op *op, __int128 value)
@@ -106,8 +111,17 @@ static uint64_t converted_nan(const Op *op, uint64_t bits)
 {
     const FloatFormat *from = format_of(source_type(op)), *to = format_of(target_type(op));
 
+    /* Some conversions are no more than bit operations, and so keep the payload too. */
+    if (!op->form->modifier_count && source_type(op) == target_type(op) && op->bits >= 32)
+        return bits;
+    if (!op->form->modifier_count && source_type(op) == TYPE_BF16 && target_type(op) == TYPE_F32)
+        return bits << 16;
+    if (op->rounding == MOD_RNA)
+        return ((bits >> TF32_SPARE_BITS) - ptx_has(op->form, MOD_SATFINITE)) << TF32_SPARE_BITS;
     if (from && to)
         return float_target(op, NAN);
+    if (flushes_source(op))
+        bits = NAN_32;
     if (from) {
         uint64_t sign = bits >> (format_bits(from) - 1) << 63;
         bits = sign | (NAN_64 & ~SIGN_64) | (bits & low_bits(from->fraction_bits)) << (52 - from->fraction_bits);

@@ -24,5 +24,12 @@ void atomic_decode(Decoder *d);
 void fence_decode(Decoder *d);
 void copy_decode(Decoder *d);
 void mbarrier_decode(Decoder *d);
+void mma_decode(Decoder *d);
+void wmma_decode(Decoder *d);
+void ldmatrix_decode(Decoder *d);
+
+/* For an fma that contraction has made, whose form is the decoder's. */
+void float_decode_fma(Decoder *d, Value result, const Value args[3]);
+void half_decode_fma(Decoder *d, Value result, const Value args[3]);
 
 #endif

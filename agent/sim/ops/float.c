@@ -18,30 +18,40 @@ static uint64_t finish_single(const Op *op, float value)
     return ptx_has(op->form, MOD_FTZ) ? flush_32(bits) : bits;
 }
 
-static uint64_t exact_single(const Op *op, const uint64_t *arg)
+/* `scale` is a power of two that multiplies the result before it is rounded. */
+static float evaluate_single(const Op *op, const uint64_t *arg, float scale)
 {
     float a = single(op, arg[0]), b = single(op, arg[1]);
 
     switch (op->form->op) {
     case OP_ADD:
-        return finish_single(op, a + b);
+        return (a + b) * scale;
     case OP_SUB:
-        return finish_single(op, a - b);
+        return (a - b) * scale;
     case OP_MUL:
-        return finish_single(op, a * b);
+        return scale * a * b;
     case OP_DIV:
-        return finish_single(op, a / b);
+        return scale * a / b;
     case OP_RCP:
-        return finish_single(op, 1 / a);
+        return scale / a;
     case OP_SQRT:
-        return finish_single(op, sqrtf(a));
+        return sqrtf(a) * scale;
     case OP_ABS:
-        return finish_single(op, fabsf(a));
+        return fabsf(a) * scale;
     case OP_NEG:
-        return finish_single(op, -a);
+        return -a * scale;
     default:
-        return finish_single(op, fmaf(a, b, single(op, arg[2])));
+        return fmaf(scale * a, b, scale * single(op, arg[2]));
     }
+}
+
+static uint64_t exact_single(const Op *op, const uint64_t *arg)
+{
+    float value = evaluate_single(op, arg, 1);
+
+    if (ptx_has(op->form, MOD_FTZ))
+        value = as_float(flush_result_32(value, evaluate_single(op, arg, 4)));
+    return finish_single(op, value);
 }
 
 static uint64_t exact_double(const Op *op, const uint64_t *arg)
@@ -192,6 +202,12 @@ static void decode_rounded(Decoder *d, unsigned count, bool may_saturate)
         op->rounding = rounding;
         op->run = decode_run_rounded;
     }
+}
+
+void float_decode_fma(Decoder *d, Value result, const Value args[3])
+{
+    decode_require(d, result.bits == args[0].bits);
+    decode_accelerate(d, decode_compute(d, result.bits == 32 ? exact_single : exact_double, result, args, 3));
 }
 
 static void decode_approximate(Decoder *d)

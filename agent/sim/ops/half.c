@@ -62,10 +62,19 @@ static uint64_t compute(const Op *op, const uint64_t *arg)
         if (ptx_has(op->form, MOD_RELU) && value <= 0)
             value = 0;
 
-        uint32_t bits = format_round(format, value, MOD_RN, false);
-        result |= (uint64_t)(flush ? format_flush(format, bits) : bits) << shift;
+        /* See flush_result_32. */
+        if (flush && fabs(format_value(format, format_round(format, 4 * value, MOD_RN, false))) <
+                         4 * format_value(format, 1U << format->fraction_bits))
+            value = copysign(0, value);
+        result |= (uint64_t)format_round(format, value, MOD_RN, false) << shift;
     }
     return result;
+}
+
+void half_decode_fma(Decoder *d, Value result, const Value args[3])
+{
+    decode_require(d, result.bits == args[0].bits);
+    decode_accelerate(d, decode_compute(d, compute, result, args, 3))->taint = TAINT_HALVES;
 }
 
 static unsigned take_modifiers(Decoder *d)

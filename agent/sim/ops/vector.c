@@ -66,28 +66,6 @@ INLINE uint32_t truncate_signed(uint32_t bits)
     return blend(fits, (uint32_t)(int32_t)as_float(bits & fits), limit & ~IS(is_nan_32(bits)));
 }
 
-INLINE uint32_t widen_half(uint32_t half)
-{
-    uint32_t rest = (half & 0x7fff) << 13, sign = (half & 0x8000) << 16;
-    uint32_t small = float_bits((float)(int32_t)(half & 0x3ff) * 0x1p-24F), large = rest + (112U << 23);
-    uint32_t finite = blend(IS(rest < 1U << 23), small, large);
-    return blend(IS(rest > 31U << 23), NAN_32, blend(IS(rest == 31U << 23), 0x7f800000, finite) | sign);
-}
-
-/* Adding a half makes the host round a tiny value at the place of a subnormal half's last bit. */
-INLINE uint32_t narrow_half(uint32_t bits)
-{
-    uint32_t rest = bits & ~SIGN_32, small = float_bits(as_float(rest) + 0.5F) - float_bits(0.5F);
-    uint32_t large = (rest - (112U << 23) + 0xfff + (rest >> 13 & 1)) >> 13;
-    uint32_t finite = blend(IS(rest < 113U << 23), small, large < 0x7c00 ? large : 0x7c00);
-    return blend(IS(is_nan_32(bits)), 0x7fff, finite | (bits >> 16 & 0x8000));
-}
-
-INLINE uint32_t narrow_bfloat(uint32_t bits)
-{
-    return blend(IS(is_nan_32(bits)), 0x7fff, (bits + 0x7fff + (bits >> 16 & 1)) >> 16);
-}
-
 /* clang-format off */
 /* name, spellings, input words, then for WORD the result, for PAIR its two words, and for WIDE it as one number. */
 #define VECTOR_OPS(WORD, PAIR, WIDE) \
@@ -187,8 +165,8 @@ INLINE uint32_t narrow_bfloat(uint32_t bits)
     WORD(fmax, "max.f32", 2, extreme_32(U(0), U(1), true)) \
     WORD(fadd_ftz, "add.ftz.f32 add.rn.ftz.f32", 2, flush_32(result_32(Z(0) + Z(1)))) \
     WORD(fsub_ftz, "sub.ftz.f32 sub.rn.ftz.f32", 2, flush_32(result_32(Z(0) - Z(1)))) \
-    WORD(fmul_ftz, "mul.ftz.f32 mul.rn.ftz.f32", 2, flush_32(result_32(Z(0) * Z(1)))) \
-    WORD(ffma_ftz, "fma.rn.ftz.f32", 3, flush_32(result_32(fmaf(Z(0), Z(1), Z(2))))) \
+    WORD(fmul_ftz, "mul.ftz.f32 mul.rn.ftz.f32", 2, flush_result_32(Z(0) * Z(1), 4 * Z(0) * Z(1))) \
+    WORD(ffma_ftz, "fma.rn.ftz.f32", 3, flush_result_32(fmaf(Z(0), Z(1), Z(2)), fmaf(4 * Z(0), Z(1), 4 * Z(2)))) \
     WORD(feq, "setp.eq.f32", 2, IS(F(0) == F(1))) \
     WORD(fneu, "setp.neu.f32", 2, IS(F(0) != F(1))) \
     WORD(flt, "setp.lt.f32", 2, IS(F(0) < F(1))) \
@@ -203,6 +181,7 @@ INLINE uint32_t narrow_bfloat(uint32_t bits)
     WORD(from_u, "cvt.rn.f32.u32", 1, float_bits((float)U(0))) \
     WORD(to_s, "cvt.rzi.s32.f32 cvt.rzi.ftz.s32.f32", 1, truncate_signed(U(0))) \
     WORD(from_half, "cvt.f32.f16", 1, widen_half(U(0))) \
+    WORD(from_bfloat, "cvt.f32.bf16", 1, U(0) << 16) \
     WORD(to_half, "cvt.rn.f16.f32", 1, narrow_half(U(0))) \
     WORD(to_halves, "cvt.rn.f16x2.f32", 2, narrow_half(U(0)) << 16 | narrow_half(U(1))) \
     WORD(to_bfloat, "cvt.rn.bf16.f32", 1, narrow_bfloat(U(0))) \
@@ -213,6 +192,7 @@ INLINE uint32_t narrow_bfloat(uint32_t bits)
     WIDE(dmul, "mul.f64 mul.rn.f64", 4, result_64(D(0) * D(2), UU(2), UU(0), 0)) \
     WIDE(dfma, "fma.rn.f64 mad.rn.f64", 6, result_64(fma(D(0), D(2), D(4)), UU(2), UU(4), UU(0))) \
     WIDE(ddiv, "div.rn.f64", 4, result_64(D(0) / D(2), UU(0), UU(2), 0)) \
+    WIDE(dneg, "neg.f64", 2, result_64(-D(0), UU(0), 0, 0)) \
     WIDE(dfrom_s, "cvt.rn.f64.s32", 1, double_bits(S(0))) \
     WORD(dlt, "setp.lt.f64", 4, IS(D(0) < D(2))) \
     WORD(dle, "setp.le.f64", 4, IS(D(0) <= D(2))) \
