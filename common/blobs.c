@@ -106,7 +106,7 @@ static int by_last_use(const void *a, const void *b)
     return (first->used > second->used) - (first->used < second->used);
 }
 
-void blobs_trim(const char *folder, uint64_t limit, BlobsKeep *keep, void *context)
+void blobs_trim(const char *folder, uint64_t limit)
 {
     DIR *listing = opendir(folder);
     VEC(Entry) entries = {0};
@@ -128,7 +128,7 @@ void blobs_trim(const char *folder, uint64_t limit, BlobsKeep *keep, void *conte
     if (entries.items && total > limit)
         qsort(entries.items, entries.count, sizeof(Entry), by_last_use);
     VEC_FOR_EACH (entry, entries)
-        if (total > limit && !(keep && keep(context, entry->name)) && unlinkat(dirfd(listing), entry->name, 0) == 0)
+        if (total > limit && unlinkat(dirfd(listing), entry->name, 0) == 0)
             total -= entry->bytes;
     arena_free(arena);
     closedir(listing);

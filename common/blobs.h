@@ -25,9 +25,7 @@ bool blobs_add_chunk(const char *folder, const char *sender, const char *hash, u
 /* Reads up to CHUNK_BYTES of any file, and tells its whole size. */
 bool blobs_read_chunk(const char *path, uint64_t offset, Text *chunk, uint64_t *size, Error *err);
 
-typedef bool BlobsKeep(void *context, const char *name);
-
-/* Removes the files that were used longest ago until the rest fit in `limit` bytes. `keep` may be NULL. */
-void blobs_trim(const char *folder, uint64_t limit, BlobsKeep *keep, void *context);
+/* Removes the files that were used longest ago until the rest fit in `limit` bytes. */
+void blobs_trim(const char *folder, uint64_t limit);
 
 #endif

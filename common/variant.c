@@ -7,7 +7,7 @@
 const char *const backend_names[BACKEND_COUNT + 1] = {"vendor", "embedded", NULL};
 
 static const Field dim3_fields[] = {FIELD(Dim3, x, UNSIGNED), FIELD(Dim3, y, UNSIGNED), FIELD(Dim3, z, UNSIGNED)};
-static const Record dim3_record = RECORD_OF(Dim3, dim3_fields);
+const Record dim3_record = RECORD_OF(Dim3, dim3_fields);
 
 static const Field fill_fields[] = {
     FIELD(Fill, kind, UNSIGNED, .limit = FILL_KIND_COUNT),
@@ -58,7 +58,7 @@ static const Record limit_record = RECORD_OF(Limit, limit_fields);
 static const Field pass_fields[] = {PASS_FIELD(0), PASS_FIELD(1), PASS_FIELD(2), PASS_FIELD(3),
                                     PASS_FIELD(4), PASS_FIELD(5), PASS_FIELD(6)};
 _Static_assert(COUNT_OF(pass_fields) == PASS_COUNT, "each pass needs a field");
-static const Record passes_record = RECORD_OF(PassModes, pass_fields);
+const Record passes_record = RECORD_OF(PassModes, pass_fields);
 
 static const Field variant_fields[] = {
     FIELD(Variant, id, TEXT),
@@ -116,16 +116,4 @@ bool launch_needs_judge(const Launch *launch)
         if (arg->output && !arg->expect)
             return true;
     return false;
-}
-
-void launch_list_data(const Launch *launch, json_t *hashes)
-{
-    const Arg *arg;
-
-    for (size_t i = 0; (arg = launch_arg(launch, i)); i++) {
-        if (arg->file)
-            json_set_bool(hashes, arg->file, true);
-        if (arg->expect)
-            json_set_bool(hashes, arg->expect, true);
-    }
 }

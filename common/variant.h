@@ -71,7 +71,7 @@ typedef struct {
     bool cold_l2;
 } Variant;
 
-extern const Record variant_record;
+extern const Record variant_record, dim3_record, passes_record;
 
 /* Decodes, and checks what an agent relies on: paths stay in their tree and buffers within the limit. */
 bool variant_decode(Arena *arena, const json_t *json, Variant *variant, Error *err);
@@ -91,8 +91,5 @@ const Arg *launch_arg(const Launch *launch, size_t index);
 
 /* Whether some output has no `expect`, and so needs a reference or a baseline. */
 bool launch_needs_judge(const Launch *launch);
-
-/* Adds the hashes of the launch's data files to the JSON object `hashes`, as keys. */
-void launch_list_data(const Launch *launch, json_t *hashes);
 
 #endif

@@ -1,0 +1,73 @@
+#include "agent/config.h"
+
+#include "common/path.h"
+#include "common/process.h"
+#include "common/text.h"
+#include "common/yaml.h"
+
+#include <string.h>
+
+
+const char *const device_choice_names[] = {"auto", "gpu", "sim", "none", NULL};
+
+static const char *setting(const char *name)
+{
+    const char *value = getenv(name);
+
+    return value && *value ? value : NULL;
+}
+
+static const char *default_cache(Arena *arena)
+{
+    if (setting("KFARM_CACHE"))
+        return setting("KFARM_CACHE");
+    if (setting("XDG_CACHE_HOME"))
+        return path_join(arena, setting("XDG_CACHE_HOME"), "kfarm");
+    return setting("HOME") ? path_join(arena, setting("HOME"), ".cache/kfarm") : ".kfarm-cache";
+}
+
+AgentConfig agent_config_defaults(Arena *arena)
+{
+    return (AgentConfig){.jobs = process_core_count(),
+                         .cache = default_cache(arena),
+                         .cache_limit_gb = 10,
+                         .worker_memory_gb = 16,
+                         .sandbox = true};
+}
+
+static void anchor_paths(Arena *arena, const char *folder, Strings paths)
+{
+    VEC_FOR_EACH(path, paths)
+        if (strchr(*path, '/') || !text_starts_with(*path, "clang"))
+            *path = path_join(arena, folder, *path);
+}
+
+bool agent_config_load(Arena *arena, const char *path, AgentConfig *config, Error *err)
+{
+    static const char *const keys[] = {"join",        "on",           "jobs",    "toolchains",       "tags",
+                                       "allow_flags", "cache",        "cache_limit_gb", "worker_memory_gb", "sandbox",
+                                       "sandbox_read", "idle_exit_seconds", NULL};
+    const Yaml *root = yaml_load(arena, path, err);
+    const char *folder = path_folder(arena, path), *cache = NULL, *join = NULL;
+
+    if (!root || root->kind == YAML_NULL)
+        return root != NULL;
+    bool ok = yaml_check_keys(root, "an agent's config", keys, err) && yaml_get_text(root, "join", &join, err) &&
+              yaml_get_choice(root, "on", device_choice_names, &config->on, err) &&
+              yaml_get_count(root, "jobs", 1, MAX_AGENT_JOBS, &config->jobs, err) &&
+              yaml_get_strings(arena, root, "toolchains", &config->toolchains, err) &&
+              yaml_get_strings(arena, root, "tags", &config->tags, err) &&
+              yaml_get_strings(arena, root, "allow_flags", &config->allow_flags, err) &&
+              yaml_get_text(root, "cache", &cache, err) &&
+              yaml_get_number(root, "cache_limit_gb", 0, 1e6, &config->cache_limit_gb, err) &&
+              yaml_get_number(root, "worker_memory_gb", 0.1, 1e6, &config->worker_memory_gb, err) &&
+              yaml_get_bool(root, "sandbox", &config->sandbox, err) &&
+              yaml_get_strings(arena, root, "sandbox_read", &config->sandbox_read, err) &&
+              yaml_get_number(root, "idle_exit_seconds", 0, 1e9, &config->idle_exit_seconds, err);
+    config->join = join ? path_join(arena, folder, join) : config->join;
+    config->cache = cache ? path_join(arena, folder, cache) : config->cache;
+    anchor_paths(arena, folder, config->toolchains);
+    VEC_FOR_EACH(readable, config->sandbox_read)
+        *readable = path_join(arena, folder, *readable);
+    return ok;
+}

@@ -1,0 +1,30 @@
+/* An agent's settings, from its config file and its command line. configs/agent.yaml explains each. */
+#ifndef AGENT_CONFIG_H
+#define AGENT_CONFIG_H
+
+#include "common/error.h"
+#include "common/vec.h"
+
+enum { MAX_AGENT_JOBS = 1024 };
+
+typedef enum { ON_AUTO, ON_GPU, ON_SIM, ON_NONE } DeviceChoice;
+extern const char *const device_choice_names[];
+
+typedef struct {
+    const char *join;
+    DeviceChoice on;
+    unsigned jobs;
+    Strings toolchains, tags, allow_flags, sandbox_read;
+    const char *cache;
+    double cache_limit_gb, worker_memory_gb;
+    bool sandbox;
+    double idle_exit_seconds; /* 0: stay */
+    bool is_private;          /* it serves one local run, of its own user's code */
+} AgentConfig;
+
+AgentConfig agent_config_defaults(Arena *arena);
+
+/* Paths in the file are relative to it. */
+bool agent_config_load(Arena *arena, const char *path, AgentConfig *config, Error *err);
+
+#endif

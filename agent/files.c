@@ -1,0 +1,152 @@
+#include "agent/files.h"
+
+#include "common/blobs.h"
+#include "common/file.h"
+#include "common/path.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Each may bring a megabyte. */
+enum { MAX_OPEN_FETCHES = 32 };
+
+static void ask(Agent *agent, int64_t job, const char *hash, uint64_t offset)
+{
+    json_t *fetch = protocol_head(MESSAGE_FETCH, "{sIsssI}", "job", (json_int_t)job, "hash", hash, "offset", (json_int_t)offset);
+
+    json_object_set(agent->fetches, hash, fetch);
+    link_send(agent->link, fetch, NULL);
+}
+
+void files_take_chunk(Agent *agent, const Message *chunk)
+{
+    const char *hash = json_get_string(chunk->head, "hash");
+    json_t *fetch = json_object_get(agent->fetches, hash);
+    uint64_t offset = (uint64_t)json_get_int(chunk->head, "offset"), size = (uint64_t)json_get_int(chunk->head, "size");
+    Error err;
+
+    if (!fetch || json_get_int(fetch, "job") != json_get_int(chunk->head, "job") ||
+        offset != (uint64_t)json_get_int(fetch, "offset"))
+        return;
+    if (json_get_text(chunk->head, "error")) {
+        json_set_text(fetch, "error", json_get_text(chunk->head, "error"));
+    } else if (!blobs_add_chunk(agent->home.store, agent->home.instance, hash, offset, size, &chunk->body, &err)) {
+        json_set_text(fetch, "error", err.text);
+        agent->failed |= err.kind == ERROR_SYSTEM;
+        agent->failure = err;
+    } else if (offset + chunk->body.length < size && !blobs_has(agent->home.store, hash)) {
+        ask(agent, json_get_int(fetch, "job"), hash, offset + chunk->body.length);
+    } else {
+        agent->stored_bytes += size;
+        json_object_del(agent->fetches, hash);
+    }
+}
+
+void files_forget(Agent *agent, const Job *job)
+{
+    const char *hash;
+    json_t *fetch;
+    void *next;
+
+    json_object_foreach_safe(agent->fetches, next, hash, fetch)
+        if (!job || json_get_int(fetch, "job") == job->id)
+            json_object_del(agent->fetches, hash);
+}
+
+static FilesState lay(Agent *agent, const Job *job, const char *hash, const char *path, Arena *scratch, Error *err)
+{
+    const json_t *fetch = json_object_get(agent->fetches, hash);
+
+    if (json_get_text(fetch, "error")) {
+        error_system(err, "%s", json_get_text(fetch, "error"));
+        return FILES_FAILED;
+    }
+    if (fetch)
+        return FILES_COMING;
+    if (file_exists(path))
+        return FILES_READY;
+    if (blobs_has(agent->home.store, hash)) {
+        if (!folder_make(path_folder(scratch, path), err))
+            return FILES_FAILED;
+        if (link(blobs_path(agent->home.store, hash).text, path) == 0)
+            return FILES_READY;
+        /* Another agent may have trimmed it just now. */
+        if (errno != ENOENT) {
+            error_system(err, "cannot make the hard link %s: %s", path, strerror(errno));
+            return FILES_FAILED;
+        }
+    }
+    if (link_is_up(agent->link) && json_object_size(agent->fetches) < MAX_OPEN_FETCHES)
+        ask(agent, job->id, hash, 0);
+    return FILES_COMING;
+}
+
+static const char *include_folder(const char *flag)
+{
+    return text_starts_with(flag, "-I") && flag[2] != '/' ? flag + 2 : NULL;
+}
+
+/* Deep enough that every ".." stays inside the tree. Variants with the same files share one. */
+const char *files_source_folder(Arena *arena, const Task *task)
+{
+    Text listing = {0}, folder = {0};
+    unsigned depth = 0;
+
+    VEC_FOR_EACH(file, task->variant.files) {
+        text_printf(&listing, "%s %s\n", file->hash, file->path);
+        depth = MAX(depth, path_climb(file->path));
+    }
+    VEC_FOR_EACH(flag, task->variant.flags)
+        if (include_folder(*flag))
+            depth = MAX(depth, MIN(path_climb(path_normalize(arena, include_folder(*flag))), MAX_PATH_CLIMB));
+    text_printf(&folder, "%s/%.16s-%u", task->job->folder, hash_string(text_finish(&listing, arena)).hex, depth);
+    for (unsigned i = 0; i <= depth; i++)
+        text_add(&folder, "/_");
+    return text_finish(&folder, arena);
+}
+
+/* An -I folder must exist even if it holds none of the files: "#include <../x.h>" goes through it. */
+static bool make_folders(Arena *scratch, const Task *task, const char *folder, Error *err)
+{
+    VEC_FOR_EACH(flag, task->variant.flags) {
+        const char *searched = include_folder(*flag) ? path_normalize(scratch, include_folder(*flag)) : NULL;
+        if (searched && path_climb(searched) <= MAX_PATH_CLIMB && !folder_make(path_join(scratch, folder, searched), err))
+            return false;
+    }
+    return folder_make(folder, err);
+}
+
+FilesState files_get_sources(Agent *agent, Task *task, Error *err)
+{
+    if (task->has_sources)
+        return FILES_READY;
+    Arena *scratch = arena_new();
+    const char *folder = files_source_folder(scratch, task);
+    FilesState state = make_folders(scratch, task, folder, err) ? FILES_READY : FILES_FAILED;
+    for (size_t i = 0; state != FILES_FAILED && i < task->variant.files.count; i++) {
+        const SourceFile *file = &task->variant.files.items[i];
+        FilesState own = lay(agent, task->job, file->hash, path_join(scratch, folder, file->path), scratch, err);
+        state = MAX(state, own);
+    }
+    arena_free(scratch);
+    task->has_sources = state == FILES_READY;
+    return state;
+}
+
+FilesState files_get_data(Agent *agent, Task *task, Error *err)
+{
+    if (task->has_data)
+        return FILES_READY;
+    Arena *scratch = arena_new();
+    FilesState state = FILES_READY;
+    const Arg *arg;
+    for (size_t i = 0; state != FILES_FAILED && (arg = launch_arg(&task->variant.launch, i / 2)); i++) {
+        const char *hash = i % 2 ? arg->expect : arg->file;
+        FilesState own = hash ? lay(agent, task->job, hash, blobs_path(task->job->folder, hash).text, scratch, err) : FILES_READY;
+        state = MAX(state, own);
+    }
+    arena_free(scratch);
+    task->has_data = state == FILES_READY;
+    return state;
+}

@@ -1,0 +1,21 @@
+/* Brings a task's files from the coordinator into the store, and lays them out in its job's folder.
+ * Sources are fetched only for a compile and data only for a launch, so a cache hit needs neither. */
+#ifndef AGENT_FILES_H
+#define AGENT_FILES_H
+
+#include "agent/state.h"
+
+typedef enum { FILES_READY, FILES_COMING, FILES_FAILED } FilesState;
+
+FilesState files_get_sources(Agent *agent, Task *task, Error *err);
+FilesState files_get_data(Agent *agent, Task *task, Error *err);
+
+/* The folder that stands for the suite's. */
+const char *files_source_folder(Arena *arena, const Task *task);
+
+void files_take_chunk(Agent *agent, const Message *chunk);
+
+/* Forgets what was asked for, so that it is asked for again: in a new session, or when a job has gone. */
+void files_forget(Agent *agent, const Job *job);
+
+#endif

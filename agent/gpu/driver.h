@@ -1,0 +1,66 @@
+/* The CUDA driver API, through dlopen. The constants are cuda.h's. */
+#ifndef AGENT_GPU_DRIVER_H
+#define AGENT_GPU_DRIVER_H
+
+#include "common/job.h"
+#include "common/library.h"
+
+enum {
+    CUDA_SUCCESS = 0,
+    CUDA_OUT_OF_MEMORY = 2,
+    CUDA_NOT_READY = 600,
+    CUDA_ILLEGAL_ADDRESS = 700,
+    CUDA_LAUNCH_TIMEOUT = 702,
+    CUDA_ASSERT = 710,
+    CUDA_MISALIGNED_ADDRESS = 716,
+};
+
+enum { CUDA_SM_COUNT = 16, CUDA_L2_BYTES = 38, CUDA_CAPABILITY_MAJOR = 75, CUDA_CAPABILITY_MINOR = 76 };
+enum { CUDA_MAX_DYNAMIC_SHARED_BYTES = 8 };
+enum { CUDA_JIT_MAX_REGISTERS = 0, CUDA_JIT_ERROR_LOG = 5, CUDA_JIT_ERROR_LOG_BYTES = 6 };
+
+/* Contexts, modules, functions, events and streams are all opaque pointers. */
+#define CUDA_FUNCTIONS(X)                                                                                       \
+    X(cuInit, (unsigned))                                                                                       \
+    X(cuDriverGetVersion, (int *))                                                                              \
+    X(cuGetErrorString, (int, const char **))                                                                   \
+    X(cuDeviceGetCount, (int *))                                                                                \
+    X(cuDeviceGet, (int *, int))                                                                                \
+    X(cuDeviceGetName, (char *, int, int))                                                                      \
+    X(cuDeviceGetUuid_v2, (unsigned char *, int))                                                               \
+    X(cuDeviceGetAttribute, (int *, int, int))                                                                  \
+    X(cuDevicePrimaryCtxRetain, (void **, int))                                                                 \
+    X(cuCtxSetCurrent, (void *))                                                                                \
+    X(cuCtxSynchronize, (void))                                                                                 \
+    X(cuStreamQuery, (void *))                                                                                  \
+    X(cuModuleLoadDataEx, (void **, const void *, unsigned, const int *, const uintptr_t *))                    \
+    X(cuModuleUnload, (void *))                                                                                 \
+    X(cuModuleGetFunction, (void **, void *, const char *))                                                     \
+    X(cuModuleGetGlobal_v2, (uint64_t *, uint64_t *, void *, const char *))                                     \
+    X(cuFuncSetAttribute, (void *, int, int))                                                                   \
+    X(cuLaunchKernel,                                                                                           \
+      (void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void *, void **, void **)) \
+    X(cuMemAlloc_v2, (uint64_t *, size_t))                                                                      \
+    X(cuMemFree_v2, (uint64_t))                                                                                 \
+    X(cuMemcpyHtoD_v2, (uint64_t, const void *, size_t))                                                        \
+    X(cuMemcpyDtoH_v2, (void *, uint64_t, size_t))                                                              \
+    X(cuMemcpyDtoDAsync_v2, (uint64_t, uint64_t, size_t, void *))                                               \
+    X(cuMemsetD8Async, (uint64_t, unsigned char, size_t, void *))                                               \
+    X(cuEventCreate, (void **, unsigned))                                                                       \
+    X(cuEventRecord, (void *, void *))                                                                          \
+    X(cuEventElapsedTime, (float *, void *, void *))
+
+typedef struct {
+    CUDA_FUNCTIONS(LIBRARY_FIELD)
+} Cuda;
+
+/* Loads and starts the driver. The error says why there is no GPU to use. */
+bool driver_open(Cuda *cuda, Error *err);
+const char *driver_error(const Cuda *cuda, int code);
+
+bool driver_describe(Arena *arena, const Cuda *cuda, int index, GpuOffer *gpu, Error *err);
+
+/* An array of GpuOffer records, in the driver's order. */
+json_t *driver_list_gpus(Error *err);
+
+#endif

@@ -1,0 +1,238 @@
+/* Opens a GPU, loads a variant and launches it. */
+#include "agent/gpu/gpu.h"
+
+#include "agent/gpu/state.h"
+#include "agent/run/check.h"
+#include "common/clock.h"
+#include "common/embed.h"
+
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+EMBED_FILE(helpers_ptx, "agent/gpu/helpers.ptx");
+
+enum { SELF_TEST_WORDS = 1 << 18, MAX_PRINTED_BYTES = 2000, EAGER_POLL_MICROSECONDS = 2000, POLL_MICROSECONDS = 100 };
+
+bool gpu_check(Gpu *gpu, int code)
+{
+    if (code != CUDA_SUCCESS && !gpu->device.broken[0])
+        snprintf(gpu->device.broken, sizeof gpu->device.broken, "met a CUDA error: %s", driver_error(&gpu->cuda, code));
+    return code == CUDA_SUCCESS;
+}
+
+static bool load_module(Gpu *gpu, const void *image, unsigned max_registers, void **module, Error *err)
+{
+    char log[1024] = "";
+    int options[] = {CUDA_JIT_ERROR_LOG, CUDA_JIT_ERROR_LOG_BYTES, CUDA_JIT_MAX_REGISTERS};
+    uintptr_t values[] = {(uintptr_t)log, sizeof log - 1, max_registers};
+    int code = gpu->cuda.cuModuleLoadDataEx(module, image, max_registers ? 3 : 2, options, values);
+
+    return code == CUDA_SUCCESS || error_system(err, "%s%s%s", driver_error(&gpu->cuda, code), *log ? ": " : "", log);
+}
+
+/* With no cubin, the driver compiles the PTX. */
+static bool load(Device *device, const Order *order, const Text *code, json_t *outcome)
+{
+    Gpu *gpu = (Gpu *)device;
+    const Build *build = &order->build;
+    unsigned dynamic_bytes = order->variant.launch.shared_bytes;
+    size_t skipped = build->cubin_hash ? build->ptx_bytes + 1 : 0;
+    Text image = {0};
+    Error err;
+
+    gpu->order = order;
+    /* A copy, since the driver reads an ELF file in place and needs it aligned. */
+    text_add_bytes(&image, code->data + skipped, code->length - skipped);
+    bool loaded = load_module(gpu, image.data, skipped ? 0 : build->max_registers, &gpu->module, &err);
+    text_free(&image);
+    if (!loaded)
+        return outcome_set(outcome, STATUS_LAUNCH_ERROR,
+                           "the driver cannot load the kernel (%s); is the toolchain "
+                           "newer than the driver?",
+                           err.text);
+    int status = gpu->cuda.cuModuleGetFunction(&gpu->kernel, gpu->module, build->symbol);
+    if (status == CUDA_SUCCESS && dynamic_bytes + build->resources.shared_bytes > MAX_STATIC_SHARED_BYTES)
+        status = gpu->cuda.cuFuncSetAttribute(gpu->kernel, CUDA_MAX_DYNAMIC_SHARED_BYTES, (int)dynamic_bytes);
+    return status == CUDA_SUCCESS || outcome_set(outcome, STATUS_LAUNCH_ERROR,
+                                                 "the driver refuses the kernel with %u bytes of dynamic shared "
+                                                 "memory: %s",
+                                                 dynamic_bytes, driver_error(&gpu->cuda, status));
+}
+
+static void unload(Device *device)
+{
+    Gpu *gpu = (Gpu *)device;
+
+    if (gpu->module && !device->broken[0])
+        gpu_check(gpu, gpu->cuda.cuModuleUnload(gpu->module));
+    gpu->module = NULL;
+    VEC_FREE(gpu->bound);
+}
+
+static bool find_variable(Device *device, const char *symbol, Memory *memory)
+{
+    Gpu *gpu = (Gpu *)device;
+
+    return gpu->cuda.cuModuleGetGlobal_v2(&memory->address, &memory->bytes, gpu->module, symbol) == CUDA_SUCCESS;
+}
+
+static uint64_t bind_buffer(Device *device, const char *name, Memory memory)
+{
+    VEC_PUSH(NULL, ((Gpu *)device)->bound, (Bound){name, memory});
+    return memory.address;
+}
+
+/* After this, any call that waits for the stream could wait for ever. */
+static bool give_up(Gpu *gpu, int code, json_t *outcome)
+{
+    gpu_check(gpu, code);
+    json_set_bool(outcome, "retire", true);
+    if (code == CUDA_NOT_READY || code == CUDA_LAUNCH_TIMEOUT)
+        return outcome_set(outcome, STATUS_TIMEOUT,
+                           "the kernel did not finish within %g s; look for an endless loop, "
+                           "or raise --timeout",
+                           gpu->order->options.timeout_seconds);
+    outcome_set_fault(outcome,
+                      code == CUDA_ILLEGAL_ADDRESS      ? FAULT_OUT_OF_BOUNDS
+                      : code == CUDA_MISALIGNED_ADDRESS ? FAULT_MISALIGNED
+                      : code == CUDA_ASSERT             ? FAULT_TRAP
+                                                        : FAULT_UNKNOWN,
+                      0);
+    return outcome_set(outcome, STATUS_FAULT, "the GPU reports: %s; --on sim finds the line",
+                       driver_error(&gpu->cuda, code));
+}
+
+bool gpu_enqueue(Gpu *gpu, void **args, json_t *outcome)
+{
+    const Launch *launch = &gpu->order->variant.launch;
+    int code = gpu->cuda.cuLaunchKernel(gpu->kernel, launch->grid.x, launch->grid.y, launch->grid.z, launch->block.x,
+                                        launch->block.y, launch->block.z, launch->shared_bytes, NULL, args, NULL);
+
+    if (code == CUDA_SUCCESS)
+        return true;
+    /* The error may be that of an earlier launch in the queue. */
+    if (!gpu_finish(gpu, BATCH_LAUNCHES, outcome))
+        return false;
+    return outcome_set(outcome, STATUS_LAUNCH_ERROR, "the driver refuses the launch: %s",
+                       driver_error(&gpu->cuda, code));
+}
+
+bool gpu_finish(Gpu *gpu, unsigned launches, json_t *outcome)
+{
+    double start = clock_seconds(), limit = launches * gpu->order->options.timeout_seconds, waited = 0;
+    int code;
+
+    while ((code = gpu->cuda.cuStreamQuery(NULL)) == CUDA_NOT_READY && waited < limit) {
+        waited = clock_seconds() - start;
+        if (waited * 1e6 > EAGER_POLL_MICROSECONDS)
+            usleep(POLL_MICROSECONDS);
+    }
+    /* Only a synchronisation makes the driver write out what the kernel printed. */
+    if (code != CUDA_NOT_READY) {
+        int late = gpu->cuda.cuCtxSynchronize();
+        code = code ? code : late;
+    }
+    return code == CUDA_SUCCESS || give_up(gpu, code, outcome);
+}
+
+/* Sends standard output and error to `fd`, and returns where the latter went before. */
+static int divert_output(int fd)
+{
+    int before = dup(STDERR_FILENO);
+
+    fflush(NULL);
+    dup2(fd, STDOUT_FILENO);
+    dup2(fd, STDERR_FILENO);
+    return before;
+}
+
+/* The driver writes printf and assert messages to this process's own streams. Those of timed launches are dropped. */
+static bool launch(Device *device, void **args, json_t *outcome)
+{
+    Gpu *gpu = (Gpu *)device;
+    char printed[MAX_PRINTED_BYTES + 1] = "";
+    int capture = memfd_create("printed", MFD_CLOEXEC), errors = divert_output(capture);
+    bool ok = gpu_enqueue(gpu, args, outcome) && gpu_finish(gpu, 1, outcome);
+
+    close(divert_output(errors));
+    if (freopen("/dev/null", "w", stdout) && pread(capture, printed, MAX_PRINTED_BYTES, 0) > 0)
+        outcome_remark(outcome, "the kernel printed: %s", printed);
+    close(errors);
+    close(capture);
+    return ok && gpu_check_guards(gpu, outcome);
+}
+
+static void close_gpu(Device *device)
+{
+    arena_free(((Gpu *)device)->arena);
+}
+
+static bool start_context(Gpu *gpu, int index, Error *err)
+{
+    Cuda *cuda = &gpu->cuda;
+    void *context = NULL, *helpers = NULL;
+    int device = 0;
+
+    if (gpu_check(gpu, cuda->cuDeviceGet(&device, index)) &&
+        gpu_check(gpu, cuda->cuDevicePrimaryCtxRetain(&context, device)) &&
+        gpu_check(gpu, cuda->cuCtxSetCurrent(context))) {
+        if (!load_module(gpu, helpers_ptx, 0, &helpers, err))
+            return false;
+        gpu_check(gpu, cuda->cuModuleGetFunction(&gpu->scan_kernel, helpers, "scan"));
+        gpu_check(gpu, cuda->cuModuleGetFunction(&gpu->hold_kernel, helpers, "hold"));
+        gpu_check(gpu, cuda->cuDeviceGetAttribute(&gpu->sm_count, CUDA_SM_COUNT, device));
+        gpu_check(gpu, cuda->cuDeviceGetAttribute(&gpu->l2_bytes, CUDA_L2_BYTES, device));
+        gpu_check(gpu, cuda->cuMemAlloc_v2(&gpu->totals, sizeof(Scan)));
+        for (size_t i = 0; i < COUNT_OF(gpu->events); i++)
+            gpu_check(gpu, cuda->cuEventCreate(&gpu->events[i], 0));
+    }
+    return !gpu->device.broken[0] || error_system(err, "opening it %s", gpu->device.broken);
+}
+
+/* The scan kernel must find the one word that differs, and the digest that the host finds. */
+static bool self_test(Device *device, Error *err)
+{
+    uint32_t *words = memory_new(SELF_TEST_WORDS, sizeof *words);
+    size_t bytes = SELF_TEST_WORDS * sizeof *words;
+    Memory got, want;
+    Scan scan = {0};
+
+    fill_range(&(Fill){.kind = FILL_RANDOM_BITS}, DTYPE_U32, 0, SELF_TEST_WORDS, words);
+    if (device->allocate(device, bytes, &got) && device->allocate(device, bytes, &want)) {
+        device->write(device, want, 0, words, bytes);
+        words[SELF_TEST_WORDS / 3]++;
+        device->write(device, got, 0, words, bytes);
+        scan = device->scan(device, got, want, DTYPE_U32, (Tolerance){0});
+        device->release(device, got);
+        device->release(device, want);
+    }
+    bool right = scan.unlike == 1 && scan.digest == digest_units(words, bytes, sizeof *words);
+    free(words);
+    return (right && !device->broken[0]) ||
+           error_system(err, "a known-good kernel %s", device->broken[0] ? device->broken : "gave a wrong answer");
+}
+
+Device *gpu_open(int index, Error *err)
+{
+    Arena *arena = arena_new();
+    Gpu *gpu = ARENA_NEW(arena, Gpu);
+    GpuOffer offer;
+
+    gpu->arena = arena;
+    gpu->device = (Device){.close = close_gpu,
+                           .load = load,
+                           .unload = unload,
+                           .find_variable = find_variable,
+                           .bind = bind_buffer,
+                           .launch = launch,
+                           .measure = gpu_measure};
+    gpu_memory_install(gpu);
+    if (driver_open(&gpu->cuda, err) && driver_describe(arena, &gpu->cuda, index, &offer, err) &&
+        start_context(gpu, index, err) && self_test(&gpu->device, err)) {
+        gpu->watch = nvml_watch(arena, offer.uuid);
+        return &gpu->device;
+    }
+    arena_free(arena);
+    return NULL;
+}

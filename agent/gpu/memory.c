@@ -1,0 +1,110 @@
+/* GPU memory. Every allocation lies between two guard bands, which show a store just outside a buffer:
+ * the hardware faults only on an unmapped page. */
+#include "agent/gpu/state.h"
+
+#include "agent/run/check.h"
+
+#include <inttypes.h>
+
+enum { GUARD_BYTES = 32768, GUARD_PATTERN = 0xa5, SCAN_THREADS = 256, SCAN_BLOCKS_PER_SM = 8 };
+
+static bool allocate(Device *device, uint64_t bytes, Memory *memory)
+{
+    Gpu *gpu = (Gpu *)device;
+    uint64_t base = 0;
+    int code = gpu->cuda.cuMemAlloc_v2(&base, bytes + 2 * GUARD_BYTES);
+
+    if (code == CUDA_OUT_OF_MEMORY || !gpu_check(gpu, code))
+        return false;
+    *memory = (Memory){.address = base + GUARD_BYTES, .bytes = bytes};
+    gpu_check(gpu, gpu->cuda.cuMemsetD8Async(base, GUARD_PATTERN, GUARD_BYTES, NULL));
+    gpu_check(gpu, gpu->cuda.cuMemsetD8Async(memory->address + bytes, GUARD_PATTERN, GUARD_BYTES, NULL));
+    return true;
+}
+
+static void release(Device *device, Memory memory)
+{
+    Gpu *gpu = (Gpu *)device;
+
+    if (!device->broken[0])
+        gpu_check(gpu, gpu->cuda.cuMemFree_v2(memory.address - GUARD_BYTES));
+}
+
+static void write_memory(Device *device, Memory to, uint64_t offset, const void *bytes, size_t size)
+{
+    Gpu *gpu = (Gpu *)device;
+
+    gpu_check(gpu, gpu->cuda.cuMemcpyHtoD_v2(to.address + offset, bytes, size));
+}
+
+static void read_memory(Device *device, Memory from, uint64_t offset, void *bytes, size_t size)
+{
+    Gpu *gpu = (Gpu *)device;
+
+    gpu_check(gpu, gpu->cuda.cuMemcpyDtoH_v2(bytes, from.address + offset, size));
+}
+
+static void copy(Device *device, Memory to, Memory from)
+{
+    Gpu *gpu = (Gpu *)device;
+
+    gpu_check(gpu, gpu->cuda.cuMemcpyDtoDAsync_v2(to.address, from.address, from.bytes, NULL));
+}
+
+static Scan scan(Device *device, Memory got, Memory want, DType type, Tolerance tolerance)
+{
+    Gpu *gpu = (Gpu *)device;
+    unsigned unit = digest_unit(type), tolerant = tolerance.given && (type == DTYPE_F32 || type == DTYPE_F64);
+    uint64_t count = got.bytes / unit;
+    unsigned blocks = (unsigned)MIN(count / SCAN_THREADS + 1, (uint64_t)gpu->sm_count * SCAN_BLOCKS_PER_SM);
+    void *args[] = {&got.address, &want.address,   &count,          &unit,
+                    &tolerant,    &tolerance.rtol, &tolerance.atol, &gpu->totals};
+    Scan totals = {0};
+
+    gpu_check(gpu, gpu->cuda.cuMemsetD8Async(gpu->totals, 0, sizeof totals, NULL));
+    gpu_check(gpu, gpu->cuda.cuLaunchKernel(gpu->scan_kernel, blocks, 1, 1, SCAN_THREADS, 1, 1, 0, NULL, args, NULL));
+    gpu_check(gpu, gpu->cuda.cuMemcpyDtoH_v2(&totals, gpu->totals, sizeof totals));
+    return totals;
+}
+
+/* The distance from the buffer to the nearest byte of the band that has changed, or GUARD_BYTES. */
+static size_t first_damage(Gpu *gpu, uint64_t band, bool after)
+{
+    unsigned char bytes[GUARD_BYTES];
+    size_t distance = 0;
+
+    if (!gpu_check(gpu, gpu->cuda.cuMemcpyDtoH_v2(bytes, band, GUARD_BYTES)))
+        return GUARD_BYTES;
+    while (distance < GUARD_BYTES && bytes[after ? distance : GUARD_BYTES - 1 - distance] == GUARD_PATTERN)
+        distance++;
+    return distance;
+}
+
+bool gpu_check_guards(Gpu *gpu, json_t *outcome)
+{
+    VEC_FOR_EACH (bound, gpu->bound) {
+        Memory memory = bound->memory;
+        size_t past = first_damage(gpu, memory.address + memory.bytes, true);
+        size_t before = first_damage(gpu, memory.address - GUARD_BYTES, false);
+        if (past == GUARD_BYTES && before == GUARD_BYTES)
+            continue;
+        outcome_set_fault(outcome, FAULT_OUT_OF_BOUNDS, 0);
+        json_set_bool(outcome, "retire", true);
+        return outcome_set(outcome, STATUS_FAULT,
+                           "the kernel wrote outside '%s', which has %" PRIu64 " bytes, at byte "
+                           "%" PRId64 "; --on sim finds the line",
+                           bound->name, memory.bytes,
+                           past < GUARD_BYTES ? (int64_t)(memory.bytes + past) : -1 - (int64_t)before);
+    }
+    return true;
+}
+
+void gpu_memory_install(Gpu *gpu)
+{
+    gpu->device.allocate = allocate;
+    gpu->device.release = release;
+    gpu->device.write = write_memory;
+    gpu->device.read = read_memory;
+    gpu->device.copy = copy;
+    gpu->device.scan = scan;
+}

@@ -1,0 +1,58 @@
+#include "agent/gpu/nvml.h"
+
+#include "common/library.h"
+
+#include <stdint.h>
+
+enum { NVML_SUCCESS = 0, NVML_INSUFFICIENT_SIZE = 7, LISTED_PROCESSES = 8 };
+
+typedef struct {
+    unsigned pid;
+    uint64_t memory_bytes;
+    unsigned gpu_instance, compute_instance;
+} NvmlProcess;
+
+#define NVML_FUNCTIONS(X)                                 \
+    X(nvmlInit_v2, (void))                                \
+    X(nvmlSystemGetDriverVersion, (char *, unsigned))     \
+    X(nvmlDeviceGetHandleByUUID, (const char *, void **)) \
+    X(nvmlDeviceGetComputeRunningProcesses_v3, (void *, unsigned *, NvmlProcess *))
+
+struct NvmlWatch {
+    NVML_FUNCTIONS(LIBRARY_FIELD)
+    void *device;
+};
+
+static bool start(NvmlWatch *api)
+{
+    const LibrarySymbol symbols[] = {NVML_FUNCTIONS(LIBRARY_SYMBOL) LIBRARY_END};
+    Error unused;
+
+    return library_load("libnvidia-ml.so.1", symbols, &unused) && api->nvmlInit_v2() == NVML_SUCCESS;
+}
+
+const char *nvml_driver_release(Arena *arena)
+{
+    NvmlWatch api = {0};
+    char release[96] = "";
+
+    return start(&api) && api.nvmlSystemGetDriverVersion(release, sizeof release) == NVML_SUCCESS
+               ? arena_strdup(arena, release)
+               : NULL;
+}
+
+NvmlWatch *nvml_watch(Arena *arena, const char *uuid)
+{
+    NvmlWatch *watch = ARENA_NEW(arena, NvmlWatch);
+
+    return start(watch) && watch->nvmlDeviceGetHandleByUUID(uuid, &watch->device) == NVML_SUCCESS ? watch : NULL;
+}
+
+unsigned nvml_process_count(const NvmlWatch *watch)
+{
+    NvmlProcess processes[LISTED_PROCESSES];
+    unsigned count = LISTED_PROCESSES;
+    int code = watch ? watch->nvmlDeviceGetComputeRunningProcesses_v3(watch->device, &count, processes) : -1;
+
+    return code == NVML_SUCCESS || code == NVML_INSUFFICIENT_SIZE ? count : 0;
+}

@@ -1,0 +1,105 @@
+/* Times a kernel by events. Launches are queued in batches behind a kernel that holds the stream, so the GPU never
+ * waits for the host inside a sample. Batches go on until the median is tight or the time is spent. */
+#include "agent/gpu/state.h"
+
+#include "common/statistics.h"
+
+#include <math.h>
+
+enum { FEWEST_SAMPLES = 2 * BATCH_LAUNCHES, MOST_SAMPLES = 8 * BATCH_LAUNCHES, HOLD_NANOSECONDS_PER_CALL = 8000 };
+
+#define TIGHT_INTERVAL 0.005 /* of the median, either way */
+#define WARM_UP_US 2e3
+#define BUDGET_US 2e5 /* a slow kernel gets fewer samples */
+
+typedef struct {
+    Gpu *gpu;
+    void **args;
+    Restores restores;
+    json_t *outcome;
+} Timer;
+
+static void prepare_launch(const Timer *timer)
+{
+    Gpu *gpu = timer->gpu;
+
+    VEC_FOR_EACH (restore, timer->restores)
+        gpu->device.copy(&gpu->device, restore->to, restore->from);
+    if (gpu->order->variant.cold_l2)
+        gpu_check(gpu, gpu->cuda.cuMemsetD8Async(gpu->l2_flush, 0, 2 * (size_t)gpu->l2_bytes, NULL));
+}
+
+static bool run_batch(const Timer *timer, unsigned launches, double *samples_us)
+{
+    Gpu *gpu = timer->gpu;
+    uint64_t hold = (uint64_t)launches * (timer->restores.count + 4) * HOLD_NANOSECONDS_PER_CALL;
+
+    gpu_check(gpu, gpu->cuda.cuLaunchKernel(gpu->hold_kernel, 1, 1, 1, 1, 1, 1, 0, NULL, (void *[]){&hold}, NULL));
+    for (unsigned i = 0; i < launches; i++) {
+        prepare_launch(timer);
+        gpu_check(gpu, gpu->cuda.cuEventRecord(gpu->events[2 * i], NULL));
+        if (!gpu_enqueue(gpu, timer->args, timer->outcome))
+            return false;
+        gpu_check(gpu, gpu->cuda.cuEventRecord(gpu->events[2 * i + 1], NULL));
+    }
+    if (!gpu_finish(gpu, launches, timer->outcome))
+        return false;
+    for (unsigned i = 0; i < launches; i++) {
+        float milliseconds = 0;
+        gpu_check(gpu, gpu->cuda.cuEventElapsedTime(&milliseconds, gpu->events[2 * i], gpu->events[2 * i + 1]));
+        samples_us[i] = round(milliseconds * 1e6) / 1e3;
+    }
+    return !gpu->device.broken[0];
+}
+
+static unsigned launches_within(double budget_us, double launch_us, unsigned fewest, unsigned most)
+{
+    return (unsigned)fmin(fmax(budget_us / fmax(launch_us, 1), fewest), most);
+}
+
+static size_t take_samples(const Timer *timer, double samples_us[MOST_SAMPLES])
+{
+    double first_us = 0;
+    size_t count = 0;
+
+    if (!run_batch(timer, 1, &first_us))
+        return 0;
+    unsigned warm_ups = launches_within(WARM_UP_US, first_us, 0, BATCH_LAUNCHES);
+    unsigned most = launches_within(BUDGET_US, first_us, 3, MOST_SAMPLES);
+    if (warm_ups && !run_batch(timer, warm_ups, samples_us))
+        return 0;
+    while (count < most &&
+           (count < FEWEST_SAMPLES || statistics_median_margin(samples_us, count) >
+                                          TIGHT_INTERVAL * statistics_quantile(samples_us, count, 0.5))) {
+        unsigned launches = MIN(most - (unsigned)count, BATCH_LAUNCHES);
+        if (!run_batch(timer, launches, samples_us + count))
+            return 0;
+        count += launches;
+    }
+    return count;
+}
+
+bool gpu_measure(Device *device, void **args, Restores restores, json_t *outcome)
+{
+    Gpu *gpu = (Gpu *)device;
+    double samples_us[MOST_SAMPLES];
+
+    if (gpu->order->variant.cold_l2 && !gpu->l2_flush &&
+        gpu->cuda.cuMemAlloc_v2(&gpu->l2_flush, 2 * (size_t)gpu->l2_bytes) != CUDA_SUCCESS)
+        return outcome_set(outcome, STATUS_LAUNCH_ERROR, "there is no GPU memory left to flush the cache with");
+    size_t count = take_samples(&(Timer){gpu, args, restores, outcome}, samples_us);
+    if (!count || !gpu_check_guards(gpu, outcome))
+        return false;
+    json_t *samples = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(samples, json_figure(samples_us[i]));
+    json_object_set_new(outcome, "samples_us", samples);
+    json_set_figure(outcome, "time_us", statistics_quantile(samples_us, count, 0.5));
+    json_set_text(outcome, "time_from", "gpu");
+    unsigned processes = nvml_process_count(gpu->watch);
+    if (processes)
+        json_set_bool(outcome, "disturbed", processes > 1);
+    if (processes > 1)
+        outcome_remark(outcome, "the time may be disturbed: another process was on the GPU");
+    return true;
+}

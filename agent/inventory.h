@@ -1,0 +1,24 @@
+/* What this machine has to offer: toolchains and GPUs. */
+#ifndef AGENT_INVENTORY_H
+#define AGENT_INVENTORY_H
+
+#include "agent/config.h"
+#include "compiler/toolchain/toolchain.h"
+
+typedef struct {
+    Offer offer;
+    VEC(Toolchain) toolchains; /* beside offer.toolchains */
+    Arena *toolchain_arena;
+} Inventory;
+
+/* Asks a worker, so that the caller never loads the driver. Fails, saying why, if there is none. */
+bool inventory_find_gpus(Arena *arena, Offer *offer, Error *err);
+
+/* Opens the toolchains anew, so that one that was rebuilt in place is known by its new hash.
+ * On failure the old ones stay. */
+bool inventory_read_toolchains(Inventory *inventory, Strings specs, const char *memo, Error *err);
+
+/* NULL if there is none by that name. */
+const Toolchain *inventory_toolchain(const Inventory *inventory, const char *wanted);
+
+#endif

@@ -1,0 +1,232 @@
+#include "agent/lanes.h"
+
+#include "agent/files.h"
+#include "agent/keys.h"
+#include "agent/report.h"
+#include "agent/run/order.h"
+#include "agent/run/outcome.h"
+#include "common/log.h"
+
+#include <string.h>
+
+/* A worker times each launch out by itself. This is for one that hangs elsewhere: a judge launches twice, a slow
+ * kernel is timed four times, and filling the buffers takes a while. */
+#define STEP_TIMEOUTS 8
+#define STEP_SLACK_SECONDS 300.0
+
+static bool holds_judge(const Lane *lane)
+{
+    return strcmp(lane->judged.hex, keys_of_judge(lane->job->judge).hex) == 0;
+}
+
+static void note_judge(Lane *lane, const json_t *outcome)
+{
+    Job *job = lane->job;
+    Status status = outcome_status(outcome);
+
+    if (status != STATUS_PASS && status != STATUS_UNCHECKED) {
+        job->judge_problem = arena_printf(job->arena, "the %s failed (%s: %s)", job->judge_name, status_name(status),
+                                          json_get_string(outcome, "message"));
+    } else if (json_get_text(outcome, "unstable")) {
+        job->judge_problem = arena_strdup(job->arena, json_get_text(outcome, "unstable"));
+    } else {
+        lane->judged = keys_of_judge(job->judge);
+        snprintf(lane->judge_warning, sizeof lane->judge_warning, "%s", json_get_string(outcome, "warning"));
+        job->judge_warning = *lane->judge_warning ? lane->judge_warning : NULL;
+    }
+}
+
+static void conclude(Agent *agent, Lane *lane, Task *task, json_t *outcome)
+{
+    Job *job = task->job;
+
+    if (task == job->judge)
+        note_judge(lane, outcome);
+    if (task == job->baseline) {
+        job->baseline_time_us = json_get_figure(outcome, "time_us");
+        job->baseline = NULL;
+    }
+    report_outcome(agent, task, lane, outcome);
+}
+
+static void conclude_with(Agent *agent, Lane *lane, Task *task, Status status, const char *message)
+{
+    json_t *outcome = json_object();
+
+    outcome_set(outcome, status, "%s", message);
+    if (status == STATUS_FAULT)
+        outcome_set_fault(outcome, FAULT_UNKNOWN, 0);
+    conclude(agent, lane, task, outcome);
+    json_decref(outcome);
+}
+
+/* Every worker of a GPU begins with a known-good kernel, so this is also where a GPU that a hang has hurt ends. */
+static void fail_to_start(Agent *agent, Lane *lane, const char *cause)
+{
+    worker_stop(&lane->worker);
+    if (++lane->failed_starts < MAX_STRIKES)
+        return;
+    if (!lane->gpu) {
+        agent->failed = !error_system(&agent->failure, "the simulator's worker cannot start: %s", cause);
+        return;
+    }
+    log_warning("the GPU %s (%s) is out of service until this agent restarts: %s", lane->gpu->uuid, lane->gpu->name, cause);
+    lane->gpu->out_of_service = agent->offer_changed = true;
+    if (lane->job)
+        lane->job->needs_release = true;
+}
+
+static void poll_lane(Agent *agent, Lane *lane)
+{
+    Message reply = {0};
+    Error cause = {.text = "it did not answer in time"};
+    WorkerEvent event = worker_poll(&lane->worker, &reply, &cause);
+    Task *task = lane->task;
+
+    if (event == WORKER_QUIET)
+        return;
+    lane->task = NULL;
+    if (lane->starting) {
+        if (event != WORKER_REPLIED || json_get_text(reply.head, "error"))
+            fail_to_start(agent, lane, reply.head ? json_get_string(reply.head, "error") : cause.text);
+        else
+            lane->failed_starts = 0;
+    } else if (task && event == WORKER_REPLIED) {
+        conclude(agent, lane, task, reply.head);
+    } else if (task && event == WORKER_TIMED_OUT) {
+        conclude_with(agent, lane, task, STATUS_TIMEOUT, "its worker stopped answering");
+    } else if (task && ++task->strikes >= MAX_STRIKES) {
+        conclude_with(agent, lane, task, STATUS_FAULT,
+                      arena_printf(task->job->arena, "the launch failed in %d workers in a row: %s", MAX_STRIKES, cause.text));
+    }
+    lane->starting = false;
+    message_clear(&reply);
+}
+
+static void start_worker(Agent *agent, Lane *lane)
+{
+    Arena *arena = arena_new();
+    WorkerSetup setup = {.role = WORKER_SIM};
+    Error err;
+
+    if (lane->gpu)
+        setup = (WorkerSetup){.role = WORKER_GPU,
+                              .gpu_index = (unsigned)(lane->gpu - agent->inventory.offer.gpus.items),
+                              .gpu_uuid = lane->gpu->uuid};
+    else
+        setup.confinement = agent_confinement(arena, agent, arena_printf(arena, "sim-%td", lane - agent->lanes.items), NULL);
+    lane->judged = (Hash){0};
+    lane->starting = worker_start(&lane->worker, &setup, &err);
+    if (!lane->starting)
+        fail_to_start(agent, lane, err.text);
+    arena_free(arena);
+}
+
+/* The simulator's lanes share the cores. */
+static unsigned thread_share(const Agent *agent)
+{
+    unsigned simulating = 0;
+
+    VEC_FOR_EACH(lane, agent->lanes)
+        simulating += !lane->gpu && lane->job;
+    return MAX(agent->config->jobs / MAX(simulating, 1), 1);
+}
+
+static void dispatch(Agent *agent, Lane *lane, Task *task)
+{
+    Job *job = task->job;
+    bool is_judge = task == job->judge;
+    Order order = {.variant = task->variant,
+                   .build = task->build,
+                   .arch = job->needs.arch,
+                   .data_folder = job->folder,
+                   .options = job->options,
+                   .threads = thread_share(agent),
+                   .is_judge = is_judge,
+                   .judge = is_judge || (job->judge && !job->judge_problem) ? job->judge_name : NULL,
+                   .judge_problem = job->judge_problem,
+                   .timed = task->owed || task == job->baseline};
+
+    if (is_judge)
+        lane->judged = (Hash){0};
+    lane->task = task;
+    worker_ask(&lane->worker, record_encode(&order_record, &order), &task->back.body,
+               STEP_TIMEOUTS * job->options.timeout_seconds + STEP_SLACK_SECONDS);
+}
+
+/* The task whose turn it is, which may not be built yet; or NULL. */
+static Task *next_task(Lane *lane)
+{
+    Job *job = lane->job;
+
+    if (job->judge && !job->judge_problem && job->judge->state == TASK_FAILED)
+        job->judge_problem = arena_printf(job->arena, "the %s failed (%s)", job->judge_name, job->judge->failure);
+    if (job->judge && !job->judge_problem) {
+        if (job->judge->owed || !holds_judge(lane))
+            return job->judge;
+        job->judge_warning = *lane->judge_warning ? lane->judge_warning : NULL;
+    }
+    if (job->baseline && job->baseline->state != TASK_FAILED)
+        return job->baseline;
+    VEC_FOR_EACH(task, job->tasks)
+        if ((*task)->owed && (*task)->state == TASK_BUILT)
+            return *task;
+    return NULL;
+}
+
+static void take_job(Agent *agent, Lane *lane)
+{
+    VEC_FOR_EACH(job, agent->jobs) {
+        const Needs *needs = &(*job)->needs;
+        bool suits = lane->gpu ? needs->on == TARGET_GPU && gpu_runs(lane->gpu, needs->arch) : needs->on == TARGET_SIM;
+        if (suits && !(*job)->has_lane && (*job)->owed) {
+            (*job)->has_lane = true;
+            lane->job = *job;
+            return;
+        }
+    }
+}
+
+static void advance_lane(Agent *agent, Lane *lane)
+{
+    Error err;
+
+    if (lane->job && !lane->job->owed)
+        lanes_leave(agent, lane->job);
+    if (!lane->job)
+        take_job(agent, lane);
+    if (!lane->job || lane->job->needs_release || lane->worker.busy)
+        return;
+    if (!lane->worker.pid) {
+        start_worker(agent, lane);
+        return;
+    }
+    for (Task *task; (task = next_task(lane)) && task->state == TASK_BUILT;) {
+        FilesState files = files_get_data(agent, task, &err);
+        if (files == FILES_READY)
+            dispatch(agent, lane, task);
+        if (files != FILES_FAILED)
+            return;
+        report_failure(agent, task, STATUS_NOT_RUN, err.text);
+    }
+}
+
+void lanes_advance(Agent *agent)
+{
+    VEC_FOR_EACH(lane, agent->lanes) {
+        poll_lane(agent, lane);
+        advance_lane(agent, lane);
+    }
+}
+
+void lanes_leave(Agent *agent, const Job *job)
+{
+    VEC_FOR_EACH(lane, agent->lanes) {
+        if (lane->job != job)
+            continue;
+        if (lane->task)
+            worker_stop(&lane->worker);
+        lane->task = NULL;
+        lane->job = NULL;
+    }
+}

@@ -1,0 +1,14 @@
+/* Gets built tasks launched. A job stays in one lane, so its times come from one GPU. The judge goes first,
+ * then the baseline for its time, then the rest as their builds arrive. */
+#ifndef AGENT_LANES_H
+#define AGENT_LANES_H
+
+#include "agent/state.h"
+
+/* Takes the workers' replies and gives them new work. */
+void lanes_advance(Agent *agent);
+
+/* Stops whatever is running for the job. */
+void lanes_leave(Agent *agent, const Job *job);
+
+#endif

@@ -1,0 +1,53 @@
+/* What the runner needs of a GPU or of the simulator. A function that takes an outcome reports its failure there.
+ * The others cannot fail by themselves: if the device breaks, `broken` says how, and they do nothing more. */
+#ifndef AGENT_RUN_DEVICE_H
+#define AGENT_RUN_DEVICE_H
+
+#include "agent/run/order.h"
+#include "agent/run/outcome.h"
+
+typedef struct {
+    union {
+        uint64_t address; /* on a GPU */
+        char *host;       /* on the simulator */
+    };
+    uint64_t bytes;
+} Memory;
+
+typedef struct {
+    Memory to, from;
+} Restore;
+
+typedef VEC(Restore) Restores;
+
+/* One pass over two buffers. `unlike` is zero only if they surely match; the host then judges the rest. */
+typedef struct {
+    uint64_t unlike, digest;
+} Scan;
+
+typedef struct Device Device;
+
+struct Device {
+    char broken[256];
+    void (*close)(Device *device);
+
+    bool (*allocate)(Device *device, uint64_t bytes, Memory *memory);
+    void (*release)(Device *device, Memory memory);
+    void (*write)(Device *device, Memory to, uint64_t offset, const void *bytes, size_t size);
+    void (*read)(Device *device, Memory from, uint64_t offset, void *bytes, size_t size);
+    void (*copy)(Device *device, Memory to, Memory from);
+    /* The digest is that of `got`, as digest_units gives it. */
+    Scan (*scan)(Device *device, Memory got, Memory want, DType type, Tolerance tolerance);
+
+    /* The order and the code are borrowed until `unload`, which follows even a failed load. */
+    bool (*load)(Device *device, const Order *order, const Text *code, json_t *outcome);
+    void (*unload)(Device *device);
+    bool (*find_variable)(Device *device, const char *symbol, Memory *memory);
+    /* Makes a buffer an argument of the loaded kernel, and gives the pointer that the kernel gets. */
+    uint64_t (*bind)(Device *device, const char *name, Memory memory);
+    bool (*launch)(Device *device, void **args, json_t *outcome);
+    /* Adds the time; may be NULL. `restores` undoes what a launch does to its own inputs. */
+    bool (*measure)(Device *device, void **args, Restores restores, json_t *outcome);
+};
+
+#endif

@@ -1,0 +1,15 @@
+#include "agent/run/order.h"
+
+static const Field fields[] = {
+    FIELD(Order, variant, RECORD, .record = &variant_record),
+    FIELD(Order, build, RECORD, .record = &build_record),
+    FIELD(Order, arch, TEXT),
+    FIELD(Order, data_folder, TEXT),
+    FIELD(Order, options, RECORD, .record = &job_options_record),
+    FIELD(Order, threads, UNSIGNED),
+    FIELD(Order, is_judge, BOOL),
+    FIELD(Order, judge, OPTIONAL),
+    FIELD(Order, judge_problem, OPTIONAL),
+    FIELD(Order, timed, BOOL),
+};
+const Record order_record = RECORD_OF(Order, fields);

@@ -1,0 +1,23 @@
+/* What an agent asks of a device's worker: run this build of this variant. The build's code is the message's body. */
+#ifndef AGENT_RUN_ORDER_H
+#define AGENT_RUN_ORDER_H
+
+#include "agent/build.h"
+#include "common/job.h"
+
+typedef struct {
+    Variant variant;
+    Build build;
+    const char *arch;
+    const char *data_folder; /* holds the variant's .npy files under their hashes */
+    JobOptions options;
+    unsigned threads;          /* for the simulator */
+    bool is_judge;             /* keep its outputs, to check later variants against */
+    const char *judge;         /* "baseline" or "reference": whose outputs are kept; NULL if none are */
+    const char *judge_problem; /* why there are none */
+    bool timed;
+} Order;
+
+extern const Record order_record;
+
+#endif

@@ -1,0 +1,214 @@
+#include "agent/run/stock.h"
+
+#include "common/blobs.h"
+#include "common/npy.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { FILL_CHUNK_ELEMENTS = 1 << 20 };
+
+typedef struct {
+    Hash key;
+    Memory memory;
+    uint64_t last_use;
+    bool wanted;
+    bool sealed; /* it has its contents, whose digest follows */
+    DType type;
+    uint64_t digest;
+} Item;
+
+struct Stock {
+    Device *device;
+    VEC(Item) items;
+    uint64_t now;
+};
+
+Stock *stock_new(Device *device)
+{
+    Stock *stock = memory_new(1, sizeof *stock);
+
+    stock->device = device;
+    return stock;
+}
+
+static void discard(Stock *stock, size_t index)
+{
+    stock->device->release(stock->device, stock->items.items[index].memory);
+    VEC_REMOVE(stock->items, index);
+}
+
+void stock_free(Stock *stock)
+{
+    while (stock->items.count)
+        discard(stock, 0);
+    VEC_FREE(stock->items);
+    free(stock);
+}
+
+void stock_next(Stock *stock)
+{
+    stock->now++;
+}
+
+static void discard_older(Stock *stock, uint64_t age)
+{
+    for (size_t i = stock->items.count; i-- > 0;)
+        if (!stock->items.items[i].wanted && stock->now - stock->items.items[i].last_use > age)
+            discard(stock, i);
+}
+
+static Item *find(Stock *stock, Hash key)
+{
+    VEC_FOR_EACH (item, stock->items) {
+        if (strcmp(item->key.hex, key.hex) == 0) {
+            item->last_use = stock->now;
+            return item;
+        }
+    }
+    return NULL;
+}
+
+/* The pointer is good until the next call. */
+static Item *obtain(Stock *stock, Hash key, uint64_t bytes, json_t *outcome)
+{
+    Device *device = stock->device;
+    Item *found = find(stock, key), made = {.key = key, .last_use = stock->now};
+
+    if (found)
+        return found;
+    discard_older(stock, 1);
+    if (!device->allocate(device, bytes, &made.memory)) {
+        discard_older(stock, 0);
+        if (!device->allocate(device, bytes, &made.memory)) {
+            outcome_set(outcome, STATUS_LAUNCH_ERROR,
+                        "there is no memory for %" PRIu64 " more bytes; a buffer is held "
+                        "twice and an output three times, so use smaller sizes",
+                        bytes);
+            return NULL;
+        }
+    }
+    VEC_PUSH(NULL, stock->items, made);
+    return &stock->items.items[stock->items.count - 1];
+}
+
+static Hash key_of(const char *format, ...) __attribute__((format(printf, 1, 2)));
+static Hash key_of(const char *format, ...)
+{
+    char text[512];
+    va_list args;
+
+    va_start(args, format);
+    vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    return hash_string(text);
+}
+
+bool stock_scratch(Stock *stock, const char *purpose, size_t index, uint64_t bytes, Memory *memory, json_t *outcome)
+{
+    Item *item = obtain(stock, key_of("%s %zu %" PRIu64, purpose, index, bytes), bytes, outcome);
+
+    if (item)
+        *memory = item->memory;
+    return item != NULL;
+}
+
+static uint64_t digest_of(Stock *stock, const Item *item)
+{
+    return stock->device->scan(stock->device, item->memory, item->memory, item->type, (Tolerance){0}).digest;
+}
+
+static void seal(Stock *stock, Item *item, DType type)
+{
+    item->sealed = true;
+    item->type = type;
+    item->digest = digest_of(stock, item);
+}
+
+static void write_fill(Device *device, const Arg *arg, Memory memory)
+{
+    size_t size = dtype_size(arg->type);
+    void *chunk = memory_new(MIN(arg->count, FILL_CHUNK_ELEMENTS), size);
+
+    for (uint64_t first = 0; first < arg->count; first += FILL_CHUNK_ELEMENTS) {
+        size_t count = MIN(arg->count - first, FILL_CHUNK_ELEMENTS);
+        fill_range(&arg->fill, arg->type, first, count, chunk);
+        device->write(device, memory, first * size, chunk, count * size);
+    }
+    free(chunk);
+}
+
+static bool write_file(Device *device, const Arg *arg, const char *path, Memory memory, json_t *outcome)
+{
+    void *elements = memory_new(arg->count, dtype_size(arg->type));
+    Error err;
+    bool ok = npy_read(path, arg->type, arg->count, elements, &err) ||
+              outcome_set(outcome, STATUS_NOT_RUN, "the data of '%s': %s", arg->name, err.text);
+
+    if (ok)
+        device->write(device, memory, 0, elements, arg_bytes(arg));
+    free(elements);
+    return ok;
+}
+
+bool stock_contents(Stock *stock, const Arg *arg, const char *folder, const char *hash, Memory *memory, json_t *outcome)
+{
+    const Fill *fill = &arg->fill;
+    Hash key = key_of("contents %d %" PRIu64 " %s %d %" PRIu64 " %a %a %" PRIu64 " %" PRIu64, arg->type, arg->count,
+                      hash ? hash : "", fill->kind, fill->seed, fill->a, fill->b, fill->bits, fill->span);
+    Item *item = obtain(stock, key, arg_bytes(arg), outcome);
+
+    if (!item)
+        return false;
+    *memory = item->memory;
+    if (item->sealed)
+        return true;
+    if (!hash)
+        write_fill(stock->device, arg, item->memory);
+    else if (!write_file(stock->device, arg, blobs_path(folder, hash).text, item->memory, outcome))
+        return false;
+    seal(stock, item, arg->type);
+    return true;
+}
+
+/* The line keeps an argument apart from a variable of the same name. */
+static Hash wanted_key(const Arg *arg)
+{
+    return key_of("wanted %d %" PRIu64 " %u %s", arg->type, arg->count, arg->line, hash_string(arg->name).hex);
+}
+
+bool stock_keep_wanted(Stock *stock, const Arg *arg, Memory output, json_t *outcome)
+{
+    Item *item = obtain(stock, wanted_key(arg), output.bytes, outcome);
+
+    if (!item)
+        return false;
+    item->wanted = true;
+    stock->device->copy(stock->device, item->memory, output);
+    seal(stock, item, arg->type);
+    return true;
+}
+
+void stock_forget_wanted(Stock *stock)
+{
+    for (size_t i = stock->items.count; i-- > 0;)
+        if (stock->items.items[i].wanted)
+            discard(stock, i);
+}
+
+bool stock_wanted(Stock *stock, const Arg *arg, Memory *memory)
+{
+    const Item *item = find(stock, wanted_key(arg));
+
+    if (item)
+        *memory = item->memory;
+    return item != NULL;
+}
+
+bool stock_is_intact(Stock *stock)
+{
+    VEC_FOR_EACH (item, stock->items)
+        if (item->sealed && digest_of(stock, item) != item->digest)
+            return false;
+    return true;
+}

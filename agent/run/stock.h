@@ -1,0 +1,34 @@
+/* Device memory that outlasts a variant. The variants of a case share their inputs and expected outputs,
+ * so these are made once; what the last two variants did not use is freed. */
+#ifndef AGENT_RUN_STOCK_H
+#define AGENT_RUN_STOCK_H
+
+#include "agent/run/device.h"
+
+typedef struct Stock Stock;
+
+Stock *stock_new(Device *device);
+void stock_free(Stock *stock);
+
+/* Starts the next variant. */
+void stock_next(Stock *stock);
+
+/* Memory with any contents, distinct for each `purpose` and `index`. */
+bool stock_scratch(Stock *stock, const char *purpose, size_t index, uint64_t bytes, Memory *memory, json_t *outcome);
+
+/* Memory that holds the .npy file `hash` from `folder` or, with no hash, the argument's fill. It is not to be written.
+ */
+bool stock_contents(Stock *stock, const Arg *arg, const char *folder, const char *hash, Memory *memory,
+                    json_t *outcome);
+
+/* Keeps a copy of a judge's output, until stock_forget_wanted. */
+bool stock_keep_wanted(Stock *stock, const Arg *arg, Memory output, json_t *outcome);
+void stock_forget_wanted(Stock *stock);
+
+/* The judge's output of this name, if it has this type and count. */
+bool stock_wanted(Stock *stock, const Arg *arg, Memory *memory);
+
+/* False if a stray store of an earlier kernel has changed something that was not to be written. */
+bool stock_is_intact(Stock *stock);
+
+#endif

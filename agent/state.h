@@ -1,0 +1,57 @@
+/* What the parts of a running agent share. They all run in its one thread. */
+#ifndef AGENT_STATE_H
+#define AGENT_STATE_H
+
+#include "agent/home.h"
+#include "agent/inventory.h"
+#include "agent/link.h"
+#include "agent/outbox.h"
+#include "agent/work.h"
+#include "agent/worker/worker.h"
+
+/* One compile at a time. */
+typedef struct {
+    Worker worker;
+    Hash toolchain; /* a process can load one NVRTC */
+    Task *task;
+    bool starting;
+    Hash key; /* of the step under way */
+} Bench;
+
+/* One launch at a time, on one GPU or on the simulator. It keeps a job until that is done. */
+typedef struct {
+    Worker worker;
+    GpuOffer *gpu; /* NULL for the simulator */
+    Job *job;
+    Task *task;
+    bool starting;
+    unsigned failed_starts;
+    Hash judged;          /* whose outputs its worker holds */
+    char judge_warning[256];
+} Lane;
+
+typedef struct {
+    Arena *arena;
+    const AgentConfig *config;
+    Home home;
+    Inventory inventory;
+    bool offer_changed;
+    Hash own_build;
+    Link *link;
+    Outbox *outbox;
+    VEC(Job *) jobs;
+    VEC(Bench) benches;
+    VEC(Lane) lanes;
+    json_t *fetches; /* hash: {"job", "offset"} while it comes, or {"error"} */
+    uint64_t stored_bytes; /* since the store was last trimmed */
+    bool failed;           /* the machine cannot go on, and `failure` says why */
+    Error failure;
+} Agent;
+
+/* How a worker of this agent is confined. */
+Confinement agent_confinement(Arena *arena, const Agent *agent, const char *name, const Toolchain *toolchain);
+
+/* Ends the agent if the disk is full, so that its jobs go elsewhere instead of failing here. */
+bool agent_has_room(Agent *agent);
+
+#endif

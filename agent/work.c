@@ -1,0 +1,94 @@
+#include "agent/work.h"
+
+#include "common/file.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+static Task *new_task(Job *job, const json_t *variant, Error *err)
+{
+    Task *task = ARENA_NEW(job->arena, Task);
+
+    task->job = job;
+    return variant_decode(job->arena, variant, &task->variant, err) ? task : NULL;
+}
+
+/* Makes the baseline or reference the first to be built. It may be among the tasks already. */
+static Task *put_first(Job *job, const json_t *variant, Error *err)
+{
+    size_t at = 0;
+
+    while (at < job->tasks.count && !text_equal(job->tasks.items[at]->variant.id, json_get_text(variant, "id")))
+        at++;
+    Task *task = at < job->tasks.count ? job->tasks.items[at] : new_task(job, variant, err);
+    if (!task)
+        return NULL;
+    if (at == job->tasks.count)
+        VEC_PUSH(job->arena, job->tasks, task);
+    memmove(job->tasks.items + 1, job->tasks.items, at * sizeof(Task *));
+    return job->tasks.items[0] = task;
+}
+
+static bool read_job(Job *job, const json_t *head, Error *err)
+{
+    const json_t *spec = json_object_get(head, "spec"), *reference = json_object_get(spec, "reference");
+    const json_t *baseline = json_object_get(spec, "baseline");
+    bool needs_judge = false;
+
+    if (!record_decode(job->arena, &needs_record, json_object_get(spec, "needs"), &job->needs, err) ||
+        !record_decode(job->arena, &job_options_record, json_object_get(spec, "options"), &job->options, err))
+        return false;
+    if (!arch_number(job->needs.arch))
+        return error_input(err, "'%s' is no architecture", job->needs.arch);
+    JSON_FOR_EACH(item, json_object_get(head, "tasks")) {
+        Task *task = new_task(job, json_object_get(item, "variant"), err);
+        if (!task)
+            return false;
+        task->owed = true;
+        task->position = json_get_int(item, "position");
+        needs_judge |= job->needs.on != TARGET_NONE && launch_needs_judge(&task->variant.launch);
+        VEC_PUSH(job->arena, job->tasks, task);
+    }
+    job->owed = job->tasks.count;
+    job->judge_name = reference ? "reference" : "baseline";
+    return (job->needs.on != TARGET_GPU || (job->baseline = put_first(job, baseline, err))) &&
+           (!needs_judge || (job->judge = put_first(job, reference ? reference : baseline, err)));
+}
+
+Job *job_new(const json_t *head, const char *jobs_folder, Error *err)
+{
+    Arena *arena = arena_new();
+    Job *job = ARENA_NEW(arena, Job);
+
+    *job = (Job){.arena = arena,
+                 .id = json_get_int(head, "job"),
+                 .run = json_get_int(head, "run"),
+                 .run_key = arena_strdup(arena, json_get_string(head, "key")),
+                 .baseline_time_us = NAN};
+    job->folder = arena_printf(arena, "%s/%" PRId64, jobs_folder, job->id);
+    if (read_job(job, head, err))
+        return job;
+    arena_free(arena);
+    return NULL;
+}
+
+void job_free(Job *job)
+{
+    VEC_FOR_EACH(task, job->tasks) {
+        message_clear(&(*task)->front);
+        message_clear(&(*task)->back);
+    }
+    folder_remove(job->folder);
+    arena_free(job->arena);
+}
+
+/* A copy, since the agent may read its toolchains anew while the job lasts. */
+void job_set_toolchain(Job *job, const Toolchain *toolchain)
+{
+    json_t *copy = record_encode(&toolchain_record, toolchain);
+    Error unused;
+
+    record_decode(job->arena, &toolchain_record, copy, &job->toolchain, &unused);
+    json_decref(copy);
+}

@@ -1,0 +1,60 @@
+/* A job in an agent's hands. */
+#ifndef AGENT_WORK_H
+#define AGENT_WORK_H
+
+#include "agent/build.h"
+#include "common/message.h"
+#include "compiler/toolchain/toolchain.h"
+
+enum { MAX_STRIKES = 3 };
+
+typedef enum {
+    TASK_NEW,
+    TASK_QUEUED, /* the cache lacks it */
+    TASK_COMPILING,
+    TASK_BUILT,
+    TASK_FAILED, /* it cannot be launched */
+} TaskState;
+
+typedef struct Job Job;
+
+/* A variant to report on, or a baseline or reference that is here only to serve those. */
+typedef struct {
+    Job *job;
+    Variant variant;
+    bool owed; /* its result has yet to be sent */
+    int64_t position;
+    TaskState state;
+    Hash front_key, back_key;
+    Message front, back; /* the two steps' replies, as far as they have come */
+    Build build;         /* decoded from `back`, once build.symbol is set */
+    const char *failure; /* why it failed */
+    unsigned strikes;    /* workers that it has lost */
+    bool has_sources, has_data;
+} Task;
+
+struct Job {
+    Arena *arena;
+    int64_t id, run;
+    const char *run_key; /* unique among all runs, anywhere */
+    const char *folder;
+    Needs needs;
+    JobOptions options;
+    Toolchain toolchain;
+    VEC(Task *) tasks;
+    size_t owed;
+
+    Task *judge; /* gives the wanted outputs; NULL if every output has an expect */
+    const char *judge_name, *judge_problem, *judge_warning;
+    Task *baseline; /* to be timed on the same GPU; NULL elsewhere, and once that is done */
+    double baseline_time_us;
+    bool has_lane;
+    bool needs_release; /* its GPU went out of service */
+};
+
+/* From a `job` message. The toolchain is still to be set. */
+Job *job_new(const json_t *head, const char *jobs_folder, Error *err);
+void job_free(Job *job);
+void job_set_toolchain(Job *job, const Toolchain *toolchain);
+
+#endif

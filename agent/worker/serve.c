@@ -1,0 +1,180 @@
+#include "agent/worker/serve.h"
+
+#include "agent/gpu/driver.h"
+#include "agent/gpu/gpu.h"
+#include "agent/run/runner.h"
+#include "agent/run/sim_device.h"
+#include "agent/worker/compile.h"
+#include "common/process.h"
+#include "compiler/toolchain/front.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const Field confinement_fields[] = {
+    FIELD(Confinement, scratch, OPTIONAL),
+    FIELD(Confinement, memory_bytes, U64),
+    FIELD(Confinement, sandboxed, BOOL),
+    FIELD(Confinement, readable, STRINGS),
+};
+static const Record confinement_record = RECORD_OF(Confinement, confinement_fields);
+
+static const Field setup_fields[] = {
+    FIELD(WorkerSetup, role, UNSIGNED, .limit = WORKER_ROLE_COUNT),
+    FIELD(WorkerSetup, gpu_index, UNSIGNED),
+    FIELD(WorkerSetup, gpu_uuid, OPTIONAL),
+    FIELD(WorkerSetup, confinement, RECORD, .record = &confinement_record),
+};
+const Record worker_setup_record = RECORD_OF(WorkerSetup, setup_fields);
+
+typedef struct {
+    WorkerSetup setup;
+    Device *device;
+    Stock *stock;
+    int gpu_lock;
+    unsigned front_compiles;
+} Server;
+
+static bool send_reply(Message *reply)
+{
+    bool sent = message_write(PROCESS_CHANNEL_FD, reply->head, &reply->body);
+
+    message_clear(reply);
+    return sent;
+}
+
+/* Each compile runs in a fork of a process that has compiled nothing of a user's, so no option can leak from one
+ * to the next and no memory can pile up. */
+static bool serve_compile(Server *server, Arena *arena, const Message *request)
+{
+    CompileOrder order;
+    Error err;
+
+    if (!record_decode(arena, &compile_order_record, request->head, &order, &err))
+        return false;
+    /* A warm-up pays from the second compile on. */
+    if (!order.after_front && ++server->front_compiles == 2)
+        front_warm_up(&order.toolchain);
+    pid_t child = process_fork(0);
+    if (child == 0) {
+        Message reply = {.head = json_object()};
+        compile_step(arena, &order, server->setup.confinement.scratch, &request->body, &reply);
+        _exit(!send_reply(&reply));
+    }
+    int status = child < 0 ? 0 : process_wait(child);
+    /* It may have died within its reply, so the channel is of no more use. */
+    if (WIFSIGNALED(status)) {
+        signal(WTERMSIG(status), SIG_DFL);
+        raise(WTERMSIG(status));
+    }
+    return child > 0 && status == 0;
+}
+
+/* One lock file for each GPU of the host, shared by every user's agents. */
+static int open_gpu_lock(Arena *arena, const char *uuid)
+{
+    const char *path = arena_printf(arena, "/tmp/kfarm-%s.lock", uuid);
+    int fd = open(path, O_RDONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0444);
+
+    if (fd >= 0)
+        fchmod(fd, 0444);
+    return fd >= 0 ? fd : open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+}
+
+/* Time spent waiting for the GPU must not count against the step, so the agent hears when it starts. */
+static void take_gpu(const Server *server)
+{
+    if (server->gpu_lock < 0 || flock(server->gpu_lock, LOCK_EX | LOCK_NB) == 0)
+        return;
+    send_reply(&(Message){.head = json_pack("{sb}", "waiting", true)});
+    TEMP_FAILURE_RETRY(flock(server->gpu_lock, LOCK_EX));
+    send_reply(&(Message){.head = json_pack("{sb}", "waiting", false)});
+}
+
+static void leave_gpu(const Server *server)
+{
+    if (server->gpu_lock >= 0)
+        flock(server->gpu_lock, LOCK_UN);
+}
+
+static bool serve_run(Server *server, Arena *arena, const Message *request)
+{
+    Order order;
+    Error err;
+
+    if (!record_decode(arena, &order_record, request->head, &order, &err))
+        return false;
+    Message reply = {.head = json_object()};
+    take_gpu(server);
+    runner_run(server->device, server->stock, &order, &request->body, reply.head);
+    /* A kernel that hangs keeps the GPU, and so the lock, until the agent has killed this process. */
+    if (!json_get_bool(reply.head, "retire"))
+        leave_gpu(server);
+    return send_reply(&reply);
+}
+
+static bool set_up(Server *server, Arena *arena, json_t *reply, Error *err)
+{
+    const WorkerSetup *setup = &server->setup;
+
+    if (setup->role == WORKER_LIST_GPUS)
+        return json_object_set_new(reply, "gpus", driver_list_gpus(err)) == 0;
+    if (setup->role == WORKER_GPU) {
+        server->gpu_lock = open_gpu_lock(arena, setup->gpu_uuid);
+        take_gpu(server);
+        server->device = gpu_open((int)setup->gpu_index, err);
+        leave_gpu(server);
+        if (!server->device)
+            return false;
+    } else if (!sandbox_enter(&setup->confinement, err)) {
+        return false;
+    } else if (setup->role == WORKER_SIM) {
+        server->device = sim_device_new();
+    }
+    server->stock = server->device ? stock_new(server->device) : NULL;
+    return true;
+}
+
+static bool start(Server *server, Arena *arena)
+{
+    Message request;
+    Error err;
+
+    if (!message_read(PROCESS_CHANNEL_FD, &request))
+        return false;
+    Message reply = {.head = json_object()};
+    bool ok = record_decode(arena, &worker_setup_record, request.head, &server->setup, &err) &&
+              set_up(server, arena, reply.head, &err);
+    if (!ok)
+        json_set_text(reply.head, "error", err.text);
+    message_clear(&request);
+    return send_reply(&reply) && ok;
+}
+
+int worker_serve(void)
+{
+    Arena *lasting = arena_new();
+    Server server = {.gpu_lock = -1};
+    Message request;
+
+    /* Slurm and systemd signal every process of an agent, which needs its workers to drain. */
+    signal(SIGTERM, SIG_IGN);
+    fcntl(PROCESS_CHANNEL_FD, F_SETFD, FD_CLOEXEC);
+    bool ok = start(&server, lasting);
+    while (ok && message_read(PROCESS_CHANNEL_FD, &request)) {
+        Arena *arena = arena_new();
+        ok = server.device ? serve_run(&server, arena, &request) : serve_compile(&server, arena, &request);
+        message_clear(&request);
+        arena_free(arena);
+    }
+    if (server.stock)
+        stock_free(server.stock);
+    if (server.device)
+        server.device->close(server.device);
+    arena_free(lasting);
+    return !ok;
+}

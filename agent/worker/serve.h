@@ -1,0 +1,23 @@
+/* A worker process: answers its agent's requests, one at a time, until the channel closes.
+ * The first message is a WorkerSetup, which is answered too: with "error", or for a GPU lister with "gpus". */
+#ifndef AGENT_WORKER_SERVE_H
+#define AGENT_WORKER_SERVE_H
+
+#include "agent/worker/sandbox.h"
+#include "common/record.h"
+
+typedef enum { WORKER_COMPILE, WORKER_SIM, WORKER_GPU, WORKER_LIST_GPUS, WORKER_ROLE_COUNT } WorkerRole;
+
+typedef struct {
+    WorkerRole role;
+    unsigned gpu_index;
+    const char *gpu_uuid;
+    Confinement confinement;
+} WorkerSetup;
+
+extern const Record worker_setup_record;
+
+/* Gives the exit status. */
+int worker_serve(void);
+
+#endif

@@ -1,0 +1,39 @@
+/* The agent's handle on one worker process. Nothing here waits for the worker, so a stuck one holds up nobody. */
+#ifndef AGENT_WORKER_WORKER_H
+#define AGENT_WORKER_WORKER_H
+
+#include "agent/worker/serve.h"
+#include "common/message.h"
+
+#include <poll.h>
+#include <sys/types.h>
+
+/* A zeroed one is stopped. */
+typedef struct {
+    pid_t pid;
+    int fd;
+    Text incoming, outgoing;
+    size_t sent;
+    bool busy, waiting;
+    double allowed_seconds, since; /* for the request under way; when idle, since when */
+} Worker;
+
+typedef enum {
+    WORKER_QUIET,
+    WORKER_REPLIED,
+    WORKER_LOST,      /* it died, was frozen, or asked for another try; `cause` says which */
+    WORKER_TIMED_OUT, /* after either of these two it is stopped */
+} WorkerEvent;
+
+/* The set-up is its first request. */
+bool worker_start(Worker *worker, const WorkerSetup *setup, Error *err);
+
+/* Kills it and whatever it started. */
+void worker_stop(Worker *worker);
+
+/* Takes `head`. */
+void worker_ask(Worker *worker, json_t *head, const Text *body, double seconds);
+WorkerEvent worker_poll(Worker *worker, Message *reply, Error *cause);
+struct pollfd worker_pollfd(const Worker *worker);
+
+#endif
