@@ -64,10 +64,11 @@ static void refresh_toolchains(Loop *loop, const char *run_key)
 /* Else it would come back to this agent, or go round the others, for ever. */
 static void refuse_job(Agent *agent, const json_t *head, const char *why)
 {
-    JSON_FOR_EACH(task, json_object_get(head, "tasks")) {
-        json_t *result = protocol_head(MESSAGE_RESULT, "{sIsssIs{ssso}}", "job", (json_int_t)json_get_int(head, "job"), "key",
-                                       json_get_string(head, "key"), "position", (json_int_t)json_get_int(task, "position"),
-                                       "result", "status", status_name(STATUS_NOT_RUN), "message", json_text(why));
+    JSON_FOR_EACH (task, json_object_get(head, "tasks")) {
+        json_t *result =
+            protocol_head(MESSAGE_RESULT, "{sIsssIs{ssso}}", "job", (json_int_t)json_get_int(head, "job"), "key",
+                          json_get_string(head, "key"), "position", (json_int_t)json_get_int(task, "position"),
+                          "result", "status", status_name(STATUS_NOT_RUN), "message", json_text(why));
         outbox_add(agent->outbox, (Message){.head = result}, false);
     }
 }
@@ -97,13 +98,13 @@ static void say_hello(Agent *agent)
 {
     json_t *held = json_array();
 
-    VEC_FOR_EACH(job, agent->jobs)
+    VEC_FOR_EACH (job, agent->jobs)
         json_array_append_new(held, json_integer((*job)->id));
     outbox_list_jobs(agent->outbox, held);
     link_send(agent->link,
-              protocol_head(MESSAGE_HELLO, "{sisssososo}", "protocol", PROTOCOL_VERSION, "version", KFARM_VERSION, "instance",
-                            json_text(agent->home.instance), "offer", record_encode(&offer_record, &agent->inventory.offer),
-                            "jobs", held),
+              protocol_head(MESSAGE_HELLO, "{sisssososo}", "protocol", PROTOCOL_VERSION, "version", KFARM_VERSION,
+                            "instance", json_text(agent->home.instance), "offer",
+                            record_encode(&offer_record, &agent->inventory.offer), "jobs", held),
               NULL);
 }
 
@@ -126,7 +127,8 @@ static void listen_to_coordinator(Loop *loop)
     Agent *agent = &loop->agent;
     Message message;
 
-    for (LinkEvent event; !agent->failed && (event = link_poll(agent->link, &message, &agent->failure)) != LINK_NOTHING;) {
+    for (LinkEvent event;
+         !agent->failed && (event = link_poll(agent->link, &message, &agent->failure)) != LINK_NOTHING;) {
         if (event == LINK_OPENED) {
             say_hello(agent);
         } else if (event == LINK_WELCOMED) {
@@ -147,7 +149,9 @@ static void settle_jobs(Agent *agent)
 {
     outbox_flush(agent->outbox, agent->link);
     if (agent->offer_changed && link_is_up(agent->link)) {
-        link_send(agent->link, protocol_head(MESSAGE_OFFER, "{so}", "offer", record_encode(&offer_record, &agent->inventory.offer)), NULL);
+        link_send(agent->link,
+                  protocol_head(MESSAGE_OFFER, "{so}", "offer", record_encode(&offer_record, &agent->inventory.offer)),
+                  NULL);
         agent->offer_changed = false;
     }
     for (size_t i = agent->jobs.count; i-- > 0;) {
@@ -169,15 +173,18 @@ static void pull_if_hungry(Loop *loop)
 
     if (loop->pulling || loop->draining || !link_is_up(agent->link))
         return;
-    VEC_FOR_EACH(job, agent->jobs) {
+    VEC_FOR_EACH (job, agent->jobs) {
         owed += (*job)->owed;
         launching += (*job)->needs.on == TARGET_GPU;
     }
-    bool lane_may_idle = gpus ? launching <= gpus && agent->jobs.count <= gpus + 1 : agent->jobs.count < agent->lanes.count;
+    bool lane_may_idle =
+        gpus ? launching <= gpus && agent->jobs.count <= gpus + 1 : agent->jobs.count < agent->lanes.count;
     if (owed >= appetite && !lane_may_idle)
         return;
     loop->pulling = true;
-    link_send(agent->link, protocol_head(MESSAGE_PULL, "{sI}", "variants", (json_int_t)(owed < appetite ? appetite - owed : 1)), NULL);
+    link_send(agent->link,
+              protocol_head(MESSAGE_PULL, "{sI}", "variants", (json_int_t)(owed < appetite ? appetite - owed : 1)),
+              NULL);
 }
 
 static void trim_store(Agent *agent)
@@ -189,7 +196,8 @@ static void trim_store(Agent *agent)
 /* Not while a file is on its way, or under a small limit it would be gone before its job saw it. */
 static void tidy(Agent *agent)
 {
-    if (agent->stored_bytes > agent->config->cache_limit_gb * 1e9 / TRIMS_PER_LIMIT && !json_object_size(agent->fetches))
+    if (agent->stored_bytes > agent->config->cache_limit_gb * 1e9 / TRIMS_PER_LIMIT &&
+        !json_object_size(agent->fetches))
         trim_store(agent);
 }
 
@@ -206,9 +214,9 @@ static void wait_for_news(Agent *agent)
     struct pollfd *fds = memory_new(agent->benches.count + agent->lanes.count, sizeof *fds);
     size_t count = 0;
 
-    VEC_FOR_EACH(bench, agent->benches)
+    VEC_FOR_EACH (bench, agent->benches)
         watch_worker(&bench->worker, false, fds, &count);
-    VEC_FOR_EACH(lane, agent->lanes)
+    VEC_FOR_EACH (lane, agent->lanes)
         watch_worker(&lane->worker, lane->job != NULL, fds, &count);
     link_wait(agent->link, fds, count, TICK_SECONDS);
     free(fds);
@@ -216,10 +224,10 @@ static void wait_for_news(Agent *agent)
 
 static bool is_computing(const Agent *agent)
 {
-    VEC_FOR_EACH(bench, agent->benches)
+    VEC_FOR_EACH (bench, agent->benches)
         if (bench->worker.busy)
             return true;
-    VEC_FOR_EACH(lane, agent->lanes)
+    VEC_FOR_EACH (lane, agent->lanes)
         if (lane->worker.busy)
             return true;
     return false;
@@ -248,14 +256,17 @@ static bool find_devices(Agent *agent, Error *err)
     const AgentConfig *config = agent->config;
     Offer *offer = &agent->inventory.offer;
 
-    *offer = (Offer){.host = agent->home.host, .cores = config->jobs, .tags = config->tags,
+    *offer = (Offer){.host = agent->home.host,
+                     .allocation = getenv("SLURM_JOB_ID"),
+                     .cores = config->jobs,
+                     .tags = config->tags,
                      .simulates = config->on == ON_AUTO || config->on == ON_SIM};
     if ((config->on == ON_AUTO || config->on == ON_GPU) && !inventory_find_gpus(agent->arena, offer, err)) {
         if (config->on == ON_GPU)
             return error_system(err, "--on gpu, but there is no GPU: %s; --on sim runs on the simulator", err->text);
         log_info("no GPU: %s", err->text);
     }
-    VEC_FOR_EACH(gpu, offer->gpus)
+    VEC_FOR_EACH (gpu, offer->gpus)
         VEC_PUSH(agent->arena, agent->lanes, (Lane){.gpu = gpu});
     for (unsigned i = 0; i < config->jobs; i++) {
         VEC_PUSH(agent->arena, agent->benches, (Bench){0});
@@ -271,15 +282,17 @@ static bool start(Loop *loop, Error *err)
     const AgentConfig *config = agent->config;
     struct stat info;
 
-    if (!join_load(agent->arena, config->join, &loop->join, err) || !home_open(agent->arena, config->cache, &agent->home, err) ||
+    if (!join_load(agent->arena, config->join, &loop->join, err) ||
+        !home_open(agent->arena, config->cache, &agent->home, err) ||
         !hash_file(PROCESS_SELF, &agent->own_build, err) || !find_devices(agent, err) ||
         !inventory_read_toolchains(&agent->inventory, config->toolchains, agent->home.toolchains, err))
         return false;
     if (stat(config->join, &info) == 0 && (info.st_mode & (S_IRWXG | S_IRWXO)))
         log_warning("others can read the key in %s; run chmod 600 on it", config->join);
     /* A spool is for one coordinator and one key. */
-    const char *spool = arena_printf(agent->arena, "%s/spool-%.8s-%.8s", agent->home.own, loop->join.coordinator_key.hex,
-                                     wire_keys_of(loop->join.secret_key).public_key.hex);
+    const char *spool =
+        arena_printf(agent->arena, "%s/spool-%.8s-%.8s", agent->home.own, loop->join.coordinator_key.hex,
+                     wire_keys_of(loop->join.secret_key).public_key.hex);
     agent->outbox = outbox_new(config->is_private ? NULL : spool);
     agent->link = link_new(&loop->join);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
@@ -295,9 +308,9 @@ static void finish(Loop *loop)
         link_send(agent->link, protocol_head(MESSAGE_BYE, "{}"), NULL);
     while (agent->jobs.count)
         remove_job(agent, agent->jobs.count - 1);
-    VEC_FOR_EACH(bench, agent->benches)
+    VEC_FOR_EACH (bench, agent->benches)
         worker_stop(&bench->worker);
-    VEC_FOR_EACH(lane, agent->lanes)
+    VEC_FOR_EACH (lane, agent->lanes)
         worker_stop(&lane->worker);
     if (agent->stored_bytes)
         trim_store(agent);
@@ -313,7 +326,8 @@ static void finish(Loop *loop)
 
 bool agent_run(const AgentConfig *config, Error *err)
 {
-    Loop loop = {.agent = {.arena = arena_new(), .config = config, .fetches = json_object()}, .runs_seen = json_object()};
+    Loop loop = {.agent = {.arena = arena_new(), .config = config, .fetches = json_object()},
+                 .runs_seen = json_object()};
     Agent *agent = &loop.agent;
 
     agent->failed = !start(&loop, &agent->failure);

@@ -25,6 +25,7 @@ const Record gpu_offer_record = RECORD_OF(GpuOffer, gpu_fields);
 
 static const Field offer_fields[] = {
     FIELD(Offer, host, TEXT),
+    FIELD(Offer, allocation, OPTIONAL),
     FIELD(Offer, cores, UNSIGNED),
     FIELD(Offer, simulates, BOOL),
     FIELD(Offer, gpus, LIST, .record = &gpu_offer_record),

@@ -37,6 +37,7 @@ typedef struct {
 
 typedef struct {
     const char *host;
+    const char *allocation; /* the Slurm job that it runs in, or NULL */
     unsigned cores;
     bool simulates;
     VEC(GpuOffer) gpus;

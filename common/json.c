@@ -114,11 +114,16 @@ void json_write_plain(Text *text, const json_t *value)
         json_dump_callback(value, add_to_text, text, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
 }
 
+void json_write_sorted(Text *text, const json_t *value)
+{
+    json_dump_callback(value, add_to_text, text, JSON_COMPACT | JSON_ENCODE_ANY | JSON_SORT_KEYS);
+}
+
 Hash json_hash(const json_t *value)
 {
     Text text = {0};
 
-    json_dump_callback(value, add_to_text, &text, JSON_COMPACT | JSON_ENCODE_ANY | JSON_SORT_KEYS);
+    json_write_sorted(&text, value);
     Hash hash = hash_string(text_string(&text));
     text_free(&text);
     return hash;

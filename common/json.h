@@ -36,7 +36,8 @@ void json_write(Text *text, const json_t *value);
 /* Appends the form that users read: 15 digits, so that 0.1 stays 0.1. A string is written bare and null not at all. */
 void json_write_plain(Text *text, const json_t *value);
 
-/* The same for equal values, whatever the order of their keys. */
+/* These two are the same for equal values, whatever the order of their keys. */
+void json_write_sorted(Text *text, const json_t *value);
 Hash json_hash(const json_t *value);
 
 /* `item` is each element of the array in turn. */

@@ -40,14 +40,14 @@ static json_t *new_shell(const Planner *planner, Target on, bool probe)
                      record_encode(&job_options_record, &options));
 }
 
-static bool emit_probe(Planner *planner, json_t *variant, Error *err)
+static bool emit_probe(Planner *planner, const Case *c, json_t *variant, Error *err)
 {
     if (!planner->sink || !variant)
         return true;
     json_t *job = new_shell(planner, TARGET_NONE, true);
     json_object_set_new(
         job, "tasks",
-        json_pack("[{sIsOs{}}]", "position", (json_int_t)--planner->probe_position, "variant", variant, "identity"));
+        json_pack("[{sIsOs{so}}]", "position", (json_int_t)--planner->probe_position, "variant", variant, "identity", "case", json_text(c->name)));
     return planner->sink(planner->context, job, err);
 }
 
@@ -68,8 +68,8 @@ static bool start_group(Planner *planner, Arena *arena, Group *group, Error *err
     /* One target's probes serve all; a case that is only compiled needs none, having no arguments to check. */
     if (planner->needs != planner->plan->targets.items || !(variant_launches(&baseline) || planner->plan->probes_only))
         return true;
-    return emit_probe(planner, json_object_get(group->shell, "baseline"), err) &&
-           emit_probe(planner, json_object_get(group->shell, "reference"), err);
+    return emit_probe(planner, point->c, json_object_get(group->shell, "baseline"), err) &&
+           emit_probe(planner, point->c, json_object_get(group->shell, "reference"), err);
 }
 
 static bool same_types(const Point *a, const Point *b)

@@ -1,0 +1,45 @@
+#include "agent/agent.h"
+
+#include "cli/command.h"
+#include "common/file.h"
+#include "common/log.h"
+#include "common/process.h"
+#include "common/signals.h"
+
+static bool configure(const Options *options, AgentConfig *config, Error *err)
+{
+    if ((option_text(options, OPTION_CONFIG) && !agent_config_load(options->arena, option_text(options, OPTION_CONFIG), config, err)) ||
+        !option_choice(options, OPTION_ON, device_choice_names, &config->on, err) ||
+        !option_count(options, OPTION_JOBS, 1, MAX_AGENT_JOBS, &config->jobs, err) ||
+        !option_number(options, OPTION_IDLE_EXIT, 0, 1e9, &config->idle_exit_seconds, err))
+        return false;
+    if (option_text(options, OPTION_JOIN))
+        config->join = option_text(options, OPTION_JOIN);
+    if (options->values[OPTION_TOOLCHAIN].count)
+        config->toolchains = options->values[OPTION_TOOLCHAIN];
+    VEC_FOR_EACH(tag, options->values[OPTION_TAG])
+        VEC_PUSH(options->arena, config->tags, *tag);
+    return config->join || error_input(err, "the agent needs --join FILE; `kfarm invite NAME --dir DIR` prints one");
+}
+
+static int serve(const Options *options, Error *err)
+{
+    AgentConfig config = agent_config_defaults(options->arena);
+
+    config.is_private = option_text(options, OPTION_PRIVATE) != NULL;
+    log_set_style(config.is_private ? LOG_QUIET : LOG_DAEMON);
+    signals_catch();
+    if (configure(options, &config, err) && agent_run(&config, err))
+        return EXIT_FINE;
+    /* The command that started a private agent reports its error; see local.c. */
+    return config.is_private && file_write_all(PROCESS_CHANNEL_FD, err, sizeof *err) ? (int)err->kind : EXIT_WITH_ERROR;
+}
+
+const Command command_agent = {
+    .name = "agent",
+    .operands = "",
+    .summary = "Serve a coordinator with this machine's GPUs and cores.",
+    .example = "kfarm agent --join gpu1.yaml --tag lab",
+    .options = "join on jobs toolchain tag idle-exit config private",
+    .run = serve,
+};

@@ -1,0 +1,23 @@
+/* A subcommand. Each has a file of its own, and a line in main.c. */
+#ifndef CLI_COMMAND_H
+#define CLI_COMMAND_H
+
+#include "cli/options.h"
+
+#include <stdint.h>
+
+/* The other two statuses are the values of ErrorKind. */
+enum { EXIT_FINE = 0, EXIT_VARIANT_FAILED = 1, EXIT_INCOMPLETE = ERROR_SYSTEM, EXIT_WITH_ERROR = -1 };
+
+typedef struct {
+    const char *name, *operands, *summary, *example;
+    const char *options; /* as for options_parse */
+    size_t fewest_operands, most_operands;
+    /* Gives the exit status, or EXIT_WITH_ERROR for main to report `err`. */
+    int (*run)(const Options *options, Error *err);
+} Command;
+
+extern const Command command_run, command_check, command_init, command_doctor, command_export, command_status,
+    command_attach, command_cancel, command_coordinator, command_invite, command_revoke, command_agent;
+
+#endif

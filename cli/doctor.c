@@ -1,0 +1,109 @@
+#include "agent/inventory.h"
+#include "agent/worker/sandbox.h"
+#include "cli/command.h"
+#include "cli/output.h"
+#include "common/path.h"
+#include "common/process.h"
+#include "common/protocol.h"
+
+static json_t *describe_toolchain(const Toolchain *toolchain, const char *spec)
+{
+    json_t *described = record_encode(&toolchain_offer_record, &toolchain->offer);
+
+    json_set_text(described, "spec", spec);
+    json_set_text(described, "nvrtc", toolchain->nvrtc);
+    json_set_text(described, "clang", toolchain->clang);
+    json_set_text(described, "ptxas", toolchain->ptxas);
+    json_object_set_new(described, "include_dirs", json_strings(toolchain->include_dirs));
+    return described;
+}
+
+static void examine_toolchains(const Options *options, const char *cache, json_t *findings)
+{
+    Arena *arena = options->arena;
+    Strings specs = options->values[OPTION_TOOLCHAIN].count ? options->values[OPTION_TOOLCHAIN] : toolchain_discover(arena);
+    json_t *toolchains = json_object_get(findings, "toolchains");
+    Toolchain first = {0}, toolchain;
+    Error err;
+
+    VEC_FOR_EACH(spec, specs) {
+        if (!toolchain_open(arena, *spec, path_join(arena, cache, "toolchains"), &toolchain, &err)) {
+            json_append_text(findings, "missing", err.text);
+            continue;
+        }
+        first = json_array_size(toolchains) ? first : toolchain;
+        json_array_append_new(toolchains, describe_toolchain(&toolchain, *spec));
+    }
+    if (!first.nvrtc && !first.clang)
+        json_append_text(findings, "missing", "No front end: only .ptx sources can run. Install the CUDA toolkit or clang.");
+    else if (!first.nvrtc)
+        json_append_text(findings, "missing", "No NVRTC: clang compiles, without CUDA's headers. Install the CUDA toolkit, or set CUDA_HOME.");
+    else if (!first.include_dirs.count)
+        json_append_text(findings, "missing", "No CUDA headers: kernels cannot include CUB, cuda_fp16.h and the like.");
+    if (!first.ptxas)
+        json_append_text(findings, "missing", "No ptxas: registers and spills are estimates. Install the CUDA toolkit, or set CUDA_HOME.");
+}
+
+static void examine_devices(Arena *arena, json_t *findings)
+{
+    Offer offer = {0};
+    Error err;
+
+    if (!inventory_find_gpus(arena, &offer, &err))
+        json_append_text(findings, "missing", arena_printf(arena, "No GPU: %s. Runs take the simulator.", err.text));
+    VEC_FOR_EACH(gpu, offer.gpus)
+        json_array_append_new(json_object_get(findings, "gpus"), record_encode(&gpu_offer_record, gpu));
+    if (!sandbox_landlock_version())
+        json_append_text(findings, "missing", "No Landlock: on a farm, a kernel's #include could read any file that its agent can.");
+    if (!sandbox_has_seccomp())
+        json_append_text(findings, "missing", "No seccomp: on a farm, a compiler could reach the network.");
+}
+
+static void print_findings(const json_t *findings)
+{
+    const json_t *sandbox = json_object_get(findings, "sandbox");
+    Text text = {0};
+
+    text_printf(&text, "kfarm %s, %d cores, cache in %s\n\nToolchains (the first is the default)\n", KFARM_VERSION,
+                (int)json_get_int(findings, "cores"), json_get_string(findings, "cache"));
+    JSON_FOR_EACH(toolchain, json_object_get(findings, "toolchains"))
+        text_printf(&text, "  %s: %s (--toolchain %s)\n", json_get_string(toolchain, "name"), json_get_string(toolchain, "version"),
+                    json_get_string(toolchain, "spec"));
+    text_add(&text, json_array_size(json_object_get(findings, "toolchains")) ? "\nDevices\n" : "  none\n\nDevices\n");
+    JSON_FOR_EACH(gpu, json_object_get(findings, "gpus"))
+        text_printf(&text, "  %s, %s, driver %s\n", json_get_string(gpu, "name"), json_get_string(gpu, "arch"), json_get_string(gpu, "driver"));
+    text_printf(&text, "  the simulator\n\nSandbox for a farm agent's workers\n  resource limits: active\n  Landlock: %s\n  seccomp: %s\n",
+                json_get_bool(sandbox, "landlock") ? "active" : "not in this kernel", json_get_bool(sandbox, "seccomp") ? "active" : "not in this kernel");
+    JSON_FOR_EACH(missing, json_object_get(findings, "missing"))
+        text_printf(&text, "%s  %s\n", missing_index ? "" : "\nMissing\n", json_string_value(missing));
+    output_safely(stdout, text.data);
+    text_free(&text);
+}
+
+static int examine(const Options *options, Error *err)
+{
+    const char *cache = agent_config_defaults(options->arena).cache;
+    json_t *findings = json_pack("{sssisos[]s[]s{sbsbsisb}s[]}", "version", KFARM_VERSION, "cores", process_core_count(), "cache",
+                                 json_text(cache), "toolchains", "gpus", "sandbox", "resource_limits", true, "landlock",
+                                 sandbox_landlock_version() > 0, "landlock_abi", sandbox_landlock_version(), "seccomp",
+                                 sandbox_has_seccomp(), "missing");
+
+    (void)err;
+    examine_toolchains(options, cache, findings);
+    examine_devices(options->arena, findings);
+    if (option_text(options, OPTION_JSON))
+        output_json(findings);
+    else
+        print_findings(findings);
+    json_decref(findings);
+    return EXIT_FINE;
+}
+
+const Command command_doctor = {
+    .name = "doctor",
+    .operands = "",
+    .summary = "List the toolchains, devices and sandbox that this machine has, and what is missing.",
+    .example = "kfarm doctor",
+    .options = "toolchain json",
+    .run = examine,
+};

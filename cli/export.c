@@ -1,0 +1,44 @@
+#include "results/export.h"
+
+#include "cli/command.h"
+#include "cli/follow.h"
+#include "common/file.h"
+#include "common/log.h"
+
+#include <inttypes.h>
+
+static const char *const format_names[] = {"json", "csv", "junit", NULL};
+static void (*const writers[])(const json_t *run, Text *out) = {export_json, export_csv, export_junit};
+
+static int export_run(const Options *options, Error *err)
+{
+    const char *path = option_text(options, OPTION_OUTPUT);
+    unsigned format = 0;
+    Client *client = option_choice(options, OPTION_FORMAT, format_names, &format, err) ? client_open(options, err) : NULL;
+    int64_t id = client ? client_find_run(client, options->operands.count ? options->operands.items[0] : "latest", err) : 0;
+    json_t *run = id ? follow_snapshot(client, id, err) : NULL;
+    Text out = {0};
+
+    if (run && !json_get_text(run, "finished_at"))
+        log_warning("run %" PRId64 " has not ended: this is %" PRId64 " of its %" PRId64 " results", id,
+                    json_get_int(run, "done"), json_get_int(run, "total"));
+    if (run)
+        writers[format](run, &out);
+    bool ok = run && (!path || file_write(path, out.data, out.length, FILE_PLAIN, err));
+    if (ok && !path)
+        fputs(out.data, stdout);
+    text_free(&out);
+    json_decref(run);
+    client_close(client);
+    return ok ? EXIT_FINE : EXIT_WITH_ERROR;
+}
+
+const Command command_export = {
+    .name = "export",
+    .operands = "[RUN]",
+    .summary = "Write a run, named by id, label or commit, for another program. The default is the latest.",
+    .example = "kfarm export 12 --format junit -o report.xml",
+    .options = "format output db farm json",
+    .most_operands = 1,
+    .run = export_run,
+};

@@ -1,0 +1,113 @@
+#include "cli/follow.h"
+
+#include "cli/command.h"
+#include "cli/output.h"
+#include "cli/report.h"
+#include "common/log.h"
+#include "common/signals.h"
+#include "results/store.h"
+
+#include <inttypes.h>
+
+#define POLL_SECONDS 0.1
+#define PAGE_RESULTS "1000"
+
+/* Replaces `*page` with the next, and adds its results to the others. */
+static bool read_page(Client *client, int64_t run, json_t **page, json_t *results, Error *err)
+{
+    json_t *query = json_pack("{soss}", "after", json_sprintf("%" PRId64, json_get_int(*page, "after")), "limit", PAGE_RESULTS);
+
+    json_decref(*page);
+    *page = client_get(client, client_run_path(run, "results").text, query, err);
+    json_array_extend(results, json_object_get(*page, "results"));
+    return *page != NULL;
+}
+
+/* Takes both. */
+static json_t *assemble(json_t *page, json_t *results)
+{
+    static const char *const paging[] = {"more", "after", "queues", "kind", "results"};
+
+    for (size_t i = 0; i < COUNT_OF(paging); i++)
+        json_object_del(page, paging[i]);
+    store_sort_results(results);
+    json_object_set_new(page, "results", results);
+    return page;
+}
+
+json_t *follow_snapshot(Client *client, int64_t run, Error *err)
+{
+    json_t *page = NULL, *results = json_array();
+
+    while (read_page(client, run, &page, results, err) && json_get_bool(page, "more"))
+        ;
+    return assemble(page, results);
+}
+
+static bool cancel(Client *client, int64_t run, const char *reason, Error *err)
+{
+    json_t *answer = client_post(client, client_run_path(run, "cancel").text, json_pack("{so}", "reason", json_text(reason)), err);
+
+    json_decref(answer);
+    return answer != NULL;
+}
+
+/* When the local agent fails, the run is wound up so that what it has is kept and shown. */
+static bool let_time_pass(Client *client, int64_t run, bool owns_run, bool *cancelled, Error *err)
+{
+    if (signals_stop_request() && !owns_run)
+        return error_system(err, "run %" PRId64 " goes on; `kfarm attach %" PRId64 "` follows it again and `kfarm cancel %"
+                            PRId64 "` ends it", run, run, run);
+    if (signals_stop_request() && !*cancelled)
+        return (*cancelled = cancel(client, run, "the run was interrupted", err));
+    if (client_wait(client, POLL_SECONDS, err))
+        return true;
+    Error unused;
+    if (*cancelled || !cancel(client, run, err->text, &unused))
+        return false;
+    log_warning("%s", err->text);
+    return (*cancelled = true);
+}
+
+json_t *follow_to_end(Client *client, int64_t run, bool owns_run, Progress *progress, Error *err)
+{
+    json_t *page = NULL, *results = json_array();
+    bool ok = true, cancelled = false;
+
+    while (ok && (ok = read_page(client, run, &page, results, err))) {
+        if (progress && !cancelled)
+            progress_show(progress, page);
+        if (json_get_bool(page, "more"))
+            continue;
+        if (json_get_text(page, "finished_at"))
+            break;
+        ok = let_time_pass(client, run, owns_run, &cancelled, err);
+    }
+    if (progress)
+        progress_end(progress);
+    if (ok && text_equal(json_get_text(page, "state"), "rejected")) {
+        ok = error_input(err, "%s", json_get_string(page, "message"));
+        err->located = true;
+    }
+    page = assemble(page, results);
+    if (ok)
+        return page;
+    json_decref(page);
+    return NULL;
+}
+
+int follow_and_report(Client *client, const Options *options, int64_t run, bool owns_run, const char *summary, Error *err)
+{
+    json_t *whole = follow_to_end(client, run, owns_run, &(Progress){.summary = summary}, err);
+
+    if (!whole)
+        return EXIT_WITH_ERROR;
+    report_warnings(whole);
+    if (option_text(options, OPTION_JSON))
+        output_json(whole);
+    else
+        report_run(options->arena, whole);
+    int status = !json_get_bool(whole, "complete") ? EXIT_INCOMPLETE : json_get_int(whole, "failed") ? EXIT_VARIANT_FAILED : EXIT_FINE;
+    json_decref(whole);
+    return status;
+}

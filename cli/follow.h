@@ -1,0 +1,18 @@
+/* Collects a run's results, as {"run", "label", ..., "results"} in the suite's order. */
+#ifndef CLI_FOLLOW_H
+#define CLI_FOLLOW_H
+
+#include "cli/client.h"
+#include "cli/progress.h"
+
+/* What it has now. */
+json_t *follow_snapshot(Client *client, int64_t run, Error *err);
+
+/* Waits for its end. `progress` may be NULL. An interrupt cancels the run if `owns_run`, and else leaves it going.
+ * A run that was rejected for a fault in its suite is an error. */
+json_t *follow_to_end(Client *client, int64_t run, bool owns_run, Progress *progress, Error *err);
+
+/* Follows it, prints it as JSON or as a table, and gives the exit status. */
+int follow_and_report(Client *client, const Options *options, int64_t run, bool owns_run, const char *summary, Error *err);
+
+#endif

@@ -1,0 +1,102 @@
+#include "agent/worker/serve.h"
+#include "cli/command.h"
+#include "cli/output.h"
+#include "common/protocol.h"
+#include "common/suggest.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+
+static const Command *const commands[] = {
+    &command_run,    &command_check,  &command_init,   &command_doctor,      &command_export, &command_status,
+    &command_attach, &command_cancel, &command_coordinator, &command_invite, &command_revoke, &command_agent,
+};
+
+static void print_overview(FILE *stream)
+{
+    fputs("kfarm builds, runs, checks and times variants of GPU kernels, here or on a farm.\n\n"
+          "usage: kfarm COMMAND [OPTION...]\n\n", stream);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        fprintf(stream, "  %-12s %s\n", commands[i]->name, commands[i]->summary);
+    fputs("\n`kfarm COMMAND --help` says more. To begin: kfarm init && kfarm run suite.yaml\n", stream);
+}
+
+static void print_help(const Command *command)
+{
+    printf("usage: kfarm %s%s%s [OPTION...]\n\n%s\n\n", command->name, *command->operands ? " " : "", command->operands,
+           command->summary);
+    options_print_help(command->options);
+    printf("%sexample: %s\n", *command->options ? "\n" : "", command->example);
+}
+
+static const Command *find_command(Arena *arena, const char *name, Error *err)
+{
+    Strings names = {0};
+
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        if (strcmp(commands[i]->name, name) == 0)
+            return commands[i];
+        VEC_PUSH(arena, names, commands[i]->name);
+    }
+    error_input(err, "there is no command '%s'%s", name, suggest(name, names).text);
+    return NULL;
+}
+
+static int run_command(Arena *arena, int argc, char **argv, Error *err)
+{
+    bool help_first = strcmp(argv[0], "help") == 0;
+    const Command *command = find_command(arena, argv[help_first], err);
+    Options options;
+
+    if (!command || !options_parse(arena, command->options, argc, argv, &options, err))
+        return EXIT_WITH_ERROR;
+    if (options.wants_help || help_first) {
+        print_help(command);
+        return EXIT_FINE;
+    }
+    if (options.operands.count >= command->fewest_operands && options.operands.count <= command->most_operands)
+        return command->run(&options, err);
+    error_input(err, "usage: kfarm %s%s%s [OPTION...]; for example: %s", command->name, *command->operands ? " " : "",
+                command->operands, command->example);
+    return EXIT_WITH_ERROR;
+}
+
+static int dispatch(Arena *arena, int argc, char **argv, Error *err)
+{
+    if (argc < 2) {
+        print_overview(stderr);
+        return ERROR_INPUT;
+    }
+    if (strcmp(argv[1], "--version") == 0)
+        puts("kfarm " KFARM_VERSION);
+    else if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 || (strcmp(argv[1], "help") == 0 && argc == 2))
+        print_overview(stdout);
+    else
+        return strcmp(argv[1], "worker") == 0 ? worker_serve() : run_command(arena, argc - 1, argv + 1, err);
+    return EXIT_FINE;
+}
+
+int main(int argc, char **argv)
+{
+    Arena *arena = arena_new();
+    Error err = {.kind = ERROR_SYSTEM};
+
+    /* Children are started as /proc/self/exe, and would show as "exe". */
+    prctl(PR_SET_NAME, "kfarm");
+    signal(SIGXFSZ, SIG_IGN);
+    int status = dispatch(arena, argc, argv, &err);
+    if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE && status != EXIT_WITH_ERROR) {
+        error_system(&err, "cannot write the output: %s", strerror(errno));
+        status = EXIT_WITH_ERROR;
+    }
+    if (status == EXIT_WITH_ERROR) {
+        output_safely(stderr, err.located ? "" : "kfarm: ");
+        output_safely(stderr, err.text);
+        fputc('\n', stderr);
+        status = (int)err.kind;
+    }
+    arena_free(arena);
+    return status;
+}

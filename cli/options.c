@@ -1,0 +1,120 @@
+#include "cli/options.h"
+
+#include "common/suggest.h"
+#include "common/text.h"
+
+#include <getopt.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { FIRST_LONG_CODE = 256, HELP_COLUMN = 24 };
+
+static const struct {
+    const char *name, *value, *help;
+} known[OPTION_COUNT] = {
+#define X(id, name, value, help) {name, value, help},
+    OPTIONS(X)
+#undef X
+};
+
+static bool is_accepted(const char *accepted, OptionId id)
+{
+    size_t length = strlen(known[id].name);
+
+    for (const char *at = accepted; (at = strstr(at, known[id].name)); at++)
+        if ((at == accepted || at[-1] == ' ') && strchr(" ", at[length]))
+            return true;
+    return false;
+}
+
+static bool unknown_option(Arena *arena, const char *accepted, const char *command, const char *word, Error *err)
+{
+    Strings names = {0};
+
+    for (OptionId id = 0; id < OPTION_COUNT; id++)
+        if (is_accepted(accepted, id) && known[id].help)
+            VEC_PUSH(arena, names, arena_printf(arena, "--%s", known[id].name));
+    word = arena_copy(arena, word, strcspn(word, "="));
+    if (strings_have(names, word))
+        return error_input(err, "%s takes no value", word);
+    return error_input(err, "`kfarm %s` has no option '%s'%s", command, word, suggest(word, names).text);
+}
+
+bool options_parse(Arena *arena, const char *accepted, int argc, char **argv, Options *options, Error *err)
+{
+    struct option table[OPTION_COUNT + 2] = {{"help", no_argument, NULL, 'h'}};
+    size_t count = 1;
+
+    *options = (Options){.arena = arena};
+    options->command_line = arena_printf(arena, "kfarm %s", strings_join(arena, (Strings){(const char **)argv, (size_t)argc, 0}, " "));
+    for (OptionId id = 0; id < OPTION_COUNT; id++)
+        if (is_accepted(accepted, id))
+            table[count++] = (struct option){known[id].name, known[id].value != NULL, NULL, FIRST_LONG_CODE + (int)id};
+    for (int code; (code = getopt_long(argc, argv, is_accepted(accepted, OPTION_OUTPUT) ? ":ho:" : ":h", table, NULL)) != -1;) {
+        if (code == ':')
+            return error_input(err, "%s needs a value", argv[optind - 1]);
+        if (code == '?')
+            return unknown_option(arena, accepted, argv[0],
+                                  optopt && optopt < FIRST_LONG_CODE ? arena_printf(arena, "-%c", optopt) : argv[optind - 1], err);
+        if (code == 'h')
+            options->wants_help = true;
+        else
+            VEC_PUSH(arena, options->values[code == 'o' ? OPTION_OUTPUT : code - FIRST_LONG_CODE], optarg ? optarg : "");
+    }
+    for (int i = optind; i < argc; i++)
+        VEC_PUSH(arena, options->operands, argv[i]);
+    return true;
+}
+
+void options_print_help(const char *accepted)
+{
+    for (OptionId id = 0; id < OPTION_COUNT; id++) {
+        if (!is_accepted(accepted, id) || !known[id].help)
+            continue;
+        int used = printf("  --%s %s", known[id].name, known[id].value ? known[id].value : "");
+        printf("%*s%s\n", MAX(HELP_COLUMN - used, 1), "", known[id].help);
+    }
+}
+
+const char *option_text(const Options *options, OptionId id)
+{
+    const Strings *values = &options->values[id];
+
+    return values->count ? values->items[values->count - 1] : NULL;
+}
+
+bool option_number(const Options *options, OptionId id, double low, double high, double *value, Error *err)
+{
+    const char *text = option_text(options, id);
+    char *end;
+
+    if (!text)
+        return true;
+    *value = strtod(text, &end);
+    return (*text && !*end && *value >= low && *value <= high) ||
+           error_input(err, "--%s takes a number from %.15g to %.15g, not '%s'", known[id].name, low, high, text);
+}
+
+bool option_count(const Options *options, OptionId id, unsigned low, unsigned high, unsigned *value, Error *err)
+{
+    double number = *value;
+
+    if (!option_number(options, id, low, high, &number, err))
+        return false;
+    *value = (unsigned)number;
+    return number == floor(number) || error_input(err, "--%s takes a whole number", known[id].name);
+}
+
+bool option_choice(const Options *options, OptionId id, const char *const *choices, unsigned *index, Error *err)
+{
+    const char *text = option_text(options, id);
+
+    for (unsigned i = 0; text && choices[i]; i++) {
+        if (strcasecmp(text, choices[i]) == 0) {
+            *index = i;
+            return true;
+        }
+    }
+    return !text || error_input(err, "--%s does not take '%s'%s", known[id].name, text, suggest_from(text, choices).text);
+}

@@ -1,0 +1,67 @@
+/* The command line. Each option is listed once, and a command names the ones that it takes. */
+#ifndef CLI_OPTIONS_H
+#define CLI_OPTIONS_H
+
+#include "common/error.h"
+#include "common/vec.h"
+
+/* id, long name, what its value is called (NULL for a switch), help */
+/* clang-format off */
+#define OPTIONS(X) \
+    X(ON, "on", "WHERE", "auto (a GPU if there is one, else the simulator), gpu, sim, or none to compile only") \
+    X(SIZES, "sizes", "gpu|sim", "which of the suite's sizes (default: sim on the simulator, else gpu)") \
+    X(ARCH, "arch", "sm_90", "architecture; repeatable (default: the GPU's, else sm_90 or the newest known)") \
+    X(TOOLCHAIN, "toolchain", "WHICH", "a toolkit, conda or pip prefix, or clang; on a farm, a name; repeatable") \
+    X(BACKEND, "backend", "NAME", "only vendor, or only embedded") \
+    X(CHECKS, "checks", "all|memory", "the simulator's checkers (default: all)") \
+    X(CASE, "case", "GLOB", "only these cases; repeatable") \
+    X(SET, "set", "NAME=VALUE", "pin a param, size or pass; repeatable") \
+    X(JOBS, "jobs", "N", "workers (default: one for each core)") \
+    X(TIMEOUT, "timeout", "SECONDS", "limit for one variant's compile or launch (default: 60)") \
+    X(LABEL, "label", "TEXT", "a name for the run") \
+    X(COMMIT, "commit", "SHA", "what the run measures (default: the suite's git checkout)") \
+    X(BRANCH, "branch", "NAME", "likewise") \
+    X(DB, "db", "FILE", "the database (default: $KFARM_DB, else kfarm.db)") \
+    X(FARM, "farm", "URL", "use this coordinator, with the token in $KFARM_TOKEN (default: $KFARM_FARM)") \
+    X(TAG, "tag", "TAG", "a tag that an agent has, or that a run needs; repeatable") \
+    X(PRIORITY, "priority", "N", "on a farm, a higher number goes first (default: 0)") \
+    X(WAIT, "wait", "SECONDS", "on a farm, how long a job waits while no agent could run it") \
+    X(DETACH, "detach", NULL, "on a farm, print the run's id and leave it running") \
+    X(FORMAT, "format", "NAME", "csv, json or junit (default: json)") \
+    X(OUTPUT, "output", "FILE", "write here instead of standard output; also -o") \
+    X(DIR, "dir", "DIR", "the coordinator's folder") \
+    X(LISTEN, "listen", "ENDPOINT", "tcp://ADDRESS:PORT for agents (default: tcp://127.0.0.1:7420)") \
+    X(HTTP, "http", "ADDRESS:PORT", "for commands (default: 127.0.0.1:7421)") \
+    X(ADDRESS, "address", "ENDPOINT", "tcp://HOST:PORT as the agent must dial it (default: where it listens)") \
+    X(JOIN, "join", "FILE", "the join file from `kfarm invite`") \
+    X(IDLE_EXIT, "idle-exit", "SECONDS", "leave after so long with nothing to do") \
+    X(PRIVATE, "private", NULL, NULL) \
+    X(CONFIG, "config", "FILE", "settings; the command line wins over them") \
+    X(JSON, "json", NULL, "one JSON object on standard output, and nothing else")
+/* clang-format on */
+
+#define X(id, ...) OPTION_##id,
+typedef enum { OPTIONS(X) OPTION_COUNT } OptionId;
+#undef X
+
+typedef struct {
+    Arena *arena;
+    Strings operands;
+    Strings values[OPTION_COUNT];
+    const char *command_line;
+    bool wants_help;
+} Options;
+
+/* `accepted` is the long names, with spaces between. argv[0] is the command. */
+bool options_parse(Arena *arena, const char *accepted, int argc, char **argv, Options *options, Error *err);
+void options_print_help(const char *accepted);
+
+/* The last value given, or NULL. A switch's is "". */
+const char *option_text(const Options *options, OptionId id);
+
+/* These leave the output alone if the option was not given. `choices` ends with NULL. */
+bool option_number(const Options *options, OptionId id, double low, double high, double *value, Error *err);
+bool option_count(const Options *options, OptionId id, unsigned low, unsigned high, unsigned *value, Error *err);
+bool option_choice(const Options *options, OptionId id, const char *const *choices, unsigned *index, Error *err);
+
+#endif

@@ -1,0 +1,13 @@
+/* A finished run, for people. */
+#ifndef CLI_REPORT_H
+#define CLI_REPORT_H
+
+#include "common/json.h"
+
+/* A table with each variant beside its baseline, then why any did not pass, then the totals. */
+void report_run(Arena *arena, const json_t *run);
+
+/* Each case's warning, once, on standard error. */
+void report_warnings(const json_t *run);
+
+#endif

@@ -1,0 +1,116 @@
+#include "cli/submit.h"
+
+#include "agent/config.h"
+#include "common/path.h"
+#include "common/process.h"
+#include "common/signals.h"
+
+#include <math.h>
+#include <string.h>
+
+#define DEFAULT_TIMEOUT_SECONDS 60.0
+enum { BATCH_BYTES = 1 << 20, MAX_PRIORITY = 1000000 };
+
+typedef struct {
+    Client *client;
+    int64_t run, sent;
+    json_t *jobs;
+    size_t bytes;
+} Batch;
+
+bool submit_prepare(const Options *options, Plan *plan, Error *err)
+{
+    static const char *const check_names[] = {"all", "memory", NULL};
+    Arena *arena = options->arena;
+    Backend backend = BACKEND_COUNT;
+    unsigned checks = 0, jobs = 1;
+
+    *plan = (Plan){.inputs = inputs_new(path_join(arena, agent_config_defaults(arena).cache, "store")),
+                   .options.timeout_seconds = DEFAULT_TIMEOUT_SECONDS};
+    if (!option_choice(options, OPTION_BACKEND, backend_names, &backend, err) ||
+        !option_choice(options, OPTION_CHECKS, check_names, &checks, err) ||
+        !option_count(options, OPTION_JOBS, 1, MAX_AGENT_JOBS, &jobs, err) ||
+        !option_number(options, OPTION_TIMEOUT, 0.001, 1e6, &plan->options.timeout_seconds, err))
+        return false;
+    plan->options.memory_checks_only = checks == 1;
+    Selection selection = {options->values[OPTION_CASE], options->values[OPTION_SET], backend == BACKEND_COUNT ? NULL : &backend};
+    return plan_load(arena, options->operands, &selection, &plan->suites, err);
+}
+
+static void add_checkout(Arena *arena, const char *folder, json_t *fields)
+{
+    const char *git = path_find_program(arena, "git");
+    Text output = {0};
+    int status = 0;
+    Error unused;
+    bool found = git && process_run((const char *[]){git, "-C", folder, "rev-parse", "HEAD", "--abbrev-ref", "HEAD", NULL},
+                                    &output, &status, &unused) && status == 0;
+    char *lines = text_finish(&output, arena);
+    const char *commit = strsep(&lines, "\n"), *branch = strsep(&lines, "\n");
+
+    json_set_text(fields, "commit", found ? commit : NULL);
+    json_set_text(fields, "branch", found && !text_equal(branch, "HEAD") ? branch : NULL);
+}
+
+static int64_t create_run(Client *client, const Options *options, const Plan *plan, Error *err)
+{
+    double priority = 0, wait_seconds = NAN;
+
+    if (!option_number(options, OPTION_PRIORITY, -MAX_PRIORITY, MAX_PRIORITY, &priority, err) ||
+        !option_number(options, OPTION_WAIT, 0, 1e9, &wait_seconds, err))
+        return 0;
+    json_t *fields = json_pack("{sssssososIso}", "key", hash_random().hex, "kind", plan->probes_only ? "check" : "run", "label",
+                               json_text(option_text(options, OPTION_LABEL)), "command", json_text(options->command_line),
+                               "priority", (json_int_t)priority, "wait_seconds", json_figure(wait_seconds));
+    if (option_text(options, OPTION_COMMIT))
+        json_set_text(fields, "commit", option_text(options, OPTION_COMMIT));
+    else
+        add_checkout(options->arena, plan->suites.items[0]->folder, fields);
+    if (option_text(options, OPTION_BRANCH))
+        json_set_text(fields, "branch", option_text(options, OPTION_BRANCH));
+    json_t *answer = client_post(client, "runs", fields, err);
+    int64_t run = json_get_int(answer, "run");
+    json_decref(answer);
+    return run;
+}
+
+static bool post(Client *client, int64_t run, const char *tail, json_t *body, Error *err)
+{
+    json_t *answer = client_post(client, client_run_path(run, tail).text, body, err);
+
+    json_decref(answer);
+    return answer != NULL;
+}
+
+static bool send_batch(Batch *batch, Error *err)
+{
+    json_t *body = json_pack("{sIso}", "first", (json_int_t)batch->sent, "jobs", batch->jobs);
+
+    batch->sent += (int64_t)json_array_size(batch->jobs);
+    batch->jobs = json_array();
+    batch->bytes = 0;
+    return post(batch->client, batch->run, "jobs", body, err) && (!signals_stop_request() || error_system(err, "interrupted"));
+}
+
+static bool add_job(void *context, json_t *job, Error *err)
+{
+    Batch *batch = context;
+
+    batch->bytes += json_dumpb(job, NULL, 0, JSON_COMPACT);
+    json_array_append_new(batch->jobs, job);
+    return batch->bytes < BATCH_BYTES || send_batch(batch, err);
+}
+
+int64_t submit_plan(Client *client, const Options *options, const Plan *plan, Error *err)
+{
+    Batch batch = {.client = client, .run = create_run(client, options, plan, err), .jobs = json_array()};
+    bool ok = batch.run && plan_emit(plan, add_job, &batch, err) && send_batch(&batch, err) &&
+              client_send_files(client, batch.run, inputs_paths(plan->inputs), err) &&
+              post(client, batch.run, "start", json_pack("{sO}", "sources", inputs_sources(plan->inputs)), err);
+    Error unused;
+
+    if (batch.run && !ok)
+        post(client, batch.run, "cancel", json_pack("{so}", "reason", json_sprintf("its submission failed")), &unused);
+    json_decref(batch.jobs);
+    return ok ? batch.run : 0;
+}

@@ -1,0 +1,138 @@
+#include "cli/targets.h"
+
+#include "common/occupancy.h"
+
+#include <ctype.h>
+
+typedef struct {
+    const Options *options;
+    Arena *arena;
+    DeviceChoice on;
+    bool is_local;
+    VEC(Offer) offers; /* those with the run's tags; the connected first */
+    Strings summaries;
+} Choosing;
+
+static void add_offer(Choosing *choosing, const json_t *described)
+{
+    json_t *copy = json_deep_copy(described);
+    Offer offer;
+    Error unused;
+
+    json_object_del(copy, "allocation");
+    bool usable = record_decode(choosing->arena, &offer_record, copy, &offer, &unused);
+    VEC_FOR_EACH(tag, choosing->options->values[OPTION_TAG])
+        usable = usable && strings_have(offer.tags, *tag);
+    if (usable)
+        VEC_PUSH(choosing->arena, choosing->offers, offer);
+    json_decref(copy);
+}
+
+/* Agents that are away count, so that a night on which the GPU hosts are down waits for them and is not simulated. */
+static bool gather_offers(Client *client, Choosing *choosing, Error *err)
+{
+    json_t *answer = client_get(client, "agents", NULL, err);
+
+    JSON_FOR_EACH(agent, json_object_get(answer, "agents"))
+        add_offer(choosing, agent);
+    add_offer(choosing, json_object_get(json_object_get(answer, "slurm"), "offer"));
+    JSON_FOR_EACH(agent, json_object_get(answer, "away"))
+        add_offer(choosing, agent);
+    json_decref(answer);
+    return answer != NULL;
+}
+
+/* With `arch` NULL, the first of any kind. */
+static const GpuOffer *find_gpu(const Choosing *choosing, const char *arch, const Offer **owner)
+{
+    VEC_FOR_EACH(offer, choosing->offers) {
+        VEC_FOR_EACH(gpu, offer->gpus) {
+            if (!arch || arch_number(gpu->arch) == arch_number(arch)) {
+                *owner = offer;
+                return gpu;
+            }
+        }
+    }
+    return NULL;
+}
+
+/* With `name` NULL, the default of the agent that is likeliest to get the work. */
+static const ToolchainOffer *find_toolchain(const Choosing *choosing, const Offer *likeliest, const char *name)
+{
+    if (likeliest)
+        return offer_toolchain(likeliest, name);
+    VEC_FOR_EACH(offer, choosing->offers)
+        if (offer_toolchain(offer, name) && (offer->simulates || choosing->on == ON_NONE))
+            return offer_toolchain(offer, name);
+    return NULL;
+}
+
+static bool add_target(Choosing *choosing, const char *toolchain_name, const char *arch, Plan *plan, Error *err)
+{
+    const Offer *owner = NULL, *any = NULL;
+    bool wants_gpu = choosing->on == ON_GPU || (choosing->on == ON_AUTO && find_gpu(choosing, NULL, &any));
+    const GpuOffer *gpu = wants_gpu ? find_gpu(choosing, arch, &owner) : NULL;
+    const ToolchainOffer *toolchain = find_toolchain(choosing, owner, toolchain_name);
+    Needs needs = {.on = gpu || choosing->on == ON_GPU ? TARGET_GPU : wants_gpu || choosing->on == ON_NONE ? TARGET_NONE : TARGET_SIM,
+                   .arch = arch ? arch : gpu ? gpu->arch : toolchain ? toolchain_default_arch(toolchain) : "sm_90",
+                   .toolchain = toolchain_name || !toolchain ? toolchain_name : toolchain->name,
+                   .tags = choosing->options->values[OPTION_TAG]};
+
+    if (choosing->is_local && needs.on == TARGET_GPU && !gpu)
+        return error_system(err, "--on gpu, but no GPU of this machine runs %s; `kfarm doctor` lists them", needs.arch);
+    VEC_FOR_EACH(known, plan->targets)
+        if (text_equal(known->arch, needs.arch) && text_equal(known->toolchain, needs.toolchain))
+            return true;
+    VEC_PUSH(choosing->arena, plan->targets, needs);
+    const char *where = needs.on == TARGET_SIM    ? (choosing->on == ON_AUTO ? "on the simulator (no GPU was found)" : "on the simulator")
+                        : needs.on == TARGET_NONE ? "compiled only"
+                                                  : arena_printf(choosing->arena, "on the GPU%s%s", gpu ? " " : "", gpu ? gpu->name : "");
+    VEC_PUSH(choosing->arena, choosing->summaries,
+             arena_printf(choosing->arena, "%s, for %s, with %s", where, needs.arch, needs.toolchain ? needs.toolchain : "any toolchain"));
+    return true;
+}
+
+static bool read_archs(const Options *options, Strings *archs, Error *err)
+{
+    VEC_FOR_EACH(given, options->values[OPTION_ARCH]) {
+        char *arch = arena_printf(options->arena, "%s%s", isdigit((unsigned char)**given) ? "sm_" : "", *given);
+        for (char *c = arch; *c; c++)
+            *c = (char)tolower((unsigned char)*c);
+        if (!arch_number(arch))
+            return error_input(err, "--arch takes one name such as sm_90, not '%s'; repeat it for several", *given);
+        VEC_PUSH(options->arena, *archs, arch);
+    }
+    if (!archs->count)
+        VEC_PUSH(options->arena, *archs, NULL);
+    return true;
+}
+
+/* A local agent was started with the toolchains that the command line gives by path, and has named them. */
+static Strings toolchain_names(const Choosing *choosing)
+{
+    Strings names = choosing->is_local ? (Strings){0} : choosing->options->values[OPTION_TOOLCHAIN];
+
+    if (choosing->is_local && choosing->offers.count)
+        VEC_FOR_EACH(toolchain, choosing->offers.items[0].toolchains)
+            VEC_PUSH(choosing->arena, names, toolchain->name);
+    if (!names.count)
+        VEC_PUSH(choosing->arena, names, NULL);
+    return names;
+}
+
+bool targets_choose(Client *client, const Options *options, DeviceChoice on, Plan *plan, const char **summary, Error *err)
+{
+    Choosing choosing = {.options = options, .arena = options->arena, .on = on, .is_local = !client_farm_url(options)};
+    Strings archs = {0};
+
+    if (!read_archs(options, &archs, err) || !gather_offers(client, &choosing, err))
+        return false;
+    Strings toolchains = toolchain_names(&choosing);
+    VEC_FOR_EACH(toolchain, toolchains)
+        VEC_FOR_EACH(arch, archs)
+            if (!add_target(&choosing, *toolchain, *arch, plan, err))
+                return false;
+    plan->sizes = plan->targets.items && plan->targets.items[0].on == TARGET_SIM ? SIZES_SIM : SIZES_GPU;
+    *summary = strings_join(options->arena, choosing.summaries, "; ");
+    return option_choice(options, OPTION_SIZES, size_set_names, &plan->sizes, err);
+}

@@ -1,0 +1,90 @@
+#include "coordinator/api/routes.h"
+
+#include <string.h>
+
+enum { OK = 200, BAD_REQUEST = 400, NOT_FOUND = 404, METHOD_NOT_ALLOWED = 405, SERVER_ERROR = 500 };
+
+static const struct {
+    const char *method, *pattern;
+    Handler *handler;
+} routes[] = {
+    {"GET", "runs", route_runs},
+    {"GET", "runs/*", route_run},
+    {"GET", "runs/*/results", route_results},
+    {"GET", "series", route_series},
+    {"GET", "series/*", route_series_points},
+    {"GET", "agents", route_agents},
+    {"POST", "runs", route_create_run},
+    {"POST", "runs/*/files", route_list_missing_files},
+    {"PUT", "runs/*/files/*", route_put_file},
+    {"POST", "runs/*/jobs", route_add_jobs},
+    {"POST", "runs/*/start", route_start_run},
+    {"POST", "runs/*/cancel", route_cancel_run},
+};
+
+static bool matches(Arena *arena, const char *pattern, const char *path, Call *call)
+{
+    size_t found = 0;
+
+    for (; *pattern; pattern++) {
+        size_t length = *pattern == '*' ? strcspn(path, "/") : *path == *pattern;
+        if (!length)
+            return false;
+        if (*pattern == '*' && found < COUNT_OF(call->parts))
+            call->parts[found++] = arena_copy(arena, path, length);
+        path += length;
+    }
+    return !*path || strcmp(path, "/") == 0;
+}
+
+int64_t call_number(const Call *call, const char *name, int64_t otherwise, int64_t most)
+{
+    const char *text = json_get_text(call->request->query, name);
+    int64_t number = text ? strtoll(text, NULL, 10) : otherwise;
+
+    return MIN(MAX(number, 0), most);
+}
+
+static json_t *route(Arena *arena, Call *call)
+{
+    const ApiRequest *request = call->request;
+
+    call->status = NOT_FOUND;
+    for (size_t i = 0; i < COUNT_OF(routes); i++) {
+        if (!matches(arena, routes[i].pattern, request->path, call))
+            continue;
+        call->status = METHOD_NOT_ALLOWED;
+        if (strcmp(routes[i].method, request->method) != 0)
+            continue;
+        if (text_starts_with(routes[i].pattern, "runs/*") &&
+            !(call->run = store_find_run(call->coordinator->db, call->parts[0]))) {
+            call->status = NOT_FOUND;
+            error_input(&call->err, "there is no run '%.200s'; `kfarm status` lists them", call->parts[0]);
+            return NULL;
+        }
+        call->status = 0;
+        return routes[i].handler(call);
+    }
+    error_input(&call->err, "there is no route %.10s /api/v1/%.200s", request->method, request->path);
+    return NULL;
+}
+
+int api_handle(Coordinator *coordinator, const ApiRequest *request, json_t **answer)
+{
+    Arena *arena = arena_new();
+    Call call = {.coordinator = coordinator, .request = request};
+
+    *answer = route(arena, &call);
+    arena_free(arena);
+    if (strcmp(request->method, "GET") != 0) {
+        schedule_settle(&coordinator->schedule);
+        coordinator->more_to_do = true;
+    }
+    if (!coordinator_commit(coordinator, &call.err))
+        call.status = SERVER_ERROR;
+    else if (*answer)
+        return OK;
+    json_decref(*answer);
+    *answer = json_pack("{so}", "error", json_text(call.err.text));
+    return call.status ? call.status : call.err.kind == ERROR_INPUT ? BAD_REQUEST : SERVER_ERROR;
+}

@@ -1,0 +1,190 @@
+/* The routes that change nothing. */
+#include "coordinator/api/routes.h"
+
+#include "coordinator/slurm/slurm.h"
+
+#include <math.h>
+
+enum { NOT_FOUND = 404, DEFAULT_RUNS = 50 };
+
+static json_t *describe_queue(const Coordinator *coordinator, const Queue *queue)
+{
+    json_t *described =
+        json_pack("{sssssIsIsb}", "on", target_names[queue->needs.on], "arch", queue->needs.arch, "waiting",
+                  (json_int_t)queue->waiting, "leased", (json_int_t)queue->leased, "probe", queue->probe);
+    Text needs = {0};
+
+    needs_describe(&queue->needs, &needs);
+    json_set_text(described, "needs", needs.data);
+    json_set_figure(described, "gives_up_in_seconds",
+                    queue->unserved_since
+                        ? fmax(ceil(queue->unserved_since + queue->run->wait_seconds - coordinator->now), 0)
+                        : NAN);
+    text_free(&needs);
+    return described;
+}
+
+/* Adds what only the coordinator that serves the run knows. */
+static json_t *complete_summary(const Coordinator *coordinator, json_t *summary)
+{
+    const Run *run = schedule_find_run(&coordinator->schedule, json_get_int(summary, "run"));
+    json_t *queues = json_array();
+
+    json_set_bool(summary, "complete",
+                  text_equal(json_get_text(summary, "state"), "finished") && !json_get_int(summary, "not_run"));
+    json_object_del(summary, "stop");
+    for (size_t i = 0; run && i < run->queues.count; i++)
+        if (run->queues.items[i]->waiting + run->queues.items[i]->leased)
+            json_array_append_new(queues, describe_queue(coordinator, run->queues.items[i]));
+    json_object_set_new(summary, "queues", queues);
+    return summary;
+}
+
+json_t *route_runs(Call *call)
+{
+    Db *db = call->coordinator->db;
+    const char *name = json_get_text(call->request->query, "find");
+    json_t *runs = name ? json_array() : store_runs(db, call_number(call, "limit", DEFAULT_RUNS, API_MAX_PAGE));
+
+    if (name)
+        json_array_append_new(runs, store_run(db, store_find_run(db, name)));
+    JSON_FOR_EACH (run, runs)
+        complete_summary(call->coordinator, run);
+    return json_pack("{so}", "runs", runs);
+}
+
+/* The summary is read first, so a reader that sees the run's end has been offered all its results. */
+json_t *route_results(Call *call)
+{
+    Db *db = call->coordinator->db;
+    int64_t after = call_number(call, "after", 0, INT64_MAX),
+            limit = call_number(call, "limit", API_MAX_PAGE, API_MAX_PAGE);
+    json_t *page = complete_summary(call->coordinator, store_run(db, call->run));
+    json_t *results = store_results(db, call->run, after, limit + 1);
+    size_t count = MIN(json_array_size(results), (size_t)limit);
+
+    json_set_bool(page, "more", json_array_remove(results, count) == 0);
+    json_set_int(page, "after", count ? json_get_int(json_array_get(results, count - 1), "id") : after);
+    json_object_set_new(page, "results", results);
+    return page;
+}
+
+json_t *route_run(Call *call)
+{
+    json_t *page = route_results(call);
+
+    store_sort_results(json_object_get(page, "results"));
+    return page;
+}
+
+json_t *route_series(Call *call)
+{
+    const json_t *query = call->request->query;
+
+    return json_pack("{so}", "series",
+                     store_series(call->coordinator->db, json_get_text(query, "suite"), json_get_text(query, "case"),
+                                  call_number(call, "limit", API_MAX_PAGE, API_MAX_PAGE)));
+}
+
+json_t *route_series_points(Call *call)
+{
+    json_t *points = store_series_points(call->coordinator->db, call->parts[0],
+                                         call_number(call, "limit", API_MAX_PAGE, API_MAX_PAGE));
+
+    if (json_array_size(points))
+        return json_pack("{soso}", "series", json_text(call->parts[0]), "points", points);
+    json_decref(points);
+    call->status = NOT_FOUND;
+    error_input(&call->err, "there is no series '%.100s'", call->parts[0]);
+    return NULL;
+}
+
+/* The wire leaves empty fields out; a script should not have to expect that. */
+static json_t *describe_agent(const char *name, json_t *offer, bool connected)
+{
+    json_t *agent = json_pack("{sosbsisbs[]s[]s[]sn}", "name", json_text(name), "connected", connected, "jobs", 0,
+                              "simulates", false, "gpus", "toolchains", "tags", "allocation");
+
+    json_object_update(agent, offer);
+    JSON_FOR_EACH (gpu, json_object_get(agent, "gpus"))
+        json_set_bool(gpu, "out_of_service", json_get_bool(gpu, "out_of_service"));
+    return agent;
+}
+
+static json_t *describe_session(const Coordinator *coordinator, const Session *session)
+{
+    json_t *offer = record_encode(&offer_record, &session->offer), *agent = describe_agent(session->name, offer, true);
+    int64_t jobs = 0;
+
+    VEC_FOR_EACH (lease, coordinator->schedule.leases)
+        jobs += lease->session == session;
+    json_set_text(agent, "instance", session->instance);
+    json_set_int(agent, "jobs", jobs);
+    json_set_int(agent, "results", (int64_t)session->results);
+    json_decref(offer);
+    return agent;
+}
+
+/* Those that are away stand apart, for planning a run while they are. */
+json_t *route_agents(Call *call)
+{
+    const Coordinator *coordinator = call->coordinator;
+    json_t *agents = json_array(), *away = json_array(), *present = json_object(),
+           *known = store_agents(coordinator->db);
+
+    VEC_FOR_EACH (session, coordinator->sessions) {
+        json_array_append_new(agents, describe_session(coordinator, *session));
+        json_set_bool(present, (*session)->name, true);
+    }
+    JSON_FOR_EACH (row, known) {
+        const char *name = json_get_string(row, "name");
+        if (!json_object_get(present, name) && coordinator->keyring && keyring_has_name(coordinator->keyring, name))
+            json_array_append_new(away, describe_agent(name, json_object_get(row, "offer"), false));
+    }
+    json_decref(present);
+    json_decref(known);
+    return json_pack("{sosososo}", "agents", agents, "away", away, "slurm",
+                     coordinator->slurm ? slurm_describe(coordinator->slurm, coordinator->now) : json_null(), "problem",
+                     json_text(coordinator->ailing ? coordinator->ailment.text : NULL));
+}
+
+static void add_metric(Text *out, const char *name, const char *type, const char *help)
+{
+    text_printf(out, "# HELP kfarm_%s %s\n# TYPE kfarm_%s %s\n", name, help, name, type);
+}
+
+static void add_gauge(Text *out, const char *name, const char *help, size_t value)
+{
+    add_metric(out, name, "gauge", help);
+    text_printf(out, "kfarm_%s %zu\n", name, value);
+}
+
+void api_metrics(const Coordinator *coordinator, Text *out)
+{
+    const Schedule *schedule = &coordinator->schedule;
+    size_t gpus = 0, broken_gpus = 0, waiting = 0, unserved = 0;
+
+    VEC_FOR_EACH (session, coordinator->sessions) {
+        gpus += (*session)->offer.gpus.count;
+        VEC_FOR_EACH (gpu, (*session)->offer.gpus)
+            broken_gpus += gpu->out_of_service;
+    }
+    VEC_FOR_EACH (run, schedule->runs) {
+        VEC_FOR_EACH (queue, (*run)->queues) {
+            waiting += (size_t)(*queue)->waiting;
+            unserved += (*queue)->unserved_since ? (size_t)(*queue)->waiting : 0;
+        }
+    }
+    add_gauge(out, "agents", "Connected agents.", coordinator->sessions.count);
+    add_gauge(out, "gpus", "GPUs of the connected agents.", gpus);
+    add_gauge(out, "gpus_out_of_service", "Those that failed their self-test.", broken_gpus);
+    add_gauge(out, "runs_unfinished", "Runs that have not ended.", schedule->runs.count);
+    add_gauge(out, "jobs_waiting", "Jobs in the queue.", waiting);
+    add_gauge(out, "jobs_unserved", "Those that no connected agent can run.", unserved);
+    add_gauge(out, "jobs_leased", "Jobs that agents hold.", schedule->leases.count);
+    add_gauge(out, "database_failing", "1 if the last write failed.", coordinator->ailing);
+    add_metric(out, "results_total", "counter", "Results stored since this coordinator started.");
+    for (Status status = 0; status < STATUS_COUNT; status++)
+        text_printf(out, "kfarm_results_total{status=\"%s\"} %llu\n", status_name(status),
+                    (unsigned long long)schedule->results[status]);
+}

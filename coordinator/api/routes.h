@@ -1,0 +1,25 @@
+/* The handlers behind api.h. Each gives its answer, or NULL with the error; `status` then overrides 400 or 500. */
+#ifndef COORDINATOR_API_ROUTES_H
+#define COORDINATOR_API_ROUTES_H
+
+#include "coordinator/api/api.h"
+#include "coordinator/state.h"
+
+typedef struct {
+    Coordinator *coordinator;
+    const ApiRequest *request;
+    const char *parts[2]; /* what the route's wildcards matched */
+    int64_t run;          /* the one that the path names, where it does */
+    int status;
+    Error err;
+} Call;
+
+typedef json_t *Handler(Call *call);
+
+Handler route_create_run, route_list_missing_files, route_put_file, route_add_jobs, route_start_run, route_cancel_run;
+Handler route_runs, route_run, route_results, route_series, route_series_points, route_agents;
+
+/* A number from the query. */
+int64_t call_number(const Call *call, const char *name, int64_t otherwise, int64_t most);
+
+#endif

@@ -1,0 +1,363 @@
+#include "results/db.h"
+
+#include "common/embed.h"
+#include "common/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sqlite3.h>
+#include <string.h>
+#include <unistd.h>
+
+EMBED_FILE(migration_1, "results/migrations/1.sql");
+static const char *const migrations[] = {migration_1};
+
+enum { APPLICATION_ID = 0x6b66726d, BUSY_MS = 30000, WRITE_LOCK_BYTE = 0 };
+
+typedef enum { COLUMN_INTEGER, COLUMN_REAL, COLUMN_TEXT, COLUMN_BOOLEAN, COLUMN_JSON } ColumnType;
+
+typedef struct {
+    const char *sql;
+    sqlite3_stmt *statement;
+} Prepared;
+
+typedef struct {
+    const char *name;
+    ColumnType type;
+} Column;
+
+struct Db {
+    Arena *arena;
+    const char *path;
+    sqlite3 *sqlite;
+    int lock; /* byte 0 is the write lock, and byte N the claim on run N */
+    bool writing, failed;
+    Error failure;
+    VEC(Prepared) prepared;
+    VEC(Column) result_columns;
+    const char *insert_result;
+};
+
+static bool check(Db *db, int code)
+{
+    int cause = sqlite3_system_errno(db->sqlite);
+
+    if (code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE)
+        return true;
+    if (db->failed)
+        return false;
+    db->failed = true;
+    if (code == SQLITE_FULL || (code == SQLITE_IOERR && (cause == ENOSPC || cause == EDQUOT || cause == EFBIG)))
+        return error_system(&db->failure,
+                            "cannot write %s: the disk is full; what it holds is intact, so free some "
+                            "space and go on",
+                            db->path);
+    if (code == SQLITE_NOTADB)
+        return error_input(&db->failure, "%s is not a kfarm database; name another with --db", db->path);
+    return error_system(&db->failure, "the database %s: %s", db->path, sqlite3_errmsg(db->sqlite));
+}
+
+static bool execute(Db *db, const char *sql)
+{
+    return !db->failed && check(db, sqlite3_exec(db->sqlite, sql, NULL, NULL, NULL));
+}
+
+static bool lock_byte(Db *db, int64_t byte, int command, short type)
+{
+    struct flock range = {.l_type = type, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1};
+
+    return db->lock < 0 || TEMP_FAILURE_RETRY(fcntl(db->lock, command, &range)) == 0;
+}
+
+static void take_write_lock(Db *db)
+{
+    if (!lock_byte(db, WRITE_LOCK_BYTE, F_OFD_SETLKW, F_WRLCK) && !db->failed)
+        db->failed = !error_system(&db->failure, "cannot lock %s.lock: %s", db->path, strerror(errno));
+}
+
+static void begin(Db *db)
+{
+    if (db->writing)
+        return;
+    db->writing = true;
+    take_write_lock(db);
+    execute(db, "BEGIN IMMEDIATE");
+}
+
+bool db_is_writing(const Db *db)
+{
+    return db->writing;
+}
+
+bool db_commit(Db *db, Error *err)
+{
+    if (db->writing && !execute(db, "COMMIT"))
+        sqlite3_exec(db->sqlite, "ROLLBACK", NULL, NULL, NULL);
+    if (db->writing)
+        lock_byte(db, WRITE_LOCK_BYTE, F_OFD_SETLK, F_UNLCK);
+    bool ok = !db->failed;
+    if (!ok)
+        *err = db->failure;
+    db->writing = db->failed = false;
+    return ok;
+}
+
+bool db_claim_run(Db *db, int64_t run)
+{
+    return lock_byte(db, run, F_OFD_SETLK, F_WRLCK);
+}
+
+static sqlite3_stmt *prepare(Db *db, const char *sql)
+{
+    Prepared made = {.sql = sql};
+
+    if (db->failed)
+        return NULL;
+    VEC_FOR_EACH (known, db->prepared)
+        if (known->sql == sql)
+            return known->statement;
+    if (check(db, sqlite3_prepare_v3(db->sqlite, sql, -1, SQLITE_PREPARE_PERSISTENT, &made.statement, NULL)))
+        VEC_PUSH(db->arena, db->prepared, made);
+    return made.statement;
+}
+
+static void bind_json(sqlite3_stmt *statement, int index, const json_t *value, void (*write)(Text *, const json_t *))
+{
+    Text text = {0};
+
+    write(&text, value);
+    sqlite3_bind_text64(statement, index, text.data, text.length, free, SQLITE_UTF8);
+}
+
+static sqlite3_stmt *prepare_bound(Db *db, const char *sql, const char *types, va_list args)
+{
+    sqlite3_stmt *statement = prepare(db, sql);
+
+    for (int i = 1; statement && *types; i++, types++) {
+        if (*types == 'i') {
+            sqlite3_bind_int64(statement, i, va_arg(args, int64_t));
+        } else if (*types == 'd') {
+            sqlite3_bind_double(statement, i, va_arg(args, double));
+        } else if (*types == 's') {
+            sqlite3_bind_text(statement, i, va_arg(args, const char *), -1, SQLITE_STATIC);
+        } else if (*types == 'j') {
+            bind_json(statement, i, va_arg(args, const json_t *), json_write);
+        } else {
+            const Text *bytes = va_arg(args, const Text *);
+            sqlite3_bind_blob64(statement, i, text_string(bytes), bytes->length, SQLITE_STATIC);
+        }
+    }
+    return statement;
+}
+
+static bool step(Db *db, sqlite3_stmt *statement)
+{
+    int code = statement ? sqlite3_step(statement) : SQLITE_DONE;
+
+    return check(db, code) && code == SQLITE_ROW;
+}
+
+static void finish(sqlite3_stmt *statement)
+{
+    if (statement) {
+        sqlite3_reset(statement);
+        sqlite3_clear_bindings(statement);
+    }
+}
+
+static ColumnType column_type(const char *declared)
+{
+    return text_equal(declared, "JSON TEXT") ? COLUMN_JSON
+           : text_equal(declared, "BOOLEAN") ? COLUMN_BOOLEAN
+           : text_equal(declared, "INTEGER") ? COLUMN_INTEGER
+           : text_equal(declared, "REAL")    ? COLUMN_REAL
+                                             : COLUMN_TEXT;
+}
+
+static json_t *column_value(sqlite3_stmt *statement, int index)
+{
+    int stored = sqlite3_column_type(statement, index);
+    ColumnType declared = column_type(sqlite3_column_decltype(statement, index));
+
+    if (stored == SQLITE_INTEGER && declared == COLUMN_BOOLEAN)
+        return json_boolean(sqlite3_column_int(statement, index));
+    if (stored == SQLITE_INTEGER)
+        return json_integer(sqlite3_column_int64(statement, index));
+    if (stored == SQLITE_FLOAT)
+        return json_figure(sqlite3_column_double(statement, index));
+    const char *text = (const char *)sqlite3_column_text(statement, index);
+    json_t *parsed = text && declared == COLUMN_JSON ? json_loads(text, JSON_DECODE_ANY, NULL) : NULL;
+    return parsed ? parsed : json_text(text);
+}
+
+static json_t *row_of(sqlite3_stmt *statement)
+{
+    json_t *row = json_object();
+
+    for (int i = 0; i < sqlite3_column_count(statement); i++)
+        json_object_set_new_nocheck(row, sqlite3_column_name(statement, i), column_value(statement, i));
+    return row;
+}
+
+#define PREPARE_WITH_ARGUMENTS(statement)                          \
+    va_list args;                                                  \
+    va_start(args, types);                                         \
+    sqlite3_stmt *statement = prepare_bound(db, sql, types, args); \
+    va_end(args)
+
+json_t *db_rows(Db *db, const char *sql, const char *types, ...)
+{
+    PREPARE_WITH_ARGUMENTS(statement);
+    json_t *rows = json_array();
+
+    while (step(db, statement))
+        json_array_append_new(rows, row_of(statement));
+    finish(statement);
+    return rows;
+}
+
+json_t *db_row(Db *db, const char *sql, const char *types, ...)
+{
+    PREPARE_WITH_ARGUMENTS(statement);
+    json_t *row = step(db, statement) ? row_of(statement) : NULL;
+
+    finish(statement);
+    return row;
+}
+
+int64_t db_number(Db *db, const char *sql, const char *types, ...)
+{
+    PREPARE_WITH_ARGUMENTS(statement);
+    int64_t number = step(db, statement) ? sqlite3_column_int64(statement, 0) : 0;
+
+    finish(statement);
+    return number;
+}
+
+int64_t db_write(Db *db, const char *sql, const char *types, ...)
+{
+    begin(db);
+    PREPARE_WITH_ARGUMENTS(statement);
+    step(db, statement);
+    finish(statement);
+    return sqlite3_last_insert_rowid(db->sqlite);
+}
+
+static void learn_result_columns(Db *db)
+{
+    json_t *columns = db_rows(db, "SELECT name, type FROM pragma_table_info('result') WHERE NOT pk", "");
+    Strings names = {0}, marks = {0};
+
+    JSON_FOR_EACH (column, columns) {
+        const char *name = arena_strdup(db->arena, json_get_string(column, "name"));
+        VEC_PUSH(db->arena, db->result_columns, (Column){name, column_type(json_get_text(column, "type"))});
+        VEC_PUSH(db->arena, names, name);
+        VEC_PUSH(db->arena, marks, "?");
+    }
+    db->insert_result = arena_printf(db->arena, "INSERT OR IGNORE INTO result (\"%s\") VALUES (%s)",
+                                     strings_join(db->arena, names, "\", \""), strings_join(db->arena, marks, ", "));
+    json_decref(columns);
+}
+
+void db_insert_result(Db *db, const json_t *row)
+{
+    begin(db);
+    sqlite3_stmt *statement = prepare(db, db->insert_result);
+    for (int i = 1; statement && (size_t)i <= db->result_columns.count; i++) {
+        const Column *column = &db->result_columns.items[i - 1];
+        const json_t *value = json_object_get(row, column->name);
+        if (column->type == COLUMN_INTEGER && json_is_integer(value))
+            sqlite3_bind_int64(statement, i, json_integer_value(value));
+        else if (column->type == COLUMN_REAL && json_is_number(value))
+            sqlite3_bind_double(statement, i, json_number_value(value));
+        else if (column->type == COLUMN_TEXT && json_is_string(value))
+            sqlite3_bind_text(statement, i, json_string_value(value), -1, SQLITE_STATIC);
+        else if (column->type == COLUMN_BOOLEAN && json_is_boolean(value))
+            sqlite3_bind_int(statement, i, json_is_true(value));
+        else if (column->type == COLUMN_JSON && (json_is_object(value) || json_is_array(value)))
+            bind_json(statement, i, value, json_write_plain);
+    }
+    step(db, statement);
+    finish(statement);
+}
+
+/* -1 after a refusal. */
+static int64_t stored_format(Db *db)
+{
+    int64_t format = db_number(db, "PRAGMA user_version", "");
+    bool ours = db_number(db, "PRAGMA application_id", "") == APPLICATION_ID;
+
+    if (format > (int64_t)COUNT_OF(migrations) && !db->failed)
+        db->failed = !error_input(&db->failure,
+                                  "%s has format %lld, from a newer kfarm; this one reads up to format "
+                                  "%zu, and has left it untouched",
+                                  db->path, (long long)format, COUNT_OF(migrations));
+    if (!db->failed && (format < 0 || (!ours && db_number(db, "SELECT count(*) FROM sqlite_schema", ""))))
+        check(db, SQLITE_NOTADB);
+    return db->failed ? -1 : format;
+}
+
+static void migrate(Db *db)
+{
+    take_write_lock(db);
+    execute(db, "PRAGMA journal_mode = WAL");
+    begin(db);
+    /* Read again under the lock: another process may have been first. */
+    for (int64_t format = stored_format(db); format >= 0 && format < (int64_t)COUNT_OF(migrations); format++) {
+        execute(db, migrations[format]);
+        execute(db, arena_printf(db->arena, "PRAGMA application_id = %d; PRAGMA user_version = %lld", APPLICATION_ID,
+                                 (long long)format + 1));
+    }
+}
+
+static bool connect_file(Db *db, bool create, Error *err)
+{
+    bool in_memory = strcmp(db->path, ":memory:") == 0;
+
+    if (!create && !file_exists(db->path))
+        return error_input(err, "there is no database %s; `kfarm run` makes one, and --db names another", db->path);
+    if (sqlite3_open_v2(db->path, &db->sqlite,
+                        SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (create ? SQLITE_OPEN_CREATE : 0), NULL))
+        return error_system(err, "cannot open the database %s: %s; name another with --db", db->path,
+                            strerror(sqlite3_system_errno(db->sqlite)));
+    sqlite3_busy_timeout(db->sqlite, BUSY_MS);
+    int64_t format = stored_format(db);
+    if (format >= 0 && !in_memory) {
+        /* Beside the real file, so that every name for it leads to one lock. */
+        db->lock = open(arena_printf(db->arena, "%s.lock", sqlite3_db_filename(db->sqlite, "main")),
+                        O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+        if (db->lock < 0 && !sqlite3_db_readonly(db->sqlite, "main"))
+            return error_system(err, "cannot make %s.lock: %s", db->path, strerror(errno));
+    }
+    execute(db, "PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 67108864; PRAGMA wal_autocheckpoint = 4000");
+    if (format >= 0 && format < (int64_t)COUNT_OF(migrations))
+        migrate(db);
+    learn_result_columns(db);
+    return db_commit(db, err);
+}
+
+Db *db_open(const char *path, bool create, Error *err)
+{
+    Arena *arena = arena_new();
+    Db *db = ARENA_NEW(arena, Db);
+
+    *db = (Db){.arena = arena, .path = arena_strdup(arena, path), .lock = -1};
+    if (connect_file(db, create, err))
+        return db;
+    db_close(db);
+    return NULL;
+}
+
+void db_close(Db *db)
+{
+    if (!db)
+        return;
+    VEC_FOR_EACH (known, db->prepared)
+        sqlite3_finalize(known->statement);
+    /* The last connection to close checkpoints. */
+    take_write_lock(db);
+    sqlite3_close(db->sqlite);
+    if (db->lock >= 0)
+        close(db->lock);
+    arena_free(db->arena);
+}

@@ -1,0 +1,35 @@
+/* The SQLite file. The first write opens a transaction, which db_commit ends. An error sticks: every later
+ * statement does nothing and gives no rows, and db_commit rolls back and reports it.
+ *
+ * Each write and checkpoint holds a lock on FILE.lock, since SQLite releases up to 3.51.2 are reported to corrupt
+ * a WAL database when two connections write or checkpoint at once. */
+#ifndef RESULTS_DB_H
+#define RESULTS_DB_H
+
+#include "common/json.h"
+
+typedef struct Db Db;
+
+/* ":memory:" is a database that nothing else sees. One of a newer format is refused untouched. */
+Db *db_open(const char *path, bool create, Error *err);
+void db_close(Db *db);
+
+bool db_is_writing(const Db *db);
+bool db_commit(Db *db, Error *err);
+
+/* Marks a run as served by this process, until db_close or its death. False if another process serves it. */
+bool db_claim_run(Db *db, int64_t run);
+
+/* `sql` must be a constant, since it is prepared once. `types` has a letter for each parameter:
+ * i int64_t, d double, s string or NULL, j json_t *, b const Text *. */
+json_t *db_rows(Db *db, const char *sql, const char *types, ...);
+json_t *db_row(Db *db, const char *sql, const char *types, ...);    /* NULL if there is none */
+int64_t db_number(Db *db, const char *sql, const char *types, ...); /* 0 if there is none */
+
+/* Gives the id of the row that it inserted. */
+int64_t db_write(Db *db, const char *sql, const char *types, ...);
+
+/* Inserts the fields of `row` that the result table has a column of that type for. */
+void db_insert_result(Db *db, const json_t *row);
+
+#endif

@@ -1,0 +1,92 @@
+#include "results/queue.h"
+
+int64_t queue_create(Db *db, int64_t run, const json_t *needs, bool probe)
+{
+    return db_write(db, "INSERT INTO queue (run, needs, probe) VALUES (?, ?, ?)", "iji", run, needs, (int64_t)probe);
+}
+
+void queue_delete_all(Db *db, int64_t run)
+{
+    db_write(db, "DELETE FROM queue WHERE run = ?", "i", run);
+}
+
+json_t *queue_list(Db *db, int64_t run)
+{
+    return db_rows(
+        db,
+        "SELECT id, needs, probe, (SELECT count(*) FROM job WHERE queue = queue.id AND leased = 0) AS waiting "
+        "FROM queue WHERE run = ? ORDER BY id",
+        "i", run);
+}
+
+json_t *queue_list_leased(Db *db, int64_t queue)
+{
+    return db_rows(db,
+                   "SELECT id AS job, (SELECT count(*) FROM task WHERE job = job.id) AS tasks FROM job "
+                   "WHERE queue = ? AND leased = 1",
+                   "i", queue);
+}
+
+void queue_add_job(Db *db, int64_t queue, const json_t *spec, const json_t *tasks)
+{
+    int64_t job = db_write(db, "INSERT INTO job (queue, spec) VALUES (?, ?)", "ij", queue, spec);
+
+    JSON_FOR_EACH (task, tasks)
+        db_write(db, "INSERT OR IGNORE INTO task VALUES (?, ?, ?, ?)", "iijj", job, json_get_int(task, "position"),
+                 json_object_get(task, "identity"), json_object_get(task, "variant"));
+}
+
+int64_t queue_next_job(Db *db, int64_t queue)
+{
+    return db_number(db, "SELECT id FROM job WHERE queue = ? AND leased = 0 ORDER BY id LIMIT 1", "i", queue);
+}
+
+json_t *queue_job(Db *db, int64_t job)
+{
+    return db_row(db, "SELECT queue, leased, holder FROM job WHERE id = ?", "i", job);
+}
+
+json_t *queue_job_contents(Db *db, int64_t job)
+{
+    json_t *contents = db_row(db, "SELECT spec FROM job WHERE id = ?", "i", job);
+
+    json_object_set_new(contents, "tasks",
+                        db_rows(db, "SELECT position, variant FROM task WHERE job = ? ORDER BY position", "i", job));
+    return contents;
+}
+
+void queue_lease(Db *db, int64_t job, const char *holder)
+{
+    db_write(db, "UPDATE job SET leased = 1, holder = ? WHERE id = ?", "si", holder, job);
+}
+
+void queue_release(Db *db, int64_t job)
+{
+    db_write(db, "UPDATE job SET leased = 0 WHERE id = ?", "i", job);
+}
+
+json_t *queue_task(Db *db, int64_t job, int64_t position)
+{
+    return db_row(
+        db, "SELECT queue, leased, holder, identity FROM task JOIN job ON job.id = job WHERE job = ? AND position = ?",
+        "ii", job, position);
+}
+
+json_t *queue_tasks(Db *db, int64_t job)
+{
+    return db_rows(db, "SELECT position, identity FROM task WHERE job = ?", "i", job);
+}
+
+int64_t queue_task_count(Db *db, int64_t job)
+{
+    return db_number(db, "SELECT count(*) FROM task WHERE job = ?", "i", job);
+}
+
+bool queue_finish_task(Db *db, int64_t job, int64_t position)
+{
+    db_write(db, "DELETE FROM task WHERE job = ? AND position = ?", "ii", job, position);
+    if (db_number(db, "SELECT 1 FROM task WHERE job = ? LIMIT 1", "i", job))
+        return false;
+    db_write(db, "DELETE FROM job WHERE id = ?", "i", job);
+    return true;
+}

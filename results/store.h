@@ -1,0 +1,55 @@
+/* Runs, results, and the code and sources that they refer to. Errors show at db_commit. */
+#ifndef RESULTS_STORE_H
+#define RESULTS_STORE_H
+
+#include "results/db.h"
+
+typedef struct {
+    int64_t jobs, total, done, failed, not_run;
+} RunCounts;
+
+/* `fields` has key, kind, label, commit, branch, command and priority. A known key gives its run again. */
+int64_t store_create_run(Db *db, const json_t *fields, double wait_seconds, bool is_private);
+void store_update_run(Db *db, int64_t run, const char *state, const RunCounts *counts);
+void store_finish_run(Db *db, int64_t run);
+
+/* Asks an unfinished run to end as `stop`, "cancelled" or "rejected". The first request stands. */
+void store_stop_run(Db *db, int64_t run, const char *stop, const char *message);
+
+/* Gives it a message, unless it has one. */
+void store_note_run(Db *db, int64_t run, const char *message);
+
+/* A run's summary, or NULL. */
+json_t *store_run(Db *db, int64_t run);
+
+/* The run with this id, or the newest with this label or start of a commit; "latest" is the newest of all. 0 if none.
+ */
+int64_t store_find_run(Db *db, const char *name);
+
+/* Summaries, newest first: all that are unfinished, and the newest `limit`. */
+json_t *store_runs(Db *db, int64_t limit);
+
+/* With their keys. */
+json_t *store_unfinished_runs(Db *db);
+
+/* Adds the series and the time to `result`, and stores it. */
+void store_add_result(Db *db, int64_t run, int64_t position, json_t *result);
+
+/* In order of arrival, after the one whose "id" is `after`. */
+json_t *store_results(Db *db, int64_t run, int64_t after, int64_t limit);
+
+/* Sorts results into the suite's order, and removes the fields that served only for that. */
+void store_sort_results(json_t *results);
+
+/* Each series' identifying fields and extent; `suite` and `case_name` may be NULL. */
+json_t *store_series(Db *db, const char *suite, const char *case_name, int64_t limit);
+json_t *store_series_points(Db *db, const char *series, int64_t limit);
+
+bool store_has_artefact(Db *db, const char *hash);
+void store_add_artefact(Db *db, const char *hash, const Text *bytes);
+void store_add_source(Db *db, int64_t run, const char *suite, const char *path, const char *hash);
+
+void store_note_agent(Db *db, const char *name, const json_t *offer);
+json_t *store_agents(Db *db);
+
+#endif
