@@ -35,6 +35,14 @@
     X(ADDRESS, "address", "ENDPOINT", "tcp://HOST:PORT as the agent must dial it (default: where it listens)") \
     X(JOIN, "join", "FILE", "the join file from `kfarm invite`") \
     X(IDLE_EXIT, "idle-exit", "SECONDS", "leave after so long with nothing to do") \
+    X(ENTRY, "entry", "NAME", "only this kernel (default: all)") \
+    X(FLAGS, "flags", "FLAGS", "compiler flags, spelled as for nvcc; repeatable") \
+    X(BLOCK, "block", "X,Y,Z", "the block that it will be launched with") \
+    X(SHARED_BYTES, "shared-bytes", "N", "the dynamic shared memory that it will be launched with") \
+    X(PASS, "pass", "NAME=MODE", "set a pass on, off or auto; repeatable") \
+    X(FROZEN, "frozen", "NAME", "a table that the host never rewrites; repeatable") \
+    X(EXPLAIN, "explain", NULL, "say what each pass did or why it declined, and where registers go") \
+    X(DUMP_AFTER, "dump-after", "PASS", "print the IR after that pass, after import, or after all") \
     X(PRIVATE, "private", NULL, NULL) \
     X(CONFIG, "config", "FILE", "settings; the command line wins over them") \
     X(JSON, "json", NULL, "one JSON object on standard output, and nothing else")

@@ -10,6 +10,17 @@
 
 enum { DEFAULT_SM = 90 };
 
+/* Facts come first, as they open the way for the rest. What frees shared memory comes before what spends it. */
+static const struct {
+    PassId id;
+    void (*run)(Job *job);
+} pipeline[] = {
+    {PASS_SPECIALIZE, pass_specialize},           {PASS_FORWARD_SHARED, pass_forward_shared},
+    {PASS_SCALARIZE_LOCAL, pass_scalarize_local}, {PASS_OVERLAY_SHARED, pass_overlay_shared},
+    {PASS_LOCAL_TO_SHARED, pass_local_to_shared}, {PASS_SINK_CONSTANTS, pass_sink_constants},
+    {PASS_SPILL_TO_SHARED, pass_spill_to_shared},
+};
+
 static const ArchLimits *arch_for(const BackendRequest *request, const PtxModule *module)
 {
     const ArchLimits *arch = arch_limits(request->sm ? request->sm : module->sm);
@@ -44,14 +55,16 @@ static bool is_work(const PtxInstr *instr)
            !text_equal(instr->form->spelling, "add.u64");
 }
 
-static unsigned count_removed(const Function *fn)
+static unsigned count_removable(const Function *imported)
 {
+    Function *fn = ir_clone(imported);
     const PtxFunction *source = fn->source;
     unsigned lines = source->instrs.count ? source->instrs.items[source->instrs.count - 1].line + 1 : 1, removed = 0;
     bool *kept = memory_new(lines, sizeof(bool));
 
-    FOR_ALL_INSTRS(instr, fn)
-    kept[instr->line] = true;
+    simplify_basic(fn);
+    FOR_ALL_INSTRS (instr, fn)
+        kept[instr->line] = true;
     VEC_FOR_EACH (instr, source->instrs)
         removed += is_work(instr) && !kept[instr->line];
     free(kept);
@@ -80,23 +93,20 @@ static void finish_clean_up(Job *job, Function *cleaned, unsigned removed)
 static void run_passes(Job *job)
 {
     Function *fn = job->current.fn;
+    unsigned removed = count_removable(fn);
 
-    ir_remove_dead(fn);
-    cfg_refresh(fn);
-    frame_split(fn);
-
-    Function *unpinned = ir_clone(fn);
-    simplify_basic(unpinned);
-    unsigned removed = count_removed(unpinned);
-
-    if (job->request->contract)
-        contraction_pin(fn);
-    approximations_note(fn);
-    simplify_basic(fn);
+    prepare_function(fn, job->request->contract);
 
     Function *cleaned = ir_clone(fn);
     simplify(fn);
     dump_stage(job, "import");
+    for (size_t i = 0; i < COUNT_OF(pipeline); i++) {
+        job->pass = pipeline[i].id;
+        start_stage(job, pass_names[job->pass]);
+        if (job->request->passes.mode[job->pass] != PASS_OFF)
+            pipeline[i].run(job);
+        dump_stage(job, pass_names[job->pass]);
+    }
     if (!job->changed)
         finish_clean_up(job, cleaned, removed);
 }
@@ -118,6 +128,10 @@ static Function *optimise(Job job, Unit *unit, const PtxFunction *kernel)
         return NULL;
     }
     run_passes(&job);
+    if (job.request->explain) {
+        start_stage(&job, "explain");
+        explain_kernel(&job);
+    }
     return job.changed ? job.current.fn : NULL;
 }
 

@@ -16,7 +16,8 @@ typedef struct {
 
 typedef struct {
     Dim3 block;                    /* zero: unknown */
-    uint32_t dynamic_shared_bytes; /* known whenever the block is */
+    uint32_t dynamic_shared_bytes; /* known whenever the block is, */
+    bool dynamic_shared_unknown;   /* unless this says otherwise */
     Dim3 grid;                     /* this and the arguments are for `specialize` alone */
     VEC(ArgFact) args;
 } LaunchFacts;
@@ -24,8 +25,8 @@ typedef struct {
 /* The vendor's tools, for the backend to consult. Either function may be NULL. */
 typedef struct {
     void *context;
-    /* Runs ptxas, with the user's flags, on a candidate that holds one kernel. False if it refuses the PTX. */
-    bool (*assemble)(void *context, const char *ptx, Resources *resources);
+    /* Runs ptxas, with the user's flags, on a candidate. False if it refuses the PTX. */
+    bool (*assemble)(void *context, const char *ptx, const char *entry, Resources *resources);
     /* Whether the source declares this module variable `const`; PTX does not say. */
     bool (*is_const)(void *context, const char *symbol);
 } Vendor;

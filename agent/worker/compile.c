@@ -102,14 +102,14 @@ static bool read_interface(Compile *compile)
     return find_variables(compile, module);
 }
 
-static bool assemble_candidate(void *context, const char *ptx, Resources *resources)
+static bool assemble_candidate(void *context, const char *ptx, const char *entry, Resources *resources)
 {
     Compile *compile = context;
     Text cubin = {0};
     const char *log;
     Error err;
     bool ok = ptxas_assemble(compile->arena, &compile->ptxas, ptx, &cubin, &log, &err) &&
-              ptxas_read_figures(log, compile->build.symbol, resources, &err);
+              ptxas_read_figures(log, entry, resources, &err);
 
     /* Had ptxas lived, the backend might have chosen otherwise, and this build must not be cached. */
     if (!ok && err.kind == ERROR_SYSTEM)

@@ -22,9 +22,9 @@ static void trace(Arena *arena, Liveness *liveness, Value *value, Blocks *work)
 
         if (block == value->def->block || !add_once(arena, &liveness->in[block->id], value))
             continue;
-        FOR_EACH_IN(pred, block->preds)
-        if (add_once(arena, &liveness->out[pred->id], value))
-            VEC_PUSH(arena, *work, pred);
+        FOR_EACH_IN (pred, block->preds)
+            if (add_once(arena, &liveness->out[pred->id], value))
+                VEC_PUSH(arena, *work, pred);
     }
 }
 
@@ -34,9 +34,9 @@ Liveness liveness_find(Arena *arena, const Function *fn)
                          ARENA_ARRAY(arena, Values, fn->blocks.count)};
     Blocks work = {0};
 
-    FOR_ALL_INSTRS(instr, fn)
-    for (unsigned i = 0; i < instr->result_count; i++)
-        trace(arena, &liveness, instr->results[i], &work);
+    FOR_ALL_INSTRS (instr, fn)
+        for (unsigned i = 0; i < instr->result_count; i++)
+            trace(arena, &liveness, instr->results[i], &work);
     return liveness;
 }
 

@@ -33,6 +33,8 @@ static Origin origin_of(const Memory *memory, const Value *value)
     const Object *object =
         value->variable && value->variable->space != SPACE_PARAM ? memory_object(memory, value->variable) : NULL;
 
+    if (value->def && value->id >= memory->value_count)
+        return (Origin){ELSEWHERE - 1, true, true};
     if (value->def)
         return memory->origins[value->id];
     return object ? (Origin){.objects = object->bit} : (Origin){.is_number = value->kind != VALUE_UNDEFINED};
@@ -81,8 +83,7 @@ static void find_origins(Memory *memory)
 {
     for (bool changed = true; changed;) {
         changed = false;
-        FOR_ALL_INSTRS(instr, memory->fn)
-        {
+        FOR_ALL_INSTRS (instr, memory->fn) {
             Origin origin = result_origin(memory, instr);
 
             for (unsigned i = 0; i < instr->result_count; i++) {
@@ -198,12 +199,12 @@ static void note_call(Memory *memory, const Instr *call)
 
 Memory memory_find(Arena *arena, const Function *fn)
 {
-    Memory memory = {fn, .escaped = ELSEWHERE, .origins = ARENA_ARRAY(arena, Origin, fn->value_count)};
+    Memory memory = {fn, .escaped = ELSEWHERE, .origins = ARENA_ARRAY(arena, Origin, fn->value_count),
+                     .value_count = fn->value_count};
 
     VEC_FOR_EACH (buffer, fn->assumed.buffers)
         add_object(arena, &memory, *buffer, SPACE_GLOBAL);
-    FOR_ALL_INSTRS(instr, fn)
-    {
+    FOR_ALL_INSTRS (instr, fn) {
         for (unsigned i = 0; i < instr->arg_count; i++) {
             PtxVariable *variable = instr->args[i]->variable;
 
@@ -212,8 +213,7 @@ Memory memory_find(Arena *arena, const Function *fn)
         }
     }
     find_origins(&memory);
-    FOR_ALL_INSTRS(instr, fn)
-    {
+    FOR_ALL_INSTRS (instr, fn) {
         for (unsigned i = 0; i < instr->arg_count; i++)
             note_use(arena, &memory, instr, i);
         if (ir_is_ptx(instr, OP_CALL))
@@ -256,4 +256,30 @@ const Instr *memory_find_special_access(const Object *object)
         if (!ir_is_access(*access) || (*access)->effects & PTX_EFFECT)
             return *access;
     return object->unclear;
+}
+
+/* Its mark is the library's table of 2/pi. */
+bool memory_is_trig_scratch(const Memory *memory, const Object *object)
+{
+    VEC_FOR_EACH (table, memory->objects) {
+        if (!text_starts_with(table->variable->name, "__cudart_i2opi"))
+            continue;
+        VEC_FOR_EACH (read, table->accesses)
+            VEC_FOR_EACH (access, object->accesses)
+                if ((*access)->block == (*read)->block)
+                    return true;
+    }
+    return false;
+}
+
+bool memory_has_escape(const Function *fn, PtxSpace space)
+{
+    Arena *arena = arena_new();
+    Memory memory = memory_find(arena, fn);
+    bool found = false;
+
+    VEC_FOR_EACH (object, memory.objects)
+        found |= object->space == space && object->escape;
+    arena_free(arena);
+    return found;
 }

@@ -26,6 +26,7 @@ typedef struct {
     VEC(Object) objects;
     ObjectSet escaped; /* what an address of unknown origin may reach; includes ELSEWHERE */
     struct Origin *origins;
+    unsigned value_count; /* a value made since may point anywhere */
 } Memory;
 
 Memory memory_find(Arena *arena, const Function *fn);
@@ -40,6 +41,12 @@ ObjectSet memory_touched(const Memory *memory, const Instr *instr);
 
 /* The first access that is not a plain load or store of this object alone; NULL if there is none. */
 const Instr *memory_find_special_access(const Object *object);
+
+/* Whether this is the array that the slow path of sin and cos works in, which almost never runs. */
+bool memory_is_trig_scratch(const Memory *memory, const Object *object);
+
+/* Whether the address of any object of that space escapes. */
+bool memory_has_escape(const Function *fn, PtxSpace space);
 
 /* Whether `function`, or one that it may call, names the variable; with NULL, any shared variable. */
 bool memory_is_named_by(const PtxModule *module, const PtxFunction *function, const PtxVariable *variable);

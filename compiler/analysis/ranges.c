@@ -325,8 +325,7 @@ static bool sweep(Ranges *ranges, size_t first, size_t last)
     bool changed = false;
 
     for (size_t id = first; id <= last; id++) {
-        FOR_EACH_INSTR(instr, ranges->fn->blocks.items[id])
-        {
+        FOR_EACH_INSTR (instr, ranges->fn->blocks.items[id]) {
             if (instr->op == IR_PHI)
                 changed |= update_phi(ranges, instr);
             else
@@ -346,8 +345,7 @@ static void solve(Ranges *ranges)
 
         last = first;
         for (size_t id = first; id <= last; id++) {
-            FOR_EACH_IN(pred, blocks->items[id]->preds)
-            {
+            FOR_EACH_IN (pred, blocks->items[id]->preds) {
                 last = MAX(last, pred->id);
                 is_cycle |= pred->id >= id;
             }
@@ -376,8 +374,7 @@ static uint64_t bound_trips(const Ranges *ranges, const Loop *loop)
 {
     __int128 trips = MAX_TRIPS;
 
-    FOR_EACH_PHI(phi, loop->header)
-    {
+    FOR_EACH_PHI (phi, loop->header) {
         Range range = ranges_of(ranges, phi->results[0]), any = range_any(range.bits);
         __int128 step = step_of(phi);
 
@@ -392,8 +389,7 @@ static bool limit_counters(Ranges *ranges, const Loop *loop)
     uint64_t trips = ranges->trips[loop->id] = bound_trips(ranges, loop);
     bool narrowed = false;
 
-    FOR_EACH_PHI(phi, loop->header)
-    {
+    FOR_EACH_PHI (phi, loop->header) {
         __int128 travel = trips ? (__int128)step_of(phi) * (trips - 1) : 0;
         Range start = join_edges(ranges, phi, false), now = ranges_of(ranges, phi->results[0]);
 
@@ -421,13 +417,12 @@ Ranges *ranges_find(Arena *arena, const Function *fn)
                        ARENA_ARRAY(arena, Range, fn->value_count),
                        ARENA_ARRAY(arena, Notes *, fn->value_count),
                        ARENA_ARRAY(arena, uint64_t, fn->loops.count)};
-    FOR_EACH_IN(block, fn->blocks)
-    {
+    FOR_EACH_IN (block, fn->blocks) {
         if (block->preds.count == 1 && block->preds.items[0]->last->op == IR_BRANCH)
             note_tests(ranges, block);
-        FOR_EACH_INSTR(instr, block)
-        if (block->loop && ir_is_compare(instr->op))
-            note_rivals(ranges, instr);
+        FOR_EACH_INSTR (instr, block)
+            if (block->loop && ir_is_compare(instr->op))
+                note_rivals(ranges, instr);
     }
     for (int round = 0; again && round < MAX_ROUNDS; round++) {
         for (unsigned id = 0; id < ranges->count; id++)

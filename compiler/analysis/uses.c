@@ -6,8 +6,7 @@ UseList *uses_find(Arena *arena, const Function *fn)
     UseList *uses = ARENA_ARRAY(arena, UseList, fn->value_count);
     size_t total = 0;
 
-    FOR_ALL_INSTRS(instr, fn)
-    {
+    FOR_ALL_INSTRS (instr, fn) {
         for (unsigned i = 0; i < instr->arg_count; i++)
             uses[instr->args[i]->id].count += instr->args[i]->def != NULL;
         total += instr->arg_count;
@@ -19,8 +18,7 @@ UseList *uses_find(Arena *arena, const Function *fn)
         next += uses[id].count;
         uses[id].count = 0;
     }
-    FOR_ALL_INSTRS(instr, fn)
-    {
+    FOR_ALL_INSTRS (instr, fn) {
         for (unsigned i = 0; i < instr->arg_count; i++) {
             UseList *list = &uses[instr->args[i]->id];
 

@@ -33,9 +33,9 @@ static bool has_copies(const Emitter *e, const Block *from, const Block *to)
 {
     unsigned edge = cfg_index_of(&to->preds, from);
 
-    FOR_EACH_PHI(phi, to)
-    if (needs_copy(e, phi, edge))
-        return true;
+    FOR_EACH_PHI (phi, to)
+        if (needs_copy(e, phi, edge))
+            return true;
     return false;
 }
 
@@ -55,8 +55,7 @@ static void emit_copies(Emitter *e, const Block *from, const Block *to)
     VEC(PtxOperand) sources = {0};
     size_t next = 0;
 
-    FOR_EACH_PHI(phi, to)
-    {
+    FOR_EACH_PHI (phi, to) {
         if (!needs_copy(e, phi, edge))
             continue;
         PtxOperand source = emit_operand(e, phi->args[edge]);
@@ -69,9 +68,9 @@ static void emit_copies(Emitter *e, const Block *from, const Block *to)
         }
         VEC_PUSH(e->scratch, sources, source);
     }
-    FOR_EACH_PHI(phi, to)
-    if (next < sources.count && needs_copy(e, phi, edge))
-        emit_move(e, phi->results[0]->bits, emit_operand(e, phi->results[0]), sources.items[next++]);
+    FOR_EACH_PHI (phi, to)
+        if (next < sources.count && needs_copy(e, phi, edge))
+            emit_move(e, phi->results[0]->bits, emit_operand(e, phi->results[0]), sources.items[next++]);
 }
 
 /* Whether the copies of one edge may go before the branch, as they overwrite nothing that the other side needs. */
@@ -84,9 +83,9 @@ static bool can_copy_early(const Emitter *e, const Block *from, const Block *to,
     VEC_FOR_EACH (value, e->liveness.in[other->id])
         if (is_overwritten(e, to, edge, *value))
             return false;
-    FOR_EACH_PHI(phi, other)
-    if (is_overwritten(e, to, edge, phi->args[other_edge]))
-        return false;
+    FOR_EACH_PHI (phi, other)
+        if (is_overwritten(e, to, edge, phi->args[other_edge]))
+            return false;
     return true;
 }
 
@@ -152,8 +151,7 @@ static void emit_switch(Emitter *e, const Block *block)
     targets->name = arena_printf(e->arena, "$L_%u_cases", block->id);
     VEC_PUSH(e->arena, e->out->targets, targets);
     emit_ptx(e, unit_form(e->fn->unit, "brx.idx"), 2, operands);
-    FOR_EACH_IN(succ, block->succs)
-    {
+    FOR_EACH_IN (succ, block->succs) {
         PtxOperand label = label_of(e, succ);
 
         if (has_copies(e, block, succ)) {
@@ -171,8 +169,7 @@ static void emit_block(Emitter *e, const Block *block)
         place_label(e, e->labels[block->id]);
     if (block->no_unroll && block->loop)
         e->pragma = "\"nounroll\"";
-    FOR_EACH_INSTR(instr, block)
-    {
+    FOR_EACH_INSTR (instr, block) {
         e->loc = instr->loc ? instr->loc : e->loc;
         if (instr->op == IR_JUMP)
             emit_jump(e, block, block->succs.items[0], true);
@@ -215,11 +212,11 @@ PtxFunction *emit_function(const Function *fn, PtxModule *module)
     e.declared = ARENA_ARRAY(scratch, bool, fn->unit->variable_count);
     e.labels = ARENA_ARRAY(scratch, PtxLabel *, selected->blocks.count);
     e.pragma = fn->vendor_spilling ? "\"enable_smem_spilling\"" : NULL;
-    FOR_EACH_IN(block, selected->blocks)
-    e.labels[block->id] = new_label(&e, arena_printf(e.arena, "$L_%u", block->id)).label;
-    FOR_EACH_IN(block, selected->blocks)
-    if (block != e.passed_over)
-        emit_block(&e, block);
+    FOR_EACH_IN (block, selected->blocks)
+        e.labels[block->id] = new_label(&e, arena_printf(e.arena, "$L_%u", block->id)).label;
+    FOR_EACH_IN (block, selected->blocks)
+        if (block != e.passed_over)
+            emit_block(&e, block);
     arena_free(scratch);
     return e.out;
 }

@@ -127,8 +127,7 @@ static void hoist_addresses(Function *fn, Arena *arena)
     Value **taken = ARENA_ARRAY(arena, Value *, 2 * (size_t)fn->unit->variable_count);
     Builder entry = build_before(fn, fn->blocks.items[0]->first);
 
-    FOR_ALL_INSTRS(instr, fn)
-    {
+    FOR_ALL_INSTRS (instr, fn) {
         for (unsigned i = 0; i < instr->arg_count && !instr->source && instr->block->loop; i++) {
             Value *symbol = instr->args[i];
 
@@ -149,8 +148,7 @@ Function *emit_select(const Function *fn)
     Arena *arena = arena_new();
     const UseList *uses = uses_find(arena, copy);
 
-    FOR_ALL_INSTRS(instr, copy)
-    {
+    FOR_ALL_INSTRS (instr, copy) {
         if ((instr->op == IR_MUL || instr->op == IR_SHL) && instr->results[0]->bits == 64)
             select_wide_product(copy, instr);
         else if (instr->op == IR_ADD)
@@ -158,9 +156,9 @@ Function *emit_select(const Function *fn)
         else if (instr->op == IR_SELECT && instr->results[0]->bits == 1)
             expand_predicate_select(copy, instr);
     }
-    FOR_ALL_INSTRS(instr, copy)
-    if (ir_is_arithmetic(instr->op))
-        select_plain(copy, instr);
+    FOR_ALL_INSTRS (instr, copy)
+        if (ir_is_arithmetic(instr->op))
+            select_plain(copy, instr);
     ir_remove_dead(copy);
     hoist_addresses(copy, arena);
     cfg_refresh(copy);

@@ -89,6 +89,13 @@ Value *build_field(Builder *b, Value *value, unsigned position, unsigned length,
                         ir_constant(b->fn, 32, bits - length));
 }
 
+Value *build_insert(Builder *b, Value *word, Value *field, unsigned position, unsigned length)
+{
+    Value *args[] = {word, field, ir_constant(b->fn, 32, position), ir_constant(b->fn, 32, length)};
+
+    return build_instr(b, IR_INSERT, word->bits, 4, args)->results[0];
+}
+
 Value *build_special(Builder *b, PtxSpecial special)
 {
     Instr *instr = build_instr(b, IR_SPECIAL, 32, 0, NULL);
@@ -149,4 +156,17 @@ Instr *build_store(Builder *b, const PtxForm *form, Value *address, int64_t offs
 
     memcpy(instr->args + 1, values, form->vector * sizeof(Value *));
     return instr;
+}
+
+void build_relocation(Function *fn, const PtxVariable *from, PtxVariable *to, int64_t offset)
+{
+    FOR_ALL_INSTRS (instr, fn) {
+        for (unsigned i = 0; i < instr->arg_count; i++) {
+            if (instr->args[i]->variable != from)
+                continue;
+
+            Builder b = build_before(fn, instr->op == IR_PHI ? instr->block->preds.items[i]->last : instr);
+            instr->args[i] = build_with(&b, IR_ADD, ir_symbol(fn, instr->args[i]->bits, to), (uint64_t)offset);
+        }
+    }
 }

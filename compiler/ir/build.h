@@ -30,12 +30,17 @@ Value *build_pack(Builder *b, Value *low, Value *high);
 
 /* `length` bits from `position`, extended to `bits`. */
 Value *build_field(Builder *b, Value *value, unsigned position, unsigned length, unsigned bits, bool is_signed);
+/* `word` with `length` bits from `position` taken from the low end of `field`. */
+Value *build_insert(Builder *b, Value *word, Value *field, unsigned position, unsigned length);
 Value *build_special(Builder *b, PtxSpecial special);
 Value *build_ptx(Builder *b, const PtxForm *form, unsigned bits, unsigned arg_count, Value *const *args);
 
 /* Each result is `bits` wide. */
 Instr *build_load(Builder *b, const PtxForm *form, Value *address, int64_t offset, unsigned bits);
 Instr *build_store(Builder *b, const PtxForm *form, Value *address, int64_t offset, Value *const *values);
+
+/* Puts the variable `from` at `offset` within `to`. */
+void build_relocation(Function *fn, const PtxVariable *from, PtxVariable *to, int64_t offset);
 
 /* What a load or store of this form does besides computing its results. */
 unsigned build_access_effects(const PtxForm *form);

@@ -60,15 +60,15 @@ void cfg_forget_pred(Block *block, const Block *pred)
 
     assert(index < block->preds.count);
     block->preds.items[index] = block->preds.items[--block->preds.count];
-    FOR_EACH_PHI(phi, block)
-    phi->args[index] = phi->args[--phi->arg_count];
+    FOR_EACH_PHI (phi, block)
+        phi->args[index] = phi->args[--phi->arg_count];
 }
 
 void cfg_keep_only(Block *from, const Block *kept)
 {
-    FOR_EACH_IN(succ, from->succs)
-    if (succ != kept)
-        cfg_forget_pred(succ, from);
+    FOR_EACH_IN (succ, from->succs)
+        if (succ != kept)
+            cfg_forget_pred(succ, from);
     from->succs.items[0] = (Block *)kept;
     from->succs.count = 1;
     from->last->op = IR_JUMP;
@@ -98,8 +98,8 @@ static void move_tail(Instr *first, Block *to)
     }
     to->succs = from->succs;
     from->succs = (Blocks){0};
-    FOR_EACH_IN(succ, to->succs)
-    succ->preds.items[cfg_index_of(&succ->preds, from)] = to;
+    FOR_EACH_IN (succ, to->succs)
+        succ->preds.items[cfg_index_of(&succ->preds, from)] = to;
 }
 
 Block *cfg_split_block(Function *fn, Instr *first)
@@ -114,8 +114,8 @@ void cfg_merge_into_pred(Block *block)
 {
     Block *pred = block->preds.items[0];
 
-    FOR_EACH_PHI(phi, block)
-    ir_replace(phi, phi->args[0]);
+    FOR_EACH_PHI (phi, block)
+        ir_replace(phi, phi->args[0]);
     ir_remove(pred->last);
     move_tail(block->first, pred);
     pred->no_unroll |= block->no_unroll;
@@ -140,7 +140,7 @@ Block **cfg_tree_order(const Function *fn, Arena *arena)
 {
     Block **order = ARENA_ARRAY(arena, Block *, fn->blocks.count);
 
-    FOR_EACH_IN(block, fn->blocks)
-    order[block->tree_begin] = block;
+    FOR_EACH_IN (block, fn->blocks)
+        order[block->tree_begin] = block;
     return order;
 }

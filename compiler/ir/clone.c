@@ -29,25 +29,23 @@ Function *ir_clone(const Function *fn)
                        .assumed = share(fn->assumed),
                        .register_cap = fn->register_cap,
                        .vendor_spilling = fn->vendor_spilling};
-    FOR_EACH_IN(block, fn->blocks)
-    cfg_new_like(copy, block);
-    FOR_EACH_IN(block, fn->blocks)
-    {
+    FOR_EACH_IN (block, fn->blocks)
+        cfg_new_like(copy, block);
+    FOR_EACH_IN (block, fn->blocks) {
         Block *twin = copy->blocks.items[block->id];
 
         twin->preds = map_blocks(copy, &block->preds);
         twin->succs = map_blocks(copy, &block->succs);
-        FOR_EACH_INSTR(instr, block)
-        {
+        FOR_EACH_INSTR (instr, block) {
             ir_insert(twin, NULL, ir_copy_instr(copy, instr));
             for (unsigned i = 0; i < instr->result_count; i++)
                 values[instr->results[i]->id] = twin->last->results[i];
         }
     }
-    FOR_ALL_INSTRS(instr, copy)
-    for (unsigned i = 0; i < instr->arg_count; i++)
-        if (instr->args[i]->def)
-            instr->args[i] = values[instr->args[i]->id];
+    FOR_ALL_INSTRS (instr, copy)
+        for (unsigned i = 0; i < instr->arg_count; i++)
+            if (instr->args[i]->def)
+                instr->args[i] = values[instr->args[i]->id];
     free(values);
     cfg_refresh(copy);
     return copy;

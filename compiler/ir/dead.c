@@ -14,9 +14,9 @@ bool ir_remove_dead(Function *fn)
     bool *used = memory_new(fn->value_count, sizeof(bool)), changed = false;
     Instrs work = {0};
 
-    FOR_ALL_INSTRS(instr, fn)
-    if (ir_has_effect(instr))
-        VEC_PUSH(NULL, work, instr);
+    FOR_ALL_INSTRS (instr, fn)
+        if (ir_has_effect(instr))
+            VEC_PUSH(NULL, work, instr);
     while (work.count) {
         Instr *instr = work.items[--work.count];
 
@@ -29,8 +29,7 @@ bool ir_remove_dead(Function *fn)
             used[arg->id] = true;
         }
     }
-    FOR_ALL_INSTRS(instr, fn)
-    {
+    FOR_ALL_INSTRS (instr, fn) {
         if (!is_needed(instr, used)) {
             ir_remove(instr);
             changed = true;

@@ -40,10 +40,9 @@ static void dump_instr(const Instr *instr, Text *out)
 void ir_dump(const Function *fn, Text *out)
 {
     text_printf(out, "kernel %s\n", fn->source->name);
-    FOR_EACH_IN(block, fn->blocks)
-    {
+    FOR_EACH_IN (block, fn->blocks) {
         text_printf(out, "b%u:%s\n", block->id, block->loop && block->loop->header == block ? " loop" : "");
-        FOR_EACH_INSTR(instr, block)
-        dump_instr(instr, out);
+        FOR_EACH_INSTR (instr, block)
+            dump_instr(instr, out);
     }
 }

@@ -216,6 +216,11 @@ bool ir_is_plain_access(const Instr *instr)
     return ir_is_access(instr) && instr->form->modifier_count == ptx_has(instr->form, MOD_NC);
 }
 
+bool ir_reads_constant_bank(const Instr *instr)
+{
+    return instr->op == IR_LOAD && !instr->effects && instr->args[0]->variable && instr->form->space != SPACE_GLOBAL;
+}
+
 bool ir_takes_float_constants(const PtxForm *form)
 {
     static const PtxOpcode takers[] = {OP_ADD, OP_SUB, OP_MUL, OP_FMA, OP_MAD, OP_DIV, OP_MIN, OP_MAX, OP_SETP};

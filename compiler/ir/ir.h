@@ -156,14 +156,18 @@ enum { BUFFER_ALIGN = 256 };
 #define FOR_EACH_INSTR(instr, block)                                                                \
     for (Instr *instr = (block)->first, *instr##_next; instr && (instr##_next = instr->next, true); \
          instr = instr##_next)
-#define FOR_EACH_PHI(phi, block)                             \
-    FOR_EACH_INSTR(phi, block) if (phi->op != IR_PHI) break; \
-    else
+#define FOR_EACH_PHI(phi, block) \
+    FOR_EACH_INSTR (phi, block)  \
+        if (phi->op != IR_PHI)   \
+            break;               \
+        else
 #define FOR_EACH_IN(block, list)                                                                                    \
     for (Block * block, **block##_at = (list).items, **block##_end = block##_at ? block##_at + (list).count : NULL; \
          block##_at != block##_end && (block = *block##_at, true); block##_at++)
 /* `break` leaves only the current block. */
-#define FOR_ALL_INSTRS(instr, fn) FOR_EACH_IN(instr##_block, (fn)->blocks) FOR_EACH_INSTR(instr, instr##_block)
+#define FOR_ALL_INSTRS(instr, fn)             \
+    FOR_EACH_IN (instr##_block, (fn)->blocks) \
+        FOR_EACH_INSTR (instr, instr##_block)
 
 Unit *unit_new(Arena *arena, const PtxModule *module);
 const PtxForm *unit_form(Unit *unit, const char *format, ...) __attribute__((format(printf, 2, 3)));
@@ -204,6 +208,9 @@ unsigned ir_element_bytes(const Instr *instr);
 
 /* A LOAD or STORE with no qualifier but .nc. */
 bool ir_is_plain_access(const Instr *instr);
+
+/* A load of a parameter or a constant at a fixed address, which the machine has as an operand. */
+bool ir_reads_constant_bank(const Instr *instr);
 
 /* A float instruction that takes constants as immediates. */
 bool ir_takes_float_constants(const PtxForm *form);

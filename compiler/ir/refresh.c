@@ -11,9 +11,9 @@ static Block *latest_unseen_succ(const Block *block)
 {
     Block *latest = NULL;
 
-    FOR_EACH_IN(succ, block->succs)
-    if (succ->id == UNSEEN && (!latest || succ->rank > latest->rank))
-        latest = succ;
+    FOR_EACH_IN (succ, block->succs)
+        if (succ->id == UNSEEN && (!latest || succ->rank > latest->rank))
+            latest = succ;
     return latest;
 }
 
@@ -21,8 +21,8 @@ static void order_blocks(Function *fn)
 {
     Blocks stack = {0}, finished = {0};
 
-    FOR_EACH_IN(block, fn->blocks)
-    block->id = UNSEEN;
+    FOR_EACH_IN (block, fn->blocks)
+        block->id = UNSEEN;
     fn->blocks.items[0]->id = 0;
     VEC_PUSH(NULL, stack, fn->blocks.items[0]);
     while (stack.count) {
@@ -35,10 +35,10 @@ static void order_blocks(Function *fn)
             VEC_PUSH(NULL, finished, stack.items[--stack.count]);
         }
     }
-    FOR_EACH_IN(block, fn->blocks)
-    FOR_EACH_IN(succ, block->succs)
-    if (block->id == UNSEEN && succ->id != UNSEEN)
-        cfg_forget_pred(succ, block);
+    FOR_EACH_IN (block, fn->blocks)
+        FOR_EACH_IN (succ, block->succs)
+            if (block->id == UNSEEN && succ->id != UNSEEN)
+                cfg_forget_pred(succ, block);
     fn->blocks.count = finished.count;
     for (unsigned i = 0; i < finished.count; i++) {
         Block *block = fn->blocks.items[i] = finished.items[finished.count - 1 - i];
@@ -67,13 +67,12 @@ static void find_dominators(Function *fn)
 {
     for (bool changed = true; changed;) {
         changed = false;
-        FOR_EACH_IN(block, fn->blocks)
-        {
+        FOR_EACH_IN (block, fn->blocks) {
             Block *dominator = NULL;
 
-            FOR_EACH_IN(pred, block->preds)
-            if (pred->dominator || pred->id == 0)
-                dominator = common_dominator(dominator, pred);
+            FOR_EACH_IN (pred, block->preds)
+                if (pred->dominator || pred->id == 0)
+                    dominator = common_dominator(dominator, pred);
             changed |= dominator != block->dominator;
             block->dominator = dominator;
         }
@@ -85,8 +84,7 @@ static void number_tree(Function *fn)
 {
     for (size_t i = fn->blocks.count; i-- > 1;)
         fn->blocks.items[i]->dominator->tree_end += fn->blocks.items[i]->tree_end;
-    FOR_EACH_IN(block, fn->blocks)
-    {
+    FOR_EACH_IN (block, fn->blocks) {
         block->tree_begin = block->dominator ? block->dominator->tree_end : 0;
         if (block->dominator)
             block->dominator->tree_end += block->tree_end;
@@ -111,8 +109,8 @@ static void find_loop(Function *fn, Block *header, Blocks *work)
         if (block->loop == loop)
             continue;
         block->loop = loop;
-        FOR_EACH_IN(pred, block->preds)
-        VEC_PUSH(NULL, *work, pred);
+        FOR_EACH_IN (pred, block->preds)
+            VEC_PUSH(NULL, *work, pred);
     }
 }
 
@@ -122,10 +120,8 @@ static void find_loops(Function *fn)
 
     fn->loops.count = 0;
     fn->irreducible = false;
-    FOR_EACH_IN(block, fn->blocks)
-    {
-        FOR_EACH_IN(pred, block->preds)
-        {
+    FOR_EACH_IN (block, fn->blocks) {
+        FOR_EACH_IN (pred, block->preds) {
             if (cfg_dominates(block, pred))
                 VEC_PUSH(NULL, latches, pred);
             else
@@ -134,9 +130,9 @@ static void find_loops(Function *fn)
         if (latches.count)
             find_loop(fn, block, &latches);
     }
-    FOR_EACH_IN(block, fn->blocks)
-    for (Loop *loop = block->loop; loop; loop = loop->parent)
-        VEC_PUSH(fn->unit->arena, loop->blocks, block);
+    FOR_EACH_IN (block, fn->blocks)
+        for (Loop *loop = block->loop; loop; loop = loop->parent)
+            VEC_PUSH(fn->unit->arena, loop->blocks, block);
     VEC_FREE(latches);
 }
 
@@ -148,8 +144,7 @@ void cfg_refresh(Function *fn)
     find_loops(fn);
     fn->value_count = 1;
     fn->instr_count = 0;
-    FOR_ALL_INSTRS(instr, fn)
-    {
+    FOR_ALL_INSTRS (instr, fn) {
         instr->position = fn->instr_count++;
         ir_resolve_args(instr);
         for (unsigned i = 0; i < instr->result_count; i++)

@@ -43,8 +43,7 @@ void slots_set(Builder *b, unsigned slot, Value *value)
 
 void slots_demote_phis(Function *fn, Block *block)
 {
-    FOR_EACH_PHI(phi, block)
-    {
+    FOR_EACH_PHI (phi, block) {
         unsigned slot = slots_new(fn, phi->results[0]->bits);
 
         for (unsigned i = 0; i < phi->arg_count; i++) {
@@ -60,8 +59,7 @@ void slots_demote_phis(Function *fn, Block *block)
 
 static void find_setters(Promoter *p)
 {
-    FOR_ALL_INSTRS(instr, p->fn)
-    {
+    FOR_ALL_INSTRS (instr, p->fn) {
         if (instr->op != IR_GET && instr->op != IR_SET)
             continue;
         Slot *slot = &p->slots[instr->index];
@@ -71,8 +69,7 @@ static void find_setters(Promoter *p)
             VEC_PUSH(p->arena, slot->setters, instr->block);
     }
     const Block **set_in = ARENA_ARRAY(p->arena, const Block *, p->fn->slots.count);
-    FOR_ALL_INSTRS(instr, p->fn)
-    {
+    FOR_ALL_INSTRS (instr, p->fn) {
         if (instr->op == IR_SET)
             set_in[instr->index] = instr->block;
         if (instr->op != IR_GET || set_in[instr->index] == instr->block)
@@ -88,10 +85,8 @@ static Blocks *find_frontiers(Promoter *p)
 {
     Blocks *frontiers = ARENA_ARRAY(p->arena, Blocks, p->fn->blocks.count);
 
-    FOR_EACH_IN(block, p->fn->blocks)
-    {
-        FOR_EACH_IN(pred, block->preds)
-        {
+    FOR_EACH_IN (block, p->fn->blocks) {
+        FOR_EACH_IN (pred, block->preds) {
             for (Block *runner = pred; runner != block->dominator; runner = runner->dominator) {
                 Blocks *frontier = &frontiers[runner->id];
 
@@ -116,8 +111,7 @@ static void place_phis(Promoter *p)
         while (p->slots[i].needs_phis && work->count) {
             const Blocks *frontier = &frontiers[work->items[--work->count]->id];
 
-            FOR_EACH_IN(block, *frontier)
-            {
+            FOR_EACH_IN (block, *frontier) {
                 if (placed[block->id] == i + 1)
                     continue;
                 Instr *phi = ir_new_instr(p->fn, IR_PHI, (unsigned)block->preds.count, 1);
@@ -153,8 +147,7 @@ static void rename_block(Promoter *p, Block *block)
 
         outer->slot->current = outer->value;
     }
-    FOR_EACH_INSTR(instr, block)
-    {
+    FOR_EACH_INSTR (instr, block) {
         if (instr->op == IR_PHI && instr->index) {
             assign(p, block, instr->index - 1, instr->results[0]);
         } else if (instr->op == IR_GET) {
@@ -164,13 +157,12 @@ static void rename_block(Promoter *p, Block *block)
             ir_remove(instr);
         }
     }
-    FOR_EACH_IN(succ, block->succs)
-    {
+    FOR_EACH_IN (succ, block->succs) {
         unsigned edge = cfg_index_of(&succ->preds, block);
 
-        FOR_EACH_PHI(phi, succ)
-        if (phi->index)
-            phi->args[edge] = current_value(p, phi->index - 1);
+        FOR_EACH_PHI (phi, succ)
+            if (phi->index)
+                phi->args[edge] = current_value(p, phi->index - 1);
     }
 }
 
@@ -186,9 +178,9 @@ void slots_promote(Function *fn)
     Block **order = cfg_tree_order(fn, arena);
     for (size_t i = 0; i < fn->blocks.count; i++)
         rename_block(&p, order[i]);
-    FOR_EACH_IN(block, fn->blocks)
-    FOR_EACH_PHI(phi, block)
-    phi->index = 0;
+    FOR_EACH_IN (block, fn->blocks)
+        FOR_EACH_PHI (phi, block)
+            phi->index = 0;
     fn->slots.count = 0;
     cfg_refresh(fn);
     arena_free(arena);

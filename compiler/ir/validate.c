@@ -19,9 +19,9 @@ static const char *check_edges(const Block *block)
         if (cfg_index_of(&succ->preds, block) == succ->preds.count)
             return "a successor does not know its predecessor";
     }
-    FOR_EACH_IN(pred, block->preds)
-    if (cfg_index_of(&pred->succs, block) == pred->succs.count)
-        return "a predecessor does not know its successor";
+    FOR_EACH_IN (pred, block->preds)
+        if (cfg_index_of(&pred->succs, block) == pred->succs.count)
+            return "a predecessor does not know its successor";
     return NULL;
 }
 
@@ -89,14 +89,12 @@ static const char *check_instr(const Function *fn, const Instr *instr)
 
 const char *ir_validate(const Function *fn)
 {
-    FOR_EACH_IN(block, fn->blocks)
-    {
+    FOR_EACH_IN (block, fn->blocks) {
         const char *problem = check_edges(block);
 
         if (problem)
             return problem;
-        FOR_EACH_INSTR(instr, block)
-        {
+        FOR_EACH_INSTR (instr, block) {
             problem = instr->block == block ? check_instr(fn, instr) : "an instruction is in the wrong block";
             if (problem)
                 return arena_printf(fn->unit->arena, "%s (%s from PTX line %u)", problem, ir_op_name(instr->op),

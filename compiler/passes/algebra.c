@@ -1,6 +1,8 @@
 /* Identities of integer arithmetic, some of which hold only for the ranges that the arguments have. */
 #include "compiler/passes/simplify.h"
 
+enum { MAX_NARROWING = 4 };
+
 static Range arg_range(const Ranges *ranges, const Instr *instr, unsigned index)
 {
     return range_absolute(ranges_in(ranges, instr->args[index], instr->block));
@@ -14,6 +16,14 @@ static Value *simplify_add(Builder *b, const Instr *add)
     /* A loop's counter keeps its own chain, so that its old value need not stay live. */
     if (inner && ir_is_constant(right) && ir_is_constant(inner->args[1]) && inner->block->loop == add->block->loop)
         return build_with(b, IR_ADD, inner->args[0], inner->args[1]->constant + right->constant);
+
+    /* (x + c) + y - c, as is left where an array's address was made a number. */
+    for (unsigned i = 0; inner && ir_is_constant(right) && i < 2; i++) {
+        const Instr *deeper = ir_defined_by(inner->args[i], IR_ADD);
+
+        if (deeper && ir_equals(deeper->args[1], -right->constant))
+            return build_binary(b, IR_ADD, false, deeper->args[0], inner->args[!i]);
+    }
     return NULL;
 }
 
@@ -69,6 +79,29 @@ static Value *simplify_select(Builder *b, const Instr *select)
     return NULL;
 }
 
+/* Whether the low word of a doubleword can be had by the same few steps on words. */
+static bool can_narrow(const Value *value, unsigned depth)
+{
+    const Instr *def = value->def;
+
+    if (!def || def->op == IR_RESIZE)
+        return def || ir_is_constant(value);
+    return depth > 0 &&
+           (def->op == IR_ADD || def->op == IR_MUL || def->op == IR_AND || def->op == IR_OR || def->op == IR_SHL) &&
+           can_narrow(def->args[0], depth - 1) && (def->op == IR_SHL || can_narrow(def->args[1], depth - 1));
+}
+
+static Value *narrow(Builder *b, Value *value)
+{
+    const Instr *def = value->def;
+
+    if (!def || def->op == IR_RESIZE)
+        return def ? build_resize(b, def->args[0], 32, def->is_signed) : ir_constant(b->fn, 32, value->constant);
+
+    Value *left = narrow(b, def->args[0]);
+    return build_binary(b, def->op, false, left, def->op == IR_SHL ? def->args[1] : narrow(b, def->args[1]));
+}
+
 static Value *simplify_resize(Builder *b, const Ranges *ranges, const Instr *resize)
 {
     const Instr *inner = resize->args[0]->def;
@@ -76,6 +109,8 @@ static Value *simplify_resize(Builder *b, const Ranges *ranges, const Instr *res
 
     if (inner && inner->op == IR_PACK && bits == middle / 2)
         return inner->args[0];
+    if (inner && bits == 32 && middle == 64 && can_narrow(resize->args[0], MAX_NARROWING))
+        return narrow(b, resize->args[0]);
     if (!inner || inner->op != IR_RESIZE)
         return NULL;
 
@@ -129,7 +164,7 @@ static Value *simplify_insert(Builder *b, const Instr *last)
     while (count-- > 0) {
         Value *const *args = chain[count]->args;
 
-        word = build_instr(b, IR_INSERT, bits, 4, (Value *[]){word, args[1], args[2], args[3]})->results[0];
+        word = build_insert(b, word, args[1], (unsigned)args[2]->constant, (unsigned)args[3]->constant);
     }
     return word;
 }

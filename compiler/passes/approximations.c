@@ -17,8 +17,7 @@ static bool *find_varying(const Function *fn)
 
     for (bool changed = true; changed;) {
         changed = false;
-        FOR_ALL_INSTRS(instr, fn)
-        {
+        FOR_ALL_INSTRS (instr, fn) {
             bool any = instr->op == IR_LOAD || instr->op == IR_SPECIAL || instr->effects;
 
             for (unsigned i = 0; i < instr->arg_count; i++)
@@ -36,8 +35,8 @@ void approximations_note(Function *fn)
 {
     bool *varies = find_varying(fn);
 
-    FOR_ALL_INSTRS(instr, fn)
-    instr->input_varies = is_approximate(instr) && varies[instr->args[instr->arg_count - 1]->id];
+    FOR_ALL_INSTRS (instr, fn)
+        instr->input_varies = is_approximate(instr) && varies[instr->args[instr->arg_count - 1]->id];
     free(varies);
 }
 
@@ -46,8 +45,7 @@ void approximations_keep(Function *fn)
     bool *varies = find_varying(fn);
     Pool pool = {0};
 
-    FOR_ALL_INSTRS(instr, fn)
-    {
+    FOR_ALL_INSTRS (instr, fn) {
         if (!instr->input_varies || varies[instr->args[instr->arg_count - 1]->id])
             continue;
 

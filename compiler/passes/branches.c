@@ -43,8 +43,7 @@ static bool make_selects(Function *fn, Block *block)
         return false;
     for (int i = 0; i < 2; i++)
         edges[i] = cfg_index_of(&join->preds, sides[i] == join ? block : sides[i]);
-    FOR_EACH_PHI(phi, join)
-    {
+    FOR_EACH_PHI (phi, join) {
         ir_resolve_args(phi);
         if (phi->args[edges[0]] == phi->args[edges[1]])
             continue;
@@ -54,9 +53,9 @@ static bool make_selects(Function *fn, Block *block)
     }
 
     Builder b = build_before(fn, block->last);
-    FOR_EACH_PHI(phi, join)
-    if (phi->args[edges[0]] != phi->args[edges[1]])
-        phi->args[edges[0]] = build_select(&b, block->last->args[0], phi->args[edges[0]], phi->args[edges[1]]);
+    FOR_EACH_PHI (phi, join)
+        if (phi->args[edges[0]] != phi->args[edges[1]])
+            phi->args[edges[0]] = build_select(&b, block->last->args[0], phi->args[edges[0]], phi->args[edges[1]]);
     cfg_keep_only(block, sides[0]);
     return true;
 }
@@ -64,8 +63,8 @@ static bool make_selects(Function *fn, Block *block)
 /* A block that nothing leads to lets go of its successors at once, so that they can be merged in this same sweep. */
 static void cut_off(Block *block)
 {
-    FOR_EACH_IN(succ, block->succs)
-    cfg_forget_pred(succ, block);
+    FOR_EACH_IN (succ, block->succs)
+        cfg_forget_pred(succ, block);
     block->succs.count = 0;
 }
 
@@ -73,8 +72,7 @@ bool simplify_branches(Function *fn, bool makes_selects)
 {
     bool changed = false;
 
-    FOR_EACH_IN(block, fn->blocks)
-    {
+    FOR_EACH_IN (block, fn->blocks) {
         if (block->id > 0 && block->preds.count == 0) {
             cut_off(block);
             continue;
@@ -82,8 +80,7 @@ bool simplify_branches(Function *fn, bool makes_selects)
         changed |= decide(block);
         changed |= makes_selects && block->last->op == IR_BRANCH && make_selects(fn, block);
     }
-    FOR_EACH_IN(block, fn->blocks)
-    {
+    FOR_EACH_IN (block, fn->blocks) {
         if (block->preds.count == 1 && block->preds.items[0]->id < block->id &&
             block->preds.items[0]->last->op == IR_JUMP) {
             cfg_merge_into_pred(block);

@@ -1,6 +1,7 @@
-/* ptxas fuses a float mul with the adds that use it, unless either has a rounding mode. It does so only within a
- * basic block, and only if every use is such an add, perhaps through a neg. Where an add has two products, one that
- * nothing else uses wins, and then the first. An approximate division ends in a multiply and competes like one.
+/* ptxas fuses a float mul with the adds that use it, unless either has a rounding mode. It does so only if every use
+ * is such an add, perhaps through a neg, and lies in the same basic block; but a product with a constant or a parameter
+ * may cross blocks. Where an add has two products, one that nothing else uses wins, and then the first. An approximate
+ * division ends in a multiply and competes like one. These rules were read off the machine code of ptxas 13.0.
  *
  * Unrolling, forwarding and numbering all change who uses what, and where. So the choice is made here, on the code
  * as it came: each pair becomes an fma, and everything else gets .rn. */
@@ -12,9 +13,9 @@
 typedef struct {
     Function *fn;
     const UseList *uses;
-    const Block **stretch; /* by block id: the first block of what ptxas sees as one */
-    Instr **product;       /* by an add's value id: what it fuses with */
-    bool *is_fused;        /* by a product's value id */
+    unsigned *stretch; /* by position: equal within what ptxas sees as one basic block */
+    Instr **product;   /* by an add's value id: what it fuses with */
+    bool *is_fused;    /* by a product's value id */
 } Fusion;
 
 static bool is_loose(const Instr *instr)
@@ -51,6 +52,18 @@ static Value *strip_negations(Value *value, bool *negated)
     return value;
 }
 
+static bool can_reach(const Fusion *f, const Instr *product, const Instr *user)
+{
+    for (unsigned i = 0; i < 2 && product->form->op == OP_MUL; i++) {
+        bool negated = false;
+        const Value *factor = strip_negations(product->args[i], &negated);
+
+        if (ir_is_constant(factor) || (factor->def && ir_reads_constant_bank(factor->def)))
+            return true;
+    }
+    return f->stretch[user->position] == f->stretch[product->position];
+}
+
 /* How many adds `value` reaches, all free to take `product`; or 0. With `commit`, they take it. */
 static unsigned offer(Fusion *f, Instr *product, const Value *value, bool commit)
 {
@@ -61,8 +74,7 @@ static unsigned offer(Fusion *f, Instr *product, const Value *value, bool commit
         bool negated = false;
         unsigned more = 1;
 
-        if (user->op != IR_PTX || f->stretch[user->block->id] != f->stretch[product->block->id] ||
-            user->form->types[0] != product->form->types[0] ||
+        if (user->op != IR_PTX || !can_reach(f, product, user) || user->form->types[0] != product->form->types[0] ||
             ptx_has(user->form, MOD_FTZ) != ptx_has(product->form, MOD_FTZ))
             return 0;
         if (is_negation(user))
@@ -81,8 +93,7 @@ static unsigned offer(Fusion *f, Instr *product, const Value *value, bool commit
 
 static void choose(Fusion *f, unsigned most_uses)
 {
-    FOR_ALL_INSTRS(add, f->fn)
-    {
+    FOR_ALL_INSTRS (add, f->fn) {
         for (unsigned i = 0; i < 2 && is_loose_add(add); i++) {
             bool negated = false;
             Value *value = strip_negations(add->args[i], &negated);
@@ -125,7 +136,7 @@ static bool follows_approximation(const Fusion *f, const Instr *add)
         const Instr *def = strip_negations(add->args[i], &negated)->def;
 
         if (def && def->op == IR_PTX && def->form->op != OP_DIV && ptx_has(def->form, MOD_APPROX) &&
-            f->stretch[def->block->id] == f->stretch[add->block->id])
+            f->stretch[def->position] == f->stretch[add->position])
             return true;
     }
     return false;
@@ -143,28 +154,75 @@ static void pin(const Fusion *f, Instr *instr)
         instr->form = unit_form(f->fn->unit, "%.3s.rn%s", instr->form->spelling, instr->form->spelling + 3);
 }
 
+/* ptxas turns guarded arithmetic into a select, but branches around anything else. */
+static bool is_guarded_arithmetic(const Block *block)
+{
+    FOR_EACH_INSTR (instr, block)
+        if (instr->effects || instr->op == IR_LOAD)
+            return false;
+    return block->is_guard && block->last->op == IR_JUMP;
+}
+
 static bool continues_dominator(const Block *block)
 {
     if (block->preds.count == 2)
-        return block->preds.items[block->preds.items[0] == block->dominator]->is_guard &&
+        return is_guarded_arithmetic(block->preds.items[block->preds.items[0] == block->dominator]) &&
                cfg_index_of(&block->preds, block->dominator) < 2;
-    return block->preds.count == 1 &&
-           (block->is_guard ? block->last->op == IR_JUMP : block->dominator->last->op == IR_JUMP);
+    return block->preds.count == 1 && (is_guarded_arithmetic(block) || block->dominator->last->op == IR_JUMP);
+}
+
+/* Calls, and instructions with a slow path. */
+static bool hides_branch(const Instr *instr)
+{
+    if (instr->op == IR_DIV || instr->op == IR_REM)
+        return instr->results[0]->bits == 64;
+    if (ir_is_ptx(instr, OP_DIV) || ir_is_ptx(instr, OP_RCP) || ir_is_ptx(instr, OP_SQRT))
+        return !ptx_has(instr->form, MOD_APPROX) && !ptx_has(instr->form, MOD_FULL);
+    return ir_is_ptx(instr, OP_CALL);
+}
+
+static void find_stretches(Fusion *f)
+{
+    unsigned count = 0;
+
+    FOR_EACH_IN (block, f->fn->blocks) {
+        unsigned stretch = continues_dominator(block) ? f->stretch[block->dominator->last->position] : ++count;
+
+        FOR_EACH_INSTR (instr, block) {
+            stretch = hides_branch(instr) ? ++count : stretch;
+            f->stretch[instr->position] = stretch;
+        }
+    }
+}
+
+/* ptxas knows that a square is its own absolute value. */
+static void drop_absolute_squares(Function *fn)
+{
+    FOR_ALL_INSTRS (instr, fn) {
+        const Instr *square =
+            ir_is_ptx(instr, OP_ABS) && instr->arg_count == 1 && instr->result_count == 1 ? instr->args[0]->def : NULL;
+
+        if (is_loose_product(square) && square->form->op == OP_MUL && square->args[0] == square->args[1] &&
+            text_equal(strchr(instr->form->spelling, '.'), strchr(square->form->spelling, '.')))
+            ir_replace(instr, instr->args[0]);
+    }
+    cfg_refresh(fn);
 }
 
 void contraction_pin(Function *fn)
 {
+    drop_absolute_squares(fn);
+
     Arena *arena = arena_new();
-    Fusion f = {fn, uses_find(arena, fn), ARENA_ARRAY(arena, const Block *, fn->blocks.count),
+    Fusion f = {fn, uses_find(arena, fn), ARENA_ARRAY(arena, unsigned, fn->instr_count),
                 ARENA_ARRAY(arena, Instr *, fn->value_count), ARENA_ARRAY(arena, bool, fn->value_count)};
 
-    FOR_EACH_IN(block, fn->blocks)
-    f.stretch[block->id] = continues_dominator(block) ? f.stretch[block->dominator->id] : block;
+    find_stretches(&f);
     choose(&f, 1);
     choose(&f, UINT32_MAX);
-    FOR_ALL_INSTRS(instr, fn)
-    if (is_loose_add(instr) || (is_loose(instr) && instr->form->op == OP_MUL))
-        pin(&f, instr);
+    FOR_ALL_INSTRS (instr, fn)
+        if (is_loose_add(instr) || (is_loose(instr) && instr->form->op == OP_MUL))
+            pin(&f, instr);
     cfg_refresh(fn);
     arena_free(arena);
 }

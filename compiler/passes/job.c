@@ -174,26 +174,32 @@ unsigned job_shared_room(const Job *job, const Function *fn)
 
     VEC_FOR_EACH (variable, fn->unit->module->variables)
         if ((*variable)->space == SPACE_SHARED && (*variable)->size == 0)
-            used = !launch->block.x && memory_is_named_by(fn->unit->module, fn->source, *variable)
+            used = (!launch->block.x || launch->dynamic_shared_unknown) &&
+                           memory_is_named_by(fn->unit->module, fn->source, *variable)
                        ? UINT32_MAX
                        : used + (*variable)->align;
     return used < MAX_STATIC_SHARED_BYTES ? MAX_STATIC_SHARED_BYTES - (unsigned)used : 0;
 }
 
-bool job_is_constant_table(Job *job, const PtxVariable *variable)
+bool job_is_declared_const(Job *job, const PtxVariable *variable)
 {
     static const bool answers[] = {false, true};
     const Vendor *vendor = &job->request->vendor;
     const bool *answer = names_get(&job->const_answers, variable->name);
 
-    VEC_FOR_EACH (name, job->request->frozen)
-        if (text_equal(*name, variable->name) || text_equal(*name, demangle(job->arena, variable->name)))
-            return true;
     if (!answer) {
         answer = &answers[vendor->is_const && vendor->is_const(vendor->context, variable->name)];
         names_put(job->arena, &job->const_answers, variable->name, (void *)answer);
     }
     return *answer;
+}
+
+bool job_is_frozen(const Job *job, const PtxVariable *variable)
+{
+    VEC_FOR_EACH (name, job->request->frozen)
+        if (text_equal(*name, variable->name))
+            return true;
+    return false;
 }
 
 const char *job_print(Arena *arena, const PtxModule *module, Function *const *bodies, const PtxFunction *only)
@@ -230,7 +236,7 @@ static Version measure(Job *job, Function *fn, Function *body)
 
         bodies[fn->source->id] = body;
         version.is_refused = !vendor->assemble(vendor->context, job_print(arena, fn->unit->module, bodies, fn->source),
-                                               &version.resources);
+                                               fn->source->name, &version.resources);
         arena_free(arena);
     } else {
         version.resources = regalloc_estimate(fn, job_register_limit(job, fn));

@@ -52,8 +52,8 @@ void job_note(Function *fn, const char *format, ...) __attribute__((format(print
 /* The static shared memory that the kernel can take on and still be launched; 0 if that cannot be known. */
 unsigned job_shared_room(const Job *job, const Function *fn);
 
-/* Whether the source declares the variable const, or the user has frozen it. */
-bool job_is_constant_table(Job *job, const PtxVariable *variable);
+bool job_is_declared_const(Job *job, const PtxVariable *variable);
+bool job_is_frozen(const Job *job, const PtxVariable *variable);
 
 const Version *job_current(Job *job);
 Version job_measure(Job *job, Function *fn);
@@ -71,8 +71,7 @@ bool job_offer(Job *job, Function *fn, const char *what);
 /* The module as PTX, with `bodies[id]`, where there is one, for each function. With `only`, other kernels go. */
 const char *job_print(Arena *arena, const PtxModule *module, Function *const *bodies, const PtxFunction *only);
 
-/* cost.c: the work of one thread, and the time for which that work occupies the GPU. */
-double cost_work(const Function *fn);
+/* cost.c: how long the kernel occupies the GPU, in no unit. */
 double cost_time(const Job *job, const Function *fn, const Resources *resources);
 
 #endif

@@ -75,8 +75,7 @@ bool simplify_by_numbering(Function *fn)
     bool changed = false;
 
     for (size_t i = 0; i < fn->blocks.count; i++) {
-        FOR_EACH_INSTR(instr, order[i])
-        {
+        FOR_EACH_INSTR (instr, order[i]) {
             ir_resolve_args(instr);
             if (!is_reusable(instr))
                 continue;

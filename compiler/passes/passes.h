@@ -15,8 +15,7 @@ void pass_spill_to_shared(Job *job);
 /* explain.c: remarks on the peak of register pressure, and on the arrays that are still in local memory. */
 void explain_kernel(Job *job);
 
-/* frame.c: splits the one local array that the front end makes into the objects that it was made from.
- * It must see the function as imported. */
-void frame_split(Function *fn);
+/* prepare.c: what every imported function needs before anything is moved. */
+void prepare_function(Function *fn, bool contract);
 
 #endif

@@ -40,8 +40,7 @@ static bool fold_constants(Function *fn)
 {
     bool changed = false;
 
-    FOR_ALL_INSTRS(instr, fn)
-    {
+    FOR_ALL_INSTRS (instr, fn) {
         ir_resolve_args(instr);
         Value *value = fold(fn, instr);
 
@@ -120,8 +119,7 @@ static bool rewrite_all(Function *fn)
     Ranges *ranges = ranges_find(arena, fn);
     bool changed = false;
 
-    FOR_ALL_INSTRS(instr, fn)
-    {
+    FOR_ALL_INSTRS (instr, fn) {
         ir_resolve_args(instr);
         changed |= rewrite(fn, ranges, instr);
     }

@@ -55,8 +55,7 @@ unsigned regalloc_static_bytes(const Function *fn, PtxSpace space)
     Tally tally = {space, memory_new(fn->unit->variable_count, sizeof(bool)),
                    memory_new(fn->unit->module->functions.count, sizeof(bool)), 0};
 
-    FOR_ALL_INSTRS(instr, fn)
-    {
+    FOR_ALL_INSTRS (instr, fn) {
         for (unsigned i = 0; i < instr->arg_count; i++)
             if (instr->args[i]->variable)
                 count_variable(&tally, instr->args[i]->variable);

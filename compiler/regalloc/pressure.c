@@ -5,7 +5,7 @@
 static bool is_in_constant_bank(const Pressure *pressure, const Instr *instr)
 {
     if (instr->op == IR_LOAD)
-        return !instr->effects && instr->args[0]->variable && instr->form->space != SPACE_GLOBAL;
+        return ir_reads_constant_bank(instr);
     if (instr->op == IR_SPECIAL)
         return instr->index >= SREG_NTID_X && instr->index <= SREG_NCTAID_Z;
     return (instr->op == IR_CVTA || (ir_is_ptx(instr, OP_MOV) && !instr->source)) &&
@@ -43,8 +43,7 @@ static void find_sizes(Arena *arena, Pressure *pressure, const Function *fn)
 {
     const bool *wide = find_wide(arena, fn);
 
-    FOR_ALL_INSTRS(instr, fn)
-    {
+    FOR_ALL_INSTRS (instr, fn) {
         for (unsigned i = 0; i < instr->result_count; i++) {
             const Value *value = instr->results[i];
 
@@ -96,11 +95,10 @@ Pressure pressure_find(Arena *arena, const Function *fn)
     unsigned *ends = ARENA_ARRAY(arena, unsigned, fn->value_count), live = 0;
 
     find_sizes(arena, &pressure, fn);
-    FOR_EACH_IN(block, fn->blocks)
-    find_intervals(arena, &pressure, block, ends);
+    FOR_EACH_IN (block, fn->blocks)
+        find_intervals(arena, &pressure, block, ends);
     /* Up to here `live` holds differences. */
-    FOR_ALL_INSTRS(instr, fn)
-    {
+    FOR_ALL_INSTRS (instr, fn) {
         live = pressure.live[instr->position] += live;
         if (live > pressure.peak) {
             pressure.peak = live;

@@ -37,8 +37,7 @@ Web **webs_find(Arena *arena, const Liveness *liveness)
     Web **webs = ARENA_ARRAY(arena, Web *, fn->value_count), *singles = ARENA_ARRAY(arena, Web, fn->value_count);
     unsigned deepest = 0;
 
-    FOR_ALL_INSTRS(instr, fn)
-    {
+    FOR_ALL_INSTRS (instr, fn) {
         for (unsigned i = 0; i < instr->result_count; i++) {
             unsigned id = instr->results[i]->id;
 
@@ -48,10 +47,10 @@ Web **webs_find(Arena *arena, const Liveness *liveness)
         deepest = MAX(deepest, depth_of(instr->block));
     }
     for (unsigned depth = deepest + 1; depth-- > 0;)
-        FOR_EACH_IN(block, fn->blocks)
-    FOR_EACH_PHI(phi, block)
-    for (unsigned i = 0; i < phi->arg_count; i++)
-        if (depth_of(block->preds.items[i]) == depth)
-            join(arena, liveness, webs, webs[phi->results[0]->id], webs[phi->args[i]->id]);
+        FOR_EACH_IN (block, fn->blocks)
+            FOR_EACH_PHI (phi, block)
+                for (unsigned i = 0; i < phi->arg_count; i++)
+                    if (depth_of(block->preds.items[i]) == depth)
+                        join(arena, liveness, webs, webs[phi->results[0]->id], webs[phi->args[i]->id]);
     return webs;
 }

@@ -1,6 +1,7 @@
 /* ptxas fuses a product only if that does away with the mul: every use must be an add or a sub of the same basic
- * block, perhaps by way of a mov or a neg. Where an add has two such products, one with no other use comes first,
- * and then the left one. These rules were read off the machine code of ptxas 13.0 and checked on an H100. */
+ * block, perhaps by way of a mov or a neg; but a product with a constant or a parameter may cross blocks. Where an add
+ * has two such products, one with no other use comes first, and then the left one. These rules were read off the
+ * machine code of ptxas 13.0 and checked on an H100. */
 #include "agent/sim/decode/contract.h"
 
 #include "agent/sim/ops/families.h"
@@ -18,6 +19,7 @@ struct Fusion {
     uint32_t stretch; /* see Search */
     bool needed;      /* something other than a sum uses it */
     bool absorbed;
+    bool travels; /* one factor is a constant or a parameter */
     Value factors[2];
     /* Of an add or a sub. */
     Product terms[2];
@@ -31,6 +33,8 @@ typedef struct {
     Product *held;     /* by register */
     bool *crosses;     /* by register: some basic block reads it without having written it */
     uint32_t *written; /* by register: the last basic block to write it, plus one */
+    uint8_t *writes;   /* by register: 0, 1, or 2 for more; a read before the first write counts as one */
+    bool *is_fixed;    /* by register: it only ever holds one constant or parameter */
     uint32_t block;
     uint32_t stretch; /* counts the instructions so far that ptxas turns into branches */
 } Search;
@@ -61,11 +65,13 @@ static void visit_instruction(Search *search, const PtxInstr *instr, Visit read,
 static void note_read(Search *search, unsigned reg)
 {
     search->crosses[reg] |= search->written[reg] != search->block + 1;
+    search->writes[reg] += !search->writes[reg];
 }
 
 static void note_write(Search *search, unsigned reg)
 {
     search->written[reg] = search->block + 1;
+    search->writes[reg] += search->writes[reg] < 2;
 }
 
 static void need_product(Search *search, unsigned reg)
@@ -81,6 +87,8 @@ static void drop_product(Search *search, unsigned reg)
 
 static void release_product(Search *search, unsigned reg)
 {
+    if (search->held[reg].mul && search->held[reg].mul->travels && search->writes[reg] == 1)
+        return;
     if (search->crosses[reg])
         need_product(search, reg);
     drop_product(search, reg);
@@ -116,7 +124,7 @@ static void scan_sum(Search *search, const PtxInstr *instr, Fusion *sum)
         if (!mul)
             continue;
         VEC_PUSH(search->d->scratch, mul->sums, sum);
-        mul->needed |= mul->stretch != search->stretch || mul == sum->terms[1 - i].mul ||
+        mul->needed |= (mul->stretch != search->stretch && !mul->travels) || mul == sum->terms[1 - i].mul ||
                        mul->instr->form->types[0] != instr->form->types[0] ||
                        ptx_has(mul->instr->form, MOD_FTZ) != ptx_has(instr->form, MOD_FTZ);
     }
@@ -147,6 +155,34 @@ static bool passes_product(const Search *search, const PtxInstr *instr)
            factors[0].reg == factors[1].reg;
 }
 
+static bool is_fixed(const Search *search, const PtxOperand *operand)
+{
+    return operand->kind == OPERAND_REGISTER ? search->is_fixed[operand->reg]
+                                             : operand->kind == OPERAND_F32 || operand->kind == OPERAND_F64;
+}
+
+static bool is_kernel_parameter(const PtxFunction *function, const PtxVariable *variable)
+{
+    VEC_FOR_EACH (param, function->params)
+        if (*param == variable)
+            return function->is_entry;
+    return false;
+}
+
+static void note_fixed(Search *search, const PtxInstr *instr)
+{
+    const PtxOperand *to = instr->operands, *from = to + 1;
+    PtxSpace space = instr->form->space;
+
+    if (instr->operand_count != 2 || to->kind != OPERAND_REGISTER || search->writes[to->reg] != 1)
+        return;
+    if (instr->form->op == OP_LD && from->kind == OPERAND_ADDRESS && from->items->kind == OPERAND_VARIABLE)
+        search->is_fixed[to->reg] =
+            space == SPACE_CONST || is_kernel_parameter(search->d->routine->function, from->items->variable);
+    else if (instr->form->op == OP_MOV || instr->form->op == OP_NEG)
+        search->is_fixed[to->reg] = is_fixed(search, from);
+}
+
 static void scan_instruction(Search *search, uint32_t index)
 {
     const PtxInstr *instr = &search->instrs[index];
@@ -154,8 +190,11 @@ static void scan_instruction(Search *search, uint32_t index)
     bool always = instr->guard.kind == OPERAND_NONE, negates = is_free(instr, OP_NEG, 1);
 
     fusion->instr = instr;
-    search->stretch += hides_a_branch(instr->form);
+    search->stretch += hides_a_branch(instr->form) || (!always && instr->form->properties & PTX_MEMORY);
     fusion->stretch = search->stretch;
+    fusion->travels =
+        is_free(instr, OP_MUL, 2) && (is_fixed(search, &instr->operands[1]) || is_fixed(search, &instr->operands[2]));
+    note_fixed(search, instr);
     if (is_free(instr, OP_ADD, 2) || is_free(instr, OP_SUB, 2)) {
         scan_sum(search, instr, fusion);
     } else if (always && passes_product(search, instr)) {
@@ -186,8 +225,12 @@ static void search_block(Search *search, const FlowBlock *block)
         scan_instruction(search, i);
     for (uint32_t i = block->begin; i < block->end; i++)
         visit_instruction(search, &search->instrs[i], ignore, release_product);
+}
+
+static void absorb_all(Search *search, size_t count)
+{
     for (unsigned shared = 0; shared < 2; shared++) {
-        for (Fusion *sum = &search->fusions[block->begin]; sum < &search->fusions[block->end]; sum++) {
+        for (Fusion *sum = search->fusions; sum < search->fusions + count; sum++) {
             try_to_absorb(sum->terms[0].mul, shared);
             try_to_absorb(sum->terms[1].mul, shared);
         }
@@ -220,7 +263,9 @@ Fusion *contract_find(Decoder *d)
                      .fusions = ARENA_ARRAY(d->scratch, Fusion, function->instrs.count),
                      .held = ARENA_ARRAY(d->scratch, Product, registers),
                      .crosses = ARENA_ARRAY(d->scratch, bool, registers),
-                     .written = ARENA_ARRAY(d->scratch, uint32_t, registers)};
+                     .written = ARENA_ARRAY(d->scratch, uint32_t, registers),
+                     .writes = ARENA_ARRAY(d->scratch, uint8_t, registers),
+                     .is_fixed = ARENA_ARRAY(d->scratch, bool, registers)};
     d->program->contracted = true;
     for (size_t i = 0; i < function->instrs.count; i++) {
         search.block = flow->block_of[i];
@@ -228,6 +273,7 @@ Fusion *contract_find(Decoder *d)
     }
     VEC_FOR_EACH (block, flow->blocks)
         search_block(&search, block);
+    absorb_all(&search, function->instrs.count);
     return search.fusions;
 }
 

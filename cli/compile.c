@@ -1,0 +1,275 @@
+/* The embedded backend alone, in this process, for a user's own build. */
+#include "agent/config.h"
+#include "cli/command.h"
+#include "cli/output.h"
+#include "cli/submit.h"
+#include "common/file.h"
+#include "common/path.h"
+#include "common/suggest.h"
+#include "compiler/backend.h"
+#include "compiler/toolchain/entry.h"
+#include "compiler/toolchain/flags.h"
+#include "compiler/toolchain/front.h"
+#include "compiler/toolchain/ptxas.h"
+#include "coordinator/suite/resolve.h"
+
+#include <string.h>
+#include <unistd.h>
+
+typedef struct {
+    const Options *options;
+    Arena *arena;
+    const char *folder; /* that `source` and the flags are relative to; NULL for the current one */
+    const char *source, *entry, *output;
+    Strings flags, frozen;
+    Toolchain toolchain;
+    FrontRequest front;
+    Ptxas ptxas;
+    BackendRequest backend;
+} Compilation;
+
+static bool keep_embedded_point(void *context, const Point *point, Error *err)
+{
+    Point *first = context;
+
+    (void)err;
+    if (!first->c && point_backend(point) == BACKEND_EMBEDDED)
+        *first = *point;
+    return true;
+}
+
+static void take_variant(Compilation *c, const Suite *suite, const Variant *variant)
+{
+    c->folder = suite->folder;
+    c->source = arena_strdup(c->arena, variant->files.items[0].path);
+    c->entry = variant->entry;
+    c->flags = variant->flags;
+    c->backend.passes = variant->passes;
+    c->backend.launch = (LaunchFacts){.block = variant->launch.block,
+                                      .dynamic_shared_bytes = variant->launch.shared_bytes,
+                                      .grid = variant->launch.grid};
+    VEC_FOR_EACH (arg, variant->launch.args)
+        VEC_PUSH(c->arena, c->backend.launch.args, (ArgFact){arg->count ? FACT_BUFFER : FACT_SCALAR, arg->bits});
+    VEC_FOR_EACH (global, variant->launch.globals)
+        if (global->frozen && global->keeps_initialiser)
+            VEC_PUSH(c->arena, c->frozen, global->name);
+}
+
+/* The first variant of the one case that --case and --set leave. */
+static bool read_suite(Compilation *c, Error *err)
+{
+    Plan plan;
+    Point point = {0};
+    Variant variant;
+    unsigned sizes = SIZES_GPU;
+    bool ok =
+        submit_prepare(c->options, &plan, err) && option_choice(c->options, OPTION_SIZES, size_set_names, &sizes, err);
+    const Suite *suite = ok ? plan.suites.items[0] : NULL;
+
+    ok = ok &&
+         (suite->cases.count == 1 ||
+          error_input(err, "%s has %zu cases to choose from; name one with --case", suite->path, suite->cases.count)) &&
+         space_walk(suite->cases.items, sizes, keep_embedded_point, &point, err) &&
+         (point.c || error_input(err, "that case has no variant for the embedded backend")) &&
+         resolve_variant(c->arena, &(Resolver){.inputs = plan.inputs}, &point, &variant, err);
+    if (ok)
+        take_variant(c, suite, &variant);
+    inputs_free(plan.inputs);
+    return ok;
+}
+
+static bool read_pass(Compilation *c, const char *setting, Error *err)
+{
+    char *name = arena_strdup(c->arena, setting), *mode = strchr(name, '=');
+    PassId pass;
+
+    if (mode)
+        *mode++ = '\0';
+    if (!pass_parse(name, &pass))
+        return error_input(err, "there is no pass '%s'%s", name, suggest_from(name, pass_names).text);
+    return (mode && pass_mode_parse(mode, &c->backend.passes.mode[pass])) ||
+           error_input(err, "--pass takes %s=on, off or auto", name);
+}
+
+static bool read_block(Compilation *c, const char *text, Error *err)
+{
+    uint32_t sizes[] = {1, 1, 1};
+    const char *at = text;
+
+    for (unsigned axis = 0; axis < 3 && (axis == 0 || *at == ','); axis++) {
+        char *end;
+        unsigned long size = strtoul(at + (axis > 0), &end, 10);
+
+        sizes[axis] = size <= MAX_BLOCK_THREADS ? (uint32_t)size : 0;
+        at = end;
+    }
+    c->backend.launch.block = (Dim3){sizes[0], sizes[1], sizes[2]};
+
+    uint64_t threads = dim3_count(c->backend.launch.block);
+    return (!*at && threads && threads <= MAX_BLOCK_THREADS) ||
+           error_input(err, "--block takes X[,Y[,Z]] with 1 to %d threads in all, not '%s'", MAX_BLOCK_THREADS, text);
+}
+
+static bool read_options(Compilation *c, Error *err)
+{
+    const Options *options = c->options;
+    const char *block = option_text(options, OPTION_BLOCK), *stage = option_text(options, OPTION_DUMP_AFTER);
+    PassId pass;
+
+    VEC_FOR_EACH (setting, options->values[OPTION_PASS])
+        if (!read_pass(c, *setting, err))
+            return false;
+    VEC_FOR_EACH (flags, options->values[OPTION_FLAGS])
+        for (char *rest = arena_strdup(c->arena, *flags), *word; (word = strtok_r(NULL, " \t", &rest)) != NULL;)
+            VEC_PUSH(c->arena, c->flags, word);
+    VEC_FOR_EACH (name, options->values[OPTION_FROZEN])
+        VEC_PUSH(c->arena, c->frozen, *name);
+    if (stage && !pass_parse(stage, &pass) && !text_equal(stage, "import") && !text_equal(stage, "all"))
+        return error_input(err, "--dump-after takes import, all or a pass%s", suggest_from(stage, pass_names).text);
+    c->backend.dump_after = stage;
+    c->backend.explain = option_text(options, OPTION_EXPLAIN);
+    c->entry = option_text(options, OPTION_ENTRY) ? option_text(options, OPTION_ENTRY) : c->entry;
+    c->output = option_text(options, OPTION_OUTPUT);
+    c->backend.launch.dynamic_shared_unknown = !c->folder && !option_text(options, OPTION_SHARED_BYTES);
+    return (!block || read_block(c, block, err)) &&
+           option_count(options, OPTION_SHARED_BYTES, 0, UINT32_MAX, &c->backend.launch.dynamic_shared_bytes, err);
+}
+
+static bool assemble_candidate(void *context, const char *ptx, const char *entry, Resources *resources)
+{
+    const Compilation *c = context;
+    Text cubin = {0};
+    const char *log;
+    Error err;
+    bool ok =
+        ptxas_assemble(c->arena, &c->ptxas, ptx, &cubin, &log, &err) && ptxas_read_figures(log, entry, resources, &err);
+
+    text_free(&cubin);
+    return ok;
+}
+
+static bool is_const(void *context, const char *symbol)
+{
+    return front_is_const(&((const Compilation *)context)->front, symbol);
+}
+
+static bool open_tools(Compilation *c, const char *scratch, Error *err)
+{
+    const char *memo = path_join(c->arena, agent_config_defaults(c->arena).cache, "toolchains");
+    const char *arch = option_text(c->options, OPTION_ARCH);
+    StageFlags flags;
+
+    if (arch && !arch_number(arch))
+        return error_input(err, "--arch takes a name such as sm_90, not '%s'", arch);
+    if (!flags_route(c->arena, c->flags, (Strings){0}, &flags, err) ||
+        !toolchain_open(c->arena, option_text(c->options, OPTION_TOOLCHAIN), memo, &c->toolchain, err))
+        return false;
+    arch = arch ? arch : toolchain_default_arch(&c->toolchain.offer);
+    c->front = (FrontRequest){
+        &c->toolchain, c->source, arch, flags.front, c->entry ? front_instance(c->source, c->entry) : NULL, scratch};
+    c->ptxas = (Ptxas){c->toolchain.ptxas, arch, flags.ptxas, scratch};
+    c->backend.path = text_ends_with(c->source, ".ptx") ? c->source : "the front end's PTX";
+    c->backend.sm = arch_number(arch);
+    c->backend.max_registers = flags.max_registers;
+    c->backend.contract = flags.contract;
+    c->backend.vendor = (Vendor){c, c->ptxas.ptxas ? assemble_candidate : NULL, is_const};
+    return true;
+}
+
+/* Turns the user's C++ names into the PTX's symbols. */
+static bool resolve_names(Compilation *c, const FrontOutput *front, Error *err)
+{
+    const PtxModule *module = ptx_parse(c->arena, c->backend.path, front->ptx, err);
+    const char *name = front->instance_symbol ? front->instance_symbol : c->entry;
+    const PtxFunction *entry = module && name ? entry_find(c->arena, module, name, err) : NULL;
+
+    if (!module || (name && !entry))
+        return false;
+    c->backend.ptx = front->ptx;
+    c->backend.entry = entry ? entry->name : NULL;
+    VEC_FOR_EACH (frozen, c->frozen) {
+        const PtxVariable *variable = entry_find_variable(c->arena, module, *frozen, err);
+
+        if (!variable)
+            return false;
+        VEC_PUSH(c->arena, c->backend.frozen, variable->name);
+    }
+    return true;
+}
+
+static bool produce(const Compilation *c, const BackendOutput *output, Text *product, Error *err)
+{
+    const char *log;
+
+    output_safely(stderr, output->dump);
+    for (size_t i = 0; c->backend.explain && i < output->remarks.count; i++)
+        output_safely(stderr, arena_printf(c->arena, "%s\n", output->remarks.items[i]));
+    if (!c->output || !text_ends_with(c->output, ".cubin")) {
+        text_add(product, output->ptx);
+        return true;
+    }
+    if (!c->ptxas.ptxas)
+        return error_system(
+            err, "a cubin needs ptxas, and this toolchain has none; ask for PTX, or name a toolkit with --toolchain");
+    return ptxas_assemble(c->arena, &c->ptxas, output->ptx, product, &log, err);
+}
+
+static bool enter(const char *folder, Error *err)
+{
+    return !folder || chdir(folder) == 0 || error_system(err, "cannot enter %s", folder);
+}
+
+static bool compile(Compilation *c, Text *product, Error *err)
+{
+    char *scratch = folder_make_temporary(c->arena, err), *home = getcwd(NULL, 0);
+    FrontOutput front;
+    BackendOutput output;
+    bool ok = scratch && open_tools(c, scratch, err) && enter(c->folder, err) &&
+              front_compile(c->arena, &c->front, &front, err) && resolve_names(c, &front, err) &&
+              backend_compile(c->arena, &c->backend, &output, err) && produce(c, &output, product, err) &&
+              enter(c->folder ? home : NULL, err);
+
+    if (ok && front.warnings)
+        output_safely(stderr, front.warnings);
+    if (scratch)
+        folder_remove(scratch);
+    free(home);
+    return ok;
+}
+
+static bool deliver(const char *path, const Text *product, Error *err)
+{
+    if (path && (file_exists(path) || access(path, F_OK) != 0))
+        return file_write(path, text_string(product), product->length, FILE_PLAIN, err);
+
+    /* A device or a pipe is written to, not replaced. */
+    FILE *stream = path ? fopen(path, "w") : stdout;
+    bool ok = stream && fwrite(text_string(product), 1, product->length, stream) == product->length;
+    if (stream && path)
+        ok = fclose(stream) == 0 && ok;
+    return ok || error_system(err, "cannot write %s", path ? path : "the output");
+}
+
+static int compile_file(const Options *options, Error *err)
+{
+    const char *path = options->operands.items[0];
+    bool is_suite = text_ends_with(path, ".yaml") || text_ends_with(path, ".yml");
+    Compilation c = {options, options->arena, .source = path, .backend.passes = pass_defaults()};
+    Text product = {0};
+    bool ok = (is_suite ? read_suite(&c, err) : file_exists(path) || error_input(err, "there is no file %s", path)) &&
+              read_options(&c, err) && compile(&c, &product, err) && deliver(c.output, &product, err);
+
+    text_free(&product);
+    return ok ? EXIT_FINE : EXIT_WITH_ERROR;
+}
+
+const Command command_compile = {
+    .name = "compile",
+    .operands = "FILE",
+    .summary = "Optimise a .cu or .ptx file, or one case of a suite, to PTX or, with -o X.cubin, to a cubin.",
+    .example = "kfarm compile kernel.cu --block 256 --explain -o kernel.ptx",
+    .options = "output arch toolchain entry flags block shared-bytes pass frozen explain dump-after case set sizes",
+    .fewest_operands = 1,
+    .most_operands = 1,
+    .run = compile_file,
+};

@@ -1,0 +1,96 @@
+/* Evaluates a value for all threads at once. An object's address counts as ORIGIN, in every state space. */
+#include "compiler/analysis/threads.h"
+
+enum { ORIGIN = 1 << 24, MAX_DEPTH = 64 };
+
+Threads threads_new(Arena *arena, const Function *fn, Dim3 block)
+{
+    return (Threads){arena, block, (unsigned)dim3_count(block),
+                     .known = ARENA_ARRAY(arena, const uint64_t *, fn->value_count)};
+}
+
+static bool read_special(const Threads *threads, PtxSpecial special, uint64_t *values)
+{
+    Dim3 block = threads->block;
+
+    for (unsigned t = 0; t < threads->count && special <= SREG_NTID_Z; t++)
+        values[t] = (uint32_t[]){
+            t % block.x, t / block.x % block.y, t / block.x / block.y, block.x, block.y, block.z}[special - SREG_TID_X];
+    for (unsigned t = 0; t < threads->count && special == SREG_LANEID; t++)
+        values[t] = t % WARP_THREADS;
+    return special <= SREG_NTID_Z || special == SREG_LANEID;
+}
+
+static const uint64_t *evaluate(Threads *threads, const Value *value);
+
+static bool compute(Threads *threads, const Instr *instr, uint64_t *values)
+{
+    const uint64_t *columns[4];
+    uint64_t args[4];
+
+    for (unsigned i = 0; i < instr->arg_count; i++) {
+        columns[i] = evaluate(threads, instr->args[i]);
+        if (!columns[i])
+            return false;
+    }
+    for (unsigned t = 0; t < threads->count; t++) {
+        for (unsigned i = 0; i < instr->arg_count; i++)
+            args[i] = columns[i][t];
+        if (!ir_evaluate(instr, args, &values[t]))
+            return false;
+    }
+    return true;
+}
+
+static const Value *first_value(const Instr *phi)
+{
+    unsigned first = 0;
+
+    for (unsigned i = 1; i < phi->arg_count; i++)
+        first = phi->block->preds.items[i]->id < phi->block->preds.items[first]->id ? i : first;
+    return phi->args[first];
+}
+
+static const uint64_t *derive(Threads *threads, const Value *value)
+{
+    const Instr *def = value->def;
+
+    if (def && def->op == IR_CVTA)
+        return evaluate(threads, def->args[0]);
+    if (def && def->op == IR_PHI && threads->first_trip)
+        return evaluate(threads, first_value(def));
+    if (value->kind == VALUE_UNDEFINED || (def && def->op != IR_SPECIAL && !ir_is_arithmetic(def->op)))
+        return NULL;
+
+    uint64_t *values = ARENA_ARRAY(threads->arena, uint64_t, threads->count);
+    for (unsigned t = 0; !def && t < threads->count; t++)
+        values[t] = value->variable ? ORIGIN : value->constant;
+    return !def || (def->op == IR_SPECIAL ? read_special(threads, def->index, values) : compute(threads, def, values))
+               ? values
+               : NULL;
+}
+
+static const uint64_t *evaluate(Threads *threads, const Value *value)
+{
+    static const uint64_t unknown = 0; /* only its address is used */
+
+    if (!value->def)
+        return derive(threads, value);
+    if (!threads->known[value->id]) {
+        const uint64_t *values = ++threads->depth <= MAX_DEPTH ? derive(threads, value) : NULL;
+
+        threads->depth--;
+        threads->known[value->id] = values ? values : &unknown;
+    }
+    return threads->known[value->id] == &unknown ? NULL : threads->known[value->id];
+}
+
+int64_t *threads_offsets(Threads *threads, const Instr *access)
+{
+    const uint64_t *addresses = evaluate(threads, access->args[0]);
+    int64_t *offsets = addresses ? ARENA_ARRAY(threads->arena, int64_t, threads->count) : NULL;
+
+    for (unsigned t = 0; offsets && t < threads->count; t++)
+        offsets[t] = sign_extend(addresses[t] + (uint64_t)access->offset - ORIGIN, 32);
+    return offsets;
+}

@@ -1,0 +1,23 @@
+/* Works out an address for every thread of a block. A block has at most 1,024 threads, so this is both simpler and
+ * stronger than reasoning about affine forms: t ^ 1 and t / 32 need no rules of their own. */
+#ifndef COMPILER_ANALYSIS_THREADS_H
+#define COMPILER_ANALYSIS_THREADS_H
+
+#include "compiler/ir/cfg.h"
+
+typedef struct {
+    Arena *arena;
+    Dim3 block;
+    unsigned count;
+    bool first_trip;        /* take a loop's phis for their first values: a hint, and no proof */
+    const uint64_t **known; /* by value id */
+    unsigned depth;
+} Threads;
+
+Threads threads_new(Arena *arena, const Function *fn, Dim3 block);
+
+/* For a load or store of exactly one object, each thread's offset into it; NULL if that depends on anything but the
+ * thread's index. */
+int64_t *threads_offsets(Threads *threads, const Instr *access);
+
+#endif

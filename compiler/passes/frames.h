@@ -1,0 +1,20 @@
+/* The layout of local memory. The front end puts all of a function's local objects in one array, and nothing in PTX
+ * says where one ends; so the only borders are those that the ranges of the addresses prove. */
+#ifndef COMPILER_PASSES_FRAMES_H
+#define COMPILER_PASSES_FRAMES_H
+
+#include "compiler/passes/cells.h"
+
+/* A local array of reasonable size whose accesses are all in sight and plain. */
+bool frames_is_tractable(const Object *object);
+
+/* The offsets in the object at which the access may start. */
+Placed frames_place(const Ranges *ranges, const Object *object, Instr *access);
+
+/* The end of the last byte that it may touch. */
+int64_t frames_end(const Object *object, const Placed *placed);
+
+/* Makes an array of each stretch of bytes that computed indices reach, and one more of all the rest. */
+void frames_split(Function *fn);
+
+#endif

@@ -1,0 +1,158 @@
+/* local-to-shared: a local array with a computed index moves to a slab. In local memory, lanes with different indices
+ * touch different cache lines; in a slab they never conflict. Word N of a thread's array is row N of its column. */
+#include "compiler/analysis/frequency.h"
+#include "compiler/passes/frames.h"
+#include "compiler/passes/inline.h"
+#include "compiler/passes/passes.h"
+#include "compiler/passes/simplify.h"
+#include "compiler/passes/slab.h"
+
+enum { MAX_OFFERS = 4 };
+
+typedef struct {
+    PtxVariable *variable;
+    const Instr *at; /* an access with a computed index */
+    double heat;     /* how often those run, for each byte */
+} Candidate;
+
+/* Rows are doublewords only if every access is. */
+static unsigned row_bytes(const Object *object)
+{
+    VEC_FOR_EACH (access, object->accesses)
+        if (ir_element_bytes(*access) < 8)
+            return 4;
+    return 8;
+}
+
+/* The address of the byte at `offset`, where that is a multiple of `align`. */
+static Value *slab_address(Builder *b, Slab slab, unsigned unit, Value *offset, unsigned align)
+{
+    Value *row = align < unit ? build_with(b, IR_AND, offset, -(uint64_t)unit) : offset;
+    Value *address = build_binary(b, IR_ADD, false, build_with(b, IR_MUL, row, slab.stride / unit), slab.column);
+
+    return align < unit ? build_binary(b, IR_ADD, false, address, build_with(b, IR_AND, offset, unit - 1)) : address;
+}
+
+static void move_element(Builder *b, Instr *access, unsigned element, Value *address, int64_t offset, Slab slab,
+                         unsigned unit)
+{
+    Unit *forms = b->fn->unit;
+    bool is_split = ir_element_bytes(access) > unit;
+    const char *type = is_split ? "b32" : ptx_type_name(access->form->types[0]);
+    Value *halves[2] = {0};
+
+    for (unsigned half = 0; half <= is_split; half++, offset += slab.stride) {
+        if (access->op == IR_LOAD) {
+            halves[half] = build_load(b, unit_form(forms, "ld.shared.%s", type), address, offset,
+                                      is_split ? 32 : access->results[element]->bits)
+                               ->results[0];
+        } else {
+            Value *value = access->args[1 + element];
+
+            build_store(b, unit_form(forms, "st.shared.%s", type), address, offset,
+                        (Value *[]){is_split ? build_field(b, value, 32 * half, 32, 32, false) : value});
+        }
+    }
+    if (access->op == IR_LOAD)
+        access->results[element]->replacement = is_split ? build_pack(b, halves[0], halves[1]) : halves[0];
+}
+
+static void move_access(Function *fn, Instr *access, Slab slab, unsigned unit)
+{
+    Builder b = build_before(fn, access);
+    Value *offset = build_with(&b, IR_ADD, build_resize(&b, access->args[0], 32, false),
+                               (uint64_t)access->offset - DETACHED_ORIGIN);
+    Value *address = slab_address(&b, slab, unit, offset, ir_access_bytes(access));
+
+    for (unsigned i = 0; i < access->form->vector; i++) {
+        unsigned byte = i * ir_element_bytes(access);
+
+        move_element(&b, access, i, address, byte / unit * slab.stride + byte % unit, slab, unit);
+    }
+    ir_remove(access);
+}
+
+static Function *move_array(const Job *job, Arena *arena, const Function *from, const PtxVariable *variable)
+{
+    Function *fn = ir_clone(from);
+    Memory memory = memory_find(arena, fn);
+    const Object *object = memory_object(&memory, variable);
+
+    if (!object || !frames_is_tractable(object))
+        return NULL;
+
+    unsigned unit = row_bytes(object);
+    cells_detach(fn, &memory, object);
+
+    Slab slab = slab_new(job, fn, (unsigned)(align_up(variable->size, unit) / unit), unit);
+    VEC_FOR_EACH (access, object->accesses)
+        move_access(fn, *access, slab, unit);
+    simplify(fn);
+    return fn;
+}
+
+static int by_heat(const void *a, const void *b)
+{
+    const Candidate *x = a, *y = b;
+
+    return x->heat != y->heat ? (x->heat < y->heat) - (x->heat > y->heat) : (int)x->variable->id - (int)y->variable->id;
+}
+
+static size_t find_candidates(Arena *arena, const Function *fn, Candidate candidates[MAX_OBJECTS])
+{
+    Memory memory = memory_find(arena, fn);
+    const Ranges *ranges = ranges_find(arena, fn);
+    const double *frequency = frequency_of(arena, fn, ranges);
+    size_t count = 0;
+
+    VEC_FOR_EACH (object, memory.objects) {
+        Candidate candidate = {.variable = object->variable};
+
+        if (!frames_is_tractable(object) || memory_is_trig_scratch(&memory, object))
+            continue;
+        VEC_FOR_EACH (access, object->accesses) {
+            Range range = ranges_of_address(ranges, *access);
+
+            if (range.low != range.high) {
+                candidate.heat += frequency[(*access)->block->id] / (double)object->variable->size;
+                candidate.at = candidate.at ? candidate.at : *access;
+            }
+        }
+        if (candidate.at)
+            candidates[count++] = candidate;
+    }
+    qsort(candidates, count, sizeof(Candidate), by_heat);
+    return count;
+}
+
+void pass_local_to_shared(Job *job)
+{
+    Function *fn = inline_for(job, SPACE_LOCAL);
+    Arena *arena = arena_new();
+    Candidate candidates[MAX_OBJECTS];
+    size_t count = 0;
+
+    if (fn) {
+        frames_split(fn);
+        count = find_candidates(arena, fn, candidates);
+    }
+
+    if (!count)
+        job_remark(job, NULL, "nothing to do: no local array that stays in sight has a computed index");
+    for (const Candidate *next = candidates; next < candidates + MIN(count, MAX_OFFERS); next++) {
+        const char *name = job_variable_name(job, next->variable), *why_not;
+
+        if (align_up(next->variable->size, 4) > slab_room(job, fn, &why_not)) {
+            job_remark(job, next->at, "%s stays: %s", name, why_not);
+            continue;
+        }
+
+        Function *moved = move_array(job, arena, fn, next->variable);
+        if (moved && job_offer(job, moved, arena_printf(arena, "move %s", name))) {
+            job_remark(job, next->at, "%s moved to shared memory, a column for each of %u threads", name,
+                       slab_columns(job));
+            fn = moved;
+        }
+    }
+    arena_free(arena);
+}

@@ -1,0 +1,229 @@
+/* overlay-shared: shared arrays that are never in use together get overlapping places in one pool. Where two are used
+ * in turn with no barrier between, one is added, but only where every thread is sure to come and none can be spinning.
+ */
+#include "compiler/analysis/lifetimes.h"
+#include "compiler/analysis/uniformity.h"
+#include "compiler/passes/inline.h"
+#include "compiler/passes/passes.h"
+#include "compiler/passes/simplify.h"
+
+/* Real code casts arrays to float4 without declaring the alignment, and gets away with it. */
+enum { POOL_ALIGN = 16 };
+
+typedef struct {
+    uint64_t offsets[MAX_OBJECTS]; /* as the arrays are listed */
+    uint64_t size;
+} Layout;
+
+typedef struct {
+    Job *job;
+    Arena *arena;
+    Function *fn;
+    Memory memory;
+    VEC(const Object *) arrays; /* the largest first */
+    uint64_t size;              /* as they are */
+    const bool *certain;
+    Lifetimes lifetimes;
+    bool uses_refills;
+    Instrs barriers; /* those added */
+} Overlay;
+
+static bool is_movable(const Object *object)
+{
+    VEC_FOR_EACH (access, object->accesses)
+        if ((*access)->effects & PTX_ASYNC && (!ir_is_ptx(*access, OP_CP) || ptx_has((*access)->form, MOD_MBARRIER)))
+            return false;
+    return !object->escape;
+}
+
+static int by_size(const void *a, const void *b)
+{
+    const Object *x = *(const Object *const *)a, *y = *(const Object *const *)b;
+
+    if (x->variable->size != y->variable->size)
+        return x->variable->size < y->variable->size ? 1 : -1;
+    return x < y ? -1 : 1;
+}
+
+static void find_arrays(Overlay *o)
+{
+    VEC_FOR_EACH (object, o->memory.objects) {
+        if (object->space != SPACE_SHARED || !object->variable->size || !object->accesses.count)
+            continue;
+        if (!is_movable(object)) {
+            job_remark(o->job, object->escape ? object->escape : object->accesses.items[0],
+                       "%s keeps its own storage: %s", job_variable_name(o->job, object->variable),
+                       object->escape ? "its address escapes" : "it is used asynchronously");
+            continue;
+        }
+        VEC_PUSH(o->arena, o->arrays, object);
+        o->size += object->variable->size;
+    }
+    if (o->arrays.count)
+        qsort(o->arrays.items, o->arrays.count, sizeof(Object *), by_size);
+}
+
+/* First fit. */
+static Layout lay_out(Overlay *o)
+{
+    ObjectSet conflicts[MAX_OBJECTS];
+    Layout layout = {0};
+
+    o->lifetimes.refills =
+        o->uses_refills ? lifetimes_find_refills(o->arena, &o->memory, o->certain, job_block(o->job)) : NULL;
+    lifetimes_find_conflicts(&o->lifetimes, conflicts);
+    for (size_t i = 0; i < o->arrays.count; i++) {
+        const Object *array = o->arrays.items[i];
+        uint64_t *at = &layout.offsets[i], size = array->variable->size;
+
+        for (size_t j = 0; j < i;) {
+            uint64_t end = layout.offsets[j] + o->arrays.items[j]->variable->size;
+            bool collides = conflicts[array - o->memory.objects.items] & o->arrays.items[j]->bit && *at < end &&
+                            layout.offsets[j] < *at + size;
+
+            *at = collides ? align_up(end, MAX(array->variable->align, size >= POOL_ALIGN ? POOL_ALIGN : 1)) : *at;
+            j = collides ? 0 : j + 1;
+        }
+        layout.size = MAX(layout.size, *at + size);
+    }
+    return layout;
+}
+
+/* Whether a thread may be waiting for another in some way that a new barrier could hold up for ever. */
+static const Instr *find_waiting(const Overlay *o)
+{
+    FOR_ALL_INSTRS (instr, o->fn) {
+        bool is_barrier = (ir_is_ptx(instr, OP_BAR) || ir_is_ptx(instr, OP_BARRIER)) && !ptx_has(instr->form, MOD_WARP);
+        bool polls = instr->result_count && instr->effects & PTX_READS && instr->effects & PTX_ORDERS;
+        const PtxFunction *callee = ir_callee(instr);
+
+        if (is_barrier ? !uniformity_is_full_barrier(instr) || !o->lifetimes.agreed[instr->block->id]
+                       : ir_is_ptx(instr, OP_MBARRIER) || (polls && (instr->block->loop || o->fn->irreducible)) ||
+                             (ir_is_ptx(instr, OP_CALL) && !(callee && text_starts_with(callee->name, "__internal"))))
+            return instr;
+    }
+    return NULL;
+}
+
+static unsigned warps_with(Overlay *o, uint64_t size)
+{
+    Resources resources = job_current(o->job)->resources;
+
+    resources.shared_bytes = (unsigned)(resources.shared_bytes - MIN(o->size, resources.shared_bytes) + size);
+    return job_resident_warps(o->job, &resources);
+}
+
+/* Keeps a new barrier before `instr` if the pool gets smaller for it. */
+static bool try_barrier(Overlay *o, Instr *instr, Layout *layout)
+{
+    Builder b = build_before(o->fn, instr);
+
+    build_ptx(&b, unit_form(o->fn->unit, "bar.sync"), 0, 1, (Value *[]){ir_constant(o->fn, 32, 0)});
+    cfg_refresh(o->fn);
+
+    Layout divided = lay_out(o);
+    if (divided.size < layout->size) {
+        VEC_PUSH(o->arena, o->barriers, b.before->previous);
+        *layout = divided;
+        return true;
+    }
+    ir_remove(b.before->previous);
+    cfg_refresh(o->fn);
+    return false;
+}
+
+/* Before each array's first access: outside any loop if that will do, else as near as is safe. */
+static void add_barriers(Overlay *o, Layout *layout)
+{
+    VEC_FOR_EACH (array, o->arrays) {
+        Instr *nearest = (*array)->accesses.items[0], *outside;
+
+        while (!o->certain[nearest->block->id])
+            nearest = nearest->block->dominator->last;
+        for (outside = nearest; outside->block->loop || !o->certain[outside->block->id];)
+            outside = outside->block->dominator->last;
+        if (!try_barrier(o, outside, layout) && nearest != outside)
+            try_barrier(o, nearest, layout);
+    }
+}
+
+static Layout find_best_layout(Overlay *o)
+{
+    Layout layout = lay_out(o);
+
+    /* Within a loop an array's life ends only where it is overwritten whole, and that takes the block's shape. */
+    if (o->fn->loops.count && job_block(o->job).x) {
+        o->uses_refills = true;
+        Layout refilled = lay_out(o);
+
+        o->uses_refills = refilled.size < layout.size;
+        layout = o->uses_refills ? refilled : layout;
+    }
+
+    const Instr *waiting = find_waiting(o);
+    Layout divided = layout;
+    if (!waiting)
+        add_barriers(o, &divided);
+    else if (layout.size >= o->size)
+        job_remark(o->job, waiting, "no barrier may be added: threads may wait for each other here");
+    if (!o->barriers.count || job_is_forced(o->job) || warps_with(o, divided.size) > warps_with(o, layout.size))
+        return divided;
+    VEC_FOR_EACH (barrier, o->barriers)
+        ir_remove(*barrier);
+    o->barriers.count = 0;
+    return layout;
+}
+
+static void apply(Overlay *o, const Layout *layout)
+{
+    Job *job = o->job;
+    PtxVariable *pool = unit_variable(o->fn->unit, "kfarm_overlay", SPACE_SHARED, layout->size, POOL_ALIGN);
+
+    for (size_t i = 0; i < o->arrays.count; i++) {
+        pool->align = MAX(pool->align, o->arrays.items[i]->variable->align);
+        build_relocation(o->fn, o->arrays.items[i]->variable, pool, (int64_t)layout->offsets[i]);
+    }
+    if (o->uses_refills)
+        job_assume_block(job, o->fn);
+    simplify(o->fn);
+    if (!job_offer(job, o->fn, "overlay shared arrays"))
+        return;
+    for (size_t i = 0; i < o->arrays.count; i++)
+        job_remark(job, o->arrays.items[i]->accesses.items[0], "%s is at byte %llu of a pool of %llu",
+                   job_variable_name(job, o->arrays.items[i]->variable), (unsigned long long)layout->offsets[i],
+                   (unsigned long long)layout->size);
+    VEC_FOR_EACH (barrier, o->barriers)
+        job_remark(job, *barrier, "added a barrier between two lifetimes");
+}
+
+static void overlay(Overlay *o)
+{
+    Job *job = o->job;
+
+    o->certain = uniformity_find_certain(o->arena, o->fn);
+    o->lifetimes = (Lifetimes){&o->memory, uniformity_find_agreed(o->arena, o->fn), NULL};
+
+    Layout layout = find_best_layout(o);
+    if (layout.size >= o->size)
+        job_remark(job, NULL, "declined: the lifetimes of the %zu shared arrays meet", o->arrays.count);
+    else if (!job_is_forced(job) && job_threads(job) && warps_with(o, layout.size) <= warps_with(o, o->size))
+        job_remark(job, NULL, "declined: %llu bytes could be saved, but no more blocks would be resident",
+                   (unsigned long long)(o->size - layout.size));
+    else
+        apply(o, &layout);
+}
+
+void pass_overlay_shared(Job *job)
+{
+    Overlay o = {job, arena_new(), .fn = inline_for(job, SPACE_SHARED)};
+
+    if (o.fn) {
+        o.memory = memory_find(o.arena, o.fn);
+        find_arrays(&o);
+    }
+    if (o.arrays.count < 2)
+        job_remark(job, NULL, "nothing to do: there are not two shared arrays to overlay");
+    else
+        overlay(&o);
+    arena_free(o.arena);
+}

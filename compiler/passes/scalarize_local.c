@@ -1,0 +1,348 @@
+/* scalarize-local: local arrays and structs become registers.
+ *
+ * It takes turns at two things. It moves into registers the bytes that no computed index can reach, so that one indexed
+ * member does not hold a whole struct on the stack. And it unrolls the loops, and folds the constant tables, that the
+ * remaining indices are made from. Unrolling that frees nothing in the end is thrown away. */
+#include "compiler/ir/slots.h"
+#include "compiler/passes/buffers.h"
+#include "compiler/passes/frames.h"
+#include "compiler/passes/indices.h"
+#include "compiler/passes/inline.h"
+#include "compiler/passes/passes.h"
+#include "compiler/passes/simplify.h"
+#include "compiler/passes/unroll.h"
+
+#include <string.h>
+
+enum {
+    MAX_ROUNDS = 10,
+    MAX_GUESSES = 3,
+    MAX_NESTING = 4,
+    MAX_WORDS = 256,
+    MAX_DATA_CHOICES = 4,    /* an index from data selects among at most this many registers */
+    MAX_BRANCH_CHOICES = 32, /* and so may one that branches chose from constants, as at an unrolled early exit */
+};
+
+static const UnrollLimits limits = {.trips = 1024, .size = 12000, .total = 24000};
+
+typedef struct {
+    Job *job;
+    Arena *arena;
+    Function *fn;
+    Ranges *ranges;
+    Memory memory;
+    bool trusts_all_tables; /* to find out whether a missing const is all that stands in the way */
+    PtxVariable *doubted;   /* a table that an index needs, and that the host may rewrite */
+    const Instr *doubted_at, *first_at;
+    unsigned words, loops;
+} Scalarizer;
+
+static void analyse(Scalarizer *s)
+{
+    s->ranges = ranges_find(s->arena, s->fn);
+    s->memory = memory_find(s->arena, s->fn);
+}
+
+static bool is_candidate(const Scalarizer *s, const Object *object)
+{
+    return frames_is_tractable(object) && !memory_is_trig_scratch(&s->memory, object);
+}
+
+/* `pinned` has a flag for each byte that must stay in memory. Returns whether any was new. */
+static bool pin(const Object *object, const Placed *placed, bool *pinned)
+{
+    size_t length = (size_t)(frames_end(object, placed) - placed->offset);
+    bool is_new = memchr(pinned + placed->offset, false, length) != NULL;
+
+    memset(pinned + placed->offset, true, length);
+    return is_new;
+}
+
+static bool touches_pinned(const Object *object, const Placed *placed, const bool *pinned)
+{
+    return memchr(pinned + placed->offset, true, (size_t)(frames_end(object, placed) - placed->offset));
+}
+
+/* The accesses at fixed offsets that touch nothing pinned. One that touches some of it pins the rest of itself. */
+static PlacedList find_free(Arena *arena, const Ranges *ranges, const Object *object, bool *pinned)
+{
+    PlacedList fixed = {0};
+
+    VEC_FOR_EACH (access, object->accesses) {
+        Placed placed = frames_place(ranges, object, *access);
+
+        if (placed.choices == 1)
+            VEC_PUSH(arena, fixed, placed);
+    }
+    for (size_t i = 0; i < fixed.count;) {
+        if (!touches_pinned(object, &fixed.items[i], pinned)) {
+            i++;
+            continue;
+        }
+        bool grew = pin(object, &fixed.items[i], pinned);
+
+        fixed.items[i] = fixed.items[--fixed.count];
+        i = grew ? 0 : i;
+    }
+    return fixed;
+}
+
+static bool can_select(Scalarizer *s, const Placed *placed)
+{
+    if (placed->stride < ir_element_bytes(placed->instr) || placed->choices > MAX_BRANCH_CHOICES)
+        return false;
+
+    Index index = index_of(s->arena, &s->memory, placed->instr);
+    return placed->choices <= MAX_DATA_CHOICES ||
+           (!index.data && !index.thread && !index.loops.count && !index.tables.count);
+}
+
+static unsigned free_whole(Scalarizer *s, const Object *object, bool may_select)
+{
+    PlacedList accesses = {0};
+    bool is_read = false, all_fit = true;
+
+    VEC_FOR_EACH (access, object->accesses) {
+        Placed placed = frames_place(s->ranges, object, *access);
+
+        is_read |= (*access)->op == IR_LOAD;
+        all_fit = all_fit && (placed.choices == 1 || (may_select && can_select(s, &placed)));
+        VEC_PUSH(s->arena, accesses, placed);
+    }
+
+    unsigned words = is_read && all_fit ? cells_count_words(&accesses) : 0;
+    if (is_read && (!all_fit || words > MAX_WORDS))
+        return 0;
+    cells_detach(s->fn, &s->memory, object);
+    for (size_t i = 0; !is_read && i < accesses.count; i++)
+        ir_remove(accesses.items[i].instr);
+    if (is_read)
+        cells_replace(s->fn, &accesses);
+    return MAX(words, 1);
+}
+
+/* Returns the words that went into registers. */
+static unsigned free_some(Scalarizer *s, bool may_select)
+{
+    unsigned words = 0;
+
+    VEC_FOR_EACH (object, s->memory.objects)
+        words += is_candidate(s, object) ? free_whole(s, object, may_select) : 0;
+    if (words)
+        slots_promote(s->fn);
+    return words;
+}
+
+static bool is_written_elsewhere(const Scalarizer *s, const PtxVariable *table)
+{
+    const PtxModule *module = s->fn->unit->module;
+    const Object *object = memory_object(&s->memory, table);
+
+    VEC_FOR_EACH (access, object->accesses)
+        if ((*access)->effects & PTX_WRITES)
+            return true;
+    VEC_FOR_EACH (function, module->functions)
+        if (*function != s->fn->source && memory_is_named_by(module, *function, table) &&
+            !job_is_declared_const(s->job, table))
+            return true;
+    return object->escape;
+}
+
+static bool trust_tables(Scalarizer *s, const Index *index, const Instr *access)
+{
+    VEC_FOR_EACH (table, index->tables) {
+        if ((*table)->space != SPACE_CONST && is_written_elsewhere(s, *table))
+            return false;
+        if (!s->trusts_all_tables && !job_is_frozen(s->job, *table) && !job_is_declared_const(s->job, *table)) {
+            s->doubted = *table;
+            s->doubted_at = access;
+            return false;
+        }
+    }
+    return true;
+}
+
+static void assume_tables(Scalarizer *s, const Index *index)
+{
+    VEC_FOR_EACH (table, index->tables) {
+        if (!ir_lists_variable(&s->fn->assumed.tables, *table))
+            VEC_PUSH(s->fn->unit->arena, s->fn->assumed.tables, *table);
+        if (job_is_frozen(s->job, *table))
+            job_note(s->fn, "%s keeps its initialiser", job_variable_name(s->job, *table));
+    }
+}
+
+/* Unrolling is of no use to an access if an index from data holds all the same bytes in memory. */
+static void want_loops_of(Scalarizer *s, const Object *object, bool *wanted)
+{
+    bool *pinned = ARENA_ARRAY(s->arena, bool, object->variable->size);
+
+    for (int second = 0; second < 2; second++) {
+        VEC_FOR_EACH (access, object->accesses) {
+            Placed placed = frames_place(s->ranges, object, *access);
+
+            if (placed.choices == 1)
+                continue;
+
+            Index index = index_of(s->arena, &s->memory, *access);
+            if (!second && (index.data || index.thread) && placed.choices > MAX_DATA_CHOICES)
+                pin(object, &placed, pinned);
+            if (!second || index.data || index.thread || touches_pinned(object, &placed, pinned) ||
+                !trust_tables(s, &index, *access))
+                continue;
+            assume_tables(s, &index);
+            VEC_FOR_EACH (loop, index.loops)
+                wanted[(*loop)->id] = true;
+        }
+    }
+}
+
+/* Returns whether some index may have become constant. */
+static bool fix_indices(Scalarizer *s)
+{
+    bool *wanted = ARENA_ARRAY(s->arena, bool, s->fn->loops.count);
+    size_t tables = s->fn->assumed.tables.count;
+
+    VEC_FOR_EACH (object, s->memory.objects)
+        if (is_candidate(s, object))
+            want_loops_of(s, object, wanted);
+    if (s->fn->assumed.tables.count > tables) {
+        simplify(s->fn);
+        return true;
+    }
+
+    unsigned unrolled = unroll_loops(s->fn, s->ranges, wanted, limits);
+    s->loops += unrolled;
+    return unrolled;
+}
+
+/* A struct's index is often another of its members, and is bounded, or made constant by unrolling, only once that
+ * member is a register. So this supposes that all unpinned bytes are, and then checks that no access left can reach
+ * them. If none can, the two programs agree step by step and the supposition was true. Else more is pinned. */
+static unsigned free_unpinned(Scalarizer *s, PtxVariable *variable, bool may_unroll, bool *pinned, bool *grew)
+{
+    Scalarizer trial = *s;
+
+    trial.fn = ir_clone(s->fn);
+    analyse(&trial);
+
+    PlacedList free_accesses = find_free(s->arena, trial.ranges, memory_object(&trial.memory, variable), pinned);
+    unsigned words = cells_count_words(&free_accesses);
+    *grew = false;
+    if (!words || words > MAX_WORDS)
+        return 0;
+    cells_replace(trial.fn, &free_accesses);
+    slots_promote(trial.fn);
+    simplify_basic(trial.fn);
+    analyse(&trial);
+    for (int round = 0; may_unroll && round < MAX_NESTING && fix_indices(&trial); round++)
+        analyse(&trial);
+
+    const Object *rest = memory_object(&trial.memory, variable);
+    if (rest && !frames_is_tractable(rest))
+        return 0;
+    for (size_t i = 0; rest && i < rest->accesses.count; i++) {
+        Placed placed = frames_place(trial.ranges, rest, rest->accesses.items[i]);
+
+        *grew |= pin(rest, &placed, pinned);
+    }
+    if (*grew)
+        return 0;
+    *s = trial;
+    return words;
+}
+
+/* Whether an index is read from the object itself. */
+static bool indexes_itself(Scalarizer *s, const Object *object)
+{
+    VEC_FOR_EACH (access, object->accesses) {
+        const Instr *data = index_of(s->arena, &s->memory, *access).data;
+
+        if (data && data->op == IR_LOAD && memory_target(&s->memory, data->args[0]) == object)
+            return true;
+    }
+    return false;
+}
+
+static unsigned free_members(Scalarizer *s)
+{
+    VEC_FOR_EACH (object, s->memory.objects) {
+        for (int may_unroll = 0; may_unroll < 2 && is_candidate(s, object) && indexes_itself(s, object); may_unroll++) {
+            bool *pinned = ARENA_ARRAY(s->arena, bool, object->variable->size), grew = true;
+            unsigned words = 0;
+
+            for (int guess = 0; grew && guess < MAX_GUESSES; guess++)
+                words = free_unpinned(s, object->variable, may_unroll, pinned, &grew);
+            if (words)
+                return words;
+        }
+    }
+    return 0;
+}
+
+/* The function as it was when something was last freed; NULL if nothing was. */
+static Function *scalarize(Scalarizer *s)
+{
+    Function *best = NULL;
+    unsigned loops = 0;
+
+    for (int round = 0; round < MAX_ROUNDS; round++) {
+        frames_split(s->fn);
+        analyse(s);
+        VEC_FOR_EACH (object, s->memory.objects)
+            if (!s->first_at && is_candidate(s, object) && object->accesses.count)
+                s->first_at = object->accesses.items[0];
+
+        unsigned words = free_some(s, false);
+        words = words ? words : free_members(s);
+        if (!words && fix_indices(s))
+            continue;
+        words = words ? words : free_some(s, true);
+        if (!words)
+            break;
+        simplify(s->fn);
+        s->words += words;
+        loops = s->loops;
+        best = ir_clone(s->fn);
+    }
+    s->loops = loops;
+    return best;
+}
+
+static void blame_missing_const(const Scalarizer *s)
+{
+    Job *job = s->job;
+    Scalarizer bold = {job, s->arena, inline_for(job, SPACE_LOCAL), .trusts_all_tables = true};
+
+    if (scalarize(&bold) && bold.words > s->words)
+        job_remark(job, s->doubted_at,
+                   "an array stays in local memory only because the host may rewrite the table %s; declare that const, "
+                   "or mark it frozen",
+                   job_variable_name(job, s->doubted));
+}
+
+void pass_scalarize_local(Job *job)
+{
+    Function *fn = inline_for(job, SPACE_LOCAL);
+
+    if (!fn) {
+        job_remark(job, NULL, "nothing to do: there is no local array");
+        return;
+    }
+
+    Scalarizer s = {job, arena_new(), .fn = fn};
+    s.fn = scalarize(&s);
+    if (s.fn) {
+        frames_split(s.fn);
+        if (s.loops && s.fn->assumed.buffers.count)
+            buffers_optimise(s.fn);
+        if (job_offer(job, s.fn, "move local arrays into registers"))
+            job_remark(job, s.first_at, "%u bytes of local memory became registers; %u loops were unrolled for it",
+                       4 * s.words, s.loops);
+    } else {
+        job_remark(job, NULL, "declined: every local array escapes, or has an index that cannot be made constant");
+    }
+    if (s.doubted)
+        blame_missing_const(&s);
+    arena_free(s.arena);
+}

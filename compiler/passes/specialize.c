@@ -1,0 +1,160 @@
+/* specialize: builds the kernel for one launch. Integer arguments and the launch's dimensions become constants, and
+ * buffers are known to be distinct and aligned. Float arguments stay: they are free operands as they are.
+ *
+ * The constants bound indices and trip counts, which the simplifier and the unroller then use. Unrolling and reusing
+ * loads cost registers, so there are three levels, and the boldest that ptxas can hold is taken. */
+#include "compiler/passes/buffers.h"
+#include "compiler/passes/passes.h"
+#include "compiler/passes/simplify.h"
+#include "compiler/passes/unroll.h"
+
+#include <inttypes.h>
+
+enum { MAX_NESTING = 4, REMAINDER_TRIPS = 3 };
+
+typedef enum { LEVEL_CONSTANTS, LEVEL_BUFFERS, LEVEL_LOOPS } Level;
+
+static const UnrollLimits limits = {.trips = 32, .size = 800, .total = 12000};
+
+typedef struct {
+    unsigned loops;
+    BufferGains buffers;
+} Gains;
+
+static bool is_float(const PtxVariable *param)
+{
+    return ptx_type_class(param->type) == CLASS_FLOAT;
+}
+
+static void replace_scalar(Function *fn, const PtxVariable *param, uint64_t bits)
+{
+    FOR_ALL_INSTRS (load, fn) {
+        if (load->op != IR_LOAD || load->args[0]->variable != param || load->result_count != 1 || load->offset < 0 ||
+            (uint64_t)load->offset + ir_access_bytes(load) > param->size ||
+            ptx_type_class(load->form->types[0]) == CLASS_FLOAT)
+            continue;
+
+        unsigned length = 8 * ir_element_bytes(load);
+        uint64_t value = bits >> 8 * load->offset & low_mask(length);
+        ir_replace(load, ir_constant(fn, load->results[0]->bits,
+                                     load->is_signed ? (uint64_t)sign_extend(value, length) : value));
+    }
+}
+
+static void assume_arguments(Function *fn, const LaunchFacts *launch)
+{
+    const PtxVariables *params = &fn->source->params;
+    Text buffers = {0};
+
+    for (size_t i = 0; i < params->count; i++) {
+        PtxVariable *param = params->items[i];
+        ArgFact fact = launch->args.count == params->count ? launch->args.items[i] : (ArgFact){0};
+
+        if (fact.kind == FACT_BUFFER && param->size == 8) {
+            VEC_PUSH(fn->unit->arena, fn->assumed.buffers, param);
+            text_printf(&buffers, "%s%zu", buffers.length ? ", " : "", i);
+        } else if (fact.kind != FACT_SCALAR || param->size > 8) {
+            fn->assumed.unknown_pointers |= param->size >= 8;
+        } else if (!is_float(param)) {
+            replace_scalar(fn, param, fact.bits);
+            job_note(fn, "argument %zu = %" PRId64, i, sign_extend(fact.bits, 8 * (unsigned)param->size));
+        }
+    }
+    if (buffers.length)
+        job_note(fn, "arguments %s are distinct buffers, aligned to %d bytes", text_string(&buffers), BUFFER_ALIGN);
+    text_free(&buffers);
+}
+
+static void assume_launch(const Job *job, Function *fn)
+{
+    Dim3 grid = job->request->launch.grid;
+
+    job_assume_block(job, fn);
+    if (dim3_count(grid)) {
+        fn->assumed.grid = grid;
+        job_note(fn, "grid = %u, %u, %u", grid.x, grid.y, grid.z);
+    }
+    assume_arguments(fn, &job->request->launch);
+    simplify(fn);
+}
+
+/* nvcc marks the remainder of a loop that it has unrolled as the user marks one with `#pragma unroll 1`. */
+static unsigned unroll_innermost(Function *fn)
+{
+    Arena *arena = arena_new();
+    Ranges *ranges = ranges_find(arena, fn);
+    bool *wanted = ARENA_ARRAY(arena, bool, fn->loops.count);
+
+    VEC_FOR_EACH (item, fn->loops) {
+        const Loop *loop = *item;
+        uint64_t trips = ranges_trips(ranges, loop);
+
+        wanted[loop->id] = loop->is_innermost && (!loop->header->no_unroll || (trips && trips <= REMAINDER_TRIPS));
+    }
+
+    unsigned count = unroll_loops(fn, ranges, wanted, limits);
+    arena_free(arena);
+    return count;
+}
+
+static Gains optimise(Function *fn, Level level)
+{
+    Gains gains = {0};
+
+    for (unsigned depth = 0, count = level == LEVEL_LOOPS; count && depth < MAX_NESTING; depth++) {
+        count = unroll_innermost(fn);
+        gains.loops += count;
+    }
+    if (level == LEVEL_CONSTANTS)
+        return gains;
+    gains.buffers = buffers_optimise(fn);
+    return gains;
+}
+
+/* The kernel as it came has unknown trip counts, so its cost says nothing; each level is held to the plainest. */
+static const char *find_objection(Job *job, const Version *version, const Function *plainest)
+{
+    const Resources *before = &job_current(job)->resources, *after = &version->resources;
+    const char *objection = job_objection(job, version);
+
+    if (objection)
+        return objection;
+    if (after->spill_stores + after->spill_loads > before->spill_stores + before->spill_loads)
+        return "it would spill more";
+    if (job_resident_warps(job, after) < job_resident_warps(job, before) &&
+        version->time > cost_time(job, plainest, before))
+        return "it would cost more occupancy than it saves work";
+    return NULL;
+}
+
+void pass_specialize(Job *job)
+{
+    static const char *const level_names[] = {"use the launch's constants", "use the buffers' facts", "unroll loops"};
+    const LaunchFacts *launch = &job->request->launch;
+
+    if (!launch->block.x && !launch->grid.x && !launch->args.count) {
+        job_remark(job, NULL, "nothing to do: nothing is known of the launch");
+        return;
+    }
+
+    Function *plainest = ir_clone(job->current.fn);
+    assume_launch(job, plainest);
+    for (int level = LEVEL_LOOPS; level >= LEVEL_CONSTANTS; level--) {
+        Function *fn = ir_clone(plainest);
+        Gains gains = optimise(fn, level);
+        Version version = job_measure(job, fn);
+        const char *objection = find_objection(job, &version, plainest);
+
+        level -= level == LEVEL_LOOPS && !gains.loops;
+        if (objection && !(level == LEVEL_CONSTANTS && job_is_forced(job) && !job_objection(job, &version))) {
+            job_remark(job, NULL, "declined to %s: %s", level_names[level], objection);
+            continue;
+        }
+        job_adopt(job, version);
+        job_remark(job, NULL,
+                   "%u loops unrolled, %u loads read-only, %u accesses saved, %u joined into wider ones; the code is "
+                   "right for this launch only",
+                   gains.loops, gains.buffers.read_only, gains.buffers.saved, gains.buffers.joined);
+        return;
+    }
+}
