@@ -11,7 +11,7 @@
 
 static const Command *const commands[] = {
     &command_run,    &command_check, &command_compile,  &command_init,   &command_doctor,      &command_export, &command_status,
-    &command_attach, &command_cancel, &command_coordinator, &command_invite, &command_revoke, &command_agent,
+    &command_attach, &command_cancel, &command_coordinator, &command_invite, &command_revoke, &command_agent, &command_calibrate,
 };
 
 static void print_overview(FILE *stream)

@@ -14,6 +14,10 @@
     X(TOOLCHAIN, "toolchain", "WHICH", "a toolkit, conda or pip prefix, or clang; on a farm, a name; repeatable") \
     X(BACKEND, "backend", "NAME", "only vendor, or only embedded") \
     X(CHECKS, "checks", "all|memory", "the simulator's checkers (default: all)") \
+    X(DEVICE, "device", "FILE", "the GPU whose times the simulator estimates (default: an H100, for sm_90)") \
+    X(NO_ESTIMATE, "no-estimate", NULL, "on the simulator, leave out the time estimate") \
+    X(SM_COUNT, "sm-count", "N", "the card's multiprocessors") \
+    X(L2_MB, "l2-mb", "N", "its L2 cache, in megabytes") \
     X(CASE, "case", "GLOB", "only these cases; repeatable") \
     X(SET, "set", "NAME=VALUE", "pin a param, size or pass; repeatable") \
     X(JOBS, "jobs", "N", "workers (default: one for each core)") \

@@ -96,6 +96,7 @@ static void add_times(Report *report, Table *table, const json_t *result, const 
     table_add(table, result == baseline          ? "baseline"
                      : isnan(base_us / time_us) ? ""
                                                 : arena_printf(report->arena, "%s%.2fx", mark, base_us / time_us));
+    table_add(table, json_get_string(json_object_get(result, "counters"), "bottleneck"));
 }
 
 static void add_row(Report *report, Table *table, const json_t *result, const json_t *previous)
@@ -187,7 +188,7 @@ static void print_totals(const Report *report, const json_t *run)
 void report_run(Arena *arena, const json_t *run)
 {
     static const char *const headings[] = {"case",    "variant",    "status",   ">registers",   ">spill", ">stack",
-                                           ">shared", ">occupancy", ">time us", ">vs baseline", NULL};
+                                           ">shared", ">occupancy", ">time us", ">vs baseline", "limited by", NULL};
     const json_t *results = json_object_get(run, "results");
     Report report = {.arena = arena,
                      .results = results,

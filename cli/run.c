@@ -54,7 +54,7 @@ const Command command_run = {
     .operands = "SUITE...",
     .summary = "Build, run and check every variant, and store the run.",
     .example = "kfarm run suite.yaml --on sim --set TILE=16",
-    .options = "on sizes arch toolchain backend checks case set jobs timeout label commit branch db farm tag priority "
+    .options = "on sizes arch toolchain backend checks device no-estimate case set jobs timeout label commit branch db farm tag priority "
                "wait detach config json",
     .fewest_operands = 1,
     .most_operands = SIZE_MAX,

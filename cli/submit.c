@@ -1,6 +1,8 @@
 #include "cli/submit.h"
 
 #include "agent/config.h"
+#include "common/device.h"
+#include "common/file.h"
 #include "common/path.h"
 #include "common/process.h"
 #include "common/signals.h"
@@ -18,6 +20,22 @@ typedef struct {
     size_t bytes;
 } Batch;
 
+/* The file's text travels with each job, and is checked here so that a mistake in it is the user's to see. */
+static bool read_device_file(const Options *options, JobOptions *job, Error *err)
+{
+    const char *path = option_text(options, OPTION_DEVICE);
+    DeviceFile device;
+    Text text = {0};
+
+    job->no_estimate = option_text(options, OPTION_NO_ESTIMATE) != NULL;
+    if (!path)
+        return true;
+
+    bool read = file_read(path, MAX_DEVICE_FILE_BYTES, &text, err);
+    job->device_file = text_finish(&text, options->arena);
+    return read && device_parse(options->arena, path, job->device_file, &device, err);
+}
+
 bool submit_prepare(const Options *options, Plan *plan, Error *err)
 {
     static const char *const check_names[] = {"all", "memory", NULL};
@@ -29,6 +47,7 @@ bool submit_prepare(const Options *options, Plan *plan, Error *err)
                    .options.timeout_seconds = DEFAULT_TIMEOUT_SECONDS};
     if (!option_choice(options, OPTION_BACKEND, backend_names, &backend, err) ||
         !option_choice(options, OPTION_CHECKS, check_names, &checks, err) ||
+        !read_device_file(options, &plan->options, err) ||
         !option_count(options, OPTION_JOBS, 1, MAX_AGENT_JOBS, &jobs, err) ||
         !option_number(options, OPTION_TIMEOUT, 0.001, 1e6, &plan->options.timeout_seconds, err))
         return false;

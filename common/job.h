@@ -22,6 +22,8 @@ typedef struct {
 typedef struct {
     bool probe; /* only compile, to check entries and argument lists; nothing is stored */
     bool memory_checks_only;
+    bool no_estimate;
+    const char *device_file; /* its text; NULL for the built-in one */
     double timeout_seconds;
 } JobOptions;
 

@@ -124,6 +124,9 @@ static void compare(Run *run, const Slot *slot, Memory want, Text *complaint)
     if (check_is_near_miss(&mismatch) && json_get_bool(run->outcome, "contracted"))
         text_add(complaint, "; the cause may be contraction: ptxas is free to fuse this kernel's multiplies into its "
                             "adds, which --fmad=false forbids");
+    if (check_is_near_miss(&mismatch) && json_get_bool(run->outcome, "approximated"))
+        text_add(complaint, "; the kernel has approximate instructions, whose last bits the simulator does not share "
+                            "with a GPU");
 }
 
 static const char *why_unchecked(Run *run, const Arg *arg)

@@ -1,7 +1,7 @@
 #include "agent/run/sim_device.h"
 
 #include "agent/run/check.h"
-#include "agent/sim/sim.h"
+#include "agent/run/sim_estimate.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -11,6 +11,7 @@ typedef struct {
     Device device;
     uint64_t allocated;
     const Order *order;
+    const Text *code;
     Sim *sim;
 } SimDevice;
 
@@ -65,9 +66,8 @@ static Scan scan(Device *device, Memory got, Memory want, DType type, Tolerance 
                   .digest = digest_units(got.host, got.bytes, digest_unit(type))};
 }
 
-static bool load(Device *device, const Order *order, const Text *code, json_t *outcome)
+static Sim *open_module(const Order *order, const Text *code, Error *err)
 {
-    SimDevice *self = (SimDevice *)device;
     const char *source = order->variant.files.items[0].path;
     bool users_ptx = text_ends_with(source, ".ptx") && order->variant.backend == BACKEND_VENDOR;
     SimOptions options = {.sm = arch_number(order->arch),
@@ -75,10 +75,18 @@ static bool load(Device *device, const Order *order, const Text *code, json_t *o
                           .all_checks = !order->options.memory_checks_only,
                           .contract = order->build.contract,
                           .source = users_ptx ? NULL : source};
+
+    return sim_new(users_ptx ? source : "PTX", code->data, &options, err);
+}
+
+static bool load(Device *device, const Order *order, const Text *code, json_t *outcome)
+{
+    SimDevice *self = (SimDevice *)device;
     Error err;
 
     self->order = order;
-    self->sim = sim_new(users_ptx ? source : "PTX", code->data, &options, &err);
+    self->code = code;
+    self->sim = open_module(order, code, &err);
     return self->sim || outcome_set(outcome, STATUS_UNSUPPORTED, "%s", err.text);
 }
 
@@ -127,6 +135,21 @@ static bool launch(Device *device, void **args, json_t *outcome)
     json_set_int(outcome, "thread_instructions", (int64_t)report.thread_instructions);
     json_set_figure(outcome, "sim_seconds", report.seconds);
     json_set_bool(outcome, "contracted", report.contracted);
+    json_set_bool(outcome, "approximated", report.approximated);
+    return true;
+}
+
+/* The module is loaded anew, since the checked launch may have changed its variables. */
+static bool measure(Device *device, void **args, Restores restores, json_t *outcome)
+{
+    const SimDevice *self = (SimDevice *)device;
+    Error err;
+    Sim *sim = self->order->options.no_estimate ? NULL : open_module(self->order, self->code, &err);
+
+    (void)args, (void)restores;
+    if (sim)
+        sim_estimate_order(sim, self->order, outcome);
+    sim_free(sim);
     return true;
 }
 
@@ -145,6 +168,7 @@ Device *sim_device_new(void)
                             .unload = unload,
                             .find_variable = find_variable,
                             .bind = bind_buffer,
-                            .launch = launch};
+                            .launch = launch,
+                            .measure = measure};
     return &self->device;
 }

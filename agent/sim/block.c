@@ -4,6 +4,10 @@
 #include "agent/sim/check/race.h"
 #include "agent/sim/frame.h"
 #include "agent/sim/ops/barrier.h"
+#include "agent/sim/stop.h"
+
+/* A loop that an undefined value controls may never end. */
+enum { MAX_ROUNDS_IN_DOUBT = 16 };
 
 static size_t shared_bytes(const Launch *launch)
 {
@@ -48,6 +52,7 @@ void sim_block_free(Block *block)
 void sim_block_start(Block *block, uint64_t number)
 {
     const Launch *launch = block->launch;
+    const SharedArray *reserved = &launch->program->shared.items[SHARED_RESERVED];
 
     block->number = number;
     block->id[0] = number % launch->grid.x;
@@ -56,6 +61,9 @@ void sim_block_start(Block *block, uint64_t number)
     block->live_warps = (uint32_t)low_bits(launch->warps);
     block->clock = 0;
     storage_clear(&block->shared, 0, shared_bytes(launch));
+    /* The system clears its own part. */
+    if (block->shared.undefined)
+        memset(block->shared.undefined + reserved->offset, 0, reserved->size);
     barrier_reset_all(block);
     if (block->races)
         races_restart(block->races);
@@ -74,6 +82,9 @@ Pause sim_block_run(Block *block)
     }
     FOR_EACH_LANE (w, block->live_warps)
         can_run |= block->warps[w].live != block->warps[w].waiting;
+    if (block->suspicion.status != STATUS_PASS &&
+        (!block->live_warps || ++block->rounds_in_doubt > MAX_ROUNDS_IN_DOUBT))
+        sim_confirm(block);
     if (block->live_warps && !can_run)
         barrier_report_deadlock(block);
     return pause;

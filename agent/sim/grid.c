@@ -213,7 +213,7 @@ void sim_run_grid(Launch *launch, SimReport *report)
     launch->failed_block = UINT64_MAX;
     for (unsigned i = 0; i < count; i++) {
         workers[i].launch = launch;
-        workers[i].resident_limit = count_resident_blocks(launch) / count + 1;
+        workers[i].resident_limit = launch->profile ? 1 : count_resident_blocks(launch) / count + 1;
     }
     while (started < count && pthread_create(&workers[started].thread, NULL, work, &workers[started]) == 0)
         started++;

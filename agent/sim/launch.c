@@ -42,7 +42,7 @@ static bool check_shared(const Sim *sim, const Program *program, const SimLaunch
     return true;
 }
 
-static const Program *prepare(Sim *sim, const SimLaunch *request, Error *err)
+const Program *sim_prepare(Sim *sim, const SimLaunch *request, Error *err)
 {
     const PtxFunction *entry = ptx_find_function(sim->module, request->entry);
 
@@ -117,7 +117,7 @@ void sim_launch_profiled(Sim *sim, const SimLaunch *request, Profile *profile, S
 
     *report = (SimReport){.status = STATUS_PASS};
     text_free(&sim->printed);
-    const Program *program = prepare(sim, request, &err);
+    const Program *program = sim_prepare(sim, request, &err);
     if (!program) {
         report->status = STATUS_LAUNCH_ERROR;
         snprintf(report->message, sizeof report->message, "%.1000s", err.text);

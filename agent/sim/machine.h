@@ -124,7 +124,9 @@ struct Block {
     VEC(Frame *) frames;
     size_t frame_bytes;
     Text printed;
-    Text strings[3];   /* scratch for printf */
+    Text strings[3];     /* scratch for printf */
+    SimReport suspicion; /* see sim_suspect */
+    unsigned rounds_in_doubt;
     SimReport *report; /* for sim_stop, as is `escape` */
     jmp_buf *escape;
 };
@@ -162,7 +164,7 @@ INLINE void warp_activate(Warp *warp, Mask lanes)
 /* The active lanes that an op's guard lets through. */
 INLINE Mask warp_guarded_lanes(const Warp *warp, const Op *op)
 {
-    return (row_to_mask(row_at(warp, op->guard)) ^ word_of_bool(op->guard_negated)) & warp->active;
+    return (row_to_mask(row_at(warp, op->guard.row)) ^ word_of_bool(op->guard.negated)) & warp->active;
 }
 
 INLINE unsigned warp_thread(const Warp *warp, unsigned lane)

@@ -83,17 +83,21 @@ typedef struct {
     Slots results, arguments;  /* in the caller's frame */
 } Call;
 
+typedef struct {
+    Ref row;
+    bool present, negated;
+} Guard;
+
 struct Op {
     Handler run;
     Ref *in, *out;
     uint8_t in_count, out_count;
     bool ends_run;
     bool accesses_memory; /* and so has `memory` */
-    bool guarded, guard_negated;
-    uint8_t wide_args;               /* bit i: argument i takes two inputs */
-    uint8_t bits;                    /* of the type that the op works on */
-    bool is_signed;                  /* likewise */
-    Ref guard;                       /* if `guarded` */
+    uint8_t wide_args;    /* bit i: argument i takes two inputs */
+    uint8_t bits;         /* of the type that the op works on */
+    bool is_signed;       /* likewise */
+    Guard guard;
     Handler unguarded;               /* `run` without its test of the guard */
     PtxModifier mode;                /* whichever modifier chooses among the op's behaviours */
     PtxModifier rounding;            /* MOD_RN unless the instruction says otherwise */

@@ -26,7 +26,7 @@ typedef struct {
 #if defined(__clang__) || defined(__SANITIZE_ADDRESS__)
 #define ACROSS_LANES(l) for (unsigned l = 0; l < LANES; l++)
 #else
-#define ACROSS_LANES(l) _Pragma("GCC ivdep") _Pragma("GCC unroll 4") for (unsigned l = 0; l < LANES; l++)
+#define ACROSS_LANES(l) _Pragma("GCC ivdep") _Pragma("GCC unroll 8") for (unsigned l = 0; l < LANES; l++)
 #endif
 
 /* A loop over the set bits of a mask, lowest first. */

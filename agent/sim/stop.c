@@ -36,10 +36,9 @@ static const Op *nearest_with_line(const Warp *warp, const Op *op)
     return near->line ? near : op;
 }
 
-static void describe(const Warp *warp, const Op *op, unsigned lane, const char *format, va_list args)
+static void describe(SimReport *report, const Warp *warp, const Op *op, unsigned lane, const char *format, va_list args)
 {
     const Block *block = warp->block;
-    SimReport *report = block->report;
     const char *what = report->status == STATUS_FAULT ? fault_kind_name(report->fault) : status_name(report->status);
 
     op = nearest_with_line(warp, op);
@@ -50,25 +49,52 @@ static void describe(const Warp *warp, const Op *op, unsigned lane, const char *
     vsnprintf(report->message + length, sizeof report->message - length, format, args);
 }
 
-void sim_fault(const Warp *warp, const Op *op, unsigned lane, FaultKind kind, const char *format, ...)
+void sim_suspect(const Warp *warp, const Op *op, unsigned lane, const char *format, ...)
 {
+    SimReport *suspicion = &warp->block->suspicion;
     va_list args;
 
-    warp->block->report->status = STATUS_FAULT;
-    warp->block->report->fault = kind;
+    if (suspicion->status != STATUS_PASS)
+        return;
+    suspicion->status = STATUS_FAULT;
+    suspicion->fault = FAULT_UNINITIALIZED;
     va_start(args, format);
-    describe(warp, op, lane, format, args);
+    describe(suspicion, warp, op, lane, format, args);
     va_end(args);
-    longjmp(*warp->block->escape, 1);
+}
+
+void sim_confirm(Block *block)
+{
+    if (block->suspicion.status == STATUS_PASS)
+        return;
+    *block->report = block->suspicion;
+    longjmp(*block->escape, 1);
+}
+
+void sim_fault(const Warp *warp, const Op *op, unsigned lane, FaultKind kind, const char *format, ...)
+{
+    Block *block = warp->block;
+    va_list args;
+
+    if (kind != FAULT_RACE)
+        sim_confirm(block);
+    block->report->status = STATUS_FAULT;
+    block->report->fault = kind;
+    va_start(args, format);
+    describe(block->report, warp, op, lane, format, args);
+    va_end(args);
+    longjmp(*block->escape, 1);
 }
 
 void sim_stop(const Warp *warp, const Op *op, Status status, const char *format, ...)
 {
+    Block *block = warp->block;
     va_list args;
 
-    warp->block->report->status = status;
+    sim_confirm(block);
+    block->report->status = status;
     va_start(args, format);
-    describe(warp, op, first_lane(warp->active ? warp->active : warp->live), format, args);
+    describe(block->report, warp, op, first_lane(warp->active ? warp->active : warp->live), format, args);
     va_end(args);
-    longjmp(*warp->block->escape, 1);
+    longjmp(*block->escape, 1);
 }

@@ -8,6 +8,13 @@
 _Noreturn void sim_fault(const Warp *warp, const Op *op, unsigned lane, FaultKind kind, const char *format, ...)
     __attribute__((format(printf, 5, 6)));
 
+/* Notes an `uninitialized` fault and returns. A read that comes too early looks just like one of unwritten memory,
+ * until the write comes and shows it to be a race, which is the better report. Any other end of the block, and
+ * sim_confirm, report what was noted. */
+void sim_suspect(const Warp *warp, const Op *op, unsigned lane, const char *format, ...)
+    __attribute__((format(printf, 4, 5)));
+void sim_confirm(Block *block);
+
 /* For a status other than a fault. */
 _Noreturn void sim_stop(const Warp *warp, const Op *op, Status status, const char *format, ...)
     __attribute__((format(printf, 4, 5)));

@@ -134,6 +134,17 @@ KERNEL(read_rate)
         out[0] = any;
 }
 
+// Four lanes take the first half of a line, and the second only when that has come.
+KERNEL(split_rate)
+{
+    const uint4 *at = (const uint4 *)in + thread_index() / 4 * 8 * rounds + threadIdx.x % 4;
+#pragma unroll 1
+    for (int r = 0; r < 2 * rounds; r++)
+        at += 4 + __ldcg(at).x;
+    if (at == (const uint4 *)in)
+        out[0] = 1;
+}
+
 KERNEL(write_rate)
 {
     for (int r = 0; r < rounds; r++)

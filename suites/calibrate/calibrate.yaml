@@ -1,5 +1,6 @@
 # Measures a GPU for the simulator's time model. Each case is named for the key of the device file that it gives:
-#   kfarm run suites/calibrate/calibrate.yaml --on gpu --json | kfarm calibrate --sm-count 132 --l2-mb 50 > my-gpu.yaml
+#   kfarm run suites/calibrate/calibrate.yaml --on gpu
+#   kfarm calibrate --sm-count 132 --l2-mb 50 -o my-gpu.yaml
 suite: calibrate
 defaults:
   source: calibrate.cu
@@ -22,10 +23,6 @@ cases:
   - name: blocks_per_ns
     entry: empty
     sizes: {blocks: {gpu: 1048576, sim: 2}, threads: 32, rounds: {gpu: 1, sim: 1}, work: 1048576}
-  - name: roomy_blocks_per_ns
-    entry: empty
-    sizes: {blocks: {gpu: 131072, sim: 2}, threads: 32, rounds: 1, work: 131072}
-    shared_bytes: 98304
   - name: warps_per_ns
     entry: empty
     sizes: {blocks: {gpu: 131072, sim: 2}, threads: 1024, rounds: {gpu: 1, sim: 1}, work: 4194304}
@@ -122,6 +119,9 @@ cases:
     entry: read_rate
     sizes: {blocks: {gpu: 32768, sim: 2}, threads: 256, rounds: {gpu: 4, sim: 1}, work: 536870912, words: {gpu: 134217728, sim: 4096}}
     params: {LINES: 4194304, SCATTER: 0}
+  - name: dram_split_bytes_per_ns
+    entry: split_rate
+    sizes: {blocks: {gpu: 16384, sim: 2}, threads: 256, rounds: {gpu: 4, sim: 1}, work: 536870912, words: {gpu: 134217728, sim: 4096}}
   - name: dram_copy_bytes_per_ns
     entry: copy_rate
     sizes: {blocks: {gpu: 131072, sim: 2}, threads: 256, rounds: {gpu: 1, sim: 1}, work: 1073741824, words: {gpu: 134217728, sim: 4096}}

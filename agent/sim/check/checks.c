@@ -10,6 +10,12 @@ uint64_t checks_key(const Access *access, unsigned lane)
     return ((uint64_t)access->window.region << REGION_SHIFT) + access->window.skipped + access->positions.lane[lane];
 }
 
+/* Cooperative groups keep their own state in the reserved array, and rely on shuffles to order it. */
+static bool may_race(const Access *access)
+{
+    return access->window.space == SPACE_SHARED && access->window.low != shared_array_address(SHARED_RESERVED);
+}
+
 static void synchronise(Warp *warp, const Op *op, const Access *access, bool reads, bool writes)
 {
     if (op->memory.strength == ACCESS_PLAIN || !warp->block->races)
@@ -30,6 +36,7 @@ static bool read_taint(const Warp *warp, const Op *op, const Access *access, uns
 
     if (!storage)
         return false;
+    taint->bits = (Row){{0}};
     access_gather(access, storage->undefined, word, &taint->bits);
     ACROSS_LANES (l)
         any |= taint->bits.lane[l];
@@ -72,7 +79,7 @@ void checks_load(Warp *warp, const Op *op, const Access *access)
 {
     Taint taint;
 
-    if (access->window.space == SPACE_SHARED)
+    if (may_race(access))
         races_read(warp->block->races, warp, op, access);
     else if (op->memory.read_only && access->window.space == SPACE_GLOBAL)
         read_only_note(warp->block->launch->read_only, warp, op, access, false);
@@ -86,7 +93,7 @@ void checks_load(Warp *warp, const Op *op, const Access *access)
 
 void checks_store(Warp *warp, const Op *op, const Access *access)
 {
-    if (access->window.space == SPACE_SHARED)
+    if (may_race(access))
         races_write(warp->block->races, warp, op, access, false);
     if (!access->window.storage)
         check_global_write(warp, op, access);
@@ -110,7 +117,7 @@ static void update_taint(Warp *warp, const Op *op, const Access *access, unsigne
 
 void checks_atomic(Warp *warp, const Op *op, const Access *access)
 {
-    if (access->window.space == SPACE_SHARED)
+    if (may_race(access))
         races_write(warp->block->races, warp, op, access, true);
     if (!access->window.storage)
         check_global_write(warp, op, access);

@@ -58,7 +58,7 @@ void read_only_note(ReadOnly *marks, Warp *warp, const Op *op, const Access *acc
     Mark *stretch = marks->regions[access->window.region] + (access->window.skipped >> shift);
     uint16_t own = (uint16_t)(FIRST_MARK + 2 * (op->line <= MAX_LINE ? op->line : 0) + writes);
 
-    FOR_EACH_LANE (l, access_is_uniform(access) ? access->lanes & -access->lanes : access->lanes) {
+    FOR_EACH_LANE (l, access->pattern == PATTERN_UNIFORM ? access->lanes & -access->lanes : access->lanes) {
         Mark *first = stretch + (access->positions.lane[l] >> shift);
         for (Mark *mark = first; mark < first + count; mark++) {
             uint16_t old = atomic_load_explicit(mark, memory_order_relaxed);

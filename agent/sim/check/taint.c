@@ -58,21 +58,23 @@ void taint_export(const Warp *warp, Ref ref, Taint *taint)
 void taint_forbid(Warp *warp, const Op *op, Ref ref, Mask lanes, uint32_t bits, const char *reaches)
 {
     const Taint *taint = taint_of(warp, ref);
+    Mask spoiled = tainted_lanes(taint, bits) & lanes;
 
-    FOR_EACH_LANE (l, tainted_lanes(taint, bits) & lanes) {
-        Origin origin = taint->origins[l];
-        uint32_t address = (uint32_t)origin, array = shared_array_at(address);
-        const Program *program = warp->block->launch->program;
-        const Op *load = warp_op(warp, (uint32_t)(origin >> 32) - 1);
-        if (array < program->shared.count)
-            sim_fault(warp, load, l, FAULT_UNINITIALIZED,
-                      "nothing wrote byte %u of %s (shared address 0x%x), and the value read there reaches %s at %s",
-                      address - shared_array_address(array), program->shared.items[array].name, address, reaches,
-                      sim_name_line(op).text);
-        sim_fault(warp, load, l, FAULT_UNINITIALIZED,
+    if (!taint || !spoiled)
+        return;
+
+    const Program *program = warp->block->launch->program;
+    unsigned lane = first_lane(spoiled);
+    uint32_t address = (uint32_t)taint->origins[lane], array = shared_array_at(address);
+    const Op *load = warp_op(warp, (uint32_t)(taint->origins[lane] >> 32) - 1);
+    if (array >= program->shared.count)
+        sim_fault(warp, load, lane, FAULT_UNINITIALIZED,
                   "nothing wrote local address 0x%x, and the value read there reaches %s at %s", address, reaches,
                   sim_name_line(op).text);
-    }
+    sim_suspect(warp, load, lane,
+                "nothing wrote byte %u of %s (shared address 0x%x), and the value read there reaches %s at %s",
+                address - shared_array_address(array), program->shared.items[array].name, address, reaches,
+                sim_name_line(op).text);
 }
 
 /* One op's inputs as they are, with the undefined bits of each. */
@@ -220,14 +222,14 @@ static void propagate_pure(Warp *warp, const Op *op, Mask lanes, const Taint *gu
 
 void taint_propagate(Warp *warp, const Op *op)
 {
-    Mask lanes = op->guarded ? warp_guarded_lanes(warp, op) : warp->active;
+    Mask lanes = op->guard.present ? warp_guarded_lanes(warp, op) : warp->active;
 
     if (op->taint != TAINT_HANDLED && op->out_count) {
-        propagate_pure(warp, op, lanes, op->guarded ? taint_of(warp, op->guard) : NULL);
+        propagate_pure(warp, op, lanes, op->guard.present ? taint_of(warp, op->guard.row) : NULL);
         return;
     }
-    if (op->guarded)
-        taint_forbid(warp, op, op->guard, warp->active, UINT32_MAX, "a branch");
+    if (op->guard.present)
+        taint_forbid(warp, op, op->guard.row, warp->active, UINT32_MAX, "a branch");
     if (op->accesses_memory)
         lanes &= op->memory.lanes;
     for (unsigned i = 0; i < MIN(op->in_count, 8); i++)

@@ -67,8 +67,6 @@ Op *decode_op(Decoder *d, Handler handler)
     *op = (Op){.run = handler,
                .in = ARENA_ARRAY(d->scratch, Ref, MAX_OP_INPUTS),
                .out = ARENA_ARRAY(d->scratch, Ref, MAX_OP_OUTPUTS),
-               .guarded = d->guarded,
-               .guard_negated = d->guard_negated,
                .guard = d->guard,
                .bits = type == TYPE_PRED ? 32 : (uint8_t)ptx_type_bits(type),
                .is_signed = ptx_type_class(type) == CLASS_SIGNED,
@@ -111,7 +109,7 @@ void decode_end_run(Decoder *d, Op *op)
     op->control_inputs = UINT8_MAX;
 }
 
-static void run_scalar(Warp *warp, const Op *op)
+void decode_run_scalar(Warp *warp, const Op *op)
 {
     const uint32_t *low[MAX_SCALAR_ARGS], *high[MAX_SCALAR_ARGS];
     static const Row zeros;
@@ -138,13 +136,13 @@ static void run_scalar(Warp *warp, const Op *op)
 void decode_run_rounded(Warp *warp, const Op *op)
 {
     fesetround(op->rounding == MOD_RZ ? FE_TOWARDZERO : op->rounding == MOD_RM ? FE_DOWNWARD : FE_UPWARD);
-    run_scalar(warp, op);
+    decode_run_scalar(warp, op);
     fesetround(FE_TONEAREST);
 }
 
 Op *decode_compute(Decoder *d, Scalar scalar, Value result, const Value *args, unsigned count)
 {
-    Op *op = decode_op(d, run_scalar);
+    Op *op = decode_op(d, decode_run_scalar);
 
     assert(count <= MAX_SCALAR_ARGS);
     op->scalar = scalar;

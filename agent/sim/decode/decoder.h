@@ -38,8 +38,7 @@ typedef struct {
     unsigned line;
     uint32_t taken; /* bit i: the form's modifier i */
     bool refused;
-    bool guarded, guard_negated;
-    Ref guard;
+    Guard guard;
 } Decoder;
 
 typedef void (*Decode)(Decoder *d);
@@ -105,7 +104,8 @@ Op *decode_compute(Decoder *d, Scalar scalar, Value result, const Value *args, u
 /* Gives such an op the vector code of its instruction, if there is any. */
 Op *decode_accelerate(Decoder *d, Op *op);
 
-/* The handler for such an op whose scalar relies on the host to round in the direction of op->rounding. */
+/* The handler of such an op, and that of one whose scalar relies on the host to round as op->rounding says. */
+void decode_run_scalar(Warp *warp, const Op *op);
 void decode_run_rounded(Warp *warp, const Op *op);
 
 /* The whole of an instruction `result, a, b...` with operands of the given types, in vector code if there is any. */

@@ -140,6 +140,18 @@ Value decode_stack_address(Decoder *d, uint32_t offset)
     return address;
 }
 
+/* "tile" for _ZZ6kernelE4tile, which is how a compiler names a function's own array. */
+static const char *plain_name(const char *symbol)
+{
+    for (const char *at = symbol; text_starts_with(symbol, "_ZZ") && (at = strchr(at, 'E')); at++) {
+        char *name;
+        size_t length = strtoul(at + 1, &name, 10);
+        if (length && length == strlen(name))
+            return name;
+    }
+    return symbol;
+}
+
 static uint32_t place_shared_array(Decoder *d, const PtxVariable *variable)
 {
     Program *program = d->program;
@@ -150,7 +162,8 @@ static uint32_t place_shared_array(Decoder *d, const PtxVariable *variable)
     if (!*place && decode_require(d, program->shared.count < MAX_SHARED_ARRAYS)) {
         /* An array too large for its addresses is also too large to launch. */
         uint32_t size = (uint32_t)MIN(variable->size, 1U << (SHARED_SHIFT - 1));
-        VEC_PUSH(program->arena, program->shared, (SharedArray){variable->name, program->shared_storage_bytes, size});
+        VEC_PUSH(program->arena, program->shared,
+                 (SharedArray){plain_name(variable->name), program->shared_storage_bytes, size});
         program->shared_storage_bytes += round_up(size, 16);
         program->static_shared_bytes += size;
         *place = (uint32_t)program->shared.count;

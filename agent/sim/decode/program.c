@@ -48,7 +48,7 @@ static void begin_instruction(Decoder *d, const PtxInstr *instr)
     d->form = instr->form;
     d->line = line ? line : d->line;
     d->taken = 0;
-    d->refused = d->guarded = false;
+    d->refused = d->guard.present = false;
     d->run_length++;
     if (instr->guard.kind != OPERAND_REGISTER)
         return;
@@ -61,9 +61,7 @@ static void begin_instruction(Decoder *d, const PtxInstr *instr)
         decode_move(d, copy, guard);
         guard = copy;
     }
-    d->guarded = true;
-    d->guard = guard.low;
-    d->guard_negated = instr->guard.negated;
+    d->guard = (Guard){guard.low, true, instr->guard.negated};
 }
 
 /* Gives the instructions decoded so far to the first op from `from` on that ends a run. */
@@ -94,7 +92,7 @@ static void decode_instruction(Decoder *d, const PtxInstr *instr)
 /* Ops that follow belong to no instruction of their own. */
 static void begin_glue(Decoder *d)
 {
-    d->guarded = d->refused = false;
+    d->guard.present = d->refused = false;
 }
 
 /* Ends a basic block with an op whose `next` and `targets` are still numbers of blocks. */
@@ -156,7 +154,7 @@ static void store_ops(Decoder *d)
         op.out = memcpy(refs + op.in_count, op.out, op.out_count * sizeof(Ref));
         refs += op.in_count + op.out_count;
         op.unguarded = op.run;
-        if (op.guarded) {
+        if (op.guard.present) {
             const VectorHandler *test = op.ends_run ? &warp_end_guarded : &warp_run_guarded;
             op.run = d->sim->use_avx2 ? test->avx2 : test->portable;
         }

@@ -72,14 +72,15 @@ static void note_uses(Allocation *allocation, uint32_t run, uint32_t first_tempo
 {
     for (uint32_t i = allocation->runs.items[run].first_op; i <= allocation->runs.items[run].last_op; i++) {
         const Op *op = &allocation->ops[i];
-        if (op->guarded)
-            note_read(allocation, op->guard, run, i);
+        if (op->guard.present)
+            note_read(allocation, op->guard.row, run, i);
         for (unsigned k = 0; k < op->in_count; k++)
             note_read(allocation, op->in[k], run, i);
         for (unsigned k = 0; k < op->out_count; k++) {
             Lifetime *lifetime = &allocation->lifetimes[ref_index(op->out[k])];
             cover(lifetime, i);
-            if ((!op->guarded || ref_index(op->out[k]) >= first_temporary) && !ends_with(&lifetime->written_in, run))
+            if ((!op->guard.present || ref_index(op->out[k]) >= first_temporary) &&
+                !ends_with(&lifetime->written_in, run))
                 VEC_PUSH(allocation->arena, lifetime->written_in, run);
         }
     }
@@ -158,7 +159,7 @@ void sim_allocate_rows(Program *program, Routine *routine, uint32_t count, uint3
     for (Op *op = allocation.ops; op < allocation.ops + allocation.op_count; op++) {
         rename_refs(&allocation, op->in, op->in_count);
         rename_refs(&allocation, op->out, op->out_count);
-        rename_refs(&allocation, &op->guard, op->guarded);
+        rename_refs(&allocation, &op->guard.row, op->guard.present);
     }
     arena_free(allocation.arena);
 }

@@ -1,36 +1,40 @@
-/* What the time model watches of a launch. */
+/* What the time model watches of a launch: a sample of its blocks, the path of each warp through them, and what
+ * each instruction asks of the memory system. */
 #ifndef AGENT_SIM_MODEL_PROFILE_H
 #define AGENT_SIM_MODEL_PROFILE_H
 
-#include "agent/sim/ops/access.h"
+#include "agent/sim/model/code.h"
+#include "agent/sim/model/traffic.h"
+
+/* The basic blocks that each warp of one block entered, in order. */
+typedef struct {
+    Indices warps[MAX_WARPS];
+} Path;
 
 struct Profile {
-    uint64_t next_block, blocks; /* the sample */
-    uint64_t budget;             /* warp instructions left */
-    uint64_t *runs;              /* by the index of a run's first op */
-    uint64_t accessed_bytes[2];  /* read and written */
+    const Code *code;
+    Traffic *traffic;
+    Dim3 grid;
+    VEC(uint64_t) sample; /* the numbers of the blocks run so far */
+    VEC(Path) paths;      /* beside them */
+    uint64_t *entries;    /* by basic block */
+    uint64_t *efforts;    /* likewise: what its tensor instructions cost the host, in plain ones */
+    uint64_t warp_instructions, thread_instructions, extra_effort;
+    unsigned cluster, member; /* where the sampling has got to */
 };
 
-static inline uint64_t profile_next_block(Profile *profile)
-{
-    return profile->next_block < profile->blocks ? profile->next_block++ : UINT64_MAX;
-}
+/* The profile takes `traffic`. */
+Profile *profile_new(const Code *code, Traffic *traffic, Dim3 grid);
+void profile_free(Profile *profile);
 
-static inline bool profile_is_spent(const Profile *profile)
-{
-    return !profile->budget;
-}
+/* The block to run next; UINT64_MAX when the sample is large enough. */
+uint64_t profile_next_block(Profile *profile);
 
-static inline void profile_run(Profile *profile, const Warp *warp, const Op *first, const Op *last)
-{
-    profile->runs[warp_op_index(warp, first)]++;
-    profile->budget -= MIN(profile->budget, last->run_length);
-}
+/* Whether the launch has run past its budget and must stop. */
+bool profile_is_spent(const Profile *profile);
+enum { PROFILE_BUDGET = 40000000 /* warp instructions; those that are slow to simulate count for more */ };
 
-static inline void profile_access(Profile *profile, const Warp *warp __attribute__((unused)),
-                                  const Op *op __attribute__((unused)), const Access *access, bool writes)
-{
-    profile->accessed_bytes[writes] += (uint64_t)lane_count(access->lanes) * access->size;
-}
+/* The active lanes have run from `first` to `last`. */
+void profile_run(Profile *profile, const Warp *warp, const Op *first, const Op *last);
 
 #endif

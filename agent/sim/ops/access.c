@@ -76,8 +76,8 @@ void access_find_window(Warp *warp, PtxSpace space, uint64_t address, bool write
         window->high = (uint32_t)(region_address(region) >> 32);
 }
 
-void access_fault(Warp *warp, const Op *op, unsigned lane, uint64_t address, unsigned size, bool writes,
-                  const Window *window)
+static _Noreturn void access_fault(Warp *warp, const Op *op, unsigned lane, uint64_t address, unsigned size,
+                                   bool writes, const Window *window)
 {
     const char *verb = writes ? "write" : "read";
     const char *space = window->space == SPACE_GENERIC ? "generic" : ptx_space_name(window->space);
@@ -98,6 +98,32 @@ void access_fault(Warp *warp, const Op *op, unsigned lane, uint64_t address, uns
               offset, window->name, whole, space, address);
 }
 
+static bool holds(const Window *window, uint64_t address, unsigned size)
+{
+    uint32_t offset = (uint32_t)address - window->low;
+
+    return address >> 32 == window->high && (uint64_t)offset + size <= window->size && address % size == 0;
+}
+
+void access_sift(Warp *warp, const Op *op, Mask lanes, bool writes, Access *access)
+{
+    unsigned first = first_lane(lanes);
+    uint64_t own = access_address(warp, op, first);
+
+    if (!holds(&access->window, own, access->size))
+        access_fault(warp, op, first, own, access->size, writes, &access->window);
+    access->lanes = 0;
+    for (unsigned l = 0; l < LANES; l++) {
+        uint64_t address = access_address(warp, op, l);
+        bool taken = lanes & lane_bit(l) && holds(&access->window, address, access->size);
+        access->lanes |= taken ? lane_bit(l) : 0;
+        access->some_lanes.lane[l] = word_of_bool(taken);
+        access->positions.lane[l] = (uint32_t)(taken ? address : own) - access->window.low;
+    }
+    access->enabled = &access->some_lanes;
+    access->pattern = PATTERN_SCATTERED;
+}
+
 static void fill_if_lazy(const Warp *warp, const Window *window, uint32_t position)
 {
     const Region *region = &warp->block->launch->sim->regions.items[window->region];
@@ -113,7 +139,7 @@ void access_observe(Warp *warp, const Op *op, const Access *access, bool writes)
     FOR_EACH_LANE (l, access->window.region ? access->lanes : 0)
         fill_if_lazy(warp, &access->window, access->positions.lane[l]);
     if (profile)
-        profile_access(profile, warp, op, access, writes);
+        traffic_note(profile->traffic, warp, op, access, writes);
 }
 
 const uint8_t *access_bytes(Warp *warp, const Op *op, unsigned lane, uint64_t address, unsigned size)
@@ -123,7 +149,7 @@ const uint8_t *access_bytes(Warp *warp, const Op *op, unsigned lane, uint64_t ad
     access_find_window(warp, SPACE_GENERIC, address, false, &window);
 
     uint32_t offset = (uint32_t)address - window.low;
-    if (address >> 32 != window.high || (uint64_t)offset + size > window.size || address % size)
+    if (!holds(&window, address, size))
         access_fault(warp, op, lane, address, size, false, &window);
     fill_if_lazy(warp, &window, offset);
     return window.bytes +

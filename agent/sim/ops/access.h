@@ -5,11 +5,6 @@
 
 #include "agent/sim/frame.h"
 
-/* Addresses in an op's own space. Shared and local ones have no high half. */
-typedef struct {
-    Row low, high;
-} Addresses;
-
 /* The addresses that lead into one buffer, variable or array; for one beyond 4 GB, into one such stretch of it. */
 typedef struct {
     PtxSpace space;     /* never generic */
@@ -23,20 +18,30 @@ typedef struct {
     const char *name;
 } Window;
 
+typedef enum {
+    PATTERN_SCATTERED,
+    PATTERN_UNIFORM, /* all lanes have one position */
+    PATTERN_ROW,     /* each lane's word lies right after that of the lane before */
+} Pattern;
+
 /* The lanes of one op that fall in one window. */
 typedef struct {
-    Row positions; /* a lane that takes no part has that of one that does */
+    Row positions; /* a lane that takes no part has a valid one too */
+    Row some_lanes;
+    const Row *enabled; /* `lanes` as a predicate: the warp's own, or `some_lanes` */
     Window window;
     Mask lanes;
+    Pattern pattern;
     unsigned size;
     unsigned stride; /* from the position of a lane's word to that of its next */
-} Access;
+} __attribute__((aligned(32))) Access;
 
 /* The window nearest to an address, which need not be within it. One of size 0 if there is none that `space` allows. */
 void access_find_window(Warp *warp, PtxSpace space, uint64_t address, bool writes, Window *window);
 
-_Noreturn void access_fault(Warp *warp, const Op *op, unsigned lane, uint64_t address, unsigned size, bool writes,
-                            const Window *window);
+/* Gives the access those of `lanes` that are in its window, with their offsets as positions. Faults if the first is
+ * not. */
+void access_sift(Warp *warp, const Op *op, Mask lanes, bool writes, Access *access);
 
 /* Fills a lazy buffer where it is touched, and shows the access to the time model. */
 void access_observe(Warp *warp, const Op *op, const Access *access, bool writes);
@@ -44,50 +49,68 @@ void access_observe(Warp *warp, const Op *op, const Access *access, bool writes)
 /* A readable byte of the host for an address in any space, after the checks. */
 const uint8_t *access_bytes(Warp *warp, const Op *op, unsigned lane, uint64_t address, unsigned size);
 
-INLINE void access_addresses(const Warp *warp, const Op *op, Addresses *addresses)
+/* Shared and local addresses have no high half. */
+INLINE bool access_is_short(const Op *op)
+{
+    return op->memory.space == SPACE_SHARED || op->memory.space == SPACE_LOCAL;
+}
+
+INLINE uint64_t access_address(const Warp *warp, const Op *op, unsigned lane)
+{
+    uint64_t address = wide_input(warp, op, 0, lane) + (uint64_t)op->memory.offset;
+
+    return access_is_short(op) ? (uint32_t)address : address;
+}
+
+/* The usual case of access_sift, in one pass: all active lanes are in the window and aligned. Their addresses are
+ * taken as distances from the first's, which is sound if no two are 2 GB apart. */
+INLINE bool access_take_all(const Warp *warp, const Op *op, unsigned first, uint64_t address, Access *access)
 {
     const Row *low = row_at(warp, op->in[0]), *high = row_at(warp, op->in[1]);
-    uint32_t offset_low = (uint32_t)op->memory.offset, offset_high = (uint32_t)((uint64_t)op->memory.offset >> 32);
-    uint32_t has_high = word_of_bool(op->memory.space != SPACE_SHARED && op->memory.space != SPACE_LOCAL);
+    const Window *window = &access->window;
+    uint32_t base = low->lane[first], top = high->lane[first], own = (uint32_t)address - window->low;
+    uint32_t last = (uint32_t)(window->size - access->size), signs = 0, distances = 0, off_row = 0;
 
+    if (window->size < access->size || window->size > INT32_MAX || address >> 32 != window->high || own > last)
+        return false;
     ACROSS_LANES (l) {
-        uint32_t sum = low->lane[l] + offset_low;
-        addresses->low.lane[l] = sum;
-        addresses->high.lane[l] = (high->lane[l] + offset_high + (sum < offset_low)) & has_high;
+        uint32_t enabled = warp->enabled.lane[l], distance = (low->lane[l] - base) & enabled, offset = own + distance;
+        access->positions.lane[l] = offset;
+        /* The sign bit gathers every way of being outside. */
+        signs |= ((word_of_bool(high->lane[l] != top) | (low->lane[l] ^ base)) & enabled) | offset | (last - offset);
+        distances |= distance;
+        off_row |= distance ^ 4 * l;
     }
+    access->lanes = warp->active;
+    access->enabled = &warp->enabled;
+    access->pattern = !distances ? PATTERN_UNIFORM : off_row ? PATTERN_SCATTERED : PATTERN_ROW;
+    return !(signs >> 31) && !((distances | (uint32_t)address) & (access->size - 1));
 }
 
 /* Takes from `lanes` the first, and all others that share its window. Faults if the first has none. */
-INLINE void access_take(Warp *warp, const Op *op, const Addresses *addresses, Mask lanes, bool writes, Access *access)
+INLINE void access_take(Warp *warp, const Op *op, Mask lanes, bool writes, Access *access)
 {
-    unsigned first = first_lane(lanes), size = op->memory.size;
-    uint64_t address = addresses->low.lane[first] | (uint64_t)addresses->high.lane[first] << 32;
-    Window *window = &access->window;
-    Row valid, taken;
+    unsigned first = first_lane(lanes);
+    uint64_t address = access_address(warp, op, first);
 
-    access_find_window(warp, op->memory.space, address, writes, window);
+    access->size = op->memory.size;
+    access_find_window(warp, op->memory.space, address, writes, &access->window);
+    if (lanes != warp->active || !access_take_all(warp, op, first, address, access))
+        access_sift(warp, op, lanes, writes, access);
 
-    uint32_t base = window->low, high = window->high, last = (uint32_t)(window->size - size);
-    ACROSS_LANES (l) {
-        uint32_t low = addresses->low.lane[l];
-        valid.lane[l] = word_of_bool(low - base <= last) & word_of_bool(addresses->high.lane[l] == high) &
-                        word_of_bool((low & (size - 1)) == 0);
-    }
-    access->lanes = row_to_mask(&valid) & lanes;
-    if (window->size < size || !(access->lanes & lane_bit(first)))
-        access_fault(warp, op, first, address, size, writes, window);
-
-    uint32_t shift = window->start - base, fallback = (uint32_t)address;
-    row_from_mask(&taken, access->lanes);
-    ACROSS_LANES (l)
-        access->positions.lane[l] = blend(taken.lane[l], addresses->low.lane[l], fallback) + shift;
-    access->size = size;
-    access->stride = 4;
-    if (window->space == SPACE_LOCAL) {
+    uint32_t start = access->window.start;
+    if (access->window.space == SPACE_LOCAL) {
         access->stride = sizeof(Row);
+        access->pattern = access->pattern == PATTERN_UNIFORM ? PATTERN_ROW : PATTERN_SCATTERED;
         ACROSS_LANES (l)
-            access->positions.lane[l] = stack_position(access->positions.lane[l], l);
+            access->positions.lane[l] = stack_position(access->positions.lane[l] + start, l);
+    } else {
+        access->stride = 4;
+        ACROSS_LANES (l)
+            access->positions.lane[l] += start;
     }
+    if (access->pattern == PATTERN_ROW && access->size < 4)
+        access->pattern = PATTERN_SCATTERED;
     if (warp->block->launch->observed)
         access_observe(warp, op, access, writes);
 }
@@ -105,25 +128,6 @@ INLINE uint64_t access_offset(const Access *access, unsigned lane)
     if (access->window.space == SPACE_LOCAL)
         position = position / sizeof(Row) * 4 + position % 4;
     return access->window.skipped + position - access->window.start;
-}
-
-/* Whether each lane's word lies right after that of the lane before. */
-INLINE bool access_is_row(const Access *access)
-{
-    uint32_t first = access->positions.lane[0], differences = 0;
-
-    ACROSS_LANES (l)
-        differences |= access->positions.lane[l] ^ (first + 4 * l);
-    return !differences && access->size >= 4;
-}
-
-INLINE bool access_is_uniform(const Access *access)
-{
-    uint32_t first = access->positions.lane[0], differences = 0;
-
-    ACROSS_LANES (l)
-        differences |= access->positions.lane[l] ^ first;
-    return !differences;
 }
 
 /* The lanes whose position differs from that of the next, and the last lane. */
@@ -159,50 +163,40 @@ INLINE void access_write_word(uint8_t *bytes, unsigned size, uint32_t word)
         *bytes = (uint8_t)word;
 }
 
-/* One word for every lane, from `bytes` or a shadow laid out like it. */
+/* One word for each lane that takes part, from `bytes` or a shadow laid out like it. Other lanes keep theirs. */
 INLINE void access_gather(const Access *access, const uint8_t *bytes, unsigned word, Row *row)
 {
-    const uint32_t *positions = access->positions.lane;
+    const uint32_t *positions = access->positions.lane, *enabled = access->enabled->lane;
 
-    bytes += word * access->stride;
-    if (access_is_row(access)) {
+    bytes += (size_t)word * access->stride;
+    if (access->pattern == PATTERN_ROW) {
         const Row *source = (const Row *)(bytes + positions[0]);
         ACROSS_LANES (l)
-            row->lane[l] = source->lane[l];
-    } else if (access_is_uniform(access)) {
+            row->lane[l] = blend(enabled[l], source->lane[l], row->lane[l]);
+    } else if (access->pattern == PATTERN_UNIFORM) {
         uint32_t value = access_read_word(bytes + positions[0], access->size);
         ACROSS_LANES (l)
-            row->lane[l] = value;
-    } else if (access->size >= 4) {
+            row->lane[l] = blend(enabled[l], value, row->lane[l]);
+    } else if (access->size >= 4 && lane_count(access->lanes) > LANES / 4) {
         ACROSS_LANES (l)
-            row->lane[l] = access_read_word(bytes + positions[l], 4);
+            row->lane[l] = blend(enabled[l], *(const uint32_t *)(bytes + positions[l]), row->lane[l]);
     } else {
-        for (unsigned l = 0; l < LANES; l++)
+        FOR_EACH_LANE (l, access->lanes)
             row->lane[l] = access_read_word(bytes + positions[l], access->size);
     }
 }
 
 INLINE void access_scatter(const Access *access, uint8_t *bytes, unsigned word, const Row *row)
 {
-    const uint32_t *positions = access->positions.lane;
+    const uint32_t *positions = access->positions.lane, *enabled = access->enabled->lane;
 
-    bytes += word * access->stride;
-    /* A stack's words belong to this warp alone, so those of idle lanes may be written back. */
-    if (access_is_row(access)) {
-        Row taken, *target = (Row *)(bytes + positions[0]);
-        if (access->lanes == ALL_LANES) {
-            ACROSS_LANES (l)
-                target->lane[l] = row->lane[l];
-            return;
-        }
-        if (access->window.space == SPACE_LOCAL) {
-            row_from_mask(&taken, access->lanes);
-            ACROSS_LANES (l)
-                target->lane[l] = blend(taken.lane[l], row->lane[l], target->lane[l]);
-            return;
-        }
-    }
-    if (access->size >= 4) {
+    bytes += (size_t)word * access->stride;
+    /* Idle lanes' words may be written back only where no other host thread can be changing them. */
+    if (access->pattern == PATTERN_ROW && (access->lanes == ALL_LANES || access->window.storage)) {
+        Row *target = (Row *)(bytes + positions[0]);
+        ACROSS_LANES (l)
+            target->lane[l] = blend(enabled[l], row->lane[l], target->lane[l]);
+    } else if (access->size >= 4) {
         FOR_EACH_LANE (l, access->lanes)
             access_write_word(bytes + positions[l], 4, row->lane[l]);
     } else {

@@ -104,12 +104,10 @@ static uint64_t data_input(const Warp *warp, const Op *op, unsigned index, unsig
 
 static void run_atomic(Warp *warp, const Op *op)
 {
-    Addresses addresses;
     Access access;
 
-    access_addresses(warp, op, &addresses);
     for (Mask left = warp->active; left; left &= ~access.lanes) {
-        access_take(warp, op, &addresses, left, true, &access);
+        access_take(warp, op, left, true, &access);
         if (warp->block->launch->checked)
             checks_atomic(warp, op, &access);
         FOR_EACH_LANE (l, access.lanes) {

@@ -35,6 +35,8 @@ static void complete(Block *block, unsigned name)
 {
     Barrier *barrier = &block->barriers[name];
 
+    if (barrier->gathered == block->live_warps)
+        sim_confirm(block);
     if (block->races && barrier->gathered == block->live_warps)
         order_whole_block(races_order(block->races));
     else if (block->races)

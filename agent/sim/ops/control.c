@@ -116,6 +116,19 @@ void control_decode_fall_through(Decoder *d)
     end_with(d, run_fall_through);
 }
 
+uint32_t control_decode_loop_start(Decoder *d)
+{
+    return end_with(d, run_fall_through)->next;
+}
+
+void control_decode_loop_end(Decoder *d, uint32_t start)
+{
+    Op *op = end_with(d, run_branch);
+
+    op->targets = arena_copy(d->program->arena, &start, sizeof start);
+    op->target_count = 1;
+}
+
 /* Moves a register or an immediate to or from its slot in the frame. */
 static void transfer(Decoder *d, Value value, uint32_t offset, bool to_stack)
 {

@@ -125,12 +125,10 @@ static void check_initialised(const Use *use, const Access *access)
 
 static void run_mbarrier(Warp *warp, const Op *op)
 {
-    Addresses addresses;
     Access access;
 
-    access_addresses(warp, op, &addresses);
     for (Mask left = warp->active; left; left &= ~access.lanes) {
-        access_take(warp, op, &addresses, left, true, &access);
+        access_take(warp, op, left, true, &access);
         if (access.window.space != SPACE_SHARED)
             sim_fault(warp, op, first_lane(left), FAULT_OUT_OF_BOUNDS,
                       "an mbarrier must be in shared memory, and %s is not", access.window.name);

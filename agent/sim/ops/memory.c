@@ -7,22 +7,14 @@
 
 VECTOR_HANDLER(load)
 {
-    Addresses addresses;
     Access access;
-    Row row, taken;
 
-    access_addresses(warp, op, &addresses);
     for (Mask left = warp->active & op->memory.lanes; left; left &= ~access.lanes) {
-        access_take(warp, op, &addresses, left, false, &access);
+        access_take(warp, op, left, false, &access);
         if (warp->block->launch->checked)
             checks_load(warp, op, &access);
-        row_from_mask(&taken, access.lanes);
-        for (unsigned word = 0; word < op->out_count; word++) {
-            Row *out = row_at(warp, op->out[word]);
-            access_gather(&access, access.window.bytes, word, &row);
-            ACROSS_LANES (l)
-                out->lane[l] = blend(taken.lane[l], row.lane[l], out->lane[l]);
-        }
+        for (unsigned word = 0; word < op->out_count; word++)
+            access_gather(&access, access.window.bytes, word, row_at(warp, op->out[word]));
     }
     if (op->memory.strength != ACCESS_PLAIN) {
         warp->polled = true;
@@ -37,16 +29,14 @@ void memory_run_load(Warp *warp, const Op *op)
 
 VECTOR_HANDLER(store)
 {
-    Addresses addresses;
     Access access;
 
     if (op->memory.strength != ACCESS_PLAIN) {
         warp->block->signalled = true;
         atomic_thread_fence(memory_order_release);
     }
-    access_addresses(warp, op, &addresses);
     for (Mask left = warp->active & op->memory.lanes; left; left &= ~access.lanes) {
-        access_take(warp, op, &addresses, left, true, &access);
+        access_take(warp, op, left, true, &access);
         if (warp->block->launch->checked)
             checks_store(warp, op, &access);
         for (unsigned word = 0; word < access_words(&access); word++)

@@ -2,6 +2,7 @@
  * baseline of the host's architecture, and for AVX2. */
 #include "agent/sim/ops/vector.h"
 
+#include "agent/sim/decode/decoder.h"
 #include "agent/sim/ops/rules.h"
 
 #include <math.h>
@@ -15,6 +16,7 @@
 #define UU(i) (U(i) | (uint64_t)U((i) + 1) << 32)
 #define SS(i) ((int64_t)UU(i))
 #define D(i) as_double(UU(i))
+#define R(i) reals[i].reals[l]
 #define IS(condition) word_of_bool(condition)
 
 /* Whether the pair at i is less than the pair at j, given how their high words compare. */
@@ -67,8 +69,9 @@ INLINE uint32_t truncate_signed(uint32_t bits)
 }
 
 /* clang-format off */
-/* name, spellings, input words, then for WORD the result, for PAIR its two words, and for WIDE it as one number. */
-#define VECTOR_OPS(WORD, PAIR, WIDE) \
+/* name, spellings, input words, then for WORD the result, for PAIR its two words, and for WIDE it as one number.
+ * REAL has doubles for inputs and result, and leaves a warp with a NaN to the lane-by-lane code. */
+#define VECTOR_OPS(WORD, PAIR, WIDE, REAL) \
     WORD(mov, "mov.b32", 1, U(0)) \
     PAIR(mov64, "mov.b64", 2, U(0), U(1)) \
     WORD(add, "add.s32 add.u32", 2, U(0) + U(1)) \
@@ -187,11 +190,12 @@ INLINE uint32_t truncate_signed(uint32_t bits)
     WORD(to_bfloat, "cvt.rn.bf16.f32", 1, narrow_bfloat(U(0))) \
     WORD(to_bfloats, "cvt.rn.bf16x2.f32", 2, narrow_bfloat(U(0)) << 16 | narrow_bfloat(U(1))) \
     \
-    WIDE(dadd, "add.f64 add.rn.f64", 4, result_64(D(0) + D(2), UU(2), UU(0), 0)) \
-    WIDE(dsub, "sub.f64 sub.rn.f64", 4, result_64(D(0) - D(2), UU(2), UU(0), 0)) \
-    WIDE(dmul, "mul.f64 mul.rn.f64", 4, result_64(D(0) * D(2), UU(2), UU(0), 0)) \
-    WIDE(dfma, "fma.rn.f64 mad.rn.f64", 6, result_64(fma(D(0), D(2), D(4)), UU(2), UU(4), UU(0))) \
-    WIDE(ddiv, "div.rn.f64", 4, result_64(D(0) / D(2), UU(0), UU(2), 0)) \
+    REAL(dadd, "add.f64 add.rn.f64", 2, R(0) + R(1)) \
+    REAL(dsub, "sub.f64 sub.rn.f64", 2, R(0) - R(1)) \
+    REAL(dmul, "mul.f64 mul.rn.f64", 2, R(0) * R(1)) \
+    REAL(dfma, "fma.rn.f64 mad.rn.f64", 3, fma(R(0), R(1), R(2))) \
+    REAL(ddiv, "div.rn.f64", 2, R(0) / R(1)) \
+    REAL(drcp, "rcp.rn.f64", 1, 1 / R(0)) \
     WIDE(dneg, "neg.f64", 2, result_64(-D(0), UU(0), 0, 0)) \
     WIDE(dfrom_s, "cvt.rn.f64.s32", 1, double_bits(S(0))) \
     WORD(dlt, "setp.lt.f64", 4, IS(D(0) < D(2))) \
@@ -226,16 +230,80 @@ INLINE uint32_t truncate_signed(uint32_t bits)
         }                                                                                           \
     }
 
-#define DEFINE_WIDE(name, spellings, count, result) \
-    DEFINE_PAIR(name, spellings, count, (uint32_t)(result), (uint32_t)((result) >> 32))
+/* A pair of rows as whole numbers. */
+typedef union {
+    uint32_t words[2 * LANES];
+    uint64_t numbers[LANES];
+    double reals[LANES];
+} Wide;
 
-VECTOR_OPS(DEFINE_WORD, DEFINE_PAIR, DEFINE_WIDE)
+INLINE void join_rows(Wide *wide, const Row *low, const Row *high)
+{
+    ACROSS_LANES (l) {
+        wide->words[2 * (size_t)l] = low->lane[l];
+        wide->words[2 * (size_t)l + 1] = high->lane[l];
+    }
+}
+
+INLINE void split_rows(const Wide *wide, Row halves[2])
+{
+    ACROSS_LANES (l) {
+        halves[0].lane[l] = wide->words[2 * (size_t)l];
+        halves[1].lane[l] = wide->words[2 * (size_t)l + 1];
+    }
+}
+
+/* Arithmetic gives only quiet NaNs, which the high word tells from an infinity. */
+INLINE bool has_nan(const Warp *warp, const Row *high)
+{
+    uint32_t any = 0;
+
+    ACROSS_LANES (l)
+        any |= IS((int32_t)(high->lane[l] & ~SIGN_32) > 0x7ff00000) & warp->enabled.lane[l];
+    return any;
+}
+
+INLINE void commit_wide(Warp *warp, const Op *op, const Wide *wide, bool is_real)
+{
+    Row halves[2];
+
+    split_rows(wide, halves);
+    if (is_real && has_nan(warp, &halves[1])) {
+        decode_run_scalar(warp, op);
+        return;
+    }
+    row_commit(warp, row_at(warp, op->out[0]), &halves[0]);
+    row_commit(warp, row_at(warp, op->out[1]), &halves[1]);
+}
+
+#define DEFINE_WIDE(name, spellings, count, result) \
+    VECTOR_HANDLER(run_##name)                      \
+    {                                               \
+        FETCH_INPUTS(count);                        \
+        Wide wide;                                  \
+        ACROSS_LANES (l)                            \
+            wide.numbers[l] = result;               \
+        commit_wide(warp, op, &wide, false);        \
+    }
+
+#define DEFINE_REAL(name, spellings, count, result)                                             \
+    VECTOR_HANDLER(run_##name)                                                                  \
+    {                                                                                           \
+        Wide reals[count], wide;                                                                \
+        for (size_t i = 0; i < count; i++)                                                      \
+            join_rows(&reals[i], row_at(warp, op->in[2 * i]), row_at(warp, op->in[2 * i + 1])); \
+        ACROSS_LANES (l)                                                                        \
+            wide.reals[l] = result;                                                             \
+        commit_wide(warp, op, &wide, true);                                                     \
+    }
+
+VECTOR_OPS(DEFINE_WORD, DEFINE_PAIR, DEFINE_WIDE, DEFINE_REAL)
 
 #define LIST(name, spellings, ...) {spellings, VECTOR_PAIR(run_##name)},
 static const struct {
     const char *spellings;
     VectorHandler handler;
-} table[] = {VECTOR_OPS(LIST, LIST, LIST)};
+} table[] = {VECTOR_OPS(LIST, LIST, LIST, LIST)};
 
 static bool is_listed(const char *list, const char *word)
 {

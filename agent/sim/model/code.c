@@ -1,0 +1,226 @@
+/* Turns each function's instructions into steps. An instruction that costs nothing, or that ptxas folds into its only
+ * user, gets no step: whatever reads its result waits for its sources instead. */
+#include "agent/sim/model/code.h"
+
+enum { MAX_STAND_INS = 4 };
+
+typedef struct {
+    uint32_t writes, reads;
+    uint32_t reader; /* the last instruction to read it */
+    bool vanished;
+    Indices sources; /* if so, what stands in for it */
+} Register;
+
+typedef struct {
+    Code *code;
+    const Routine *routine;
+    const PtxInstr *instrs;
+    uint32_t first_instr, first_register;
+    Register *registers;
+    uint32_t *carriers;
+    uint32_t *step_of;         /* by instruction: its place in its basic block's steps */
+    PtxOpcode *absorbed;       /* by instruction: what was folded into it, or OP_UNKNOWN */
+    double spills[2], owed[2]; /* stores and loads for each instruction, and the fraction not yet placed */
+} Builder;
+
+static void collect(Arena *arena, const PtxOperand *operand, Indices *registers)
+{
+    bool nested = operand->kind >= OPERAND_ADDRESS;
+    unsigned count = !nested ? 1 : operand->kind == OPERAND_ADDRESS ? 1 : operand->count;
+
+    for (const PtxOperand *item = nested ? operand->items : operand; count--; item++)
+        if (item->kind == OPERAND_REGISTER)
+            VEC_PUSH(arena, *registers, item->reg);
+}
+
+/* A step with the function's own register numbers. */
+static Step plain_step(const Builder *builder, uint32_t index)
+{
+    const PtxInstr *instr = &builder->instrs[index];
+    Step step = {.cost = code_cost(instr), .instr = builder->first_instr + index};
+
+    collect(builder->code->arena, &instr->guard, &step.in);
+    for (unsigned i = 0; i < instr->operand_count; i++)
+        collect(builder->code->arena, &instr->operands[i],
+                i == 0 && ptx_writes_first_operand(instr) ? &step.out : &step.in);
+    if (step.cost.kind == STEP_AWAIT && instr->operand_count && instr->operands[0].kind == OPERAND_INTEGER)
+        step.groups = (uint32_t)instr->operands[0].bits;
+    return step;
+}
+
+static bool is_logic(PtxOpcode op)
+{
+    return op == OP_AND || op == OP_OR || op == OP_XOR || op == OP_NOT;
+}
+
+/* The pairs that have one machine instruction: a multiply-add, a shifted add, a three-way add or logic, and a
+ * comparison with the logic on its result. */
+static bool folds_into(const PtxInstr *first, const PtxInstr *second)
+{
+    PtxOpcode op = first->form->op;
+    bool is_float = ptx_type_class(first->form->types[0]) == CLASS_FLOAT;
+
+    if (is_logic(second->form->op))
+        return is_logic(op) || op == OP_SETP;
+    if ((second->form->op != OP_ADD && second->form->op != OP_SUB) || first->operand_count != 3)
+        return false;
+    if (op == OP_SHL || op == OP_SHR)
+        return first->operands[2].kind == OPERAND_INTEGER;
+    if (is_float)
+        return op == OP_MUL && !ptx_has(first->form, MOD_RN);
+    return op == OP_MUL || op == OP_ADD || op == OP_SUB;
+}
+
+static bool vanishes(Builder *builder, const Step *step, uint32_t index)
+{
+    const uint32_t *block_of = builder->routine->flow->block_of;
+
+    VEC_FOR_EACH (reg, step->out)
+        if (builder->registers[*reg].writes > 1)
+            return false;
+    if (step->cost.issues == 0)
+        return true;
+
+    const Register *result = step->out.count == 1 ? &builder->registers[step->out.items[0]] : NULL;
+    if (!result || result->reads != 1 || result->reader <= index || block_of[result->reader] != block_of[index] ||
+        builder->absorbed[index] || builder->absorbed[result->reader] ||
+        !folds_into(&builder->instrs[index], &builder->instrs[result->reader]))
+        return false;
+    builder->absorbed[result->reader] = builder->instrs[index].form->op;
+    return true;
+}
+
+static void renumber(const Builder *builder, Step *step)
+{
+    Indices in = {0};
+
+    VEC_FOR_EACH (reg, step->in) {
+        const Register *known = &builder->registers[*reg];
+        if (!known->vanished)
+            VEC_PUSH(builder->code->arena, in, builder->first_register + *reg);
+        for (size_t i = 0; i < MIN(known->sources.count, MAX_STAND_INS); i++)
+            VEC_PUSH(builder->code->arena, in, known->sources.items[i]);
+    }
+    step->in = in;
+    VEC_FOR_EACH (reg, step->out)
+        *reg += builder->first_register;
+}
+
+static void add_spills(Builder *builder, Steps *steps, uint32_t instr)
+{
+    for (unsigned reload = 0; reload < 2; reload++) {
+        builder->owed[reload] += builder->spills[reload];
+        while (builder->owed[reload] >= 1) {
+            builder->owed[reload]--;
+            VEC_PUSH(builder->code->arena, *steps,
+                     (Step){.cost = {reload ? STEP_RELOAD : STEP_SPILL, UNIT_MEMORY, 1, 1, 1}, .instr = instr});
+        }
+    }
+}
+
+static void add_step(Builder *builder, Steps *steps, Step step, uint32_t index)
+{
+    const PtxForm *form = builder->instrs[index].form;
+    bool joined = builder->code->widths[step.instr] == 1;
+
+    add_spills(builder, steps, step.instr);
+    if (joined && form->op == OP_LD) {
+        Step *carrier = &steps->items[builder->step_of[builder->carriers[index]]];
+        VEC_FOR_EACH (reg, step.out)
+            VEC_PUSH(builder->code->arena, carrier->out, builder->first_register + *reg);
+        return;
+    }
+    if (joined)
+        step.cost = (Cost){STEP_COMPUTE, UNIT_ANY, 0, 0, 0};
+    if (builder->absorbed[index] == OP_MUL && step.cost.unit == UNIT_ANY)
+        step.cost = (Cost){STEP_COMPUTE, UNIT_MULTIPLY, 1, 1, step.cost.load};
+
+    bool gone = !joined && vanishes(builder, &step, index);
+    renumber(builder, &step);
+    for (size_t i = 0; gone && i < step.out.count; i++) {
+        builder->registers[step.out.items[i] - builder->first_register].vanished = true;
+        builder->registers[step.out.items[i] - builder->first_register].sources = step.in;
+    }
+    builder->step_of[index] = (uint32_t)steps->count;
+    if (!gone)
+        VEC_PUSH(builder->code->arena, *steps, step);
+}
+
+static Step *read_steps(Builder *builder)
+{
+    size_t count = builder->routine->function->instrs.count;
+    Step *steps = ARENA_ARRAY(builder->code->arena, Step, count);
+
+    for (uint32_t i = 0; i < count; i++) {
+        steps[i] = plain_step(builder, i);
+        VEC_FOR_EACH (reg, steps[i].out)
+            builder->registers[*reg].writes++;
+        VEC_FOR_EACH (reg, steps[i].in) {
+            builder->registers[*reg].reads++;
+            builder->registers[*reg].reader = i;
+        }
+    }
+    return steps;
+}
+
+static void add_routine(Builder *builder, const Program *program, unsigned registers)
+{
+    Code *code = builder->code;
+    const Routine *routine = builder->routine;
+    const PtxFunction *function = routine->function;
+
+    builder->instrs = function->instrs.items;
+    builder->registers = ARENA_ARRAY(code->arena, Register, function->registers.count);
+    builder->carriers = ARENA_ARRAY(code->arena, uint32_t, function->instrs.count);
+    builder->step_of = ARENA_ARRAY(code->arena, uint32_t, function->instrs.count);
+    builder->absorbed = ARENA_ARRAY(code->arena, PtxOpcode, function->instrs.count);
+    code_join_accesses(routine, code->widths + builder->first_instr, builder->carriers);
+
+    Step *plain = read_steps(builder);
+    VEC_FOR_EACH (b, routine->flow->order) {
+        Steps steps = {0};
+        for (uint32_t i = routine->flow->blocks.items[*b].begin; i < routine->flow->blocks.items[*b].end; i++)
+            add_step(builder, &steps, plain[i], i);
+        code_schedule(code, builder->instrs, builder->first_instr, &steps, registers);
+        code->block_at_op[routine->block_ops[*b]] = (uint32_t)code->blocks.count;
+        VEC_PUSH(code->arena, code->blocks, steps);
+    }
+    for (uint32_t op = routine->first_op; op < routine->end_op; op++) {
+        const PtxInstr *instr = program->ops.items[op].instr;
+        code->instr_of_op[op] = builder->first_instr + (instr ? (uint32_t)(instr - builder->instrs) : 0);
+    }
+    builder->first_instr += function->instrs.count;
+    builder->first_register += function->registers.count;
+}
+
+Code *code_new(const Program *program, size_t functions, const Resources *resources)
+{
+    Arena *arena = arena_new();
+    Code *code = ARENA_NEW(arena, Code);
+    Builder builder = {.code = code};
+
+    code->arena = arena;
+    for (size_t f = 0; f < functions; f++) {
+        code->instrs += program->routines[f] ? program->routines[f]->function->instrs.count : 0;
+        code->registers += program->routines[f] ? program->routines[f]->function->registers.count : 0;
+    }
+    code->instrs++;
+    code->widths = ARENA_ARRAY(arena, uint8_t, code->instrs);
+    code->instr_of_op = ARENA_ARRAY(arena, uint32_t, program->ops.count);
+    code->block_at_op =
+        memset(ARENA_ARRAY(arena, uint32_t, program->ops.count), 0xff, program->ops.count * sizeof(uint32_t));
+    /* ptxas says how much it spills but not where, so the spills are spread evenly over the code. */
+    builder.spills[0] = MIN(resources->spill_stores / 4.0 / code->instrs, 4);
+    builder.spills[1] = MIN(resources->spill_loads / 4.0 / code->instrs, 4);
+    for (size_t f = 0; f < functions; f++) {
+        builder.routine = program->routines[f];
+        if (builder.routine)
+            add_routine(&builder, program, resources->registers);
+    }
+    return code;
+}
+
+void code_free(Code *code)
+{
+    arena_free(code->arena);
+}

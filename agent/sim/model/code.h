@@ -1,0 +1,80 @@
+/* A guess at the machine code that ptxas makes of a kernel: for each basic block, the steps that a warp issues, in
+ * order, with the unit that each occupies and the registers that it waits for. */
+#ifndef AGENT_SIM_MODEL_CODE_H
+#define AGENT_SIM_MODEL_CODE_H
+
+#include "agent/sim/decode/flow.h"
+#include "common/occupancy.h"
+
+/* id, name. The first few are pipelines of a warp scheduler; UNIT_MEMORY is shared by the multiprocessor. */
+#define UNITS(X)            \
+    X(ANY, "other")         \
+    X(FP32, "fp32")         \
+    X(LOGIC, "logic")       \
+    X(MULTIPLY, "multiply") \
+    X(FP64, "fp64")         \
+    X(SPECIAL, "special")   \
+    X(TENSOR, "tensor")     \
+    X(MEMORY, "memory")
+
+#define X(id, name) UNIT_##id,
+typedef enum { UNITS(X) UNIT_COUNT } Unit;
+#undef X
+
+typedef enum {
+    STEP_COMPUTE,
+    STEP_LOAD,
+    STEP_STORE,
+    STEP_SHUFFLE,
+    STEP_SPILL,
+    STEP_RELOAD,
+    STEP_COPY, /* cp.async; it and those after it keep their place */
+    STEP_COMMIT,
+    STEP_AWAIT,
+    STEP_FENCE,
+    STEP_BARRIER,
+    STEP_BRANCH,
+} StepKind;
+
+/* The machine instructions that one PTX instruction becomes. */
+typedef struct {
+    StepKind kind;
+    Unit unit;
+    uint16_t issues; /* how many there are */
+    uint16_t depth;  /* how many latencies of the unit it takes */
+    float load;      /* on the unit, in its plain instructions; for UNIT_TENSOR, in f16 multiply-adds */
+} Cost;
+
+typedef struct {
+    Cost cost;
+    uint32_t instr;  /* numbered through the whole program */
+    uint32_t groups; /* for STEP_AWAIT: those that it leaves in flight */
+    Indices in, out; /* registers, numbered likewise */
+} Step;
+
+typedef VEC(Step) Steps;
+
+#define NO_BLOCK UINT32_MAX
+
+typedef struct {
+    Arena *arena;
+    VEC(Steps) blocks;
+    uint32_t *block_at_op; /* the basic block that begins there, or NO_BLOCK */
+    uint32_t *instr_of_op;
+    uint8_t *widths; /* by instruction: the bytes of the vector access that it has become or, for 1, joined; else 0 */
+    uint32_t instrs, registers;
+} Code;
+
+Code *code_new(const Program *program, size_t functions, const Resources *resources);
+void code_free(Code *code);
+
+Cost code_cost(const PtxInstr *instr);
+
+/* ptxas joins scalar accesses to shared memory into vectors where it can prove their alignment. Fills `widths` and,
+ * for each instruction that joined another, `carriers`; both are indexed by the function's instructions. */
+void code_join_accesses(const Routine *routine, uint8_t *widths, uint32_t *carriers);
+
+/* Moves loads up and spreads dependent steps apart, as far as `registers` allow. */
+void code_schedule(Code *code, const PtxInstr *instrs, uint32_t first_instr, Steps *steps, unsigned registers);
+
+#endif

@@ -1,0 +1,357 @@
+/* The simulator runs one warp at a time, where a GPU runs them all abreast. So the L1 cache is modelled for each
+ * warp: a sector is still there if fewer were fetched since than the warp's share of the cache holds. Warps of a block
+ * are taken to be equally far along, which lets one hit on what another fetched.
+ *
+ * DRAM is modelled for each buffer. All that is touched of it moves once, unless everything fits in L2. What a block
+ * does not share with its neighbours moves again, as far as the buffer exceeds L2. */
+#include "agent/sim/model/traffic.h"
+
+#include <math.h>
+
+enum { BANKS = 32, SECTORS_PER_LINE = LINE_BYTES / SECTOR_BYTES, NEAR_SECTORS = 8, ATOMIC_SLOTS = 1 << 12 };
+
+/* What following memory costs the host, in warp instructions. A new line may have to be filled. */
+enum { EFFORT_PER_REQUEST = 8, EFFORT_PER_LINE = 1, EFFORT_PER_NEW_LINE = 16 };
+
+/* Data that every multiprocessor reads is held twice in the two halves of a large L2. */
+#define USABLE_L2 0.6
+#define RESIDENT_SHARE 0.8 /* of L1 */
+
+typedef struct {
+    uint64_t key; /* zero if the slot is free */
+    uint32_t stamp;
+    uint16_t block;
+    uint16_t moment;    /* the block's clock when it was last touched */
+    uint8_t cached;     /* the sectors in L1 */
+    uint8_t touched[2]; /* those that this block has read, and written */
+    uint8_t seen[2];    /* those that any has */
+    uint8_t fetcher;    /* the warp */
+} Line;
+
+/* Sectors, read and written. */
+typedef struct {
+    double touched[2], fresh[2], in_l2[2];
+    double split; /* those read of a line whose other half the warp read some time before */
+    bool written;
+} Footprint;
+
+typedef struct {
+    uint64_t address;
+    uint32_t count, blocks;
+    uint16_t last_block;
+} HotWord;
+
+struct Traffic {
+    const Code *code;
+    const Sim *sim;
+    Demand *demands;
+    Footprint *footprints; /* by region */
+    Line *lines;
+    size_t capacity, used;
+    uint64_t effort;
+    double l1_bytes, sectors_per_warp;
+    uint32_t fetched[MAX_WARPS];
+    uint16_t blocks, followers;
+    bool follows_neighbours;
+    HotWord hot_words[ATOMIC_SLOTS];
+};
+
+Traffic *traffic_new(const Code *code, const Sim *sim, double l1_bytes, unsigned resident_warps)
+{
+    Traffic *traffic = memory_new(1, sizeof *traffic);
+
+    traffic->code = code;
+    traffic->sim = sim;
+    traffic->demands = memory_new(code->instrs, sizeof(Demand));
+    traffic->footprints = memory_new(sim->regions.count, sizeof(Footprint));
+    traffic->capacity = 1 << 12;
+    traffic->lines = memory_new(traffic->capacity, sizeof(Line));
+    traffic->l1_bytes = l1_bytes;
+    traffic->sectors_per_warp = l1_bytes / SECTOR_BYTES / resident_warps;
+    return traffic;
+}
+
+void traffic_free(Traffic *traffic)
+{
+    free(traffic->demands);
+    free(traffic->footprints);
+    free(traffic->lines);
+    free(traffic);
+}
+
+void traffic_begin_block(Traffic *traffic, bool follows_neighbours)
+{
+    traffic->blocks++;
+    traffic->followers += follows_neighbours;
+    traffic->follows_neighbours = follows_neighbours;
+    memset(traffic->fetched, 0, sizeof traffic->fetched);
+}
+
+uint64_t traffic_effort(const Traffic *traffic)
+{
+    return traffic->effort + EFFORT_PER_NEW_LINE * traffic->used;
+}
+
+static size_t hash(uint64_t key)
+{
+    return key * 0x9e3779b97f4a7c15U >> 36;
+}
+
+static Line *find_slot(Line *lines, size_t capacity, uint64_t key)
+{
+    size_t at = hash(key) & (capacity - 1);
+
+    while (lines[at].key && lines[at].key != key)
+        at = (at + 1) & (capacity - 1);
+    return &lines[at];
+}
+
+static Line *find_line(Traffic *traffic, uint64_t key)
+{
+    if (2 * traffic->used > traffic->capacity) {
+        Line *old = traffic->lines;
+        traffic->lines = memory_new(2 * traffic->capacity, sizeof(Line));
+        for (size_t i = 0; i < traffic->capacity; i++)
+            if (old[i].key)
+                *find_slot(traffic->lines, 2 * traffic->capacity, old[i].key) = old[i];
+        traffic->capacity *= 2;
+        free(old);
+    }
+
+    Line *line = find_slot(traffic->lines, traffic->capacity, key);
+    traffic->used += !line->key;
+    if (line->block != traffic->blocks)
+        *line = (Line){.key = key, .block = traffic->blocks, .seen = {line->seen[0], line->seen[1]}};
+    return line;
+}
+
+/* The most distinct pieces of `width` bytes that these lanes want of one bank. */
+static unsigned count_passes(const uint32_t *positions, Mask lanes, unsigned width)
+{
+    uint32_t pieces[BANKS][LANES];
+    uint8_t counts[BANKS] = {0};
+    unsigned shift = first_lane(width), most = 0;
+
+    FOR_EACH_LANE (l, lanes) {
+        uint32_t piece = positions[l] >> shift, bank = piece & ((LINE_BYTES >> shift) - 1), at = 0;
+        while (at < counts[bank] && pieces[bank][at] != piece)
+            at++;
+        if (at == counts[bank]) {
+            pieces[bank][counts[bank]++] = piece;
+            most = MAX(most, counts[bank]);
+        }
+    }
+    return most;
+}
+
+static bool pairs_agree(const Access *access, unsigned distance)
+{
+    FOR_EACH_LANE (l, access->lanes)
+        if (access->lanes & lane_bit(l ^ distance) && access->positions.lane[l] != access->positions.lane[l ^ distance])
+            return false;
+    return true;
+}
+
+/* A wide access goes a half or a quarter of the warp at a time, or twice that if neighbours read the same. */
+static unsigned count_wavefronts(const Access *access, unsigned width, bool writes, unsigned *least)
+{
+    unsigned together = LINE_BYTES / width, total = 0;
+
+    if (width > 4 && !writes && (pairs_agree(access, 1) || pairs_agree(access, 2)))
+        together *= 2;
+    *least = 0;
+    for (unsigned first = 0; first < LANES; first += together) {
+        unsigned passes =
+            count_passes(access->positions.lane, access->lanes & (Mask)low_bits(together) << first, width);
+        total += passes;
+        *least += passes > 0;
+    }
+    return total;
+}
+
+static unsigned count_repeats(const Access *access)
+{
+    unsigned most = 0;
+
+    FOR_EACH_LANE (l, access->lanes) {
+        unsigned same = 0;
+        FOR_EACH_LANE (other, access->lanes)
+            same += access->positions.lane[other] == access->positions.lane[l];
+        most = MAX(most, same);
+    }
+    return most - 1;
+}
+
+/* A small table with no collisions handled: a word that is hot keeps its slot. */
+static void note_atomics(Traffic *traffic, const Access *access, bool is_combined)
+{
+    FOR_EACH_LANE (l, is_combined ? access->lanes & -access->lanes : access->lanes) {
+        uint64_t address = region_address(access->window.region) + access_offset(access, l);
+        HotWord *word = &traffic->hot_words[hash(address) % ATOMIC_SLOTS];
+        if (word->address != address && word->blocks < 2)
+            *word = (HotWord){.address = address};
+        if (word->address == address) {
+            word->count++;
+            word->blocks += word->last_block != traffic->blocks;
+            word->last_block = traffic->blocks;
+        }
+    }
+}
+
+/* One request on its way through L1. */
+typedef struct {
+    Traffic *traffic;
+    Demand *demand;
+    unsigned warp;
+    uint16_t moment;
+    bool writes, bypasses, is_resident, waits;
+} Request;
+
+static void touch_line(Request *request, uint64_t key, uint8_t sectors)
+{
+    Traffic *traffic = request->traffic;
+    Footprint *footprint = &traffic->footprints[request->demand->region];
+    Line *line = find_line(traffic, key);
+    uint32_t *fetched = &traffic->fetched[request->warp];
+    /* DRAM moves sectors in pairs. */
+    uint8_t pairs = (sectors & 3 ? 3 : 0) | (sectors & 12 ? 12 : 0), missing = sectors;
+    double distance = fabs((double)*fetched - line->stamp);
+
+    if (distance > traffic->sectors_per_warp)
+        line->cached = 0;
+    if (!request->writes && !request->bypasses)
+        missing = request->is_resident ? 0 : sectors & ~line->cached;
+    *fetched += request->is_resident ? 0 : lane_count(sectors & ~line->cached);
+    /* A warp that fetched it at the same stage is still waiting too. */
+    request->waits |= missing || (!request->is_resident && line->fetcher != request->warp && distance <= NEAR_SECTORS);
+    if (!request->writes && line->touched[0] && line->fetcher == request->warp && line->moment != request->moment)
+        footprint->split += lane_count(pairs & ~line->touched[0]);
+    line->cached |= sectors;
+    line->stamp = *fetched;
+    line->moment = request->moment;
+    line->fetcher = (uint8_t)request->warp;
+
+    footprint->touched[request->writes] += lane_count(pairs & ~line->touched[request->writes]);
+    footprint->fresh[request->writes] +=
+        traffic->follows_neighbours ? lane_count(pairs & ~line->seen[request->writes]) : 0;
+    footprint->in_l2[request->writes] += lane_count(missing);
+    footprint->written |= request->writes;
+    line->touched[request->writes] |= pairs;
+    line->seen[request->writes] |= pairs;
+    request->demand->lines++;
+    request->demand->sectors += lane_count(sectors);
+    request->demand->l2_lines += missing != 0;
+    request->demand->l2_sectors += lane_count(missing);
+}
+
+static void note_far(Traffic *traffic, const Warp *warp, const Op *op, const Access *access, Demand *demand)
+{
+    bool is_local = access->window.space == SPACE_LOCAL;
+    uint64_t base = is_local ? region_address(REGION_LOCAL) + ((uint64_t)warp->index << 32)
+                             : region_address(access->window.region) + access->window.skipped;
+    Request request = {traffic, demand, warp->index, (uint16_t)warp->block->clock, .writes = demand->writes};
+    uint32_t lines[LANES];
+    uint8_t sectors[LANES] = {0};
+    unsigned count = 0;
+
+    demand->region = is_local ? REGION_LOCAL : access->window.region;
+    request.bypasses = op->memory.strength != ACCESS_PLAIN || ptx_has(op->form, MOD_CG);
+    /* A small table stays in L1 from one block to the next. */
+    request.is_resident = !is_local && !traffic->footprints[demand->region].written &&
+                          (double)access->window.size < RESIDENT_SHARE * traffic->l1_bytes;
+    FOR_EACH_LANE (l, access->lanes) {
+        uint32_t line = access->positions.lane[l] / LINE_BYTES, at = count;
+        while (at > 0 && lines[at - 1] != line)
+            at--;
+        at = at ? at - 1 : count++;
+        lines[at] = line;
+        sectors[at] |= 1U << access->positions.lane[l] / SECTOR_BYTES % SECTORS_PER_LINE;
+    }
+    for (unsigned i = 0; i < count * (is_local ? access_words(access) : 1); i++)
+        touch_line(&request, base / LINE_BYTES + lines[i % count] + i / count, sectors[i % count]);
+    traffic->effort += (uint64_t)EFFORT_PER_LINE * count;
+    demand->far_requests++;
+    demand->missing_requests += request.waits;
+}
+
+void traffic_note(Traffic *traffic, const Warp *warp, const Op *op, const Access *access, bool writes)
+{
+    uint32_t instr = traffic->code->instr_of_op[warp_op_index(warp, op)];
+    Demand *demand = &traffic->demands[instr];
+    PtxSpace space = access->window.space;
+    unsigned width = MAX(traffic->code->widths[instr], MAX(access->size, 4)), least;
+    bool is_atomic = op->form->op == OP_ATOM || op->form->op == OP_RED;
+
+    if (traffic->code->widths[instr] == 1 || space == SPACE_PARAM || space == SPACE_CONST ||
+        op->form->space == SPACE_PARAM)
+        return;
+
+    unsigned wavefronts = space == SPACE_LOCAL ? access_words(access) : count_wavefronts(access, width, writes, &least);
+    traffic->effort += EFFORT_PER_REQUEST;
+    demand->requests++;
+    demand->wavefronts += wavefronts;
+    demand->is_atomic = is_atomic;
+    if (space == SPACE_SHARED) {
+        demand->conflicts += wavefronts - least;
+        demand->repeats += is_atomic ? count_repeats(access) : 0;
+        return;
+    }
+    demand->writes = writes;
+    note_far(traffic, warp, op, access, demand);
+    /* ptxas sums a warp's integers first if they all go to one word. */
+    if (is_atomic && space == SPACE_GLOBAL)
+        note_atomics(traffic, access,
+                     access->pattern == PATTERN_UNIFORM && ptx_type_class(op->form->types[0]) != CLASS_FLOAT);
+}
+
+static double bytes_touched(const Traffic *traffic, size_t region, unsigned writes, uint64_t blocks)
+{
+    double each = traffic->footprints[region].touched[writes] * SECTOR_BYTES / traffic->blocks;
+
+    return MIN(each * (double)blocks, (double)traffic->sim->regions.items[region].size);
+}
+
+static double bytes_moved(const Traffic *traffic, size_t region, unsigned writes, uint64_t blocks, double l2_bytes)
+{
+    const Footprint *footprint = &traffic->footprints[region];
+    double size = (double)traffic->sim->regions.items[region].size;
+    double again =
+        traffic->followers ? footprint->fresh[writes] * SECTOR_BYTES / traffic->followers * (double)blocks : 0;
+
+    return MAX(bytes_touched(traffic, region, writes, blocks), size > l2_bytes ? again * (1 - l2_bytes / size) : 0);
+}
+
+const Demand *traffic_settle(Traffic *traffic, uint64_t blocks, double l2_bytes, double stack_bytes)
+{
+    double total = 0, usable = USABLE_L2 * l2_bytes;
+
+    for (size_t region = 0; region < traffic->sim->regions.count; region++)
+        total += MAX(bytes_touched(traffic, region, 0, blocks), bytes_touched(traffic, region, 1, blocks));
+
+    /* Timed launches follow each other, so a small one finds its data in L2. */
+    double cold = MIN(MAX(total / usable - 1, 0), 1);
+    for (Demand *demand = traffic->demands; demand < traffic->demands + traffic->code->instrs; demand++) {
+        const Footprint *footprint = &traffic->footprints[demand->region];
+        double in_l2 = footprint->in_l2[demand->writes] / traffic->blocks * (double)blocks;
+        double moved = bytes_moved(traffic, demand->region, demand->writes, blocks, usable);
+        if (demand->region == REGION_LOCAL) {
+            demand->dram_bytes =
+                stack_bytes > usable ? (1 - usable / stack_bytes) * demand->l2_sectors * SECTOR_BYTES : 0;
+        } else if (in_l2 > 0) {
+            demand->dram_bytes = cold * moved * demand->l2_sectors / in_l2;
+            demand->dram_split = demand->writes ? 0 : 2 * footprint->split / footprint->touched[0];
+        }
+    }
+    return traffic->demands;
+}
+
+double traffic_contention(const Traffic *traffic, uint64_t blocks)
+{
+    double most = 0;
+
+    for (const HotWord *word = traffic->hot_words; word < traffic->hot_words + ATOMIC_SLOTS; word++) {
+        bool is_common = word->blocks > 1 && 2 * word->blocks > traffic->blocks;
+        most = MAX(most, word->count * (is_common ? (double)blocks / traffic->blocks : 1));
+    }
+    return most;
+}
