@@ -254,17 +254,29 @@ static bool identify(zmq_msg_t frames[2], Peer *from)
            zmq_msg_size(&frames[0]) == from->route_bytes;
 }
 
-WireEvent wire_receive(Wire *wire, Peer *from, Message *message)
+WireEvent wire_receive_frame(Wire *wire, Peer *from, Text *frame)
 {
     zmq_msg_t frames[2];
-    Error err;
     size_t wanted = from ? 2 : 1, count = receive_frames(wire->socket, frames, wanted);
-    zmq_msg_t *last = &frames[wanted - 1];
-    bool ok = count && (!from || identify(frames, from)) && count == wanted &&
-              message_decode(zmq_msg_data(last), zmq_msg_size(last), message, &err);
+    bool ok = count && (!from || identify(frames, from)) && count == wanted;
 
+    frame->length = 0;
+    if (ok)
+        text_add_bytes(frame, zmq_msg_data(&frames[wanted - 1]), zmq_msg_size(&frames[wanted - 1]));
     close_frames(frames, wanted);
     return ok ? WIRE_MESSAGE : count ? WIRE_MALFORMED : WIRE_NOTHING;
+}
+
+WireEvent wire_receive(Wire *wire, Peer *from, Message *message)
+{
+    Text frame = {0};
+    Error unused;
+    WireEvent event = wire_receive_frame(wire, from, &frame);
+
+    if (event == WIRE_MESSAGE && !message_decode(frame.data, frame.length, message, &unused))
+        event = WIRE_MALFORMED;
+    text_free(&frame);
+    return event;
 }
 
 void wire_wait(Wire *wire, struct pollfd *fds, size_t count, double seconds)

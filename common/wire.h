@@ -58,6 +58,9 @@ typedef enum { WIRE_NOTHING, WIRE_MESSAGE, WIRE_MALFORMED } WireEvent;
 /* `from` is NULL on a client. */
 WireEvent wire_receive(Wire *wire, Peer *from, Message *message);
 
+/* The same, but it replaces `frame` with the message's bytes. */
+WireEvent wire_receive_frame(Wire *wire, Peer *from, Text *frame);
+
 /* Waits for a message, for one of `fds`, or for a signal; `wire` may be NULL. A server answers handshakes here. */
 void wire_wait(Wire *wire, struct pollfd *fds, size_t count, double seconds);
 

@@ -72,7 +72,9 @@ class Farm:
             headers["Authorization"] = f"Bearer {self.token if token is True else token}"
         data = json.dumps(body).encode() if isinstance(body, dict) else body
         trust = ssl.create_default_context(cafile=self.kfarm.env.get("KFARM_CA_FILE"))
-        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=trust))
+        opener = urllib.request.build_opener(
+            urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=trust)
+        )
         try:
             with opener.open(urllib.request.Request(self.url + path, data, headers, method=method)) as answer:
                 return answer.status, answer.read().decode()

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy
 import pytest
 from harness import PTXAS, ROOT, needs_cuda
+
 from suites import SCALE, count_suite, scale_suite, statuses, write_suite
 
 FRONT_ENDS = [pytest.param([], marks=needs_cuda, id="nvrtc"), pytest.param(["--toolchain", "clang"], id="clang")]
@@ -136,7 +137,9 @@ def test_cpp_names_are_entries(kfarm, toolchain):
     for entry in ("ns::times<float, 2>", "other::times(float *, float const *, int)"):
         suite = scale_suite(kfarm, code, out=expect_factor(kfarm, 2), entry=entry, backend=None)
         assert [(r["status"], r["entry"]) for r in kfarm.results(suite, *toolchain)] == [("pass", entry)] * 2
-    assert "2 kernels named" in kfarm("run", scale_suite(kfarm, code, entry="other::times"), *toolchain, status=2).stderr
+    assert (
+        "2 kernels named" in kfarm("run", scale_suite(kfarm, code, entry="other::times"), *toolchain, status=2).stderr
+    )
 
     typed = {"type": "${T}"}
     axes = {"T": ["f32", "i64"], "N": [2, 3]}
@@ -159,7 +162,10 @@ def test_a_compile_error_quotes_the_users_line(kfarm, toolchain):
 
 
 def test_an_architecture_that_the_toolchain_lacks_is_skipped(kfarm):
-    assert statuses(kfarm.results(scale_suite(kfarm), "--arch", "sm_80", "--arch", "sm_999")) == ["unchecked", "skipped"]
+    assert statuses(kfarm.results(scale_suite(kfarm), "--arch", "sm_80", "--arch", "sm_999")) == [
+        "unchecked",
+        "skipped",
+    ]
 
 
 @needs_cuda

@@ -8,6 +8,7 @@ from contextlib import closing
 from xml.etree import ElementTree
 
 import pytest
+
 from suites import count_suite, scale_suite
 
 NAME = '=cmd() <b>"x",\x01'

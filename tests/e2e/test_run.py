@@ -13,6 +13,7 @@ from hashlib import sha256
 import numpy
 import pytest
 from harness import PTXAS, ROOT, needs_cuda, wait_for
+
 from suites import SCALE, count_suite, scale_suite, statuses
 
 SEEDS, TRAPS = ROOT / "suites/seeds/seeds.yaml", ROOT / "tests/kernels/traps/traps.yaml"
@@ -35,7 +36,9 @@ def test_seeds_and_traps_match_an_h100_and_ptxas(kfarm):
         frame = "{stack_bytes} bytes stack frame, {spill_stores} bytes spill stores, {spill_loads} bytes spill loads"
         assert f"properties for {result['entry']}\n    {frame.format(**result)}" in log.stderr
         assert f"Used {result['registers']} registers" in log.stderr
-        assert re.findall(r"(\d+) bytes smem", log.stderr) == [str(result["shared_bytes"])] * bool(result["shared_bytes"])
+        assert re.findall(r"(\d+) bytes smem", log.stderr) == [str(result["shared_bytes"])] * bool(
+            result["shared_bytes"]
+        )
 
 
 def test_clang_alone_runs_the_demo_and_the_traps(kfarm):
@@ -93,7 +96,9 @@ def test_a_near_miss_prints_a_tolerance_that_passes(kfarm):
     message = kfarm.results(scale_suite(kfarm, params=params), status=1)[1]["message"]
     rtol = float(re.search(r"tolerance: \{rtol: (\S+), atol: 0\}", message)[1])
     assert statuses(kfarm.results(scale_suite(kfarm, params=params, tolerance={"rtol": rtol})))[1] == "pass"
-    assert statuses(kfarm.results(scale_suite(kfarm, params=params, tolerance={"rtol": rtol / 2}), status=1))[1] == "wrong"
+    assert (
+        statuses(kfarm.results(scale_suite(kfarm, params=params, tolerance={"rtol": rtol / 2}), status=1))[1] == "wrong"
+    )
 
 
 def test_limits_are_outranked_by_wrong(kfarm):
@@ -105,7 +110,9 @@ def test_limits_are_outranked_by_wrong(kfarm):
 def test_what_is_not_launched_has_null_figures(kfarm):
     for result in kfarm.results(scale_suite(kfarm, grid=None)) + kfarm.results(scale_suite(kfarm), "--on", "none"):
         assert (result["status"], result["occupancy"]) == ("compiled", 1)
-        assert [result[key] for key in ("time_us", "samples_us", "thread_instructions", "device", "fault")] == [None] * 5
+        assert [result[key] for key in ("time_us", "samples_us", "thread_instructions", "device", "fault")] == [
+            None
+        ] * 5
 
 
 @pytest.mark.parametrize(
@@ -160,7 +167,9 @@ def test_without_a_gpu_it_says_so_and_does_not_fall_back(kfarm):
 
 
 def start_endless_run(kfarm):
-    run = kfarm.start("run", count_suite(kfarm, 3, rounds=4000000000), "--json", "--timeout", 200, start_new_session=True)
+    run = kfarm.start(
+        "run", count_suite(kfarm, 3, rounds=4000000000), "--json", "--timeout", 200, start_new_session=True
+    )
     assert "3 variants" in run.stderr.readline()
     wait_for(lambda: list(kfarm.processes().values()).count(["kfarm", "worker"]) > 0, "a worker")
     return run

@@ -4,6 +4,7 @@ import io
 
 import numpy
 import pytest
+
 from suites import SCALE, scale_suite, statuses
 
 GOOD = """\
