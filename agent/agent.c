@@ -64,23 +64,23 @@ static void refresh_toolchains(Loop *loop, const char *run_key)
 /* Else it would come back to this agent, or go round the others, for ever. */
 static void refuse_job(Agent *agent, const json_t *head, const char *why)
 {
-    JSON_FOR_EACH (task, json_object_get(head, "tasks")) {
-        json_t *result =
-            protocol_head(MESSAGE_RESULT, "{sIsssIs{ssso}}", "job", (json_int_t)json_get_int(head, "job"), "key",
-                          json_get_string(head, "key"), "position", (json_int_t)json_get_int(task, "position"),
-                          "result", "status", status_name(STATUS_NOT_RUN), "message", json_text(why));
+    JSON_FOR_EACH (position, json_object_get(head, "positions")) {
+        json_t *result = protocol_head(MESSAGE_RESULT, "{sIsssIs{ssso}}", "job", (json_int_t)json_get_int(head, "job"),
+                                       "key", json_get_string(head, "key"), "position", json_integer_value(position),
+                                       "result", "status", status_name(STATUS_NOT_RUN), "message", json_text(why));
         outbox_add(agent->outbox, (Message){.head = result}, false);
     }
 }
 
-static void take_job(Loop *loop, const json_t *head)
+static void take_job(Loop *loop, const Message *message)
 {
+    const json_t *head = message->head;
     Agent *agent = &loop->agent;
     Error err;
 
     loop->pulling &= !json_get_bool(head, "last");
     drop_job(agent, json_get_int(head, "job"));
-    Job *job = job_new(head, agent->home.jobs, &err);
+    Job *job = job_new(message, agent->home.jobs, &err);
     if (!job) {
         error_input(&err, "the agent cannot read the job: %s", err.text);
         refuse_job(agent, head, err.text);
@@ -113,7 +113,7 @@ static void take_message(Loop *loop, const Message *message)
     MessageKind kind = protocol_kind(message->head);
 
     if (kind == MESSAGE_JOB)
-        take_job(loop, message->head);
+        take_job(loop, message);
     else if (kind == MESSAGE_DROP)
         drop_job(&loop->agent, json_get_int(message->head, "job"));
     else if (kind == MESSAGE_CHUNK)

@@ -30,9 +30,9 @@ static Task *put_first(Job *job, const json_t *variant, Error *err)
     return job->tasks.items[0] = task;
 }
 
-static bool read_job(Job *job, const json_t *head, Error *err)
+static bool read_job(Job *job, const json_t *contents, Error *err)
 {
-    const json_t *spec = json_object_get(head, "spec"), *reference = json_object_get(spec, "reference");
+    const json_t *spec = json_object_get(contents, "spec"), *reference = json_object_get(spec, "reference");
     const json_t *baseline = json_object_get(spec, "baseline");
     bool needs_judge = false;
 
@@ -41,7 +41,7 @@ static bool read_job(Job *job, const json_t *head, Error *err)
         return false;
     if (!arch_number(job->needs.arch))
         return error_input(err, "'%s' is no architecture", job->needs.arch);
-    JSON_FOR_EACH(item, json_object_get(head, "tasks")) {
+    JSON_FOR_EACH (item, json_object_get(contents, "tasks")) {
         Task *task = new_task(job, json_object_get(item, "variant"), err);
         if (!task)
             return false;
@@ -56,18 +56,20 @@ static bool read_job(Job *job, const json_t *head, Error *err)
            (!needs_judge || (job->judge = put_first(job, reference ? reference : baseline, err)));
 }
 
-Job *job_new(const json_t *head, const char *jobs_folder, Error *err)
+Job *job_new(const Message *message, const char *jobs_folder, Error *err)
 {
     Arena *arena = arena_new();
     Job *job = ARENA_NEW(arena, Job);
 
     *job = (Job){.arena = arena,
-                 .id = json_get_int(head, "job"),
-                 .run = json_get_int(head, "run"),
-                 .run_key = arena_strdup(arena, json_get_string(head, "key")),
+                 .id = json_get_int(message->head, "job"),
+                 .run_key = arena_strdup(arena, json_get_string(message->head, "key")),
                  .baseline_time_us = NAN};
     job->folder = arena_printf(arena, "%s/%" PRId64, jobs_folder, job->id);
-    if (read_job(job, head, err))
+    json_t *contents = json_loadb(text_string(&message->body), message->body.length, JSON_REJECT_DUPLICATES, NULL);
+    bool ok = read_job(job, contents, err);
+    json_decref(contents);
+    if (ok)
         return job;
     arena_free(arena);
     return NULL;
@@ -75,7 +77,7 @@ Job *job_new(const json_t *head, const char *jobs_folder, Error *err)
 
 void job_free(Job *job)
 {
-    VEC_FOR_EACH(task, job->tasks) {
+    VEC_FOR_EACH (task, job->tasks) {
         message_clear(&(*task)->front);
         message_clear(&(*task)->back);
     }

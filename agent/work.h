@@ -35,7 +35,7 @@ typedef struct {
 
 struct Job {
     Arena *arena;
-    int64_t id, run;
+    int64_t id;
     const char *run_key; /* unique among all runs, anywhere */
     const char *folder;
     Needs needs;
@@ -53,7 +53,7 @@ struct Job {
 };
 
 /* From a `job` message. The toolchain is still to be set. */
-Job *job_new(const json_t *head, const char *jobs_folder, Error *err);
+Job *job_new(const Message *message, const char *jobs_folder, Error *err);
 void job_free(Job *job);
 void job_set_toolchain(Job *job, const Toolchain *toolchain);
 

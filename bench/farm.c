@@ -24,7 +24,7 @@
 
 EMBED_FILE(result_from_an_h100, "bench/farm_result.json");
 
-enum { CONNECTIONS = 200, RESULTS = 40000, TURNS = 3, BATCH_JOBS = 2000, STATUS_CALLS = 21 };
+enum { CONNECTIONS = 200, RESULTS = 20000, TURNS = 3, BATCH_JOBS = 2000, STATUS_CALLS = 21 };
 
 typedef struct {
     Arena *arena;
@@ -84,12 +84,11 @@ static json_t *typical_result(void)
     return result;
 }
 
-static bool answer_task(Load *load, Wire *wire, const json_t *job, const json_t *task, json_t *result)
+static bool answer_task(Load *load, Wire *wire, const json_t *job, const json_t *position, json_t *result)
 {
     send_head(wire, NULL,
               protocol_head(MESSAGE_RESULT, "{sIsssIsO}", "job", (json_int_t)json_get_int(job, "job"), "key",
-                            json_get_string(job, "key"), "position", (json_int_t)json_get_int(task, "position"),
-                            "result", result));
+                            json_get_string(job, "key"), "position", json_integer_value(position), "result", result));
     json_t *ack = await(load, wire);
     if (protocol_kind(ack) == MESSAGE_ACK && ++load->acknowledged == RESULTS)
         load->ended_at = clock_seconds();
@@ -115,8 +114,8 @@ static void *play_agent(void *context)
     while (!load->bare && load->acknowledged < RESULTS) {
         send_head(wire, NULL, protocol_head(MESSAGE_PULL, "{si}", "variants", 1));
         json_t *job = await(load, wire);
-        JSON_FOR_EACH (task, json_object_get(job, "tasks"))
-            answer_task(load, wire, job, task, result);
+        JSON_FOR_EACH (position, json_object_get(job, "positions"))
+            answer_task(load, wire, job, position, result);
         json_decref(job);
     }
     send_head(wire, NULL, protocol_head(MESSAGE_BYE, "{}"));

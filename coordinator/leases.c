@@ -1,5 +1,6 @@
 #include "coordinator/leases.h"
 
+#include "common/protocol.h"
 #include "results/queue.h"
 
 bool leases_are_open(const Queue *queue)
@@ -49,20 +50,19 @@ static void remove_lease(Schedule *schedule, Lease *lease)
     *lease = schedule->leases.items[--schedule->leases.count];
 }
 
-json_t *leases_grant(Schedule *schedule, Queue *queue, const Session *session, const char *holder)
+bool leases_grant(Schedule *schedule, Queue *queue, const Session *session, const char *holder, Message *message)
 {
     int64_t job = queue_next_job(schedule->db, queue->id);
-    json_t *contents = queue_job_contents(schedule->db, job);
 
-    if (!contents)
-        return NULL;
+    if (!job)
+        return false;
+    json_t *positions = queue_job_contents(schedule->db, job, &message->body);
     queue_lease(schedule->db, job, holder);
-    leases_add(schedule, (Lease){job, (int64_t)json_array_size(json_object_get(contents, "tasks")), queue, session, 0});
+    leases_add(schedule, (Lease){job, (int64_t)json_array_size(positions), queue, session, 0});
     queue->run->last_turn = ++schedule->turns;
-    json_set_int(contents, "job", job);
-    json_set_int(contents, "run", queue->run->id);
-    json_set_text(contents, "key", queue->run->key);
-    return contents;
+    message->head =
+        protocol_head(MESSAGE_JOB, "{sIssso}", "job", (json_int_t)job, "key", queue->run->key, "positions", positions);
+    return true;
 }
 
 Lease *leases_find(const Schedule *schedule, int64_t job)

@@ -2,6 +2,7 @@
 #ifndef COORDINATOR_LEASES_H
 #define COORDINATOR_LEASES_H
 
+#include "common/message.h"
 #include "coordinator/schedule.h"
 
 /* The queue to serve this agent from, or NULL. A higher priority goes first. Among equals it is the run that has
@@ -11,8 +12,8 @@ Queue *leases_choose(const Schedule *schedule, const Offer *offer);
 /* Whether its jobs may be leased now. */
 bool leases_are_open(const Queue *queue);
 
-/* Leases the queue's oldest job, and gives its id and contents as a `job` message's fields. */
-json_t *leases_grant(Schedule *schedule, Queue *queue, const Session *session, const char *holder);
+/* Leases the queue's oldest job, and makes the `job` message for it. */
+bool leases_grant(Schedule *schedule, Queue *queue, const Session *session, const char *holder, Message *message);
 
 /* For an agent that has come back with a job. Fails if that has ended or gone to somebody else. */
 bool leases_reclaim(Schedule *schedule, int64_t job, const Session *session, const char *holder);

@@ -265,16 +265,14 @@ static bool grant_one(Coordinator *coordinator, Session *session, bool must_clos
 {
     Schedule *schedule = &coordinator->schedule;
     Queue *queue = session->wanted > 0 && !session->unreachable ? leases_choose(schedule, &session->offer) : NULL;
-    json_t *job = queue ? leases_grant(schedule, queue, session, session->name) : NULL;
+    Message job = {0};
 
-    if (!job)
+    if (!queue || !leases_grant(schedule, queue, session, session->name, &job))
         return false;
-    session->wanted -= (int64_t)json_array_size(json_object_get(job, "tasks"));
-    if (must_close)
-        session->wanted = 0;
-    json_t *head = protocol_head(MESSAGE_JOB, "{sb}", "last", session->wanted <= 0);
-    json_object_update_new(head, job);
-    reply(coordinator, &session->peer, head, NULL);
+    session->wanted -= must_close ? session->wanted : (int64_t)json_array_size(json_object_get(job.head, "positions"));
+    json_set_bool(job.head, "last", session->wanted <= 0);
+    reply(coordinator, &session->peer, job.head, &job.body);
+    text_free(&job.body);
     return session->wanted > 0;
 }
 

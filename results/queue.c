@@ -46,13 +46,26 @@ json_t *queue_job(Db *db, int64_t job)
     return db_row(db, "SELECT queue, leased, holder FROM job WHERE id = ?", "i", job);
 }
 
-json_t *queue_job_contents(Db *db, int64_t job)
+json_t *queue_job_contents(Db *db, int64_t job, Text *contents)
 {
-    json_t *contents = db_row(db, "SELECT spec FROM job WHERE id = ?", "i", job);
+    json_t *shell = db_row(db, "SELECT spec || '' AS spec FROM job WHERE id = ?", "i", job), *positions = json_array();
+    json_t *tasks =
+        db_rows(db, "SELECT position, variant || '' AS variant FROM task WHERE job = ? ORDER BY position", "i", job);
 
-    json_object_set_new(contents, "tasks",
-                        db_rows(db, "SELECT position, variant FROM task WHERE job = ? ORDER BY position", "i", job));
-    return contents;
+    text_add(contents, "{\"spec\":");
+    text_add(contents, json_get_string(shell, "spec"));
+    text_add(contents, ",\"tasks\":[");
+    JSON_FOR_EACH (task, tasks) {
+        text_printf(contents, "%s{\"position\":%lld,\"variant\":", task_index ? "," : "",
+                    (long long)json_get_int(task, "position"));
+        text_add(contents, json_get_string(task, "variant"));
+        text_add(contents, "}");
+        json_array_append(positions, json_object_get(task, "position"));
+    }
+    text_add(contents, "]}");
+    json_decref(shell);
+    json_decref(tasks);
+    return positions;
 }
 
 void queue_lease(Db *db, int64_t job, const char *holder)

@@ -23,8 +23,9 @@ int64_t queue_next_job(Db *db, int64_t queue);
 /* {queue, leased, holder}, or NULL. */
 json_t *queue_job(Db *db, int64_t job);
 
-/* {spec, tasks: [{position, variant}]} */
-json_t *queue_job_contents(Db *db, int64_t job);
+/* Writes {spec, tasks: [{position, variant}]}, and gives the positions. The JSON is put together as the text that was
+ * stored: parsing and printing it would cost more than all else that a lease takes. */
+json_t *queue_job_contents(Db *db, int64_t job, Text *contents);
 void queue_lease(Db *db, int64_t job, const char *holder);
 
 /* Its holder stays, and may still answer or claim it back until somebody else leases it. */

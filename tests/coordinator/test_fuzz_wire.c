@@ -18,7 +18,7 @@ typedef struct {
     Plan plan;
     Peer peer;
     uint64_t seed;
-    json_t *job; /* the last that the coordinator sent */
+    json_t *job; /* the last that the coordinator sent, head and body in one */
     int64_t run;
     size_t decoded, jobs_read;
 } Fuzz;
@@ -95,8 +95,7 @@ static bool transmit(Fuzz *fuzz, json_t *head, Message *message)
 
 static json_t *agents_message(Fuzz *fuzz)
 {
-    const json_t *tasks = json_object_get(fuzz->job, "tasks"),
-                 *task = json_array_get(tasks, below(fuzz, json_array_size(tasks)));
+    const json_t *positions = json_object_get(fuzz->job, "positions");
     json_int_t job = json_get_int(fuzz->job, "job");
     size_t kind = fuzz->coordinator->sessions.count ? below(fuzz, 2 * MESSAGE_WELCOME) : MESSAGE_HELLO;
 
@@ -107,7 +106,8 @@ static json_t *agents_message(Fuzz *fuzz)
     if (kind < MESSAGE_WELCOME && kind != MESSAGE_RESULT)
         return protocol_head(kind, "{sIsisssi}", "job", job, "variants", 1, "hash", hash_string("").hex, "offset", 0);
     return protocol_head(MESSAGE_RESULT, "{sIsssIsis{sssis[f]s{ss}so}}", "job", job, "key",
-                         json_get_string(fuzz->job, "key"), "position", (json_int_t)json_get_int(task, "position"),
+                         json_get_string(fuzz->job, "key"), "position",
+                         json_integer_value(json_array_get(positions, below(fuzz, json_array_size(positions)))),
                          "ptx_bytes", 3, "result", "status", "pass", "registers", 32, "samples_us", 1.5, "fault",
                          "kind", "race", "ptx_hash", json_text(below(fuzz, 4) ? NULL : hash_string("ptx").hex));
 }
@@ -158,15 +158,18 @@ static void play_round(Fuzz *fuzz)
         assert_true(message_decode(reply->encoded.data, reply->encoded.length, &message, &err));
         if (protocol_kind(message.head) == MESSAGE_JOB) {
             json_decref(fuzz->job);
-            fuzz->job = json_incref(message.head);
+            fuzz->job = json_loads(message.body.data, 0, NULL);
+            assert_int_equal(json_object_update(fuzz->job, message.head), 0);
         }
         message_clear(&message);
     }
     sessions_flush(coordinator, false);
     assert_true(coordinator_commit(coordinator, &err));
-    Job *job = fuzz->job && transmit(fuzz, json_deep_copy(fuzz->job), &message)
-                   ? job_new(message.head, coordinator->config.dir, &err)
-                   : NULL;
+    if (!fuzz->job || !transmit(fuzz, json_deep_copy(fuzz->job), &message))
+        return;
+    text_free(&message.body);
+    json_write(&message.body, message.head);
+    Job *job = job_new(&message, coordinator->config.dir, &err);
     fuzz->jobs_read += job != NULL;
     if (job)
         job_free(job);

@@ -40,7 +40,8 @@ class Peer:
         if not self.socket.poll(seconds * 1000):
             return None
         frame = self.socket.recv()
-        return json.loads(frame[4 : 4 + struct.unpack("<I", frame[:4])[0]])
+        end = 4 + struct.unpack("<I", frame[:4])[0]
+        return {**json.loads(frame[4:end]), "body": frame[end:]}
 
     def ask(self, head):
         self.send(head)
@@ -97,7 +98,7 @@ def test_an_agent_answers_only_for_its_own_jobs_and_only_once(kfarm):
     assert holder.ask(HELLO)["kind"] == "welcome"
     job = holder.ask({"kind": "pull", "variants": 1})
     answer = {"kind": "result", "job": job["job"], "key": job["key"], "position": 0}
-    source = job["tasks"][0]["variant"]["files"][0]["hash"]
+    source = json.loads(job["body"])["tasks"][0]["variant"]["files"][0]["hash"]
 
     assert [other.ask({**HELLO, "jobs": [job["job"]]})["kind"], other.receive()["kind"]] == ["welcome", "drop"]
     assert other.ask({"kind": "fetch", "job": job["job"], "hash": source, "offset": 0})["kind"] == "drop"

@@ -95,6 +95,8 @@ class Chaos:
             process = os.pidfd_open(pids[int(self.random.random() * len(pids))])
             self.counts[f"{harm.name} {victim}"] += 1
             self.send(process, harm)
+            if (victim, harm) == ("coordinator", signal.SIGKILL):
+                self.farm.coordinator.wait()
             self.repair_later(lambda: self.thaw(process))
 
 
