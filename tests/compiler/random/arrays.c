@@ -178,8 +178,8 @@ void private_statement(Generator *g)
     if (!array)
         return;
     if (style == 0 && g->has_barriers && !g->is_divergent && !array->is_dead) {
-        /* A neighbour's slot, or that of the first thread in this one's column of the block. */
-        Reg other = pick(g, 2) ? word(g, "xor.b32", "%t", "1") : word(g, "mov.u32", "%tid.x", NULL);
+        /* The next slot, or that of the first thread in this one's column of the block. */
+        Reg other = array->row_bytes > 4 && array->rows > 1 ? word(g, "add.s32", "%t", "1") : word(g, "mov.u32", "%tid.x", NULL);
 
         line(g, "bar.sync 0;");
         absorb(g, word(g, "ld.shared.u32", arena_printf(g->arena, "[%s]", private_place(g, array, "0", other).address),
@@ -217,11 +217,11 @@ static void read_any_word(Generator *g, const char *array)
 }
 
 /* Each thread writes its word of a new array, and reads another's after a barrier. In a loop, some threads may keep
- * their words from the first trip. A copy may also stay in flight across other statements. */
+ * their words from the first trip. A copy may also stay in flight across another exchange, and never be read. */
 void exchange_statement(Generator *g)
 {
-    if (!g->has_barriers || g->is_divergent)
-        return;
+    if (!g->has_barriers || g->is_divergent || g->exchanges++ >= MAX_EXCHANGES)
+ return;
 
     const char *array = new_name(g, "mail");
     Reg address = shared_word(g, array, "%t");
@@ -230,8 +230,10 @@ void exchange_statement(Generator *g)
         line(g, "bar.sync 0;");
     if (pick(g, 5) == 0) {
         line(g, "cp.async.ca.shared.global [%s], [%%in_row], 4;\ncp.async.commit_group;", address);
-        statements(g, 2);
+        exchange_statement(g);
         line(g, "cp.async.wait_group 0;");
+        if (pick(g, 2))
+            return;
     } else if (g->loops && pick(g, 3) == 0) {
         Reg is_new = new_name(g, "%p"), writes = op(g, "%p", "or.pred", is_new, op(g, "%p", "setp.gt.u32", "%t", "5"));
 

@@ -70,7 +70,7 @@ static Outcome simulate(Arena *arena, const RandomKernel *kernel, const char *pt
     return outcome;
 }
 
-static const char *optimise(Arena *arena, const RandomKernel *kernel, Tally *tally, BackendOutput *output)
+BackendRequest random_kernel_request(Arena *arena, const RandomKernel *kernel)
 {
     BackendRequest request = {.path = "random.ptx",
                               .ptx = kernel->ptx,
@@ -81,12 +81,19 @@ static const char *optimise(Arena *arena, const RandomKernel *kernel, Tally *tal
                               .contract = kernel->contract,
                               .vendor.is_const = is_const,
                               .always_rebuild = true};
-    Error err;
 
     for (size_t i = 0; i < BUFFERS; i++)
         VEC_PUSH(arena, request.launch.args, (ArgFact){FACT_BUFFER, 0});
     VEC_PUSH(arena, request.launch.args, (ArgFact){FACT_SCALAR, kernel->n});
     VEC_PUSH(arena, request.launch.args, (ArgFact){FACT_SCALAR, kernel->k});
+    return request;
+}
+
+static const char *optimise(Arena *arena, const RandomKernel *kernel, Tally *tally, BackendOutput *output)
+{
+    BackendRequest request = random_kernel_request(arena, kernel);
+    Error err;
+
     if (!backend_compile(arena, &request, output, &err))
         return arena_strdup(arena, err.text);
     tally->kernels++;

@@ -125,6 +125,8 @@ static void loop_statement(Generator *g)
     bool breaks = pick(g, 4) == 0;
     OpenLoop loop = open_any_loop(g, style);
 
+    for (unsigned count = style < 3 && !breaks && pick(g, 4) == 0 ? 2 : 0; count > 0; count--)
+        exchange_statement(g);
     nested(g, style >= 3 || breaks);
     if (breaks) {
         line(g, "@%s bra %s;", any_condition(g), loop.end);
@@ -219,7 +221,7 @@ static PassModes any_passes(Generator *g)
     return passes;
 }
 
-RandomKernel random_kernel(Arena *arena, unsigned seed)
+RandomKernel random_kernel_sized(Arena *arena, unsigned seed, unsigned statement_count)
 {
     static const Dim3 blocks[] = {{32, 1, 1}, {64, 1, 1}, {96, 1, 1}, {16, 4, 1}, {8, 4, 2}, {32, 2, 1}, {12, 4, 1}};
     static const uint32_t edges[] = {0, 7, INT32_MAX - 30, UINT32_MAX - 40};
@@ -234,7 +236,7 @@ RandomKernel random_kernel(Arena *arena, unsigned seed)
     g.threads = (unsigned)dim3_count(g.block);
     g.variables = is_crowded ? 24 : 5;
     g.has_barriers = pick(&g, 4);
-    g.budget = 15 + pick(&g, 30);
+    g.budget = statement_count;
     start_body(&g);
     declare_arrays(&g);
     statements(&g, g.budget);
@@ -248,4 +250,9 @@ RandomKernel random_kernel(Arena *arena, unsigned seed)
     text_free(&g.declarations);
     text_free(&g.body);
     return kernel;
+}
+
+RandomKernel random_kernel(Arena *arena, unsigned seed)
+{
+    return random_kernel_sized(arena, seed, 15 + seed / 2 % 40);
 }

@@ -6,7 +6,7 @@
 #include "common/text.h"
 #include "tests/compiler/random/random_kernel.h"
 
-enum { FLOAT_VARIABLES = 3, MAX_LOOPS = 3 };
+enum { FLOAT_VARIABLES = 3, MAX_LOOPS = 3, MAX_EXCHANGES = 12 };
 
 typedef const char *Reg;
 
@@ -26,7 +26,7 @@ typedef struct {
     Arena *arena;
     uint64_t state;
     Text declarations, body;
-    unsigned names, variables, threads, budget;
+    unsigned names, exchanges, variables, threads, budget;
     Dim3 block;
 
     unsigned depth;

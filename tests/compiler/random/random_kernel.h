@@ -19,6 +19,12 @@ typedef struct {
 
 RandomKernel random_kernel(Arena *arena, unsigned seed);
 
+/* With that many statements, of about seven instructions each. */
+RandomKernel random_kernel_sized(Arena *arena, unsigned seed, unsigned statement_count);
+
+/* With all the launch's facts, and no ptxas. */
+BackendRequest random_kernel_request(Arena *arena, const RandomKernel *kernel);
+
 typedef struct {
     unsigned kernels, fired[PASS_COUNT];
 } Tally;

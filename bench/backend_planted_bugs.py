@@ -1,0 +1,70 @@
+#!/usr/bin/env python3
+"""Plants one bug at a time in a copy of the backend, and checks that the random kernels catch it.
+
+Run `make benches` first. The exit status is 1 if a bug goes unnoticed, or no longer fits the source.
+"""
+
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+KERNELS = 2000
+
+# What is broken, the file under compiler/, the right text and the wrong one.
+BUGS = [
+    ("forward-shared: ignores a second owner", "passes/forward_shared.c", "owners[at] && owners[at] != t + 1", "0"),
+    ("overlay-shared: forgets data read later", "analysis/lifetimes.c", "(interval->needed & interval->held)", "0"),
+    ("overlay-shared: takes a part for a refill", "analysis/lifetimes.c", "|| !certain[start->block->id]", ""),
+    ("overlay-shared: forgets copies in flight", "analysis/lifetimes.c", "| interval->in_flight |", "|"),
+    ("scalarize-local: trusts any table", "passes/scalarize_local.c", "!s->trusts_all_tables &&", "0 &&"),
+    ("scalarize-local: skips its proof", "passes/scalarize_local.c", "*grew |= pin(rest, &placed, pinned);", ""),
+    ("local-to-shared: misplaces bytes", "passes/local_to_shared.c", "offset, ir_access_bytes(access))", "offset, 4)"),
+    ("spill-to-shared: loses a phi's constant", "passes/spill_to_shared.c", "->kind != VALUE_UNDEFINED", "->def"),
+    ("sink-constants: reorders effects", "passes/schedule.c", "if (instr->effects && effect)", "if (0)"),
+    ("specialize: takes all buffers for read-only", "passes/buffers.c", "&& !(object->bit & changing)", ""),
+    ("specialize: ignores alignment", "passes/vectorize.c", "(address.known & low_bits) == low_bits &&", ""),
+    ("specialize: joins across a conflict", "passes/vectorize.c", "buffers_conflict(&v->memory, group[i], between)", "0"),
+    ("ranges: assume no overflow", "analysis/range.c", "width <= range.high - first", "width <= range.high"),
+    ("contraction: fuses across blocks", "passes/contraction.c", "!can_reach(f, product, user)", "0"),
+    ("coalescing: ignores interference", "regalloc/webs.c", "webs_interfere(liveness, a, b))", "0)"),
+]
+
+
+def plant(source: str, right: str, wrong: str) -> str | None:
+    pattern = r"\s+".join(map(re.escape, right.split()))
+    planted, count = re.subn(pattern, wrong, source)
+    return planted if count == 1 else None
+
+
+def try_bug(folder: Path, path: str, right: str, wrong: str) -> tuple[bool, str]:
+    planted = plant((ROOT / "compiler" / path).read_text(), right, wrong)
+    if planted is None:
+        return False, "does not fit the source"
+    (folder / "planted.c").write_text(planted)
+    libraries = ["build/bench/backend_random.o", "build/libsupport.a", "build/libkfarm.a", "-lm", "-pthread"]
+    program = folder / "planted"
+    compile_line = ["cc", "-w", "-O1", "-D_GNU_SOURCE", "-I.", str(folder / "planted.c"), *libraries, "-o", str(program)]
+    subprocess.run(compile_line, cwd=ROOT, check=True)
+    with subprocess.Popen([program, str(KERNELS)], stdout=subprocess.PIPE, text=True) as run:
+        assert run.stdout
+        first = run.stdout.readline().strip()
+        run.kill()
+    return first.startswith("seed"), first[:80] or "the tester crashed"
+
+
+def main() -> int:
+    caught = 0
+    with tempfile.TemporaryDirectory() as folder:
+        for name, path, right, wrong in BUGS:
+            is_caught, detail = try_bug(Path(folder), path, right, wrong)
+            caught += is_caught
+            print(f"{'caught' if is_caught else 'MISSED'}  {name:45} {detail}", flush=True)
+    print(f"{caught} of {len(BUGS)} caught")
+    return caught < len(BUGS)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,91 @@
+/* Times the backend's own work against one run of ptxas on the same PTX.
+ *
+ *   backend_speed [FILE.ptx...]
+ *
+ * Without files it makes random kernels of about 1,000 and 50,000 instructions. Every pass is forced on. The backend
+ * is given no ptxas to consult, so it does its own estimating too. */
+#include "common/clock.h"
+#include "common/file.h"
+#include "compiler/ptx/ptx.h"
+#include "compiler/toolchain/ptxas.h"
+#include "compiler/toolchain/toolchain.h"
+#include "tests/compiler/random/random_kernel.h"
+
+#include <stdio.h>
+
+enum { SEEDS = 2, SMALL_STATEMENTS = 135, LARGE_STATEMENTS = 8000, MAX_PTX_BYTES = 1 << 28 };
+
+static bool compare(Arena *arena, const Ptxas *ptxas, BackendRequest request, Error *err)
+{
+    const PtxModule *module = ptx_parse(arena, request.path, request.ptx, err);
+    size_t instrs = 0;
+    BackendOutput output;
+    Text cubin = {0};
+    const char *log;
+
+    if (!module)
+        return false;
+    VEC_FOR_EACH (function, module->functions)
+        instrs += (*function)->instrs.count;
+    request.sm = arch_number(ptxas->arch);
+    request.contract = true;
+    for (unsigned pass = 0; pass < PASS_COUNT; pass++)
+        request.passes.mode[pass] = PASS_ON;
+
+    double start = clock_seconds();
+    bool ok = backend_compile(arena, &request, &output, err);
+    double middle = clock_seconds();
+    ok = ok && ptxas_assemble(arena, ptxas, request.ptx, &cubin, &log, err);
+    double end = clock_seconds();
+    if (ok)
+        printf("%-28s %12zu %12.1f %12.1f %8.2f\n", request.path, instrs, 1e3 * (middle - start), 1e3 * (end - middle), (middle - start) / (end - middle));
+    fflush(stdout);
+    text_free(&cubin);
+    return ok;
+}
+
+static bool compare_random(Arena *arena, const Ptxas *ptxas, Error *err)
+{
+    for (unsigned i = 0; i < 2 * SEEDS; i++) {
+        RandomKernel kernel = random_kernel_sized(arena, i % SEEDS, i < SEEDS ? SMALL_STATEMENTS : LARGE_STATEMENTS);
+        BackendRequest request = random_kernel_request(arena, &kernel);
+
+        request.path = arena_printf(arena, "random, seed %u", i % SEEDS);
+        if (!compare(arena, ptxas, request, err))
+            return false;
+    }
+    return true;
+}
+
+static bool compare_file(Arena *arena, const Ptxas *ptxas, const char *path, Error *err)
+{
+    Text text = {0};
+    bool ok = file_read(path, MAX_PTX_BYTES, &text, err);
+    const char *ptx = text_finish(&text, arena);
+
+    return ok && compare(arena, ptxas, (BackendRequest){.path = path, .ptx = ptx}, err);
+}
+
+int main(int argc, char **argv)
+{
+    Arena *arena = arena_new();
+    Toolchain toolchain;
+    Error err;
+    const char *scratch = folder_make_temporary(arena, &err);
+    bool ok = scratch && toolchain_open(arena, NULL, NULL, &toolchain, &err) && (toolchain.ptxas || error_system(&err, "this benchmark needs ptxas"));
+
+    if (ok) {
+        Ptxas ptxas = {.ptxas = toolchain.ptxas, .arch = "sm_90", .scratch = scratch};
+
+        printf("%-28s %12s %12s %12s %8s\n", "kernel", "instructions", "backend ms", "ptxas ms", "ratio");
+        ok = argc > 1 || compare_random(arena, &ptxas, &err);
+        for (int i = 1; ok && i < argc; i++)
+            ok = compare_file(arena, &ptxas, argv[i], &err);
+    }
+    if (!ok)
+        fprintf(stderr, "%s\n", err.text);
+    if (scratch)
+        folder_remove(scratch);
+    arena_free(arena);
+    return ok ? 0 : ERROR_SYSTEM;
+}
