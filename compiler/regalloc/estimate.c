@@ -4,7 +4,10 @@
 
 #include <limits.h>
 
-enum { FEWEST_REGISTERS = 16, STACK_ALIGN = 8 };
+enum { FEWEST_REGISTERS = 16, FREE_REGISTERS = 32, STACK_ALIGN = 8 };
+
+/* Fitted to ptxas 13.0 with bench/backend_resources, like RESERVED_REGISTERS. */
+enum { INSTRS_PER_SLACK = 16, SLOW_PATH_REGISTERS = 4 };
 
 unsigned regalloc_limit(const PtxFunction *source, const ArchLimits *arch, unsigned flag)
 {
@@ -67,13 +70,28 @@ unsigned regalloc_static_bytes(const Function *fn, PtxSpace space)
     return (unsigned)MIN(tally.bytes, UINT_MAX / 2);
 }
 
+static bool has_slow_path(const Instr *instr)
+{
+    return instr->op == IR_DIV || instr->op == IR_REM || ir_is_ptx(instr, OP_CALL) || ir_is_ptx(instr, OP_DIV) || ir_is_ptx(instr, OP_SQRT) || ir_is_ptx(instr, OP_RCP);
+}
+
+/* Up to FREE_REGISTERS cost no occupancy, and ptxas spends them on overlapping instructions; the more code, the more. */
+static unsigned with_slack(const Function *fn, unsigned needed)
+{
+    bool any_slow = false;
+
+    FOR_ALL_INSTRS (instr, fn)
+        any_slow |= has_slow_path(instr);
+    return MAX(needed, MIN(needed + fn->instr_count / INSTRS_PER_SLACK + (any_slow ? SLOW_PATH_REGISTERS : 0), FREE_REGISTERS));
+}
+
 Resources regalloc_estimate(const Function *fn, unsigned limit)
 {
     Arena *arena = arena_new();
     Pressure pressure = pressure_find(arena, emit_select(fn));
     Spills spills = spills_choose(arena, &pressure, limit - RESERVED_REGISTERS, UINT_MAX);
     Resources resources = {
-        .registers = MIN(pressure.peak + RESERVED_REGISTERS, limit),
+        .registers = MIN(with_slack(fn, pressure.peak + RESERVED_REGISTERS), limit),
         .spill_stores = 4 * spills.store_words,
         .spill_loads = 4 * spills.load_words,
         .stack_bytes = (unsigned)align_up(regalloc_static_bytes(fn, SPACE_LOCAL) + 4 * spills.words, STACK_ALIGN),
