@@ -38,14 +38,16 @@ static bool survey_kernel(Survey *survey, const BackendRequest *request, const c
     Resources vendor, estimate, embedded;
     BackendOutput output;
 
-    if (!ptxas_read_figures(log, request->entry, &vendor, err) || !backend_estimate(request, &estimate, err) || !backend_compile(survey->arena, request, &output, err))
+    if (!ptxas_read_figures(log, request->entry, &vendor, err) || !backend_estimate(request, &estimate, err) ||
+        !backend_compile(survey->arena, request, &output, err))
         return false;
 
     bool changed = !text_equal(output.ptx, request->ptx);
     embedded = vendor;
     if (changed && !assemble(survey, output.ptx, request->entry, &embedded))
         return error_system(err, "ptxas refuses the backend's %s", request->entry);
-    printf("%-40.40s %5u %8u %6u %8u", request->entry, vendor.registers, estimate.registers, vendor.spill_stores, estimate.spill_stores);
+    printf("%-40.40s %5u %8u %6u %8u", request->entry, vendor.registers, estimate.registers, vendor.spill_stores,
+           estimate.spill_stores);
     printf(changed ? " %6u registers, %u spill bytes\n" : "   unchanged\n", embedded.registers, embedded.spill_stores);
     VEC_PUSH(survey->arena, survey->errors, fabs((double)estimate.registers - vendor.registers) / vendor.registers);
     survey->changed += changed;
@@ -59,7 +61,12 @@ static bool survey_file(Survey *survey, const char *path, Error *err)
     Text text = {0}, cubin = {0};
     const char *log;
     bool ok = file_read(path, MAX_PTX_BYTES, &text, err);
-    BackendRequest request = {.path = path, .ptx = text_finish(&text, survey->arena), .sm = SM, .passes = pass_defaults(), .contract = true, .vendor = {survey, assemble, NULL}};
+    BackendRequest request = {.path = path,
+                              .ptx = text_finish(&text, survey->arena),
+                              .sm = SM,
+                              .passes = pass_defaults(),
+                              .contract = true,
+                              .vendor = {survey, assemble, NULL}};
     const PtxModule *module = ok ? ptx_parse(survey->arena, path, request.ptx, err) : NULL;
 
     ok = module && ptxas_assemble(survey->arena, &survey->ptxas, request.ptx, &cubin, &log, err);
@@ -77,7 +84,8 @@ int main(int argc, char **argv)
     Toolchain toolchain = {0};
     Error err;
     const char *scratch = folder_make_temporary(survey.arena, &err);
-    bool ok = scratch && (argc > 1 || error_input(&err, "usage: backend_resources FILE.ptx...")) && toolchain_open(survey.arena, NULL, NULL, &toolchain, &err) &&
+    bool ok = scratch && (argc > 1 || error_input(&err, "usage: backend_resources FILE.ptx...")) &&
+              toolchain_open(survey.arena, NULL, NULL, &toolchain, &err) &&
               (toolchain.ptxas || error_system(&err, "this benchmark needs ptxas"));
 
     survey.ptxas = (Ptxas){.ptxas = toolchain.ptxas, .arch = "sm_90", .scratch = scratch};
@@ -87,8 +95,10 @@ int main(int argc, char **argv)
     if (!ok)
         fprintf(stderr, "%s\n", err.text);
     else if (survey.errors.count)
-        printf("%zu kernels; median error of the register estimate %.1f%%; %u changed, %u with more registers, %u with more spills\n", survey.errors.count,
-               100 * statistics_quantile(survey.errors.items, survey.errors.count, 0.5), survey.changed, survey.more_registers, survey.more_spills);
+        printf("%zu kernels; median error of the register estimate %.1f%%; %u changed, %u with more registers, %u with "
+               "more spills\n",
+               survey.errors.count, 100 * statistics_quantile(survey.errors.items, survey.errors.count, 0.5),
+               survey.changed, survey.more_registers, survey.more_spills);
     if (scratch)
         folder_remove(scratch);
     arena_free(survey.arena);

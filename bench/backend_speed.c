@@ -38,7 +38,8 @@ static bool compare(Arena *arena, const Ptxas *ptxas, BackendRequest request, Er
     ok = ok && ptxas_assemble(arena, ptxas, request.ptx, &cubin, &log, err);
     double end = clock_seconds();
     if (ok)
-        printf("%-28s %12zu %12.1f %12.1f %8.2f\n", request.path, instrs, 1e3 * (middle - start), 1e3 * (end - middle), (middle - start) / (end - middle));
+        printf("%-28s %12zu %12.1f %12.1f %8.2f\n", request.path, instrs, 1e3 * (middle - start), 1e3 * (end - middle),
+               (middle - start) / (end - middle));
     fflush(stdout);
     text_free(&cubin);
     return ok;
@@ -72,7 +73,8 @@ int main(int argc, char **argv)
     Toolchain toolchain;
     Error err;
     const char *scratch = folder_make_temporary(arena, &err);
-    bool ok = scratch && toolchain_open(arena, NULL, NULL, &toolchain, &err) && (toolchain.ptxas || error_system(&err, "this benchmark needs ptxas"));
+    bool ok = scratch && toolchain_open(arena, NULL, NULL, &toolchain, &err) &&
+              (toolchain.ptxas || error_system(&err, "this benchmark needs ptxas"));
 
     if (ok) {
         Ptxas ptxas = {.ptxas = toolchain.ptxas, .arch = "sm_90", .scratch = scratch};

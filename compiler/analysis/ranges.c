@@ -3,6 +3,8 @@
  * range then bounds the loop's trips, and those bound the other counters in a further round. */
 #include "compiler/analysis/ranges.h"
 
+#include "compiler/analysis/remainder.h"
+
 #include <string.h>
 
 enum { MAX_TESTS = 6, MAX_CONDITION_DEPTH = 3, MAX_GUESSES = 5, MAX_ROUNDS = 3, MAX_TRIPS = 1 << 24, MAX_ADDENDS = 64 };
@@ -49,27 +51,59 @@ void ranges_set(Ranges *ranges, const Value *value, Range range)
     ranges->of[value->id] = range;
 }
 
+static Range plus(Range range, int64_t addend)
+{
+    Value word = {.bits = range.bits};
+    Instr add = {.op = IR_ADD, .arg_count = 2, .args = (Value *[]){&word, &word}, .results = (Value *[]){&word}};
+
+    return addend ? range_compute(&add, (Range[]){range, range_constant(range.bits, (uint64_t)addend)}) : range;
+}
+
+/* What was added to `compared` to make `value`; false if that is not how it was made. */
+static bool is_offset_from(const Value *value, const Value *compared, int64_t *addend)
+{
+    const Instr *add = ir_defined_by(value, IR_ADD);
+
+    *addend = add && ir_is_constant(add->args[1]) && add->args[0] == compared
+                  ? sign_extend(add->args[1]->constant, value->bits)
+                  : 0;
+    return value == compared || (*addend && *addend != INT64_MIN);
+}
+
+/* A test of i also tells of i + 1, as in a ring buffer's `i == last ? 0 : i + 1`. */
 static Range narrow(const Ranges *ranges, const Value *value, Range range, const Instr *compare, bool truth)
 {
     for (unsigned i = 0; i < 2; i++) {
-        Range other = compare->args[i] == value ? ranges_of(ranges, compare->args[!i]) : (Range){0};
+        int64_t addend;
+        Range other =
+            is_offset_from(value, compare->args[i], &addend) ? ranges_of(ranges, compare->args[!i]) : (Range){0};
 
-        if (other.bits)
-            range = range_assume(compare, truth, i, range, other);
+        if (other.bits) {
+            Range narrowed = plus(range_assume(compare, truth, i, plus(range, -addend), other), addend);
+
+            range = range_clip(range, narrowed.low, narrowed.high);
+        }
     }
+    return range;
+}
+
+static Range narrow_by_tests_of(const Ranges *ranges, const Value *tested, const Value *value, Range range,
+                                const Block *block)
+{
+    const Notes *notes = tested->id < ranges->count ? ranges->notes[tested->id] : NULL;
+
+    if (notes && range.bits)
+        VEC_FOR_EACH (test, notes->tests)
+            if (cfg_dominates(test->region, block))
+                range = narrow(ranges, value, range, test->compare, test->truth);
     return range;
 }
 
 Range ranges_in(const Ranges *ranges, const Value *value, const Block *block)
 {
-    Range range = ranges_of(ranges, value);
-    const Notes *notes = value->id < ranges->count ? ranges->notes[value->id] : NULL;
+    Range range = narrow_by_tests_of(ranges, value, value, ranges_of(ranges, value), block);
 
-    if (notes && range.bits)
-        VEC_FOR_EACH (test, notes->tests)
-            if (cfg_dominates(test->region, block) && ir_is_compare(test->compare->op))
-                range = narrow(ranges, value, range, test->compare, test->truth);
-    return range;
+    return ir_defined_by(value, IR_ADD) ? narrow_by_tests_of(ranges, value->def->args[0], value, range, block) : range;
 }
 
 /* The comparisons that a condition's outcome settles. `tests` has room for 1 << MAX_CONDITION_DEPTH. */
@@ -113,13 +147,7 @@ Range ranges_on_edge(const Ranges *ranges, const Instr *phi, unsigned index)
 
 Range ranges_of_address(const Ranges *ranges, const Instr *access)
 {
-    Range address = ranges_in(ranges, access->args[0], access->block);
-    Value *result = access->args[0];
-    Instr add = {.op = IR_ADD, .arg_count = 2, .args = (Value *[]){result, result}, .results = &result};
-
-    return access->offset
-               ? range_compute(&add, (Range[]){address, range_constant(address.bits, (uint64_t)access->offset)})
-               : address;
+    return plus(ranges_in(ranges, access->args[0], access->block), access->offset);
 }
 
 uint64_t ranges_trips(const Ranges *ranges, const Loop *loop)
@@ -199,7 +227,9 @@ static Range result_range(const Ranges *ranges, const Instr *instr, unsigned ind
         if (instr->op == IR_SELECT && i > 0)
             args[i] = given(ranges, instr->args[i], args[i], instr->args[0], i == 1);
     }
-    return range_compute(instr, args);
+
+    Range range = range_compute(instr, args);
+    return instr->op == IR_ADD || instr->op == IR_SUB ? remainder_narrow(ranges, instr, range) : range;
 }
 
 void ranges_update(Ranges *ranges, const Instr *instr)

@@ -158,6 +158,25 @@ Instr *build_store(Builder *b, const PtxForm *form, Value *address, int64_t offs
     return instr;
 }
 
+void build_element_access(Builder *b, Instr *access, unsigned element, const char *space, Value *address,
+                          int64_t offset, unsigned high_word)
+{
+    bool loads = access->op == IR_LOAD, is_split = high_word && ir_element_bytes(access) == 8;
+    const PtxForm *form = unit_form(b->fn->unit, "%s%s.%s", loads ? "ld" : "st", space,
+                                    is_split ? "b32" : ptx_type_name(access->form->types[0]));
+    Value *whole = loads ? access->results[element] : access->args[1 + element], *halves[2] = {0};
+
+    for (unsigned half = 0; half <= is_split; half++, offset += high_word) {
+        if (loads)
+            halves[half] = build_load(b, form, address, offset, is_split ? 32 : whole->bits)->results[0];
+        else
+            build_store(b, form, address, offset,
+                        (Value *[]){is_split ? build_field(b, whole, 32 * half, 32, 32, false) : whole});
+    }
+    if (loads)
+        whole->replacement = is_split ? build_pack(b, halves[0], halves[1]) : halves[0];
+}
+
 void build_relocation(Function *fn, const PtxVariable *from, PtxVariable *to, int64_t offset)
 {
     FOR_ALL_INSTRS (instr, fn) {

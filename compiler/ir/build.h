@@ -39,6 +39,11 @@ Value *build_ptx(Builder *b, const PtxForm *form, unsigned bits, unsigned arg_co
 Instr *build_load(Builder *b, const PtxForm *form, Value *address, int64_t offset, unsigned bits);
 Instr *build_store(Builder *b, const PtxForm *form, Value *address, int64_t offset, Value *const *values);
 
+/* Does what `access` does for one of its elements, at another address in `space` (".local", or "" for generic).
+ * Unless `high_word` is 0, a doubleword goes as two words that lie that far apart. */
+void build_element_access(Builder *b, Instr *access, unsigned element, const char *space, Value *address,
+                          int64_t offset, unsigned high_word);
+
 /* Puts the variable `from` at `offset` within `to`. */
 void build_relocation(Function *fn, const PtxVariable *from, PtxVariable *to, int64_t offset);
 

@@ -37,13 +37,15 @@ static unsigned mark_read_only(Function *fn)
     ObjectSet changing = ELSEWHERE;
     unsigned count = 0;
 
-    /* A volatile or atomic load expects someone else to write. */
+    /* A volatile or atomic load expects someone else to write, and so does a wait for an earlier grid. */
     FOR_ALL_INSTRS (instr, fn) {
         bool elsewhere =
             ir_is_access(instr) && (instr->form->space == SPACE_SHARED || instr->form->space == SPACE_LOCAL);
 
         if (instr->effects & (PTX_WRITES | PTX_EFFECT) && !elsewhere)
             changing |= memory_touched(&memory, instr);
+        if (ir_is_ptx(instr, OP_GRIDDEPCONTROL))
+            changing = ~(ObjectSet)0;
     }
     FOR_ALL_INSTRS (instr, fn) {
         const Object *object = instr->op == IR_LOAD && instr->effects && buffers_is_plain(instr)

@@ -153,7 +153,7 @@ void cells_detach(Function *fn, const Memory *memory, const Object *object)
 {
     FOR_ALL_INSTRS (instr, fn) {
         for (unsigned i = 0; i < instr->arg_count; i++)
-            if (instr->args[i]->variable == object->variable)
+            if (instr->args[i]->variable && memory_object(memory, instr->args[i]->variable) == object)
                 instr->args[i] = ir_constant(fn, instr->args[i]->bits, DETACHED_ORIGIN);
         if (instr->op == IR_CVTA && memory_target(memory, instr->results[0]) == object)
             ir_replace(instr, instr->args[0]);

@@ -38,6 +38,16 @@ int64_t frames_end(const Object *object, const Placed *placed)
                (int64_t)object->variable->size);
 }
 
+void frames_break_up(Function *fn, Instr *access)
+{
+    Builder b = build_before(fn, access);
+    const char *space = access->form->space == SPACE_LOCAL ? ".local" : "";
+
+    for (unsigned i = 0; i < access->form->vector; i++)
+        build_element_access(&b, access, i, space, access->args[0], access->offset + i * ir_element_bytes(access), 4);
+    ir_remove(access);
+}
+
 static int by_offset(const void *a, const void *b)
 {
     const Placed *x = a, *y = b;

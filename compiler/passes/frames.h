@@ -14,6 +14,9 @@ Placed frames_place(const Ranges *ranges, const Object *object, Instr *access);
 /* The end of the last byte that it may touch. */
 int64_t frames_end(const Object *object, const Placed *placed);
 
+/* Replaces an access by one for each element, and a doubleword's by one for each word. */
+void frames_break_up(Function *fn, Instr *access);
+
 /* Makes an array of each stretch of bytes that computed indices reach, and one more of all the rest. */
 void frames_split(Function *fn);
 

@@ -30,11 +30,20 @@ static const PtxOperand *argument_list(const Instr *call)
     return last->kind == OPERAND_LIST ? last : NULL;
 }
 
+/* Only its return frees what it takes from the stack. */
+static bool uses_alloca(const PtxFunction *function)
+{
+    VEC_FOR_EACH (instr, function->instrs)
+        if (instr->form->op == OP_ALLOCA)
+            return true;
+    return false;
+}
+
 static bool can_inline(const Instr *call)
 {
     const PtxFunction *callee = ir_callee(call);
 
-    return callee && callee->has_body && !callee->is_entry && !ir_find_obstacle(callee) &&
+    return callee && callee->has_body && !callee->is_entry && !ir_find_obstacle(callee) && !uses_alloca(callee) &&
            lists_parameters(result_list(call), &callee->results) &&
            lists_parameters(argument_list(call), &callee->params);
 }

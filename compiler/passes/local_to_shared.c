@@ -33,30 +33,6 @@ static Value *slab_address(Builder *b, Slab slab, unsigned unit, Value *offset, 
     return align < unit ? build_binary(b, IR_ADD, false, address, build_with(b, IR_AND, offset, unit - 1)) : address;
 }
 
-static void move_element(Builder *b, Instr *access, unsigned element, Value *address, int64_t offset, Slab slab,
-                         unsigned unit)
-{
-    Unit *forms = b->fn->unit;
-    bool is_split = ir_element_bytes(access) > unit;
-    const char *type = is_split ? "b32" : ptx_type_name(access->form->types[0]);
-    Value *halves[2] = {0};
-
-    for (unsigned half = 0; half <= is_split; half++, offset += slab.stride) {
-        if (access->op == IR_LOAD) {
-            halves[half] = build_load(b, unit_form(forms, "ld.shared.%s", type), address, offset,
-                                      is_split ? 32 : access->results[element]->bits)
-                               ->results[0];
-        } else {
-            Value *value = access->args[1 + element];
-
-            build_store(b, unit_form(forms, "st.shared.%s", type), address, offset,
-                        (Value *[]){is_split ? build_field(b, value, 32 * half, 32, 32, false) : value});
-        }
-    }
-    if (access->op == IR_LOAD)
-        access->results[element]->replacement = is_split ? build_pack(b, halves[0], halves[1]) : halves[0];
-}
-
 static void move_access(Function *fn, Instr *access, Slab slab, unsigned unit)
 {
     Builder b = build_before(fn, access);
@@ -67,7 +43,8 @@ static void move_access(Function *fn, Instr *access, Slab slab, unsigned unit)
     for (unsigned i = 0; i < access->form->vector; i++) {
         unsigned byte = i * ir_element_bytes(access);
 
-        move_element(&b, access, i, address, byte / unit * slab.stride + byte % unit, slab, unit);
+        build_element_access(&b, access, i, ".shared", address, byte / unit * slab.stride + byte % unit,
+                             unit == 4 ? slab.stride : 0);
     }
     ir_remove(access);
 }

@@ -6,9 +6,12 @@
 #include "compiler/passes/inline.h"
 #include "compiler/passes/passes.h"
 #include "compiler/passes/simplify.h"
+#include "compiler/passes/unroll.h"
 
 /* Real code casts arrays to float4 without declaring the alignment, and gets away with it. */
 enum { POOL_ALIGN = 16 };
+
+static const UnrollLimits fill_limits = {.trips = 64, .size = 600, .total = 12000};
 
 typedef struct {
     uint64_t offsets[MAX_OBJECTS]; /* as the arrays are listed */
@@ -45,17 +48,26 @@ static int by_size(const void *a, const void *b)
     return x < y ? -1 : 1;
 }
 
-static void find_arrays(Overlay *o)
+static bool is_static_shared(const Object *object)
 {
-    VEC_FOR_EACH (object, o->memory.objects) {
-        if (object->space != SPACE_SHARED || !object->variable->size || !object->accesses.count)
-            continue;
-        if (!is_movable(object)) {
+    return object->space == SPACE_SHARED && object->variable->size && object->accesses.count;
+}
+
+static void remark_on_fixed_arrays(const Overlay *o)
+{
+    VEC_FOR_EACH (object, o->memory.objects)
+        if (is_static_shared(object) && !is_movable(object))
             job_remark(o->job, object->escape ? object->escape : object->accesses.items[0],
                        "%s keeps its own storage: %s", job_variable_name(o->job, object->variable),
                        object->escape ? "its address escapes" : "it is used asynchronously");
+}
+
+static void find_arrays(Overlay *o)
+{
+    o->memory = memory_find(o->arena, o->fn);
+    VEC_FOR_EACH (object, o->memory.objects) {
+        if (!is_static_shared(object) || !is_movable(object))
             continue;
-        }
         VEC_PUSH(o->arena, o->arrays, object);
         o->size += object->variable->size;
     }
@@ -147,18 +159,64 @@ static void add_barriers(Overlay *o, Layout *layout)
     }
 }
 
+static void analyse(Overlay *o)
+{
+    o->certain = uniformity_find_certain(o->arena, o->fn);
+    o->lifetimes = (Lifetimes){&o->memory, uniformity_find_agreed(o->arena, o->fn), NULL};
+}
+
+static void unroll_fills(Overlay *o)
+{
+    Memory memory = memory_find(o->arena, o->fn);
+    bool *wanted = ARENA_ARRAY(o->arena, bool, o->fn->loops.count);
+
+    VEC_FOR_EACH (object, memory.objects) {
+        VEC_FOR_EACH (access, object->accesses) {
+            const Loop *loop = (*access)->block->loop;
+
+            if (object->space == SPACE_SHARED && (*access)->op == IR_STORE && loop && loop->is_innermost &&
+                loop->parent)
+                wanted[loop->id] = true;
+        }
+    }
+    unroll_loops(o->fn, ranges_find(o->arena, o->fn), wanted, fill_limits);
+}
+
+/* Within a loop an array's life ends only where it is overwritten whole. To see that takes the block's shape, and
+ * perhaps unrolling the loops that fill it. */
+static void try_refills(Overlay *o, bool unrolls, Layout *layout)
+{
+    Overlay trial = {o->job, o->arena, ir_clone(o->fn), .uses_refills = true};
+
+    job_assume_block(o->job, trial.fn);
+    simplify(trial.fn);
+    if (unrolls)
+        unroll_fills(&trial);
+    find_arrays(&trial);
+    analyse(&trial);
+
+    Layout refilled = lay_out(&trial);
+    if (trial.size == o->size && refilled.size < layout->size) {
+        *o = trial;
+        o->lifetimes.memory = &o->memory;
+        *layout = refilled;
+    }
+}
+
+static bool has_barrier_in_loop(const Function *fn)
+{
+    FOR_ALL_INSTRS (instr, fn)
+        if (instr->block->loop && uniformity_is_full_barrier(instr))
+            return true;
+    return false;
+}
+
 static Layout find_best_layout(Overlay *o)
 {
     Layout layout = lay_out(o);
 
-    /* Within a loop an array's life ends only where it is overwritten whole, and that takes the block's shape. */
-    if (o->fn->loops.count && job_block(o->job).x) {
-        o->uses_refills = true;
-        Layout refilled = lay_out(o);
-
-        o->uses_refills = refilled.size < layout.size;
-        layout = o->uses_refills ? refilled : layout;
-    }
+    for (int unrolls = 0; unrolls < 2 && job_block(o->job).x && has_barrier_in_loop(o->fn); unrolls++)
+        try_refills(o, unrolls, &layout);
 
     const Instr *waiting = find_waiting(o);
     Layout divided = layout;
@@ -183,8 +241,7 @@ static void apply(Overlay *o, const Layout *layout)
         pool->align = MAX(pool->align, o->arrays.items[i]->variable->align);
         build_relocation(o->fn, o->arrays.items[i]->variable, pool, (int64_t)layout->offsets[i]);
     }
-    if (o->uses_refills)
-        job_assume_block(job, o->fn);
+
     simplify(o->fn);
     if (!job_offer(job, o->fn, "overlay shared arrays"))
         return;
@@ -200,8 +257,7 @@ static void overlay(Overlay *o)
 {
     Job *job = o->job;
 
-    o->certain = uniformity_find_certain(o->arena, o->fn);
-    o->lifetimes = (Lifetimes){&o->memory, uniformity_find_agreed(o->arena, o->fn), NULL};
+    analyse(o);
 
     Layout layout = find_best_layout(o);
     if (layout.size >= o->size)
@@ -218,8 +274,8 @@ void pass_overlay_shared(Job *job)
     Overlay o = {job, arena_new(), .fn = inline_for(job, SPACE_SHARED)};
 
     if (o.fn) {
-        o.memory = memory_find(o.arena, o.fn);
         find_arrays(&o);
+        remark_on_fixed_arrays(&o);
     }
     if (o.arrays.count < 2)
         job_remark(job, NULL, "nothing to do: there are not two shared arrays to overlay");

@@ -216,6 +216,27 @@ static bool fix_indices(Scalarizer *s)
     return unrolled;
 }
 
+/* The front end joins the stores that initialise a struct, without regard for where its members end. */
+static void break_up_straddlers(Scalarizer *s, const PtxVariable *variable, const bool *pinned)
+{
+    const Object *object = memory_object(&s->memory, variable);
+    bool changed = false;
+
+    VEC_FOR_EACH (access, object->accesses) {
+        Placed placed = frames_place(s->ranges, object, *access);
+
+        if (placed.choices == 1 && touches_pinned(object, &placed, pinned) &&
+            memchr(pinned + placed.offset, false, ir_access_bytes(*access))) {
+            frames_break_up(s->fn, *access);
+            changed = true;
+        }
+    }
+    if (changed) {
+        cfg_refresh(s->fn);
+        analyse(s);
+    }
+}
+
 /* A struct's index is often another of its members, and is bounded, or made constant by unrolling, only once that
  * member is a register. So this supposes that all unpinned bytes are, and then checks that no access left can reach
  * them. If none can, the two programs agree step by step and the supposition was true. Else more is pinned. */
@@ -225,6 +246,7 @@ static unsigned free_unpinned(Scalarizer *s, PtxVariable *variable, bool may_unr
 
     trial.fn = ir_clone(s->fn);
     analyse(&trial);
+    break_up_straddlers(&trial, variable, pinned);
 
     PlacedList free_accesses = find_free(s->arena, trial.ranges, memory_object(&trial.memory, variable), pinned);
     unsigned words = cells_count_words(&free_accesses);

@@ -72,17 +72,20 @@ unsigned regalloc_static_bytes(const Function *fn, PtxSpace space)
 
 static bool has_slow_path(const Instr *instr)
 {
-    return instr->op == IR_DIV || instr->op == IR_REM || ir_is_ptx(instr, OP_CALL) || ir_is_ptx(instr, OP_DIV) || ir_is_ptx(instr, OP_SQRT) || ir_is_ptx(instr, OP_RCP);
+    return instr->op == IR_DIV || instr->op == IR_REM || ir_is_ptx(instr, OP_CALL) || ir_is_ptx(instr, OP_DIV) ||
+           ir_is_ptx(instr, OP_SQRT) || ir_is_ptx(instr, OP_RCP);
 }
 
-/* Up to FREE_REGISTERS cost no occupancy, and ptxas spends them on overlapping instructions; the more code, the more. */
+/* Up to FREE_REGISTERS cost no occupancy, and ptxas spends them on overlapping instructions; the more code, the more.
+ */
 static unsigned with_slack(const Function *fn, unsigned needed)
 {
     bool any_slow = false;
 
     FOR_ALL_INSTRS (instr, fn)
         any_slow |= has_slow_path(instr);
-    return MAX(needed, MIN(needed + fn->instr_count / INSTRS_PER_SLACK + (any_slow ? SLOW_PATH_REGISTERS : 0), FREE_REGISTERS));
+    return MAX(needed,
+               MIN(needed + fn->instr_count / INSTRS_PER_SLACK + (any_slow ? SLOW_PATH_REGISTERS : 0), FREE_REGISTERS));
 }
 
 Resources regalloc_estimate(const Function *fn, unsigned limit)

@@ -13,7 +13,8 @@
 #include "tests/unit.h"
 
 #define HEAD ".version 8.0\n.target sm_90\n.address_size 64\n"
-#define REGISTERS ".reg .pred %p<9>; .reg .b16 %h<9>; .reg .b32 %r<40>; .reg .b64 %a<20>; .reg .f32 %f<20>; .reg .f64 %d<9>;"
+#define REGISTERS \
+    ".reg .pred %p<9>; .reg .b16 %h<9>; .reg .b32 %r<40>; .reg .b64 %a<20>; .reg .f32 %f<20>; .reg .f64 %d<9>;"
 
 static void set_option(BackendRequest *request, Arena *arena, const char *name)
 {
@@ -45,7 +46,11 @@ static Strings directives(Arena *arena, const char *text, const char *word)
 static BackendRequest make_request(Arena *arena, const char *text, PassId pass)
 {
     const char *brace = strstr(strstr(text, ".entry"), "\n{\n");
-    BackendRequest request = {.path = "case.ptx", .entry = "k", .sm = 90, .launch = {.block = {64, 1, 1}, .grid = {4, 1, 1}}, .contract = true};
+    BackendRequest request = {.path = "case.ptx",
+                              .entry = "k",
+                              .sm = 90,
+                              .launch = {.block = {64, 1, 1}, .grid = {4, 1, 1}},
+                              .contract = true};
     Strings options = directives(arena, text, "option");
     Error err;
 

@@ -50,7 +50,8 @@ static void check(const Instr *instr, const Sample *a, const Sample *b)
             holds = holds && range_contains(narrowed, range_constant(narrowed.bits, args[side]));
         }
         if (!holds)
-            fail_msg("%s%s of %u bits, on %" PRIx64 " and %" PRIx64, ir_op_name(instr->op), instr->is_signed ? ".signed" : "", a->range.bits, args[0], args[1]);
+            fail_msg("%s%s of %u bits, on %" PRIx64 " and %" PRIx64, ir_op_name(instr->op),
+                     instr->is_signed ? ".signed" : "", a->range.bits, args[0], args[1]);
     }
 }
 
@@ -63,7 +64,8 @@ TEST(results_lie_in_their_computed_ranges)
         unsigned bits = 16U << draw(&seed) % 3;
         Value left = {.bits = bits}, right = {.bits = op == IR_SHL || op == IR_SHR ? 32 : bits};
         Value result = {.bits = ir_is_compare(op) ? 1 : op == IR_RESIZE ? 16U << draw(&seed) % 3 : bits};
-        Instr instr = {op, draw(&seed) % 2, .arg_count = op == IR_RESIZE ? 1 : 2, .args = (Value *[]){&left, &right}, .results = (Value *[]){&result}};
+        Instr instr = {op, draw(&seed) % 2, .arg_count = op == IR_RESIZE ? 1 : 2, .args = (Value *[]){&left, &right},
+                       .results = (Value *[]){&result}};
         Sample a = draw_sample(&seed, left.bits), b = draw_sample(&seed, right.bits);
 
         if (op != IR_SELECT)

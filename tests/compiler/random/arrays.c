@@ -179,7 +179,8 @@ void private_statement(Generator *g)
         return;
     if (style == 0 && g->has_barriers && !g->is_divergent && !array->is_dead) {
         /* The next slot, or that of the first thread in this one's column of the block. */
-        Reg other = array->row_bytes > 4 && array->rows > 1 ? word(g, "add.s32", "%t", "1") : word(g, "mov.u32", "%tid.x", NULL);
+        Reg other = array->row_bytes > 4 && array->rows > 1 ? word(g, "add.s32", "%t", "1")
+                                                            : word(g, "mov.u32", "%tid.x", NULL);
 
         line(g, "bar.sync 0;");
         absorb(g, word(g, "ld.shared.u32", arena_printf(g->arena, "[%s]", private_place(g, array, "0", other).address),
@@ -221,7 +222,7 @@ static void read_any_word(Generator *g, const char *array)
 void exchange_statement(Generator *g)
 {
     if (!g->has_barriers || g->is_divergent || g->exchanges++ >= MAX_EXCHANGES)
- return;
+        return;
 
     const char *array = new_name(g, "mail");
     Reg address = shared_word(g, array, "%t");

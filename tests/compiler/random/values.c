@@ -107,9 +107,19 @@ Reg any_condition(Generator *g)
     return op(g, "%p", ONE_OF(g, "and.pred", "or.pred", "xor.pred"), test, other);
 }
 
+/* Some remainders are spelled as a front end would, with a multiplier that is right for all words or only for most. */
 Reg any_below(Generator *g, unsigned count)
 {
-    return word(g, "rem.u32", any_variable(g), number(g, count));
+    Reg x = any_variable(g);
+
+    if (count < 3 || pick(g, 2))
+        return word(g, "rem.u32", x, number(g, count));
+
+    unsigned shift = 32 + (31 - (unsigned)__builtin_clz(count - 1)) * pick(g, 2);
+    Reg product = op(g, "%rd", "mul.wide.u32", x, number(g, (long long)(((1ULL << shift) + count - 1) / count)));
+    Reg quotient = word(g, "cvt.u32.u64", op(g, "%rd", "shr.u64", product, number(g, shift)), NULL);
+    return word(g, "min.u32", word(g, "sub.s32", x, word(g, "mul.lo.s32", quotient, number(g, count))),
+                number(g, count - 1));
 }
 
 void absorb(Generator *g, Reg value)
