@@ -4,32 +4,23 @@
  *   build/bench/sim_record forms.cubin [OUTPUTS] > forms.txt
  *
  * The second prints the forms file with new digests. OUTPUTS gets the results themselves, to study a mismatch. */
+#include "agent/gpu/driver.h"
+#include "common/file.h"
 #include "tests/sim/forms.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
 #include <string.h>
 
-static void *driver;
+typedef struct {
+    Arena *arena;
+    Cuda cuda;
+    void *module;
+    uint64_t outputs, inputs;
+    int failure; /* the driver's first error */
+} Recorder;
 
-/* The driver's functions that are needed here take only integers and pointers, and ignore any further ones. */
-typedef int (*DriverFunction)(size_t, size_t, size_t, size_t, size_t, size_t, size_t, size_t, size_t, size_t, size_t);
-#define CUDA(name, ...) call(#name, (const size_t[11]){__VA_ARGS__})
-
-static void check(const char *name, int result)
-{
-    if (result == 0)
-        return;
-    fprintf(stderr, "%s failed with error %d\n", name, result);
-    exit(3);
-}
-
-static void call(const char *name, const size_t *a)
-{
-    DriverFunction function = (DriverFunction)dlsym(driver, name);
-
-    check(name, function ? function(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10]) : -1);
-}
+#define CALL(recorder, function, ...) \
+    ((recorder)->failure = (recorder)->failure ? (recorder)->failure : (recorder)->cuda.function(__VA_ARGS__))
 
 static void print_ptx(const Forms *forms)
 {
@@ -41,76 +32,80 @@ static void print_ptx(const Forms *forms)
     text_free(&ptx);
 }
 
-typedef struct {
-    void *module;
-    uint64_t outputs, inputs;
-} Device;
-
-static Device open_device(Arena *arena, const char *cubin)
+static bool open_recorder(Recorder *recorder, const char *path, Error *err)
 {
-    Device device = {0};
+    Text cubin = {0};
     void *context = NULL;
     size_t size;
-    void *inputs = forms_inputs(arena, &size);
+    void *inputs = forms_inputs(recorder->arena, &size);
 
-    driver = dlopen("libcuda.so.1", RTLD_NOW);
-    check("dlopen of libcuda", !driver);
-    CUDA(cuInit, 0);
-    CUDA(cuDevicePrimaryCtxRetain, (size_t)&context, 0);
-    CUDA(cuCtxSetCurrent, (size_t)context);
-    CUDA(cuModuleLoad, (size_t)&device.module, (size_t)cubin);
-    CUDA(cuMemAlloc_v2, (size_t)&device.outputs, FORM_OUTPUT_BYTES);
-    CUDA(cuMemAlloc_v2, (size_t)&device.inputs, size);
-    CUDA(cuMemcpyHtoD_v2, device.inputs, (size_t)inputs, size);
-    return device;
+    if (!driver_open(&recorder->cuda, err) || !file_read(path, SIZE_MAX, &cubin, err))
+        return false;
+    CALL(recorder, cuDevicePrimaryCtxRetain, &context, 0);
+    CALL(recorder, cuCtxSetCurrent, context);
+    CALL(recorder, cuModuleLoadDataEx, &recorder->module, text_finish(&cubin, recorder->arena), 0, NULL, NULL);
+    CALL(recorder, cuMemAlloc_v2, &recorder->outputs, FORM_OUTPUT_BYTES);
+    CALL(recorder, cuMemAlloc_v2, &recorder->inputs, size);
+    CALL(recorder, cuMemcpyHtoD_v2, recorder->inputs, inputs, size);
+    return true;
 }
 
-static size_t run_form(Arena *arena, Device *device, const Form *form, size_t index, void *outputs)
+static size_t run_form(Recorder *recorder, const Form *form, size_t index, void *outputs)
 {
-    void *kernel = NULL, *args[] = {&device->outputs, &device->inputs};
+    void *kernel = NULL, *args[] = {&recorder->outputs, &recorder->inputs};
     Text ptx = {0};
     size_t size = forms_add_kernel(&ptx, form, index);
 
     text_free(&ptx);
-    CUDA(cuModuleGetFunction, (size_t)&kernel, (size_t)device->module, (size_t)arena_printf(arena, "form_%zu", index));
-    CUDA(cuMemsetD8_v2, device->outputs, 0, FORM_OUTPUT_BYTES);
-    CUDA(cuLaunchKernel, (size_t)kernel, FORM_BLOCKS, 1, 1, FORM_THREADS / FORM_BLOCKS, 1, 1, 0, 0, (size_t)args, 0);
-    CUDA(cuMemcpyDtoH_v2, (size_t)outputs, device->outputs, size);
+    CALL(recorder, cuModuleGetFunction, &kernel, recorder->module, arena_printf(recorder->arena, "form_%zu", index));
+    CALL(recorder, cuMemsetD8Async, recorder->outputs, 0, FORM_OUTPUT_BYTES, NULL);
+    CALL(recorder, cuLaunchKernel, kernel, FORM_BLOCKS, 1, 1, FORM_THREADS / FORM_BLOCKS, 1, 1, 0, NULL, args, NULL);
+    CALL(recorder, cuMemcpyDtoH_v2, outputs, recorder->outputs, size);
     return size;
 }
 
-static void record(Arena *arena, const Forms *forms, const char *cubin, FILE *dump)
+static bool record(Arena *arena, const Forms *forms, const char *cubin, const char *dump_path, Error *err)
 {
-    Device device = open_device(arena, cubin);
+    Recorder recorder = {.arena = arena};
     void *outputs = arena_alloc(arena, 1, FORM_OUTPUT_BYTES);
     const Form *all = forms->forms.items;
+    Text dump = {0};
 
-    for (size_t line = 1, i = 0; line <= forms->lines.count; line++) {
+    if (!open_recorder(&recorder, cubin, err))
+        return false;
+    for (size_t line = 1, i = 0; line <= forms->lines.count && !recorder.failure; line++) {
         fputs(forms->lines.items[line - 1], stdout);
         for (const char *before = " # "; i < forms->forms.count && all[i].line == line; i++, before = " ") {
-            size_t size = run_form(arena, &device, &all[i], i, outputs);
+            size_t size = run_form(&recorder, &all[i], i, outputs);
             printf("%s%s", before, forms_digest(arena, outputs, size));
-            if (dump)
-                fwrite(outputs, 1, size, dump);
+            text_add_bytes(&dump, outputs, size);
         }
         putchar('\n');
     }
+
+    bool recorded = recorder.failure ? error_system(err, "%s", driver_error(&recorder.cuda, recorder.failure))
+                                     : !dump_path || file_write(dump_path, dump.data, dump.length, FILE_PLAIN, err);
+    text_free(&dump);
+    return recorded;
 }
 
 int main(int argc, char **argv)
 {
     if (argc < 2) {
         fprintf(stderr, "usage: %s --ptx | CUBIN [OUTPUTS]\n", argv[0]);
-        return 2;
+        return ERROR_INPUT;
     }
 
     Arena *arena = arena_new();
     Forms forms = forms_load(arena, FORMS_PATH);
-    FILE *dump = argc > 2 ? fopen(argv[2], "wb") : NULL;
+    Error err;
+    bool done = true;
     if (strcmp(argv[1], "--ptx") == 0)
         print_ptx(&forms);
     else
-        record(arena, &forms, argv[1], dump);
+        done = record(arena, &forms, argv[1], argv[2], &err);
+    if (!done)
+        fprintf(stderr, "%s\n", err.text);
     arena_free(arena);
-    return dump && fclose(dump) != 0 ? 3 : 0;
+    return done ? 0 : (int)err.kind;
 }

@@ -15,6 +15,7 @@ enum {
     MAX_HOST_THREADS = 256,
     MAX_RESIDENT_BLOCKS = 144 * 32,
     MAX_RESIDENT_THREADS = 144 * 2048,
+    MAX_RESIDENT_OWN_BYTES = 1 << 30, /* of registers and stacks */
     MAX_RESIDENT_SHARED_BYTES = 144 * 228 * 1024,
     /* Rounds of polling before a block counts as stalled. Threads that signal probably wait only for each other. */
     SIGNALLING_ROUNDS = 4096,
@@ -199,8 +200,10 @@ static unsigned count_workers(const Launch *launch)
 static size_t count_resident_blocks(const Launch *launch)
 {
     size_t shared = launch->program->static_shared_bytes + launch->dynamic_shared_bytes;
+    const Routine *entry = launch->program->entry;
+    size_t own = launch->warps * (entry->rows * sizeof(Row) + (size_t)entry->stack_bytes * LANES) + 1;
 
-    return MIN(MIN(MAX_RESIDENT_BLOCKS, MAX_RESIDENT_THREADS / launch->threads),
+    return MIN(MIN(MIN(MAX_RESIDENT_BLOCKS, MAX_RESIDENT_OWN_BYTES / own), MAX_RESIDENT_THREADS / launch->threads),
                MAX_RESIDENT_SHARED_BYTES / MAX(shared, 1));
 }
 

@@ -103,6 +103,7 @@ typedef struct {
     Row thread_ids[MAX_WARPS][3];
     ReadOnly *read_only; /* NULL when nothing checks ld.global.nc */
     Profile *profile;    /* NULL unless the time model is watching */
+    atomic_flag wide_atomic_lock;
     atomic_uint_fast64_t next_block;
     atomic_uint_fast64_t failed_block; /* the lowest so far */
 } Launch;
@@ -140,6 +141,13 @@ INLINE Row *row_at(const Warp *warp, Ref ref)
 INLINE uint64_t wide_input(const Warp *warp, const Op *op, unsigned at, unsigned lane)
 {
     return row_at(warp, op->in[at])->lane[lane] | (uint64_t)row_at(warp, op->in[at + 1])->lane[lane] << 32;
+}
+
+/* Writes one lane of an op's outputs, of which there are at most two. */
+INLINE void wide_output(const Warp *warp, const Op *op, unsigned lane, uint64_t value)
+{
+    for (unsigned word = 0; word < op->out_count; word++, value >>= 32)
+        row_at(warp, op->out[word])->lane[lane] = (uint32_t)value;
 }
 
 /* Copies the active lanes. */

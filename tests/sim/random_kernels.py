@@ -10,9 +10,13 @@ from pathlib import Path
 
 import numpy as np
 
-THREADS, INPUTS, OUTPUTS = 16, 8, 4
+THREADS, INPUTS, OUTPUTS, TRIPS = 16, 8, 4, 5
 SEEDS = range(100)
 RECORDED = Path(__file__).parent / "data" / "contraction.npy"
+
+# Expressions and their weights. Each capital stands for a smaller expression.
+SHAPES = {"(A * B)": 36, "(A + B)": 22, "(A - B)": 22, "(-A)": 4, "fabs(A)": 2, "fmin(A, B)": 2, "fmax(A, B)": 2}
+SHAPES |= {"(A / (fabs(B) + 1))": 2, "sqrt(fabs(A))": 1, "fma(A, B, C)": 2, "(A > B ? C : D)": 3}
 
 
 class Kernel:
@@ -38,9 +42,7 @@ class Kernel:
     def expression(self, depth):
         if depth == 0 or self.random.random() < 0.15:
             return self.leaf()
-        shapes = {"(A * B)": 36, "(A + B)": 22, "(A - B)": 22, "(-A)": 4, "fabs(A)": 2, "fmin(A, B)": 2, "fmax(A, B)": 2,
-                  "(A / (fabs(B) + 1))": 2, "sqrt(fabs(A))": 1, "fma(A, B, C)": 2, "(A > B ? C : D)": 3}  # fmt: skip
-        shape = self.random.choices(list(shapes), list(shapes.values()))[0]
+        shape = self.random.choices(list(SHAPES), list(SHAPES.values()))[0]
         return "".join(self.expression(depth - 1) if letter.isupper() else letter for letter in shape)
 
     def assignment(self):
@@ -50,9 +52,13 @@ class Kernel:
         kind = self.random.random() if self.branchy else 1
         if kind < 0.15:
             other = f" else {{ {self.assignment()} }}" if self.random.random() < 0.5 else ""
-            self.lines.append(f"if ({self.leaf()} > {self.leaf()}) {{ {self.assignment()} {self.assignment()} }}{other}")
+            self.lines.append(
+                f"if ({self.leaf()} > {self.leaf()}) {{ {self.assignment()} {self.assignment()} }}{other}"
+            )
         elif kind < 0.25:
-            self.lines.append(f"for (int i = 0; i < {self.random.choice(['2', 'n', 'n'])}; i++) {{ {self.assignment()} }}")
+            self.lines.append(
+                f"for (int i = 0; i < {self.random.choice(['2', 'n', 'n'])}; i++) {{ {self.assignment()} }}"
+            )
         else:
             self.lines.append(f"{self.real} v{len(self.names)} = {self.expression(self.random.randint(1, 3))};")
             self.names.append(f"v{len(self.names)}")
@@ -71,9 +77,6 @@ def source(seeds):
 def inputs():
     generator = random.Random(0)
     return np.array([generator.uniform(-1.5, 1.5) for _ in range(INPUTS * THREADS)], np.float32)
-
-
-TRIPS = 5
 
 
 def run_on_gpu(cubin, seeds):

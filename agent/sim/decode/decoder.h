@@ -65,7 +65,7 @@ const PtxOperand *decode_operand(Decoder *d, unsigned index);
 Value decode_source(Decoder *d, const PtxOperand *operand, PtxType type);
 Value decode_input(Decoder *d, unsigned index, PtxType type);
 
-/* A register at least as wide as `type`, or a sink. */
+/* A register of the width of `type`, or a sink. As for a source, ld and cvt may name a wider one. */
 Value decode_result(Decoder *d, const PtxOperand *operand, PtxType type);
 
 /* The elements of a vector, pair or list; any other operand is its own only element. */

@@ -108,8 +108,11 @@ void decode_quad(Decoder *d, const PtxOperand *operand, Value words[4])
 static Value checked_register(Decoder *d, const PtxOperand *operand, PtxType type)
 {
     Value value = decode_register(d, operand->reg);
+    PtxOpcode op = d->form->op;
+    bool may_be_wider = op == OP_LD || op == OP_LDU || op == OP_ST || op == OP_CVT;
 
-    decode_require(d, !operand->text && value.bits >= bits_in_rows(type));
+    decode_require(d, !operand->text &&
+                          (may_be_wider ? value.bits >= bits_in_rows(type) : value.bits == bits_in_rows(type)));
     decode_require(d, (type == TYPE_PRED) == (register_type(d, operand->reg) == TYPE_PRED));
     return value;
 }

@@ -4,6 +4,8 @@
 
 #include "agent/sim/decode/flow.h"
 
+#include <assert.h>
+
 typedef struct {
     uint32_t first_op, last_op;
     Indices predecessors;
@@ -93,6 +95,7 @@ static void extend_lifetime(Allocation *allocation, uint32_t row)
     Run *runs = allocation->runs.items;
     Indices *work = &lifetime->read_in;
 
+    assert(runs);
     VEC_FOR_EACH (run, lifetime->written_in)
         runs[*run].written_for = row + 1;
     while (work->count) {

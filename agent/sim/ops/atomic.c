@@ -16,7 +16,8 @@ static uint64_t update_halves(const Op *op, uint64_t old, uint64_t operand)
 
     for (unsigned shift = 0; shift < op->bits; shift += 16) {
         double a = format_value(format, old >> shift), b = format_value(format, operand >> shift);
-        result |= (uint64_t)format_round(format, format_sticky_sum(a, b), MOD_RN, false) << shift;
+        double value = op->mode == MOD_ADD ? format_sticky_sum(a, b) : format_extreme(a, b, op->mode == MOD_MAX);
+        result |= (uint64_t)format_round(format, value, MOD_RN, false) << shift;
     }
     return result;
 }
@@ -41,6 +42,8 @@ static uint64_t update(const Op *op, PtxSpace space, uint64_t old, uint64_t oper
 {
     uint64_t sign = op->is_signed ? (uint64_t)1 << (op->bits - 1) : 0;
 
+    if (ptx_type_class(op->form->types[0]) == CLASS_FLOAT)
+        return update_float(op, space, old, operand);
     switch (op->mode) {
     case MOD_AND:
         return old & operand;
@@ -61,8 +64,6 @@ static uint64_t update(const Op *op, PtxSpace space, uint64_t old, uint64_t oper
     case MOD_MAX:
         return MAX(old ^ sign, operand ^ sign) ^ sign;
     default:
-        if (ptx_type_class(op->form->types[0]) == CLASS_FLOAT)
-            return update_float(op, space, old, operand);
         return (old + operand) & low_bits(op->bits);
     }
 }
@@ -102,6 +103,43 @@ static uint64_t data_input(const Warp *warp, const Op *op, unsigned index, unsig
     return op->bits > 32 ? wide_input(warp, op, at, lane) : row_at(warp, op->in[at])->lane[lane];
 }
 
+static void update_lane(Warp *warp, const Op *op, const Access *access, unsigned lane)
+{
+    uint8_t *cell = access->window.bytes + access->positions.lane[lane];
+    uint64_t operand = data_input(warp, op, 0, lane), second = data_input(warp, op, 1, lane);
+    uint64_t old = read_cell(cell, access), new;
+
+    do
+        new = update(op, access->window.space, old, operand, second);
+    while (!swap_cell(cell, access, &old, new));
+    wide_output(warp, op, lane, old);
+    warp->polled |= new == old && op->out_count;
+    warp->block->signalled |= new != old;
+}
+
+/* Not every host can swap 128 bits at once, so these take turns under a lock. */
+static void update_lane_of_128(Warp *warp, const Op *op, const Access *access, unsigned lane)
+{
+    uint8_t *cell = access->window.bytes + access->positions.lane[lane];
+    atomic_flag *lock = &warp->block->launch->wide_atomic_lock;
+    uint32_t old[4];
+    bool stores = true;
+
+    while (atomic_flag_test_and_set(lock))
+        continue;
+    for (unsigned word = 0; word < 4; word++) {
+        old[word] = access_read_word(cell + (size_t)word * access->stride, 4);
+        stores &= op->mode == MOD_EXCH || old[word] == row_at(warp, op->in[2 + word])->lane[lane];
+    }
+    for (unsigned word = 0; stores && word < 4; word++)
+        access_write_word(cell + (size_t)word * access->stride, 4,
+                          row_at(warp, op->in[op->in_count - 4 + word])->lane[lane]);
+    atomic_flag_clear(lock);
+    for (unsigned word = 0; word < 4; word++)
+        row_at(warp, op->out[word])->lane[lane] = old[word];
+    warp->polled = true;
+}
+
 static void run_atomic(Warp *warp, const Op *op)
 {
     Access access;
@@ -110,18 +148,22 @@ static void run_atomic(Warp *warp, const Op *op)
         access_take(warp, op, left, true, &access);
         if (warp->block->launch->checked)
             checks_atomic(warp, op, &access);
-        FOR_EACH_LANE (l, access.lanes) {
-            uint8_t *cell = access.window.bytes + access.positions.lane[l];
-            uint64_t operand = data_input(warp, op, 0, l), second = data_input(warp, op, 1, l);
-            uint64_t old = read_cell(cell, &access), new;
-            do
-                new = update(op, access.window.space, old, operand, second);
-            while (!swap_cell(cell, &access, &old, new));
-            for (unsigned word = 0; word < op->out_count; word++)
-                row_at(warp, op->out[word])->lane[l] = (uint32_t)(old >> 32 * word);
-            warp->polled |= new == old && op->out_count;
-            warp->block->signalled |= new != old;
-        }
+        FOR_EACH_LANE (l, access.lanes)
+            (access.size > 8 ? update_lane_of_128 : update_lane)(warp, op, &access, l);
+    }
+}
+
+static void decode_128(Decoder *d, const Place *place, PtxModifier mode)
+{
+    Op *op = memory_bind(d, decode_op(d, run_atomic), place, true);
+    Value words[4];
+
+    decode_require(d, d->form->op == OP_ATOM && (mode == MOD_CAS || mode == MOD_EXCH));
+    op->mode = mode;
+    for (unsigned operand = 0; operand < (mode == MOD_CAS ? 3U : 2U); operand++) {
+        decode_quad(d, decode_operand(d, operand ? operand + 1 : 0), words);
+        for (unsigned word = 0; word < 4; word++)
+            (operand ? op_read : op_write)(op, words[word]);
     }
 }
 
@@ -137,9 +179,16 @@ void atomic_decode(Decoder *d)
 
     memory_decode_ordering(d, &place.use);
     place.use.strength = ACCESS_STRONG;
+    if (type == TYPE_B128) {
+        decode_128(d, &place, mode);
+        return;
+    }
     decode_take(d, MOD_NOFTZ);
     decode_require(d, mode != MOD_UNKNOWN && size >= 2 && size <= 8 && (!first || count == d->form->vector));
-    decode_require(d, ptx_type_class(type) != CLASS_FLOAT || mode == MOD_ADD);
+    decode_require(d, ptx_type_class(type) != CLASS_FLOAT ||
+                          (type_among(type, TYPE_F32, TYPE_F64) && mode == MOD_ADD) ||
+                          (type_among(type, TYPE_F16, TYPE_F16X2, TYPE_BF16, TYPE_BF16X2) &&
+                           (mode == MOD_ADD || mode == MOD_MIN || mode == MOD_MAX)));
 
     const PtxOperand *operands = decode_elements(decode_operand(d, first + 1), &count);
     decode_require(d, count == d->form->vector);

@@ -87,10 +87,19 @@ static bool is_exclusive(const Op *op, unsigned expected)
     return !expected && (op->form->op == OP_BAR || ptx_has(op->form, MOD_ALIGNED));
 }
 
-/* A compiler may duplicate a barrier, so those of one source line count as one. */
+/* A compiler may duplicate a barrier, so those that come from one place in the source count as one. */
 static bool is_same_barrier(const Op *a, const Op *b)
 {
-    return a == b || (a->line && a->line == b->line);
+    const PtxLoc *first = a->instr->loc, *second = b->instr->loc;
+
+    if (!first || !second)
+        return a == b;
+    while (first && second && first->file == second->file && first->line == second->line &&
+           first->column == second->column) {
+        first = first->inlined_at;
+        second = second->inlined_at;
+    }
+    return !first && !second;
 }
 
 static void check_arrival(Warp *warp, const Op *op, const Barrier *barrier, unsigned expected)

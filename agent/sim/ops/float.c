@@ -148,11 +148,7 @@ static uint64_t extreme_double(const Op *op, const uint64_t *arg)
 {
     double a = as_double(arg[0]), b = as_double(arg[1]);
 
-    if (isnan(a) || isnan(b))
-        return isnan(a) ? result_64(b, arg[1], 0, 0) : arg[0];
-
-    bool a_is_less = a < b || (a == b && signbit(a));
-    return a_is_less == (op->form->op == OP_MIN) ? arg[0] : arg[1];
+    return result_64(format_extreme(a, b, op->form->op == OP_MAX), arg[1], 0, 0);
 }
 
 static uint64_t copy_sign(const Op *op, const uint64_t *arg)

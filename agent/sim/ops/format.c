@@ -105,6 +105,13 @@ double format_sticky_sum(double a, double b)
     return as_double((error > 0) == (sum > 0) ? bits + 1 : bits - 1);
 }
 
+double format_extreme(double a, double b, bool greatest)
+{
+    bool a_is_less = a < b || (a == b && signbit(a));
+
+    return isnan(b) || (!isnan(a) && a_is_less != greatest) ? a : b;
+}
+
 double format_saturate(double value)
 {
     return value > 0 ? MIN(value, 1) : 0;

@@ -27,6 +27,9 @@ uint32_t format_flush(const FloatFormat *format, uint32_t bits);
 /* a + b with its last bit set if it is inexact, so that rounding it to a narrower format rounds only once. */
 double format_sticky_sum(double a, double b);
 
+/* min and max: a NaN loses to any number, and -0 is below +0. */
+double format_extreme(double a, double b, bool greatest);
+
 /* .sat: into [0, 1], a NaN to 0. */
 double format_saturate(double value);
 

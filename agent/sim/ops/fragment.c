@@ -28,13 +28,33 @@ unsigned fragment_words(const Fragment *fragment)
 Fragment fragment_decode(Decoder *d, PtxModifier role, Shape shape, PtxType type)
 {
     unsigned count = role == MOD_A ? shape.m * shape.k : role == MOD_B ? shape.k * shape.n : shape.m * shape.n;
-    Fragment fragment = {role, shape, type, ptx_type_bits(type), count / LANES};
+    Fragment fragment = {role, shape, type, ptx_type_bits(type), .elements = count / LANES};
 
     decode_require(d, type_among(type, TYPE_F16, TYPE_BF16, TYPE_TF32, TYPE_F32, TYPE_F64, TYPE_S8, TYPE_U8, TYPE_S4,
                                  TYPE_U4, TYPE_S32));
     decode_require(d, role == MOD_C ? fragment.bits >= 16 : shape.k * fragment.bits >= 128);
-    decode_require(d, fragment_words(&fragment) <= MAX_FRAGMENT_WORDS);
-    return d->refused ? (Fragment){role, {16, 16, 16}, TYPE_F32, 32, 8} : fragment;
+    decode_require(d, fragment_words(&fragment) >= 1 && fragment_words(&fragment) <= MAX_FRAGMENT_WORDS);
+    return d->refused ? (Fragment){role, {16, 16, 16}, TYPE_F32, 32, .elements = 8} : fragment;
+}
+
+Fragment fragment_in_quads(PtxModifier role, PtxType type, bool is_flipped)
+{
+    unsigned bits = role == MOD_C && type != TYPE_F16 ? 32 : 16;
+
+    return (Fragment){role, {32, 32, 4}, type, bits, role == MOD_C ? 8 : 4, true, is_flipped};
+}
+
+static Coordinates place_in_quads(const Fragment *fragment, unsigned lane, unsigned element)
+{
+    unsigned block = lane / 4 % 4 * 8, quad = block + lane / 16 * 4;
+    unsigned line = quad + (fragment->is_flipped ? element : lane % 4),
+             along = fragment->is_flipped ? lane % 4 : element;
+
+    if (fragment->role != MOD_C)
+        return fragment->role == MOD_A ? (Coordinates){line, along} : (Coordinates){along, line};
+    if (fragment->bits == 16)
+        return (Coordinates){line, block + element};
+    return (Coordinates){quad + (lane & 1) + (element & 2), block + (element & 5) + (lane & 2)};
 }
 
 /* Four neighbouring lanes share a line of a matrix. The result is {line, place along k}. */
@@ -55,6 +75,8 @@ Coordinates fragment_place(const Fragment *fragment, unsigned lane, unsigned ele
     bool transposed = shape.m == 8 && shape.n > 8;
     Coordinates place;
 
+    if (fragment->in_quads)
+        return place_in_quads(fragment, lane, element);
     if (fragment->role == MOD_A)
         return place_factor(fragment, lane, element, shape.m > 8);
     if (fragment->role == MOD_B) {

@@ -15,8 +15,9 @@ typedef struct {
     PtxModifier role; /* MOD_A, MOD_B, or MOD_C for both C and D */
     Shape shape;
     PtxType type;
-    unsigned bits;     /* of an element */
-    unsigned elements; /* distinct ones in each lane; wmma's registers may repeat them */
+    unsigned bits;             /* of an element */
+    unsigned elements;         /* distinct ones in each lane; wmma's registers may repeat them */
+    bool in_quads, is_flipped; /* see fragment_in_quads */
 } Fragment;
 
 typedef struct {
@@ -28,6 +29,10 @@ Shape fragment_decode_shape(Decoder *d);
 
 /* Refuses a shape or a type for which the matrix does not fill whole registers. */
 Fragment fragment_decode(Decoder *d, PtxModifier role, Shape shape, PtxType type);
+
+/* For mma.m8n8k4 on f16, in which pairs of quads each compute a product of their own. The four are the diagonal
+ * blocks of one of 32 x 32. `is_flipped` is for a column-major A or a row-major B. */
+Fragment fragment_in_quads(PtxModifier role, PtxType type, bool is_flipped);
 
 unsigned fragment_words(const Fragment *fragment);
 Coordinates fragment_place(const Fragment *fragment, unsigned lane, unsigned element);

@@ -16,8 +16,7 @@ static double extreme(const Op *op, double a, double b)
     if (ptx_has(op->form, MOD_NAN_RESULT) && (isnan(a) || isnan(b)))
         return NAN;
 
-    bool a_is_less = a < b || (a == b && signbit(a));
-    double result = isnan(b) || (!isnan(a) && a_is_less == (op->form->op == OP_MIN)) ? a : b;
+    double result = format_extreme(a, b, op->form->op == OP_MAX);
     return flips ? -result : result;
 }
 

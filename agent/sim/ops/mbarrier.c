@@ -140,8 +140,7 @@ static void run_mbarrier(Warp *warp, const Op *op)
 
             uint64_t result = act(&use, wide_input(warp, op, 2, l));
             memcpy(object, &use.state, sizeof(State));
-            for (unsigned word = 0; word < op->out_count; word++)
-                row_at(warp, op->out[word])->lane[l] = (uint32_t)(result >> 32 * word);
+            wide_output(warp, op, l, result);
         }
     }
     for (unsigned word = 0; word < op->out_count; word++)

@@ -101,6 +101,7 @@ Op *memory_bind(Decoder *d, Op *op, const Place *place, bool writes)
     op->taint = TAINT_HANDLED;
     op->control_inputs = 3;
     op->accesses_memory = true;
+    writes &= !d->refused;
     if (writes && (space == SPACE_SHARED || space == SPACE_GENERIC))
         program->shared_grain = MIN(program->shared_grain, place->use.size);
     if (writes && (space == SPACE_GLOBAL || space == SPACE_GENERIC))
@@ -211,31 +212,61 @@ static Place decode_own_place(Decoder *d, unsigned index)
     return place;
 }
 
+/* The compiler may widen a load over bytes that the source never reads, and then says which it does read. The others
+ * may be out of bounds or another thread's, so they are left alone. */
+static uint32_t used_bytes(const Decoder *d, unsigned size)
+{
+    const char *word = "used_bytes_mask ", *mask = d->instr->pragma ? strstr(d->instr->pragma, word) : NULL;
+
+    return (mask ? (uint32_t)strtoul(mask + strlen(word), NULL, 0) : UINT32_MAX) & (uint32_t)low_bits(size);
+}
+
+/* A word of which the low four bits of `used` say what to read. The rest is zero. */
+static Value decode_used_word(Decoder *d, Place place, uint32_t used)
+{
+    Value parts[4];
+
+    place.use.size = (used & 15) == 15 ? 4 : 1;
+    for (unsigned i = 0; i < 4; i += place.use.size, place.use.offset++) {
+        parts[i] = used >> i & 1 ? decode_temporary(d, 32) : decode_constant(d, 0, 32);
+        if (used >> i & 1)
+            memory_decode_load(d, &place, &parts[i]);
+    }
+    return place.use.size == 4 ? parts[0] : decode_pack(d, parts, 4, 8);
+}
+
 void load_decode(Decoder *d)
 {
     const PtxOperand *target = decode_operand(d, 0);
     PtxType type = d->form->types[0];
     Place place = decode_own_place(d, 1);
-    Value words[MAX_DATA_WORDS];
+    Value words[MAX_DATA_WORDS] = {{0}};
 
     place.use.read_only = decode_take(d, MOD_NC);
     d->program->reads_read_only |= place.use.read_only;
     if (place.use.strength == ACCESS_VOLATILE && polling_decides_branch(d))
         place.use.strength = ACCESS_STRONG;
-    if (loads_in_place(d, target, type, place.use.size, words)) {
+
+    uint32_t used = used_bytes(d, place.use.size);
+    bool is_whole = used == (uint32_t)low_bits(place.use.size);
+    if (is_whole && loads_in_place(d, target, type, place.use.size, words)) {
         memory_decode_load(d, &place, words);
         return;
     }
-    for (unsigned i = 0; i < MAX_DATA_WORDS; i++)
-        words[i] = decode_temporary(d, 32);
-    memory_decode_load(d, &place, words);
+    for (unsigned i = 0; i < MAX_DATA_WORDS && 4 * i < place.use.size; i++) {
+        Place part = place;
+        part.use.offset += 4 * i;
+        words[i] = is_whole ? decode_temporary(d, 32) : decode_used_word(d, part, used >> 4 * i);
+    }
+    if (is_whole)
+        memory_decode_load(d, &place, words);
     memory_decode_spread(d, target, type, place.use.size, words);
 }
 
 void store_decode(Decoder *d)
 {
     Place place = decode_own_place(d, 0);
-    Value words[MAX_DATA_WORDS];
+    Value words[MAX_DATA_WORDS] = {{0}};
 
     memory_decode_data(d, decode_operand(d, 1), d->form->types[0], place.use.size, words);
     memory_decode_store(d, &place, words);

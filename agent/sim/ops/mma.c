@@ -160,6 +160,24 @@ INLINE void multiply_in_order(Shape shape, Matrix *matrices)
     }
 }
 
+/* From sm_80 on there is no tensor core for this shape, and ptxas writes it out in f32. */
+static void multiply_in_quads(const MatrixProduct *product, Matrix *matrices)
+{
+    Shape shape = product->fragments[A].shape;
+
+    for (unsigned i = 0; i < product->fragments[D].elements * LANES; i++) {
+        unsigned at = product->places[D][i];
+        float terms[4], c = (float)matrices[C].values[at];
+        for (unsigned p = 0; p < COUNT_OF(terms); p++)
+            terms[p] = (float)(matrices[A].values[at / shape.n * shape.k + p] *
+                               matrices[B].values[p * shape.n + at % shape.n]);
+        if (product->fragments[D].type == TYPE_F16)
+            matrices[C].values[at] = c + (terms[0] + terms[1]) + (terms[2] + terms[3]);
+        else
+            matrices[C].values[at] = 0.0F + terms[0] + terms[1] + terms[2] + terms[3] + c;
+    }
+}
+
 static uint64_t result_bits(const Op *op, double value)
 {
     switch (op->product->fragments[D].type) {
@@ -240,7 +258,9 @@ VECTOR_HANDLER(product)
         propagate_taint(warp, op);
     for (unsigned operand = A; operand <= C; operand++)
         gather(warp, op, operand, &matrices[operand]);
-    if (type == TYPE_F64 || type == TYPE_S32)
+    if (op->product->fragments[A].in_quads)
+        multiply_in_quads(op->product, matrices);
+    else if (type == TYPE_F64 || type == TYPE_S32)
         multiply_in_order(op->product->fragments[A].shape, matrices);
     else
         multiply_floats(op->product, matrices);
@@ -291,6 +311,17 @@ static void check_types(Decoder *d, const Fragment *fragments)
     decode_require(d, inputs <= MAX_OP_INPUTS && fragment_words(&fragments[D]) <= MAX_OP_OUTPUTS);
 }
 
+/* The first layout named is A's, usually .row, and the second is B's, usually .col. */
+static bool is_flipped(const PtxForm *form, unsigned operand)
+{
+    unsigned seen = 0;
+
+    for (unsigned i = 0; i < form->modifier_count; i++)
+        if ((form->modifiers[i] == MOD_ROW || form->modifiers[i] == MOD_COL) && seen++ == operand)
+            return form->modifiers[i] == (operand == A ? MOD_COL : MOD_ROW);
+    return false;
+}
+
 void mma_decode_product(Decoder *d, const PtxType types[4])
 {
     Shape shape = fragment_decode_shape(d);
@@ -299,11 +330,10 @@ void mma_decode_product(Decoder *d, const PtxType types[4])
 
     for (unsigned operand = A; operand < OPERANDS; operand++) {
         unsigned position = (operand + 1) % OPERANDS;
-        fragments[operand] = fragment_decode(d,
-                                             operand == A   ? MOD_A
-                                             : operand == B ? MOD_B
-                                                            : MOD_C,
-                                             shape, types[position]);
+        PtxModifier role = operand == A ? MOD_A : operand == B ? MOD_B : MOD_C;
+        fragments[operand] = shape.m == 8 && shape.k == 4 && types[1] == TYPE_F16
+                                 ? fragment_in_quads(role, types[position], is_flipped(d->form, operand))
+                                 : fragment_decode(d, role, shape, types[position]);
         fragment_decode_words(d, decode_operand(d, position), &fragments[operand], operand == D, words[operand]);
     }
     check_types(d, fragments);

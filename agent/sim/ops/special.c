@@ -59,8 +59,8 @@ static void run_uniform(Warp *warp, const Op *op)
 {
     uint64_t value = uniform_value(warp, op);
 
-    for (unsigned i = 0; i < op->out_count; i++)
-        row_commit_word(warp, row_at(warp, op->out[i]), (uint32_t)(value >> 32 * i));
+    for (unsigned i = 0; i < op->out_count; i++, value >>= 32)
+        row_commit_word(warp, row_at(warp, op->out[i]), (uint32_t)value);
 }
 
 static uint32_t lane_value(PtxSpecial special, unsigned lane)

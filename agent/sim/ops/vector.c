@@ -48,6 +48,18 @@ INLINE uint32_t funnel_left(uint32_t low, uint32_t high, uint32_t amount)
     return shift_left(high, amount) | shift_right(low, 32 - amount) | shift_left(low, amount - 32);
 }
 
+INLINE uint32_t permute_bytes(uint32_t low, uint32_t high, uint32_t selector)
+{
+    uint32_t result = 0;
+
+#pragma GCC unroll 4
+    for (unsigned i = 0; i < 4; i++) {
+        uint32_t choice = selector >> 4 * i, byte = blend(IS(choice & 4), high, low) >> (choice & 3) * 8;
+        result |= (blend(IS(choice & 8), IS(byte & 0x80), byte) & 0xff) << 8 * i;
+    }
+    return result;
+}
+
 /* A double holds the quotient of two words closely enough to truncate. Divisors 0 and 1 are set aside, which
  * leaves a quotient that fits a signed word. */
 INLINE uint32_t divide_unsigned(uint32_t a, uint32_t b)
@@ -102,6 +114,7 @@ INLINE uint32_t truncate_signed(uint32_t bits)
     WORD(bfe, "bfe.u32", 3, shift_right(U(0), U(1) & 0xff) & ~shift_left(~0U, U(2) & 0xff)) \
     WORD(bfi, "bfi.b32", 4, \
          blend(shift_left(~shift_left(~0U, U(3) & 0xff), U(2) & 0xff), shift_left(U(0), U(2) & 0xff), U(1))) \
+    WORD(prmt, "prmt.b32", 3, permute_bytes(U(0), U(1), U(2))) \
     WORD(popc, "popc.b32", 1, lane_count(U(0))) \
     WORD(selp, "selp.b32 selp.s32 selp.u32 selp.f32 selp.b16 selp.s16 selp.u16", 3, blend(U(2), U(0), U(1))) \
     WORD(eq, "setp.eq.s32 setp.eq.u32 setp.eq.b32 setp.eq.s16 setp.eq.u16 setp.eq.b16", 2, IS(U(0) == U(1))) \

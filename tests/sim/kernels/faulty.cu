@@ -229,6 +229,20 @@ KERNEL(whole_warps_at_different_barriers)
     out[T] *= 3;
 }
 
+__device__ void finish(int *out, int value)
+{
+    out[T] = value;
+    __syncthreads(); // ! divergent-barrier
+}
+
+KERNEL(one_barrier_called_from_both_sides)
+{
+    if (T < 32)
+        finish(out, 1);
+    else
+        finish(out + in[64], in[T]);
+}
+
 KERNEL(shuffle_against_barrier)
 {
     int v = in[T];
