@@ -15,7 +15,7 @@ lease_seconds: 30                 # an agent that is silent for so long loses it
 wait_seconds: 3600                # a job that no connected agent could run then ends as not-run; `run --wait` overrides it
 files_limit_gb: 20                # uploaded files that no unfinished run needs are kept up to this size
 
-# Start agents through Slurm while work waits. The nodes must see DIR/slurm and the program, and reach `address`.
+# Start agents through Slurm while work waits. The nodes must see DIR/slurm (it may be a link) and the program, and reach `address`.
 # slurm:
 #   max_agents: 8                 # allocations at once, pending ones included; required
 #   max_pending: 1

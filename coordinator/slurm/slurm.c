@@ -76,20 +76,21 @@ Slurm *slurm_new(Coordinator *coordinator, Error *err)
     Arena *arena = arena_new();
     Slurm *slurm = ARENA_NEW(arena, Slurm);
     const SlurmConfig *config = &coordinator->config.slurm;
+    const char *folder = path_join(arena, coordinator->config.dir, "slurm");
     Key key = wire_keys_of(keyring_secret_key(coordinator->keyring)).public_key;
 
     *slurm = (Slurm){.arena = arena,
                      .config = config,
-                     .folder = path_join(arena, path_real(arena, coordinator->config.dir), "slurm"),
+                     .folder = folder_make(folder, err) ? path_real(arena, folder) : NULL,
                      .job_name = arena_printf(arena, "kfarm-%.8s", key.hex),
                      .program = config->program ? path_join(arena, path_real(arena, "."), config->program)
                                                 : path_real(arena, PROCESS_SELF),
                      .offer = promised_offer(arena, config),
                      .allocations = json_object()};
-    slurm->join = path_join(arena, slurm->folder, "join.yaml");
+    slurm->join = slurm->folder ? path_join(arena, slurm->folder, "join.yaml") : NULL;
     /* A job inherits its submitter's environment. */
     unsetenv("KFARM_TOKEN");
-    if (folder_make(slurm->folder, err) && write_files(slurm, coordinator->keyring, err))
+    if (slurm->folder && write_files(slurm, coordinator->keyring, err))
         return slurm;
     slurm_free(slurm);
     return NULL;
