@@ -24,7 +24,8 @@ static const Hash *next_key(const Task *task)
 
 static bool load_cached(Agent *agent, const Hash *key, Message *message)
 {
-    return blobs_has(agent->home.store, key->hex) && message_load(blobs_path(agent->home.store, key->hex).text, message);
+    return blobs_has(agent->home.store, key->hex) &&
+           message_load(blobs_path(agent->home.store, key->hex).text, message);
 }
 
 /* Checks a finished build against the suite and the architecture. */
@@ -59,8 +60,9 @@ static void admit(Agent *agent, Task *task)
     Error err;
 
     if (!toolchain_knows_arch(&job->toolchain.offer, job->needs.arch)) {
-        report_failure(agent, task, STATUS_SKIPPED,
-                       arena_printf(job->arena, "the toolchain %s lacks %s", job->toolchain.offer.name, job->needs.arch));
+        report_failure(
+            agent, task, STATUS_SKIPPED,
+            arena_printf(job->arena, "the toolchain %s lacks %s", job->toolchain.offer.name, job->needs.arch));
     } else if (!flags_route(job->arena, task->variant.flags, agent->config->allow_flags, &flags, &err)) {
         report_failure(agent, task, STATUS_COMPILE_ERROR, err.text);
     } else {
@@ -81,7 +83,7 @@ static void refuse(Agent *agent, Task *task, const json_t *reply)
         report_failure(agent, task, STATUS_COMPILE_ERROR, message);
         return;
     }
-    VEC_FOR_EACH(global, task->variant.launch.globals)
+    VEC_FOR_EACH (global, task->variant.launch.globals)
         if (text_equal(global->name, missing))
             line = global->line;
     error_at(&err, task->variant.suite_file, line, "%s", message);
@@ -116,19 +118,21 @@ static void take_step(Agent *agent, Task *task, const Hash *key, Message *reply)
         json_set_figure(reply->head, "ms", round(ms * 10) / 10);
         json_set_text(reply->head, "warnings", json_get_text(task->front.head, "warnings"));
     }
-    if (outcome_status(reply->head) == STATUS_PASS && !message_save(blobs_path(agent->home.store, key->hex).text, reply, &err))
+    if (outcome_status(reply->head) == STATUS_PASS &&
+        !message_save(blobs_path(agent->home.store, key->hex).text, reply, &err))
         log_warning("a build was not cached: %s", err.text);
     agent->stored_bytes += reply->body.length;
-    VEC_FOR_EACH(job, agent->jobs)
-        VEC_FOR_EACH(waiting, (*job)->tasks)
+    VEC_FOR_EACH (job, agent->jobs)
+        VEC_FOR_EACH (waiting, (*job)->tasks)
             deliver(agent, *waiting, key, reply);
 }
 
 static void strike(Agent *agent, Task *task, Status status, const char *cause)
 {
     if (++task->strikes == MAX_STRIKES)
-        report_failure(agent, task, status, arena_printf(task->job->arena, "the compile failed in %d workers in a row: %s",
-                                                         MAX_STRIKES, cause));
+        report_failure(
+            agent, task, status,
+            arena_printf(task->job->arena, "the compile failed in %d workers in a row: %s", MAX_STRIKES, cause));
 }
 
 static void poll_bench(Agent *agent, Bench *bench)
@@ -162,7 +166,7 @@ static Bench *free_bench(Agent *agent, const Toolchain *toolchain)
 {
     Bench *best = NULL;
 
-    VEC_FOR_EACH(bench, agent->benches) {
+    VEC_FOR_EACH (bench, agent->benches) {
         if (!bench->task && bench->worker.pid && text_equal(bench->toolchain.hex, toolchain->offer.hash))
             return bench;
         if (!bench->task && (!best || (best->worker.pid && !bench->worker.pid)))
@@ -177,8 +181,9 @@ static bool start_worker(Agent *agent, Arena *arena, Bench *bench, const Toolcha
 
     worker_stop(&bench->worker);
     snprintf(bench->toolchain.hex, sizeof bench->toolchain.hex, "%s", toolchain->offer.hash);
-    return worker_start(&bench->worker,
-                        &(WorkerSetup){.role = WORKER_COMPILE, .confinement = agent_confinement(arena, agent, name, toolchain)}, err);
+    return worker_start(
+        &bench->worker,
+        &(WorkerSetup){.role = WORKER_COMPILE, .confinement = agent_confinement(arena, agent, name, toolchain)}, err);
 }
 
 static void ask_for_step(Agent *agent, Arena *arena, Bench *bench, const Task *task)
@@ -192,7 +197,8 @@ static void ask_for_step(Agent *agent, Arena *arena, Bench *bench, const Task *t
                           .after_front = task->front.head != NULL,
                           .instance_symbol = json_get_text(task->front.head, "instance_symbol")};
 
-    worker_ask(&bench->worker, record_encode(&compile_order_record, &order), &task->front.body, job->options.timeout_seconds);
+    worker_ask(&bench->worker, record_encode(&compile_order_record, &order), &task->front.body,
+               job->options.timeout_seconds);
 }
 
 static void dispatch(Agent *agent, Bench *bench, Task *task)
@@ -216,7 +222,7 @@ static void dispatch(Agent *agent, Bench *bench, Task *task)
 
 static bool is_under_way(const Agent *agent, const Task *task)
 {
-    VEC_FOR_EACH(bench, agent->benches)
+    VEC_FOR_EACH (bench, agent->benches)
         if (bench->task && (same_key(&bench->key, next_key(task)) || same_key(&bench->key, &task->back_key)))
             return true;
     return false;
@@ -243,16 +249,16 @@ static void advance_task(Agent *agent, Task *task)
 
 void builder_advance(Agent *agent)
 {
-    VEC_FOR_EACH(bench, agent->benches)
+    VEC_FOR_EACH (bench, agent->benches)
         poll_bench(agent, bench);
-    VEC_FOR_EACH(job, agent->jobs)
-        VEC_FOR_EACH(task, (*job)->tasks)
+    VEC_FOR_EACH (job, agent->jobs)
+        VEC_FOR_EACH (task, (*job)->tasks)
             advance_task(agent, *task);
 }
 
 void builder_leave(Agent *agent, const Job *job)
 {
-    VEC_FOR_EACH(bench, agent->benches) {
+    VEC_FOR_EACH (bench, agent->benches) {
         if (bench->task && bench->task->job == job) {
             worker_stop(&bench->worker);
             bench->task = NULL;

@@ -7,7 +7,6 @@
 
 #include <string.h>
 
-
 const char *const device_choice_names[] = {"auto", "gpu", "sim", "none", NULL};
 
 static const char *setting(const char *name)
@@ -37,16 +36,26 @@ AgentConfig agent_config_defaults(Arena *arena)
 
 static void anchor_paths(Arena *arena, const char *folder, Strings paths)
 {
-    VEC_FOR_EACH(path, paths)
+    VEC_FOR_EACH (path, paths)
         if (strchr(*path, '/') || !text_starts_with(*path, "clang"))
             *path = path_join(arena, folder, *path);
 }
 
 bool agent_config_load(Arena *arena, const char *path, AgentConfig *config, Error *err)
 {
-    static const char *const keys[] = {"join",        "on",           "jobs",    "toolchains",       "tags",
-                                       "allow_flags", "cache",        "cache_limit_gb", "worker_memory_gb", "sandbox",
-                                       "sandbox_read", "idle_exit_seconds", NULL};
+    static const char *const keys[] = {"join",
+                                       "on",
+                                       "jobs",
+                                       "toolchains",
+                                       "tags",
+                                       "allow_flags",
+                                       "cache",
+                                       "cache_limit_gb",
+                                       "worker_memory_gb",
+                                       "sandbox",
+                                       "sandbox_read",
+                                       "idle_exit_seconds",
+                                       NULL};
     const Yaml *root = yaml_load(arena, path, err);
     const char *folder = path_folder(arena, path), *cache = NULL, *join = NULL;
 
@@ -67,7 +76,7 @@ bool agent_config_load(Arena *arena, const char *path, AgentConfig *config, Erro
     config->join = join ? path_join(arena, folder, join) : config->join;
     config->cache = cache ? path_join(arena, folder, cache) : config->cache;
     anchor_paths(arena, folder, config->toolchains);
-    VEC_FOR_EACH(readable, config->sandbox_read)
+    VEC_FOR_EACH (readable, config->sandbox_read)
         *readable = path_join(arena, folder, *readable);
     return ok;
 }

@@ -13,7 +13,8 @@ enum { MAX_OPEN_FETCHES = 32 };
 
 static void ask(Agent *agent, int64_t job, const char *hash, uint64_t offset)
 {
-    json_t *fetch = protocol_head(MESSAGE_FETCH, "{sIsssI}", "job", (json_int_t)job, "hash", hash, "offset", (json_int_t)offset);
+    json_t *fetch =
+        protocol_head(MESSAGE_FETCH, "{sIsssI}", "job", (json_int_t)job, "hash", hash, "offset", (json_int_t)offset);
 
     json_object_set(agent->fetches, hash, fetch);
     link_send(agent->link, fetch, NULL);
@@ -49,7 +50,7 @@ void files_forget(Agent *agent, const Job *job)
     json_t *fetch;
     void *next;
 
-    json_object_foreach_safe(agent->fetches, next, hash, fetch)
+    json_object_foreach_safe (agent->fetches, next, hash, fetch)
         if (!job || json_get_int(fetch, "job") == job->id)
             json_object_del(agent->fetches, hash);
 }
@@ -93,11 +94,11 @@ const char *files_source_folder(Arena *arena, const Task *task)
     Text listing = {0}, folder = {0};
     unsigned depth = 0;
 
-    VEC_FOR_EACH(file, task->variant.files) {
+    VEC_FOR_EACH (file, task->variant.files) {
         text_printf(&listing, "%s %s\n", file->hash, file->path);
         depth = MAX(depth, path_climb(file->path));
     }
-    VEC_FOR_EACH(flag, task->variant.flags)
+    VEC_FOR_EACH (flag, task->variant.flags)
         if (include_folder(*flag))
             depth = MAX(depth, MIN(path_climb(path_normalize(arena, include_folder(*flag))), MAX_PATH_CLIMB));
     text_printf(&folder, "%s/%.16s-%u", task->job->folder, hash_string(text_finish(&listing, arena)).hex, depth);
@@ -109,9 +110,10 @@ const char *files_source_folder(Arena *arena, const Task *task)
 /* An -I folder must exist even if it holds none of the files: "#include <../x.h>" goes through it. */
 static bool make_folders(Arena *scratch, const Task *task, const char *folder, Error *err)
 {
-    VEC_FOR_EACH(flag, task->variant.flags) {
+    VEC_FOR_EACH (flag, task->variant.flags) {
         const char *searched = include_folder(*flag) ? path_normalize(scratch, include_folder(*flag)) : NULL;
-        if (searched && path_climb(searched) <= MAX_PATH_CLIMB && !folder_make(path_join(scratch, folder, searched), err))
+        if (searched && path_climb(searched) <= MAX_PATH_CLIMB &&
+            !folder_make(path_join(scratch, folder, searched), err))
             return false;
     }
     return folder_make(folder, err);
@@ -143,7 +145,8 @@ FilesState files_get_data(Agent *agent, Task *task, Error *err)
     const Arg *arg;
     for (size_t i = 0; state != FILES_FAILED && (arg = launch_arg(&task->variant.launch, i / 2)); i++) {
         const char *hash = i % 2 ? arg->expect : arg->file;
-        FilesState own = hash ? lay(agent, task->job, hash, blobs_path(task->job->folder, hash).text, scratch, err) : FILES_READY;
+        FilesState own =
+            hash ? lay(agent, task->job, hash, blobs_path(task->job->folder, hash).text, scratch, err) : FILES_READY;
         state = MAX(state, own);
     }
     arena_free(scratch);

@@ -73,6 +73,8 @@ bool home_check_room(const Home *home, Error *err)
 {
     struct statvfs disk;
 
-    return statvfs(home->store, &disk) != 0 || !disk.f_blocks || (uint64_t)disk.f_bavail * disk.f_frsize >= MIN_FREE_BYTES ||
-           error_system(err, "the disk that holds %s is full; free some space, or set KFARM_CACHE to another", home->store);
+    return statvfs(home->store, &disk) != 0 || !disk.f_blocks ||
+           (uint64_t)disk.f_bavail * disk.f_frsize >= MIN_FREE_BYTES ||
+           error_system(err, "the disk that holds %s is full; free some space, or set KFARM_CACHE to another",
+                        home->store);
 }

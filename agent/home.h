@@ -6,8 +6,8 @@
 #ifndef AGENT_HOME_H
 #define AGENT_HOME_H
 
-#include "common/error.h"
 #include "common/arena.h"
+#include "common/error.h"
 
 typedef struct {
     const char *store, *toolchains, *own, *jobs, *scratch;

@@ -16,8 +16,10 @@ bool inventory_find_gpus(Arena *arena, Offer *offer, Error *err)
     }
     worker_stop(&worker);
     if (event != WORKER_LOST)
-        error_system(err, "%s", event == WORKER_REPLIED ? json_get_string(reply.head, "error") : "the NVIDIA driver does not answer");
-    JSON_FOR_EACH(item, json_object_get(reply.head, "gpus")) {
+        error_system(err, "%s",
+                     event == WORKER_REPLIED ? json_get_string(reply.head, "error")
+                                             : "the NVIDIA driver does not answer");
+    JSON_FOR_EACH (item, json_object_get(reply.head, "gpus")) {
         GpuOffer gpu;
         if (record_decode(arena, &gpu_offer_record, item, &gpu, err))
             VEC_PUSH(arena, offer->gpus, gpu);
@@ -29,7 +31,7 @@ bool inventory_find_gpus(Arena *arena, Offer *offer, Error *err)
 /* Two builds can have one version; the later then carries a piece of its hash. The same one twice counts once. */
 static void add_toolchain(Arena *arena, Inventory *inventory, Toolchain toolchain)
 {
-    VEC_FOR_EACH(earlier, inventory->toolchains) {
+    VEC_FOR_EACH (earlier, inventory->toolchains) {
         if (text_equal(earlier->offer.hash, toolchain.offer.hash))
             return;
         if (text_equal(earlier->offer.name, toolchain.offer.name))

@@ -104,13 +104,16 @@ static LinkEvent keep_alive(Link *link, Error *err)
     double now = clock_seconds();
 
     if (wire_was_denied(link->wire)) {
-        error_system(err, "the coordinator at %s does not accept the key of '%s': it was revoked, or is another farm's; "
-                          "get a new join file from `kfarm invite`", link->join->coordinator, link->join->name);
+        error_system(err,
+                     "the coordinator at %s does not accept the key of '%s': it was revoked, or is another farm's; "
+                     "get a new join file from `kfarm invite`",
+                     link->join->coordinator, link->join->name);
         return LINK_REFUSED;
     }
     if (wire_was_cut(link->wire)) {
         hang_up(link, "lost the coordinator");
-    } else if (now - link->heard_at > (link->up ? link->lease_seconds / 2 : fmin(link->lease_seconds, WELCOME_SECONDS))) {
+    } else if (now - link->heard_at >
+               (link->up ? link->lease_seconds / 2 : fmin(link->lease_seconds, WELCOME_SECONDS))) {
         hang_up(link, "no answer from the coordinator");
     } else if (link->up && now - link->beat_at > link->lease_seconds / BEATS_PER_LEASE) {
         link->beat_at = now;

@@ -34,7 +34,7 @@ static void inherit(Outbox *outbox)
     Arena *arena = arena_new();
     Strings paths = path_glob(arena, outbox->spool, "*");
 
-    VEC_FOR_EACH(path, paths) {
+    VEC_FOR_EACH (path, paths) {
         Entry entry = {.inherited = true};
         if (message_load(*path, &entry.message)) {
             entry.file = copy_path(blobs_path(outbox->spool, path_name(*path)));
@@ -72,7 +72,7 @@ void outbox_free(Outbox *outbox)
 {
     if (!outbox)
         return;
-    VEC_FOR_EACH(entry, outbox->entries)
+    VEC_FOR_EACH (entry, outbox->entries)
         clear_entry(entry);
     VEC_FREE(outbox->entries);
     free(outbox->spool);
@@ -104,7 +104,7 @@ void outbox_flush(Outbox *outbox, Link *link)
 
 void outbox_new_session(Outbox *outbox)
 {
-    VEC_FOR_EACH(entry, outbox->entries)
+    VEC_FOR_EACH (entry, outbox->entries)
         entry->sent = false;
 }
 
@@ -135,7 +135,7 @@ size_t outbox_count(const Outbox *outbox)
 
 void outbox_list_jobs(const Outbox *outbox, json_t *ids)
 {
-    VEC_FOR_EACH(entry, outbox->entries)
+    VEC_FOR_EACH (entry, outbox->entries)
         if (!entry->inherited)
             json_array_append(ids, json_object_get(entry->message.head, "job"));
 }

@@ -11,25 +11,27 @@ static bool check_argument(const Variant *variant, size_t index, unsigned wanted
 
     if (given == wanted)
         return true;
-    const char *advice = wanted > POINTER_BYTES     ? "it is a struct or a vector, which this version cannot pass"
-                         : arg->count               ? "give it a value instead, or check the order of args"
-                         : wanted == POINTER_BYTES  ? "give it a count if it is a pointer, else a 64-bit type"
-                                                    : "change its type, or check the order of args";
-    return error_at(err, variant->suite_file, arg->line, "the argument '%s' is %s of %zu bytes, but parameter %zu of "
-                    "'%s' has %u bytes; %s", arg->name, arg->count ? "a pointer" : "a scalar", given, index + 1,
-                    variant->entry, wanted, advice);
+    const char *advice = wanted > POINTER_BYTES    ? "it is a struct or a vector, which this version cannot pass"
+                         : arg->count              ? "give it a value instead, or check the order of args"
+                         : wanted == POINTER_BYTES ? "give it a count if it is a pointer, else a 64-bit type"
+                                                   : "change its type, or check the order of args";
+    return error_at(err, variant->suite_file, arg->line,
+                    "the argument '%s' is %s of %zu bytes, but parameter %zu of "
+                    "'%s' has %u bytes; %s",
+                    arg->name, arg->count ? "a pointer" : "a scalar", given, index + 1, variant->entry, wanted, advice);
 }
 
 static bool wrong_count(const Variant *variant, const Build *build, Error *err)
 {
     Text widths = {0};
 
-    VEC_FOR_EACH(parameter, build->parameters)
+    VEC_FOR_EACH (parameter, build->parameters)
         text_printf(&widths, "%s%u", widths.length ? ", " : " (of ", parameter->bytes);
     text_add(&widths, widths.length ? " bytes)" : "");
-    error_at(err, variant->suite_file, variant->args_line, "the kernel '%s' takes %zu parameters%s, but args lists %zu "
-             "arguments; give one for each, in the kernel's order", variant->entry, build->parameters.count,
-             widths.data, variant->launch.args.count);
+    error_at(err, variant->suite_file, variant->args_line,
+             "the kernel '%s' takes %zu parameters%s, but args lists %zu "
+             "arguments; give one for each, in the kernel's order",
+             variant->entry, build->parameters.count, widths.data, variant->launch.args.count);
     text_free(&widths);
     return false;
 }
@@ -43,11 +45,13 @@ bool precheck_signature(const Variant *variant, const Build *build, Error *err)
     for (size_t i = 0; i < args->count; i++)
         if (!check_argument(variant, i, build->parameters.items[i].bytes, err))
             return false;
-    VEC_FOR_EACH(global, variant->launch.globals) {
+    VEC_FOR_EACH (global, variant->launch.globals) {
         const ModuleVariable *variable = build_variable(build, global->name);
         if (variable && arg_bytes(global) > variable->bytes)
-            return error_at(err, variant->suite_file, global->line, "the global '%s' has %" PRIu64 " bytes, but its type "
-                            "and count make %" PRIu64, global->name, variable->bytes, arg_bytes(global));
+            return error_at(err, variant->suite_file, global->line,
+                            "the global '%s' has %" PRIu64 " bytes, but its type "
+                            "and count make %" PRIu64,
+                            global->name, variable->bytes, arg_bytes(global));
     }
     return true;
 }
@@ -58,8 +62,10 @@ static bool check_shape(const Launch *launch, const Build *build, Error *err)
 
     if (block.x > MAX_BLOCK_THREADS || block.y > MAX_BLOCK_THREADS || block.z > MAX_BLOCK_DEPTH ||
         dim3_count(block) > MAX_BLOCK_THREADS)
-        return error_input(err, "a block of %u x %u x %u is over the limit of %d threads, %d deep; exclude it with a "
-                           "constraint", block.x, block.y, block.z, MAX_BLOCK_THREADS, MAX_BLOCK_DEPTH);
+        return error_input(err,
+                           "a block of %u x %u x %u is over the limit of %d threads, %d deep; exclude it with a "
+                           "constraint",
+                           block.x, block.y, block.z, MAX_BLOCK_THREADS, MAX_BLOCK_DEPTH);
     if (launch->grid.y > MAX_GRID_HEIGHT || launch->grid.z > MAX_GRID_HEIGHT)
         return error_input(err, "a grid's y and z can be at most %d, not %u and %u", MAX_GRID_HEIGHT, launch->grid.y,
                            launch->grid.z);
@@ -87,7 +93,9 @@ bool precheck_launch(const Launch *launch, const Build *build, const char *arch,
                            arch, limits->shared_bytes - limits->reserved_shared_bytes);
     /* An estimate never decides a status. */
     if (limits && !build->estimated && !occupancy_blocks(limits, threads, registers, 0))
-        return error_input(err, "%u threads of %u registers each do not fit a multiprocessor of %s; use a smaller "
-                           "block, __launch_bounds__ or --maxrregcount", threads, registers, arch);
+        return error_input(err,
+                           "%u threads of %u registers each do not fit a multiprocessor of %s; use a smaller "
+                           "block, __launch_bounds__ or --maxrregcount",
+                           threads, registers, arch);
     return true;
 }

@@ -81,7 +81,7 @@ static void apply_limits(const Task *task, json_t *result)
     Status status = outcome_status(result);
     Text over = {0};
 
-    VEC_FOR_EACH(limit, task->variant.limits) {
+    VEC_FOR_EACH (limit, task->variant.limits) {
         int64_t used = limited_figure(result, limit->figure);
         if ((uint64_t)used > limit->most)
             text_printf(&over, "%s%s is %" PRId64 "%s, over the limit of %" PRIu64, over.length ? "; " : "",
@@ -113,8 +113,8 @@ void report_outcome(Agent *agent, Task *task, const Lane *lane, json_t *outcome)
     task->owed = false;
     job->owed--;
     json_t *result = json_deep_copy(outcome);
-    Message message = {.head = protocol_head(MESSAGE_RESULT, "{sIsssIso}", "job", (json_int_t)job->id, "key", job->run_key,
-                                             "position", (json_int_t)task->position, "result", result)};
+    Message message = {.head = protocol_head(MESSAGE_RESULT, "{sIsssIso}", "job", (json_int_t)job->id, "key",
+                                             job->run_key, "position", (json_int_t)task->position, "result", result)};
     add_provenance(agent, task, lane, result);
     if (task->build.symbol) {
         add_build(task, result);

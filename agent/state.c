@@ -14,7 +14,7 @@ Confinement agent_confinement(Arena *arena, const Agent *agent, const char *name
 
     folder_make(confinement.scratch, &unused);
     VEC_PUSH(arena, confinement.readable, agent->home.jobs);
-    VEC_FOR_EACH(path, config->sandbox_read)
+    VEC_FOR_EACH (path, config->sandbox_read)
         VEC_PUSH(arena, confinement.readable, *path);
     return confinement;
 }

@@ -8,7 +8,8 @@
 
 static bool configure(const Options *options, AgentConfig *config, Error *err)
 {
-    if ((option_text(options, OPTION_CONFIG) && !agent_config_load(options->arena, option_text(options, OPTION_CONFIG), config, err)) ||
+    if ((option_text(options, OPTION_CONFIG) &&
+         !agent_config_load(options->arena, option_text(options, OPTION_CONFIG), config, err)) ||
         !option_choice(options, OPTION_ON, device_choice_names, &config->on, err) ||
         !option_count(options, OPTION_JOBS, 1, MAX_AGENT_JOBS, &config->jobs, err) ||
         !option_number(options, OPTION_IDLE_EXIT, 0, 1e9, &config->idle_exit_seconds, err))
@@ -17,7 +18,7 @@ static bool configure(const Options *options, AgentConfig *config, Error *err)
         config->join = option_text(options, OPTION_JOIN);
     if (options->values[OPTION_TOOLCHAIN].count)
         config->toolchains = options->values[OPTION_TOOLCHAIN];
-    VEC_FOR_EACH(tag, options->values[OPTION_TAG])
+    VEC_FOR_EACH (tag, options->values[OPTION_TAG])
         VEC_PUSH(options->arena, config->tags, *tag);
     return config->join || error_input(err, "the agent needs --join FILE; `kfarm invite NAME --dir DIR` prints one");
 }

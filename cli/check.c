@@ -19,7 +19,8 @@ static bool validate(const Options *options, Plan *plan, Error *err)
     if (!option_text(options, OPTION_SIZES) && !plan_validate(&launched, &variants, err))
         return false;
     launched.sizes = SIZES_GPU;
-    return option_choice(options, OPTION_SIZES, size_set_names, &launched.sizes, err) && plan_validate(&launched, &variants, err);
+    return option_choice(options, OPTION_SIZES, size_set_names, &launched.sizes, err) &&
+           plan_validate(&launched, &variants, err);
 }
 
 /* Only a compiler knows a kernel's parameters, so each case's baseline is built; `run` then finds it in the cache. */
@@ -27,9 +28,12 @@ static bool probe(const Options *options, Plan *plan, Error *err)
 {
     const char *summary;
     Client *client = client_start(options, ":memory:", device_choice_names[ON_NONE], err);
-    int64_t run = client && targets_choose(client, options, ON_NONE, plan, &summary, err) ? submit_plan(client, options, plan, err) : 0;
+    int64_t run = client && targets_choose(client, options, ON_NONE, plan, &summary, err)
+                      ? submit_plan(client, options, plan, err)
+                      : 0;
     json_t *ended = run ? follow_to_end(client, run, true, NULL, err) : NULL;
-    bool ok = ended && (text_equal(json_get_text(ended, "state"), "finished") || error_system(err, "%s", json_get_string(ended, "message")));
+    bool ok = ended && (text_equal(json_get_text(ended, "state"), "finished") ||
+                        error_system(err, "%s", json_get_string(ended, "message")));
 
     if (ok && json_get_text(ended, "message"))
         log_warning("%s", json_get_text(ended, "message"));
@@ -45,12 +49,12 @@ static void print_counts(const Options *options, const Plan *plan)
     uint64_t total = 0, count = 0;
     Error unused;
 
-    VEC_FOR_EACH(suite, plan->suites) {
-        VEC_FOR_EACH(c, (*suite)->cases) {
+    VEC_FOR_EACH (suite, plan->suites) {
+        VEC_FOR_EACH (c, (*suite)->cases) {
             space_count(c, plan->sizes, &count, &unused);
             total += count;
-            json_array_append_new(cases, json_pack("{sososI}", "suite", json_text((*suite)->name), "case", json_text(c->name),
-                                                   "variants", (json_int_t)count));
+            json_array_append_new(cases, json_pack("{sososI}", "suite", json_text((*suite)->name), "case",
+                                                   json_text(c->name), "variants", (json_int_t)count));
             table_add(&table, (*suite)->name);
             table_add(&table, c->name);
             table_add(&table, arena_printf(options->arena, "%" PRIu64, count));

@@ -35,7 +35,9 @@ static const char *setting(const Options *options, OptionId id, const char *vari
 /* --db on the command line means this machine, whatever $KFARM_FARM says. */
 const char *client_farm_url(const Options *options)
 {
-    return option_text(options, OPTION_DB) && !option_text(options, OPTION_FARM) ? NULL : setting(options, OPTION_FARM, "KFARM_FARM");
+    return option_text(options, OPTION_DB) && !option_text(options, OPTION_FARM)
+               ? NULL
+               : setting(options, OPTION_FARM, "KFARM_FARM");
 }
 
 static const char *database(const Options *options)
@@ -71,7 +73,8 @@ Client *client_open(const Options *options, Error *err)
     Client *client = new_client(options);
 
     if (!client->url)
-        client->coordinator = coordinator_open(&(CoordinatorConfig){.db = database(options), .is_private = true, .db_must_exist = true}, err);
+        client->coordinator = coordinator_open(
+            &(CoordinatorConfig){.db = database(options), .is_private = true, .db_must_exist = true}, err);
     return if_connected(client);
 }
 
@@ -102,7 +105,8 @@ static json_t *interpret(long status, json_t *answer, Error *err)
     if (status == HTTP_OK && json_is_object(answer))
         return answer;
     if (json_get_text(answer, "error"))
-        error_format(err, status < HTTP_SERVER_ERROR ? ERROR_INPUT : ERROR_SYSTEM, NULL, 0, "%s", json_get_text(answer, "error"));
+        error_format(err, status < HTTP_SERVER_ERROR ? ERROR_INPUT : ERROR_SYSTEM, NULL, 0, "%s",
+                     json_get_text(answer, "error"));
     else
         error_system(err, "the answer, with HTTP status %ld, is not a kfarm coordinator's; check --farm", status);
     json_decref(answer);
@@ -114,7 +118,7 @@ static void add_query(Text *url, const json_t *query)
     const char *name, *joint = "?";
     json_t *value;
 
-    json_object_foreach((json_t *)query, name, value) {
+    json_object_foreach ((json_t *)query, name, value) {
         text_printf(url, "%s%s=", joint, name);
         for (const char *c = json_string_value(value); c && *c; c++)
             text_printf(url, isalnum((unsigned char)*c) ? "%c" : "%%%02X", (unsigned char)*c);
@@ -156,8 +160,14 @@ static json_t *call_farm(Client *client, const ApiRequest *request, Error *err)
     text_printf(&url, "%s/api/v1/%s", client->url, request->path);
     add_query(&url, request->query);
     json_write(&body, request->json);
-    HttpRequest http = {request->method, url.data, trimmed, authority && *authority ? authority : NULL,
-                        request->bytes ? request->bytes : request->json ? &body : NULL, MAX_ANSWER_BYTES};
+    HttpRequest http = {request->method,
+                        url.data,
+                        trimmed,
+                        authority && *authority ? authority : NULL,
+                        request->bytes  ? request->bytes
+                        : request->json ? &body
+                                        : NULL,
+                        MAX_ANSWER_BYTES};
     for (int tries = 0; !(answer = call_once(client, &http, &may_mend, err)); tries++) {
         if (!may_mend || !client->has_answered || signals_stop_request() || clock_seconds() - start > PATIENCE_SECONDS)
             break;
@@ -172,7 +182,8 @@ static json_t *call_farm(Client *client, const ApiRequest *request, Error *err)
     return answer;
 }
 
-static json_t *call(Client *client, const char *method, const char *path, json_t *query, json_t *body, const Text *bytes, Error *err)
+static json_t *call(Client *client, const char *method, const char *path, json_t *query, json_t *body,
+                    const Text *bytes, Error *err)
 {
     ApiRequest request = {method, path, query, body, bytes};
     json_t *answer = NULL;
@@ -217,9 +228,10 @@ static bool upload(Client *client, int64_t run, const char *hash, const char *pa
         Text chunk = {0};
         json_t *answer = NULL;
         if (blobs_read_chunk(path, offset, &chunk, &size, err))
-            answer = call(client, "PUT", client_run_path(run, tail).text,
-                          json_pack("{soso}", "offset", json_sprintf("%" PRIu64, offset), "size", json_sprintf("%" PRIu64, size)),
-                          NULL, &chunk, err);
+            answer = call(
+                client, "PUT", client_run_path(run, tail).text,
+                json_pack("{soso}", "offset", json_sprintf("%" PRIu64, offset), "size", json_sprintf("%" PRIu64, size)),
+                NULL, &chunk, err);
         ok = answer && (!signals_stop_request() || error_system(err, "interrupted"));
         offset += chunk.length;
         json_decref(answer);
@@ -233,15 +245,16 @@ bool client_send_files(Client *client, int64_t run, json_t *paths, Error *err)
     json_t *hashes = json_array(), *path;
     const char *hash;
 
-    json_object_foreach(paths, hash, path)
+    json_object_foreach (paths, hash, path)
         json_array_append_new(hashes, json_string(hash));
     json_t *answer = client_post(client, client_run_path(run, "files").text, json_pack("{so}", "hashes", hashes), err);
     bool ok = answer != NULL;
-    JSON_FOR_EACH(missing, json_object_get(answer, "missing")) {
+    JSON_FOR_EACH (missing, json_object_get(answer, "missing")) {
         hash = json_string_value(missing);
         const char *file = hash ? json_get_text(paths, hash) : NULL;
         if (ok && file)
-            ok = client->url ? upload(client, run, hash, file, err) : api_share_file(client->coordinator, run, hash, file, err);
+            ok = client->url ? upload(client, run, hash, file, err)
+                             : api_share_file(client->coordinator, run, hash, file, err);
     }
     json_decref(answer);
     return ok;

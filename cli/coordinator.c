@@ -28,7 +28,8 @@ static int serve(const Options *options, Error *err)
 {
     CoordinatorConfig config = coordinator_config_defaults();
 
-    if (option_text(options, OPTION_CONFIG) && !coordinator_config_load(options->arena, option_text(options, OPTION_CONFIG), &config, err))
+    if (option_text(options, OPTION_CONFIG) &&
+        !coordinator_config_load(options->arena, option_text(options, OPTION_CONFIG), &config, err))
         return EXIT_WITH_ERROR;
     take_option(options, OPTION_DIR, &config.dir);
     take_option(options, OPTION_LISTEN, &config.listen);

@@ -21,12 +21,13 @@ static json_t *describe_toolchain(const Toolchain *toolchain, const char *spec)
 static void examine_toolchains(const Options *options, const char *cache, json_t *findings)
 {
     Arena *arena = options->arena;
-    Strings specs = options->values[OPTION_TOOLCHAIN].count ? options->values[OPTION_TOOLCHAIN] : toolchain_discover(arena);
+    Strings specs =
+        options->values[OPTION_TOOLCHAIN].count ? options->values[OPTION_TOOLCHAIN] : toolchain_discover(arena);
     json_t *toolchains = json_object_get(findings, "toolchains");
     Toolchain first = {0}, toolchain;
     Error err;
 
-    VEC_FOR_EACH(spec, specs) {
+    VEC_FOR_EACH (spec, specs) {
         if (!toolchain_open(arena, *spec, path_join(arena, cache, "toolchains"), &toolchain, &err)) {
             json_append_text(findings, "missing", err.text);
             continue;
@@ -35,13 +36,17 @@ static void examine_toolchains(const Options *options, const char *cache, json_t
         json_array_append_new(toolchains, describe_toolchain(&toolchain, *spec));
     }
     if (!first.nvrtc && !first.clang)
-        json_append_text(findings, "missing", "No front end: only .ptx sources can run. Install the CUDA toolkit or clang.");
+        json_append_text(findings, "missing",
+                         "No front end: only .ptx sources can run. Install the CUDA toolkit or clang.");
     else if (!first.nvrtc)
-        json_append_text(findings, "missing", "No NVRTC: clang compiles, without CUDA's headers. Install the CUDA toolkit, or set CUDA_HOME.");
+        json_append_text(
+            findings, "missing",
+            "No NVRTC: clang compiles, without CUDA's headers. Install the CUDA toolkit, or set CUDA_HOME.");
     else if (!first.include_dirs.count)
         json_append_text(findings, "missing", "No CUDA headers: kernels cannot include CUB, cuda_fp16.h and the like.");
     if (!first.ptxas)
-        json_append_text(findings, "missing", "No ptxas: registers and spills are estimates. Install the CUDA toolkit, or set CUDA_HOME.");
+        json_append_text(findings, "missing",
+                         "No ptxas: registers and spills are estimates. Install the CUDA toolkit, or set CUDA_HOME.");
 }
 
 static void examine_devices(Arena *arena, json_t *findings)
@@ -51,10 +56,11 @@ static void examine_devices(Arena *arena, json_t *findings)
 
     if (!inventory_find_gpus(arena, &offer, &err))
         json_append_text(findings, "missing", arena_printf(arena, "No GPU: %s. Runs take the simulator.", err.text));
-    VEC_FOR_EACH(gpu, offer.gpus)
+    VEC_FOR_EACH (gpu, offer.gpus)
         json_array_append_new(json_object_get(findings, "gpus"), record_encode(&gpu_offer_record, gpu));
     if (!sandbox_landlock_version())
-        json_append_text(findings, "missing", "No Landlock: on a farm, a kernel's #include could read any file that its agent can.");
+        json_append_text(findings, "missing",
+                         "No Landlock: on a farm, a kernel's #include could read any file that its agent can.");
     if (!sandbox_has_seccomp())
         json_append_text(findings, "missing", "No seccomp: on a farm, a compiler could reach the network.");
 }
@@ -66,15 +72,19 @@ static void print_findings(const json_t *findings)
 
     text_printf(&text, "kfarm %s, %d cores, cache in %s\n\nToolchains (the first is the default)\n", KFARM_VERSION,
                 (int)json_get_int(findings, "cores"), json_get_string(findings, "cache"));
-    JSON_FOR_EACH(toolchain, json_object_get(findings, "toolchains"))
-        text_printf(&text, "  %s: %s (--toolchain %s)\n", json_get_string(toolchain, "name"), json_get_string(toolchain, "version"),
-                    json_get_string(toolchain, "spec"));
+    JSON_FOR_EACH (toolchain, json_object_get(findings, "toolchains"))
+        text_printf(&text, "  %s: %s (--toolchain %s)\n", json_get_string(toolchain, "name"),
+                    json_get_string(toolchain, "version"), json_get_string(toolchain, "spec"));
     text_add(&text, json_array_size(json_object_get(findings, "toolchains")) ? "\nDevices\n" : "  none\n\nDevices\n");
-    JSON_FOR_EACH(gpu, json_object_get(findings, "gpus"))
-        text_printf(&text, "  %s, %s, driver %s\n", json_get_string(gpu, "name"), json_get_string(gpu, "arch"), json_get_string(gpu, "driver"));
-    text_printf(&text, "  the simulator\n\nSandbox for a farm agent's workers\n  resource limits: active\n  Landlock: %s\n  seccomp: %s\n",
-                json_get_bool(sandbox, "landlock") ? "active" : "not in this kernel", json_get_bool(sandbox, "seccomp") ? "active" : "not in this kernel");
-    JSON_FOR_EACH(missing, json_object_get(findings, "missing"))
+    JSON_FOR_EACH (gpu, json_object_get(findings, "gpus"))
+        text_printf(&text, "  %s, %s, driver %s\n", json_get_string(gpu, "name"), json_get_string(gpu, "arch"),
+                    json_get_string(gpu, "driver"));
+    text_printf(&text,
+                "  the simulator\n\nSandbox for a farm agent's workers\n  resource limits: active\n  Landlock: %s\n  "
+                "seccomp: %s\n",
+                json_get_bool(sandbox, "landlock") ? "active" : "not in this kernel",
+                json_get_bool(sandbox, "seccomp") ? "active" : "not in this kernel");
+    JSON_FOR_EACH (missing, json_object_get(findings, "missing"))
         text_printf(&text, "%s  %s\n", missing_index ? "" : "\nMissing\n", json_string_value(missing));
     output_safely(stdout, text.data);
     text_free(&text);
@@ -83,10 +93,10 @@ static void print_findings(const json_t *findings)
 static int examine(const Options *options, Error *err)
 {
     const char *cache = agent_config_defaults(options->arena).cache;
-    json_t *findings = json_pack("{sssisos[]s[]s{sbsbsisb}s[]}", "version", KFARM_VERSION, "cores", process_core_count(), "cache",
-                                 json_text(cache), "toolchains", "gpus", "sandbox", "resource_limits", true, "landlock",
-                                 sandbox_landlock_version() > 0, "landlock_abi", sandbox_landlock_version(), "seccomp",
-                                 sandbox_has_seccomp(), "missing");
+    json_t *findings = json_pack("{sssisos[]s[]s{sbsbsisb}s[]}", "version", KFARM_VERSION, "cores",
+                                 process_core_count(), "cache", json_text(cache), "toolchains", "gpus", "sandbox",
+                                 "resource_limits", true, "landlock", sandbox_landlock_version() > 0, "landlock_abi",
+                                 sandbox_landlock_version(), "seccomp", sandbox_has_seccomp(), "missing");
 
     (void)err;
     examine_toolchains(options, cache, findings);

@@ -14,8 +14,10 @@ static int export_run(const Options *options, Error *err)
 {
     const char *path = option_text(options, OPTION_OUTPUT);
     unsigned format = 0;
-    Client *client = option_choice(options, OPTION_FORMAT, format_names, &format, err) ? client_open(options, err) : NULL;
-    int64_t id = client ? client_find_run(client, options->operands.count ? options->operands.items[0] : "latest", err) : 0;
+    Client *client =
+        option_choice(options, OPTION_FORMAT, format_names, &format, err) ? client_open(options, err) : NULL;
+    int64_t id =
+        client ? client_find_run(client, options->operands.count ? options->operands.items[0] : "latest", err) : 0;
     json_t *run = id ? follow_snapshot(client, id, err) : NULL;
     Text out = {0};
 

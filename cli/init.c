@@ -12,10 +12,13 @@ EMBED_FILE(starter_kernel, "suites/starter/saxpy.cu");
 static bool write_starter(Arena *arena, const char *suite, const char *kernel, Error *err)
 {
     if (text_ends_with(path_folder(arena, suite), ".cu"))
-        return error_input(err, "init takes a folder, not a kernel; run `kfarm init`, then name your kernel in suite.yaml");
+        return error_input(err,
+                           "init takes a folder, not a kernel; run `kfarm init`, then name your kernel in suite.yaml");
     if (path_real(arena, suite) || path_real(arena, kernel))
-        return error_input(err, "%s exists already; give init another folder", path_real(arena, suite) ? suite : kernel);
-    return folder_make(path_folder(arena, suite), err) && file_write(kernel, starter_kernel, strlen(starter_kernel), FILE_PLAIN, err) &&
+        return error_input(err, "%s exists already; give init another folder",
+                           path_real(arena, suite) ? suite : kernel);
+    return folder_make(path_folder(arena, suite), err) &&
+           file_write(kernel, starter_kernel, strlen(starter_kernel), FILE_PLAIN, err) &&
            file_write(suite, starter_suite, strlen(starter_suite), FILE_PLAIN, err);
 }
 
@@ -23,7 +26,8 @@ static int init(const Options *options, Error *err)
 {
     Arena *arena = options->arena;
     const char *place = options->operands.count ? options->operands.items[0] : ".";
-    const char *suite = text_ends_with(place, ".yaml") || text_ends_with(place, ".yml") ? place : path_join(arena, place, "suite.yaml");
+    const char *suite =
+        text_ends_with(place, ".yaml") || text_ends_with(place, ".yml") ? place : path_join(arena, place, "suite.yaml");
     const char *kernel = path_join(arena, path_folder(arena, suite), "saxpy.cu");
 
     if (!write_starter(arena, suite, kernel, err))

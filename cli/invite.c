@@ -29,7 +29,8 @@ static bool deliver(const char *path, const Text *join_file, Error *err)
         return file_write(path, join_file->data, join_file->length, FILE_SECRET, err);
     if (fstat(STDOUT_FILENO, &info) == 0 && S_ISREG(info.st_mode))
         fchmod(STDOUT_FILENO, 0600);
-    return file_write_all(STDOUT_FILENO, join_file->data, join_file->length) || error_system(err, "cannot write the join file");
+    return file_write_all(STDOUT_FILENO, join_file->data, join_file->length) ||
+           error_system(err, "cannot write the join file");
 }
 
 static int invite(const Options *options, Error *err)

@@ -33,9 +33,9 @@ static Strings agent_command(Arena *arena, const Options *options, const char *j
 
     for (size_t i = 0; i < COUNT_OF(fixed); i++)
         VEC_PUSH(arena, argv, fixed[i]);
-    VEC_FOR_EACH(toolchain, options->values[OPTION_TOOLCHAIN])
+    VEC_FOR_EACH (toolchain, options->values[OPTION_TOOLCHAIN])
         VEC_PUSH(arena, argv, arena_printf(arena, "--toolchain=%s", *toolchain));
-    VEC_FOR_EACH(tag, options->values[OPTION_TAG])
+    VEC_FOR_EACH (tag, options->values[OPTION_TAG])
         VEC_PUSH(arena, argv, arena_printf(arena, "--tag=%s", *tag));
     if (option_text(options, OPTION_JOBS))
         VEC_PUSH(arena, argv, arena_printf(arena, "--jobs=%s", option_text(options, OPTION_JOBS)));
@@ -89,7 +89,8 @@ LocalFarm *local_start(const Options *options, const char *db, const char *on, E
                                 .lease_seconds = LEASE_SECONDS,
                                 .wait_seconds = WAIT_SECONDS,
                                 .is_private = true};
-    bool ok = farm->folder && (farm->coordinator = coordinator_open(&config, err)) && start_agent(farm, options, on, err);
+    bool ok =
+        farm->folder && (farm->coordinator = coordinator_open(&config, err)) && start_agent(farm, options, on, err);
     while (ok && !coordinator_has_agents(farm->coordinator))
         ok = coordinator_turn(farm->coordinator, 0.02, err) && check_agent(farm, err) &&
              (!signals_stop_request() || error_system(err, "interrupted"));

@@ -47,20 +47,24 @@ bool options_parse(Arena *arena, const char *accepted, int argc, char **argv, Op
     size_t count = 1;
 
     *options = (Options){.arena = arena};
-    options->command_line = arena_printf(arena, "kfarm %s", strings_join(arena, (Strings){(const char **)argv, (size_t)argc, 0}, " "));
+    options->command_line =
+        arena_printf(arena, "kfarm %s", strings_join(arena, (Strings){(const char **)argv, (size_t)argc, 0}, " "));
     for (OptionId id = 0; id < OPTION_COUNT; id++)
         if (is_accepted(accepted, id))
             table[count++] = (struct option){known[id].name, known[id].value != NULL, NULL, FIRST_LONG_CODE + (int)id};
-    for (int code; (code = getopt_long(argc, argv, is_accepted(accepted, OPTION_OUTPUT) ? ":ho:" : ":h", table, NULL)) != -1;) {
+    for (int code;
+         (code = getopt_long(argc, argv, is_accepted(accepted, OPTION_OUTPUT) ? ":ho:" : ":h", table, NULL)) != -1;) {
         if (code == ':')
             return error_input(err, "%s needs a value", argv[optind - 1]);
         if (code == '?')
-            return unknown_option(arena, accepted, argv[0],
-                                  optopt && optopt < FIRST_LONG_CODE ? arena_printf(arena, "-%c", optopt) : argv[optind - 1], err);
+            return unknown_option(
+                arena, accepted, argv[0],
+                optopt && optopt < FIRST_LONG_CODE ? arena_printf(arena, "-%c", optopt) : argv[optind - 1], err);
         if (code == 'h')
             options->wants_help = true;
         else
-            VEC_PUSH(arena, options->values[code == 'o' ? OPTION_OUTPUT : code - FIRST_LONG_CODE], optarg ? optarg : "");
+            VEC_PUSH(arena, options->values[code == 'o' ? OPTION_OUTPUT : code - FIRST_LONG_CODE],
+                     optarg ? optarg : "");
     }
     for (int i = optind; i < argc; i++)
         VEC_PUSH(arena, options->operands, argv[i]);
@@ -116,5 +120,6 @@ bool option_choice(const Options *options, OptionId id, const char *const *choic
             return true;
         }
     }
-    return !text || error_input(err, "--%s does not take '%s'%s", known[id].name, text, suggest_from(text, choices).text);
+    return !text ||
+           error_input(err, "--%s does not take '%s'%s", known[id].name, text, suggest_from(text, choices).text);
 }

@@ -61,7 +61,8 @@ static int width_of(const char *text)
 
 static void print_row(const Table *table, const Cell *cells, const int *widths, bool coloured)
 {
-    static const char *const codes[] = {[COLOUR_GOOD] = "\033[32m", [COLOUR_BAD] = "\033[31m", [COLOUR_DOUBT] = "\033[33m"};
+    static const char *const codes[] = {
+        [COLOUR_GOOD] = "\033[32m", [COLOUR_BAD] = "\033[31m", [COLOUR_DOUBT] = "\033[33m"};
     int gap = 0;
 
     for (size_t i = 0; table->headings[i]; i++) {

@@ -29,13 +29,14 @@ static void show_wait(Progress *progress, const json_t *page)
 {
     Text line = {0};
 
-    JSON_FOR_EACH(queue, json_object_get(page, "queues")) {
+    JSON_FOR_EACH (queue, json_object_get(page, "queues")) {
         double seconds = json_get_figure(queue, "gives_up_in_seconds");
         if (isnan(seconds) || json_get_bool(queue, "probe"))
             continue;
         Hash needs = hash_string(json_get_string(queue, "needs"));
         if (strcmp(needs.hex, progress->last_wait.hex) != 0) {
-            text_printf(&line, "Waiting for %s; in %.0f s its jobs end as not-run", json_get_string(queue, "needs"), seconds);
+            text_printf(&line, "Waiting for %s; in %.0f s its jobs end as not-run", json_get_string(queue, "needs"),
+                        seconds);
             say(progress, &line);
         }
         progress->last_wait = needs;
@@ -58,9 +59,10 @@ static void show_bar(Progress *progress, const json_t *page)
 
 static void show_lines(Progress *progress, const json_t *page)
 {
-    JSON_FOR_EACH(result, json_object_get(page, "results")) {
+    JSON_FOR_EACH (result, json_object_get(page, "results")) {
         Text line = {0};
-        text_printf(&line, "[%" PRId64 "/%" PRId64 "] %s ", ++progress->shown, json_get_int(page, "total"), json_get_string(result, "case"));
+        text_printf(&line, "[%" PRId64 "/%" PRId64 "] %s ", ++progress->shown, json_get_int(page, "total"),
+                    json_get_string(result, "case"));
         export_variant_name(result, &line);
         text_printf(&line, ": %s", json_get_string(result, "status"));
         say(progress, &line);
@@ -77,8 +79,9 @@ void progress_show(Progress *progress, const json_t *page)
         progress->started_at = clock_seconds();
     if (!progress->announced && (text_equal(state, "running") || text_equal(state, "finished"))) {
         progress->announced = true;
-        text_printf(&line, "Run %" PRId64 ": %" PRId64 " variant%s%s%s", json_get_int(page, "run"), json_get_int(page, "total"),
-                    json_get_int(page, "total") == 1 ? "" : "s", progress->summary ? " " : "", progress->summary ? progress->summary : "");
+        text_printf(&line, "Run %" PRId64 ": %" PRId64 " variant%s%s%s", json_get_int(page, "run"),
+                    json_get_int(page, "total"), json_get_int(page, "total") == 1 ? "" : "s",
+                    progress->summary ? " " : "", progress->summary ? progress->summary : "");
         say(progress, &line);
     }
     show_wait(progress, page);

@@ -31,8 +31,9 @@ static bool varies(const json_t *results, const char *field)
 {
     const char *first = NULL;
 
-    JSON_FOR_EACH(result, results) {
-        const char *text = status_of(result) == STATUS_NOT_RUN && text_equal(field, "toolchain") ? NULL : json_get_text(result, field);
+    JSON_FOR_EACH (result, results) {
+        const char *text =
+            status_of(result) == STATUS_NOT_RUN && text_equal(field, "toolchain") ? NULL : json_get_text(result, field);
         first = first ? first : text;
         if (text && !text_equal(text, first))
             return true;
@@ -66,15 +67,18 @@ static const char *variant_name(Report *report, const json_t *result)
 
 static int64_t resource(const json_t *result, const char *field)
 {
-    return field ? json_get_int(result, field) : json_get_int(result, "spill_stores") + json_get_int(result, "spill_loads");
+    return field ? json_get_int(result, field)
+                 : json_get_int(result, "spill_stores") + json_get_int(result, "spill_loads");
 }
 
 /* "24 (-8)": the figure, and how far it is from the baseline's. A NULL field is the spills. */
 static void add_resource(Report *report, Table *table, const json_t *result, const json_t *baseline, const char *field)
 {
-    const char *from = json_get_text(result, "resources_from"), *mark = text_equal(from, "estimate") ? ESTIMATE_MARK : "";
+    const char *from = json_get_text(result, "resources_from"),
+               *mark = text_equal(from, "estimate") ? ESTIMATE_MARK : "";
     int64_t figure = resource(result, field);
-    int64_t change = text_equal(from, json_get_text(baseline, "resources_from")) ? figure - resource(baseline, field) : 0;
+    int64_t change =
+        text_equal(from, json_get_text(baseline, "resources_from")) ? figure - resource(baseline, field) : 0;
 
     report->has_estimate |= *mark != '\0';
     table_add(table, !from    ? ""
@@ -92,8 +96,10 @@ static void add_times(Report *report, Table *table, const json_t *result, const 
         base_us = json_get_figure(baseline, "time_us");
     report->has_estimate |= *mark != '\0';
     report->has_disturbed |= disturbed;
-    table_add(table, isnan(time_us) ? "" : arena_printf(report->arena, "%s%.*f%s", mark, time_us < 100 ? 2 : 1, time_us, disturbed ? "!" : ""));
-    table_add(table, result == baseline          ? "baseline"
+    table_add(table, isnan(time_us) ? ""
+                                    : arena_printf(report->arena, "%s%.*f%s", mark, time_us < 100 ? 2 : 1, time_us,
+                                                   disturbed ? "!" : ""));
+    table_add(table, result == baseline         ? "baseline"
                      : isnan(base_us / time_us) ? ""
                                                 : arena_printf(report->arena, "%s%.2fx", mark, base_us / time_us));
     table_add(table, json_get_string(json_object_get(result, "counters"), "bottleneck"));
@@ -109,13 +115,20 @@ static void add_row(Report *report, Table *table, const json_t *result, const js
     table_add(table, previous && text_equal(name, case_name(report, previous)) ? "" : name);
     table_add(table, variant_name(report, result));
     table_add_coloured(table, status_name(status),
-                       status_is_failure(status) ? COLOUR_BAD : status == STATUS_PASS ? COLOUR_GOOD : status == STATUS_NOT_RUN ? COLOUR_DOUBT : COLOUR_NONE);
+                       status_is_failure(status)  ? COLOUR_BAD
+                       : status == STATUS_PASS    ? COLOUR_GOOD
+                       : status == STATUS_NOT_RUN ? COLOUR_DOUBT
+                                                  : COLOUR_NONE);
     add_resource(report, table, result, baseline, "registers");
     add_resource(report, table, result, baseline, NULL);
     add_resource(report, table, result, baseline, "stack_bytes");
     add_resource(report, table, result, baseline, "shared_bytes");
-    table_add(table, isnan(occupancy) ? "" : arena_printf(report->arena, "%s%.0f%%",
-                     text_equal(json_get_text(result, "resources_from"), "estimate") ? ESTIMATE_MARK : "", 100 * occupancy));
+    table_add(table,
+              isnan(occupancy)
+                  ? ""
+                  : arena_printf(report->arena, "%s%.0f%%",
+                                 text_equal(json_get_text(result, "resources_from"), "estimate") ? ESTIMATE_MARK : "",
+                                 100 * occupancy));
     add_times(report, table, result, baseline);
 }
 
@@ -123,17 +136,20 @@ static void add_row(Report *report, Table *table, const json_t *result, const js
 static bool needs_explaining(const json_t *result)
 {
     return json_get_text(result, "message") &&
-           !(status_of(result) == STATUS_UNCHECKED && text_starts_with(json_get_string(result, "message"), "this is the baseline"));
+           !(status_of(result) == STATUS_UNCHECKED &&
+             text_starts_with(json_get_string(result, "message"), "this is the baseline"));
 }
 
 static void print_explanation(Report *report, const json_t *first, int64_t count)
 {
     Text text = {0};
 
-    text_printf(&text, "\n%s: %s %s", json_get_string(first, "status"), case_name(report, first), variant_name(report, first));
+    text_printf(&text, "\n%s: %s %s", json_get_string(first, "status"), case_name(report, first),
+                variant_name(report, first));
     if (count > 1)
         text_printf(&text, ", and %" PRId64 " more", count - 1);
-    for (char *rest = arena_strdup(report->arena, json_get_string(first, "message")), *line; (line = strsep(&rest, "\n"));)
+    for (char *rest = arena_strdup(report->arena, json_get_string(first, "message")), *line;
+         (line = strsep(&rest, "\n"));)
         if (*line)
             text_printf(&text, "\n    %s", line);
     text_add(&text, "\n");
@@ -148,14 +164,14 @@ static void print_explanations(Report *report)
     const char *message;
     size_t printed = 0;
 
-    JSON_FOR_EACH(result, report->results) {
+    JSON_FOR_EACH (result, report->results) {
         if (!needs_explaining(result))
             continue;
         if (!json_object_get(groups, json_get_string(result, "message")))
             json_object_set_new(groups, json_get_string(result, "message"), json_array());
         json_array_append(json_object_get(groups, json_get_string(result, "message")), result);
     }
-    json_object_foreach(groups, message, group)
+    json_object_foreach (groups, message, group)
         if (printed++ < MOST_EXPLAINED)
             print_explanation(report, json_array_get(group, 0), (int64_t)json_array_size(group));
     if (printed > MOST_EXPLAINED)
@@ -168,11 +184,12 @@ static void print_totals(const Report *report, const json_t *run)
     size_t counts[STATUS_COUNT] = {0};
     const char *joint = ":";
 
-    JSON_FOR_EACH(result, report->results)
+    JSON_FOR_EACH (result, report->results)
         counts[status_of(result)]++;
     putchar('\n');
     if (report->has_estimate)
-        puts(ESTIMATE_MARK " is an estimate: a time from the model, for the gpu sizes, or a figure from kfarm's allocator.");
+        puts(ESTIMATE_MARK
+             " is an estimate: a time from the model, for the gpu sizes, or a figure from kfarm's allocator.");
     if (report->has_disturbed)
         puts("! was timed while another process was on the GPU.");
     printf("Run %" PRId64 "%s", json_get_int(run, "run"), json_get_bool(run, "complete") ? "" : " is incomplete");
@@ -187,7 +204,7 @@ static void print_totals(const Report *report, const json_t *run)
 
 void report_run(Arena *arena, const json_t *run)
 {
-    static const char *const headings[] = {"case",    "variant",    "status",   ">registers",   ">spill", ">stack",
+    static const char *const headings[] = {"case",    "variant",    "status",   ">registers",   ">spill",     ">stack",
                                            ">shared", ">occupancy", ">time us", ">vs baseline", "limited by", NULL};
     const json_t *results = json_object_get(run, "results");
     Report report = {.arena = arena,
@@ -198,9 +215,9 @@ void report_run(Arena *arena, const json_t *run)
                      .several_toolchains = varies(results, "toolchain")};
     Table table = {.arena = arena, .headings = headings};
 
-    JSON_FOR_EACH(result, results)
+    JSON_FOR_EACH (result, results)
         json_object_set(report.by_id, id_of(&report, result, "variant"), result);
-    JSON_FOR_EACH(result, results)
+    JSON_FOR_EACH (result, results)
         add_row(&report, &table, result, result_index ? json_array_get(results, result_index - 1) : NULL);
     table_print(&table);
     print_explanations(&report);
@@ -212,7 +229,7 @@ void report_warnings(const json_t *run)
 {
     const char *last_case = NULL;
 
-    JSON_FOR_EACH(result, json_object_get(run, "results")) {
+    JSON_FOR_EACH (result, json_object_get(run, "results")) {
         if (json_get_text(result, "warning") && !text_equal(last_case, json_get_text(result, "case"))) {
             last_case = json_get_string(result, "case");
             log_warning("%s: %s", last_case, json_get_text(result, "warning"));

@@ -9,7 +9,8 @@
 
 static int detach(const Options *options, int64_t run, const char *summary)
 {
-    json_t *answer = json_pack("{sIsos[]}", "run", (json_int_t)run, "label", json_text(option_text(options, OPTION_LABEL)), "results");
+    json_t *answer = json_pack("{sIsos[]}", "run", (json_int_t)run, "label",
+                               json_text(option_text(options, OPTION_LABEL)), "results");
 
     fprintf(stderr, "Run %" PRId64 " goes on %s; `kfarm attach %" PRId64 "` follows it\n", run, summary, run);
     if (option_text(options, OPTION_JSON))
@@ -42,7 +43,8 @@ static int run_suites(const Options *options, Error *err)
     if (client && targets_choose(client, options, on, &plan, &summary, err) && plan_validate(&plan, &variants, err))
         run = submit_plan(client, options, &plan, err);
     if (run)
-        status = detached ? detach(options, run, summary) : follow_and_report(client, options, run, is_local, summary, err);
+        status =
+            detached ? detach(options, run, summary) : follow_and_report(client, options, run, is_local, summary, err);
 out:
     client_close(client);
     inputs_free(plan.inputs);
@@ -54,7 +56,8 @@ const Command command_run = {
     .operands = "SUITE...",
     .summary = "Build, run and check every variant, and store the run.",
     .example = "kfarm run suite.yaml --on sim --set TILE=16",
-    .options = "on sizes arch toolchain backend checks device no-estimate case set jobs timeout label commit branch db farm tag priority "
+    .options = "on sizes arch toolchain backend checks device no-estimate case set jobs timeout label commit branch db "
+               "farm tag priority "
                "wait detach config json",
     .fewest_operands = 1,
     .most_operands = SIZE_MAX,

@@ -10,12 +10,14 @@
 static void print_runs(Arena *arena, const json_t *runs)
 {
     Table table = {.arena = arena,
-                   .headings = (const char *const[]){">run", "state", ">done", ">failed", ">not run", ">priority", "started", "label", NULL}};
+                   .headings = (const char *const[]){">run", "state", ">done", ">failed", ">not run", ">priority",
+                                                     "started", "label", NULL}};
 
-    JSON_FOR_EACH(run, runs) {
+    JSON_FOR_EACH (run, runs) {
         table_add(&table, arena_printf(arena, "%" PRId64, json_get_int(run, "run")));
         table_add(&table, json_get_string(run, "state"));
-        table_add(&table, arena_printf(arena, "%" PRId64 "/%" PRId64, json_get_int(run, "done"), json_get_int(run, "total")));
+        table_add(&table,
+                  arena_printf(arena, "%" PRId64 "/%" PRId64, json_get_int(run, "done"), json_get_int(run, "total")));
         for (const char *const *key = (const char *const[]){"failed", "not_run", "priority", NULL}; *key; key++)
             table_add(&table, json_get_int(run, *key) ? arena_printf(arena, "%" PRId64, json_get_int(run, *key)) : "");
         table_add(&table, json_get_string(run, "started_at"));
@@ -28,15 +30,17 @@ static void print_runs(Arena *arena, const json_t *runs)
 
 static void print_queues(Arena *arena, const json_t *run)
 {
-    JSON_FOR_EACH(queue, json_object_get(run, "queues")) {
+    JSON_FOR_EACH (queue, json_object_get(run, "queues")) {
         double seconds = json_get_figure(queue, "gives_up_in_seconds");
-        const char *why = !isnan(seconds) ? arena_printf(arena, "none is connected, and in %.0f s they end as not-run", seconds)
+        const char *why = !isnan(seconds)
+                              ? arena_printf(arena, "none is connected, and in %.0f s they end as not-run", seconds)
                           : text_equal(json_get_text(run, "state"), "running") || json_get_bool(queue, "probe")
                               ? "those that there are have their hands full"
                               : "the run is still being submitted or checked against its kernels";
         if (json_get_int(queue, "waiting"))
-            output_safely(stdout, arena_printf(arena, "Run %" PRId64 ": %" PRId64 " %s waiting for %s; %s\n", json_get_int(run, "run"),
-                                               json_get_int(queue, "waiting"), json_get_bool(queue, "probe") ? "probes" : "jobs",
+            output_safely(stdout, arena_printf(arena, "Run %" PRId64 ": %" PRId64 " %s waiting for %s; %s\n",
+                                               json_get_int(run, "run"), json_get_int(queue, "waiting"),
+                                               json_get_bool(queue, "probe") ? "probes" : "jobs",
                                                json_get_string(queue, "needs"), why));
     }
 }
@@ -45,9 +49,11 @@ static const char *names_of(Arena *arena, const json_t *list)
 {
     Strings names = {0};
 
-    JSON_FOR_EACH(item, list)
-        VEC_PUSH(arena, names, arena_printf(arena, "%s%s", json_is_string(item) ? json_string_value(item) : json_get_string(item, "name"),
-                                            json_get_bool(item, "out_of_service") ? " (out of service)" : ""));
+    JSON_FOR_EACH (item, list)
+        VEC_PUSH(arena, names,
+                 arena_printf(arena, "%s%s",
+                              json_is_string(item) ? json_string_value(item) : json_get_string(item, "name"),
+                              json_get_bool(item, "out_of_service") ? " (out of service)" : ""));
     return strings_join(arena, names, ", ");
 }
 
@@ -55,10 +61,14 @@ static void add_agents(Table *table, const json_t *agents)
 {
     Arena *arena = table->arena;
 
-    JSON_FOR_EACH(agent, agents) {
+    JSON_FOR_EACH (agent, agents) {
         bool connected = json_get_bool(agent, "connected");
         table_add(table, json_get_string(agent, "name"));
-        table_add_coloured(table, !connected ? "away" : json_get_int(agent, "jobs") ? "busy" : "idle", connected ? COLOUR_GOOD : COLOUR_DOUBT);
+        table_add_coloured(table,
+                           !connected                    ? "away"
+                           : json_get_int(agent, "jobs") ? "busy"
+                                                         : "idle",
+                           connected ? COLOUR_GOOD : COLOUR_DOUBT);
         table_add(table, json_get_string(agent, "host"));
         table_add(table, arena_printf(arena, "%" PRId64, json_get_int(agent, "cores")));
         table_add(table, arena_printf(arena, "%" PRId64, json_get_int(agent, "jobs")));
@@ -72,9 +82,9 @@ static void print_slurm(Arena *arena, const json_t *slurm)
 {
     Text text = {0};
 
-    text_printf(&text, "\nSlurm: %zu of at most %" PRId64 " allocations\n", json_array_size(json_object_get(slurm, "allocations")),
-                json_get_int(slurm, "max_agents"));
-    JSON_FOR_EACH(allocation, json_object_get(slurm, "allocations"))
+    text_printf(&text, "\nSlurm: %zu of at most %" PRId64 " allocations\n",
+                json_array_size(json_object_get(slurm, "allocations")), json_get_int(slurm, "max_agents"));
+    JSON_FOR_EACH (allocation, json_object_get(slurm, "allocations"))
         text_printf(&text, "  %s %s (%s)\n", json_get_string(allocation, "id"), json_get_string(allocation, "state"),
                     json_get_string(allocation, "reason"));
     if (json_get_text(slurm, "problem"))
@@ -87,12 +97,14 @@ static void print_slurm(Arena *arena, const json_t *slurm)
 static void print_status(Arena *arena, const json_t *status, bool is_farm)
 {
     Table agents = {.arena = arena,
-                    .headings = (const char *const[]){"agent", "state", "host", ">cores", ">jobs", "GPUs", "toolchains", "tags", NULL}};
+                    .headings = (const char *const[]){"agent", "state", "host", ">cores", ">jobs", "GPUs", "toolchains",
+                                                      "tags", NULL}};
 
     if (json_get_text(status, "problem"))
-        output_safely(stdout, arena_printf(arena, "The coordinator has a problem: %s\n\n", json_get_text(status, "problem")));
+        output_safely(stdout,
+                      arena_printf(arena, "The coordinator has a problem: %s\n\n", json_get_text(status, "problem")));
     print_runs(arena, json_object_get(status, "runs"));
-    JSON_FOR_EACH(run, json_object_get(status, "runs"))
+    JSON_FOR_EACH (run, json_object_get(status, "runs"))
         print_queues(arena, run);
     add_agents(&agents, json_object_get(status, "agents"));
     add_agents(&agents, json_object_get(status, "away"));

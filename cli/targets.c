@@ -21,7 +21,7 @@ static void add_offer(Choosing *choosing, const json_t *described)
 
     json_object_del(copy, "allocation");
     bool usable = record_decode(choosing->arena, &offer_record, copy, &offer, &unused);
-    VEC_FOR_EACH(tag, choosing->options->values[OPTION_TAG])
+    VEC_FOR_EACH (tag, choosing->options->values[OPTION_TAG])
         usable = usable && strings_have(offer.tags, *tag);
     if (usable)
         VEC_PUSH(choosing->arena, choosing->offers, offer);
@@ -33,10 +33,10 @@ static bool gather_offers(Client *client, Choosing *choosing, Error *err)
 {
     json_t *answer = client_get(client, "agents", NULL, err);
 
-    JSON_FOR_EACH(agent, json_object_get(answer, "agents"))
+    JSON_FOR_EACH (agent, json_object_get(answer, "agents"))
         add_offer(choosing, agent);
     add_offer(choosing, json_object_get(json_object_get(answer, "slurm"), "offer"));
-    JSON_FOR_EACH(agent, json_object_get(answer, "away"))
+    JSON_FOR_EACH (agent, json_object_get(answer, "away"))
         add_offer(choosing, agent);
     json_decref(answer);
     return answer != NULL;
@@ -45,8 +45,8 @@ static bool gather_offers(Client *client, Choosing *choosing, Error *err)
 /* With `arch` NULL, the first of any kind. */
 static const GpuOffer *find_gpu(const Choosing *choosing, const char *arch, const Offer **owner)
 {
-    VEC_FOR_EACH(offer, choosing->offers) {
-        VEC_FOR_EACH(gpu, offer->gpus) {
+    VEC_FOR_EACH (offer, choosing->offers) {
+        VEC_FOR_EACH (gpu, offer->gpus) {
             if (!arch || arch_number(gpu->arch) == arch_number(arch)) {
                 *owner = offer;
                 return gpu;
@@ -61,7 +61,7 @@ static const ToolchainOffer *find_toolchain(const Choosing *choosing, const Offe
 {
     if (likeliest)
         return offer_toolchain(likeliest, name);
-    VEC_FOR_EACH(offer, choosing->offers)
+    VEC_FOR_EACH (offer, choosing->offers)
         if (offer_toolchain(offer, name) && (offer->simulates || choosing->on == ON_NONE))
             return offer_toolchain(offer, name);
     return NULL;
@@ -73,28 +73,36 @@ static bool add_target(Choosing *choosing, const char *toolchain_name, const cha
     bool wants_gpu = choosing->on == ON_GPU || (choosing->on == ON_AUTO && find_gpu(choosing, NULL, &any));
     const GpuOffer *gpu = wants_gpu ? find_gpu(choosing, arch, &owner) : NULL;
     const ToolchainOffer *toolchain = find_toolchain(choosing, owner, toolchain_name);
-    Needs needs = {.on = gpu || choosing->on == ON_GPU ? TARGET_GPU : wants_gpu || choosing->on == ON_NONE ? TARGET_NONE : TARGET_SIM,
-                   .arch = arch ? arch : gpu ? gpu->arch : toolchain ? toolchain_default_arch(toolchain) : "sm_90",
+    Needs needs = {.on = gpu || choosing->on == ON_GPU          ? TARGET_GPU
+                         : wants_gpu || choosing->on == ON_NONE ? TARGET_NONE
+                                                                : TARGET_SIM,
+                   .arch = arch        ? arch
+                           : gpu       ? gpu->arch
+                           : toolchain ? toolchain_default_arch(toolchain)
+                                       : "sm_90",
                    .toolchain = toolchain_name || !toolchain ? toolchain_name : toolchain->name,
                    .tags = choosing->options->values[OPTION_TAG]};
 
     if (choosing->is_local && needs.on == TARGET_GPU && !gpu)
         return error_system(err, "--on gpu, but no GPU of this machine runs %s; `kfarm doctor` lists them", needs.arch);
-    VEC_FOR_EACH(known, plan->targets)
+    VEC_FOR_EACH (known, plan->targets)
         if (text_equal(known->arch, needs.arch) && text_equal(known->toolchain, needs.toolchain))
             return true;
     VEC_PUSH(choosing->arena, plan->targets, needs);
-    const char *where = needs.on == TARGET_SIM    ? (choosing->on == ON_AUTO ? "on the simulator (no GPU was found)" : "on the simulator")
-                        : needs.on == TARGET_NONE ? "compiled only"
-                                                  : arena_printf(choosing->arena, "on the GPU%s%s", gpu ? " " : "", gpu ? gpu->name : "");
+    const char *where = needs.on == TARGET_SIM
+                            ? (choosing->on == ON_AUTO ? "on the simulator (no GPU was found)" : "on the simulator")
+                        : needs.on == TARGET_NONE
+                            ? "compiled only"
+                            : arena_printf(choosing->arena, "on the GPU%s%s", gpu ? " " : "", gpu ? gpu->name : "");
     VEC_PUSH(choosing->arena, choosing->summaries,
-             arena_printf(choosing->arena, "%s, for %s, with %s", where, needs.arch, needs.toolchain ? needs.toolchain : "any toolchain"));
+             arena_printf(choosing->arena, "%s, for %s, with %s", where, needs.arch,
+                          needs.toolchain ? needs.toolchain : "any toolchain"));
     return true;
 }
 
 static bool read_archs(const Options *options, Strings *archs, Error *err)
 {
-    VEC_FOR_EACH(given, options->values[OPTION_ARCH]) {
+    VEC_FOR_EACH (given, options->values[OPTION_ARCH]) {
         char *arch = arena_printf(options->arena, "%s%s", isdigit((unsigned char)**given) ? "sm_" : "", *given);
         for (char *c = arch; *c; c++)
             *c = (char)tolower((unsigned char)*c);
@@ -113,14 +121,15 @@ static Strings toolchain_names(const Choosing *choosing)
     Strings names = choosing->is_local ? (Strings){0} : choosing->options->values[OPTION_TOOLCHAIN];
 
     if (choosing->is_local && choosing->offers.count)
-        VEC_FOR_EACH(toolchain, choosing->offers.items[0].toolchains)
+        VEC_FOR_EACH (toolchain, choosing->offers.items[0].toolchains)
             VEC_PUSH(choosing->arena, names, toolchain->name);
     if (!names.count)
         VEC_PUSH(choosing->arena, names, NULL);
     return names;
 }
 
-bool targets_choose(Client *client, const Options *options, DeviceChoice on, Plan *plan, const char **summary, Error *err)
+bool targets_choose(Client *client, const Options *options, DeviceChoice on, Plan *plan, const char **summary,
+                    Error *err)
 {
     Choosing choosing = {.options = options, .arena = options->arena, .on = on, .is_local = !client_farm_url(options)};
     Strings archs = {0};
@@ -128,8 +137,8 @@ bool targets_choose(Client *client, const Options *options, DeviceChoice on, Pla
     if (!read_archs(options, &archs, err) || !gather_offers(client, &choosing, err))
         return false;
     Strings toolchains = toolchain_names(&choosing);
-    VEC_FOR_EACH(toolchain, toolchains)
-        VEC_FOR_EACH(arch, archs)
+    VEC_FOR_EACH (toolchain, toolchains)
+        VEC_FOR_EACH (arch, archs)
             if (!add_target(&choosing, *toolchain, *arch, plan, err))
                 return false;
     plan->sizes = plan->targets.items && plan->targets.items[0].on == TARGET_SIM ? SIZES_SIM : SIZES_GPU;
