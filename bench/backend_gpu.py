@@ -85,7 +85,9 @@ def measure(kfarm: str, folder: Path, suite: Path, twins: list[Result]) -> bool:
     sweep += run(kfarm, folder, spilling, "--backend", "vendor", "--case", "spill_*")
     defaults = [r for r in run(kfarm, folder, suite) if r["case"] not in SPECIALIZED_SEEDS]
     specialized = run(kfarm, folder, suite, "--set", "specialize=on", *(f"--case={case}" for case in SPECIALIZED_SEEDS))
-    return report("seeds, default passes", defaults, sweep, twins) & report("seeds, specialize", specialized, sweep, twins)
+    return report("seeds, default passes", defaults, sweep, twins) & report(
+        "seeds, specialize", specialized, sweep, twins
+    )
 
 
 def main() -> int:

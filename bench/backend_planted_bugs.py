@@ -21,12 +21,18 @@ BUGS = [
     ("overlay-shared: forgets copies in flight", "analysis/lifetimes.c", "| interval->in_flight |", "|"),
     ("scalarize-local: trusts any table", "passes/scalarize_local.c", "!s->trusts_all_tables &&", "0 &&"),
     ("scalarize-local: skips its proof", "passes/scalarize_local.c", "*grew |= pin(rest, &placed, pinned);", ""),
+    ("scalarize-local: tries one case only", "analysis/cases.c", "offset <= all.high - all.low", "offset < 1"),
     ("local-to-shared: misplaces bytes", "passes/local_to_shared.c", "offset, ir_access_bytes(access))", "offset, 4)"),
     ("spill-to-shared: loses a phi's constant", "passes/spill_to_shared.c", "->kind != VALUE_UNDEFINED", "->def"),
     ("sink-constants: reorders effects", "passes/schedule.c", "if (instr->effects && effect)", "if (0)"),
     ("specialize: takes all buffers for read-only", "passes/buffers.c", "&& !(object->bit & changing)", ""),
     ("specialize: ignores alignment", "passes/vectorize.c", "(address.known & low_bits) == low_bits &&", ""),
-    ("specialize: joins across a conflict", "passes/vectorize.c", "buffers_conflict(&v->memory, group[i], between)", "0"),
+    (
+        "specialize: joins across a conflict",
+        "passes/vectorize.c",
+        "buffers_conflict(&v->memory, group[i], between)",
+        "0",
+    ),
     ("ranges: assume no overflow", "analysis/range.c", "width <= range.high - first", "width <= range.high"),
     ("contraction: fuses across blocks", "passes/contraction.c", "!can_reach(f, product, user)", "0"),
     ("coalescing: ignores interference", "regalloc/webs.c", "webs_interfere(liveness, a, b))", "0)"),
@@ -46,7 +52,17 @@ def try_bug(folder: Path, path: str, right: str, wrong: str) -> tuple[bool, str]
     (folder / "planted.c").write_text(planted)
     libraries = ["build/bench/backend_random.o", "build/libsupport.a", "build/libkfarm.a", "-lm", "-pthread"]
     program = folder / "planted"
-    compile_line = ["cc", "-w", "-O1", "-D_GNU_SOURCE", "-I.", str(folder / "planted.c"), *libraries, "-o", str(program)]
+    compile_line = [
+        "cc",
+        "-w",
+        "-O1",
+        "-D_GNU_SOURCE",
+        "-I.",
+        str(folder / "planted.c"),
+        *libraries,
+        "-o",
+        str(program),
+    ]
     subprocess.run(compile_line, cwd=ROOT, check=True)
     with subprocess.Popen([program, str(KERNELS)], stdout=subprocess.PIPE, text=True) as run:
         assert run.stdout

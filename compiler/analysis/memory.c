@@ -132,8 +132,11 @@ static void note_use(Arena *arena, Memory *memory, Instr *instr, unsigned index)
     /* A parameter whose own address is taken can be read out of sight. */
     if (buffer)
         buffer->escape = instr;
-    for (ObjectSet rest = origin.objects; rest; rest &= rest - 1) {
-        Object *object = &memory->objects.items[__builtin_ctzll(rest)];
+    for (size_t i = 0; i < memory->objects.count && origin.objects >> i; i++) {
+        Object *object = &memory->objects.items[i];
+
+        if (!(origin.objects & object->bit))
+            continue;
 
         if (!object->escape && lets_escape(memory, instr, index, object))
             object->escape = instr;

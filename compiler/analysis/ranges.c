@@ -30,6 +30,7 @@ struct Ranges {
     Range *of;
     Notes **notes;
     uint64_t *trips;
+    Range *addresses; /* by position, where a sharper analysis has been; or NULL */
 };
 
 Range ranges_of(const Ranges *ranges, const Value *value)
@@ -147,7 +148,19 @@ Range ranges_on_edge(const Ranges *ranges, const Instr *phi, unsigned index)
 
 Range ranges_of_address(const Ranges *ranges, const Instr *access)
 {
-    return plus(ranges_in(ranges, access->args[0], access->block), access->offset);
+    Range address = plus(ranges_in(ranges, access->args[0], access->block), access->offset);
+    const Range *bound = ranges->addresses ? &ranges->addresses[access->position] : NULL;
+
+    if (!bound || !bound->bits || bound->base != address.base)
+        return address;
+    return bound->low == bound->high ? *bound : range_clip(address, bound->low, bound->high);
+}
+
+void ranges_bound_address(Ranges *ranges, const Instr *access, Range bound)
+{
+    if (!ranges->addresses)
+        ranges->addresses = ARENA_ARRAY(ranges->arena, Range, ranges->fn->instr_count);
+    ranges->addresses[access->position] = bound;
 }
 
 uint64_t ranges_trips(const Ranges *ranges, const Loop *loop)
@@ -446,7 +459,8 @@ Ranges *ranges_find(Arena *arena, const Function *fn)
                        fn->value_count,
                        ARENA_ARRAY(arena, Range, fn->value_count),
                        ARENA_ARRAY(arena, Notes *, fn->value_count),
-                       ARENA_ARRAY(arena, uint64_t, fn->loops.count)};
+                       ARENA_ARRAY(arena, uint64_t, fn->loops.count),
+                       NULL};
     FOR_EACH_IN (block, fn->blocks) {
         if (block->preds.count == 1 && block->preds.items[0]->last->op == IR_BRANCH)
             note_tests(ranges, block);

@@ -19,6 +19,9 @@ Range ranges_on_edge(const Ranges *ranges, const Instr *phi, unsigned index);
 /* The first byte that a LOAD or STORE touches. */
 Range ranges_of_address(const Ranges *ranges, const Instr *access);
 
+/* Records what another analysis has found of that. */
+void ranges_bound_address(Ranges *ranges, const Instr *access, Range bound);
+
 /* An upper bound on how often the header runs each time the loop is entered; 0 if none is known. */
 uint64_t ranges_trips(const Ranges *ranges, const Loop *loop);
 

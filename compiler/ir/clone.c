@@ -31,8 +31,8 @@ Function *ir_clone(const Function *fn)
                        .vendor_spilling = fn->vendor_spilling};
     FOR_EACH_IN (block, fn->blocks)
         cfg_new_like(copy, block);
-    FOR_EACH_IN (block, fn->blocks) {
-        Block *twin = copy->blocks.items[block->id];
+    FOR_EACH_IN (twin, copy->blocks) {
+        const Block *block = fn->blocks.items[twin->id];
 
         twin->preds = map_blocks(copy, &block->preds);
         twin->succs = map_blocks(copy, &block->succs);

@@ -326,10 +326,10 @@ static void import_verbatim(Builder *b, const PtxInstr *source)
         instr->effects |= PTX_ASYNC;
     if (form->op == OP_ATOM || form->op == OP_RED)
         instr->effects |= PTX_ORDERS;
-    for (unsigned i = 0; i < instr->arg_count; i++)
+    for (size_t i = 0; i < leaves.args.count; i++)
         instr->args[i] = leaves.args.items[i];
     build_place(b, instr);
-    for (unsigned i = 0; i < instr->result_count; i++) {
+    for (unsigned i = 0; i < leaves.written.count; i++) {
         unsigned slot = leaves.written.items[i];
 
         slots_set(b, slot, ir_new_result(b->fn, instr, i, b->fn->slots.items[slot]));

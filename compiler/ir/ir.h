@@ -225,7 +225,9 @@ static inline uint64_t low_mask(unsigned bits)
 
 static inline int64_t sign_extend(uint64_t value, unsigned bits)
 {
-    return bits >= 64 ? (int64_t)value : (int64_t)(value << (64 - bits)) >> (64 - bits);
+    uint64_t mask = low_mask(bits), sign = mask ^ mask >> 1;
+
+    return (int64_t)(((value & mask) ^ sign) - sign);
 }
 
 static inline uint64_t align_up(uint64_t value, uint64_t unit)

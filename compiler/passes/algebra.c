@@ -157,7 +157,7 @@ static Value *simplify_insert(Builder *b, const Instr *last)
         written |= low_mask((unsigned)insert->args[3]->constant) << insert->args[2]->constant;
         chain[count++] = insert;
     }
-    if (written != low_mask(bits) || ir_is_constant(chain[count - 1]->args[0]))
+    if (!count || written != low_mask(bits) || ir_is_constant(chain[count - 1]->args[0]))
         return NULL;
 
     Value *word = ir_constant(b->fn, bits, 0);

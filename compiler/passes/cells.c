@@ -4,6 +4,8 @@
 
 #include "compiler/ir/slots.h"
 
+#include <assert.h>
+
 typedef struct {
     int64_t index; /* of the doubleword */
     bool is_split; /* into two words */
@@ -67,6 +69,7 @@ unsigned cells_count_words(const PlacedList *accesses)
 
 static const Cell *cell_at(const Cells *cells, int64_t offset)
 {
+    assert(cells->items);
     return bsearch(&(Cell){.index = offset / 8}, cells->items, cells->count, sizeof(Cell), by_index);
 }
 

@@ -1,6 +1,7 @@
 /* Splits local arrays at the borders that no access crosses. */
 #include "compiler/passes/frames.h"
 
+#include "compiler/analysis/cases.h"
 #include "compiler/passes/simplify.h"
 
 enum { MAX_OBJECT_BYTES = 1 << 16 };
@@ -36,6 +37,25 @@ int64_t frames_end(const Object *object, const Placed *placed)
 {
     return MIN(placed->offset + (int64_t)(placed->choices - 1) * placed->stride + ir_access_bytes(placed->instr),
                (int64_t)object->variable->size);
+}
+
+void frames_sharpen(const Function *fn, Ranges *ranges, const Object *object)
+{
+    Instrs wide = {0};
+    int64_t usual_end = 0;
+
+    /* The first computed index is most often the one that fills the member in the ordinary way. */
+    VEC_FOR_EACH (access, object->accesses) {
+        Placed placed = frames_place(ranges, object, *access);
+
+        if (placed.choices > 1 && !usual_end)
+            usual_end = frames_end(object, &placed);
+        else if (placed.choices > 1 && frames_end(object, &placed) > usual_end)
+            VEC_PUSH(NULL, wide, *access);
+    }
+    if (wide.count)
+        cases_sharpen(fn, ranges, &wide);
+    VEC_FREE(wide);
 }
 
 void frames_break_up(Function *fn, Instr *access)
@@ -119,8 +139,12 @@ void frames_split(Function *fn)
 {
     Arena *arena = arena_new();
     Memory memory = memory_find(arena, fn);
-    const Ranges *ranges = ranges_find(arena, fn);
+    Ranges *ranges = ranges_find(arena, fn);
     bool changed = false;
+
+    VEC_FOR_EACH (object, memory.objects)
+        if (frames_is_tractable(object))
+            frames_sharpen(fn, ranges, object);
 
     VEC_FOR_EACH (object, memory.objects)
         changed |= frames_is_tractable(object) && split(arena, fn, &memory, ranges, object);

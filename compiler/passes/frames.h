@@ -11,6 +11,9 @@ bool frames_is_tractable(const Object *object);
 /* The offsets in the object at which the access may start. */
 Placed frames_place(const Ranges *ranges, const Object *object, Instr *access);
 
+/* Works harder on the ranges of the accesses that seem to reach more than others of the object do. */
+void frames_sharpen(const Function *fn, Ranges *ranges, const Object *object);
+
 /* The end of the last byte that it may touch. */
 int64_t frames_end(const Object *object, const Placed *placed);
 

@@ -31,7 +31,6 @@ typedef struct {
 /* Adds "STAGE: FILE:LINE: ...", without the place if `at` is NULL. */
 void job_remark(Job *job, const Instr *at, const char *format, ...) __attribute__((format(printf, 3, 4)));
 const char *job_place(const Job *job, const Instr *at);
-unsigned job_source_line(const Instr *at);
 
 /* As the source spells it, in quotes; or a description. */
 const char *job_variable_name(const Job *job, const PtxVariable *variable);

@@ -263,6 +263,8 @@ static unsigned free_unpinned(Scalarizer *s, PtxVariable *variable, bool may_unr
     const Object *rest = memory_object(&trial.memory, variable);
     if (rest && !frames_is_tractable(rest))
         return 0;
+    if (rest)
+        frames_sharpen(trial.fn, trial.ranges, rest);
     for (size_t i = 0; rest && i < rest->accesses.count; i++) {
         Placed placed = frames_place(trial.ranges, rest, rest->accesses.items[i]);
 

@@ -139,10 +139,12 @@ static void judge(Job *job, const Sinker *s, unsigned scheduled)
     if (s->most_words >= CROWDING_WORDS && version.resources.registers > 2 * peak + RESERVED_REGISTERS)
         version =
             with_cap(job, s->fn, (unsigned)align_up(job->current.resources.registers + 1, REGISTER_STEP), version);
-    if (s->most_words >= CROWDING_WORDS && version.resources.registers > FULL_OCCUPANCY_REGISTERS)
-        version = with_cap(job, s->fn,
-                           MAX((unsigned)align_up(peak + RESERVED_REGISTERS, REGISTER_STEP), FULL_OCCUPANCY_REGISTERS),
-                           version);
+
+    /* A tight one keeps it to the schedule. Below FULL_OCCUPANCY_REGISTERS that saves registers but no time. */
+    unsigned cap = MAX((unsigned)align_up(peak + RESERVED_REGISTERS, REGISTER_STEP / 2),
+                       job_is_forced(job) ? 0 : FULL_OCCUPANCY_REGISTERS);
+    if (s->most_words >= CROWDING_WORDS && version.resources.registers > cap)
+        version = with_cap(job, s->fn, job_is_forced(job) ? cap : (unsigned)align_up(cap, REGISTER_STEP), version);
 
     const char *objection = job_objection(job, &version);
     if (objection || !is_gain(job, &version)) {

@@ -142,7 +142,7 @@ cases:
       - {name: per_row, type: i32, value: per_row}
 
   - name: black_scholes
-    source: everyday/science.cu
+    source: everyday/finance.cu
     sizes: {n: {gpu: 16000000, sim: 700}, blocks: {gpu: 4224, sim: 2}}
     grid: blocks
     block: 256

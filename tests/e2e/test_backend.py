@@ -60,6 +60,12 @@ def test_hash_contexts_become_registers_under_specialize(kfarm):
     assert stacks["vendor"][1] > 0 and stacks["embedded"] == ("pass", 0)
 
 
+@needs_cuda
+def test_a_hash_context_is_split_by_member_without_it(kfarm):
+    done = kfarm("compile", ROOT / "suites/passes/everyday/sha256.cu", "--pass", "scalarize-local=on", "--explain")
+    assert "stack bytes 112 -> 64" in done.stderr
+
+
 def test_compile_needs_no_cuda_toolkit(kfarm):
     done = kfarm("compile", SEEDS / "dyn_hist16.cu", "--toolchain", "clang", "--block", "128", "--explain")
     assert ".reqntid 128, 1, 1" in done.stdout and ".local" not in done.stdout

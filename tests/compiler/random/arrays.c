@@ -120,6 +120,21 @@ static void append_to_member(Generator *g, const LocalArray *array)
                    arena_printf(g->arena, "[%s+%s]", array->name, ONE_OF(g, "0", "12", "20", "20", "24")), NULL));
 }
 
+/* Pads from the count to the end of the buffer, or a little beyond, counting down as a front end would. */
+static void pad_member(Generator *g, const LocalArray *array)
+{
+    Reg count = word(g, "ld.local.u32", arena_printf(g->arena, "[%s+16]", array->name), NULL);
+    bool overruns = pick(g, 4) == 0;
+    Reg start = word(g, "add.s32", word(g, "and.b32", count, "15"), overruns ? "8" : "0");
+    OpenLoop loop = open_loop(g, word(g, "sub.s32", overruns ? "24" : "16", start), "-1", "ne.s32", "0");
+    Place place = local_place(g, array, start, 1);
+
+    line(g, "@%s st%s.u8 [%s], 128;", op(g, "%p", "setp.ne.s32", word(g, "shr.u32", start, "2"), "4"), place.space,
+         place.address);
+    line(g, "add.s32 %s, %s, 1;", start, start);
+    close_loop(g, loop);
+}
+
 static void call_with(Generator *g, const LocalArray *array)
 {
     Reg address = op(g, "%rd", "cvta.local.u64", array->name, NULL), result = new_name(g, "%r");
@@ -158,7 +173,9 @@ void local_statement(Generator *g)
 
     if (!array)
         return;
-    if (array->indexing == BY_MEMBER)
+    if (array->indexing == BY_MEMBER && g->loops < MAX_LOOPS && pick(g, 3) == 0)
+        pad_member(g, array);
+    else if (array->indexing == BY_MEMBER)
         append_to_member(g, array);
     else if (pick(g, 4) == 0)
         access_wide(g, local_place(g, array, array->indexing == BY_DATA ? any_below(g, array->words / 4) : "1", 16));
