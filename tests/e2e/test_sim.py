@@ -1,8 +1,10 @@
 """CUDA sources on the simulator: conformance with an H100, the checkers, contraction and the time model."""
 
+import contextlib
 import csv
 import json
 import re
+import sqlite3
 import subprocess
 import sys
 
@@ -20,16 +22,25 @@ pytestmark = needs_cuda
 
 
 def run_kernels(kfarm, name, *options, status):
-    """Runs each kernel of tests/sim/kernels/NAME.cu. Gives the source's lines and the results."""
-    source = (ROOT / f"tests/sim/kernels/{name}.cu").read_text()
-    kfarm.write(f"{name}.cu", source)
-    args = [{"name": "out", "type": "i32", "count": 256}, {"name": "in", "type": "i32", "count": 256, "fill": "iota"}]
+    """Runs each kernel of tests/sim/kernels/NAME.cu. Gives the source's lines and the results.
+
+    The kernels become the branches of one, so that the file is assembled once and not for each of them.
+    """
+    source = (ROOT / f"tests/sim/kernels/{name}.cu").read_text().replace('extern "C" __global__', "__device__")
+    kernels = re.findall(r"^KERNEL\((\w+)", source, re.M)
+    branches = "".join(f"if (which == {i}) {kernel}(out, in);\n" for i, kernel in enumerate(kernels))
+    kfarm.write(f"{name}.cu", f'{source}extern "C" __global__ void any(int *out, int *in, int which) {{\n{branches}}}')
+    args = [
+        {"name": "out", "type": "i32", "count": 256},
+        {"name": "in", "type": "i32", "count": 256, "fill": "iota"},
+        {"name": "which", "type": "i32", "value": "which"},
+    ]
     suite = {
-        "defaults": {"source": f"{name}.cu", "backend": ["vendor"], "grid": 2, "block": 64, "args": args},
-        "cases": [{"name": kernel} for kernel in re.findall(r"^KERNEL\((\w+)", source, re.M)],
+        "defaults": {"source": f"{name}.cu", "entry": "any", "backend": "vendor", "grid": 2, "block": 64, "args": args},
+        "cases": [{"name": kernel, "sizes": {"which": i}} for i, kernel in enumerate(kernels)],
     }
     results = kfarm.results(kfarm.write("suite.yaml", json.dumps(suite)), *QUICKLY, *options, status=status)
-    assert len(results) == len(suite["cases"]) > 20
+    assert len(results) == len(kernels) > 20
     return source.splitlines(), results
 
 
@@ -141,8 +152,22 @@ def test_a_failed_estimate_leaves_the_status_alone(kfarm):
     assert any("no time estimate" in remark and "out-of-bounds" in remark for remark in result["remarks"])
 
 
-def test_calibration_needs_a_run_on_a_gpu(kfarm):
-    results = kfarm.results(ROOT / "suites/calibrate/calibrate.yaml", *QUICKLY)
-    figures = re.findall(r"^(\w+_ns):", (ROOT / "configs/devices/h100.yaml").read_text(), re.M)
-    assert sorted(r["case"] for r in results) == sorted(figures)
-    assert "on a GPU" in kfarm("calibrate", "--sm-count=132", "--l2-mb=50", status=2).stderr
+def test_calibration_turns_a_gpu_run_into_a_device_file(kfarm):
+    suite, h100 = ROOT / "suites/calibrate/calibrate.yaml", (ROOT / "configs/devices/h100.yaml").read_text()
+    options = ("calibrate", "--sm-count=132", "--l2-mb=50")
+    figures = dict(re.findall(r"^(\w+_ns): (\S+)", h100, re.M))
+    work = dict(re.findall(r"- name: (\w+)\n.*\n.*work: (\d+)", suite.read_text()))
+    assert work.keys() == figures.keys()
+
+    # A stand-in for the suite has the same cases and work, and gets the times that the H100's file implies.
+    kfarm.write("k.cu", 'extern "C" __global__ void k() {}')
+    cases = [{"name": name, "sizes": {"work": int(count)}} for name, count in work.items()]
+    defaults = {"source": "k.cu", "entry": "k", "backend": "vendor", "grid": 1, "block": 1}
+    kfarm("run", kfarm.write("k.yaml", json.dumps({"defaults": defaults, "cases": cases})), *QUICKLY)
+    assert "on a GPU" in kfarm(*options, status=2).stderr
+    with contextlib.closing(sqlite3.connect(kfarm.folder / "kfarm.db")) as db, db:
+        for name, figure in figures.items():
+            ns = int(work[name]) / float(figure) if "_per_" in name else int(work[name]) * float(figure)
+            ns += 0 if name == "launch_ns" else float(figures["launch_ns"])
+            db.execute("""UPDATE result SET time_from = 'gpu', time_us = ? WHERE "case" = ?""", (ns / 1000, name))
+    assert dict(re.findall(r"^(\w+_ns): (\S+)", kfarm(*options).stdout, re.M)) == figures
