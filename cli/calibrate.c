@@ -1,11 +1,8 @@
 /* Turns a GPU's run of suites/calibrate into a device file for the time model. */
 #include "cli/command.h"
 #include "cli/follow.h"
+#include "cli/output.h"
 #include "common/device.h"
-#include "common/file.h"
-
-#include <inttypes.h>
-#include <string.h>
 
 static double time_ns(const json_t *result)
 {
@@ -31,35 +28,31 @@ static void read_figures(Arena *arena, const json_t *results, DeviceFile *device
     }
 }
 
+static bool describe_card(const Options *options, DeviceFile *device, Error *err)
+{
+    if (!option_count(options, OPTION_SM_COUNT, 1, MAX_DEVICE_COUNT, &device->sm_count, err) ||
+        !option_count(options, OPTION_L2_MB, 1, MAX_DEVICE_COUNT, &device->l2_mb, err))
+        return false;
+    if (!device->sm_count || !device->l2_mb)
+        return error_input(err, "give the card's --sm-count and --l2-mb, as its data sheet has them");
+
+    json_t *run = follow_named_run(options, err);
+    if (!run)
+        return false;
+    read_figures(options->arena, json_object_get(run, "results"), device);
+    json_decref(run);
+    return device->launch_ns > 0 || error_input(err, "that is not a run of suites/calibrate on a GPU");
+}
+
 static int calibrate(const Options *options, Error *err)
 {
-    const char *path = option_text(options, OPTION_OUTPUT);
     DeviceFile device = {0};
-    Text out = {0};
+    Text file = {0};
+    bool written = describe_card(options, &device, err) && device_print(&device, &file, err) &&
+                   output_document(option_text(options, OPTION_OUTPUT), &file, err);
 
-    if (!option_count(options, OPTION_SM_COUNT, 1, MAX_DEVICE_COUNT, &device.sm_count, err) ||
-        !option_count(options, OPTION_L2_MB, 1, MAX_DEVICE_COUNT, &device.l2_mb, err))
-        return EXIT_WITH_ERROR;
-    if (!device.sm_count || !device.l2_mb) {
-        error_input(err, "give the card's --sm-count and --l2-mb, as its data sheet has them");
-        return EXIT_WITH_ERROR;
-    }
-
-    Client *client = client_open(options, err);
-    int64_t id =
-        client ? client_find_run(client, options->operands.count ? options->operands.items[0] : "latest", err) : 0;
-    json_t *run = id ? follow_snapshot(client, id, err) : NULL;
-    read_figures(options->arena, json_object_get(run, "results"), &device);
-
-    bool ok = run &&
-              (device.launch_ns > 0 || error_input(err, "run %" PRId64 " is not suites/calibrate on a GPU", id)) &&
-              device_print(&device, &out, err) && (!path || file_write(path, out.data, out.length, FILE_PLAIN, err));
-    if (ok && !path)
-        fputs(out.data, stdout);
-    text_free(&out);
-    json_decref(run);
-    client_close(client);
-    return ok ? EXIT_FINE : EXIT_WITH_ERROR;
+    text_free(&file);
+    return written ? EXIT_FINE : EXIT_WITH_ERROR;
 }
 
 const Command command_calibrate = {

@@ -2,7 +2,7 @@
 
 #include "cli/command.h"
 #include "cli/follow.h"
-#include "common/file.h"
+#include "cli/output.h"
 #include "common/log.h"
 
 #include <inttypes.h>
@@ -12,26 +12,19 @@ static void (*const writers[])(const json_t *run, Text *out) = {export_json, exp
 
 static int export_run(const Options *options, Error *err)
 {
-    const char *path = option_text(options, OPTION_OUTPUT);
     unsigned format = 0;
-    Client *client =
-        option_choice(options, OPTION_FORMAT, format_names, &format, err) ? client_open(options, err) : NULL;
-    int64_t id =
-        client ? client_find_run(client, options->operands.count ? options->operands.items[0] : "latest", err) : 0;
-    json_t *run = id ? follow_snapshot(client, id, err) : NULL;
+    json_t *run =
+        option_choice(options, OPTION_FORMAT, format_names, &format, err) ? follow_named_run(options, err) : NULL;
     Text out = {0};
 
     if (run && !json_get_text(run, "finished_at"))
-        log_warning("run %" PRId64 " has not ended: this is %" PRId64 " of its %" PRId64 " results", id,
-                    json_get_int(run, "done"), json_get_int(run, "total"));
+        log_warning("run %" PRId64 " has not ended: this is %" PRId64 " of its %" PRId64 " results",
+                    json_get_int(run, "run"), json_get_int(run, "done"), json_get_int(run, "total"));
     if (run)
         writers[format](run, &out);
-    bool ok = run && (!path || file_write(path, out.data, out.length, FILE_PLAIN, err));
-    if (ok && !path)
-        fputs(out.data, stdout);
+    bool ok = run && output_document(option_text(options, OPTION_OUTPUT), &out, err);
     text_free(&out);
     json_decref(run);
-    client_close(client);
     return ok ? EXIT_FINE : EXIT_WITH_ERROR;
 }
 

@@ -69,6 +69,17 @@ static bool let_time_pass(Client *client, int64_t run, bool owns_run, bool *canc
     return (*cancelled = true);
 }
 
+json_t *follow_named_run(const Options *options, Error *err)
+{
+    const char *name = options->operands.count ? options->operands.items[0] : "latest";
+    Client *client = client_open(options, err);
+    int64_t id = client ? client_find_run(client, name, err) : 0;
+    json_t *run = id ? follow_snapshot(client, id, err) : NULL;
+
+    client_close(client);
+    return run;
+}
+
 json_t *follow_to_end(Client *client, int64_t run, bool owns_run, Progress *progress, Error *err)
 {
     json_t *page = NULL, *results = json_array();

@@ -8,6 +8,9 @@
 /* What it has now. */
 json_t *follow_snapshot(Client *client, int64_t run, Error *err);
 
+/* The same for the run that the command's operand names, or else the latest. */
+json_t *follow_named_run(const Options *options, Error *err);
+
 /* Waits for its end. `progress` may be NULL. An interrupt cancels the run if `owns_run`, and else leaves it going.
  * A run that was rejected for a fault in its suite is an error. */
 json_t *follow_to_end(Client *client, int64_t run, bool owns_run, Progress *progress, Error *err);

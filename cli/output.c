@@ -1,5 +1,6 @@
 #include "cli/output.h"
 
+#include "common/file.h"
 #include "results/export.h"
 
 #include <unistd.h>
@@ -27,6 +28,13 @@ void output_json(const json_t *object)
     export_json(object, &text);
     fputs(text.data, stdout);
     text_free(&text);
+}
+
+bool output_document(const char *path, const Text *text, Error *err)
+{
+    if (!path)
+        fputs(text_string(text), stdout);
+    return !path || file_write(path, text->data, text->length, FILE_PLAIN, err);
 }
 
 bool output_is_terminal(FILE *stream)

@@ -2,6 +2,7 @@
 #ifndef CLI_OUTPUT_H
 #define CLI_OUTPUT_H
 
+#include "common/error.h"
 #include "common/json.h"
 
 #include <stdio.h>
@@ -11,6 +12,9 @@ void output_safely(FILE *stream, const char *text);
 
 /* The one object that --json promises. */
 void output_json(const json_t *object);
+
+/* To the file, or with a NULL path to standard output. */
+bool output_document(const char *path, const Text *text, Error *err);
 
 bool output_is_terminal(FILE *stream);
 
