@@ -10,14 +10,16 @@
 #include <sys/prctl.h>
 
 static const Command *const commands[] = {
-    &command_run,    &command_check, &command_compile,  &command_init,   &command_doctor,      &command_export, &command_status,
-    &command_attach, &command_cancel, &command_coordinator, &command_invite, &command_revoke, &command_agent, &command_calibrate,
+    &command_run,         &command_check,   &command_compile, &command_init,   &command_doctor,
+    &command_export,      &command_compare, &command_status,  &command_attach, &command_cancel,
+    &command_coordinator, &command_invite,  &command_revoke,  &command_agent,  &command_calibrate,
 };
 
 static void print_overview(FILE *stream)
 {
     fputs("kfarm builds, runs, checks and times variants of GPU kernels, here or on a farm.\n\n"
-          "usage: kfarm COMMAND [OPTION...]\n\n", stream);
+          "usage: kfarm COMMAND [OPTION...]\n\n",
+          stream);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         fprintf(stream, "  %-12s %s\n", commands[i]->name, commands[i]->summary);
     fputs("\n`kfarm COMMAND --help` says more. To begin: kfarm init && kfarm run suite.yaml\n", stream);
@@ -71,7 +73,8 @@ static int dispatch(Arena *arena, int argc, char **argv, Error *err)
     }
     if (strcmp(argv[1], "--version") == 0)
         puts("kfarm " KFARM_VERSION);
-    else if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 || (strcmp(argv[1], "help") == 0 && argc == 2))
+    else if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 ||
+             (strcmp(argv[1], "help") == 0 && argc == 2))
         print_overview(stdout);
     else
         return strcmp(argv[1], "worker") == 0 ? worker_serve() : run_command(arena, argc - 1, argv + 1, err);

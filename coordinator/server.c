@@ -113,7 +113,7 @@ static enum MHD_Result serve(Coordinator *coordinator, struct MHD_Connection *co
         return respond(connection, MHD_HTTP_OK, "text/plain; version=0.0.4; charset=utf-8", text);
     }
     return respond_error(connection, MHD_HTTP_NOT_FOUND,
-                         "the routes are /healthz, /metrics, and runs, series and agents under " API_PREFIX);
+                         "the routes are /healthz, /metrics, and runs, series, changes and agents under " API_PREFIX);
 }
 
 /* Called first for the headers, then for each piece of the body, and last to answer. */

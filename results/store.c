@@ -75,6 +75,11 @@ int64_t store_find_run(Db *db, const char *name)
         "si", name, (int64_t)SHORTEST_COMMIT);
 }
 
+int64_t store_finished_run_before(Db *db, int64_t run)
+{
+    return db_number(db, "SELECT max(id) FROM run WHERE kind = 'run' AND state = 'finished' AND id < ?", "i", run);
+}
+
 json_t *store_runs(Db *db, int64_t limit)
 {
     return db_rows(

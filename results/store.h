@@ -26,6 +26,9 @@ json_t *store_run(Db *db, int64_t run);
  */
 int64_t store_find_run(Db *db, const char *name);
 
+/* The newest run of whole suites that finished and is older than `run`; 0 if none. */
+int64_t store_finished_run_before(Db *db, int64_t run);
+
 /* Summaries, newest first: all that are unfinished, and the newest `limit`. */
 json_t *store_runs(Db *db, int64_t limit);
 

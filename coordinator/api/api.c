@@ -13,6 +13,7 @@ static const struct {
     {"GET", "runs/*/results", route_results},
     {"GET", "series", route_series},
     {"GET", "series/*", route_series_points},
+    {"GET", "changes", route_changes},
     {"GET", "agents", route_agents},
     {"POST", "runs", route_create_run},
     {"POST", "runs/*/files", route_list_missing_files},

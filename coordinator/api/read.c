@@ -2,6 +2,7 @@
 #include "coordinator/api/routes.h"
 
 #include "coordinator/slurm/slurm.h"
+#include "results/compare.h"
 
 #include <math.h>
 
@@ -54,19 +55,23 @@ json_t *route_runs(Call *call)
 }
 
 /* The summary is read first, so a reader that sees the run's end has been offered all its results. */
-json_t *route_results(Call *call)
+static json_t *read_page(const Coordinator *coordinator, int64_t run, int64_t after, int64_t limit)
 {
-    Db *db = call->coordinator->db;
-    int64_t after = call_number(call, "after", 0, INT64_MAX),
-            limit = call_number(call, "limit", API_MAX_PAGE, API_MAX_PAGE);
-    json_t *page = complete_summary(call->coordinator, store_run(db, call->run));
-    json_t *results = store_results(db, call->run, after, limit + 1);
+    Db *db = coordinator->db;
+    json_t *page = complete_summary(coordinator, store_run(db, run));
+    json_t *results = store_results(db, run, after, limit + 1);
     size_t count = MIN(json_array_size(results), (size_t)limit);
 
     json_set_bool(page, "more", json_array_remove(results, count) == 0);
     json_set_int(page, "after", count ? json_get_int(json_array_get(results, count - 1), "id") : after);
     json_object_set_new(page, "results", results);
     return page;
+}
+
+json_t *route_results(Call *call)
+{
+    return read_page(call->coordinator, call->run, call_number(call, "after", 0, INT64_MAX),
+                     call_number(call, "limit", API_MAX_PAGE, API_MAX_PAGE));
 }
 
 json_t *route_run(Call *call)
@@ -97,6 +102,34 @@ json_t *route_series_points(Call *call)
     call->status = NOT_FOUND;
     error_input(&call->err, "there is no series '%.100s'", call->parts[0]);
     return NULL;
+}
+
+/* By default the newest two runs that have finished. */
+json_t *route_changes(Call *call)
+{
+    Db *db = call->coordinator->db;
+    const char *base_name = json_get_text(call->request->query, "base"),
+               *new_name = json_get_text(call->request->query, "new");
+    int64_t new_id = new_name ? store_find_run(db, new_name) : store_finished_run_before(db, INT64_MAX);
+    int64_t base_id = base_name ? store_find_run(db, base_name) : store_finished_run_before(db, new_id);
+
+    if ((new_name && !new_id) || (base_name && !base_id)) {
+        call->status = NOT_FOUND;
+        error_input(&call->err, "there is no run '%.200s'", base_name && !base_id ? base_name : new_name);
+        return NULL;
+    }
+    json_t *base = base_id ? read_page(call->coordinator, base_id, 0, API_MAX_PAGE) : NULL;
+    json_t *latest = new_id ? read_page(call->coordinator, new_id, 0, API_MAX_PAGE) : NULL, *comparison = NULL;
+    store_sort_results(json_object_get(base, "results"));
+    store_sort_results(json_object_get(latest, "results"));
+    if (json_get_bool(base, "more") || json_get_bool(latest, "more"))
+        error_input(&call->err, "a run has over %d results, which is this route's limit; use `kfarm compare`",
+                    API_MAX_PAGE);
+    else
+        comparison = compare_runs(base, latest);
+    json_decref(base);
+    json_decref(latest);
+    return comparison;
 }
 
 /* The wire leaves empty fields out; a script should not have to expect that. */
