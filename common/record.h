@@ -23,8 +23,8 @@ typedef struct Record Record;
 typedef struct {
     const char *name;
     size_t offset;
-    FieldKind kind;
     const Record *record;
+    FieldKind kind;
     unsigned limit; /* values stay below it; 0 for none */
 } Field;
 

@@ -38,6 +38,12 @@ static bool syntax_error(const Reader *reader)
     if (parser->error == YAML_READER_ERROR)
         return error_at(reader->err, reader->path, line_at(reader->bytes, parser->problem_offset),
                         "%s; save the file as UTF-8 text", problem);
+    const char *pasted = strstr(reader->bytes, NO_BREAK_SPACE);
+    if (pasted)
+        return error_at(reader->err, reader->path, line_at(reader->bytes, (size_t)(pasted - reader->bytes)),
+                        "not valid YAML: " NO_BREAK_SPACE_ADVICE);
+    if (text_starts_with(reader->bytes, "```"))
+        return error_at(reader->err, reader->path, 1, "not valid YAML: remove the Markdown fence, the lines with ```");
     const char *advice = strstr(problem, "cannot start any token") || strstr(problem, "tab")
                              ? "indent with spaces, not tabs, and quote a value that begins with % or @"
                              : "check the indentation, brackets and quotes";

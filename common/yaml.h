@@ -7,6 +7,10 @@
 
 enum { YAML_MAX_BYTES = 16 << 20, YAML_MAX_DEPTH = 32, YAML_MAX_NODES = 4000000 /* with aliases expanded */ };
 
+/* Text that was pasted from a web page has these, and YAML does not take them for spaces. */
+#define NO_BREAK_SPACE "\xc2\xa0"
+#define NO_BREAK_SPACE_ADVICE "this line has a non-breaking space; replace each with a plain one"
+
 typedef struct Yaml Yaml;
 typedef VEC(const Yaml *) YamlList;
 
@@ -21,7 +25,7 @@ struct Yaml {
     size_t weight;  /* nodes below this one, with aliases expanded */
 };
 
-/* An empty file gives a YAML_NULL node. */
+/* An empty file gives a YAML_NULL node. A NUL must follow `bytes`. */
 const Yaml *yaml_load(Arena *arena, const char *path, Error *err);
 const Yaml *yaml_parse(Arena *arena, const char *path, const char *bytes, size_t size, Error *err);
 

@@ -86,6 +86,8 @@ bool yaml_check_keys(const Yaml *node, const char *what, const char *const *know
             name++;
         if (*name)
             continue;
+        if (strstr(key->text, NO_BREAK_SPACE))
+            return yaml_error(err, key, NO_BREAK_SPACE_ADVICE);
         if (i > 0 && !check_not_split(node->items.items[i - 1], err))
             return false;
         return yaml_error(err, key, "unknown key '%s' in %s%s", key->text, what,

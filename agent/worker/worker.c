@@ -13,6 +13,7 @@
 /* A process that is stuck in the GPU's driver may never die. */
 #define REAP_SECONDS 5.0
 #define SET_UP_SECONDS 60.0
+#define PAUSE_SECONDS 2.0 /* the agent polls far more often than this, unless it was stopped itself */
 
 bool worker_start(Worker *worker, const WorkerSetup *setup, Error *err)
 {
@@ -133,8 +134,10 @@ WorkerEvent worker_poll(Worker *worker, Message *reply, Error *cause)
     if (!worker->pid)
         return WORKER_QUIET;
     send_more(worker);
-    /* Read before the reply is looked for, lest a pause of this process in between pass for the worker's. */
-    double now = clock_seconds();
+    /* While the agent was stopped, the worker could not hand over a long reply. That time is not the worker's. */
+    double now = clock_seconds(), gap = now - MAX(worker->polled_at, worker->since);
+    worker->since += gap > PAUSE_SECONDS ? gap : 0;
+    worker->polled_at = now;
     bool alive = receive_more(worker);
     for (;;) {
         if (!message_unframe(&worker->incoming, reply, cause))

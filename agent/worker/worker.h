@@ -16,6 +16,7 @@ typedef struct {
     size_t sent;
     bool busy, waiting;
     double allowed_seconds, since; /* for the request under way; when idle, since when */
+    double polled_at;
 } Worker;
 
 typedef enum {

@@ -11,8 +11,7 @@
 static void hide_path(Error *err, const char *path)
 {
     for (char *at; (at = strstr(err->text, path));) {
-        memcpy(at, "PTX", strlen("PTX"));
-        memmove(at + strlen("PTX"), at + strlen(path), strlen(at + strlen(path)) + 1);
+        error_format(err, err->kind, NULL, 0, "%.*sPTX%s", (int)(at - err->text), err->text, at + strlen(path));
     }
 }
 

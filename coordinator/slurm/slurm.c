@@ -117,8 +117,9 @@ static void note_problem(Slurm *slurm, const char *what, const char *detail)
 
 static void back_off(Slurm *slurm, double now)
 {
+    slurm->failures++;
     slurm->submit_at =
-        now + fmin(ldexp(slurm->config->poll_seconds, (int)MIN(++slurm->failures, 20)), LONGEST_PAUSE_SECONDS);
+        now + fmin(ldexp(slurm->config->poll_seconds, (int)MIN(slurm->failures, 20)), LONGEST_PAUSE_SECONDS);
 }
 
 static void add_all(Arena *arena, Strings *argv, const char *const *words, size_t count)

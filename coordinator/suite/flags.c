@@ -33,7 +33,7 @@ static const char *value_of(const Strings *words, size_t *index, const char *con
 {
     const char *word = words->items[*index];
 
-    for (; *names; names++) {
+    for (; word && *names; names++) {
         size_t length = strlen(*names);
         if (strcmp(word, *names) == 0 && *index + 1 < words->count)
             return words->items[++*index];

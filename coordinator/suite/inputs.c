@@ -8,6 +8,7 @@
 #include "coordinator/suite/download.h"
 #include "coordinator/suite/includes.h"
 
+#include <assert.h>
 #include <string.h>
 
 typedef struct {
@@ -138,6 +139,7 @@ static bool try_folder(Closure *closure, const char *folder, const char *disk_fo
 /* Takes every file that a name could mean: one too many is harmless, and the compiler makes the choice. */
 static bool try_names(Closure *closure, size_t includer, Strings names)
 {
+    assert(closure->files.items && closure->scanned.items);
     Arena *scratch = closure->scratch;
     const char *folder = path_folder(scratch, closure->files.items[includer].path);
     const char *disk_folder = path_folder(scratch, closure->scanned.items[includer]->disk_path);

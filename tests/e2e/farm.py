@@ -58,7 +58,7 @@ class Farm:
 
     def agent(self, name, *args, wait=True, on="sim", **options):
         """Each has a cache of its own, so every file must come from the coordinator."""
-        env = {"KFARM_CACHE": str(self.kfarm.folder / f"{name}.cache"), **options.pop("env", {})}
+        env = {"KFARM_CACHE": self.kfarm.new_cache(f"{name}.cache"), **options.pop("env", {})}
         process = self.spawn(name, "agent", "--join", self.invite(name), "--on", on, *args, env=env, **options)
         if wait:
             wait_for(lambda: name in self.agents() or process.poll() is not None, f"the agent {name}")

@@ -35,6 +35,7 @@ def wait_for(condition, what, seconds=60):
 class Kfarm:
     def __init__(self, folder, cache):
         self.folder = folder
+        self.shared_cache = cache
         self.started = []
         (folder / "tmp").mkdir()
         self.env = {name: value for name, value in os.environ.items() if not name.startswith("KFARM")}
@@ -47,8 +48,17 @@ class Kfarm:
             UBSAN_OPTIONS=f"log_path={folder}/sanitizer:print_stacktrace=1",
         )
 
+    def new_cache(self, name):
+        """It shares only what is known of the toolchains, since hashing them takes a second."""
+        cache = self.folder / name
+        if not cache.exists():
+            cache.mkdir()
+            (self.shared_cache / "toolchains").mkdir(exist_ok=True)
+            (cache / "toolchains").symlink_to(self.shared_cache / "toolchains")
+        return str(cache)
+
     def use_empty_cache(self):
-        self.env["KFARM_CACHE"] = str(self.folder / "cache")
+        self.env["KFARM_CACHE"] = self.new_cache("cache")
 
     def write(self, name, text):
         path = self.folder / name

@@ -132,3 +132,20 @@ def test_without_ptxas_the_driver_compiles_the_ptx(kfarm):
         ("unchecked", "estimate", "gpu"),
         ("pass", "estimate", "gpu"),
     ]
+
+
+def test_another_process_on_the_gpu_marks_the_time(kfarm):
+    suite = ROOT / "suites/demo/demo.yaml", "--case", "transpose"
+    Farm(kfarm).agent("gpu", on="gpu")
+    assert {result["disturbed"] for result in kfarm.results(*suite)} == {False}
+    # That agent's idle worker still has its context.
+    assert {result["disturbed"] for result in kfarm.results(*suite, "--db", "local.db")} == {True}
+
+
+def test_a_baseline_that_differs_between_launches_judges_nothing(kfarm):
+    kfarm.write("now.cu", 'extern "C" __global__ void now(long long *out) { *out = clock64(); }')
+    case = {"name": "now", "source": "now.cu", "grid": 1, "block": 1}
+    case["args"] = [{"name": "out", "type": "i64", "count": 1, "output": True}]
+    results = kfarm.results(kfarm.write("now.yaml", json.dumps({"cases": [case]})), "--on", "gpu")
+    assert [result["status"] for result in results] == ["unchecked"] * 2
+    assert results[1]["message"].startswith("two launches of the baseline disagree: out[0]")

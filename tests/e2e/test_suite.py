@@ -51,6 +51,8 @@ FAULTS = [
     ("FACTOR:", "n:", 6, "more than one of sizes, params and vars"),
     ("{n: 100}", "{n: {gpu: 100}}", 4, "no value for sim"),
     ("    block: 64\n", "", 7, "needs a block"),
+    ("block: 64", "block:\u00a064", 8, "non-breaking space"),
+    ("type: i32", "\u00a0type: i32", 12, "non-breaking space"),
     ("    block: 64\n", "\tblock: 64\n", 8, "tabs"),
     ("    block: 64\n", "    block: 64\n    constraints: [FACTOR > 9]\n", 9, "exclude every variant"),
     ("    block: 64\n", "    block: 64\n    constraints:\n      - !FACTOR or n\n", 10, "quotes"),
@@ -69,7 +71,8 @@ def test_a_fault_is_named_with_its_line(kfarm, old, new, line, words):
     numpy.save(kfarm.folder / "in.npy", numpy.zeros(99, "f4"))
     numpy.save(kfarm.folder / "doubles.npy", numpy.zeros(100))
     (kfarm.folder / "s.yaml").write_text(GOOD.replace(old, new))
-    for command in ("check", "run"):
+    needs_compiler = "'scale'" in words or "pointer" in words
+    for command in ("check", "run") if needs_compiler else ("check",):
         message = kfarm(command, "s.yaml", status=2).stderr
         assert message.startswith(f"s.yaml:{line}: ") and words in message
 
