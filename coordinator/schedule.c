@@ -181,13 +181,12 @@ void schedule_read_stops(Schedule *schedule)
     }
 }
 
-static void store(Schedule *schedule, Run *run, int64_t position, const json_t *identity, json_t *result)
+static void store(Schedule *schedule, Run *run, const json_t *task, json_t *result)
 {
     Status status = STATUS_NOT_RUN;
 
     status_parse(json_get_text(result, "status"), &status);
-    json_object_update(result, (json_t *)identity);
-    store_add_result(schedule->db, run->id, position, result);
+    store_add_result(schedule->db, run->id, task, result);
     schedule->results[status]++;
     run->counts.done++;
     run->counts.failed += status_is_failure(status);
@@ -209,11 +208,11 @@ void schedule_record(Schedule *schedule, int64_t job, int64_t position, const js
     Queue *queue = schedule_find_queue(schedule, json_get_int(task, "queue"));
 
     if (!queue->probe)
-        store(schedule, queue->run, position, json_object_get(task, "identity"), result);
+        store(schedule, queue->run, task, result);
     else if (json_get_bool(result, "rejects_run"))
         schedule_stop_run(schedule, queue->run, true, json_get_string(result, "message"));
     else if (queue->run->only_checks && !text_equal(json_get_text(result, "status"), status_name(STATUS_COMPILED)))
-        note_unchecked(schedule, queue->run, json_get_string(json_object_get(task, "identity"), "case"), json_get_string(result, "message"));
+        note_unchecked(schedule, queue->run, json_get_string(task, "case"), json_get_string(result, "message"));
     bool was_last = queue_finish_task(schedule->db, job, position);
     if (json_get_bool(task, "leased"))
         leases_count_task(schedule, job, was_last);
@@ -232,9 +231,9 @@ static size_t end_job(Schedule *schedule, Queue *queue, const char *why)
         json_t *result = json_pack("{sssoso}", "status", status_name(STATUS_NOT_RUN), "message", json_text(why),
                                    "toolchain", json_text(queue->needs.toolchain));
         if (!queue->probe && !queue->run->rejected)
-            store(schedule, queue->run, json_get_int(task, "position"), json_object_get(task, "identity"), result);
+            store(schedule, queue->run, task, result);
         else if (queue->run->only_checks)
-            note_unchecked(schedule, queue->run, json_get_string(json_object_get(task, "identity"), "case"), why);
+            note_unchecked(schedule, queue->run, json_get_string(task, "case"), why);
         queue_finish_task(schedule->db, job, json_get_int(task, "position"));
         json_decref(result);
     }

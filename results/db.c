@@ -26,6 +26,12 @@ typedef struct {
     ColumnType type;
 } Column;
 
+/* A statement whose first parameters are these columns. */
+typedef struct {
+    const char *sql;
+    VEC(Column) columns;
+} Insert;
+
 struct Db {
     Arena *arena;
     const char *path;
@@ -34,8 +40,7 @@ struct Db {
     bool writing, failed;
     Error failure;
     VEC(Prepared) prepared;
-    VEC(Column) result_columns;
-    const char *insert_result;
+    Insert task, result;
 };
 
 static bool check(Db *db, int code)
@@ -243,28 +248,36 @@ int64_t db_write(Db *db, const char *sql, const char *types, ...)
     return sqlite3_last_insert_rowid(db->sqlite);
 }
 
-static void learn_result_columns(Db *db)
+/* The columns that `table` shares with `source` are taken from that, by the clause `from`. */
+static Insert learn_insert(Db *db, const char *table, const char *source, const char *from)
 {
-    json_t *columns = db_rows(db, "SELECT name, type FROM pragma_table_info('result') WHERE NOT pk", "");
-    Strings names = {0}, marks = {0};
+    json_t *columns = db_rows(db,
+                              "SELECT name, type, name IN (SELECT name FROM pragma_table_info(?2)) AS shared "
+                              "FROM pragma_table_info(?1) WHERE name <> 'id'",
+                              "ss", table, source);
+    Strings names = {0}, values = {0};
+    Insert insert = {0};
 
     JSON_FOR_EACH (column, columns) {
         const char *name = arena_strdup(db->arena, json_get_string(column, "name"));
-        VEC_PUSH(db->arena, db->result_columns, (Column){name, column_type(json_get_text(column, "type"))});
-        VEC_PUSH(db->arena, names, name);
-        VEC_PUSH(db->arena, marks, "?");
+        const char *quoted = arena_printf(db->arena, "\"%s\"", name);
+        if (!json_get_int(column, "shared"))
+            VEC_PUSH(db->arena, insert.columns, (Column){name, column_type(json_get_text(column, "type"))});
+        VEC_PUSH(db->arena, names, quoted);
+        VEC_PUSH(db->arena, values, json_get_int(column, "shared") ? quoted : "?");
     }
-    db->insert_result = arena_printf(db->arena, "INSERT OR IGNORE INTO result (\"%s\") VALUES (%s)",
-                                     strings_join(db->arena, names, "\", \""), strings_join(db->arena, marks, ", "));
+    insert.sql = arena_printf(db->arena, "INSERT OR IGNORE INTO %s (%s) SELECT %s %s", table,
+                              strings_join(db->arena, names, ", "), strings_join(db->arena, values, ", "), from);
     json_decref(columns);
+    return insert;
 }
 
-void db_insert_result(Db *db, const json_t *row)
+static sqlite3_stmt *prepare_insert(Db *db, const Insert *insert, const json_t *row)
 {
     begin(db);
-    sqlite3_stmt *statement = prepare(db, db->insert_result);
-    for (int i = 1; statement && (size_t)i <= db->result_columns.count; i++) {
-        const Column *column = &db->result_columns.items[i - 1];
+    sqlite3_stmt *statement = prepare(db, insert->sql);
+    for (int i = 1; statement && (size_t)i <= insert->columns.count; i++) {
+        const Column *column = &insert->columns.items[i - 1];
         const json_t *value = json_object_get(row, column->name);
         if (column->type == COLUMN_INTEGER && json_is_integer(value))
             sqlite3_bind_int64(statement, i, json_integer_value(value));
@@ -276,6 +289,25 @@ void db_insert_result(Db *db, const json_t *row)
             sqlite3_bind_int(statement, i, json_is_true(value));
         else if (column->type == COLUMN_JSON && (json_is_object(value) || json_is_array(value)))
             bind_json(statement, i, value, json_write_plain);
+    }
+    return statement;
+}
+
+void db_insert_task(Db *db, const json_t *row)
+{
+    sqlite3_stmt *statement = prepare_insert(db, &db->task, row);
+
+    step(db, statement);
+    finish(statement);
+}
+
+void db_insert_result(Db *db, int64_t job, int64_t position, const json_t *row)
+{
+    sqlite3_stmt *statement = prepare_insert(db, &db->result, row);
+
+    if (statement) {
+        sqlite3_bind_int64(statement, (int)db->result.columns.count + 1, job);
+        sqlite3_bind_int64(statement, (int)db->result.columns.count + 2, position);
     }
     step(db, statement);
     finish(statement);
@@ -332,7 +364,8 @@ static bool connect_file(Db *db, bool create, Error *err)
     execute(db, "PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 67108864; PRAGMA wal_autocheckpoint = 4000");
     if (format >= 0 && format < (int64_t)COUNT_OF(migrations))
         migrate(db);
-    learn_result_columns(db);
+    db->task = learn_insert(db, "task", "", "");
+    db->result = learn_insert(db, "result", "task", "FROM task WHERE job = ? AND position = ?");
     return db_commit(db, err);
 }
 

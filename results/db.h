@@ -29,7 +29,9 @@ int64_t db_number(Db *db, const char *sql, const char *types, ...); /* 0 if ther
 /* Gives the id of the row that it inserted. */
 int64_t db_write(Db *db, const char *sql, const char *types, ...);
 
-/* Inserts the fields of `row` that the result table has a column of that type for. */
-void db_insert_result(Db *db, const json_t *row);
+/* Each inserts the fields of `row` that its table has a column of that type for. A result takes the columns that it
+ * shares with its task from there. */
+void db_insert_task(Db *db, const json_t *row);
+void db_insert_result(Db *db, int64_t job, int64_t position, const json_t *row);
 
 #endif

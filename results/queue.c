@@ -1,5 +1,7 @@
 #include "results/queue.h"
 
+#include "results/store.h"
+
 int64_t queue_create(Db *db, int64_t run, const json_t *needs, bool probe)
 {
     return db_write(db, "INSERT INTO queue (run, needs, probe) VALUES (?, ?, ?)", "iji", run, needs, (int64_t)probe);
@@ -27,13 +29,27 @@ json_t *queue_list_leased(Db *db, int64_t queue)
                    "i", queue);
 }
 
+static void add_task(Db *db, int64_t job, const json_t *task)
+{
+    json_t *row = json_copy(json_object_get(task, "identity"));
+    Text spec = {0};
+
+    json_write(&spec, json_object_get(task, "variant"));
+    json_set_int(row, "job", job);
+    json_set_int(row, "position", json_get_int(task, "position"));
+    json_set_text(row, "series_stem", store_series_stem(row).hex);
+    json_set_text(row, "spec", spec.data);
+    db_insert_task(db, row);
+    text_free(&spec);
+    json_decref(row);
+}
+
 void queue_add_job(Db *db, int64_t queue, const json_t *spec, const json_t *tasks)
 {
     int64_t job = db_write(db, "INSERT INTO job (queue, spec) VALUES (?, ?)", "ij", queue, spec);
 
     JSON_FOR_EACH (task, tasks)
-        db_write(db, "INSERT OR IGNORE INTO task VALUES (?, ?, ?, ?)", "iijj", job, json_get_int(task, "position"),
-                 json_object_get(task, "identity"), json_object_get(task, "variant"));
+        add_task(db, job, task);
 }
 
 int64_t queue_next_job(Db *db, int64_t queue)
@@ -48,9 +64,8 @@ json_t *queue_job(Db *db, int64_t job)
 
 json_t *queue_job_contents(Db *db, int64_t job, Text *contents)
 {
-    json_t *shell = db_row(db, "SELECT spec || '' AS spec FROM job WHERE id = ?", "i", job), *positions = json_array();
-    json_t *tasks =
-        db_rows(db, "SELECT position, variant || '' AS variant FROM task WHERE job = ? ORDER BY position", "i", job);
+    json_t *shell = db_row(db, "SELECT spec FROM job WHERE id = ?", "i", job), *positions = json_array();
+    json_t *tasks = db_rows(db, "SELECT position, spec FROM task WHERE job = ? ORDER BY position", "i", job);
 
     text_add(contents, "{\"spec\":");
     text_add(contents, json_get_string(shell, "spec"));
@@ -58,7 +73,7 @@ json_t *queue_job_contents(Db *db, int64_t job, Text *contents)
     JSON_FOR_EACH (task, tasks) {
         text_printf(contents, "%s{\"position\":%lld,\"variant\":", task_index ? "," : "",
                     (long long)json_get_int(task, "position"));
-        text_add(contents, json_get_string(task, "variant"));
+        text_add(contents, json_get_string(task, "spec"));
         text_add(contents, "}");
         json_array_append(positions, json_object_get(task, "position"));
     }
@@ -80,14 +95,15 @@ void queue_release(Db *db, int64_t job)
 
 json_t *queue_task(Db *db, int64_t job, int64_t position)
 {
-    return db_row(
-        db, "SELECT queue, leased, holder, identity FROM task JOIN job ON job.id = job WHERE job = ? AND position = ?",
-        "ii", job, position);
+    return db_row(db,
+                  "SELECT job, position, \"case\", series_stem, queue, leased, holder FROM task JOIN job ON job.id = "
+                  "job WHERE job = ? AND position = ?",
+                  "ii", job, position);
 }
 
 json_t *queue_tasks(Db *db, int64_t job)
 {
-    return db_rows(db, "SELECT position, identity FROM task WHERE job = ?", "i", job);
+    return db_rows(db, "SELECT job, position, \"case\", series_stem FROM task WHERE job = ?", "i", job);
 }
 
 int64_t queue_task_count(Db *db, int64_t job)

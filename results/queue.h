@@ -31,10 +31,10 @@ void queue_lease(Db *db, int64_t job, const char *holder);
 /* Its holder stays, and may still answer or claim it back until somebody else leases it. */
 void queue_release(Db *db, int64_t job);
 
-/* {queue, leased, holder, identity}, or NULL once its result is in. */
+/* {job, position, case, series_stem, queue, leased, holder}, or NULL once its result is in. */
 json_t *queue_task(Db *db, int64_t job, int64_t position);
 
-/* [{position, identity}] */
+/* [{job, position, case, series_stem}] */
 json_t *queue_tasks(Db *db, int64_t job);
 int64_t queue_task_count(Db *db, int64_t job);
 

@@ -12,8 +12,9 @@ enum { SERIES_DIGITS = 16, SHORTEST_COMMIT = 4 };
     "failed, not_run, stop, message"
 
 /* Only like is compared with like. The variant stands for the suite, case, rival, params, flags, passes and backend. */
-static const char *const series_fields[] = {"variant", "entry",  "toolchain",      "front_end", "arch",
-                                            "device",  "timing", "resources_from", "time_from"};
+static const char *const series_task_fields[] = {"variant", "entry", "arch", "timing", NULL};
+static const char *const series_agent_fields[] = {"toolchain",      "front_end", "device",
+                                                  "resources_from", "time_from", NULL};
 
 int64_t store_create_run(Db *db, const json_t *fields, double wait_seconds, bool is_private)
 {
@@ -95,30 +96,38 @@ json_t *store_unfinished_runs(Db *db)
                    "");
 }
 
-static Hash series_of(const json_t *result)
+/* Takes `key`, and adds the fields to it. */
+static Hash series_hash(Text key, const json_t *row, const char *const *fields)
 {
-    Text key = {0};
-
-    for (size_t i = 0; i < COUNT_OF(series_fields); i++) {
-        text_add(&key, json_get_string(result, series_fields[i]));
+    for (; *fields; fields++) {
         text_add(&key, "\n");
+        text_add(&key, json_get_string(row, *fields));
     }
-    json_write_sorted(&key, json_object_get(result, "sizes"));
     Hash hash = hash_string(key.data);
     hash.hex[SERIES_DIGITS] = '\0';
     text_free(&key);
     return hash;
 }
 
-void store_add_result(Db *db, int64_t run, int64_t position, json_t *result)
+Hash store_series_stem(const json_t *identity)
 {
+    Text key = {0};
+
+    json_write_sorted(&key, json_object_get(identity, "sizes"));
+    return series_hash(key, identity, series_task_fields);
+}
+
+void store_add_result(Db *db, int64_t run, const json_t *task, json_t *result)
+{
+    Text stem = {0};
+
+    text_add(&stem, json_get_string(task, "series_stem"));
     json_set_int(result, "run", run);
-    json_set_int(result, "position", position);
-    json_set_text(result, "series", series_of(result).hex);
+    json_set_text(result, "series", series_hash(stem, result, series_agent_fields).hex);
     json_set_text(result, "finished_at", clock_timestamp().text);
     if (!json_is_array(json_object_get(result, "remarks")))
         json_object_set_new(result, "remarks", json_array());
-    db_insert_result(db, result);
+    db_insert_result(db, json_get_int(task, "job"), json_get_int(task, "position"), result);
 }
 
 json_t *store_results(Db *db, int64_t run, int64_t after, int64_t limit)

@@ -35,8 +35,11 @@ json_t *store_runs(Db *db, int64_t limit);
 /* With their keys. */
 json_t *store_unfinished_runs(Db *db);
 
-/* Adds the series and the time to `result`, and stores it. */
-void store_add_result(Db *db, int64_t run, int64_t position, json_t *result);
+/* The part of a series that is known before the variant runs. */
+Hash store_series_stem(const json_t *identity);
+
+/* Adds the series and the time to `result`, and stores it. `task` is from results/queue.h, and must still be queued. */
+void store_add_result(Db *db, int64_t run, const json_t *task, json_t *result);
 
 /* In order of arrival, after the one whose "id" is `after`. */
 json_t *store_results(Db *db, int64_t run, int64_t after, int64_t limit);

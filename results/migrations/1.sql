@@ -126,15 +126,34 @@ CREATE TABLE job (
     queue INTEGER NOT NULL,
     leased BOOLEAN NOT NULL DEFAULT 0,
     holder TEXT,                        -- the last agent to lease it: the only one that may answer
-    spec JSON TEXT NOT NULL
+    spec TEXT NOT NULL                  -- JSON, which goes to the agent as it is
 );
 CREATE INDEX job_in_queue ON job (queue, leased);
 
+-- A result takes from its task every column that the two share, so no agent can change what it is a result of.
 CREATE TABLE task (
     job INTEGER NOT NULL,
     position INTEGER NOT NULL,
-    identity JSON TEXT NOT NULL,
-    variant JSON TEXT NOT NULL,
+    suite TEXT,
+    "case" TEXT,
+    rival TEXT,
+    entry TEXT,
+    params JSON TEXT,
+    flags TEXT,
+    passes JSON TEXT,
+    backend TEXT,
+    arch TEXT,
+    sizes JSON TEXT,
+    variant TEXT,
+    baseline TEXT,
+    timing TEXT,
+    grid JSON TEXT,
+    block JSON TEXT,
+    source TEXT,
+    source_hash TEXT,
+    headers_hash TEXT,
+    series_stem TEXT,                   -- what the series takes from these
+    spec TEXT NOT NULL,                 -- the variant as its agent gets it
     PRIMARY KEY (job, position)
 );
 
