@@ -84,7 +84,11 @@ bool nvrtc_compile(Arena *arena, const FrontRequest *request, const char *text, 
         if (request->instance && api.nvrtcGetLoweredName(program, request->instance, &symbol) == NVRTC_SUCCESS)
             output->instance_symbol = arena_strdup(arena, symbol);
     } else if (status == NVRTC_COMPILATION || status == NVRTC_INVALID_OPTION) {
-        error_input(err, "%s", tool_first_error(output->warnings));
+        error_input(err, "%.1800s%s", tool_first_error(output->warnings),
+                    strstr(output->warnings, "open source file")
+                        ? "\nName the folder of your own headers under include_dirs. NVRTC has no host headers: put "
+                          "those within #ifndef __CUDACC_RTC__, or use their <cuda/std/...> counterparts."
+                        : "");
     } else {
         error_system(err, "NVRTC failed with status %d: %s", status, output->warnings);
     }

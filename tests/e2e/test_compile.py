@@ -161,6 +161,12 @@ def test_a_compile_error_quotes_the_users_line(kfarm, toolchain):
     assert "scale.cu(8)" in result["message"] or "scale.cu:8:" in result["message"]
 
 
+@needs_cuda
+def test_a_missing_header_comes_with_a_remedy(kfarm):
+    (result,) = kfarm.results(scale_suite(kfarm, "#include <vector>\n" + SCALE), status=1)
+    assert "vector" in result["message"] and "include_dirs" in result["message"]
+
+
 def test_an_architecture_that_the_toolchain_lacks_is_skipped(kfarm):
     assert statuses(kfarm.results(scale_suite(kfarm), "--arch", "sm_80", "--arch", "sm_999")) == [
         "unchecked",
