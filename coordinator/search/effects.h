@@ -1,0 +1,19 @@
+/* Which axes mattered: an additive model of the logarithm of the first cost, fitted to the trials that succeeded.
+ * It is an estimate, from points that were not chosen evenly, and it leaves out how axes interact. */
+#ifndef COORDINATOR_SEARCH_EFFECTS_H
+#define COORDINATOR_SEARCH_EFFECTS_H
+
+#include "coordinator/search/domain.h"
+#include "coordinator/search/trials.h"
+
+typedef struct {
+    const char *axis, *best, *worst; /* the last two are values */
+    double ratio;                    /* of the costs at those two, other things being equal */
+} Effect;
+
+typedef VEC(Effect) Effects;
+
+/* For each axis on which two values succeeded; the largest comes first. */
+Effects effects_estimate(Arena *arena, const Domain *domain, const Trials *trials);
+
+#endif

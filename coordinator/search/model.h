@@ -1,0 +1,19 @@
+/* The default strategy: a Gaussian process over the trials' ranks proposes the point of highest expected improvement.
+ * Its cost has a ceiling whatever the budget and the domain: it learns from a bounded choice of the trials, and where
+ * the domain is too large to score whole, it scores a sample and the surroundings of the best trials. */
+#ifndef COORDINATOR_SEARCH_MODEL_H
+#define COORDINATOR_SEARCH_MODEL_H
+
+#include "coordinator/search/domain.h"
+#include "coordinator/search/trials.h"
+
+typedef struct Model Model;
+
+/* All three are borrowed. */
+Model *model_new(const Domain *domain, const Trials *trials, Random *random);
+void model_free(Model *model);
+
+/* A point that is not among the trials, of which some must have finished. False if it knows of none. */
+bool model_propose(Model *model, Level *point);
+
+#endif

@@ -1,0 +1,261 @@
+#include "coordinator/search/recording.h"
+
+#include "common/file.h"
+#include "coordinator/search/csv.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <string.h>
+
+#define TIME_COLUMN "time_ms"
+enum { MOST_TITLE_LINES = 20 };
+
+typedef struct {
+    Arena *arena;
+    const char *path;
+    Recording *recording;
+    json_t *levels; /* for each axis, {label: level} */
+} Reader;
+
+/* NaN unless the whole text is a finite number. A comma may stand for the point. */
+static double parse_number(const char *text)
+{
+    char copy[64], *end;
+
+    if (snprintf(copy, sizeof copy, "%s", text) >= (int)sizeof copy)
+        return NAN;
+    if (strchr(copy, ','))
+        *strchr(copy, ',') = '.';
+    double number = strtod(copy, &end);
+    return *copy && !*end && isfinite(number) ? number : NAN;
+}
+
+static bool add_axis(Reader *reader, const char *name, Error *err)
+{
+    Domain *domain = &reader->recording->domain;
+
+    VEC_FOR_EACH (axis, domain->axes)
+        if (text_equal(axis->name, name))
+            return error_input(err, "there are two columns '%s'; rename one", name);
+    if (domain->axes.count == MAX_SEARCH_AXES)
+        return error_input(err, "there are more than %d parameters, which is the limit", MAX_SEARCH_AXES);
+    VEC_PUSH(reader->arena, domain->axes, (DomainAxis){.name = arena_strdup(reader->arena, name)});
+    json_array_append_new(reader->levels, json_object());
+    domain->rows.width++;
+    return true;
+}
+
+static bool find_level(Reader *reader, size_t index, const char *label, Level *level, Error *err)
+{
+    DomainAxis *axis = &reader->recording->domain.axes.items[index];
+    json_t *levels = json_array_get(reader->levels, index);
+
+    if (!json_object_get(levels, label)) {
+        if (axis->labels.count == MAX_LEVELS)
+            return error_input(err, "'%s' has over %d values, which is the limit; is it a measurement? Remove it",
+                               axis->name, MAX_LEVELS);
+        json_object_set_new_nocheck(levels, label, json_integer((json_int_t)axis->labels.count));
+        VEC_PUSH(reader->arena, axis->labels, arena_strdup(reader->arena, label));
+    }
+    *level = (Level)json_get_int(levels, label);
+    return true;
+}
+
+static bool add_row(Reader *reader, const Level *point, double time_ms, Error *err)
+{
+    if (time_ms <= 0)
+        return error_input(err, "a time must be above 0; leave it empty for a failure");
+    if (!points_add(&reader->recording->domain.rows, point))
+        return error_input(err, "an earlier row has the same parameters; keep one");
+    VEC_PUSH(reader->arena, reader->recording->times_ms, time_ms);
+    return true;
+}
+
+static bool means_failure(const char *cell)
+{
+    for (const char *const *word = (const char *const[]){"", "nan", "na", "n/a", "#n/a", "null", "inf", NULL}; *word;
+         word++)
+        if (strcasecmp(cell, *word) == 0)
+            return true;
+    return false;
+}
+
+static bool read_csv_row(Reader *reader, Strings header, Strings cells, size_t time_column, Error *err)
+{
+    Level point[MAX_SEARCH_AXES];
+    size_t axis = 0;
+    const char *time = time_column < cells.count ? cells.items[time_column] : "";
+
+    for (size_t i = 0; i < MAX(header.count, cells.count); i++) {
+        const char *name = i < header.count ? header.items[i] : "", *cell = i < cells.count ? cells.items[i] : "";
+        if (!*name && *cell)
+            return error_input(err, "column %zu holds '%.40s' but has no name in the header", i + 1, cell);
+        if (!*name || i == time_column)
+            continue;
+        if (!*cell)
+            return error_input(err, "'%s' is empty; only the time may be", name);
+        if (!find_level(reader, axis, cell, &point[axis], err))
+            return false;
+        axis++;
+    }
+    if (isnan(parse_number(time)) && !means_failure(time))
+        return error_input(err, "the time '%.40s' is no number; give milliseconds, or nothing for a failure", time);
+    return add_row(reader, point, parse_number(time), err);
+}
+
+static bool is_time_column(const char *name)
+{
+    const char *wanted = "timems";
+
+    for (; *name; name++)
+        if (isalnum((unsigned char)*name) && tolower((unsigned char)*name) != *wanted++)
+            return false;
+    return !*wanted;
+}
+
+/* The header is the first line that some separator splits into the time's column and others. */
+static bool find_header(Csv *csv, Strings *header, size_t *time_column)
+{
+    for (int line = 0; line < MOST_TITLE_LINES && *csv->at; line++) {
+        Csv trial = *csv;
+        for (const char *separator = ",;\t|"; *separator; separator++) {
+            trial = *csv;
+            trial.separator = *separator;
+            csv_read_row(&trial, header);
+            for (*time_column = 0; header->count > 1 && *time_column < header->count; ++*time_column) {
+                if (is_time_column(header->items[*time_column])) {
+                    *csv = trial;
+                    return true;
+                }
+            }
+        }
+        *csv = trial;
+    }
+    return false;
+}
+
+static bool read_csv(Reader *reader, const char *text, Error *err)
+{
+    Csv csv = {.arena = reader->arena, .at = text};
+    Strings header = {0}, cells = {0};
+    size_t time_column;
+    bool ok = true;
+
+    if (!find_header(&csv, &header, &time_column))
+        return error_at(err, reader->path, 1, "there is no header with a column for each parameter and one named %s",
+                        TIME_COLUMN);
+    for (size_t i = 0; ok && i < header.count; i++)
+        ok = i == time_column || !*header.items[i] || add_axis(reader, header.items[i], err);
+    while (ok && csv_read_row(&csv, &cells))
+        ok = read_csv_row(reader, header, cells, time_column, err);
+    return ok || error_at(err, reader->path, csv.line, "%s", err->text);
+}
+
+/* Kernel Tuner appends as it goes, so the file of an interrupted search ends in a comma and lacks two braces. */
+static json_t *parse_cache(const Reader *reader, const char *text, Error *err)
+{
+    json_error_t error;
+    json_t *cache = json_loads(text, 0, &error);
+    size_t length = strlen(text);
+    Text mended = {0};
+
+    while (length && strchr(", \t\r\n", text[length - 1]))
+        length--;
+    if (!cache) {
+        text_add_bytes(&mended, text, length);
+        text_add(&mended, "}}");
+        cache = json_loads(mended.data, 0, NULL);
+    }
+    if (!cache)
+        error_at(err, reader->path, (unsigned)MAX(error.line, 1), "this is not JSON: %s", error.text);
+    text_free(&mended);
+    return cache;
+}
+
+static bool read_cache_entry(Reader *reader, const json_t *entry, Error *err)
+{
+    const Domain *domain = &reader->recording->domain;
+    Level point[MAX_SEARCH_AXES];
+    bool ok = true;
+
+    for (size_t i = 0; ok && i < domain->axes.count; i++) {
+        const json_t *value = json_object_get(entry, domain->axes.items[i].name);
+        Text label = {0};
+        json_write_plain(&label, value);
+        ok = value ? find_level(reader, i, text_string(&label), &point[i], err)
+                   : error_input(err, "it lacks '%s'", domain->axes.items[i].name);
+        text_free(&label);
+    }
+    return ok &&
+           add_row(reader, point, json_object_get(entry, "__error__") ? NAN : json_get_figure(entry, "time"), err);
+}
+
+static bool read_cache(Reader *reader, const char *text, Error *err)
+{
+    json_t *cache = parse_cache(reader, text, err), *entry;
+    const json_t *names = json_object_get(cache, "tune_params_keys");
+    const char *key;
+    bool ok = cache && ((json_array_size(names) && json_is_object(json_object_get(cache, "cache"))) ||
+                        error_at(err, reader->path, 1, "a Kernel Tuner cache file has 'tune_params_keys' and 'cache'"));
+
+    JSON_FOR_EACH (name, names)
+        ok = ok && (add_axis(reader, json_is_string(name) ? json_string_value(name) : "", err) ||
+                    error_input(err, "%s: %s", reader->path, err->text));
+    json_object_foreach (json_object_get(cache, "cache"), key, entry)
+        ok = ok && (read_cache_entry(reader, entry, err) ||
+                    error_input(err, "%s, in the entry '%s': %s", reader->path, key, err->text));
+    json_decref(cache);
+    return ok;
+}
+
+static void order_axis(Arena *arena, DomainAxis *axis)
+{
+    double *numbers = ARENA_ARRAY(arena, double, axis->labels.count);
+
+    for (size_t i = 0; i < axis->labels.count; i++)
+        if (isnan(numbers[i] = parse_number(axis->labels.items[i])))
+            return;
+    axis->numbers = numbers;
+}
+
+static bool read_text(Reader *reader, const Text *contents, Error *err)
+{
+    const char *text = text_string(contents);
+
+    if (strlen(text) < contents->length)
+        return error_at(err, reader->path, 1, "this is not UTF-8 text; unpack it, or save it as CSV in UTF-8");
+    text += text_starts_with(text, "\xEF\xBB\xBF") ? 3 : 0;
+    return (text[strspn(text, " \t\r\n")] == '{' ? read_cache : read_csv)(reader, text, err) &&
+           (reader->recording->times_ms.count || error_at(err, reader->path, 1, "there is no row to search"));
+}
+
+bool recording_load(Arena *arena, const char *path, Recording *recording, Error *err)
+{
+    Reader reader = {arena, path, recording, json_array()};
+    Text contents = {0};
+
+    *recording = (Recording){.domain.is_listed = true};
+    bool ok = file_read(path, MAX_RECORDING_BYTES, &contents, err) && read_text(&reader, &contents, err);
+    VEC_FOR_EACH (axis, recording->domain.axes)
+        order_axis(arena, axis);
+    text_free(&contents);
+    json_decref(reader.levels);
+    return ok;
+}
+
+json_t *recording_params(const Recording *recording, const Level *point)
+{
+    json_t *params = json_object();
+
+    for (size_t i = 0; i < recording->domain.axes.count; i++) {
+        const DomainAxis *axis = &recording->domain.axes.items[i];
+        double number = axis->numbers ? axis->numbers[point[i]] : NAN;
+        json_t *name = json_text(axis->name);
+        json_object_set_new(params, json_string_value(name),
+                            isnan(number)                                    ? json_text(axis->labels.items[point[i]])
+                            : number == floor(number) && fabs(number) < 1e18 ? json_integer((json_int_t)number)
+                                                                             : json_real(number));
+        json_decref(name);
+    }
+    return params;
+}
