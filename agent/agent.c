@@ -319,6 +319,7 @@ static void finish(Loop *loop)
     home_close(&agent->home);
     VEC_FREE(agent->jobs);
     json_decref(agent->fetches);
+    json_decref(agent->timings);
     json_decref(loop->runs_seen);
     arena_free(agent->inventory.toolchain_arena);
     arena_free(agent->arena);

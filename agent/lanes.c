@@ -5,6 +5,7 @@
 #include "agent/report.h"
 #include "agent/run/order.h"
 #include "agent/run/outcome.h"
+#include "agent/timings.h"
 #include "common/log.h"
 
 #include <string.h>
@@ -40,6 +41,7 @@ static void conclude(Agent *agent, Lane *lane, Task *task, json_t *outcome)
 {
     Job *job = task->job;
 
+    timings_share(agent, lane, task, outcome);
     if (task == job->judge)
         note_judge(lane, outcome);
     if (task == job->baseline) {
@@ -145,7 +147,8 @@ static void dispatch(Agent *agent, Lane *lane, Task *task)
                    .is_judge = is_judge,
                    .judge = is_judge || (job->judge && !job->judge_problem) ? job->judge_name : NULL,
                    .judge_problem = job->judge_problem,
-                   .timed = task->owed || task == job->baseline};
+                   .timed = (task->owed || task == job->baseline) && !timings_find(agent, lane, task),
+                   .rival_us = task == job->baseline ? 0 : timings_fastest(agent, lane, job)};
 
     if (is_judge)
         lane->judged = (Hash){0};
@@ -213,6 +216,7 @@ static void advance_lane(Agent *agent, Lane *lane)
 
 void lanes_advance(Agent *agent)
 {
+    timings_trim(agent);
     VEC_FOR_EACH(lane, agent->lanes) {
         poll_lane(agent, lane);
         advance_lane(agent, lane);

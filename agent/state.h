@@ -43,6 +43,7 @@ typedef struct {
     VEC(Bench) benches;
     VEC(Lane) lanes;
     json_t *fetches; /* hash: {"job", "offset"} while it comes, or {"error"} */
+    json_t *timings; /* see agent/timings.h */
     uint64_t stored_bytes; /* since the store was last trimmed */
     bool failed;           /* the machine cannot go on, and `failure` says why */
     Error failure;

@@ -22,6 +22,8 @@ typedef struct {
 typedef struct {
     bool probe; /* only compile, to check entries and argument lists; nothing is stored */
     bool memory_checks_only;
+    bool times_code_once; /* a variant with the code and launch of an earlier one is checked, and given its time */
+    bool stops_early;     /* a variant that is clearly slower than an earlier one gets few samples */
     bool no_estimate;
     const char *device_file; /* its text; NULL for the built-in one */
     double timeout_seconds;

@@ -8,6 +8,9 @@
 
 enum { FEWEST_SAMPLES = 2 * BATCH_LAUNCHES, MOST_SAMPLES = 8 * BATCH_LAUNCHES, HOLD_NANOSECONDS_PER_CALL = 8000 };
 
+enum { LOSER_SAMPLES = 3 };
+#define LOSER_FACTOR 1.25
+#define LOSER_MARGIN_US 2.0
 #define TIGHT_INTERVAL 0.005 /* of the median, either way */
 #define WARM_UP_US 2e3
 #define BUDGET_US 2e5 /* a slow kernel gets fewer samples */
@@ -57,6 +60,13 @@ static unsigned launches_within(double budget_us, double launch_us, unsigned few
     return (unsigned)fmin(fmax(budget_us / fmax(launch_us, 1), fewest), most);
 }
 
+static bool clearly_loses(const Timer *timer, double time_us)
+{
+    double rival_us = timer->gpu->order->rival_us;
+
+    return rival_us > 0 && time_us > LOSER_FACTOR * rival_us + LOSER_MARGIN_US;
+}
+
 static size_t take_samples(const Timer *timer, double samples_us[MOST_SAMPLES])
 {
     double first_us = 0;
@@ -64,6 +74,14 @@ static size_t take_samples(const Timer *timer, double samples_us[MOST_SAMPLES])
 
     if (!run_batch(timer, 1, &first_us))
         return 0;
+    if (clearly_loses(timer, first_us)) {
+        if (!run_batch(timer, LOSER_SAMPLES, samples_us))
+            return 0;
+        if (clearly_loses(timer, statistics_quantile(samples_us, LOSER_SAMPLES, 0))) {
+            outcome_remark(timer->outcome, "sampling stopped early: it is clearly slower than an earlier variant");
+            return LOSER_SAMPLES;
+        }
+    }
     unsigned warm_ups = launches_within(WARM_UP_US, first_us, 0, BATCH_LAUNCHES);
     unsigned most = launches_within(BUDGET_US, first_us, 3, MOST_SAMPLES);
     if (warm_ups && !run_batch(timer, warm_ups, samples_us))

@@ -11,5 +11,6 @@ static const Field fields[] = {
     FIELD(Order, judge, OPTIONAL),
     FIELD(Order, judge_problem, OPTIONAL),
     FIELD(Order, timed, BOOL),
+    FIELD(Order, rival_us, DOUBLE),
 };
 const Record order_record = RECORD_OF(Order, fields);

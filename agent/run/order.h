@@ -16,6 +16,7 @@ typedef struct {
     const char *judge;         /* "baseline" or "reference": whose outputs are kept; NULL if none are */
     const char *judge_problem; /* why there are none */
     bool timed;
+    double rival_us; /* sampling may stop once it is clearly slower than this; 0 for never */
 } Order;
 
 extern const Record order_record;
