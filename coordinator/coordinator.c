@@ -117,7 +117,10 @@ static void sweep(Coordinator *coordinator)
     coordinator->swept_at = coordinator->now;
     schedule_read_stops(&coordinator->schedule);
     VEC_FOR_EACH (run, coordinator->schedule.runs) {
-        if ((*run)->state == RUN_OPEN && coordinator->now - (*run)->touched_at > ABANDONED_SECONDS)
+        bool awaits_jobs = (*run)->state == RUN_OPEN || ((*run)->is_search && (*run)->counts.done == (*run)->counts.total);
+        if (!awaits_jobs)
+            (*run)->touched_at = coordinator->now;
+        if (coordinator->now - (*run)->touched_at > ABANDONED_SECONDS)
             schedule_stop_run(&coordinator->schedule, *run, false, "its submission was never completed");
         VEC_FOR_EACH (queue, (*run)->queues)
             watch_queue(coordinator, *queue);

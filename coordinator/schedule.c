@@ -3,6 +3,7 @@
 #include "common/log.h"
 #include "coordinator/leases.h"
 #include "results/queue.h"
+#include "results/searches.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -51,6 +52,7 @@ static Run *add_run(Schedule *schedule, const json_t *row, double now)
                  .id = json_get_int(row, "run"),
                  .priority = json_get_int(row, "priority"),
                  .only_checks = text_equal(json_get_text(row, "kind"), "check"),
+                 .is_search = text_equal(json_get_text(row, "kind"), "tune"),
                  .key = arena_strdup(arena, json_get_string(row, "key")),
                  .counts = {json_get_int(row, "jobs"), json_get_int(row, "total"), json_get_int(row, "done"),
                             json_get_int(row, "failed"), json_get_int(row, "not_run")},
@@ -111,9 +113,8 @@ void schedule_clear(Schedule *schedule)
     VEC_FREE(schedule->leases);
 }
 
-Run *schedule_open_run(Schedule *schedule, const json_t *fields, double wait_seconds, double now)
+static Run *take_on_run(Schedule *schedule, int64_t id, double now)
 {
-    int64_t id = store_create_run(schedule->db, fields, wait_seconds, schedule->is_private);
     json_t *rows = schedule_find_run(schedule, id) ? NULL : store_unfinished_runs(schedule->db);
 
     /* Claimed before the commit, so that nobody can see it unclaimed. */
@@ -122,6 +123,19 @@ Run *schedule_open_run(Schedule *schedule, const json_t *fields, double wait_sec
             add_run(schedule, row, now);
     json_decref(rows);
     return schedule_find_run(schedule, id);
+}
+
+Run *schedule_open_run(Schedule *schedule, const json_t *fields, double wait_seconds, double now)
+{
+    int64_t id = store_create_run(schedule->db, fields, wait_seconds, schedule->is_private);
+
+    searches_set_settings(schedule->db, id, json_object_get(fields, "search"));
+    return take_on_run(schedule, id, now);
+}
+
+Run *schedule_reopen_run(Schedule *schedule, int64_t id, double now)
+{
+    return searches_reopen(schedule->db, id, schedule->is_private) ? take_on_run(schedule, id, now) : NULL;
 }
 
 Run *schedule_find_run(const Schedule *schedule, int64_t id)
@@ -220,6 +234,12 @@ void schedule_record(Schedule *schedule, int64_t job, int64_t position, const js
         queue->waiting -= was_last;
 }
 
+static void drop_task(Run *run)
+{
+    run->counts.total--;
+    run->changed = true;
+}
+
 /* Gives how many tasks it ended. */
 static size_t end_job(Schedule *schedule, Queue *queue, const char *why)
 {
@@ -230,7 +250,9 @@ static size_t end_job(Schedule *schedule, Queue *queue, const char *why)
     JSON_FOR_EACH (task, tasks) {
         json_t *result = json_pack("{sssoso}", "status", status_name(STATUS_NOT_RUN), "message", json_text(why),
                                    "toolchain", json_text(queue->needs.toolchain));
-        if (!queue->probe && !queue->run->rejected)
+        if (!queue->probe && queue->run->is_search && queue->run->stop_message)
+            drop_task(queue->run);
+        else if (!queue->probe && !queue->run->rejected)
             store(schedule, queue->run, task, result);
         else if (queue->run->only_checks)
             note_unchecked(schedule, queue->run, json_get_string(task, "case"), why);
@@ -267,7 +289,7 @@ static bool settle_run(Schedule *schedule, Run *run, size_t *budget)
     if (run->changed)
         store_update_run(schedule->db, run->id, state_names[run->state], &run->counts);
     run->changed = false;
-    return (run->state != RUN_OPEN || run->stop_message) && !has_jobs(run, false);
+    return ((run->state != RUN_OPEN && !run->is_search) || run->stop_message) && !has_jobs(run, false);
 }
 
 bool schedule_settle(Schedule *schedule)

@@ -30,6 +30,7 @@ struct Run {
     int64_t id, priority;
     const char *key, *folder;
     bool only_checks; /* it has probes and nothing else */
+    bool is_search;   /* it takes jobs until it is stopped, and those that are left then are dropped */
     RunState state;
     RunCounts counts;
     bool changed;
@@ -64,6 +65,9 @@ void schedule_clear(Schedule *schedule);
 
 Run *schedule_open_run(Schedule *schedule, const json_t *fields, double wait_seconds, double now);
 Run *schedule_find_run(const Schedule *schedule, int64_t id);
+
+/* Opens a search that has ended again. NULL if another process has taken it. */
+Run *schedule_reopen_run(Schedule *schedule, int64_t id, double now);
 Queue *schedule_find_queue(const Schedule *schedule, int64_t id);
 
 /* `job` is as in common/job.h, and has been checked. Its tasks are taken out of it. */

@@ -70,7 +70,7 @@ int64_t store_find_run(Db *db, const char *name)
         return run;
     return db_number(
         db,
-        "SELECT id FROM run WHERE kind <> 'check' AND state <> 'rejected' AND (label = ?1 OR ?1 = 'latest' "
+        "SELECT id FROM run WHERE kind NOT IN ('check', 'finals') AND state <> 'rejected' AND (label = ?1 OR ?1 = 'latest' "
         "OR (length(?1) >= ?2 AND substr(\"commit\", 1, length(?1)) = ?1)) "
         "ORDER BY label IS ?1 DESC, id DESC LIMIT 1",
         "si", name, (int64_t)SHORTEST_COMMIT);
@@ -177,7 +177,8 @@ json_t *store_series_points(Db *db, const char *series, int64_t limit)
         db,
         "SELECT * FROM (SELECT run, label, \"commit\", started_at, status, registers, spill_stores, spill_loads, "
         "stack_bytes, shared_bytes, occupancy, code_bytes, compile_ms, time_us, toolchain_version, driver "
-        "FROM result JOIN run ON run.id = result.run WHERE series = ? ORDER BY run DESC LIMIT ?) ORDER BY run",
+        "FROM result JOIN run ON run.id = result.run WHERE series = ? AND kind <> 'finals' "
+        "ORDER BY run DESC LIMIT ?) ORDER BY run",
         "si", series, limit);
 }
 

@@ -21,6 +21,11 @@ static const struct {
     {"POST", "runs/*/jobs", route_add_jobs},
     {"POST", "runs/*/start", route_start_run},
     {"POST", "runs/*/cancel", route_cancel_run},
+    {"GET", "runs/*/search", route_search_settings},
+    {"POST", "runs/*/close", route_close_search},
+    {"POST", "runs/*/reopen", route_reopen_search},
+    {"GET", "leaders", route_leaders},
+    {"GET", "artefacts/*", route_artefact},
 };
 
 static bool matches(Arena *arena, const char *pattern, const char *path, Call *call)

@@ -42,7 +42,7 @@ static Run *open_run(Call *call)
 {
     Run *run = schedule_find_run(&call->coordinator->schedule, call->run);
 
-    if (run && run->state == RUN_OPEN && !run->stop_message) {
+    if (run && (run->state == RUN_OPEN || run->is_search) && !run->stop_message) {
         run->touched_at = call->coordinator->now;
         return run;
     }
@@ -186,7 +186,8 @@ json_t *route_start_run(Call *call)
     Coordinator *coordinator = call->coordinator;
     Run *run = schedule_find_run(&coordinator->schedule, call->run);
 
-    if (!run || run->state != RUN_OPEN)
+    /* A search starts again whenever it has met more sources. */
+    if (!run || (run->state != RUN_OPEN && !run->is_search))
         return json_object();
     JSON_FOR_EACH (source, json_object_get(call->request->json, "sources"))
         if (!keep_source(coordinator->db, run, source, &call->err))

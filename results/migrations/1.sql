@@ -4,12 +4,13 @@
 CREATE TABLE run (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     key TEXT NOT NULL UNIQUE,           -- the submitter's, so that a repeated submission is harmless
-    kind TEXT NOT NULL,                 -- run, or check
+    kind TEXT NOT NULL,                 -- run, check, tune, or finals (a search's best, timed again)
     state TEXT NOT NULL,                -- open, probing, running; then finished, cancelled or rejected
     label TEXT,
     "commit" TEXT,
     branch TEXT,
     command TEXT,
+    search JSON TEXT,                   -- the settings of a search, to resume it with
     kfarm_version TEXT,
     private BOOLEAN NOT NULL,           -- served by its submitter's own coordinator
     priority INTEGER NOT NULL,
