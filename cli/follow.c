@@ -12,13 +12,29 @@
 #define POLL_SECONDS 0.1
 #define PAGE_RESULTS "1000"
 
+json_t *follow_page(Client *client, int64_t run, int64_t after, Error *err)
+{
+    json_t *query = json_pack("{soss}", "after", json_sprintf("%" PRId64, after), "limit", PAGE_RESULTS);
+
+    return client_get(client, client_run_path(run, "results").text, query, err);
+}
+
+bool follow_check_accepted(const json_t *page, Error *err)
+{
+    if (!text_equal(json_get_text(page, "state"), "rejected"))
+        return true;
+    error_input(err, "%s", json_get_string(page, "message"));
+    err->located = true;
+    return false;
+}
+
 /* Replaces `*page` with the next, and adds its results to the others. */
 static bool read_page(Client *client, int64_t run, json_t **page, json_t *results, Error *err)
 {
-    json_t *query = json_pack("{soss}", "after", json_sprintf("%" PRId64, json_get_int(*page, "after")), "limit", PAGE_RESULTS);
+    int64_t after = json_get_int(*page, "after");
 
     json_decref(*page);
-    *page = client_get(client, client_run_path(run, "results").text, query, err);
+    *page = follow_page(client, run, after, err);
     json_array_extend(results, json_object_get(*page, "results"));
     return *page != NULL;
 }
@@ -96,10 +112,7 @@ json_t *follow_to_end(Client *client, int64_t run, bool owns_run, Progress *prog
     }
     if (progress)
         progress_end(progress);
-    if (ok && text_equal(json_get_text(page, "state"), "rejected")) {
-        ok = error_input(err, "%s", json_get_string(page, "message"));
-        err->located = true;
-    }
+    ok = ok && follow_check_accepted(page, err);
     page = assemble(page, results);
     if (ok)
         return page;

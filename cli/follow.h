@@ -5,6 +5,12 @@
 #include "cli/client.h"
 #include "cli/progress.h"
 
+/* The run's summary, with the results that came after the one whose id is `after`; "more" says if others wait. */
+json_t *follow_page(Client *client, int64_t run, int64_t after, Error *err);
+
+/* Fails if the page is of a run that was rejected for a fault in its suite. */
+bool follow_check_accepted(const json_t *page, Error *err);
+
 /* What it has now. */
 json_t *follow_snapshot(Client *client, int64_t run, Error *err);
 

@@ -31,6 +31,16 @@
     X(PRIORITY, "priority", "N", "on a farm, a higher number goes first (default: 0)") \
     X(WAIT, "wait", "SECONDS", "on a farm, how long a job waits while no agent could run it") \
     X(DETACH, "detach", NULL, "on a farm, print the run's id and leave it running") \
+    X(BUDGET, "budget", "N", "how many variants to try, the baseline among them (default: 100)") \
+    X(TIME, "time", "10m", "search for so long, in s, m or h") \
+    X(OBJECTIVE, "objective", "FIGURE", "time_us (the default) or a resource figure; several give a Pareto front") \
+    X(STRATEGY, "strategy", "NAME", "model (the default), random or exhaustive") \
+    X(SEED, "seed", "N", "the same seed makes the same search (default: 0)") \
+    X(BATCH, "batch", "N", "variants proposed at a time (default: from the budget; 1 in a replay)") \
+    X(NO_WARM_START, "no-warm-start", NULL, "do not begin with what was best on other sizes, devices and toolchains") \
+    X(RESUME, "resume", "RUN", "go on with a search that was stopped, under its own options unless others are given") \
+    X(EXPORT, "export", "DIR", "write the winner as flags, a header, JSON, PTX and a cubin") \
+    X(REPLAY, "replay", "FILE", "search a measured table (CSV, or a Kernel Tuner cache) instead of a device") \
     X(FORMAT, "format", "NAME", "csv, json or junit (default: json)") \
     X(OUTPUT, "output", "FILE", "write here instead of standard output; also -o") \
     X(DIR, "dir", "DIR", "the coordinator's folder") \

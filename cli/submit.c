@@ -13,13 +13,6 @@
 #define DEFAULT_TIMEOUT_SECONDS 60.0
 enum { BATCH_BYTES = 1 << 20, MAX_PRIORITY = 1000000 };
 
-typedef struct {
-    Client *client;
-    int64_t run, sent;
-    json_t *jobs;
-    size_t bytes;
-} Batch;
-
 /* The file's text travels with each job, and is checked here so that a mistake in it is the user's to see. */
 static bool read_device_file(const Options *options, JobOptions *job, Error *err)
 {
@@ -71,14 +64,14 @@ static void add_checkout(Arena *arena, const char *folder, json_t *fields)
     json_set_text(fields, "branch", found && !text_equal(branch, "HEAD") ? branch : NULL);
 }
 
-static int64_t create_run(Client *client, const Options *options, const Plan *plan, Error *err)
+static int64_t create_run(Client *client, const Options *options, const Plan *plan, json_t *own_fields, Error *err)
 {
     double priority = 0, wait_seconds = NAN;
 
     if (!option_number(options, OPTION_PRIORITY, -MAX_PRIORITY, MAX_PRIORITY, &priority, err) ||
         !option_number(options, OPTION_WAIT, 0, 1e9, &wait_seconds, err))
         return 0;
-    json_t *fields = json_pack("{sssssososIso}", "key", hash_random().hex, "kind", plan->probes_only ? "check" : "run", "label",
+    json_t *fields = json_pack("{sssososIso}", "key", hash_random().hex, "label",
                                json_text(option_text(options, OPTION_LABEL)), "command", json_text(options->command_line),
                                "priority", (json_int_t)priority, "wait_seconds", json_figure(wait_seconds));
     if (option_text(options, OPTION_COMMIT))
@@ -87,6 +80,7 @@ static int64_t create_run(Client *client, const Options *options, const Plan *pl
         add_checkout(options->arena, plan->suites.items[0]->folder, fields);
     if (option_text(options, OPTION_BRANCH))
         json_set_text(fields, "branch", option_text(options, OPTION_BRANCH));
+    json_object_update(fields, own_fields);
     json_t *answer = client_post(client, "runs", fields, err);
     int64_t run = json_get_int(answer, "run");
     json_decref(answer);
@@ -101,35 +95,63 @@ static bool post(Client *client, int64_t run, const char *tail, json_t *body, Er
     return answer != NULL;
 }
 
-static bool send_batch(Batch *batch, Error *err)
+static bool send_batch(Submission *submission, Error *err)
 {
-    json_t *body = json_pack("{sIso}", "first", (json_int_t)batch->sent, "jobs", batch->jobs);
+    json_t *body = json_pack("{sIso}", "first", (json_int_t)submission->sent, "jobs", submission->jobs);
 
-    batch->sent += (int64_t)json_array_size(batch->jobs);
-    batch->jobs = json_array();
-    batch->bytes = 0;
-    return post(batch->client, batch->run, "jobs", body, err) && (!signals_stop_request() || error_system(err, "interrupted"));
+    submission->sent += (int64_t)json_array_size(submission->jobs);
+    submission->jobs = NULL;
+    submission->bytes = 0;
+    return post(submission->client, submission->run, "jobs", body, err) && (!signals_stop_request() || error_system(err, "interrupted"));
 }
 
-static bool add_job(void *context, json_t *job, Error *err)
+bool submit_open(Submission *submission, Client *client, const Options *options, const Plan *plan, json_t *fields,
+                 Error *err)
 {
-    Batch *batch = context;
+    *submission = (Submission){.client = client, .run = create_run(client, options, plan, fields, err)};
+    json_decref(fields);
+    return submission->run != 0;
+}
 
-    batch->bytes += json_dumpb(job, NULL, 0, JSON_COMPACT);
-    json_array_append_new(batch->jobs, job);
-    return batch->bytes < BATCH_BYTES || send_batch(batch, err);
+bool submit_job(void *context, json_t *job, Error *err)
+{
+    Submission *submission = context;
+
+    submission->jobs = submission->jobs ? submission->jobs : json_array();
+    submission->bytes += json_dumpb(job, NULL, 0, JSON_COMPACT);
+    json_array_append_new(submission->jobs, job);
+    return submission->bytes < BATCH_BYTES || send_batch(submission, err);
+}
+
+bool submit_start(Submission *submission, const Plan *plan, Error *err)
+{
+    size_t files = json_object_size(inputs_paths(plan->inputs));
+    bool has_new_files = files > submission->files;
+
+    submission->files = files;
+    return (!has_new_files || client_send_files(submission->client, submission->run, inputs_paths(plan->inputs), err)) &&
+           (!submission->jobs || send_batch(submission, err)) &&
+           (!has_new_files || post(submission->client, submission->run, "start",
+                                   json_pack("{sO}", "sources", inputs_sources(plan->inputs)), err));
+}
+
+void submit_cancel(Submission *submission, const char *reason)
+{
+    Error unused;
+
+    if (submission->run)
+        post(submission->client, submission->run, "cancel", json_pack("{so}", "reason", json_text(reason)), &unused);
+    json_decref(submission->jobs);
+    submission->jobs = NULL;
 }
 
 int64_t submit_plan(Client *client, const Options *options, const Plan *plan, Error *err)
 {
-    Batch batch = {.client = client, .run = create_run(client, options, plan, err), .jobs = json_array()};
-    bool ok = batch.run && plan_emit(plan, add_job, &batch, err) && send_batch(&batch, err) &&
-              client_send_files(client, batch.run, inputs_paths(plan->inputs), err) &&
-              post(client, batch.run, "start", json_pack("{sO}", "sources", inputs_sources(plan->inputs)), err);
-    Error unused;
+    Submission submission;
 
-    if (batch.run && !ok)
-        post(client, batch.run, "cancel", json_pack("{so}", "reason", json_sprintf("its submission failed")), &unused);
-    json_decref(batch.jobs);
-    return ok ? batch.run : 0;
+    if (submit_open(&submission, client, options, plan, json_pack("{ss}", "kind", plan->probes_only ? "check" : "run"), err) &&
+        plan_emit(plan, submit_job, &submission, err) && submit_start(&submission, plan, err))
+        return submission.run;
+    submit_cancel(&submission, "its submission failed");
+    return 0;
 }

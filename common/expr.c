@@ -355,3 +355,8 @@ bool expr_constant(const char *text, Value *result, Error *err)
     arena_free(arena);
     return ok;
 }
+
+bool expr_reads(const Expr *expr, size_t slot)
+{
+    return expr && (expr->kind == NAME ? expr->slot == slot : expr_reads(expr->left, slot) || expr_reads(expr->right, slot));
+}

@@ -22,4 +22,7 @@ bool expr_evaluate(const Expr *expr, const Value *values, Value *result, Error *
 /* A number, or arithmetic on numbers. */
 bool expr_constant(const char *text, Value *result, Error *err);
 
+/* Whether it reads the name at this position. */
+bool expr_reads(const Expr *expr, size_t slot);
+
 #endif

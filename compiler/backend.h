@@ -8,6 +8,9 @@
 #include "common/passes.h"
 #include "common/vec.h"
 
+/* What `specialize` takes every buffer to be aligned to. */
+enum { BUFFER_ALIGN = 256 };
+
 /* What is known of one kernel argument. Every buffer is distinct from the others and aligned to 256 bytes. */
 typedef struct {
     enum { FACT_UNKNOWN, FACT_SCALAR, FACT_BUFFER } kind;

@@ -150,8 +150,6 @@ typedef struct {
     bool vendor_spilling;  /* .pragma "enable_smem_spilling" */
 } Function;
 
-enum { BUFFER_ALIGN = 256 };
-
 /* The instruction may be removed, and others put before it, on the way. */
 #define FOR_EACH_INSTR(instr, block)                                                                \
     for (Instr *instr = (block)->first, *instr##_next; instr && (instr##_next = instr->next, true); \

@@ -148,8 +148,8 @@ static bool read_flags(Arena *arena, Case *c, Error *err)
 
     VEC_FOR_EACH (item, items) {
         if (text_equal((*item)->text, "auto"))
-            return yaml_error(err, *item, "this version of kfarm does not support 'flags: auto'; list the flags");
-        if (!add_axis(arena, c, AXIS_FLAGS, "flags", *item, err))
+            c->auto_flags = true;
+        else if (!add_axis(arena, c, AXIS_FLAGS, "flags", *item, err))
             return false;
     }
     return true;

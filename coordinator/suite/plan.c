@@ -27,6 +27,8 @@ typedef struct {
     int64_t position, probe_position; /* probes count down from -1 */
     VEC(Group) groups;
     json_t *ids;
+    size_t most_tasks; /* in one job */
+    bool probes;
 } Planner;
 
 static json_t *new_shell(const Planner *planner, Target on, bool probe)
@@ -66,7 +68,7 @@ static bool start_group(Planner *planner, Arena *arena, Group *group, Error *err
     if (point->c->reference && variant_launches(&baseline))
         json_object_set_new(group->shell, "reference", record_encode(&variant_record, &reference));
     /* One target's probes serve all; a case that is only compiled needs none, having no arguments to check. */
-    if (planner->needs != planner->plan->targets.items || !(variant_launches(&baseline) || planner->plan->probes_only))
+    if (!planner->probes || !(variant_launches(&baseline) || planner->plan->probes_only))
         return true;
     return emit_probe(planner, point->c, json_object_get(group->shell, "baseline"), err) &&
            emit_probe(planner, point->c, json_object_get(group->shell, "reference"), err);
@@ -114,7 +116,7 @@ static bool add_task(Planner *planner, Group *group, const Point *point, const V
     json_array_append_new(group->tasks, json_pack("{sIsoso}", "position", (json_int_t)planner->position++, "variant",
                                                   record_encode(&variant_record, variant), "identity", identity));
     group->files += variant->files.count;
-    return (json_array_size(group->tasks) < job_tasks[group->on] && group->files < MAX_JOB_FILES) ||
+    return (json_array_size(group->tasks) < MIN(job_tasks[group->on], planner->most_tasks) && group->files < MAX_JOB_FILES) ||
            flush(planner, group, err);
 }
 
@@ -136,10 +138,8 @@ static bool visit(void *context, const Point *point, Error *err)
     return ok;
 }
 
-static bool plan_case(Planner *planner, const Case *c, Error *err)
+static bool finish_case(Planner *planner, bool ok, Error *err)
 {
-    planner->ids = json_object();
-    bool ok = space_walk(c, planner->plan->sizes, visit, planner, err);
     VEC_FOR_EACH (group, planner->groups) {
         ok = ok && flush(planner, group, err);
         json_decref(group->shell);
@@ -148,6 +148,12 @@ static bool plan_case(Planner *planner, const Case *c, Error *err)
     VEC_FREE(planner->groups);
     json_decref(planner->ids);
     return ok;
+}
+
+static bool plan_case(Planner *planner, const Case *c, Error *err)
+{
+    planner->ids = json_object();
+    return finish_case(planner, space_walk(c, planner->plan->sizes, visit, planner, err), err);
 }
 
 static bool plan_target(Planner *planner, Error *err)
@@ -190,16 +196,41 @@ bool plan_validate(const Plan *plan, uint64_t *variants, Error *err)
     return plan_target(&planner, err);
 }
 
+Resolver plan_resolver(const Plan *plan, const Needs *needs)
+{
+    return (Resolver){
+        .inputs = plan->inputs, .launches = needs->on != TARGET_NONE, .for_time_model = needs->on == TARGET_SIM};
+}
+
 bool plan_emit(const Plan *plan, JobSink *sink, void *context, Error *err)
 {
-    Planner planner = {.plan = plan, .sink = sink, .context = context};
+    Planner planner = {.plan = plan, .sink = sink, .context = context, .most_tasks = MAX_JOB_TASKS};
 
     VEC_FOR_EACH (needs, plan->targets) {
         planner.needs = needs;
-        planner.resolver = (Resolver){
-            .inputs = plan->inputs, .launches = needs->on != TARGET_NONE, .for_time_model = needs->on == TARGET_SIM};
+        planner.probes = needs == plan->targets.items;
+        planner.resolver = plan_resolver(plan, needs);
         if (!plan_target(&planner, err))
             return false;
     }
     return true;
+}
+
+bool plan_emit_wave(const Plan *plan, Wave *wave, JobSink *sink, void *context, Error *err)
+{
+    Planner planner = {.plan = plan,
+                       .needs = plan->targets.items,
+                       .resolver = plan_resolver(plan, plan->targets.items),
+                       .sink = sink,
+                       .context = context,
+                       .position = wave->position,
+                       .ids = json_object(),
+                       .most_tasks = wave->most_tasks,
+                       .probes = wave->probes};
+    bool ok = true;
+
+    VEC_FOR_EACH (point, wave->points)
+        ok = ok && visit(&planner, point, err);
+    wave->position = planner.position;
+    return finish_case(&planner, ok, err);
 }

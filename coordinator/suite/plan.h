@@ -34,4 +34,16 @@ typedef bool JobSink(void *context, json_t *job, Error *err);
 
 bool plan_emit(const Plan *plan, JobSink *sink, void *context, Error *err);
 
+Resolver plan_resolver(const Plan *plan, const Needs *needs);
+
+/* Some points of one case, which a search has chosen, for the plan's first target. */
+typedef struct {
+    VEC(Point) points;
+    int64_t position;  /* in the run, of the next task */
+    size_t most_tasks; /* in one job */
+    bool probes;
+} Wave;
+
+bool plan_emit_wave(const Plan *plan, Wave *wave, JobSink *sink, void *context, Error *err);
+
 #endif

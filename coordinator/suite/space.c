@@ -64,7 +64,7 @@ bool point_resize(const Point *point, SizeSet sizes, Point *resized, Error *err)
     return bind_sizes(resized, err);
 }
 
-static bool check_constraints(const Point *point, bool *allowed, Error *err)
+bool point_is_allowed(const Point *point, bool *allowed, Error *err)
 {
     Value verdict = value_of_integer(1);
 
@@ -81,7 +81,7 @@ static bool descend(Walk *walk, size_t index)
     const Case *c = point->c;
     bool allowed = true;
 
-    if (index == c->named_axes && !check_constraints(point, &allowed, walk->err))
+    if (index == c->named_axes && !point_is_allowed(point, &allowed, walk->err))
         return false;
     if (!allowed)
         return true;
@@ -113,12 +113,14 @@ static double product_of(const Case *c, AxisKind first, AxisKind last)
 static bool run_walk(Walk *walk)
 {
     const Case *c = walk->point.c;
-    double points = product_of(c, AXIS_PARAM, AXIS_VAR);
+    double points = 1;
 
+    for (size_t i = 0; i < c->named_axes; i++)
+        points *= walk->pinned[i] ? 1 : (double)c->axes.items[i].choices.count;
     if (points > MAX_LISTED_POINTS)
         return yaml_error(walk->err, c->node,
                           "the params of '%s' have %.3g combinations, over the limit of %d; pin "
-                          "some with --set",
+                          "some with --set, or search them with `kfarm tune`",
                           c->name, points, MAX_LISTED_POINTS);
     if (!bind_sizes(&walk->point, walk->err) || !descend(walk, 0))
         return false;

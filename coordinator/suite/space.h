@@ -16,6 +16,9 @@ typedef struct {
 
 Backend point_backend(const Point *point);
 
+/* Evaluates the constraints. */
+bool point_is_allowed(const Point *point, bool *allowed, Error *err);
+
 /* The same choices at another set of sizes. */
 bool point_resize(const Point *point, SizeSet sizes, Point *resized, Error *err);
 

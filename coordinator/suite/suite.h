@@ -76,6 +76,7 @@ typedef struct {
     ArgSpecs args, globals;
     VEC(LimitSpec) limits;
     bool cold_l2;
+    bool auto_flags; /* `tune` adds the built-in flag space */
 } Case;
 
 struct Suite {

@@ -1,0 +1,164 @@
+#include "cli/tune/waves.h"
+
+#include "cli/tune/history.h"
+#include "common/clock.h"
+#include "common/status.h"
+
+#include <math.h>
+
+/* A wave's size follows from the budget alone, never from the machine, so that a seed means the same anywhere. */
+enum { WAVES_PER_BUDGET = 16, TRIALS_PER_GROWTH = 8, SMALLEST_WAVE = 2, LARGEST_WAVE = 64, BLIND_WAVE = 256 };
+enum { JOBS_PER_WAVE = 8 };
+
+/* With a budget for every variant, the order matters only against a clock. */
+static bool learns(const Tuner *tuner)
+{
+    const Domain *domain = &tuner->variants.domain;
+    const Settings *settings = &tuner->settings;
+
+    return settings->strategy == STRATEGY_MODEL &&
+           (!domain->is_listed || settings->budget < domain->rows.count || isfinite(settings->seconds));
+}
+
+static size_t wave_size(const Tuner *tuner)
+{
+    const Settings *settings = &tuner->settings;
+    size_t planned = isfinite(settings->seconds) ? 0 : settings->budget / WAVES_PER_BUDGET;
+    size_t size = MAX(planned, tuner->ids.count / TRIALS_PER_GROWTH);
+
+    return settings->batch ? settings->batch : learns(tuner) ? MIN(MAX(size, SMALLEST_WAVE), LARGEST_WAVE) : BLIND_WAVE;
+}
+
+static bool has_budget(const Tuner *tuner)
+{
+    return json_object_size(tuner->asked) < tuner->settings.budget;
+}
+
+static bool must_stop(const Tuner *tuner)
+{
+    return tuner->cut_by || (clock_seconds() >= tuner->deadline && tuner_baseline_result(tuner));
+}
+
+/* Two axes of flags can spell one variant in two ways; it is run and counted once. */
+static void ask_for(Tuner *tuner, Wave *wave, const Point *point, const char *id)
+{
+    if (json_object_get(tuner->asked, id))
+        return;
+    json_set_bool(tuner->asked, id, true);
+    VEC_PUSH(NULL, wave->points, *point);
+}
+
+/* For the trial that the search has just started. */
+static bool add_trial(Tuner *tuner, Wave *wave, Error *err)
+{
+    Point point = tuner_point(tuner, tuner->ids.count);
+    json_t *identity = tuner_identify(tuner, &point, err);
+    const char *id = arena_strdup(tuner->arena, json_get_string(identity, "variant"));
+
+    if (!identity)
+        return false;
+    VEC_PUSH(tuner->arena, tuner->ids, id);
+    ask_for(tuner, wave, &point, id);
+    json_decref(identity);
+    return true;
+}
+
+static bool insist(Tuner *tuner, Wave *wave, const Level *levels, Error *err)
+{
+    return !has_budget(tuner) || !search_insist(tuner->search, levels) || add_trial(tuner, wave, err);
+}
+
+static bool send(Tuner *tuner, Wave *wave, Error *err)
+{
+    wave->position = tuner->position;
+    wave->probes = tuner->submission.sent == 0;
+    wave->most_tasks = 1 + wave->points.count / JOBS_PER_WAVE;
+    bool ok = plan_emit_wave(&tuner->plan, wave, submit_job, &tuner->submission, err) &&
+              submit_start(&tuner->submission, &tuner->plan, err);
+    tuner->position = wave->position;
+    wave->points.count = 0;
+    return ok;
+}
+
+/* The baseline, and then the same on the other backend: that one change is the likeliest to pay. */
+static bool add_baseline(Tuner *tuner, Wave *wave, Error *err)
+{
+    const Variants *variants = &tuner->variants;
+    const Axis *backend = &variants->baseline.c->axes.items[variants->backend_axis];
+    Point point = variants->baseline;
+    Level levels[MAX_SEARCH_AXES];
+    bool ok = !variants_locate(variants, &point, levels) || insist(tuner, wave, levels, err);
+
+    ask_for(tuner, wave, &point, json_get_string(tuner->baseline, "variant"));
+    VEC_FOR_EACH (choice, backend->choices) {
+        point.choices[variants->backend_axis] = choice;
+        ok = ok && (!learns(tuner) || !variants_locate(variants, &point, levels) || insist(tuner, wave, levels, err));
+    }
+    return ok;
+}
+
+/* Which earlier results are from elsewhere is known only once the baseline has named the device. */
+static bool add_leaders(Tuner *tuner, Wave *wave, Error *err)
+{
+    PointSet leaders = {.width = tuner->variants.domain.axes.count};
+    json_t *history = history_fetch(tuner, err);
+    bool ok = history && send(tuner, wave, err);
+
+    while (ok && json_array_size(history) && !tuner_baseline_result(tuner) && !tuner->cut_by)
+        ok = tuner_wait(tuner, err);
+    history_choose_leaders(tuner, history, &leaders);
+    for (size_t i = 0; i < leaders.count; i++)
+        ok = ok && insist(tuner, wave, points_at(&leaders, i), err);
+    points_clear(&leaders);
+    json_decref(history);
+    return ok;
+}
+
+static bool fill(Tuner *tuner, Wave *wave, Error *err)
+{
+    for (size_t size = wave_size(tuner);
+         wave->points.count < size && has_budget(tuner) && search_propose(tuner->search);)
+        if (!add_trial(tuner, wave, err))
+            return false;
+    if (tuner->variants.failed)
+        *err = tuner->variants.failure;
+    return !tuner->variants.failed;
+}
+
+/* Waits for the trials from `first` to before `end`. If the farm could run none of them, it will not run the next. */
+static bool collect(Tuner *tuner, size_t first, size_t end, Error *err)
+{
+    size_t not_run = 0;
+
+    for (size_t trial = first; trial < end; trial++) {
+        while (!(tuner_result(tuner, trial) && tuner_baseline_result(tuner)) && !must_stop(tuner))
+            if (!tuner_wait(tuner, err))
+                return false;
+        tuner_tell(tuner, trial);
+        not_run += text_equal(json_get_text(tuner_result(tuner, trial), "status"), status_name(STATUS_NOT_RUN));
+    }
+    if (not_run && not_run == end - first)
+        tuner->cut_by = json_get_string(tuner_result(tuner, first), "message");
+    return true;
+}
+
+bool waves_run(Tuner *tuner, Error *err)
+{
+    size_t told = tuner->ids.count;
+    bool warm = learns(tuner) && !told && !option_text(tuner->options, OPTION_NO_WARM_START);
+    Wave wave = {0};
+    bool ok = add_baseline(tuner, &wave, err) && (!warm || add_leaders(tuner, &wave, err));
+
+    for (size_t earlier = told; ok && !must_stop(tuner); earlier = tuner->ids.count) {
+        ok = fill(tuner, &wave, err) && send(tuner, &wave, err) && collect(tuner, told, earlier, err);
+        told = earlier;
+        if (told == tuner->ids.count)
+            break;
+    }
+    while (ok && !tuner_baseline_result(tuner) && !tuner->cut_by)
+        ok = tuner_wait(tuner, err);
+    for (; ok && told < tuner->ids.count; told++)
+        tuner_tell(tuner, told);
+    VEC_FREE(wave.points);
+    return ok;
+}

@@ -1,0 +1,243 @@
+#include "cli/tune/winner.h"
+
+#include "common/embed.h"
+#include "common/file.h"
+#include "common/log.h"
+#include "common/path.h"
+#include "compiler/backend.h"
+#include "compiler/toolchain/entry.h"
+#include "results/export.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+EMBED_FILE(winner_header_start, "cli/tune/templates/winner.h.in");
+EMBED_FILE(winner_example, "cli/tune/templates/example.c.in");
+
+typedef struct {
+    const char *stem; /* of its files, and of its names in the header */
+    const Contender *contender;
+    Variant variant;
+    const char *ptx;
+    bool has_cubin;
+} Kernel;
+
+typedef struct {
+    const Tuner *tuner;
+    Arena *arena;
+    const char *folder;
+    Error *err;
+} Exporter;
+
+/* Leaves the text empty. */
+static bool write_file(const Exporter *exporter, const char *name, Text *text)
+{
+    bool ok = file_write(path_join(exporter->arena, exporter->folder, name), text_string(text), text->length,
+                         FILE_PLAIN, exporter->err);
+
+    text_free(text);
+    return ok;
+}
+
+static bool fetch(const Exporter *exporter, const char *hash, Text *bytes)
+{
+    json_t *answer =
+        client_get(exporter->tuner->client, arena_printf(exporter->arena, "artefacts/%s", hash), NULL, exporter->err);
+    bool ok = answer != NULL;
+
+    for (const char *hex = json_get_string(answer, "hex"); hex[0] && hex[1]; hex += 2)
+        text_add_bytes(bytes, &(unsigned char){(unsigned char)strtoul((char[]){hex[0], hex[1], '\0'}, NULL, 16)}, 1);
+    json_decref(answer);
+    return ok;
+}
+
+/* So that no file of an earlier export passes for part of this one. */
+static void remove_code(const Exporter *exporter, const char *stem)
+{
+    unlink(arena_printf(exporter->arena, "%s/%s.ptx", exporter->folder, stem));
+    unlink(arena_printf(exporter->arena, "%s/%s.cubin", exporter->folder, stem));
+}
+
+/* Writes the very code that was checked. */
+static bool write_code(const Exporter *exporter, Kernel *kernel)
+{
+    const json_t *result = kernel->contender->result;
+    const char *ptx_hash = json_get_text(result, "ptx_hash"), *cubin_hash = json_get_text(result, "cubin_hash");
+    Point point = verdict_point(exporter->tuner, kernel->contender);
+    Resolver resolver = {.inputs = exporter->tuner->plan.inputs, .launches = true};
+    Text code = {0};
+
+    if (!ptx_hash)
+        return error_system(exporter->err, "the %s's code was too large to be stored; `kfarm compile` builds it",
+                            kernel->stem);
+    if (!resolve_variant(exporter->arena, &resolver, &point, &kernel->variant, exporter->err) ||
+        !fetch(exporter, ptx_hash, &code))
+        return false;
+    kernel->ptx = arena_strdup(exporter->arena, text_string(&code));
+    kernel->has_cubin = cubin_hash != NULL;
+    return write_file(exporter, arena_printf(exporter->arena, "%s.ptx", kernel->stem), &code) &&
+           (!cubin_hash || (fetch(exporter, cubin_hash, &code) &&
+                            write_file(exporter, arena_printf(exporter->arena, "%s.cubin", kernel->stem), &code)));
+}
+
+/* In the form of nvcc's --options-file, which a shell reads the same way. */
+static void add_flags(const Kernel *kernel, Text *text)
+{
+    text_printf(text, "-arch=%s", json_get_string(kernel->contender->result, "arch"));
+    VEC_FOR_EACH (flag, kernel->variant.flags) {
+        bool quoted = strpbrk(*flag, " \t\"'\\$`;&|<>()*?[]#~{}") != NULL;
+        text_add(text, quoted ? " \"" : " ");
+        for (const char *c = *flag; *c; c++)
+            text_printf(text, strchr("\"\\$`", *c) ? "\\%c" : "%c", *c);
+        text_add(text, quoted ? "\"" : "");
+    }
+}
+
+static const char *c_string(Arena *arena, const char *string)
+{
+    Text text = {0};
+
+    text_add(&text, "\"");
+    for (const unsigned char *c = (const unsigned char *)string; *c; c++)
+        text_printf(&text, isprint(*c) && !strchr("\"\\?", *c) ? "%c" : "\\%03o", *c);
+    text_add(&text, "\"");
+    return text_finish(&text, arena);
+}
+
+/* `specialize` fixes every scalar but those that the PTX declares as floats. */
+static bool is_assumed(Arena *arena, const Kernel *kernel, size_t index)
+{
+    Error unused;
+
+    if (!verdict_is_specialised(kernel->contender))
+        return false;
+    const PtxModule *module = dtype_is_float(kernel->variant.launch.args.items[index].type)
+                                  ? ptx_parse(arena, "PTX", kernel->ptx, &unused)
+                                  : NULL;
+    const PtxFunction *entry =
+        module ? entry_find(arena, module, json_get_string(kernel->contender->result, "symbol"), &unused) : NULL;
+    return !entry || index >= entry->params.count || ptx_type_class(entry->params.items[index]->type) != CLASS_FLOAT;
+}
+
+static void declare_kernel(Arena *arena, const Kernel *kernel, Text *text)
+{
+    const Launch *launch = &kernel->variant.launch;
+    Dim3 grid = launch->grid, block = launch->block;
+
+    text_printf(text, "\nstatic const KfarmArg kfarm_%s_args[] = {\n", kernel->stem);
+    VEC_FOR_EACH (arg, launch->args)
+        text_printf(text, "    {%s, %" PRIu64 "u, %zu, 0x%" PRIx64 "u, %d},\n", c_string(arena, arg->name),
+                    arg_bytes(arg), arg->count ? sizeof(uint64_t) : dtype_size(arg->type), arg->bits,
+                    is_assumed(arena, kernel, (size_t)(arg - launch->args.items)));
+    text_printf(text, "    {NULL, 0, 0, 0, 0},\n};\n\nstatic const KfarmKernel kfarm_%s = {\n", kernel->stem);
+    text_printf(text, "    \"%s.%s\", %s,\n", kernel->stem, kernel->has_cubin ? "cubin" : "ptx",
+                c_string(arena, json_get_string(kernel->contender->result, "symbol")));
+    text_printf(text, "    {%u, %u, %u}, {%u, %u, %u}, %u,\n", grid.x, grid.y, grid.z, block.x, block.y, block.z,
+                launch->shared_bytes);
+    text_printf(text, "    %d, %d, kfarm_%s_args,\n};\n", verdict_is_specialised(kernel->contender), BUFFER_ALIGN,
+                kernel->stem);
+}
+
+static bool write_header(const Exporter *exporter, const Kernel *winner, const Kernel *fallback)
+{
+    Point point = verdict_point(exporter->tuner, winner->contender);
+    Text text = {0};
+
+    text_add(&text, winner_header_start);
+    declare_kernel(exporter->arena, winner, &text);
+    if (fallback) {
+        declare_kernel(exporter->arena, fallback, &text);
+        text_add(&text, "\n#define KFARM_HAS_FALLBACK 1\n");
+    }
+    text_add(
+        &text,
+        "\n/* The winner's params, as its source was compiled with them, and its vars. */\n#ifndef KFARM_NO_PARAMS\n");
+    for (size_t i = 0; i < point.c->named_axes; i++)
+        text_printf(&text, "#define %s%s %s\n", point.c->axes.items[i].kind == AXIS_VAR ? "KFARM_VAR_" : "",
+                    point.c->axes.items[i].name, point.choices[i]->text);
+    text_add(&text, "#endif\n\n#endif\n");
+    return write_file(exporter, "winner.h", &text);
+}
+
+static json_t *list_assumptions(Arena *arena, const Kernel *kernel)
+{
+    const Launch *launch = &kernel->variant.launch;
+    json_t *list = json_array();
+
+    if (kernel->variant.backend == BACKEND_EMBEDDED)
+        json_array_append_new(list,
+                              json_sprintf("block = %u, %u, %u, with %u bytes of dynamic shared memory",
+                                           launch->block.x, launch->block.y, launch->block.z, launch->shared_bytes));
+    if (verdict_is_specialised(kernel->contender))
+        json_array_append_new(list, json_sprintf("grid = %u, %u, %u", launch->grid.x, launch->grid.y, launch->grid.z));
+    VEC_FOR_EACH (arg, launch->args)
+        if (is_assumed(arena, kernel, (size_t)(arg - launch->args.items)))
+            json_array_append_new(
+                list,
+                json_text(arg->count ? arena_printf(arena, "%s is aligned to %d bytes and overlaps no other buffer",
+                                                    arg->name, BUFFER_ALIGN)
+                                     : arena_printf(arena, "%s = %s", arg->name,
+                                                    value_format(dtype_to_value(arg->type, arg->bits)).text)));
+    VEC_FOR_EACH (global, launch->globals)
+        if (global->frozen && kernel->variant.backend == BACKEND_EMBEDDED)
+            json_array_append_new(list, json_text(arena_printf(arena, "the host never rewrites %s", global->name)));
+    return list;
+}
+
+static json_t *describe_kernel(Arena *arena, const Kernel *kernel)
+{
+    json_t *described = json_copy(kernel->contender->result);
+    Text flags = {0};
+
+    add_flags(kernel, &flags);
+    json_set_text(described, "nvcc_flags", text_finish(&flags, arena));
+    json_object_set_new(described, "assumptions", list_assumptions(arena, kernel));
+    return described;
+}
+
+static bool write_descriptions(const Exporter *exporter, const Kernel *winner, const Kernel *fallback)
+{
+    json_t *described = describe_kernel(exporter->arena, winner);
+    Text text = {0};
+
+    json_object_set_new(described, "fallback", fallback ? describe_kernel(exporter->arena, fallback) : json_null());
+    export_json(described, &text);
+    json_decref(described);
+    if (!write_file(exporter, "winner.json", &text))
+        return false;
+    add_flags(winner, &text);
+    text_add(&text, "\n");
+    if (!write_file(exporter, "winner.flags", &text))
+        return false;
+    text_add(&text, winner_example);
+    return write_file(exporter, "example.c", &text) && write_header(exporter, winner, fallback);
+}
+
+bool winner_export(const Tuner *tuner, const Verdict *verdict, const char *folder, Error *err)
+{
+    Exporter exporter = {tuner, tuner->arena, folder, err};
+    Kernel winner = {"winner", .contender = verdict->ranking.items}, general = {.stem = "fallback"};
+    bool specialised = verdict_is_specialised(winner.contender);
+
+    VEC_FOR_EACH (contender, verdict->ranking)
+        if (specialised && !general.contender && !verdict_is_specialised(contender))
+            general.contender = contender;
+    const Kernel *fallback = general.contender ? &general : NULL;
+    remove_code(&exporter, winner.stem);
+    remove_code(&exporter, general.stem);
+    if (!write_code(&exporter, &winner) || (fallback && !write_code(&exporter, &general)) ||
+        !write_descriptions(&exporter, &winner, fallback))
+        return false;
+    if (specialised && !fallback)
+        log_warning("no general variant was correct, so the export has no fallback");
+    if (specialised && tuner->plan.sizes == SIZES_SIM)
+        log_warning("the winner was specialised for the sim sizes, at which it was checked; --sizes gpu searches at "
+                    "the others");
+    fprintf(stderr, "Wrote the winner to %s%s\n", folder,
+            winner.variant.backend == BACKEND_EMBEDDED
+                ? "; it is the embedded backend's, so use its PTX or cubin: the flags alone do not give it"
+                : "");
+    return true;
+}

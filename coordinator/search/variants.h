@@ -1,0 +1,30 @@
+/* A case's variants as the domain of a search: an axis for each of the case's, and a rule for each constraint. */
+#ifndef COORDINATOR_SEARCH_VARIANTS_H
+#define COORDINATOR_SEARCH_VARIANTS_H
+
+#include "common/json.h"
+#include "coordinator/search/domain.h"
+#include "coordinator/suite/space.h"
+
+/* It must not move, since the domain points back at it. The caller clears the domain's rows. */
+typedef struct {
+    Domain domain;
+    Point baseline;
+    Point at[SIZES_COUNT]; /* where constraints are evaluated: the run's sizes, and those of the estimate */
+    size_t size_sets, backend_axis;
+    bool failed; /* a constraint could not be evaluated, at any time since the start; `failure` says why */
+    Error failure;
+} Variants;
+
+/* With `estimated`, a variant must also be allowed at the gpu sizes. Fixes the case's baseline. */
+bool variants_open(Arena *arena, Case *c, SizeSet sizes, bool estimated, Variants *variants, Error *err);
+
+Point variants_point(const Variants *variants, const Level *levels);
+
+/* Each gives false if the domain lacks it. The baseline may lie outside, as under `backend: embedded`. */
+bool variants_locate(const Variants *variants, const Point *point, Level *levels);
+
+/* The point with a result's params. Flags, passes or a backend that the case lacks become its first choice. */
+bool variants_find(const Variants *variants, const json_t *result, Level *levels);
+
+#endif

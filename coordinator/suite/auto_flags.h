@@ -1,0 +1,11 @@
+/* The built-in flag space. It holds only what leaves a kernel's results and its callers' freedom alone: so no fast
+ * math, no ptxas -O0 (which stops contraction), no --restrict and no `specialize`. */
+#ifndef COORDINATOR_SUITE_AUTO_FLAGS_H
+#define COORDINATOR_SUITE_AUTO_FLAGS_H
+
+#include "coordinator/suite/suite.h"
+
+/* Adds an axis for each setting that the case does not make itself. The first choice of each is the default. */
+void auto_flags_add(Arena *arena, Case *c);
+
+#endif
