@@ -72,7 +72,8 @@ static void fail_to_start(Agent *agent, Lane *lane, const char *cause)
         agent->failed = !error_system(&agent->failure, "the simulator's worker cannot start: %s", cause);
         return;
     }
-    log_warning("the GPU %s (%s) is out of service until this agent restarts: %s", lane->gpu->uuid, lane->gpu->name, cause);
+    log_warning("the GPU %s (%s) is out of service until this agent restarts: %s", lane->gpu->uuid, lane->gpu->name,
+                cause);
     lane->gpu->out_of_service = agent->offer_changed = true;
     if (lane->job)
         lane->job->needs_release = true;
@@ -98,8 +99,9 @@ static void poll_lane(Agent *agent, Lane *lane)
     } else if (task && event == WORKER_TIMED_OUT) {
         conclude_with(agent, lane, task, STATUS_TIMEOUT, "its worker stopped answering");
     } else if (task && ++task->strikes >= MAX_STRIKES) {
-        conclude_with(agent, lane, task, STATUS_FAULT,
-                      arena_printf(task->job->arena, "the launch failed in %d workers in a row: %s", MAX_STRIKES, cause.text));
+        conclude_with(
+            agent, lane, task, STATUS_FAULT,
+            arena_printf(task->job->arena, "the launch failed in %d workers in a row: %s", MAX_STRIKES, cause.text));
     }
     lane->starting = false;
     message_clear(&reply);
@@ -116,7 +118,8 @@ static void start_worker(Agent *agent, Lane *lane)
                               .gpu_index = (unsigned)(lane->gpu - agent->inventory.offer.gpus.items),
                               .gpu_uuid = lane->gpu->uuid};
     else
-        setup.confinement = agent_confinement(arena, agent, arena_printf(arena, "sim-%td", lane - agent->lanes.items), NULL);
+        setup.confinement =
+            agent_confinement(arena, agent, arena_printf(arena, "sim-%td", lane - agent->lanes.items), NULL);
     lane->judged = (Hash){0};
     lane->starting = worker_start(&lane->worker, &setup, &err);
     if (!lane->starting)
@@ -129,7 +132,7 @@ static unsigned thread_share(const Agent *agent)
 {
     unsigned simulating = 0;
 
-    VEC_FOR_EACH(lane, agent->lanes)
+    VEC_FOR_EACH (lane, agent->lanes)
         simulating += !lane->gpu && lane->job;
     return MAX(agent->config->jobs / MAX(simulating, 1), 1);
 }
@@ -171,7 +174,7 @@ static Task *next_task(Lane *lane)
     }
     if (job->baseline && job->baseline->state != TASK_FAILED)
         return job->baseline;
-    VEC_FOR_EACH(task, job->tasks)
+    VEC_FOR_EACH (task, job->tasks)
         if ((*task)->owed && (*task)->state == TASK_BUILT)
             return *task;
     return NULL;
@@ -179,7 +182,7 @@ static Task *next_task(Lane *lane)
 
 static void take_job(Agent *agent, Lane *lane)
 {
-    VEC_FOR_EACH(job, agent->jobs) {
+    VEC_FOR_EACH (job, agent->jobs) {
         const Needs *needs = &(*job)->needs;
         bool suits = lane->gpu ? needs->on == TARGET_GPU && gpu_runs(lane->gpu, needs->arch) : needs->on == TARGET_SIM;
         if (suits && !(*job)->has_lane && (*job)->owed) {
@@ -217,7 +220,7 @@ static void advance_lane(Agent *agent, Lane *lane)
 void lanes_advance(Agent *agent)
 {
     timings_trim(agent);
-    VEC_FOR_EACH(lane, agent->lanes) {
+    VEC_FOR_EACH (lane, agent->lanes) {
         poll_lane(agent, lane);
         advance_lane(agent, lane);
     }
@@ -225,7 +228,7 @@ void lanes_advance(Agent *agent)
 
 void lanes_leave(Agent *agent, const Job *job)
 {
-    VEC_FOR_EACH(lane, agent->lanes) {
+    VEC_FOR_EACH (lane, agent->lanes) {
         if (lane->job != job)
             continue;
         if (lane->task)

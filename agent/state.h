@@ -26,7 +26,7 @@ typedef struct {
     Task *task;
     bool starting;
     unsigned failed_starts;
-    Hash judged;          /* whose outputs its worker holds */
+    Hash judged; /* whose outputs its worker holds */
     char judge_warning[256];
 } Lane;
 
@@ -42,8 +42,8 @@ typedef struct {
     VEC(Job *) jobs;
     VEC(Bench) benches;
     VEC(Lane) lanes;
-    json_t *fetches; /* hash: {"job", "offset"} while it comes, or {"error"} */
-    json_t *timings; /* see agent/timings.h */
+    json_t *fetches;       /* hash: {"job", "offset"} while it comes, or {"error"} */
+    json_t *timings;       /* see agent/timings.h */
     uint64_t stored_bytes; /* since the store was last trimmed */
     bool failed;           /* the machine cannot go on, and `failure` says why */
     Error failure;

@@ -17,8 +17,8 @@ typedef struct {
     int (*run)(const Options *options, Error *err);
 } Command;
 
-extern const Command command_run, command_tune, command_check, command_compile, command_init, command_doctor, command_export,
-    command_compare, command_status, command_attach, command_cancel, command_coordinator, command_invite,
-    command_revoke, command_agent, command_calibrate;
+extern const Command command_run, command_tune, command_check, command_compile, command_init, command_doctor,
+    command_export, command_compare, command_status, command_attach, command_cancel, command_coordinator,
+    command_invite, command_revoke, command_agent, command_calibrate;
 
 #endif

@@ -4,11 +4,12 @@
 #include "cli/follow.h"
 #include "cli/output.h"
 #include "common/log.h"
+#include "results/t4.h"
 
 #include <inttypes.h>
 
-static const char *const format_names[] = {"json", "csv", "junit", NULL};
-static void (*const writers[])(const json_t *run, Text *out) = {export_json, export_csv, export_junit};
+static const char *const format_names[] = {"json", "csv", "junit", "t4", NULL};
+static void (*const writers[])(const json_t *run, Text *out) = {export_json, export_csv, export_junit, t4_export};
 
 static int export_run(const Options *options, Error *err)
 {

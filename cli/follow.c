@@ -62,7 +62,8 @@ json_t *follow_snapshot(Client *client, int64_t run, Error *err)
 
 static bool cancel(Client *client, int64_t run, const char *reason, Error *err)
 {
-    json_t *answer = client_post(client, client_run_path(run, "cancel").text, json_pack("{so}", "reason", json_text(reason)), err);
+    json_t *answer =
+        client_post(client, client_run_path(run, "cancel").text, json_pack("{so}", "reason", json_text(reason)), err);
 
     json_decref(answer);
     return answer != NULL;
@@ -72,8 +73,10 @@ static bool cancel(Client *client, int64_t run, const char *reason, Error *err)
 static bool let_time_pass(Client *client, int64_t run, bool owns_run, bool *cancelled, Error *err)
 {
     if (signals_stop_request() && !owns_run)
-        return error_system(err, "run %" PRId64 " goes on; `kfarm attach %" PRId64 "` follows it again and `kfarm cancel %"
-                            PRId64 "` ends it", run, run, run);
+        return error_system(err,
+                            "run %" PRId64 " goes on; `kfarm attach %" PRId64
+                            "` follows it again and `kfarm cancel %" PRId64 "` ends it",
+                            run, run, run);
     if (signals_stop_request() && !*cancelled)
         return (*cancelled = cancel(client, run, "the run was interrupted", err));
     if (client_wait(client, POLL_SECONDS, err))
@@ -120,7 +123,8 @@ json_t *follow_to_end(Client *client, int64_t run, bool owns_run, Progress *prog
     return NULL;
 }
 
-int follow_and_report(Client *client, const Options *options, int64_t run, bool owns_run, const char *summary, Error *err)
+int follow_and_report(Client *client, const Options *options, int64_t run, bool owns_run, const char *summary,
+                      Error *err)
 {
     json_t *whole = follow_to_end(client, run, owns_run, &(Progress){.summary = summary}, err);
 
@@ -131,7 +135,9 @@ int follow_and_report(Client *client, const Options *options, int64_t run, bool 
         output_json(whole);
     else
         report_run(options->arena, whole);
-    int status = !json_get_bool(whole, "complete") ? EXIT_INCOMPLETE : json_get_int(whole, "failed") ? EXIT_VARIANT_FAILED : EXIT_FINE;
+    int status = !json_get_bool(whole, "complete") ? EXIT_INCOMPLETE
+                 : json_get_int(whole, "failed")   ? EXIT_VARIANT_FAILED
+                                                   : EXIT_FINE;
     json_decref(whole);
     return status;
 }

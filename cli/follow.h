@@ -22,6 +22,7 @@ json_t *follow_named_run(const Options *options, Error *err);
 json_t *follow_to_end(Client *client, int64_t run, bool owns_run, Progress *progress, Error *err);
 
 /* Follows it, prints it as JSON or as a table, and gives the exit status. */
-int follow_and_report(Client *client, const Options *options, int64_t run, bool owns_run, const char *summary, Error *err);
+int follow_and_report(Client *client, const Options *options, int64_t run, bool owns_run, const char *summary,
+                      Error *err);
 
 #endif

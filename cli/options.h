@@ -41,7 +41,7 @@
     X(RESUME, "resume", "RUN", "go on with a search that was stopped, under its own options unless others are given") \
     X(EXPORT, "export", "DIR", "write the winner as flags, a header, JSON, PTX and a cubin") \
     X(REPLAY, "replay", "FILE", "search a measured table (CSV, or a Kernel Tuner cache) instead of a device") \
-    X(FORMAT, "format", "NAME", "csv, json or junit (default: json)") \
+    X(FORMAT, "format", "NAME", "csv, json, junit or t4 (default: json)") \
     X(OUTPUT, "output", "FILE", "write here instead of standard output; also -o") \
     X(DIR, "dir", "DIR", "the coordinator's folder") \
     X(LISTEN, "listen", "ENDPOINT", "tcp://ADDRESS:PORT for agents (default: tcp://127.0.0.1:7420)") \

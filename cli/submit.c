@@ -45,7 +45,8 @@ bool submit_prepare(const Options *options, Plan *plan, Error *err)
         !option_number(options, OPTION_TIMEOUT, 0.001, 1e6, &plan->options.timeout_seconds, err))
         return false;
     plan->options.memory_checks_only = checks == 1;
-    Selection selection = {options->values[OPTION_CASE], options->values[OPTION_SET], backend == BACKEND_COUNT ? NULL : &backend};
+    Selection selection = {options->values[OPTION_CASE], options->values[OPTION_SET],
+                           backend == BACKEND_COUNT ? NULL : &backend};
     return plan_load(arena, options->operands, &selection, &plan->suites, err);
 }
 
@@ -55,8 +56,10 @@ static void add_checkout(Arena *arena, const char *folder, json_t *fields)
     Text output = {0};
     int status = 0;
     Error unused;
-    bool found = git && process_run((const char *[]){git, "-C", folder, "rev-parse", "HEAD", "--abbrev-ref", "HEAD", NULL},
-                                    &output, &status, &unused) && status == 0;
+    bool found = git &&
+                 process_run((const char *[]){git, "-C", folder, "rev-parse", "HEAD", "--abbrev-ref", "HEAD", NULL},
+                             &output, &status, &unused) &&
+                 status == 0;
     char *lines = text_finish(&output, arena);
     const char *commit = strsep(&lines, "\n"), *branch = strsep(&lines, "\n");
 
@@ -71,9 +74,9 @@ static int64_t create_run(Client *client, const Options *options, const Plan *pl
     if (!option_number(options, OPTION_PRIORITY, -MAX_PRIORITY, MAX_PRIORITY, &priority, err) ||
         !option_number(options, OPTION_WAIT, 0, 1e9, &wait_seconds, err))
         return 0;
-    json_t *fields = json_pack("{sssososIso}", "key", hash_random().hex, "label",
-                               json_text(option_text(options, OPTION_LABEL)), "command", json_text(options->command_line),
-                               "priority", (json_int_t)priority, "wait_seconds", json_figure(wait_seconds));
+    json_t *fields = json_pack(
+        "{sssososIso}", "key", hash_random().hex, "label", json_text(option_text(options, OPTION_LABEL)), "command",
+        json_text(options->command_line), "priority", (json_int_t)priority, "wait_seconds", json_figure(wait_seconds));
     if (option_text(options, OPTION_COMMIT))
         json_set_text(fields, "commit", option_text(options, OPTION_COMMIT));
     else
@@ -102,7 +105,8 @@ static bool send_batch(Submission *submission, Error *err)
     submission->sent += (int64_t)json_array_size(submission->jobs);
     submission->jobs = NULL;
     submission->bytes = 0;
-    return post(submission->client, submission->run, "jobs", body, err) && (!signals_stop_request() || error_system(err, "interrupted"));
+    return post(submission->client, submission->run, "jobs", body, err) &&
+           (!signals_stop_request() || error_system(err, "interrupted"));
 }
 
 bool submit_open(Submission *submission, Client *client, const Options *options, const Plan *plan, json_t *fields,
@@ -129,7 +133,8 @@ bool submit_start(Submission *submission, const Plan *plan, Error *err)
     bool has_new_files = files > submission->files;
 
     submission->files = files;
-    return (!has_new_files || client_send_files(submission->client, submission->run, inputs_paths(plan->inputs), err)) &&
+    return (!has_new_files ||
+            client_send_files(submission->client, submission->run, inputs_paths(plan->inputs), err)) &&
            (!submission->jobs || send_batch(submission, err)) &&
            (!has_new_files || post(submission->client, submission->run, "start",
                                    json_pack("{sO}", "sources", inputs_sources(plan->inputs)), err));
@@ -149,7 +154,8 @@ int64_t submit_plan(Client *client, const Options *options, const Plan *plan, Er
 {
     Submission submission;
 
-    if (submit_open(&submission, client, options, plan, json_pack("{ss}", "kind", plan->probes_only ? "check" : "run"), err) &&
+    if (submit_open(&submission, client, options, plan, json_pack("{ss}", "kind", plan->probes_only ? "check" : "run"),
+                    err) &&
         plan_emit(plan, submit_job, &submission, err) && submit_start(&submission, plan, err))
         return submission.run;
     submit_cancel(&submission, "its submission failed");

@@ -358,5 +358,6 @@ bool expr_constant(const char *text, Value *result, Error *err)
 
 bool expr_reads(const Expr *expr, size_t slot)
 {
-    return expr && (expr->kind == NAME ? expr->slot == slot : expr_reads(expr->left, slot) || expr_reads(expr->right, slot));
+    return expr &&
+           (expr->kind == NAME ? expr->slot == slot : expr_reads(expr->left, slot) || expr_reads(expr->right, slot));
 }

@@ -10,9 +10,13 @@ static const Field needs_fields[] = {FIELD(Needs, on, UNSIGNED, .limit = TARGET_
                                      FIELD(Needs, toolchain, OPTIONAL), FIELD(Needs, tags, STRINGS)};
 const Record needs_record = RECORD_OF(Needs, needs_fields);
 
-static const Field option_fields[] = {FIELD(JobOptions, probe, BOOL), FIELD(JobOptions, memory_checks_only, BOOL), FIELD(JobOptions, times_code_once, BOOL), FIELD(JobOptions, stops_early, BOOL),
-                                      FIELD(JobOptions, no_estimate, BOOL), FIELD(JobOptions, device_file, OPTIONAL),
- FIELD(JobOptions, timeout_seconds, DOUBLE)};
+static const Field option_fields[] = {FIELD(JobOptions, probe, BOOL),
+                                      FIELD(JobOptions, memory_checks_only, BOOL),
+                                      FIELD(JobOptions, times_code_once, BOOL),
+                                      FIELD(JobOptions, stops_early, BOOL),
+                                      FIELD(JobOptions, no_estimate, BOOL),
+                                      FIELD(JobOptions, device_file, OPTIONAL),
+                                      FIELD(JobOptions, timeout_seconds, DOUBLE)};
 const Record job_options_record = RECORD_OF(JobOptions, option_fields);
 
 static const Field toolchain_fields[] = {FIELD(ToolchainOffer, name, TEXT), FIELD(ToolchainOffer, version, OPTIONAL),

@@ -117,7 +117,8 @@ static void sweep(Coordinator *coordinator)
     coordinator->swept_at = coordinator->now;
     schedule_read_stops(&coordinator->schedule);
     VEC_FOR_EACH (run, coordinator->schedule.runs) {
-        bool awaits_jobs = (*run)->state == RUN_OPEN || ((*run)->is_search && (*run)->counts.done == (*run)->counts.total);
+        bool awaits_jobs =
+            (*run)->state == RUN_OPEN || ((*run)->is_search && (*run)->counts.done == (*run)->counts.total);
         if (!awaits_jobs)
             (*run)->touched_at = coordinator->now;
         if (coordinator->now - (*run)->touched_at > ABANDONED_SECONDS)

@@ -68,12 +68,12 @@ int64_t store_find_run(Db *db, const char *name)
 
     if (run)
         return run;
-    return db_number(
-        db,
-        "SELECT id FROM run WHERE kind NOT IN ('check', 'finals') AND state <> 'rejected' AND (label = ?1 OR ?1 = 'latest' "
-        "OR (length(?1) >= ?2 AND substr(\"commit\", 1, length(?1)) = ?1)) "
-        "ORDER BY label IS ?1 DESC, id DESC LIMIT 1",
-        "si", name, (int64_t)SHORTEST_COMMIT);
+    return db_number(db,
+                     "SELECT id FROM run WHERE kind NOT IN ('check', 'finals') AND state <> 'rejected' AND (label = ?1 "
+                     "OR ?1 = 'latest' "
+                     "OR (length(?1) >= ?2 AND substr(\"commit\", 1, length(?1)) = ?1)) "
+                     "ORDER BY label IS ?1 DESC, id DESC LIMIT 1",
+                     "si", name, (int64_t)SHORTEST_COMMIT);
 }
 
 int64_t store_finished_run_before(Db *db, int64_t run)

@@ -47,9 +47,9 @@ static bool emit_probe(Planner *planner, const Case *c, json_t *variant, Error *
     if (!planner->sink || !variant)
         return true;
     json_t *job = new_shell(planner, TARGET_NONE, true);
-    json_object_set_new(
-        job, "tasks",
-        json_pack("[{sIsOs{so}}]", "position", (json_int_t)--planner->probe_position, "variant", variant, "identity", "case", json_text(c->name)));
+    json_object_set_new(job, "tasks",
+                        json_pack("[{sIsOs{so}}]", "position", (json_int_t)--planner->probe_position, "variant",
+                                  variant, "identity", "case", json_text(c->name)));
     return planner->sink(planner->context, job, err);
 }
 
@@ -116,7 +116,8 @@ static bool add_task(Planner *planner, Group *group, const Point *point, const V
     json_array_append_new(group->tasks, json_pack("{sIsoso}", "position", (json_int_t)planner->position++, "variant",
                                                   record_encode(&variant_record, variant), "identity", identity));
     group->files += variant->files.count;
-    return (json_array_size(group->tasks) < MIN(job_tasks[group->on], planner->most_tasks) && group->files < MAX_JOB_FILES) ||
+    return (json_array_size(group->tasks) < MIN(job_tasks[group->on], planner->most_tasks) &&
+            group->files < MAX_JOB_FILES) ||
            flush(planner, group, err);
 }
 

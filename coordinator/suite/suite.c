@@ -4,6 +4,7 @@
 #include "common/path.h"
 #include "coordinator/suite/args.h"
 #include "coordinator/suite/axes.h"
+#include "coordinator/suite/t1.h"
 
 #include <string.h>
 
@@ -239,6 +240,8 @@ Suite *suite_load(Arena *arena, const char *path, Error *err)
         return NULL;
     }
     const Yaml *root = yaml_load(arena, path, err);
+    if (root && t1_recognise(root))
+        root = t1_to_suite(arena, root, err);
     if (!root || (root->kind != YAML_NULL && !yaml_check_keys(root, "a suite", keys, err)))
         return NULL;
     *suite = (Suite){.path = root->file, .folder = path_folder(arena, path), .name = stem(arena, path)};
