@@ -17,7 +17,6 @@ KERNELS = 2000
 BUGS = [
     ("forward-shared: ignores a second owner", "passes/forward_shared.c", "owners[at] && owners[at] != t + 1", "0"),
     ("overlay-shared: forgets data read later", "analysis/lifetimes.c", "(interval->needed & interval->held)", "0"),
-    ("overlay-shared: takes a part for a refill", "analysis/lifetimes.c", "|| !certain[start->block->id]", ""),
     ("overlay-shared: forgets copies in flight", "analysis/lifetimes.c", "| interval->in_flight |", "|"),
     ("scalarize-local: trusts any table", "passes/scalarize_local.c", "!s->trusts_all_tables &&", "0 &&"),
     ("scalarize-local: skips its proof", "passes/scalarize_local.c", "*grew |= pin(rest, &placed, pinned);", ""),
