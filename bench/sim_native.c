@@ -1,23 +1,29 @@
 /* The baselines of bench/sim_speed.py: the host's clock, and three seed kernels as plain C.
  * `sim_native clock` prints cycles a second, and `sim_native KERNEL SIZE` the seconds that the kernel takes. */
-#include "common/clock.h"
 #include "common/hash.h"
 #include "common/memory.h"
 
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 
 enum { WIDTH = 4096, RADIUS = 2, COLUMNS = 32, ROWS = 64, BINS = 16 };
 
 /* The sizes come at run time, as they do to the kernels. */
 static volatile int width = WIDTH, radius = RADIUS, columns = COLUMNS, rows = ROWS;
 
+/* Other work on the host must not flatter the simulator, whose own time is by the wall clock. */
+static double processor_seconds(void)
+{
+    return (double)clock() / CLOCKS_PER_SEC;
+}
+
 /* A chain of dependent adds takes one cycle for each. */
 static double cycles_per_second(void)
 {
     enum { ROUNDS = 10000000, ADDS = 32 };
     uint64_t sum = 1, step = (uint64_t)width;
-    double start = clock_seconds();
+    double start = processor_seconds();
 
     for (int round = 0; round < ROUNDS; round++) {
 #pragma GCC unroll 32
@@ -26,7 +32,7 @@ static double cycles_per_second(void)
             __asm__ volatile("" : "+r"(sum));
         }
     }
-    return (double)ROUNDS * ADDS / (clock_seconds() - start);
+    return (double)ROUNDS * ADDS / (processor_seconds() - start);
 }
 
 static void conv2d(float *out, const float *in, int height)
@@ -89,9 +95,9 @@ static double time_kernel(size_t kernel, int size)
     for (size_t i = 0; i < words; i++)
         in[i] = out[i] = (float)(hash_mix(i) >> 40) * 0x1p-24F;
 
-    double start = clock_seconds();
+    double start = processor_seconds();
     kernels[kernel].run(out, in, size);
-    double seconds = clock_seconds() - start;
+    double seconds = processor_seconds() - start;
     free(in);
     free(out);
     return seconds;

@@ -60,7 +60,8 @@ def best(case: str, checks: str, cores: int) -> tuple[float, float, float]:
 
 def main() -> None:
     clock = max(native("clock"))
-    print(f"The clock runs at {clock / 1e9:.2f} GHz. Thread instructions a cycle, on one core:\n")
+    print(f"The clock runs at {clock / 1e9:.2f} GHz and the load is {os.getloadavg()[0]:.1f}.")
+    print("Thread instructions a cycle on one core, and the gain from a second:\n")
     print("case                  seconds  memory checks  all checks  two cores  against C")
     rows = []
     for case, (_, size) in SIZES.items():
