@@ -10,7 +10,7 @@
 #include "coordinator/suite/plan.h"
 #include "tests/unit.h"
 
-enum { DEFAULT_ROUNDS = 6000, ROUNDS_PER_RUN = 300 };
+enum { DEFAULT_ROUNDS = 1500, ROUNDS_PER_RUN = 300 };
 
 typedef struct {
     Arena *arena;

@@ -55,7 +55,7 @@ def test_each_part_of_the_key_compiles_again(kfarm, toolchain):
 
     def run(*args, **keys):
         keys = {"code": code, "flags": "-I inc", "out": expect_factor(kfarm, 2), **keys}
-        (result,) = kfarm.results(scale_suite(kfarm, **keys), *toolchain, *args, status=None)
+        (result,) = kfarm.results(scale_suite(kfarm, **keys), *toolchain, *args, "--no-estimate", status=None)
         return result["status"], result["compile_ms"] is not None
 
     assert run() == ("pass", True)
@@ -180,7 +180,7 @@ def test_a_compiler_that_crashes_three_times_or_hangs_costs_one_result(kfarm):
     calls = kfarm.folder / "calls"
     script = f'case "$*" in *level=1*) echo >> {calls}; kill -SEGV $$;; *level=2*) exec sleep 100;; esac'
     suite = count_suite(kfarm, 1, flags=[["", "-Xptxas -O1", "-Xptxas -O2", "-Xptxas -O3"]])
-    results = kfarm.results(suite, "--toolchain", wrapped_toolchain(kfarm, script), "--timeout", 8, status=1)
+    results = kfarm.results(suite, "--toolchain", wrapped_toolchain(kfarm, script), "--timeout", 4, status=1)
     assert statuses(results) == ["unchecked", "compile-error", "timeout", "pass"]
     assert "signal 11" in results[1]["message"] and calls.read_text() == "\n" * 3
 

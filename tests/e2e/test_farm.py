@@ -17,7 +17,7 @@ SLOW = 300000  # rounds: long enough to act while a run of such variants is unde
 
 
 def detach(kfarm, *args):
-    return int(kfarm("run", *args, "--detach").stdout)
+    return int(kfarm("run", *args, "--detach", "--no-estimate").stdout)
 
 
 def wait_for_results(farm, run, count=1):
@@ -107,7 +107,7 @@ def test_sigterm_drains(kfarm):
 def test_results_made_while_the_coordinator_is_away_outlive_the_agent(kfarm):
     farm = Farm(kfarm)
     agent = farm.agent("a", "--jobs", 1)
-    run = detach(kfarm, count_suite(kfarm, 8, 10 * SLOW))
+    run = detach(kfarm, count_suite(kfarm, 8, 3 * SLOW))
     wait_for_results(farm, run)
     farm.coordinator.kill()
     farm.coordinator.wait()

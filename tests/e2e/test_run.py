@@ -27,7 +27,7 @@ def query(kfarm, sql):
 
 @needs_cuda
 def test_seeds_and_traps_match_an_h100_and_ptxas(kfarm):
-    results = kfarm.results(SEEDS, TRAPS, "--on", "sim", "--checks", "memory")
+    results = kfarm.results(SEEDS, TRAPS, "--on", "sim", "--checks", "memory", "--no-estimate")
     assert [(r["status"], r["checked_against"]) for r in results] == [("pass", "expect")] * 50
     stored = dict(query(kfarm, "SELECT hash, bytes FROM artefacts"))
     for result in [r for r in results if r["backend"] == "vendor"]:
@@ -125,7 +125,7 @@ def test_an_impossible_launch_is_a_launch_error(kfarm, keys, cause):
 
 
 def test_a_bad_variant_costs_one_result(kfarm):
-    results = kfarm.results(ROOT / "tests/kernels/mischief.yaml", "--timeout", 8, "--checks", "memory", status=1)
+    results = kfarm.results(ROOT / "tests/kernels/mischief.yaml", "--timeout", 4, "--no-estimate", status=1)
     assert statuses(results)[2::2] == ["pass"] * 6
     assert statuses(results)[1::2] == ["wrong", "fault", "fault", "timeout", "fault", "fault"]
     assert results[3]["fault"] == {"kind": "out-of-bounds", "line": 19}

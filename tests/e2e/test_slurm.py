@@ -96,7 +96,7 @@ def test_a_run_outlives_a_cancelled_allocation_and_idle_agents_leave(kfarm, slur
     farm = Farm(kfarm, config(tags=["$(a b)"]), prefix=slurm.inside)
     assert slurm.jobs() == []
     suite = count_suite(kfarm, 96, 300000)
-    run = kfarm("run", suite, "--detach", "--tag", "$(a b)", prefix=slurm.inside).stdout.strip()
+    run = kfarm("run", suite, "--detach", "--no-estimate", "--tag", "$(a b)", prefix=slurm.inside).stdout.strip()
     wait_for(lambda: farm.sql("SELECT done FROM runs") > [(2,)], "the first results")
     victim = min(slurm.jobs("-t", "RUNNING"), key=int)
     slurm.run("scancel", "--full", "--signal=KILL", victim)
