@@ -10,7 +10,7 @@ enum {
     LAST_RESTART_STEPS = 1 << 21,
     REPAIR_STEPS = 200
 };
-enum { REPAIRS = 3 };
+enum { REPAIRS = 4 };
 
 typedef struct {
     const Domain *domain;
@@ -170,29 +170,38 @@ bool domain_sample(const Domain *domain, Random *random, Level *point)
     return false;
 }
 
-/* Axes with one value are passed over. */
-static size_t random_axis(const Domain *domain, Random *random)
+/* One with several values; if there is a rule, one that it reads. */
+static size_t random_axis(const Domain *domain, const Rule *rule, Random *random)
 {
     size_t axis = 0, seen = 0;
 
     for (size_t i = 0; i < domain->axes.count; i++)
-        if (domain->axes.items[i].labels.count > 1 && random_below(random, ++seen) == 0)
+        if (domain->axes.items[i].labels.count > 1 && (!rule || rule->reads[i]) && random_below(random, ++seen) == 0)
             axis = i;
     return axis;
+}
+
+static const Rule *first_broken_rule(const Domain *domain, const Level *point)
+{
+    for (size_t rule = 0; rule < domain->rules.count; rule++)
+        if (!domain->holds(domain->context, rule, point))
+            return &domain->rules.items[rule];
+    return NULL;
 }
 
 bool domain_mutate(const Domain *domain, Random *random, Level *point)
 {
     for (size_t moves = 1 + random_below(random, 2); moves > 0; moves--) {
-        size_t axis = random_axis(domain, random), count = domain->axes.items[axis].labels.count;
+        size_t axis = random_axis(domain, NULL, random), count = domain->axes.items[axis].labels.count;
         point[axis] = (Level)((point[axis] + 1 + random_below(random, count - 1)) % count);
     }
     if (domain->is_listed)
         return points_have(&domain->rows, point);
-    for (int repairs = 0; repairs <= REPAIRS; repairs++) {
+    const Rule *broken = first_broken_rule(domain, point);
+    for (int repair = 0; broken && repair < REPAIRS; repair++) {
+        point[random_axis(domain, repair < REPAIRS / 2 ? broken : NULL, random)] = ANY_LEVEL;
         if (solve(&(Solver){.domain = domain, .random = random, .steps_left = REPAIR_STEPS}, point))
             return true;
-        point[random_axis(domain, random)] = ANY_LEVEL;
     }
-    return false;
+    return !broken;
 }

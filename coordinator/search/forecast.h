@@ -12,11 +12,14 @@ typedef struct Forecast Forecast;
 Forecast *forecast_new(const Likeness *likeness, const PointSet *candidates, size_t most_trials);
 void forecast_free(Forecast *forecast);
 
+/* Neither an excluded point nor a trial is ever chosen. */
+void forecast_exclude(Forecast *forecast, const Level *point);
 void forecast_add_trial(Forecast *forecast, const Level *point);
 
-/* The position of the candidate, other than a trial, that is expected to improve most on the lowest score; the
+/* The position of the candidate that is expected to improve most on the lowest score; the
  * candidates' count if none is left. `scores` follow the trials. NaN marks one that is under way: it lowers the
- * uncertainty about it and leaves the expectation, which spreads a batch out. */
-size_t forecast_choose(Forecast *forecast, const double *scores);
+ * uncertainty about it and leaves the expectation, which spreads a batch out. Only what lies beyond `margin` counts as
+ * an improvement. */
+size_t forecast_choose(Forecast *forecast, const double *scores, double margin);
 
 #endif

@@ -29,7 +29,7 @@ typedef struct {
 
 struct Likeness {
     const Domain *domain;
-    VEC(Distance) distances; /* in the order of their axes */
+    VEC(Distance) distances;
     Weight noise;
 };
 
@@ -95,28 +95,42 @@ double likeness_noise(const Likeness *likeness)
     return fmax(likeness->noise.value, LEAST_NOISE);
 }
 
+/* What each level of an axis contributes, beside `own`. */
+static const float *axis_factors(Arena *arena, const Likeness *likeness, size_t axis, Level own)
+{
+    size_t levels = likeness->domain->axes.items[axis].labels.count;
+    float *factors = ARENA_ARRAY(arena, float, levels);
+
+    for (size_t level = 0; level < levels; level++) {
+        double sum = 0;
+        VEC_FOR_EACH (distance, likeness->distances)
+            sum += distance->axis == axis ? distance->weight.value * measure(distance, own, (Level)level) : 0;
+        factors[level] = (float)exp(-sum);
+    }
+    return factors;
+}
+
 /* It is a product over the axes, so a table for each saves an exponential for each point. */
 void likeness_to_all(const Likeness *likeness, const Level *point, const PointSet *others, float *values)
 {
-    const Distance *first = likeness->distances.items;
+    Arena *arena = arena_new();
+    const float *factors[MAX_SEARCH_AXES];
+    size_t axes[MAX_SEARCH_AXES], count = 0;
 
-    for (size_t i = 0; i < others->count; i++)
-        values[i] = 1;
-    for (size_t start = 0, end = 0; start < likeness->distances.count; start = end) {
-        size_t axis = first[start].axis, levels = likeness->domain->axes.items[axis].labels.count;
-        float *factors = memory_new(levels, sizeof *factors);
-        while (end < likeness->distances.count && first[end].axis == axis)
-            end++;
-        for (size_t level = 0; level < levels; level++) {
-            double sum = 0;
-            for (size_t i = start; i < end; i++)
-                sum += first[i].weight.value * measure(&first[i], point[axis], (Level)level);
-            factors[level] = (float)exp(-sum);
+    for (size_t axis = 0; axis < others->width; axis++) {
+        if (likeness->domain->axes.items[axis].labels.count > 1) {
+            factors[count] = axis_factors(arena, likeness, axis, point[axis]);
+            axes[count++] = axis;
         }
-        for (size_t i = 0; i < others->count; i++)
-            values[i] *= factors[points_at(others, i)[axis]];
-        free(factors);
     }
+    for (size_t i = 0; i < others->count; i++) {
+        const Level *other = points_at(others, i);
+        float product = 1;
+        for (size_t k = 0; k < count; k++)
+            product *= factors[k][other[axes[k]]];
+        values[i] = product;
+    }
+    arena_free(arena);
 }
 
 /* The log likelihood's slope along a change dK of the covariance K is the sum of (aa' - inverse of K) dK / 2, where

@@ -15,7 +15,11 @@ enum {
     MUTATIONS = 3000,
     PARENTS = 8,
     TRIALS_PER_SAMPLING = 8,
+    STALLED_TRIALS = 6,
+    PROPOSALS_PER_MODEST = 4,
 };
+
+#define BOLD_MARGIN 1.0 /* in deviations of the scores */
 
 struct Model {
     Arena *arena;
@@ -60,6 +64,11 @@ static bool scores_whole_domain(const Model *model)
     return model->domain->is_listed && model->domain->rows.count <= MOST_SCORED_WHOLE;
 }
 
+static const PointSet *candidates_of(const Model *model)
+{
+    return scores_whole_domain(model) ? &model->domain->rows : &model->candidates;
+}
+
 /* The place in the ranking of the `pick`th of `picks` finished trials: the best half, then an even spread. */
 static size_t spread_out(const Model *model, size_t pick, size_t picks)
 {
@@ -84,32 +93,25 @@ static void fit(Model *model, const double *scores, const size_t *ranking)
     model->next_fit = finished + MAX(FEWEST_BETWEEN_FITS, finished / 4);
 }
 
-static void offer(Model *model, const Level *point)
-{
-    if (!points_have(&model->trials->points, point))
-        points_add(&model->candidates, point);
-}
-
 /* The sample is drawn again only with each fit, since under tight rules it is the dear part. */
 static void gather_candidates(Model *model, const size_t *ranking, bool sample_again)
 {
     const Domain *domain = model->domain;
-    const PointSet *known = scores_whole_domain(model) ? &domain->rows : &model->samples;
     Level point[MAX_SEARCH_AXES];
 
     points_clear(&model->candidates);
-    if (sample_again && !scores_whole_domain(model)) {
+    if (sample_again) {
         points_clear(&model->samples);
         for (size_t i = 0; i < SAMPLES && domain_sample(domain, model->random, point); i++)
             points_add(&model->samples, point);
     }
-    for (size_t i = 0; i < known->count; i++)
-        offer(model, points_at(known, i));
-    for (size_t i = 0; !scores_whole_domain(model) && i < MUTATIONS; i++) {
+    for (size_t i = 0; i < model->samples.count; i++)
+        points_add(&model->candidates, points_at(&model->samples, i));
+    for (size_t i = 0; i < MUTATIONS; i++) {
         size_t place = random_below(model->random, 1 + i % MIN(PARENTS, model->trials->finished));
         memcpy(point, points_at(&model->trials->points, ranking[place]), domain->axes.count * sizeof *point);
         if (domain_mutate(domain, model->random, point))
-            offer(model, point);
+            points_add(&model->candidates, point);
     }
 }
 
@@ -129,8 +131,11 @@ static void start_forecast(Model *model, const double *scores)
     forecast_free(model->forecast);
     if (fits)
         fit(model, scores, ranking);
-    gather_candidates(model, ranking, fits);
-    model->forecast = forecast_new(model->likeness, &model->candidates, COUNT_OF(model->members));
+    if (!scores_whole_domain(model))
+        gather_candidates(model, ranking, fits);
+    model->forecast = forecast_new(model->likeness, candidates_of(model), COUNT_OF(model->members));
+    for (size_t i = 0; i < count; i++)
+        forecast_exclude(model->forecast, points_at(&trials->points, i));
     model->member_count = 0;
     for (size_t i = 0; i < picks; i++)
         remember(model, ranking[spread_out(model, i, picks)]);
@@ -139,6 +144,17 @@ static void start_forecast(Model *model, const double *scores)
     model->seen = count;
     model->next_forecast = count + (scores_whole_domain(model) ? MOST_ADDED : TRIALS_PER_SAMPLING);
     free(ranking);
+}
+
+/* Axes that do not matter give a large domain endless near-copies of the best trial, each with a slight promise.
+ * So there, once the best has stood for a while, most proposals must promise much. */
+static double choose_margin(const Model *model, const double *scores)
+{
+    size_t count = model->trials->points.count, *ranking = trials_order(scores, count);
+    bool has_stalled = ranking[0] + STALLED_TRIALS < model->trials->finished;
+
+    free(ranking);
+    return !scores_whole_domain(model) && has_stalled && count % PROPOSALS_PER_MODEST ? BOLD_MARGIN : 0;
 }
 
 bool model_propose(Model *model, Level *point)
@@ -152,9 +168,9 @@ bool model_propose(Model *model, Level *point)
         remember(model, model->seen++);
     for (size_t i = 0; i < model->member_count; i++)
         known[i] = scores[model->members[i]];
+    size_t chosen = forecast_choose(model->forecast, known, choose_margin(model, scores));
     free(scores);
-    size_t chosen = forecast_choose(model->forecast, known);
-    if (chosen < model->candidates.count)
-        memcpy(point, points_at(&model->candidates, chosen), model->domain->axes.count * sizeof *point);
-    return chosen < model->candidates.count;
+    if (chosen < candidates_of(model)->count)
+        memcpy(point, points_at(candidates_of(model), chosen), model->domain->axes.count * sizeof *point);
+    return chosen < candidates_of(model)->count;
 }
