@@ -8,6 +8,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 enum { MOST_FINALISTS = 4, ROUNDS = 5 };
 #define STUDENT_95 2.776    /* for ROUNDS - 1 degrees of freedom */
@@ -119,6 +120,22 @@ static void judge(Contender *contender, const json_t *results)
     contender->final_time_us = statistics_quantile(times_us, ROUNDS, 0.5);
 }
 
+/* It is timed in every round anyway, and must win if no finalist is faster after all. */
+static void admit_baseline(Verdict *verdict)
+{
+    Contender *ranking = verdict->ranking.items;
+    size_t at = verdict->finalists;
+
+    while (at < verdict->ranking.count && !is_baseline(&ranking[at]))
+        at++;
+    if (at == verdict->ranking.count || ranking[at].costs.of[0] > FINALIST_FACTOR * ranking->costs.of[0])
+        return;
+    Contender baseline = ranking[at];
+    memmove(&ranking[verdict->finalists + 1], &ranking[verdict->finalists],
+            (at - verdict->finalists) * sizeof baseline);
+    ranking[verdict->finalists++] = baseline;
+}
+
 static bool hold_finals(Tuner *tuner, Verdict *verdict, Error *err)
 {
     Contender *ranking = verdict->ranking.items;
@@ -129,12 +146,14 @@ static bool hold_finals(Tuner *tuner, Verdict *verdict, Error *err)
     while (verdict->finalists < most &&
            ranking[verdict->finalists].costs.of[0] <= FINALIST_FACTOR * ranking->costs.of[0])
         verdict->finalists++;
+    if (by_time)
+        admit_baseline(verdict);
     json_t *run = submit_rounds(tuner, verdict, &submission, err)
                       ? follow_to_end(tuner->client, submission.run, true, NULL, err)
                       : NULL;
     if (!run)
         return false;
-    verdict->finals_run = submission.run;
+
     for (size_t i = 0; i < verdict->finalists; i++)
         judge(&ranking[i], json_object_get(run, "results"));
     json_decref(run);

@@ -18,7 +18,7 @@ typedef struct {
 typedef struct {
     VEC(Contender) ranking; /* all that can win, the winner first */
     size_t finalists;       /* how many of the first were timed again */
-    int64_t finals_run;
+
 } Verdict;
 
 bool verdict_reach(Tuner *tuner, Verdict *verdict, Error *err);
