@@ -10,6 +10,7 @@ from contextlib import closing
 import pytest
 from farm import Farm
 from harness import needs_cuda, wait_for
+
 from suites import count_suite, scale_suite
 
 # The kernel counts to its second argument, so its time is lowest where that is.
