@@ -6,6 +6,7 @@ from contextlib import closing
 
 from farm import Farm
 from harness import needs_cuda
+
 from suites import SCALE, count_suite, scale_suite
 
 STAGED = SCALE.replace(
