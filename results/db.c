@@ -362,6 +362,8 @@ static bool connect_file(Db *db, bool create, Error *err)
             return error_system(err, "cannot make %s.lock: %s", db->path, strerror(errno));
     }
     execute(db, "PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 67108864; PRAGMA wal_autocheckpoint = 4000");
+    /* Debian's build would overwrite each finished task with zeros, and so write it twice. */
+    execute(db, "PRAGMA secure_delete = OFF; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -16000");
     if (format >= 0 && format < (int64_t)COUNT_OF(migrations))
         migrate(db);
     db->task = learn_insert(db, "task", "", "");
