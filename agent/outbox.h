@@ -14,7 +14,7 @@ void outbox_free(Outbox *outbox);
 /* Takes the message. The code in its body goes along at first only if `code_is_new`. */
 void outbox_add(Outbox *outbox, Message result, bool code_is_new);
 
-/* Sends what this session has not had yet. */
+/* Sends what has not yet gone over the present connection. */
 void outbox_flush(Outbox *outbox, Link *link);
 void outbox_new_session(Outbox *outbox);
 
