@@ -87,14 +87,6 @@ void json_append_text(json_t *object, const char *key, const char *text)
     json_array_append_new(json_object_get(object, key), json_text(text));
 }
 
-bool json_has_string(const json_t *array, const char *string)
-{
-    JSON_FOR_EACH (item, array)
-        if (text_equal(json_string_value(item), string))
-            return true;
-    return false;
-}
-
 static int add_to_text(const char *bytes, size_t size, void *text)
 {
     text_add_bytes(text, bytes, size);

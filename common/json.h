@@ -28,7 +28,6 @@ void json_set_bool(json_t *object, const char *key, bool value);
 
 /* Appends to the array under `key`, which is made if it is missing. */
 void json_append_text(json_t *object, const char *key, const char *text);
-bool json_has_string(const json_t *array, const char *string);
 
 /* Appends the compact form, which keeps every bit of a number. */
 void json_write(Text *text, const json_t *value);

@@ -79,3 +79,8 @@ bool text_ends_with(const char *string, const char *suffix)
 
     return length >= tail && strcmp(string + length - tail, suffix) == 0;
 }
+
+size_t text_mark_length(const char *string)
+{
+    return text_starts_with(string, "\xef\xbb\xbf") ? 3 : 0;
+}

@@ -26,4 +26,7 @@ bool text_equal(const char *a, const char *b); /* either may be NULL */
 bool text_starts_with(const char *string, const char *prefix);
 bool text_ends_with(const char *string, const char *suffix);
 
+/* The length of the UTF-8 byte-order mark that `string` starts with, or 0. */
+size_t text_mark_length(const char *string);
+
 #endif

@@ -35,7 +35,7 @@ static const char *read_line(Arena *arena, const char *path, Error *err)
     bool ok = file_read(path, MAX_LINE_BYTES, &contents, err);
     char *line = text_finish(&contents, arena);
 
-    line += text_starts_with(line, "\xef\xbb\xbf") ? 3 : 0;
+    line += text_mark_length(line);
     line += strspn(line, " \t\r\n");
     line[strcspn(line, " \t\r\n")] = '\0';
     return ok ? line : NULL;

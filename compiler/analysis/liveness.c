@@ -55,11 +55,6 @@ static bool contains(const Values *list, const Value *value)
     return low < list->count && list->items[low] == value;
 }
 
-bool liveness_is_in(const Liveness *liveness, const Block *block, const Value *value)
-{
-    return contains(&liveness->in[block->id], value);
-}
-
 bool liveness_interfere(const Liveness *liveness, const Value *a, const Value *b)
 {
     const Value *first = a->id < b->id ? a : b;

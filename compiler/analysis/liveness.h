@@ -12,8 +12,6 @@ typedef struct {
 
 Liveness liveness_find(Arena *arena, const Function *fn);
 
-bool liveness_is_in(const Liveness *liveness, const Block *block, const Value *value);
-
 /* Whether one is live where the other is defined. */
 bool liveness_interfere(const Liveness *liveness, const Value *a, const Value *b);
 

@@ -40,7 +40,7 @@ static bool compile_with(Arena *arena, const FrontRequest *request, const char *
         return false;
     if (has_nul)
         return error_input(err, "%s holds NUL bytes; save it as UTF-8 text, not UTF-16", request->source);
-    text += text_starts_with(text, "\xef\xbb\xbf") ? 3 : 0;
+    text += text_mark_length(text);
     if (is_ptx(request->source)) {
         output->ptx = text;
         return true;

@@ -224,7 +224,7 @@ static bool read_text(Reader *reader, const Text *contents, Error *err)
 
     if (strlen(text) < contents->length)
         return error_at(err, reader->path, 1, "this is not UTF-8 text; unpack it, or save it as CSV in UTF-8");
-    text += text_starts_with(text, "\xEF\xBB\xBF") ? 3 : 0;
+    text += text_mark_length(text);
     return (text[strspn(text, " \t\r\n")] == '{' ? read_cache : read_csv)(reader, text, err) &&
            (reader->recording->times_ms.count || error_at(err, reader->path, 1, "there is no row to search"));
 }

@@ -4,7 +4,6 @@
 
 #include <string.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define WORD_ENDS " \t\r\n\"<>(),"
 
 /* Skips blanks, continued lines and comments within a directive. */
@@ -62,7 +61,7 @@ static void scan_directive(Arena *arena, const char *at, Includes *includes)
 Includes includes_scan(Arena *arena, const char *source)
 {
     Includes includes = {0};
-    const char *line = source + (text_starts_with(source, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0);
+    const char *line = source + text_mark_length(source);
 
     while (*line) {
         const char *at = skip_blanks(line);
