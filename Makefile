@@ -6,7 +6,7 @@ PYTHON ?= /usr/bin/python3
 PREFIX ?= /usr/local
 # For the manual, the suites, the configs and their schemas.
 DATADIR ?= $(PREFIX)/share/kfarm
-VERSION := $(shell sed -n 's/.*KFARM_VERSION "\(.*\)"/\1/p' common/protocol.h)
+VERSION := $(shell sed -n 's/.*KFARM_VERSION "\(.*\)"/\1/p' common/net/protocol.h)
 
 LIBRARIES := libzmq libsodium gnutls yaml-0.1 libcurl sqlite3 jansson libmicrohttpd libelf
 # The dashboard's libraries, which go into the binary: Chart.js 3 and jsdiff.
@@ -20,7 +20,7 @@ LANGUAGE := -std=c11 -D_GNU_SOURCE -I. -pthread -ffp-contract=off $(shell pkg-co
 LANGUAGE += -DCHART_JS='"$(CHART_JS)"' -DDIFF_JS='"$(DIFF_JS)"'
 LIBS := -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -lstdc++ -ldl -lm -pthread
 
-SOURCES := $(sort $(shell find common compiler agent results coordinator cli -name '*.c' 2>/dev/null))
+SOURCES := $(sort $(shell find common compiler agent results plan coordinator workflows cli -name '*.c' 2>/dev/null))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 
 # Each test_*.c is a cmocka program and each bench/*.c a benchmark. Other C files under tests/ support both,
@@ -97,7 +97,7 @@ bundle: $(BUILD)/kfarm
 	@scripts/bundle $< $(BUILD)
 
 # `make lint FILES="a.c b.c"` checks only those.
-FILES ?= $(shell find common compiler agent results coordinator cli tests bench -name '*.[ch]' 2>/dev/null)
+FILES ?= $(shell find common compiler agent results plan coordinator workflows cli tests bench -name '*.[ch]' 2>/dev/null)
 
 lint:
 	clang-format --dry-run --Werror $(FILES)

@@ -4,12 +4,12 @@
 #include "agent/files.h"
 #include "agent/lanes.h"
 #include "agent/pins.h"
-#include "common/blobs.h"
-#include "common/clock.h"
-#include "common/log.h"
-#include "common/process.h"
-#include "common/signals.h"
-#include "common/status.h"
+#include "common/base/clock.h"
+#include "common/base/log.h"
+#include "common/base/process.h"
+#include "common/base/signals.h"
+#include "common/data/status.h"
+#include "common/net/blobs.h"
 
 #include <sys/prctl.h>
 #include <sys/stat.h>

@@ -3,8 +3,8 @@
 #ifndef AGENT_BUILD_H
 #define AGENT_BUILD_H
 
-#include "common/occupancy.h"
-#include "common/variant.h"
+#include "common/data/occupancy.h"
+#include "common/data/variant.h"
 
 typedef struct {
     unsigned bytes;

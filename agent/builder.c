@@ -7,8 +7,8 @@
 #include "agent/report.h"
 #include "agent/run/outcome.h"
 #include "agent/worker/compile.h"
-#include "common/blobs.h"
-#include "common/log.h"
+#include "common/base/log.h"
+#include "common/net/blobs.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 #include "agent/config.h"
 
-#include "common/path.h"
-#include "common/process.h"
-#include "common/text.h"
-#include "common/yaml.h"
+#include "common/base/path.h"
+#include "common/base/process.h"
+#include "common/base/text.h"
+#include "common/base/yaml.h"
 
 const char *const device_choice_names[] = {"auto", "gpu", "sim", "none", NULL};
 

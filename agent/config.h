@@ -2,7 +2,7 @@
 #ifndef AGENT_CONFIG_H
 #define AGENT_CONFIG_H
 
-#include "common/recipe.h"
+#include "common/data/recipe.h"
 
 enum { MAX_AGENT_JOBS = 1024 };
 

@@ -2,7 +2,7 @@
 #ifndef AGENT_FACTS_H
 #define AGENT_FACTS_H
 
-#include "common/variant.h"
+#include "common/data/variant.h"
 #include "compiler/backend.h"
 
 /* With the grid and the arguments, which only `specialize` uses. */

@@ -1,8 +1,8 @@
 #include "agent/files.h"
 
-#include "common/blobs.h"
-#include "common/file.h"
-#include "common/path.h"
+#include "common/base/file.h"
+#include "common/base/path.h"
+#include "common/net/blobs.h"
 
 #include <errno.h>
 #include <string.h>

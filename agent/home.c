@@ -1,8 +1,8 @@
 #include "agent/home.h"
 
-#include "common/file.h"
-#include "common/hash.h"
-#include "common/path.h"
+#include "common/base/file.h"
+#include "common/base/hash.h"
+#include "common/base/path.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -6,8 +6,8 @@
 #ifndef AGENT_HOME_H
 #define AGENT_HOME_H
 
-#include "common/arena.h"
-#include "common/error.h"
+#include "common/base/arena.h"
+#include "common/base/error.h"
 
 typedef struct {
     const char *store, *toolchains, *own, *jobs, *scratch;

@@ -1,6 +1,6 @@
 #include "agent/inventory.h"
 
-#include "common/path.h"
+#include "common/base/path.h"
 #include "compiler/toolchain/follow.h"
 
 bool inventory_ask_for_gpus(Worker *lister, Error *err)

@@ -6,7 +6,7 @@
 #include "agent/run/order.h"
 #include "agent/run/outcome.h"
 #include "agent/timings.h"
-#include "common/log.h"
+#include "common/base/log.h"
 
 #include <string.h>
 

@@ -2,8 +2,8 @@
 #ifndef AGENT_LINK_H
 #define AGENT_LINK_H
 
-#include "common/join.h"
-#include "common/protocol.h"
+#include "common/net/join.h"
+#include "common/net/protocol.h"
 
 typedef struct Link Link;
 

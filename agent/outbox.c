@@ -1,9 +1,9 @@
 #include "agent/outbox.h"
 
-#include "common/blobs.h"
-#include "common/file.h"
-#include "common/log.h"
-#include "common/path.h"
+#include "common/base/file.h"
+#include "common/base/log.h"
+#include "common/base/path.h"
+#include "common/net/blobs.h"
 
 #include <unistd.h>
 

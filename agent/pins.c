@@ -1,6 +1,6 @@
 #include "agent/pins.h"
 
-#include "common/log.h"
+#include "common/base/log.h"
 #include "compiler/toolchain/follow.h"
 
 #include <string.h>

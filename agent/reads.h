@@ -3,7 +3,7 @@
 #ifndef AGENT_READS_H
 #define AGENT_READS_H
 
-#include "common/json.h"
+#include "common/base/json.h"
 
 /* null for none. */
 json_t *reads_record(Arena *arena, Strings paths);

@@ -3,7 +3,7 @@
 #define AGENT_REPORT_H
 
 #include "agent/state.h"
-#include "common/status.h"
+#include "common/data/status.h"
 
 /* Does nothing unless the result is owed. `lane` is NULL if the task was not launched. `outcome` is borrowed. */
 void report_outcome(Agent *agent, Task *task, const Lane *lane, json_t *outcome);

@@ -1,7 +1,7 @@
 #include "agent/state.h"
 
-#include "common/file.h"
-#include "common/path.h"
+#include "common/base/file.h"
+#include "common/base/path.h"
 
 Confinement agent_confinement(Arena *arena, const Agent *agent, const char *name, const Toolchain *toolchain)
 {

@@ -1,6 +1,6 @@
 #include "agent/work.h"
 
-#include "common/file.h"
+#include "common/base/file.h"
 
 #include <inttypes.h>
 #include <math.h>

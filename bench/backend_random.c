@@ -3,7 +3,7 @@
  *   backend_random COUNT [FIRST]     compares optimised with unoptimised on the simulator; stops at the fifth failure
  *   backend_random --show SEED       prints one kernel, the remarks, and the optimised kernel
  *   backend_random --suite COUNT     writes the kernels and random.yaml to this folder, for `kfarm run` on a GPU */
-#include "common/text.h"
+#include "common/base/text.h"
 #include "tests/compiler/random/random_kernel.h"
 
 #include <stdio.h>

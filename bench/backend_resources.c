@@ -2,8 +2,8 @@
  * default passes. The exit status is 1 if the passes added a spill to any.
  *
  *   backend_resources FILE.ptx... */
-#include "common/file.h"
-#include "common/statistics.h"
+#include "common/base/file.h"
+#include "common/base/statistics.h"
 #include "compiler/backend.h"
 #include "compiler/ptx/ptx.h"
 #include "compiler/toolchain/ptxas.h"

@@ -4,8 +4,8 @@
  *
  * Without files it makes random kernels of about 1,000 and 50,000 instructions. Every pass is forced on. The backend
  * is given no ptxas to consult, so it does its own estimating too. */
-#include "common/clock.h"
-#include "common/file.h"
+#include "common/base/clock.h"
+#include "common/base/file.h"
 #include "compiler/ptx/ptx.h"
 #include "compiler/toolchain/ptxas.h"
 #include "compiler/toolchain/toolchain.h"

@@ -4,15 +4,15 @@
  * coordinator, from which they must also pull the jobs, and to a bare loop that only commits what it gets in groups
  * and then acknowledges it. The two take turns; the ratio is the median of those of each pair of turns.
  * Scale: the coordinator's peak memory, and the time of `kfarm status`, with a million jobs queued. */
-#include "common/clock.h"
-#include "common/embed.h"
-#include "common/file.h"
-#include "common/http.h"
-#include "common/join.h"
-#include "common/process.h"
-#include "common/protocol.h"
-#include "common/statistics.h"
-#include "coordinator/suite/plan.h"
+#include "common/base/clock.h"
+#include "common/base/embed.h"
+#include "common/base/file.h"
+#include "common/base/process.h"
+#include "common/base/statistics.h"
+#include "common/net/http.h"
+#include "common/net/join.h"
+#include "common/net/protocol.h"
+#include "plan/suite/plan.h"
 
 #include <fcntl.h>
 #include <pthread.h>

@@ -1,7 +1,7 @@
 /* The baselines of bench/sim_speed.py: the host's clock, and three seed kernels as plain C.
  * `sim_native clock` prints cycles a second, and `sim_native KERNEL SIZE` the seconds that the kernel takes. */
-#include "common/hash.h"
-#include "common/memory.h"
+#include "common/base/hash.h"
+#include "common/base/memory.h"
 
 #include <stdio.h>
 #include <string.h>

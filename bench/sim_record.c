@@ -5,7 +5,7 @@
  *
  * The second prints the forms file with new digests. OUTPUTS gets the results themselves, to study a mismatch. */
 #include "agent/gpu/driver.h"
-#include "common/file.h"
+#include "common/base/file.h"
 #include "tests/sim/forms.h"
 
 #include <stdio.h>

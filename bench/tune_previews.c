@@ -1,9 +1,9 @@
 /* Scores the search with and without previews, on spaces that were measured whole:
  *     kfarm run suites/timing/sgemm.yaml --on gpu --json > sgemm.json; tune_previews sgemm.json...
  * As in `kfarm tune`, two batches are under way. The score is the mean of optimum / best found. */
-#include "coordinator/search/screen.h"
+#include "plan/search/screen.h"
 
-#include "common/path.h"
+#include "common/base/path.h"
 
 #include <math.h>
 

@@ -3,9 +3,9 @@
  * Prints the processor time of a trial in ms, then the mean of optimum / best found after each trial.
  * With noise the search sees each time multiplied by 1 + NOISE x a normal deviate, and is scored on the true time of
  * the point that it believes best. */
-#include "coordinator/search/replay.h"
+#include "plan/search/replay.h"
 
-#include "common/fill.h"
+#include "common/data/fill.h"
 
 #include <math.h>
 #include <time.h>

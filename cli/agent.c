@@ -1,10 +1,10 @@
 #include "agent/agent.h"
 
 #include "cli/command.h"
-#include "common/file.h"
-#include "common/log.h"
-#include "common/process.h"
-#include "common/signals.h"
+#include "common/base/file.h"
+#include "common/base/log.h"
+#include "common/base/process.h"
+#include "common/base/signals.h"
 
 static bool configure(const Options *options, AgentConfig *config, Error *err)
 {

@@ -1,6 +1,6 @@
 #include "cli/command.h"
-#include "cli/follow.h"
-#include "common/signals.h"
+#include "common/base/signals.h"
+#include "workflows/runs/follow.h"
 
 static int attach(const Options *options, Error *err)
 {

@@ -1,7 +1,7 @@
-#include "cli/client.h"
 #include "cli/command.h"
-#include "cli/output.h"
-#include "results/db.h"
+#include "cli/tables/output.h"
+#include "results/store/db.h"
+#include "workflows/runs/client.h"
 
 static int backup(const Options *options, Error *err)
 {

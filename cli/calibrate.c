@@ -1,8 +1,8 @@
 /* Turns a GPU's run of suites/calibrate into a device file for the time model. */
 #include "cli/command.h"
-#include "cli/follow.h"
-#include "cli/output.h"
-#include "common/device.h"
+#include "cli/tables/output.h"
+#include "common/data/device.h"
+#include "workflows/runs/follow.h"
 
 static double time_ns(const json_t *result)
 {

@@ -1,6 +1,6 @@
-#include "cli/client.h"
 #include "cli/command.h"
-#include "cli/output.h"
+#include "cli/tables/output.h"
+#include "workflows/runs/client.h"
 
 #include <inttypes.h>
 

@@ -1,10 +1,10 @@
 #include "cli/command.h"
-#include "cli/follow.h"
-#include "cli/output.h"
-#include "cli/submit.h"
-#include "cli/targets.h"
-#include "common/log.h"
-#include "common/signals.h"
+#include "cli/tables/output.h"
+#include "common/base/log.h"
+#include "common/base/signals.h"
+#include "workflows/runs/follow.h"
+#include "workflows/runs/submit.h"
+#include "workflows/runs/targets.h"
 
 #include <inttypes.h>
 

@@ -2,17 +2,17 @@
 #include "agent/config.h"
 #include "agent/facts.h"
 #include "cli/command.h"
-#include "cli/output.h"
-#include "cli/submit.h"
-#include "common/file.h"
-#include "common/path.h"
-#include "common/suggest.h"
+#include "cli/tables/output.h"
+#include "common/base/file.h"
+#include "common/base/path.h"
+#include "common/base/suggest.h"
 #include "compiler/backend.h"
 #include "compiler/toolchain/entry.h"
 #include "compiler/toolchain/flags.h"
 #include "compiler/toolchain/front.h"
 #include "compiler/toolchain/ptxas.h"
-#include "coordinator/suite/resolve.h"
+#include "plan/suite/resolve.h"
+#include "workflows/runs/submit.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 /* `kfarm completion`: a script for bash or zsh. What completes a value follows from what the help calls it. */
 #include "cli/command.h"
-#include "common/text.h"
+#include "common/base/text.h"
 
 #include <stdio.h>
 #include <string.h>

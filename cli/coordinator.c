@@ -1,9 +1,9 @@
 #include "coordinator/coordinator.h"
 
 #include "cli/command.h"
-#include "common/log.h"
-#include "common/path.h"
-#include "common/signals.h"
+#include "common/base/log.h"
+#include "common/base/path.h"
+#include "common/base/signals.h"
 
 #include <sys/resource.h>
 

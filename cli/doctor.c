@@ -1,10 +1,10 @@
 #include "agent/inventory.h"
 #include "agent/worker/sandbox.h"
 #include "cli/command.h"
-#include "cli/output.h"
-#include "common/path.h"
-#include "common/process.h"
-#include "common/protocol.h"
+#include "cli/tables/output.h"
+#include "common/base/path.h"
+#include "common/base/process.h"
+#include "common/net/protocol.h"
 
 static json_t *describe_toolchain(const Toolchain *toolchain, const char *spec)
 {

@@ -1,8 +1,8 @@
 #include "cli/command.h"
-#include "cli/follow.h"
-#include "cli/output.h"
-#include "common/log.h"
-#include "results/formats.h"
+#include "cli/tables/output.h"
+#include "common/base/log.h"
+#include "results/formats/formats.h"
+#include "workflows/runs/follow.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 /* `invite` and `revoke`. They work on the coordinator's folder, whether or not it is running. */
 #include "cli/command.h"
-#include "common/file.h"
+#include "common/base/file.h"
 #include "coordinator/keyring.h"
 
 #include <stdio.h>

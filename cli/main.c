@@ -1,9 +1,9 @@
 #include "agent/worker/serve.h"
 #include "cli/help.h"
-#include "cli/output.h"
-#include "common/memory.h"
-#include "common/protocol.h"
-#include "common/suggest.h"
+#include "cli/tables/output.h"
+#include "common/base/memory.h"
+#include "common/base/suggest.h"
+#include "common/net/protocol.h"
 
 #include <errno.h>
 #include <malloc.h>

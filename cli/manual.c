@@ -1,6 +1,6 @@
 /* `kfarm manual`: the man page, in roff. */
 #include "cli/help.h"
-#include "common/protocol.h"
+#include "common/net/protocol.h"
 
 #include <string.h>
 

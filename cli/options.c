@@ -1,8 +1,8 @@
 #include "cli/options.h"
 
-#include "common/suggest.h"
-#include "common/text.h"
-#include "common/words.h"
+#include "common/base/suggest.h"
+#include "common/base/text.h"
+#include "common/base/words.h"
 
 #include <getopt.h>
 #include <math.h>

@@ -2,7 +2,7 @@
 #ifndef CLI_OPTIONS_H
 #define CLI_OPTIONS_H
 
-#include "common/yaml.h"
+#include "common/base/yaml.h"
 
 /* id, long name, what its value is called (NULL for a switch), help.
  * Shells complete a value that is called FILE or DIR, or that lists its choices as a|b. */

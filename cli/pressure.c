@@ -1,7 +1,7 @@
 /* `kfarm pressure PTX SYMBOL`, which the dashboard's server runs: the coordinator itself parses no PTX. */
 #include "cli/command.h"
-#include "cli/output.h"
-#include "common/file.h"
+#include "cli/tables/output.h"
+#include "common/base/file.h"
 #include "compiler/regalloc/lines.h"
 
 #include <unistd.h>

@@ -1,8 +1,8 @@
-#include "results/prune.h"
+#include "results/store/prune.h"
 
-#include "cli/client.h"
 #include "cli/command.h"
-#include "cli/output.h"
+#include "cli/tables/output.h"
+#include "workflows/runs/client.h"
 
 #include <inttypes.h>
 

@@ -1,9 +1,9 @@
-#include "cli/client.h"
 #include "cli/command.h"
-#include "common/file.h"
-#include "common/log.h"
-#include "common/signals.h"
+#include "common/base/file.h"
+#include "common/base/log.h"
+#include "common/base/signals.h"
 #include "coordinator/server.h"
+#include "workflows/runs/client.h"
 
 #include <math.h>
 #include <poll.h>

@@ -1,11 +1,11 @@
 /* `kfarm report`: the dashboard as files. A page that is opened from disk may load neither modules nor JSON, so the
  * modules go into its import map, and each answer of the API becomes a script under data/. */
-#include "cli/client.h"
 #include "cli/command.h"
-#include "common/clock.h"
-#include "common/file.h"
-#include "common/path.h"
+#include "common/base/clock.h"
+#include "common/base/file.h"
+#include "common/base/path.h"
 #include "results/dashboard/assets.h"
+#include "workflows/runs/client.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -2,11 +2,11 @@
 #ifndef COMPILER_BACKEND_H
 #define COMPILER_BACKEND_H
 
-#include "common/dim3.h"
-#include "common/error.h"
-#include "common/occupancy.h"
-#include "common/passes.h"
-#include "common/vec.h"
+#include "common/base/error.h"
+#include "common/base/vec.h"
+#include "common/data/dim3.h"
+#include "common/data/occupancy.h"
+#include "common/data/passes.h"
 
 /* What `specialize` takes every buffer to be aligned to. */
 enum { BUFFER_ALIGN = 256 };

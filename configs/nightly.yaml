@@ -1,4 +1,4 @@
-# For `kfarm nightly configs/nightly.yaml`; docs/regressions.md explains a night. Only `suites` is needed.
+# For `kfarm nightly configs/nightly.yaml`; docs/reference/regressions.md explains a night. Only `suites` is needed.
 # The values shown are the defaults, and the command line wins over them. Paths are relative to this file.
 
 suites: [../suites/demo/demo.yaml]  # globs will do

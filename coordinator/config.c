@@ -1,8 +1,8 @@
 #include "coordinator/config.h"
 
-#include "common/occupancy.h"
-#include "common/path.h"
-#include "common/yaml.h"
+#include "common/base/path.h"
+#include "common/base/yaml.h"
+#include "common/data/occupancy.h"
 
 CoordinatorConfig coordinator_config_defaults(void)
 {

@@ -2,8 +2,8 @@
 #ifndef COORDINATOR_CONFIG_H
 #define COORDINATOR_CONFIG_H
 
-#include "common/error.h"
-#include "common/vec.h"
+#include "common/base/error.h"
+#include "common/base/vec.h"
 
 typedef struct {
     unsigned max_agents; /* 0: Slurm is not used */

@@ -2,7 +2,7 @@
 #ifndef COORDINATOR_COORDINATOR_H
 #define COORDINATOR_COORDINATOR_H
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "coordinator/config.h"
 
 typedef struct Coordinator Coordinator;

@@ -1,6 +1,6 @@
 #include "coordinator/intake.h"
 
-#include "results/queue.h"
+#include "results/store/queue.h"
 
 static bool lacks(Db *db, const char *hash)
 {

@@ -3,7 +3,7 @@
 #ifndef COORDINATOR_INTAKE_H
 #define COORDINATOR_INTAKE_H
 
-#include "common/message.h"
+#include "common/net/message.h"
 #include "coordinator/schedule.h"
 
 typedef enum {

@@ -1,9 +1,9 @@
 #include "coordinator/keyring.h"
 
-#include "common/clock.h"
-#include "common/file.h"
-#include "common/path.h"
-#include "common/suggest.h"
+#include "common/base/clock.h"
+#include "common/base/file.h"
+#include "common/base/path.h"
+#include "common/base/suggest.h"
 #include "coordinator/config.h"
 
 #include <errno.h>

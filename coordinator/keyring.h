@@ -5,7 +5,7 @@
 #ifndef COORDINATOR_KEYRING_H
 #define COORDINATOR_KEYRING_H
 
-#include "common/join.h"
+#include "common/net/join.h"
 
 typedef struct Keyring Keyring;
 

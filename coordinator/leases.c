@@ -1,7 +1,7 @@
 #include "coordinator/leases.h"
 
-#include "common/protocol.h"
-#include "results/queue.h"
+#include "common/net/protocol.h"
+#include "results/store/queue.h"
 
 bool leases_are_open(const Queue *queue)
 {

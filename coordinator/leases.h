@@ -2,7 +2,7 @@
 #ifndef COORDINATOR_LEASES_H
 #define COORDINATOR_LEASES_H
 
-#include "common/message.h"
+#include "common/net/message.h"
 #include "coordinator/schedule.h"
 
 /* The queue to serve this agent from, or NULL. A higher priority goes first. Among equals it is the run that has

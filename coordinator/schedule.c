@@ -1,11 +1,11 @@
 #include "coordinator/schedule.h"
 
-#include "common/log.h"
-#include "common/variant.h"
+#include "common/base/log.h"
+#include "common/data/variant.h"
 #include "coordinator/leases.h"
 #include "coordinator/scouts.h"
-#include "results/queue.h"
-#include "results/searches.h"
+#include "results/store/queue.h"
+#include "results/store/searches.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,12 +1,12 @@
-/* The unfinished runs, their queues and their leases: an index in memory of what results/queue.h stores.
+/* The unfinished runs, their queues and their leases: an index in memory of what results/store/queue.h stores.
  * Each change is made to both, and after a failed commit the index is built anew, as at a start.
  * Its size follows the runs and leases, never the number of waiting jobs. */
 #ifndef COORDINATOR_SCHEDULE_H
 #define COORDINATOR_SCHEDULE_H
 
-#include "common/job.h"
-#include "common/status.h"
-#include "results/store.h"
+#include "common/data/job.h"
+#include "common/data/status.h"
+#include "results/store/store.h"
 
 typedef struct Run Run;
 typedef struct Session Session;
@@ -71,7 +71,7 @@ Run *schedule_find_run(const Schedule *schedule, int64_t id);
 Run *schedule_reopen_run(Schedule *schedule, int64_t id, double now);
 Queue *schedule_find_queue(const Schedule *schedule, int64_t id);
 
-/* `job` is as in common/job.h, and has been checked. Its tasks are taken out of it. */
+/* `job` is as in common/data/job.h, and has been checked. Its tasks are taken out of it. */
 void schedule_add_job(Schedule *schedule, Run *run, json_t *job);
 void schedule_stop_run(Schedule *schedule, Run *run, bool rejected, const char *message);
 

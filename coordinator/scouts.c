@@ -1,8 +1,8 @@
 #include "coordinator/scouts.h"
 
-#include "common/status.h"
-#include "common/variant.h"
-#include "results/queue.h"
+#include "common/data/status.h"
+#include "common/data/variant.h"
+#include "results/store/queue.h"
 
 #include <fnmatch.h>
 

@@ -1,8 +1,8 @@
 #include "coordinator/server.h"
 
-#include "common/file.h"
-#include "common/log.h"
-#include "common/path.h"
+#include "common/base/file.h"
+#include "common/base/log.h"
+#include "common/base/path.h"
 #include "coordinator/api/api.h"
 #include "results/dashboard/assets.h"
 

@@ -1,8 +1,8 @@
 #include "coordinator/sessions.h"
 
-#include "common/blobs.h"
-#include "common/log.h"
-#include "common/protocol.h"
+#include "common/base/log.h"
+#include "common/net/blobs.h"
+#include "common/net/protocol.h"
 #include "coordinator/intake.h"
 #include "coordinator/leases.h"
 

@@ -1,4 +1,4 @@
-/* The coordinator's side of the protocol in common/protocol.h. */
+/* The coordinator's side of the protocol in common/net/protocol.h. */
 #ifndef COORDINATOR_SESSIONS_H
 #define COORDINATOR_SESSIONS_H
 

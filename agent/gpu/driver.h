@@ -2,8 +2,8 @@
 #ifndef AGENT_GPU_DRIVER_H
 #define AGENT_GPU_DRIVER_H
 
-#include "common/job.h"
-#include "common/library.h"
+#include "common/base/library.h"
+#include "common/data/job.h"
 
 enum {
     CUDA_SUCCESS = 0,

@@ -3,8 +3,8 @@
 
 #include "agent/gpu/state.h"
 #include "agent/run/check.h"
-#include "common/clock.h"
-#include "common/embed.h"
+#include "common/base/clock.h"
+#include "common/base/embed.h"
 
 #include <string.h>
 #include <sys/mman.h>

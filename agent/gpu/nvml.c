@@ -1,7 +1,7 @@
 #include "agent/gpu/nvml.h"
 
-#include "common/clock.h"
-#include "common/library.h"
+#include "common/base/clock.h"
+#include "common/base/library.h"
 
 #include <stdint.h>
 

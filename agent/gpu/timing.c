@@ -3,8 +3,8 @@
  * A sample of several launches is the sum of its stretches: the runs of launches with nothing untimed between them. */
 #include "agent/gpu/state.h"
 
-#include "common/clock.h"
-#include "common/statistics.h"
+#include "common/base/clock.h"
+#include "common/base/statistics.h"
 
 #include <math.h>
 

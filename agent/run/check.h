@@ -2,7 +2,7 @@
 #ifndef AGENT_RUN_CHECK_H
 #define AGENT_RUN_CHECK_H
 
-#include "common/variant.h"
+#include "common/data/variant.h"
 
 /* Starts zeroed. */
 typedef struct {

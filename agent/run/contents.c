@@ -1,7 +1,7 @@
 #include "agent/run/contents.h"
 
-#include "common/blobs.h"
-#include "common/npy.h"
+#include "common/data/npy.h"
+#include "common/net/blobs.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #ifndef AGENT_RUN_CONTENTS_H
 #define AGENT_RUN_CONTENTS_H
 
-#include "common/launch.h"
+#include "common/data/launch.h"
 
 /* Whether it, or a field, comes from a file. */
 bool contents_need_file(const Arg *arg);

@@ -3,7 +3,7 @@
 #define AGENT_RUN_ORDER_H
 
 #include "agent/build.h"
-#include "common/job.h"
+#include "common/data/job.h"
 
 typedef struct {
     Variant variant;

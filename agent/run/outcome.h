@@ -4,8 +4,8 @@
 #ifndef AGENT_RUN_OUTCOME_H
 #define AGENT_RUN_OUTCOME_H
 
-#include "common/json.h"
-#include "common/status.h"
+#include "common/base/json.h"
+#include "common/data/status.h"
 
 /* Sets the status and the message. Gives false, for `return outcome_set(...)` on a failure. */
 bool outcome_set(json_t *outcome, Status status, const char *format, ...) __attribute__((format(printf, 3, 4)));

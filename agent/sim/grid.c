@@ -7,7 +7,7 @@
 #include "agent/sim/block.h"
 #include "agent/sim/model/profile.h"
 #include "agent/sim/stop.h"
-#include "common/clock.h"
+#include "common/base/clock.h"
 
 #include <pthread.h>
 

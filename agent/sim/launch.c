@@ -2,8 +2,8 @@
 #include "agent/sim/check/read_only.h"
 #include "agent/sim/frame.h"
 #include "agent/sim/grid.h"
-#include "common/clock.h"
-#include "common/occupancy.h"
+#include "common/base/clock.h"
+#include "common/data/occupancy.h"
 
 #include <math.h>
 #include <stdio.h>

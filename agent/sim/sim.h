@@ -3,9 +3,9 @@
 #ifndef AGENT_SIM_SIM_H
 #define AGENT_SIM_SIM_H
 
-#include "common/error.h"
-#include "common/status.h"
-#include "common/texture.h"
+#include "common/base/error.h"
+#include "common/data/status.h"
+#include "common/data/texture.h"
 
 #include <stddef.h>
 

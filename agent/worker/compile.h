@@ -4,7 +4,7 @@
 #define AGENT_WORKER_COMPILE_H
 
 #include "agent/build.h"
-#include "common/message.h"
+#include "common/net/message.h"
 #include "compiler/toolchain/toolchain.h"
 
 /* The vendor backend leaves out the second. */

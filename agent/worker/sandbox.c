@@ -1,6 +1,6 @@
 #include "agent/worker/sandbox.h"
 
-#include "common/file.h"
+#include "common/base/file.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,9 +1,10 @@
-/* Confines a compile or simulator worker, and whatever it starts. docs/security.md says what that is good for. */
+/* Confines a compile or simulator worker, and whatever it starts. docs/reference/security.md says what that is good
+ * for. */
 #ifndef AGENT_WORKER_SANDBOX_H
 #define AGENT_WORKER_SANDBOX_H
 
-#include "common/error.h"
-#include "common/vec.h"
+#include "common/base/error.h"
+#include "common/base/vec.h"
 
 #include <stdint.h>
 

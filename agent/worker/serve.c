@@ -5,7 +5,7 @@
 #include "agent/run/runner.h"
 #include "agent/run/sim_device.h"
 #include "agent/worker/compile.h"
-#include "common/process.h"
+#include "common/base/process.h"
 #include "compiler/toolchain/front.h"
 
 #include <errno.h>

@@ -5,7 +5,7 @@
 #define AGENT_WORKER_SERVE_H
 
 #include "agent/worker/sandbox.h"
-#include "common/record.h"
+#include "common/base/record.h"
 
 typedef enum { WORKER_COMPILE, WORKER_SIM, WORKER_GPU, WORKER_LIST_GPUS, WORKER_ROLE_COUNT } WorkerRole;
 

@@ -1,7 +1,7 @@
 #include "agent/worker/worker.h"
 
-#include "common/clock.h"
-#include "common/process.h"
+#include "common/base/clock.h"
+#include "common/base/process.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -3,7 +3,7 @@
 #define AGENT_WORKER_WORKER_H
 
 #include "agent/worker/serve.h"
-#include "common/message.h"
+#include "common/net/message.h"
 
 #include <poll.h>
 #include <sys/types.h>

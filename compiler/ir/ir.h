@@ -9,7 +9,7 @@
 #ifndef COMPILER_IR_IR_H
 #define COMPILER_IR_IR_H
 
-#include "common/occupancy.h"
+#include "common/data/occupancy.h"
 #include "compiler/ptx/names.h"
 #include "compiler/ptx/ptx.h"
 

@@ -1,8 +1,8 @@
 /* Lookups in the tables of isa.h, and the decoding of an instruction's spelling. */
 #include "compiler/ptx/isa.h"
 
-#include "common/memory.h"
-#include "common/text.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef COMPILER_PTX_ISA_H
 #define COMPILER_PTX_ISA_H
 
-#include "common/arena.h"
+#include "common/base/arena.h"
 
 #include <stdbool.h>
 #include <stdint.h>

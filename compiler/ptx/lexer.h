@@ -2,8 +2,8 @@
 #ifndef COMPILER_PTX_LEXER_H
 #define COMPILER_PTX_LEXER_H
 
-#include "common/arena.h"
-#include "common/error.h"
+#include "common/base/arena.h"
+#include "common/base/error.h"
 
 enum { MAX_TOKEN_BYTES = 65536 };
 

@@ -2,7 +2,7 @@
 #ifndef COMPILER_PTX_NAMES_H
 #define COMPILER_PTX_NAMES_H
 
-#include "common/arena.h"
+#include "common/base/arena.h"
 
 typedef struct {
     struct NameSlot *slots;

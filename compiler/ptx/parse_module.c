@@ -1,5 +1,5 @@
 /* The top level of a PTX module: its header, functions and debug sections. */
-#include "common/occupancy.h"
+#include "common/data/occupancy.h"
 #include "compiler/ptx/parser.h"
 
 #include <string.h>

@@ -3,10 +3,10 @@
 #ifndef COMPILER_PTX_PTX_H
 #define COMPILER_PTX_PTX_H
 
-#include "common/dim3.h"
-#include "common/error.h"
-#include "common/text.h"
-#include "common/vec.h"
+#include "common/base/error.h"
+#include "common/base/text.h"
+#include "common/base/vec.h"
+#include "common/data/dim3.h"
 #include "compiler/ptx/isa.h"
 
 typedef struct PtxVariable PtxVariable;

@@ -3,8 +3,8 @@
 #ifndef COMPILER_REGALLOC_LINES_H
 #define COMPILER_REGALLOC_LINES_H
 
-#include "common/error.h"
-#include "common/json.h"
+#include "common/base/error.h"
+#include "common/base/json.h"
 
 /* {"peak", "files": {PATH: {LINE: the most 32-bit registers live at its instructions}}}. Inlined code counts for its
  * own line and for each call that led to it. PTX without line directives is its own file, named "". */

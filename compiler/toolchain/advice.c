@@ -1,8 +1,8 @@
 #include "compiler/toolchain/advice.h"
 
-#include "common/path.h"
-#include "common/text.h"
-#include "common/variant.h"
+#include "common/base/path.h"
+#include "common/base/text.h"
+#include "common/data/variant.h"
 #include "compiler/toolchain/source_text.h"
 
 #include <fnmatch.h>

@@ -2,8 +2,8 @@
 #ifndef COMPILER_TOOLCHAIN_ADVICE_H
 #define COMPILER_TOOLCHAIN_ADVICE_H
 
-#include "common/arena.h"
-#include "common/error.h"
+#include "common/base/arena.h"
+#include "common/base/error.h"
 
 /* Adds to a compiler's or ptxas's refusal. `source` is the file that it was given, or NULL. */
 void advice_add(Arena *arena, const char *source, Error *err);

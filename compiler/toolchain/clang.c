@@ -1,9 +1,9 @@
 #include "compiler/toolchain/clang.h"
 
-#include "common/embed.h"
-#include "common/file.h"
-#include "common/occupancy.h"
-#include "common/path.h"
+#include "common/base/embed.h"
+#include "common/base/file.h"
+#include "common/base/path.h"
+#include "common/data/occupancy.h"
 #include "compiler/toolchain/advice.h"
 #include "compiler/toolchain/instances.h"
 #include "compiler/toolchain/tool.h"

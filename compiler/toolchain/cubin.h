@@ -2,8 +2,8 @@
 #ifndef COMPILER_TOOLCHAIN_CUBIN_H
 #define COMPILER_TOOLCHAIN_CUBIN_H
 
-#include "common/hash.h"
-#include "common/text.h"
+#include "common/base/hash.h"
+#include "common/base/text.h"
 
 typedef struct {
     uint64_t bytes; /* of the kernel's machine code */

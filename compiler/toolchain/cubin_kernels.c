@@ -1,6 +1,6 @@
 #include "compiler/toolchain/cubin_kernels.h"
 
-#include "common/occupancy.h"
+#include "common/data/occupancy.h"
 
 #include <gelf.h>
 #include <math.h>

@@ -2,9 +2,9 @@
 #ifndef COMPILER_TOOLCHAIN_CUBIN_KERNELS_H
 #define COMPILER_TOOLCHAIN_CUBIN_KERNELS_H
 
-#include "common/error.h"
-#include "common/text.h"
-#include "common/vec.h"
+#include "common/base/error.h"
+#include "common/base/text.h"
+#include "common/base/vec.h"
 
 typedef struct {
     const char *symbol;

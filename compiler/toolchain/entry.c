@@ -1,7 +1,7 @@
 #include "compiler/toolchain/entry.h"
 
-#include "common/json.h"
-#include "common/suggest.h"
+#include "common/base/json.h"
+#include "common/base/suggest.h"
 
 #include <ctype.h>
 #include <string.h>

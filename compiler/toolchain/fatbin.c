@@ -1,7 +1,7 @@
 #include "compiler/toolchain/fatbin.h"
 
-#include "common/library.h"
-#include "common/memory.h"
+#include "common/base/library.h"
+#include "common/base/memory.h"
 
 #include <limits.h>
 #include <stdio.h>

@@ -3,8 +3,8 @@
 #ifndef COMPILER_TOOLCHAIN_FATBIN_H
 #define COMPILER_TOOLCHAIN_FATBIN_H
 
-#include "common/error.h"
-#include "common/text.h"
+#include "common/base/error.h"
+#include "common/base/text.h"
 
 #include <stdint.h>
 

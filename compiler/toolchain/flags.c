@@ -1,7 +1,7 @@
 #include "compiler/toolchain/flags.h"
 
-#include "common/suggest.h"
-#include "common/text.h"
+#include "common/base/suggest.h"
+#include "common/base/text.h"
 
 #include <string.h>
 

@@ -3,8 +3,8 @@
 #ifndef COMPILER_TOOLCHAIN_FLAGS_H
 #define COMPILER_TOOLCHAIN_FLAGS_H
 
-#include "common/error.h"
-#include "common/vec.h"
+#include "common/base/error.h"
+#include "common/base/vec.h"
 
 typedef struct {
     Strings front;          /* in NVRTC's long spelling, one word each: --ftz=true */

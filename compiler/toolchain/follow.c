@@ -1,7 +1,7 @@
 #include "compiler/toolchain/follow.h"
 
-#include "common/file.h"
-#include "common/path.h"
+#include "common/base/file.h"
+#include "common/base/path.h"
 #include "compiler/toolchain/locate.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "compiler/toolchain/front.h"
 
-#include "common/variant.h"
+#include "common/data/variant.h"
 #include "compiler/toolchain/advice.h"
 #include "compiler/toolchain/clang.h"
 #include "compiler/toolchain/entry.h"

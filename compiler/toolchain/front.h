@@ -3,7 +3,7 @@
 #ifndef COMPILER_TOOLCHAIN_FRONT_H
 #define COMPILER_TOOLCHAIN_FRONT_H
 
-#include "common/variant.h"
+#include "common/data/variant.h"
 #include "compiler/toolchain/toolchain.h"
 
 typedef struct {

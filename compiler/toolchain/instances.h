@@ -2,7 +2,7 @@
 #ifndef COMPILER_TOOLCHAIN_INSTANCES_H
 #define COMPILER_TOOLCHAIN_INSTANCES_H
 
-#include "common/vec.h"
+#include "common/base/vec.h"
 
 /* The source text of those variables. */
 const char *instances_declare(Arena *arena, Strings instances);

@@ -1,7 +1,7 @@
 #include "compiler/toolchain/locate.h"
 
-#include "common/file.h"
-#include "common/path.h"
+#include "common/base/file.h"
+#include "common/base/path.h"
 
 #include <string.h>
 

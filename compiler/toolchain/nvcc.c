@@ -1,8 +1,8 @@
 #include "compiler/toolchain/nvcc.h"
 
-#include "common/file.h"
-#include "common/path.h"
-#include "common/process.h"
+#include "common/base/file.h"
+#include "common/base/path.h"
+#include "common/base/process.h"
 #include "compiler/toolchain/instances.h"
 #include "compiler/toolchain/tool.h"
 

@@ -1,6 +1,6 @@
 #include "compiler/toolchain/nvrtc.h"
 
-#include "common/library.h"
+#include "common/base/library.h"
 #include "compiler/toolchain/tool.h"
 
 #include <string.h>

@@ -2,10 +2,10 @@
 #ifndef COMPILER_TOOLCHAIN_PTXAS_H
 #define COMPILER_TOOLCHAIN_PTXAS_H
 
-#include "common/error.h"
-#include "common/occupancy.h"
-#include "common/text.h"
-#include "common/vec.h"
+#include "common/base/error.h"
+#include "common/base/text.h"
+#include "common/base/vec.h"
+#include "common/data/occupancy.h"
 
 typedef struct {
     const char *ptxas;

@@ -1,6 +1,6 @@
 #include "compiler/toolchain/slice.h"
 
-#include "common/json.h"
+#include "common/base/json.h"
 #include "compiler/toolchain/source_text.h"
 
 #include <ctype.h>

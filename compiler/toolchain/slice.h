@@ -3,7 +3,7 @@
 #ifndef COMPILER_TOOLCHAIN_SLICE_H
 #define COMPILER_TOOLCHAIN_SLICE_H
 
-#include "common/vec.h"
+#include "common/base/vec.h"
 
 /* The symbols of the kernels that it defines. */
 Strings slice_symbols(Arena *arena, const char *ptx);

@@ -1,7 +1,7 @@
 #include "compiler/toolchain/source_text.h"
 
-#include "common/file.h"
-#include "common/text.h"
+#include "common/base/file.h"
+#include "common/base/text.h"
 
 #include <ctype.h>
 #include <string.h>

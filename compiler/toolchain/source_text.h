@@ -2,8 +2,8 @@
 #ifndef COMPILER_TOOLCHAIN_SOURCE_TEXT_H
 #define COMPILER_TOOLCHAIN_SOURCE_TEXT_H
 
-#include "common/arena.h"
-#include "common/error.h"
+#include "common/base/arena.h"
+#include "common/base/error.h"
 
 /* Without a byte-order mark, and with a line feed for each lone carriage return, which NVRTC takes for no line end. */
 const char *source_read(Arena *arena, const char *path, size_t limit, Error *err);

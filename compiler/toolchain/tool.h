@@ -2,9 +2,9 @@
 #ifndef COMPILER_TOOLCHAIN_TOOL_H
 #define COMPILER_TOOLCHAIN_TOOL_H
 
-#include "common/error.h"
-#include "common/text.h"
-#include "common/vec.h"
+#include "common/base/error.h"
+#include "common/base/text.h"
+#include "common/base/vec.h"
 
 /* Runs `argv`, then reads and removes the file `product`. A refusal is ERROR_INPUT; a crash is ERROR_SYSTEM. */
 bool tool_run(Arena *arena, Strings argv, const char *product, Text *contents, const char **log, Error *err);

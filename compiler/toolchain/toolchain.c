@@ -1,12 +1,12 @@
 /* Learns what a toolchain is: its version, its architectures and its hashes. */
 #include "compiler/toolchain/toolchain.h"
 
-#include "common/blobs.h"
-#include "common/file.h"
-#include "common/message.h"
-#include "common/occupancy.h"
-#include "common/path.h"
-#include "common/process.h"
+#include "common/base/file.h"
+#include "common/base/path.h"
+#include "common/base/process.h"
+#include "common/data/occupancy.h"
+#include "common/net/blobs.h"
+#include "common/net/message.h"
 #include "compiler/toolchain/locate.h"
 
 #include <fts.h>

@@ -3,7 +3,7 @@
 #ifndef COMPILER_TOOLCHAIN_TOOLCHAIN_H
 #define COMPILER_TOOLCHAIN_TOOLCHAIN_H
 
-#include "common/job.h"
+#include "common/data/job.h"
 
 typedef struct {
     ToolchainOffer offer;

@@ -1,11 +1,11 @@
-/* The routes under /api/v1/ (docs/api.md). A local command calls them directly, and others through server.c,
+/* The routes under /api/v1/ (docs/reference/api.md). A local command calls them directly, and others through server.c,
  * which checks the token first. */
 #ifndef COORDINATOR_API_API_H
 #define COORDINATOR_API_API_H
 
-#include "common/json.h"
+#include "common/base/json.h"
 #include "coordinator/coordinator.h"
-#include "results/db.h"
+#include "results/store/db.h"
 
 enum { API_MAX_BODY_BYTES = 16 << 20, API_MAX_PAGE = 10000 };
 

@@ -1,9 +1,9 @@
 /* The route that fills a run of the kind "import". Like those of submit.c, it can be repeated. */
 #include "coordinator/api/routes.h"
 
-#include "common/date.h"
-#include "common/status.h"
-#include "results/import.h"
+#include "common/base/date.h"
+#include "common/data/status.h"
+#include "results/store/import.h"
 
 #include <inttypes.h>
 

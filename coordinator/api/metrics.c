@@ -1,8 +1,8 @@
 /* /metrics: the farm's state, the latest run, and each kernel's newest figures. */
 #include "coordinator/api/routes.h"
 
-#include "results/export.h"
-#include "results/history.h"
+#include "results/formats/export.h"
+#include "results/store/history.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 /* The routes that `kfarm nightly` and its kin need. The judging runs in those commands. */
 #include "coordinator/api/routes.h"
 
-#include "results/nights.h"
-#include "results/store.h"
-#include "results/winners.h"
+#include "results/store/nights.h"
+#include "results/store/store.h"
+#include "results/store/winners.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -2,10 +2,10 @@
 #include "coordinator/api/routes.h"
 
 #include "coordinator/slurm/slurm.h"
-#include "results/history.h"
-#include "results/nights.h"
-#include "results/stored_compare.h"
-#include "results/turns.h"
+#include "results/judge/turns.h"
+#include "results/store/history.h"
+#include "results/store/nights.h"
+#include "results/store/stored_compare.h"
 
 #include <math.h>
 

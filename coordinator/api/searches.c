@@ -2,8 +2,8 @@
  * takes jobs until it is closed. */
 #include "coordinator/api/routes.h"
 
-#include "common/file.h"
-#include "results/searches.h"
+#include "common/base/file.h"
+#include "results/store/searches.h"
 
 #include <inttypes.h>
 

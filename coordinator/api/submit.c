@@ -2,13 +2,13 @@
  * A run's files are hard links in a folder of its own, where trimming the shared store cannot reach them. */
 #include "coordinator/api/routes.h"
 
-#include "common/blobs.h"
-#include "common/file.h"
-#include "common/log.h"
-#include "common/message.h"
-#include "common/occupancy.h"
-#include "common/path.h"
-#include "common/variant.h"
+#include "common/base/file.h"
+#include "common/base/log.h"
+#include "common/base/path.h"
+#include "common/data/occupancy.h"
+#include "common/data/variant.h"
+#include "common/net/blobs.h"
+#include "common/net/message.h"
 
 #include <errno.h>
 #include <fcntl.h>

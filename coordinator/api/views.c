@@ -2,15 +2,15 @@
  * must work without a query string. */
 #include "coordinator/api/routes.h"
 
-#include "common/file.h"
-#include "common/path.h"
-#include "common/process.h"
-#include "coordinator/search/review.h"
+#include "common/base/file.h"
+#include "common/base/path.h"
+#include "common/base/process.h"
+#include "coordinator/api/review.h"
 #include "results/dashboard/details.h"
 #include "results/dashboard/trend.h"
-#include "results/history.h"
-#include "results/nights.h"
-#include "results/stored_compare.h"
+#include "results/store/history.h"
+#include "results/store/nights.h"
+#include "results/store/stored_compare.h"
 
 #include <signal.h>
 #include <sys/wait.h>

@@ -1,9 +1,9 @@
 #include "coordinator/slurm/slurm.h"
 
-#include "common/file.h"
-#include "common/log.h"
-#include "common/path.h"
-#include "common/process.h"
+#include "common/base/file.h"
+#include "common/base/log.h"
+#include "common/base/path.h"
+#include "common/base/process.h"
 #include "coordinator/leases.h"
 
 #include <math.h>

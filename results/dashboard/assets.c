@@ -1,7 +1,7 @@
 #include "results/dashboard/assets.h"
 
-#include "common/embed.h"
-#include "common/text.h"
+#include "common/base/embed.h"
+#include "common/base/text.h"
 
 /* The Makefile names the libraries' files, and rebuilds this one when any of them changes. */
 #define WEB "results/dashboard/web/"

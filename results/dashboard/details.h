@@ -2,7 +2,7 @@
 #ifndef RESULTS_DASHBOARD_DETAILS_H
 #define RESULTS_DASHBOARD_DETAILS_H
 
-#include "results/db.h"
+#include "results/store/db.h"
 
 /* A run's results in the suite's order, with the fields that a table shows. */
 json_t *details_results(Db *db, int64_t run, int64_t limit, RowForm form);

@@ -1,9 +1,9 @@
 #include "results/dashboard/trend.h"
 
-#include "common/occupancy.h"
-#include "common/statistics.h"
-#include "results/history.h"
-#include "results/turns.h"
+#include "common/base/statistics.h"
+#include "common/data/occupancy.h"
+#include "results/judge/turns.h"
+#include "results/store/history.h"
 
 #include <math.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef RESULTS_DASHBOARD_TREND_H
 #define RESULTS_DASHBOARD_TREND_H
 
-#include "results/db.h"
+#include "results/store/db.h"
 
 /* Gives NULL for a variant without history, and else {"columns", "tracks", "bases", "runs", "more"}.
  * A track has its identifying fields, its occupancy "steps", and up to `most_points` "points", each an array in the

@@ -1,4 +1,4 @@
-#include "cli/reduce/cuts.h"
+#include "workflows/reduce/cuts.h"
 
 #include "tests/unit.h"
 

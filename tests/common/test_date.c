@@ -1,6 +1,6 @@
-#include "common/date.h"
+#include "common/base/date.h"
 
-#include "common/memory.h"
+#include "common/base/memory.h"
 #include "tests/unit.h"
 
 TEST(every_spelling_gives_the_same_moment)

@@ -1,7 +1,7 @@
 /* Element types and fills. */
-#include "common/fill.h"
-#include "common/hash.h"
-#include "common/memory.h"
+#include "common/base/hash.h"
+#include "common/base/memory.h"
+#include "common/data/fill.h"
 #include "tests/unit.h"
 
 #include <math.h>

@@ -7,7 +7,7 @@
  *
  * Under `specialize`, 64-bit parameters are buffers and the others are 12. That results stay the same is for
  * test_random_kernels.c to show. */
-#include "common/file.h"
+#include "common/base/file.h"
 #include "compiler/backend.h"
 #include "compiler/ptx/ptx.h"
 #include "tests/unit.h"

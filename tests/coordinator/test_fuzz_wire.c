@@ -2,12 +2,12 @@
  * The sanitizers judge memory; the test asserts that no message can make a write fail or a result count twice.
  * KFARM_FUZZ_ROUNDS makes it longer. */
 #include "agent/work.h"
-#include "common/file.h"
-#include "common/log.h"
-#include "common/protocol.h"
+#include "common/base/file.h"
+#include "common/base/log.h"
+#include "common/net/protocol.h"
 #include "coordinator/api/api.h"
 #include "coordinator/sessions.h"
-#include "coordinator/suite/plan.h"
+#include "plan/suite/plan.h"
 #include "tests/unit.h"
 
 enum { DEFAULT_ROUNDS = 1500, ROUNDS_PER_RUN = 300 };

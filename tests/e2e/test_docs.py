@@ -12,7 +12,8 @@ from network import Network
 from test_import_binaries import configure
 from test_schemas import complaints
 
-PAGES = {path.name: path.read_text() for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
+PATHS = {path.name: path for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("**/*.md"))]}
+PAGES = {name: path.read_text() for name, path in PATHS.items()}
 
 GEMM = """
 #ifndef TILE
@@ -114,7 +115,7 @@ def test_pieces_of_suites_and_configs(page):
 
 @pytest.mark.parametrize("page", PAGES)
 def test_links_lead_somewhere(page):
-    folder = ROOT if page == "README.md" else ROOT / "docs"
+    folder = PATHS[page].parent
     for target, _, heading in (link.partition("#") for link in re.findall(r"\]\((?!http)([^)]+)\)", PAGES[page])):
         path = folder / (target or page)
         assert path.exists(), target

@@ -38,7 +38,7 @@ def test_every_command_has_an_example_of_its_own_options(helps):
 
 
 def test_the_manual_lists_every_command(helps):
-    table = (ROOT / "docs/commands.md").read_text()
+    table = (ROOT / "docs/reference/commands.md").read_text()
     assert [name for name in helps if not re.search(rf"`{name}[ `]", table)] == []
 
 

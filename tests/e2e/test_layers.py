@@ -1,4 +1,4 @@
-"""Includes run only the way that the table in docs/architecture.md says."""
+"""Includes run only the way that the table in docs/internals/architecture.md says."""
 
 import re
 
@@ -6,7 +6,7 @@ from harness import ROOT
 
 
 def test_includes_keep_to_the_architecture():
-    rows = re.findall(r"^\| `(\w+)/` \|.*\| ([^|]+) \|$", (ROOT / "docs/architecture.md").read_text(), re.MULTILINE)
+    rows = re.findall(r"^\| `(\w+)/` \|.*\| ([^|]+) \|$", (ROOT / "docs/internals/architecture.md").read_text(), re.MULTILINE)
     folders = {folder for folder, _ in rows}
     assert folders == {path.relative_to(ROOT).parts[0] for path in ROOT.glob("*/*.h")} - {"tests"}
     for folder, others in rows:

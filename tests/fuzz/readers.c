@@ -1,16 +1,16 @@
 #include "tests/fuzz/readers.h"
 
-#include "cli/import/binary.h"
-#include "cli/import/kernels.h"
-#include "cli/import/log.h"
-#include "common/expr.h"
-#include "common/file.h"
-#include "common/log.h"
-#include "common/npy.h"
-#include "common/path.h"
+#include "common/base/file.h"
+#include "common/base/log.h"
+#include "common/base/path.h"
+#include "common/data/expr.h"
+#include "common/data/npy.h"
 #include "compiler/ptx/ptx.h"
 #include "compiler/toolchain/cubin.h"
 #include "compiler/toolchain/cubin_kernels.h"
+#include "workflows/import/binary.h"
+#include "workflows/import/kernels.h"
+#include "workflows/import/log.h"
 
 #include <stdio.h>
 #include <string.h>

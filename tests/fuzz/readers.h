@@ -3,7 +3,7 @@
 #ifndef TESTS_FUZZ_READERS_H
 #define TESTS_FUZZ_READERS_H
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 #define FUZZ_READERS(X) X(suite) X(expression) X(ptx) X(npy) X(cubin) X(log)
 

@@ -1,7 +1,7 @@
 /* A suite or a T1 file, as `kfarm check` and `kfarm run` take it: loaded, validated and made into jobs. */
-#include "common/file.h"
-#include "common/path.h"
-#include "coordinator/suite/plan.h"
+#include "common/base/file.h"
+#include "common/base/path.h"
+#include "plan/suite/plan.h"
 #include "tests/fuzz/readers.h"
 
 enum { MOST_POINTS = 64 };

@@ -1,6 +1,6 @@
 /* Feeds each reader the files in tests/fuzz/inputs/READER. It must accept those named good-*, and refuse the rest. */
-#include "common/file.h"
-#include "common/path.h"
+#include "common/base/file.h"
+#include "common/base/path.h"
 #include "tests/fuzz/readers.h"
 #include "tests/unit.h"
 

@@ -1,6 +1,6 @@
-#include "results/change_points.h"
+#include "results/judge/change_points.h"
 
-#include "common/hash.h"
+#include "common/base/hash.h"
 #include "tests/unit.h"
 
 #include <math.h>

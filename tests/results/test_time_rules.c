@@ -1,7 +1,7 @@
 /* Replays what bench/nightly_gpu.py recorded on an H100. On its planted nights every kernel has new code, and only the
  * first does more work. */
-#include "common/statistics.h"
-#include "results/rules.h"
+#include "common/base/statistics.h"
+#include "results/judge/rules.h"
 #include "tests/unit.h"
 
 typedef struct {

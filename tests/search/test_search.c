@@ -1,7 +1,7 @@
 #include "tests/unit.h"
 
-#include "coordinator/search/effects.h"
-#include "coordinator/search/search.h"
+#include "plan/search/effects.h"
+#include "plan/search/search.h"
 
 #include <math.h>
 

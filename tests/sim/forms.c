@@ -1,7 +1,7 @@
 /* Expands the lines of the forms file, and wraps each form in a kernel. */
 #include "tests/sim/forms.h"
 
-#include "common/file.h"
+#include "common/base/file.h"
 
 #include <ctype.h>
 #include <stdio.h>

@@ -11,8 +11,8 @@
 #ifndef TESTS_SIM_FORMS_H
 #define TESTS_SIM_FORMS_H
 
-#include "common/text.h"
-#include "common/vec.h"
+#include "common/base/text.h"
+#include "common/base/vec.h"
 
 #include <stdint.h>
 

@@ -1,7 +1,7 @@
 /* No kernel may crash the simulator. The parser does not check that operands suit their opcode, so this feeds it
  * instruction forms with their words exchanged at random, under the sanitizers. $FUZZ_ROUNDS makes it run longer. */
 #include "agent/sim/model/estimate.h"
-#include "common/hash.h"
+#include "common/base/hash.h"
 #include "tests/sim/forms.h"
 #include "tests/unit.h"
 

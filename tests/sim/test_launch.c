@@ -1,5 +1,5 @@
 /* Launches as a whole: what is refused, control flow, printf, and what must not depend on the host's threads. */
-#include "common/memory.h"
+#include "common/base/memory.h"
 #include "tests/sim/trial.h"
 #include "tests/unit.h"
 

@@ -1,7 +1,7 @@
 /* Wraps a trial's body in a kernel. */
 #include "tests/sim/trial.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "tests/unit.h"
 
 #include <stdio.h>

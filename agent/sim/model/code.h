@@ -4,7 +4,7 @@
 #define AGENT_SIM_MODEL_CODE_H
 
 #include "agent/sim/decode/flow.h"
-#include "common/occupancy.h"
+#include "common/data/occupancy.h"
 
 /* id, name. The first few are pipelines of a warp scheduler; UNIT_MEMORY is shared by the multiprocessor. */
 #define UNITS(X)            \

@@ -3,8 +3,8 @@
 #define AGENT_SIM_MODEL_ESTIMATE_H
 
 #include "agent/sim/sim.h"
-#include "common/device.h"
-#include "common/occupancy.h"
+#include "common/data/device.h"
+#include "common/data/occupancy.h"
 
 /* Scaled up to the whole launch. Instructions are a warp's, as the model expects ptxas to emit them. */
 #define ESTIMATE_COUNTERS(X) \

@@ -3,7 +3,7 @@
 #define AGENT_SIM_MODEL_REPLAY_H
 
 #include "agent/sim/model/profile.h"
-#include "common/device.h"
+#include "common/data/device.h"
 
 /* What can be busy: each Unit, with the issue slots in place of UNIT_ANY, and then these. */
 enum { BUSY_ISSUE = UNIT_ANY, BUSY_L2 = UNIT_COUNT, BUSY_DRAM, BUSY_COUNT };

@@ -3,7 +3,7 @@
 #ifndef AGENT_SIM_OPS_SAMPLER_H
 #define AGENT_SIM_OPS_SAMPLER_H
 
-#include "common/texture.h"
+#include "common/data/texture.h"
 
 #include <stdint.h>
 

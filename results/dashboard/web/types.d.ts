@@ -1,4 +1,4 @@
-// What the server sends (docs/api.md), and what the libraries provide. For the type checker only.
+// What the server sends (docs/reference/api.md), and what the libraries provide. For the type checker only.
 
 type Figure = number | null;
 type Settings = Record<string, string | number | boolean> | null;

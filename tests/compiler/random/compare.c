@@ -1,6 +1,6 @@
 /* The differential test itself. The simulator runs PTX as parsed, so it shares no mistake with the optimiser. */
 #include "agent/sim/sim.h"
-#include "common/text.h"
+#include "common/base/text.h"
 #include "tests/compiler/random/random_kernel.h"
 
 #include <string.h>

@@ -3,7 +3,7 @@
 #ifndef TESTS_COMPILER_RANDOM_GENERATOR_H
 #define TESTS_COMPILER_RANDOM_GENERATOR_H
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "tests/compiler/random/random_kernel.h"
 
 enum { FLOAT_VARIABLES = 3, MAX_LOOPS = 3, MAX_EXCHANGES = 12 };

@@ -1,0 +1,73 @@
+#include "cli/command.h"
+#include "cli/tables/output.h"
+#include "common/base/embed.h"
+#include "common/base/file.h"
+#include "common/base/path.h"
+#include "plan/suite/sources.h"
+#include "workflows/init/kernel.h"
+
+#include <string.h>
+
+EMBED_FILE(starter_suite, "suites/starter/suite.yaml");
+EMBED_FILE(starter_kernel, "suites/starter/saxpy.cu");
+
+static bool write_starter(Arena *arena, const char *suite, const char *kernel, Error *err)
+{
+    if (path_real(arena, suite) || path_real(arena, kernel))
+        return error_input(err, "%s exists already; give init another folder",
+                           path_real(arena, suite) ? suite : kernel);
+    return folder_make(path_folder(arena, suite), err) &&
+           file_write(kernel, starter_kernel, strlen(starter_kernel), FILE_PLAIN, err) &&
+           file_write(suite, starter_suite, strlen(starter_suite), FILE_PLAIN, err);
+}
+
+static bool write_for_kernel(const Options *options, const char *suite, const char *kernel, Error *err)
+{
+    if (path_real(options->arena, suite))
+        return error_input(err, "%s exists already; name another file with -o", suite);
+    if (!file_exists(kernel))
+        return error_input(err, "there is no file %s", kernel);
+    return init_write_suite(options, kernel, suite, err);
+}
+
+static const char *suite_for(const Options *options, const char *place, bool is_kernel)
+{
+    if (option_text(options, OPTION_OUTPUT))
+        return option_text(options, OPTION_OUTPUT);
+    if (is_kernel)
+        return arena_printf(options->arena, "%.*s.yaml", (int)(strrchr(place, '.') - place), place);
+    return text_ends_with(place, ".yaml") || text_ends_with(place, ".yml")
+               ? place
+               : path_join(options->arena, place, "suite.yaml");
+}
+
+static int init(const Options *options, Error *err)
+{
+    Arena *arena = options->arena;
+    const char *place = options->operands.count ? options->operands.items[0] : ".";
+    bool is_kernel = sources_is_kernel(place);
+    const char *suite = suite_for(options, place, is_kernel);
+    const char *kernel = is_kernel ? place : path_join(arena, path_folder(arena, suite), "saxpy.cu");
+
+    if (!(is_kernel ? write_for_kernel(options, suite, kernel, err) : write_starter(arena, suite, kernel, err)))
+        return EXIT_WITH_ERROR;
+    json_t *answer = json_pack("{soso}", "suite", json_text(suite), "source", json_text(kernel));
+    if (option_text(options, OPTION_JSON))
+        output_json(answer);
+    else if (is_kernel)
+        printf("Wrote %s; check the lines that are marked as guesses. Next: kfarm run %s\n", suite, suite);
+    else
+        printf("Wrote %s and %s. Next: kfarm run %s\n", suite, kernel, suite);
+    json_decref(answer);
+    return EXIT_FINE;
+}
+
+const Command command_init = {
+    .name = "init",
+    .operands = "[KERNEL.cu | DIR]",
+    .summary = "Write a suite for the kernels of a source; or a starter suite and its kernel.",
+    .example = "kfarm init kernel.cu",
+    .options = "output flags toolchain json",
+    .most_operands = 1,
+    .run = init,
+};

@@ -1,0 +1,145 @@
+#include "common/base/file.h"
+
+#include "common/base/memory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+int file_open(const char *path, uint64_t *size, Error *err)
+{
+    struct stat info;
+    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+
+    if (fd < 0) {
+        error_input(err, "cannot read %s: %s", path, strerror(errno));
+        return -1;
+    }
+    if (fstat(fd, &info) != 0 || !S_ISREG(info.st_mode)) {
+        error_input(err, "cannot read %s: it is %s", path, folder_exists(path) ? "a folder" : "not a regular file");
+        close(fd);
+        return -1;
+    }
+    *size = (uint64_t)info.st_size;
+    return fd;
+}
+
+bool file_read(const char *path, size_t limit, Text *contents, Error *err)
+{
+    char chunk[16384];
+    uint64_t size = 0, total = 0;
+    ssize_t got = 0;
+    int fd = file_open(path, &size, err);
+
+    if (fd < 0)
+        return false;
+    text_add(contents, "");
+    while (MAX(size, total) <= limit && (got = TEMP_FAILURE_RETRY(read(fd, chunk, sizeof chunk))) > 0) {
+        text_add_bytes(contents, chunk, (size_t)got);
+        total += (uint64_t)got;
+    }
+    if (got < 0)
+        error_system(err, "cannot read %s: %s", path, strerror(errno));
+    close(fd);
+    if (MAX(size, total) > limit)
+        return error_input(err, "%s is larger than the limit of %zu bytes for this kind of file", path, limit);
+    return got == 0;
+}
+
+bool file_read_at(int fd, void *bytes, size_t size, uint64_t offset)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t got = TEMP_FAILURE_RETRY(pread(fd, (char *)bytes + done, size - done, (off_t)(offset + done)));
+        if (got <= 0)
+            return false;
+        done += (size_t)got;
+    }
+    return true;
+}
+
+bool file_write_all(int fd, const void *bytes, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t put = TEMP_FAILURE_RETRY(write(fd, (const char *)bytes + done, size - done));
+        if (put < 0)
+            return false;
+        done += (size_t)put;
+    }
+    return true;
+}
+
+bool file_write(const char *path, const void *bytes, size_t size, FileKind kind, Error *err)
+{
+    char draft[PATH_MAX + 32];
+
+    snprintf(draft, sizeof draft, "%s.%d.new", path, (int)getpid());
+    unlink(draft);
+    int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, kind == FILE_SECRET ? 0600 : 0666);
+    bool ok = fd >= 0 && file_write_all(fd, bytes, size) && (kind != FILE_SECRET || fsync(fd) == 0) &&
+              rename(draft, path) == 0;
+    if (!ok) {
+        error_system(err, "cannot write %s: %s", path, strerror(errno));
+        unlink(draft);
+    }
+    if (fd >= 0)
+        close(fd);
+    return ok;
+}
+
+bool file_exists(const char *path)
+{
+    struct stat info;
+
+    return stat(path, &info) == 0 && S_ISREG(info.st_mode);
+}
+
+bool folder_exists(const char *path)
+{
+    struct stat info;
+
+    return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
+}
+
+bool folder_make(const char *path, Error *err)
+{
+    if (folder_exists(path))
+        return true;
+    char *parents = memory_strdup(path);
+    for (char *slash = strchr(parents, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(parents, 0777);
+        *slash = '/';
+    }
+    free(parents);
+    int cause = mkdir(path, 0777) == 0 ? 0 : errno;
+    return folder_exists(path) || error_system(err, "cannot make the folder %s: %s", path, strerror(cause));
+}
+
+char *folder_make_temporary(Arena *arena, Error *err)
+{
+    const char *parent = getenv("TMPDIR");
+    char *path = arena_printf(arena, "%s/kfarm-XXXXXX", parent && *parent == '/' ? parent : "/tmp");
+
+    if (mkdtemp(path))
+        return path;
+    error_system(err, "cannot make the folder %s: %s; set TMPDIR to a folder with room", path, strerror(errno));
+    return NULL;
+}
+
+static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *walk)
+{
+    (void)info, (void)type, (void)walk;
+    remove(path);
+    return 0;
+}
+
+void folder_remove(const char *path)
+{
+    if (path)
+        nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+}

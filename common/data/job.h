@@ -1,0 +1,92 @@
+/* A job is a group of one case's variants for one device, with their baseline and reference:
+ *   {"needs": Needs, "options": JobOptions, "baseline": Variant?, "reference": Variant?, "tasks": [Task...]}
+ * A task is {"position": its place in the run, "variant": Variant, "identity": the result's identifying fields}.
+ * An agent's Offer says which Needs it meets. */
+#ifndef COMMON_DATA_JOB_H
+#define COMMON_DATA_JOB_H
+
+#include "common/data/recipe.h"
+
+enum { MAX_JOB_TASKS = 256 };
+
+typedef enum { TARGET_NONE, TARGET_SIM, TARGET_GPU, TARGET_COUNT } Target;
+extern const char *const target_names[TARGET_COUNT + 1];
+
+/* A toolchain that a run describes, where it does not ask for one that the agents offer. */
+typedef struct {
+    const char *key; /* made anew by each command; NULL if there is no pin */
+    Recipe recipe;
+    const char *hash; /* what the recipe must come to; NULL for anything */
+} Pin;
+
+typedef struct {
+    Target on;
+    const char *arch;
+    const char *toolchain; /* a name or its start; NULL for the agent's first */
+    Strings tags;
+    Pin pin;           /* with one, `toolchain` only names it */
+    unsigned sm_count; /* of the GPU; 0 for any */
+} Needs;
+
+typedef struct {
+    bool probe; /* only compile, to check entries and argument lists; nothing is stored */
+    bool memory_checks_only;
+    bool times_code_once; /* a variant with the code and launch of an earlier one is checked, and given its time */
+    bool stops_early;     /* a variant that is clearly slower than an earlier one gets few samples */
+    bool no_estimate;
+    bool drops_code;         /* its PTX and cubins are not stored */
+    const char *device_file; /* its text; NULL for the built-in one */
+    double timeout_seconds;
+} JobOptions;
+
+typedef struct {
+    const char *name, *version, *hash;
+    Strings archs;       /* empty if it does not say */
+    bool is_named;       /* by a config, so its name says nothing of its build */
+    const char *toolkit; /* where it is; only a private agent says */
+} ToolchainOffer;
+
+/* A pin that an agent cannot meet. */
+typedef struct {
+    const char *key, *why;
+} Refusal;
+
+typedef struct {
+    const char *name, *arch, *uuid, *driver;
+    unsigned sm_count;
+    bool out_of_service;
+} GpuOffer;
+
+typedef struct {
+    const char *host;
+    const char *allocation; /* the Slurm job that it runs in, or NULL */
+    unsigned cores;
+    bool simulates;
+    VEC(GpuOffer) gpus;
+    VEC(ToolchainOffer) toolchains;
+    Strings tags;
+    bool takes_pins;
+    VEC(Refusal) refusals;
+} Offer;
+
+extern const Record needs_record, job_options_record, offer_record, gpu_offer_record, toolchain_offer_record;
+
+/* "cuda" and "cuda-13.0" both ask for "cuda-13.0.88". */
+bool toolchain_name_matches(const char *name, const char *wanted);
+
+bool toolchain_knows_arch(const ToolchainOffer *toolchain, const char *arch);
+
+/* sm_90, or else the newest that it knows. */
+const char *toolchain_default_arch(const ToolchainOffer *toolchain);
+
+/* A GPU of sm_90 runs sm_90 and sm_90a. */
+bool gpu_meets(const GpuOffer *gpu, const Needs *needs);
+
+/* NULL if it has none by that name. */
+const ToolchainOffer *offer_toolchain(const Offer *offer, const char *wanted);
+bool offer_meets(const Offer *offer, const Needs *needs);
+
+/* "an agent with an sm_90 GPU, the toolchain cuda-13.0 and the tag lab" */
+void needs_describe(const Needs *needs, Text *text);
+
+#endif

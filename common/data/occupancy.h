@@ -1,0 +1,34 @@
+/* What each GPU architecture can hold, and how many blocks of a kernel fit on one multiprocessor. */
+#ifndef COMMON_DATA_OCCUPANCY_H
+#define COMMON_DATA_OCCUPANCY_H
+
+#include <stdint.h>
+
+/* One kernel's figures, as `ptxas -v` counts them. All but `registers` are bytes. */
+typedef struct {
+    unsigned registers, spill_stores, spill_loads, stack_bytes, shared_bytes;
+} Resources;
+
+enum { WARP_THREADS = 32, MAX_BLOCK_THREADS = 1024, MAX_THREAD_REGISTERS = 255, MAX_STATIC_SHARED_BYTES = 49152 };
+
+/* Per multiprocessor. */
+typedef struct {
+    unsigned sm; /* 90 for sm_90 */
+    unsigned warps, blocks, shared_bytes;
+    unsigned reserved_shared_bytes; /* the system's part of each block */
+    unsigned shared_unit_bytes;
+} ArchLimits;
+
+/* 90 for "sm_90" or "sm_90a"; 0 for anything that is not such a name. */
+unsigned arch_number(const char *arch);
+
+/* NULL for an architecture that the table lacks. */
+const ArchLimits *arch_limits(unsigned sm);
+
+/* Resident blocks; 0 when even one cannot launch. `shared_bytes` is static plus dynamic. */
+unsigned occupancy_blocks(const ArchLimits *arch, unsigned threads, unsigned registers, uint64_t shared_bytes);
+
+/* Resident warps as a fraction of the most that the multiprocessor holds. */
+double occupancy_fraction(const ArchLimits *arch, unsigned threads, unsigned registers, uint64_t shared_bytes);
+
+#endif

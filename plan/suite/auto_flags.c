@@ -1,0 +1,78 @@
+#include "plan/suite/auto_flags.h"
+
+#include "plan/suite/axes.h"
+
+#include <string.h>
+
+enum { MOST_SPELLINGS = 5, MOST_VALUES = 10 };
+
+static const struct {
+    const char *name, *prefix, *values[MOST_VALUES];
+    const char *spellings[MOST_SPELLINGS]; /* by which a case's own flags make the setting */
+} settings[] = {
+    {"register cap", "--maxrregcount=", {"32", "40", "48", "64", "80", "96", "128", "168"}, {"maxrregcount"}},
+    {"ptxas level", "-Xptxas -O", {"2", "1"}, {"ptxas -O", "ptxas=-O", "options=-O", ",-O", "opt-level"}},
+    {"load cache", "-Xptxas -dlcm=", {"cg"}, {"lcm", "load-cache"}},
+    {"store cache", "-Xptxas -dscm=", {"cs"}, {"scm", "store-cache"}},
+};
+
+static bool mentions(const char *flags, const char *const *spellings)
+{
+    for (size_t i = 0; i < MOST_SPELLINGS && spellings[i]; i++)
+        if (strstr(flags, spellings[i]))
+            return true;
+    return false;
+}
+
+static bool case_mentions(const Case *c, const char *const *spellings)
+{
+    VEC_FOR_EACH (axis, c->axes)
+        VEC_FOR_EACH (choice, axis->choices)
+            if (axis->kind == AXIS_FLAGS && mentions(choice->text, spellings))
+                return true;
+    return false;
+}
+
+/* Keeps the axes in the order of their kinds. */
+static void insert_axis(Arena *arena, Case *c, Axis axis)
+{
+    size_t at = c->axes.count;
+
+    if (c->axes.count == MAX_AXES)
+        return;
+    VEC_PUSH(arena, c->axes, axis);
+    for (; at > 0 && c->axes.items[at - 1].kind > axis.kind; at--)
+        c->axes.items[at] = c->axes.items[at - 1];
+    c->axes.items[at] = axis;
+}
+
+void auto_flags_add(Arena *arena, Case *c)
+{
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        Axis axis = {.kind = AXIS_FLAGS, .name = settings[i].name, .node = c->node};
+        VEC_PUSH(arena, axis.choices, (Choice){.text = ""});
+        for (const char *const *value = settings[i].values; *value; value++)
+            VEC_PUSH(arena, axis.choices, (Choice){.text = arena_printf(arena, "%s%s", settings[i].prefix, *value)});
+        if (!case_mentions(c, settings[i].spellings))
+            insert_axis(arena, c, axis);
+    }
+    for (PassId pass = 0; pass < PASS_COUNT; pass++) {
+        Axis axis = {.kind = AXIS_PASS, .name = pass_names[pass], .node = c->node};
+        for (PassMode mode = PASS_AUTO; mode <= PASS_OFF; mode++)
+            VEC_PUSH(arena, axis.choices, (Choice){pass_mode_name(mode), value_of_integer(mode)});
+        if (pass != PASS_SPECIALIZE && !axes_find(c, axis.name))
+            insert_axis(arena, c, axis);
+    }
+}
+
+Strings auto_flags_singly(Arena *arena, const char *flags, unsigned registers)
+{
+    Strings singles = {0};
+
+    if (registers && !mentions(flags, settings[0].spellings))
+        VEC_PUSH(arena, singles, arena_printf(arena, "%s%u", settings[0].prefix, registers));
+    for (size_t i = 0; i < COUNT_OF(settings); i++)
+        for (const char *const *value = settings[i].values; *value && !mentions(flags, settings[i].spellings); value++)
+            VEC_PUSH(arena, singles, arena_printf(arena, "%s%s", settings[i].prefix, *value));
+    return singles;
+}

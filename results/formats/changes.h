@@ -1,0 +1,30 @@
+/* A report of results/judge/compare.h or results/store/nights.h, in words. */
+#ifndef RESULTS_FORMATS_CHANGES_H
+#define RESULTS_FORMATS_CHANGES_H
+
+#include "common/base/json.h"
+
+/* A regression that nobody has accepted. */
+bool change_is_open(const json_t *change);
+size_t changes_count_open(const json_t *report);
+
+/* "blas/gemm TILE=16 vendor sm_90", of a change or a result. */
+const char *change_variant(Arena *arena, const json_t *change);
+
+/* Its "old" or "new", marked if it is an estimate. */
+const char *change_figure(Arena *arena, const json_t *change, const char *side);
+
+/* Its rule, and what else is known: since when, the ratio when measured again, a repair, an acceptance. */
+const char *change_remark(Arena *arena, const json_t *change, int64_t run);
+
+/* All of it on one line. */
+const char *change_sentence(Arena *arena, const json_t *change);
+
+/* "Run 4 to run 5: 12 compared, 1 helped, 2 hurt, 0 lost, 0 gained", with a night's name and verdict. */
+const char *changes_headline(Arena *arena, const json_t *report);
+
+/* A line for each missing and added variant, up to `most` of a kind; for what was not compared; and for each winner
+ * that has lost its place. */
+Strings changes_notes(Arena *arena, const json_t *report, size_t most);
+
+#endif

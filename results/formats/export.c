@@ -1,0 +1,86 @@
+#include "results/formats/export.h"
+
+#include <string.h>
+
+/* A result to a line, so that the output can be read, searched and compared. */
+void export_json(const json_t *run, Text *out)
+{
+    const char *key;
+    json_t *value;
+
+    json_object_foreach ((json_t *)run, key, value) {
+        text_printf(out, "%s\"%s\": ", out->length ? ", " : "{", key);
+        if (!json_is_array(value)) {
+            (json_is_object(value) || json_is_real(value) ? json_write_plain : json_write)(out, value);
+            continue;
+        }
+        text_add(out, "[");
+        JSON_FOR_EACH (item, value) {
+            text_add(out, item_index ? ",\n" : "\n");
+            (json_is_object(item) ? json_write_plain : json_write)(out, item);
+        }
+        text_add(out, json_array_size(value) ? "\n]" : "]");
+    }
+    text_add(out, out->length ? "}\n" : "{}\n");
+}
+
+static void add_settings(Text *out, const json_t *settings, size_t start)
+{
+    const char *name;
+    json_t *value;
+
+    json_object_foreach ((json_t *)settings, name, value) {
+        text_printf(out, "%s%s=", out->length > start ? " " : "", name);
+        json_write_plain(out, value);
+    }
+}
+
+void export_variant_name(const json_t *result, Text *out)
+{
+    size_t start = out->length;
+
+    text_add(out, json_get_string(result, "rival"));
+    add_settings(out, json_object_get(result, "params"), start);
+    for (const char *const *key = (const char *const[]){"flags", "backend", NULL}; *key; key++)
+        if (*json_get_string(result, *key))
+            text_printf(out, "%s%s", out->length > start ? " " : "", json_get_string(result, *key));
+    add_settings(out, json_object_get(result, "passes"), start);
+}
+
+/* A spreadsheet would run text that starts like a formula; a leading apostrophe keeps it text. */
+static void add_cell(Text *out, const json_t *value)
+{
+    Text plain = {0};
+
+    json_write_plain(&plain, value);
+    const char *cell = text_string(&plain), *first = cell + strspn(cell, " ");
+    bool quoted = strpbrk(cell, ",;\"\r\n\t") != NULL;
+    text_add(out, quoted ? "\"" : "");
+    text_add(out, json_is_string(value) && *first && strchr("=+-@\t\r\n", *first) ? "'" : "");
+    for (const char *c = cell; *c; c++)
+        text_add_bytes(out, *c == '"' ? "\"\"" : c, *c == '"' ? 2 : 1);
+    text_add(out, quoted ? "\"" : "");
+    text_free(&plain);
+}
+
+void export_csv(const json_t *run, Text *out)
+{
+    const json_t *results = json_object_get(run, "results");
+    json_t *first = json_array_get(results, 0), *unused;
+    const char *column;
+
+    text_add(out, "run,label");
+    json_object_foreach (first, column, unused)
+        text_printf(out, ",%s", column);
+    text_add(out, "\n");
+    JSON_FOR_EACH (result, results) {
+        add_cell(out, json_object_get(run, "run"));
+        text_add(out, ",");
+        add_cell(out, json_object_get(run, "label"));
+        json_object_foreach (first, column, unused) {
+            text_add(out, ",");
+            add_cell(out, json_object_get(result, column));
+        }
+        text_add(out, "\n");
+    }
+}

@@ -1,0 +1,154 @@
+#include "results/store/history.h"
+
+#define RUN_SUMMARIES                                                                                                  \
+    "SELECT id AS run, label, kind, state, \"commit\", branch, command, started_at, finished_at, total, done, "        \
+    "failed, not_run, message, suites, run_scope.toolchains, "                                                         \
+    "(SELECT verdict FROM nights WHERE nights.run = run.id) AS verdict FROM run LEFT JOIN run_scope ON run_scope.run " \
+    "= run.id "
+
+#define OVERDUE_DAYS 1.5
+#define SCOPED_RUNS "FROM run_scope JOIN run ON run.id = run_scope.run WHERE NOT is_search "
+#define NEWEST_FIRST " ORDER BY at DESC, run_scope.run DESC LIMIT 1"
+#define FINISHED_BEFORE_RUN \
+    SCOPED_RUNS "AND state = 'finished' AND (at, run_scope.run) < (SELECT at, run FROM run_scope WHERE run = ?1) "
+#define DAYS_BEFORE_LATEST \
+    "(SELECT strftime('%Y-%m-%dT%H:%M:%SZ', max(at), -? || ' days') FROM run_scope WHERE NOT is_search)"
+
+/* The results that are not in history yet. */
+#define PENDING                                                                                                 \
+    "run INDEXED BY run_unfinished CROSS JOIN result ON result.run = run.id WHERE run.finished_at IS NULL AND " \
+    "kind NOT IN ('check', 'finals') AND status <> 'not-run' AND "                                              \
+    "result.id > coalesce((SELECT entered FROM run_scope WHERE run_scope.run = run.id), 0) "
+
+int64_t history_latest_run(Db *db)
+{
+    return db_number(db, "SELECT id " SCOPED_RUNS "AND state <> 'rejected'" NEWEST_FIRST, "");
+}
+
+int64_t history_run_before(Db *db, int64_t run)
+{
+    int64_t same = db_number(
+        db, "SELECT id " FINISHED_BEFORE_RUN "AND suites = (SELECT suites FROM run_scope WHERE run = ?1)" NEWEST_FIRST,
+        "i", run);
+
+    return same ? same
+                : db_number(
+                      db,
+                      "SELECT id " FINISHED_BEFORE_RUN "AND EXISTS (SELECT 1 FROM json_each(suites) WHERE value IN "
+                      "(SELECT value FROM run_scope AS own, json_each(own.suites) WHERE own.run = ?1))" NEWEST_FIRST,
+                      "i", run);
+}
+
+json_t *history_last_nights(Db *db, int64_t days)
+{
+    return db_rows(db,
+                   "SELECT run, name, line, verdict, at AS started_at FROM (SELECT max(run) AS run FROM run_scope "
+                   "CROSS JOIN night USING (run) WHERE NOT is_search AND at >= " DAYS_BEFORE_LATEST " GROUP BY line) "
+                   "CROSS JOIN nights USING (run) CROSS JOIN run_scope USING (run) "
+                   "ORDER BY line <> name OR at < " DAYS_BEFORE_LATEST ", run DESC",
+                   "id", days, OVERDUE_DAYS);
+}
+
+json_t *history_run(Db *db, int64_t run)
+{
+    return db_row(db, RUN_SUMMARIES "WHERE id = ?", "i", run);
+}
+
+json_t *history_runs(Db *db, int64_t before, int64_t limit)
+{
+    return db_rows(db, RUN_SUMMARIES "WHERE id < ? AND kind <> 'check' ORDER BY id DESC LIMIT ?", "ii", before, limit);
+}
+
+json_t *history_tracks(Db *db, int64_t days, int64_t limit, RowForm form)
+{
+    return db_list(
+        db, form, 0,
+        "SELECT track.suite, track.\"case\", rival, params, flags, passes, backend, track.arch, track.variant, "
+        "lane, toolchain, run, position, at, status, expected, registers, spill_stores + spill_loads AS spill_bytes, "
+        "stack_bytes, shared_bytes, occupancy, resources_from, time_us, time_from, recent "
+        "FROM track INDEXED BY track_by_case CROSS JOIN result ON result.id = newest WHERE NOT is_search AND "
+        "at >= " DAYS_BEFORE_LATEST " ORDER BY track.suite, track.\"case\", track.id LIMIT ?",
+        "ii", days, limit);
+}
+
+int64_t history_count_tracks(Db *db)
+{
+    return db_number(db, "SELECT count(*) FROM track INDEXED BY track_by_case WHERE NOT is_search", "");
+}
+
+json_t *history_sibling_tracks(Db *db, const char *variant, int64_t limit)
+{
+    return db_rows(db,
+                   "SELECT track.id AS track, track.suite, track.\"case\", rival, params, flags, passes, backend, "
+                   "track.arch, track.variant, lane FROM "
+                   "(SELECT result.suite AS own_suite, result.\"case\" AS own_case, rival AS own_rival, params AS "
+                   "own_params, flags AS own_flags FROM track JOIN result ON result.id = newest "
+                   "WHERE track.variant = ? AND NOT is_search LIMIT 1) "
+                   "CROSS JOIN track INDEXED BY track_by_case CROSS JOIN result ON result.id = newest "
+                   "WHERE NOT is_search AND track.suite = own_suite AND track.\"case\" = own_case AND "
+                   "rival IS own_rival AND params IS own_params AND flags IS own_flags "
+                   "ORDER BY at DESC, track.id LIMIT ?",
+                   "si", variant, limit);
+}
+
+json_t *history_points(Db *db, int64_t track, const char *since, int64_t limit)
+{
+    return db_rows(
+        db,
+        "SELECT at, run, position, status, expected, result.registers, spill_stores + spill_loads AS spill_bytes, "
+        "stack_bytes, shared_bytes, occupancy, time_us, samples_us || '' AS samples_us, toolchain, toolchain_version, "
+        "toolchain_hash, resources_from, device, driver, "
+        "sizes || '' AS sizes, timing, time_from, block || '' AS block "
+        "FROM (SELECT at, result FROM point WHERE track = ? AND at >= ? "
+        "ORDER BY at DESC, result DESC LIMIT ?) CROSS JOIN result ON result.id = result ORDER BY at, result",
+        "isi", track, since, limit);
+}
+
+json_t *history_result_before(Db *db, const json_t *result)
+{
+    /* Where lanes tie, the result's own toolchain is the nearer. */
+    return db_row(
+        db,
+        "SELECT result.* FROM track CROSS JOIN point ON point.track = track.id AND (point.at, point.result) = "
+        "(SELECT at, result FROM point WHERE point.track = track.id AND registers IS NOT NULL AND "
+        "(at, result) < ((SELECT started_at FROM run WHERE id = ?1), "
+        "(SELECT min(id) FROM result WHERE run = ?1)) ORDER BY at DESC, result DESC LIMIT 1) "
+        "CROSS JOIN result ON result.id = point.result "
+        "WHERE track.variant = ?2 AND track.arch = ?3 AND NOT is_search "
+        "ORDER BY lane IN ('', ?4) DESC, point.at DESC, point.result DESC LIMIT 1",
+        "isss", json_get_int(result, "run"), json_get_string(result, "variant"), json_get_string(result, "arch"),
+        json_get_string(result, "toolchain"));
+}
+
+json_t *history_series(Db *db, const char *suite, const char *case_name, int64_t limit, RowForm form)
+{
+    return db_list(
+        db, form, 0,
+        "WITH pending AS MATERIALIZED (SELECT series, suite, \"case\", position, count(*) AS points, "
+        "max(result.id) AS last FROM " PENDING "GROUP BY series), "
+        "listed AS (SELECT known.suite, known.\"case\", known.position, known.points + coalesce(pending.points, 0) "
+        "AS points, max(known.last, coalesce(pending.last, 0)) AS last FROM series_extent AS known "
+        "LEFT JOIN pending USING (series) WHERE known.suite = coalesce(?1, known.suite) AND "
+        "known.\"case\" = coalesce(?2, known.\"case\") "
+        "UNION ALL SELECT suite, \"case\", position, points, last FROM pending WHERE suite = coalesce(?1, suite) AND "
+        "\"case\" = coalesce(?2, \"case\") AND series NOT IN (SELECT series FROM series_extent) "
+        "ORDER BY 1, 2, 3 LIMIT ?3) "
+        "SELECT series, result.suite, result.\"case\", rival, entry, params, flags, passes, backend, variant, "
+        "toolchain, front_end, arch, sizes, device, timing, resources_from, time_from, points, run AS last_run "
+        "FROM listed CROSS JOIN result ON result.id = last",
+        "ssi", suite, case_name, limit);
+}
+
+json_t *history_series_points(Db *db, const char *series, int64_t limit)
+{
+    return db_rows(db,
+                   "SELECT * FROM (SELECT run, label, \"commit\", started_at, status, registers, spill_stores, "
+                   "spill_loads, stack_bytes, shared_bytes, occupancy, code_bytes, compile_ms, time_us, "
+                   "toolchain_version, driver FROM (SELECT point.result AS found FROM series_extent "
+                   "CROSS JOIN result AS own ON own.id = last CROSS JOIN track USING (variant, arch) "
+                   "CROSS JOIN point ON point.track = track.id AND point.at BETWEEN first_at AND last_at "
+                   "WHERE series_extent.series = ?1 UNION ALL SELECT result.id FROM " PENDING "AND series = ?1) "
+                   "CROSS JOIN result ON result.id = found JOIN run ON run.id = result.run WHERE series = ?1 "
+                   "ORDER BY started_at DESC, run DESC LIMIT ?2) ORDER BY started_at, run",
+                   "si", series, limit);
+}

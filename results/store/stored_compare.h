@@ -1,0 +1,12 @@
+/* results/judge/compare.h for two runs of the database, reading whole only those results in which something moved. */
+#ifndef RESULTS_STORE_STORED_COMPARE_H
+#define RESULTS_STORE_STORED_COMPARE_H
+
+#include "results/store/db.h"
+
+enum { STORED_COMPARE_MOST_RESULTS = 20000 };
+
+/* The report, by the default rules; either run may be 0. NULL if one has too many results. */
+json_t *stored_compare(Db *db, int64_t base, int64_t latest);
+
+#endif

@@ -1,0 +1,11 @@
+/* Reads the files of one import, each as what it turns out to be. */
+#ifndef WORKFLOWS_IMPORT_INPUTS_H
+#define WORKFLOWS_IMPORT_INPUTS_H
+
+#include "cli/options.h"
+#include "common/base/json.h"
+
+/* {"results": [...]}, with the label, commit, branch and started_at of a file that has them; NULL on failure. */
+json_t *import_read_inputs(const Options *options, Error *err);
+
+#endif

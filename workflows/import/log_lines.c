@@ -1,0 +1,220 @@
+#include "workflows/import/log_lines.h"
+
+#include "common/data/occupancy.h"
+#include "workflows/import/log_steps.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <string.h>
+
+#define ESCAPE '\033'
+#define NO_BREAK_SPACE "\xc2\xa0"
+enum { MOST_PROJECTS = 10000, LONGEST_FIGURE = 10 };
+
+typedef struct {
+    Arena *arena;
+    Log log;
+    size_t stream;
+    unsigned number;
+    bool is_cut; /* the file ends within this line */
+    Strings folders;
+} Reader;
+
+/* Takes out colours and the like, and makes each run of blanks one space. */
+static void clean(char *line)
+{
+    char *to = line;
+
+    for (const char *at = line; *at; at++) {
+        if (at[0] == ESCAPE && at[1] == '[') {
+            at += 1 + strspn(at + 2, "0123456789;:?");
+            at += at[1] != '\0';
+        } else if (at[0] == ESCAPE && at[1] == '(' && at[2]) {
+            at += 2;
+        } else if (isspace((unsigned char)*at) || text_starts_with(at, NO_BREAK_SPACE)) {
+            at += *at == NO_BREAK_SPACE[0];
+            if (to > line && to[-1] != ' ')
+                *to++ = ' ';
+        } else {
+            *to++ = *at;
+        }
+    }
+    to -= to > line && to[-1] == ' ';
+    *to = '\0';
+}
+
+/* "3>" or "3:2>", perhaps behind a timestamp. MSBuild's console prints it only when the project changes. */
+static void follow_project(Reader *reader, const char *line)
+{
+    const char *end = line + strspn(line, "0123456789TZ:.,-+/[]| APM"), *start = end;
+
+    if (*end != '>' || end == line || !isdigit((unsigned char)end[-1]))
+        return;
+    while (start > line && (isdigit((unsigned char)start[-1]) || start[-1] == ':'))
+        start--;
+    unsigned long project = strtoul(start, NULL, 10) % MOST_PROJECTS;
+    for (reader->stream = 0; reader->stream < reader->log.streams.count; reader->stream++)
+        if (reader->log.streams.items[reader->stream].project == project)
+            return;
+    VEC_PUSH(reader->arena, reader->log.streams, (LogStream){.project = project});
+}
+
+static LogLine *add(Reader *reader, LineKind kind)
+{
+    LogStream *stream = &reader->log.streams.items[reader->stream];
+
+    VEC_PUSH(reader->arena, stream->lines,
+             (LogLine){.kind = kind, .number = reader->number, .figures = {NAN, NAN, NAN, NAN, NAN, NAN}});
+    return &stream->lines.items[stream->lines.count - 1];
+}
+
+static const char *behind(const char *text, const char *label)
+{
+    const char *at = text ? strstr(text, label) : NULL;
+
+    return at ? at + strlen(label) : NULL;
+}
+
+static const char *up_to(Arena *arena, const char *text, const char *ends)
+{
+    return text ? arena_copy(arena, text, strcspn(text, ends)) : NULL;
+}
+
+/* The number before `label`, or NaN. */
+static double figure(const char *text, const char *label)
+{
+    const char *end = strstr(text, label), *start = end;
+
+    while (end && start > text && isdigit((unsigned char)start[-1]))
+        start--;
+    return start < end && end - start <= LONGEST_FIGURE && (start == text || strchr(" >]", start[-1]))
+               ? (double)strtoull(start, NULL, 10)
+               : NAN;
+}
+
+static void read_used(Reader *reader, const char *text)
+{
+    static const char *const whole_ends[] = {"registers", "barriers", "]", "size", "mem"};
+    LogLine *line = add(reader, LINE_USED);
+    bool is_whole = !reader->is_cut;
+
+    for (size_t i = 0; i < COUNT_OF(whole_ends); i++)
+        is_whole |= text_ends_with(text, whole_ends[i]);
+    line->figures[FIGURE_REGISTERS] = figure(text, " registers");
+    line->figures[FIGURE_SHARED] = strstr(text, " bytes smem") ? figure(text, " bytes smem") : is_whole ? 0 : NAN;
+}
+
+static void read_frame(Reader *reader, const char *text)
+{
+    LogLine *line = add(reader, LINE_FRAME);
+
+    line->figures[FIGURE_STACK] = figure(text, " bytes stack frame");
+    line->figures[FIGURE_SPILL_STORES] = figure(text, " bytes spill stores");
+    line->figures[FIGURE_SPILL_LOADS] = figure(text, " bytes spill loads");
+}
+
+static bool read_ptxas(Reader *reader, const char *text)
+{
+    const char *entry = behind(text, "Compiling entry function '"), *arch = behind(entry, "' for '");
+    const char *function = behind(text, "Function properties for ");
+
+    if (arch && strchr(arch, '\'') && arch_number(arch = up_to(reader->arena, arch, "'"))) {
+        LogLine *line = add(reader, LINE_ENTRY);
+        line->symbol = up_to(reader->arena, entry, "'");
+        line->arch = arch;
+    } else if (function) {
+        add(reader, LINE_FUNCTION)->symbol = arena_strdup(reader->arena, function);
+    } else if (strstr(text, " bytes stack frame, ")) {
+        read_frame(reader, text);
+    } else if (!isnan(figure(behind(text, "Used ") ? behind(text, "Used ") : "", " registers"))) {
+        read_used(reader, text);
+    } else if (!isnan(figure(text, " bytes gmem"))) {
+        add(reader, LINE_UNIT);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static bool read_nvlink(Reader *reader, const char *text)
+{
+    const char *entry = behind(text, "Function properties for '");
+    const char *unbounded = behind(text, "Stack size for entry function '");
+    const char *arch = up_to(reader->arena, behind(text, "(target: "), ")");
+    LogLine *line = entry                        ? add(reader, LINE_LINK_ENTRY)
+                    : unbounded                  ? add(reader, LINE_LINK_UNBOUNDED)
+                    : strstr(text, " registers") ? add(reader, LINE_LINK_USED)
+                                                 : NULL;
+
+    if (!line)
+        return true;
+    line->symbol = up_to(reader->arena, entry ? entry : unbounded, "'");
+    line->arch = arch && arch_number(arch) ? arch : NULL;
+    line->figures[FIGURE_REGISTERS] = figure(text, " registers");
+    line->figures[FIGURE_STACK] = figure(text, " stack");
+    line->figures[FIGURE_SHARED] = figure(text, " bytes smem");
+    return true;
+}
+
+static void read_build_line(Reader *reader, const char *text)
+{
+    const char *folder = behind(text, ": Entering directory "),
+               *version = behind(text, "Cuda compilation tools, release ");
+    const Step *step =
+        log_step(reader->arena, text, reader->folders.count ? reader->folders.items[reader->folders.count - 1] : NULL);
+
+    version = version ? behind(version, ", V") : behind(text, "CUDA compiler identification is NVIDIA ");
+    if (version)
+        reader->log.version = up_to(reader->arena, version, " ");
+    if (step)
+        add(reader, LINE_STEP)->step = step;
+    else if (folder && *folder)
+        VEC_PUSH(reader->arena, reader->folders, up_to(reader->arena, folder + 1, "'"));
+    else if (strstr(text, ": Leaving directory ") && reader->folders.count)
+        reader->folders.count--;
+    else if (strstr(text, "Waiting for unfinished jobs"))
+        add(reader, LINE_PARALLEL);
+    else if (strstr(text, "error") || strstr(text, "Error ") || strstr(text, "fatal"))
+        add(reader, LINE_FAILURE);
+}
+
+/* Where two processes wrote on one line, the second one's words begin with its name. */
+static char *next_voice(char *text)
+{
+    char *ptxas = strstr(text, "ptxas info"), *nvlink = strstr(text, "nvlink info");
+
+    return ptxas && (!nvlink || ptxas < nvlink) ? ptxas : nvlink;
+}
+
+static void read_line(Reader *reader, char *text)
+{
+    clean(text);
+    follow_project(reader, text);
+    while (*text) {
+        char *next = next_voice(text + 1), *end = next ? next : text + strlen(text), saved = *end;
+        *end = '\0';
+        if (!(strstr(text, "nvlink info") || strstr(text, "nvlink warning") ? read_nvlink : read_ptxas)(reader, text))
+            read_build_line(reader, text);
+        *end = saved;
+        text = end;
+    }
+}
+
+Log log_lines_read(Arena *arena, Text *contents)
+{
+    Reader reader = {.arena = arena};
+
+    VEC_PUSH(arena, reader.log.streams, (LogStream){0});
+    for (size_t i = 0; i < contents->length; i++)
+        if (!contents->data[i])
+            contents->data[i] = ' ';
+    for (char *rest = contents->data, *line; (line = strsep(&rest, "\n"));) {
+        reader.number++;
+        /* A progress line is overwritten behind a carriage return. */
+        for (char *part; (part = strsep(&line, "\r"));) {
+            reader.is_cut = !rest && !line;
+            read_line(&reader, part);
+        }
+    }
+    return reader.log;
+}

@@ -1,0 +1,178 @@
+#include "workflows/regress/config.h"
+
+#include "common/base/path.h"
+#include "common/data/recipe.h"
+#include "results/formats/formats.h"
+
+#include <string.h>
+
+enum { DEFAULT_REPAIRS = 5, DEFAULT_RETRY_SECONDS = 60 };
+
+/* The keys that stand for an option. */
+static const struct {
+    const char *key;
+    OptionId option;
+} option_keys[] = {
+    {"archs", OPTION_ARCH},
+    {"on", OPTION_ON},
+    {"sizes", OPTION_SIZES},
+    {"backend", OPTION_BACKEND},
+    {"cases", OPTION_CASE},
+    {"tags", OPTION_TAG},
+    {"timeout", OPTION_TIMEOUT},
+    {"wait_seconds", OPTION_WAIT},
+    {"db", OPTION_DB},
+    {"farm", OPTION_FARM},
+    {"priority", OPTION_PRIORITY},
+    {"against", OPTION_AGAINST},
+    {"label", OPTION_LABEL},
+    {"merge_base", OPTION_MERGE_BASE},
+};
+
+static bool check_keys(Arena *arena, const Yaml *root, Error *err)
+{
+    static const char *const own[] = {"suites",  "name",     "toolchains", "thresholds",    "repairs", "check_winners",
+                                      "reports", "webhooks", "link",       "retry_seconds", "agent"};
+    Strings keys = {0};
+
+    for (size_t i = 0; i < COUNT_OF(own); i++)
+        VEC_PUSH(arena, keys, own[i]);
+    for (size_t i = 0; i < COUNT_OF(option_keys); i++)
+        VEC_PUSH(arena, keys, option_keys[i].key);
+    VEC_PUSH(arena, keys, NULL);
+    if (yaml_get(root, "cases") && !yaml_get(root, "suites"))
+        return yaml_error(err, root, "this is a suite; a nightly's config lists such files, as in 'suites: [%s]'",
+                          path_name(root->file));
+    return yaml_check_keys(root, "a nightly's config", keys.items, err) &&
+           (yaml_get(root, "suites") || yaml_error(err, root, "a nightly's config needs 'suites: [FILE...]'"));
+}
+
+/* One of such a pair on the command line overrides both in the config. */
+static bool is_overridden(const Options *given, OptionId id)
+{
+    OptionId twin = id == OPTION_DB           ? OPTION_FARM
+                    : id == OPTION_FARM       ? OPTION_DB
+                    : id == OPTION_AGAINST    ? OPTION_MERGE_BASE
+                    : id == OPTION_MERGE_BASE ? OPTION_AGAINST
+                                              : id;
+
+    return given->values[id].count || given->values[twin].count;
+}
+
+static bool read_options(const Yaml *root, const Options *given, Options *options, Error *err)
+{
+    Arena *arena = options->arena;
+
+    for (size_t i = 0; i < COUNT_OF(option_keys); i++) {
+        OptionId id = option_keys[i].option;
+        const Yaml *node = is_overridden(given, id) ? NULL : yaml_get(root, option_keys[i].key);
+        if (!node)
+            continue;
+        if (!yaml_get_strings(arena, root, option_keys[i].key, &options->values[id], err))
+            return false;
+        options->origins[id] = node;
+        if (id == OPTION_DB && options->values[id].count)
+            options->values[id].items[0] =
+                path_join_typed(arena, path_folder(arena, root->file), options->values[id].items[0]);
+    }
+    return true;
+}
+
+static bool read_suites(const Yaml *root, Options *options, Error *err)
+{
+    Arena *arena = options->arena;
+    const char *folder = path_folder(arena, root->file);
+    YamlList patterns = yaml_as_list(arena, yaml_get(root, "suites"));
+
+    options->operands = (Strings){0};
+    VEC_FOR_EACH (pattern, patterns) {
+        if (!yaml_check_scalar(*pattern, "an item of suites", err))
+            return false;
+        const char *text = (*pattern)->text, *plain = path_join(arena, folder, text);
+        Strings found =
+            path_real(arena, plain) ? (Strings){&plain, 1, 1} : path_glob(arena, *text == '/' ? "/" : folder, text);
+        if (!found.count)
+            return yaml_error(err, *pattern, "no suite matches '%s'; paths are relative to this file", text);
+        VEC_FOR_EACH (path, found)
+            if (!text_equal(path_real(arena, *path), path_real(arena, root->file)))
+                VEC_PUSH(arena, options->operands, path_normalize(arena, *path));
+    }
+    return options->operands.count || yaml_error(err, yaml_get(root, "suites"), "'suites' lists none");
+}
+
+static bool read_toolchains(const Yaml *root, Options *options, Error *err)
+{
+    Recipes recipes = {0};
+    bool chosen = options->values[OPTION_TOOLCHAIN].count > 0;
+
+    if (!recipes_read(options->arena, root, &recipes, err))
+        return false;
+    for (size_t i = 0; !chosen && i < recipes.count; i++)
+        VEC_PUSH(options->arena, options->values[OPTION_TOOLCHAIN], recipe_title(&recipes.items[i]));
+    VEC_PUSH(options->arena, options->values[OPTION_CONFIG], root->file);
+    return true;
+}
+
+static bool read_reports(Arena *arena, const Yaml *root, NightlyConfig *config, Error *err)
+{
+    const Yaml *map = yaml_get(root, "reports");
+
+    if (map && !yaml_check_keys(map, "reports", format_names, err))
+        return false;
+    for (size_t i = 0; map && i < map->keys.count; i++) {
+        const char *format = map->keys.items[i]->text, *path = NULL;
+        if (!yaml_get_text(map, format, &path, err))
+            return false;
+        if (path)
+            VEC_PUSH(arena, config->reports,
+                     (ReportFile){format, path_join_typed(arena, path_folder(arena, root->file), path)});
+    }
+    return true;
+}
+
+static bool read_hook(const Yaml *node, Hook *hook, Error *err)
+{
+    static const char *const keys[] = {"url", "url_from", "shape", NULL}, *const shapes[] = {"generic", "slack", NULL};
+    const char *variable = NULL;
+
+    if (node->kind == YAML_SCALAR)
+        hook->url = node->text;
+    else if (!yaml_check_keys(node, "a webhook", keys, err) || !yaml_get_text(node, "url", &hook->url, err) ||
+             !yaml_get_text(node, "url_from", &variable, err) ||
+             !yaml_get_choice(node, "shape", shapes, &hook->shape, err))
+        return false;
+    if (variable && (!(hook->url = getenv(variable)) || !*hook->url))
+        return yaml_error(err, node, "the environment variable %s, which is to hold this webhook's URL, is not set",
+                          variable);
+    return (hook->url && (!strncasecmp(hook->url, "http://", 7) || !strncasecmp(hook->url, "https://", 8))) ||
+           yaml_error(err, node, "a webhook needs a url that starts with http:// or https://");
+}
+
+bool nightly_config_load(const Options *options, NightlyConfig *config, Error *err)
+{
+    Arena *arena = options->arena;
+    const char *path = options->operands.items[0], *file = path_name(path);
+    const Yaml *root = yaml_load(arena, path, err);
+
+    *config = (NightlyConfig){
+        .name = arena_copy(arena, file, strrchr(file, '.') ? (size_t)(strrchr(file, '.') - file) : strlen(file)),
+        .options = *options,
+        .repairs = DEFAULT_REPAIRS,
+        .checks_winners = true,
+        .retry_seconds = DEFAULT_RETRY_SECONDS};
+    if (!root || !check_keys(arena, root, err))
+        return false;
+    YamlList hooks = yaml_as_list(arena, yaml_get(root, "webhooks"));
+    VEC_FOR_EACH (node, hooks) {
+        Hook hook = {0};
+        if (!read_hook(*node, &hook, err))
+            return false;
+        VEC_PUSH(arena, config->hooks, hook);
+    }
+    return yaml_get_text(root, "name", &config->name, err) && read_options(root, options, &config->options, err) &&
+           read_suites(root, &config->options, err) && read_toolchains(root, &config->options, err) &&
+           rules_read(root, &config->rules, err) && yaml_get_count(root, "repairs", 0, 1000, &config->repairs, err) &&
+           yaml_get_bool(root, "check_winners", &config->checks_winners, err) &&
+           read_reports(arena, root, config, err) && yaml_get_text(root, "link", &config->link, err) &&
+           yaml_get_number(root, "retry_seconds", 0, 1e6, &config->retry_seconds, err);
+}

@@ -1,0 +1,184 @@
+#include "workflows/regress/lineup.h"
+
+#include "common/base/log.h"
+#include "common/base/signals.h"
+#include "results/judge/provenance.h"
+#include "workflows/regress/second_look.h"
+#include "workflows/runs/submit.h"
+#include "workflows/runs/targets.h"
+
+#include <math.h>
+
+static json_t *keep(Lineup *lineup, json_t *value)
+{
+    json_array_append_new(lineup->kept, value);
+    return value;
+}
+
+static bool read_recipes(const Options *options, Recipes *recipes, Error *err)
+{
+    Recipes named;
+
+    if (!pin_read_names(options, &named, err))
+        return false;
+    *recipes = options->values[OPTION_TOOLCHAIN].count ? (Recipes){0} : named;
+    VEC_FOR_EACH (spec, options->values[OPTION_TOOLCHAIN])
+        VEC_PUSH(options->arena, *recipes, recipes_choose(named, *spec));
+    return recipes->count || error_input(err, "name the toolchains with --toolchain, the oldest first");
+}
+
+/* The agent is given no toolchain of its own: two builds of one release would have the same name there. */
+static bool start(Lineup *lineup, Error *err)
+{
+    Options *options = &lineup->options;
+    DeviceChoice on = lineup->metric == METRIC_STATUS || lineup->metric == METRIC_TIME_US ? ON_AUTO : ON_NONE;
+    const char *summary;
+    uint64_t variants;
+
+    if (options->values[OPTION_ARCH].count > 1)
+        return option_error(options, OPTION_ARCH, "takes one architecture here", err);
+    options->values[OPTION_TOOLCHAIN] = (Strings){0};
+    signals_catch();
+    if (!option_choice(options, OPTION_ON, device_choice_names, &on, err) ||
+        !(lineup->client = client_start(options, ":memory:", device_choice_names[on], err)) ||
+        !targets_choose(lineup->client, options, on, &lineup->plan, &summary, err))
+        return false;
+    return (lineup->metric != METRIC_TIME_US || lineup->plan.targets.items[0].on == TARGET_GPU ||
+            error_system(err, "times are compared only as measured on a GPU, and there is none for this")) &&
+           plan_validate(&lineup->plan, &variants, err);
+}
+
+static bool pin_all(Lineup *lineup, Recipes recipes, Error *err)
+{
+    Arena *arena = lineup->options.arena;
+    Needs like = lineup->plan.targets.items[0];
+
+    lineup->plan.targets.count = 0;
+    VEC_FOR_EACH (recipe, recipes) {
+        Pinned pinned;
+        bool is_there = pin_recipe(lineup->client, &lineup->options, recipe, NULL, &pinned, err) &&
+                        (pinned.offer.hash || error_system(err, "the farm lacks the toolchain %s", pinned.offer.name));
+        /* A mistyped name is the user's to mend; a broken build among many is only in the way. */
+        if (!is_there && (err->kind != ERROR_SYSTEM || recipes.count <= 2 || signals_stop_request()))
+            return false;
+        if (!is_there) {
+            log_warning("%s is left out: %s", recipe_title(recipe), err->text);
+            continue;
+        }
+        Needs needs = pin_needs(&lineup->options, &pinned, like.arch);
+        needs.on = like.on;
+        needs.sm_count = like.sm_count;
+        VEC_PUSH(arena, lineup->toolchains, pinned);
+        VEC_PUSH(arena, lineup->plan.targets, needs);
+    }
+    return true;
+}
+
+bool lineup_open(Lineup *lineup, const Options *options, Error *err)
+{
+    Recipes recipes;
+
+    *lineup = (Lineup){.options = *options, .metric = METRIC_REGISTERS, .kept = json_array()};
+    if (!option_choice(options, OPTION_METRIC, metric_names, &lineup->metric, err) ||
+        !read_recipes(options, &recipes, err) || !submit_prepare(options, &lineup->plan, err) || !start(lineup, err) ||
+        !pin_all(lineup, recipes, err))
+        return false;
+    inquiry_open(&lineup->inquiry, lineup->client, &lineup->options, &lineup->plan);
+    return true;
+}
+
+void lineup_close(Lineup *lineup)
+{
+    inquiry_close(&lineup->inquiry);
+    client_close(lineup->client);
+    inputs_free(lineup->plan.inputs);
+    json_decref(lineup->kept);
+}
+
+/* A probe of a case's arguments is no variant. */
+static bool list_tasks(void *variants, json_t *job, Error *err)
+{
+    (void)err;
+    JSON_FOR_EACH (task, json_object_get(job, "tasks"))
+        if (json_get_text(json_object_get(task, "identity"), "variant"))
+            json_array_append(variants, json_object_get(task, "identity"));
+    json_decref(job);
+    return true;
+}
+
+json_t *lineup_variants(Lineup *lineup, Error *err)
+{
+    Plan first = lineup->plan;
+    json_t *variants = keep(lineup, json_array());
+
+    first.targets.count = 1;
+    return plan_emit(&first, list_tasks, variants, err) ? variants : NULL;
+}
+
+/* A lab's result has nothing where a variant is identified. */
+static void identify(json_t *result, const json_t *variant)
+{
+    static const char *const fields[] = {"suite",  "case",    "rival",   "entry",   "params",      "flags",
+                                         "passes", "backend", "variant", "sizes",   "source_hash", "headers_hash",
+                                         "timing", "grid",    "block",   "baseline"};
+
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        json_object_set(result, fields[i], json_object_get(variant, fields[i]));
+}
+
+json_t *lineup_try(Lineup *lineup, size_t toolchain, const json_t *variants, Error *err)
+{
+    Lab *lab = &lineup->inquiry.lab;
+    Recalled recalled;
+
+    lab->plan.options.drops_code = false;
+    JSON_FOR_EACH (variant, variants) {
+        if (!recall_variant(lab->arena, &lineup->plan, &lineup->plan.targets.items[toolchain], variant, &recalled, err))
+            return NULL;
+        lab_add(lab, &recalled.needs, inquiry_judges(&recalled), &recalled.variant, 1);
+    }
+    lab->plan.options.drops_code = true;
+    lab_add_files(lab, &lineup->plan);
+    json_t *results = keep(lineup, lab_run(lab, err));
+    JSON_FOR_EACH (result, results)
+        identify(result, json_array_get(variants, result_index));
+    return results;
+}
+
+bool lineup_has_figure(const Lineup *lineup, const json_t *result)
+{
+    return result_was_tried(result) &&
+           (lineup->metric == METRIC_STATUS || !isnan(json_get_figure(result, metric_names[lineup->metric])));
+}
+
+bool lineup_compare(Lineup *lineup, json_t *old, json_t *new, Comparison *comparison, Error *err)
+{
+    Arena *arena = lineup->options.arena;
+    Rules rules = rules_exact();
+
+    for (Metric metric = 0; metric < METRIC_COUNT; metric++)
+        rules.step[metric] = metric == lineup->metric ? rules.step[metric] : INFINITY;
+    JSON_FOR_EACH (result, new)
+        json_object_del(result, "remeasured");
+    *comparison = compare_start(arena, &rules, keep(lineup, json_pack("{sbsO}", "complete", true, "results", old)),
+                                keep(lineup, json_pack("{sbsO}", "complete", true, "results", new)));
+    keep(lineup, comparison->report);
+    if (!second_look(&lineup->inquiry, comparison, err))
+        return false;
+    compare_judge(arena, comparison);
+    return json_get_bool(comparison->report, "complete") ||
+           error_system(err, "a result could not be confirmed: the GPU was disturbed, or the farm had no agent for it");
+}
+
+const Change *lineup_worst(const Comparison *comparison)
+{
+    VEC_FOR_EACH (change, comparison->changes)
+        if (text_equal(json_get_text(change->json, "verdict"), "regression"))
+            return change;
+    return comparison->changes.count ? comparison->changes.items : NULL;
+}
+
+json_t *lineup_only(Lineup *lineup, json_t *result)
+{
+    return keep(lineup, json_pack("[O]", result));
+}

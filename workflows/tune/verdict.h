@@ -1,0 +1,32 @@
+/* Who won. The lowest of many noisy times flatters its variant, so on a GPU the best few are timed again, in rounds
+ * that each hold the baseline too, and those rounds alone decide. They are a run of their own. */
+#ifndef WORKFLOWS_TUNE_VERDICT_H
+#define WORKFLOWS_TUNE_VERDICT_H
+
+#include "workflows/tune/tuner.h"
+
+typedef struct {
+    json_t *result;      /* the search's; borrowed */
+    const Level *levels; /* NULL for a baseline outside the domain */
+    Costs costs;
+    /* The baseline's time over its own, with the 95% interval; each is NaN where it is not known. */
+    double speedup, low, high;
+    double final_time_us;
+    bool failed_again;
+} Contender;
+
+typedef struct {
+    VEC(Contender) ranking; /* all that can win, the winner first */
+    size_t finalists;       /* how many of the first were timed again */
+
+} Verdict;
+
+bool verdict_reach(Tuner *tuner, Verdict *verdict, Error *err);
+
+Point verdict_point(const Tuner *tuner, const Contender *contender);
+bool verdict_is_specialised(const Contender *contender);
+
+/* Whether its interval leaves room for no gain at all. */
+bool verdict_within_noise(const Contender *contender);
+
+#endif

@@ -1,0 +1,11 @@
+/* Spends a search's budget in waves. Two are under way at a time, so that the agents never wait for the model, and the
+ * model hears of a wave only once all of it is in, so that its choices do not depend on which result came first. */
+#ifndef WORKFLOWS_TUNE_WAVES_H
+#define WORKFLOWS_TUNE_WAVES_H
+
+#include "workflows/tune/tuner.h"
+
+/* Returns when the budget, the time or the domain is spent, or `cut_by` is set. */
+bool waves_run(Tuner *tuner, Error *err);
+
+#endif

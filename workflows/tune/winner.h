@@ -1,0 +1,10 @@
+/* --export: the winner in the forms that a build can use. docs/reference/tuning.md lists the files. */
+#ifndef WORKFLOWS_TUNE_WINNER_H
+#define WORKFLOWS_TUNE_WINNER_H
+
+#include "workflows/tune/verdict.h"
+
+/* The verdict must have a winner, and the folder must exist. */
+bool winner_export(const Tuner *tuner, const Verdict *verdict, const char *folder, Error *err);
+
+#endif
