@@ -338,7 +338,7 @@ static void blame_missing_const(const Scalarizer *s)
     Job *job = s->job;
     Scalarizer bold = {job, s->arena, inline_for(job, SPACE_LOCAL), .trusts_all_tables = true};
 
-    if (scalarize(&bold) && bold.words > s->words)
+    if (bold.fn && scalarize(&bold) && bold.words > s->words)
         job_remark(job, s->doubted_at,
                    "an array stays in local memory only because the host may rewrite the table %s; declare that const, "
                    "or mark it frozen",
