@@ -2,7 +2,7 @@
 #include "cli/command.h"
 #include "cli/tables/output.h"
 #include "common/base/file.h"
-#include "compiler/regalloc/lines.h"
+#include "compiler/explain/lines.h"
 
 #include <unistd.h>
 

@@ -3,8 +3,8 @@
 
 #include "compiler/ir/import.h"
 #include "compiler/passes/passes.h"
-#include "compiler/passes/simplify.h"
 #include "compiler/regalloc/allocate.h"
+#include "compiler/transform/simplify.h"
 
 #include <string.h>
 

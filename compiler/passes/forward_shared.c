@@ -1,13 +1,13 @@
 /* forward-shared: a shared array that nothing reads is dropped, and one in which each thread keeps to bytes of its own
  * becomes registers. The proof works out every access for every thread of the block, so it needs the block's shape. */
+#include "compiler/analysis/indices.h"
 #include "compiler/analysis/threads.h"
 #include "compiler/ir/slots.h"
-#include "compiler/passes/cells.h"
-#include "compiler/passes/indices.h"
-#include "compiler/passes/inline.h"
 #include "compiler/passes/passes.h"
-#include "compiler/passes/simplify.h"
-#include "compiler/passes/unroll.h"
+#include "compiler/transform/cells.h"
+#include "compiler/transform/inline.h"
+#include "compiler/transform/simplify.h"
+#include "compiler/transform/unroll.h"
 
 enum { MAX_ROUNDS = 4, MAX_WORDS = 64, MAX_DYNAMIC_BYTES = 1 << 18 };
 

@@ -1,11 +1,11 @@
 /* local-to-shared: a local array with a computed index moves to a slab. In local memory, lanes with different indices
  * touch different cache lines; in a slab they never conflict. Word N of a thread's array is row N of its column. */
 #include "compiler/analysis/frequency.h"
-#include "compiler/passes/frames.h"
-#include "compiler/passes/inline.h"
+#include "compiler/context/slab.h"
 #include "compiler/passes/passes.h"
-#include "compiler/passes/simplify.h"
-#include "compiler/passes/slab.h"
+#include "compiler/transform/frames.h"
+#include "compiler/transform/inline.h"
+#include "compiler/transform/simplify.h"
 
 enum { MAX_OFFERS = 4 };
 

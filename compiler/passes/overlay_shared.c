@@ -3,10 +3,10 @@
  */
 #include "compiler/analysis/lifetimes.h"
 #include "compiler/analysis/uniformity.h"
-#include "compiler/passes/inline.h"
 #include "compiler/passes/passes.h"
-#include "compiler/passes/simplify.h"
-#include "compiler/passes/unroll.h"
+#include "compiler/transform/inline.h"
+#include "compiler/transform/simplify.h"
+#include "compiler/transform/unroll.h"
 
 /* Real code casts arrays to float4 without declaring the alignment, and gets away with it. */
 enum { POOL_ALIGN = 16 };

@@ -2,7 +2,7 @@
 #ifndef COMPILER_PASSES_PASSES_H
 #define COMPILER_PASSES_PASSES_H
 
-#include "compiler/passes/job.h"
+#include "compiler/context/context.h"
 
 void pass_specialize(Job *job);
 void pass_forward_shared(Job *job);

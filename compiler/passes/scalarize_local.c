@@ -3,14 +3,14 @@
  * It takes turns at two things. It moves into registers the bytes that no computed index can reach, so that one indexed
  * member does not hold a whole struct on the stack. And it unrolls the loops, and folds the constant tables, that the
  * remaining indices are made from. Unrolling that frees nothing in the end is thrown away. */
+#include "compiler/analysis/indices.h"
 #include "compiler/ir/slots.h"
-#include "compiler/passes/buffers.h"
-#include "compiler/passes/frames.h"
-#include "compiler/passes/indices.h"
-#include "compiler/passes/inline.h"
 #include "compiler/passes/passes.h"
-#include "compiler/passes/simplify.h"
-#include "compiler/passes/unroll.h"
+#include "compiler/transform/buffers.h"
+#include "compiler/transform/frames.h"
+#include "compiler/transform/inline.h"
+#include "compiler/transform/simplify.h"
+#include "compiler/transform/unroll.h"
 
 #include <string.h>
 

@@ -2,9 +2,9 @@
  * to the constant bank; what can be had again for nothing is fetched where it is used; each block is scheduled for
  * pressure. ptxas undoes much of this at will, so only its figures count, with and without a cap on registers. */
 #include "compiler/passes/passes.h"
-#include "compiler/passes/pool.h"
-#include "compiler/passes/schedule.h"
 #include "compiler/regalloc/allocate.h"
+#include "compiler/transform/pool.h"
+#include "compiler/transform/schedule.h"
 
 enum {
     MAX_POOL_ENTRIES = 512,

@@ -3,10 +3,10 @@
  *
  * The constants bound indices and trip counts, which the simplifier and the unroller then use. Unrolling and reusing
  * loads cost registers, so there are three levels, and the boldest that ptxas can hold is taken. */
-#include "compiler/passes/buffers.h"
 #include "compiler/passes/passes.h"
-#include "compiler/passes/simplify.h"
-#include "compiler/passes/unroll.h"
+#include "compiler/transform/buffers.h"
+#include "compiler/transform/simplify.h"
+#include "compiler/transform/unroll.h"
 
 #include <inttypes.h>
 

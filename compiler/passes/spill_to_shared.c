@@ -1,9 +1,9 @@
 /* spill-to-shared: where ptxas would spill to the stack, the coldest values go to a slab first. The allocator chooses
  * them for lower and lower pressure until ptxas spills no more; NVIDIA's own pragma for this competes too. */
+#include "compiler/context/slab.h"
 #include "compiler/passes/passes.h"
-#include "compiler/passes/simplify.h"
-#include "compiler/passes/slab.h"
 #include "compiler/regalloc/allocate.h"
+#include "compiler/transform/simplify.h"
 
 enum {
     MAX_TRIES = 5,

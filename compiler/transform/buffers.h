@@ -1,0 +1,24 @@
+/* What `specialize` can do with global memory once the buffers are known to be distinct and aligned. */
+#ifndef COMPILER_TRANSFORM_BUFFERS_H
+#define COMPILER_TRANSFORM_BUFFERS_H
+
+#include "compiler/analysis/memory.h"
+
+/* Each is a count of accesses. */
+typedef struct {
+    unsigned read_only, saved, joined;
+} BufferGains;
+
+/* Leaves the function simplified. */
+BufferGains buffers_optimise(Function *fn);
+
+/* vectorize.c: joins neighbouring accesses, up to 128 bits. */
+unsigned buffers_vectorize(Function *fn);
+
+/* A plain load or store in global memory. */
+bool buffers_is_plain(const Instr *instr);
+
+/* Whether moving the plain `access` past `other` could change what either sees. */
+bool buffers_conflict(const Memory *memory, const Instr *access, const Instr *other);
+
+#endif

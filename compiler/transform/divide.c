@@ -1,0 +1,39 @@
+/* Division of a number that is not negative by a constant. Knowing the sign saves the corrections that ptxas must
+ * add: for x below 2^(n-1) and l = ceil(log2 d), x / d is the high half of x * ceil(2^(n-1+l) / d), shifted by l - 1.
+ */
+#include "compiler/transform/simplify.h"
+
+static Value *quotient(Builder *b, Value *x, uint64_t divisor)
+{
+    unsigned log = 64 - (unsigned)__builtin_clzll(divisor - 1);
+    unsigned __int128 power = (unsigned __int128)1 << (x->bits - 1 + log);
+
+    if ((divisor & (divisor - 1)) == 0)
+        return build_with(b, IR_SHR, x, log);
+    return build_with(b, IR_SHR, build_with(b, IR_MULHI, x, (uint64_t)((power + divisor - 1) / divisor)), log - 1);
+}
+
+Value *simplify_division(Builder *b, const Ranges *ranges, const Instr *instr)
+{
+    Value *x = instr->args[0], *y = instr->args[1];
+    Range dividend = ranges_in(ranges, x, instr->block), divisor = ranges_in(ranges, y, instr->block);
+
+    if (!range_is_natural(dividend) || !range_is_natural(divisor) || divisor.low == 0)
+        return NULL;
+    if (instr->op == IR_REM && dividend.high < divisor.low)
+        return x;
+    if (x->bits == 64 && dividend.high <= INT32_MAX && divisor.high <= INT32_MAX) {
+        Value *narrow = build_binary(b, instr->op, false, build_resize(b, x, 32, false), build_resize(b, y, 32, false));
+
+        return build_resize(b, narrow, 64, false);
+    }
+    if (!ir_is_constant(y) || y->constant == 1)
+        return NULL;
+    if (instr->op == IR_DIV)
+        return quotient(b, x, y->constant);
+
+    /* Any other remainder stays whole, as its range would be lost in a difference. */
+    if ((y->constant & (y->constant - 1)) == 0)
+        return build_with(b, IR_AND, x, y->constant - 1);
+    return instr->is_signed ? build_binary(b, IR_REM, false, x, y) : NULL;
+}

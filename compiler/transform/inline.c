@@ -1,0 +1,193 @@
+/* A callee is imported afresh for each call and spliced in. Arguments and results travel through .param variables,
+ * which then become registers like any other private memory. */
+#include "compiler/transform/inline.h"
+
+#include "compiler/ir/import.h"
+#include "compiler/ir/slots.h"
+#include "compiler/passes/passes.h"
+#include "compiler/transform/cells.h"
+#include "compiler/transform/simplify.h"
+
+enum { MAX_DEPTH = 6, MAX_INSTRS = 20000, LIBRARY_FRAME_BYTES = 16 };
+
+static bool lists_parameters(const PtxOperand *list, const PtxVariables *params)
+{
+    for (unsigned i = 0; list && i < MIN(list->count, params->count); i++)
+        if (list->items[i].kind != OPERAND_VARIABLE || params->items[i]->space != SPACE_PARAM)
+            return false;
+    return (list ? list->count : 0) == params->count;
+}
+
+static const PtxOperand *result_list(const Instr *call)
+{
+    return ptx_writes_first_operand(call->source) ? call->source->operands : NULL;
+}
+
+static const PtxOperand *argument_list(const Instr *call)
+{
+    const PtxOperand *last = &call->source->operands[call->source->operand_count - 1];
+
+    return last->kind == OPERAND_LIST ? last : NULL;
+}
+
+/* Only its return frees what it takes from the stack. */
+static bool uses_alloca(const PtxFunction *function)
+{
+    VEC_FOR_EACH (instr, function->instrs)
+        if (instr->form->op == OP_ALLOCA)
+            return true;
+    return false;
+}
+
+static bool can_inline(const Instr *call)
+{
+    const PtxFunction *callee = ir_callee(call);
+
+    return callee && callee->has_body && !callee->is_entry && !ir_find_obstacle(callee) && !uses_alloca(callee) &&
+           lists_parameters(result_list(call), &callee->results) &&
+           lists_parameters(argument_list(call), &callee->params);
+}
+
+static PtxVariable *passed_as(const Instr *call, const PtxVariable *param)
+{
+    const PtxFunction *callee = ir_callee(call);
+
+    for (size_t i = 0; i < callee->params.count; i++)
+        if (callee->params.items[i] == param)
+            return argument_list(call)->items[i].variable;
+    for (size_t i = 0; i < callee->results.count; i++)
+        if (callee->results.items[i] == param)
+            return result_list(call)->items[i].variable;
+    return NULL;
+}
+
+static void splice(Function *fn, Instr *call, const Function *body)
+{
+    Block *before = call->block, *after = cfg_split_block(fn, call);
+    unsigned span = 2 * (unsigned)body->source->instrs.count + 3;
+
+    FOR_EACH_IN (block, fn->blocks)
+        block->rank += block == after || block->rank > before->rank ? span : 0;
+    FOR_EACH_IN (block, body->blocks) {
+        block->rank += before->rank;
+        VEC_PUSH(fn->unit->arena, fn->blocks, block);
+        FOR_EACH_INSTR (instr, block) {
+            for (unsigned i = 0; i < instr->arg_count; i++) {
+                PtxVariable *passed = instr->args[i]->variable ? passed_as(call, instr->args[i]->variable) : NULL;
+
+                instr->args[i] = passed ? ir_symbol(fn, 64, passed) : instr->args[i];
+            }
+        }
+        if (block->last->op == IR_LEAVE && block->last->form->op == OP_RET) {
+            ir_remove(block->last);
+            cfg_end_with_jump(fn, block, after);
+        }
+    }
+    ir_remove(call);
+    cfg_end_with_jump(fn, before, body->blocks.items[0]);
+}
+
+/* False if the variable's address is taken, which only a real parameter allows. */
+static bool promote_parameter(Function *fn, const PtxVariable *variable)
+{
+    PlacedList accesses = {0};
+    bool is_plain = true;
+
+    FOR_ALL_INSTRS (instr, fn) {
+        for (unsigned i = 0; i < instr->arg_count; i++) {
+            if (instr->args[i]->variable != variable)
+                continue;
+            is_plain &=
+                i == 0 && ir_is_access(instr) && instr->offset >= 0 && instr->offset % ir_element_bytes(instr) == 0;
+            VEC_PUSH(NULL, accesses, (Placed){instr, instr->offset, 1, 0});
+        }
+    }
+    if (is_plain)
+        cells_replace(fn, &accesses);
+    VEC_FREE(accesses);
+    return is_plain;
+}
+
+/* Inlines one level. False if the function is left in a state that cannot be used. */
+static bool inline_calls(const Job *job, Function *fn, const Instrs *calls)
+{
+    PtxVariables passed = {0};
+    size_t size = fn->instr_count;
+
+    VEC_FOR_EACH (call, *calls) {
+        size += ir_callee(*call)->instrs.count;
+        if (size > MAX_INSTRS)
+            return false;
+        for (unsigned i = 0; i < (*call)->arg_count; i++)
+            if (!ir_lists_variable(&passed, (*call)->args[i]->variable))
+                VEC_PUSH(fn->unit->arena, passed, (*call)->args[i]->variable);
+
+        Function *body = ir_import(fn->unit, ir_callee(*call));
+        prepare_function(body, job->request->contract);
+        splice(fn, *call, body);
+    }
+    VEC_FOR_EACH (variable, passed)
+        if (!promote_parameter(fn, *variable))
+            return false;
+    slots_promote(fn);
+    return true;
+}
+
+static bool uses_shared_memory(const Function *fn, const Instr *call)
+{
+    return !ir_callee(call) || memory_is_named_by(fn->unit->module, ir_callee(call), NULL);
+}
+
+static bool inline_all(const Job *job, Function *fn)
+{
+    for (int depth = 0; depth < MAX_DEPTH; depth++) {
+        Instrs calls = {0};
+        bool hides_shared = false;
+
+        FOR_ALL_INSTRS (instr, fn) {
+            if (can_inline(instr))
+                VEC_PUSH(fn->unit->arena, calls, instr);
+            else
+                hides_shared |= ir_is_ptx(instr, OP_CALL) && uses_shared_memory(fn, instr);
+        }
+        /* A function's own shared array must not come to exist both here and in a copy that is still called. */
+        if (hides_shared || !calls.count)
+            return !hides_shared;
+        if (!inline_calls(job, fn, &calls))
+            return false;
+    }
+    return false;
+}
+
+Function *inline_for(Job *job, PtxSpace space)
+{
+    const Function *kernel = job->current.fn;
+    bool has_call = false, calls_own = false, callee_has_array = false;
+    uint64_t largest = 0;
+
+    FOR_ALL_INSTRS (instr, kernel) {
+        for (unsigned i = 0; i < instr->arg_count; i++) {
+            const PtxVariable *variable = instr->args[i]->variable;
+
+            if (variable && variable->space == space)
+                largest = MAX(largest, MAX(variable->size, 1));
+        }
+        if (can_inline(instr)) {
+            has_call = true;
+            calls_own |= !text_starts_with(ir_callee(instr)->name, "__internal");
+            callee_has_array |= space == SPACE_SHARED && uses_shared_memory(kernel, instr);
+        }
+    }
+    if (!largest && !callee_has_array)
+        return NULL;
+
+    Function *fn = ir_clone(kernel);
+    /* The math library's slow paths are cold, and what they are handed is small. */
+    if (!has_call || (!calls_own && largest <= LIBRARY_FRAME_BYTES) ||
+        !(callee_has_array || memory_has_escape(fn, space)))
+        return fn;
+    if (!inline_all(job, fn))
+        return ir_clone(kernel);
+    simplify(fn);
+    return fn;
+}

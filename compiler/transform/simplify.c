@@ -1,0 +1,145 @@
+/* Constant folding and copy propagation, and the loop that runs all the clean-ups. */
+#include "compiler/transform/simplify.h"
+
+enum { MAX_ROUNDS = 12, MAX_ADDRESS_OFFSET = 1 << 23 };
+
+/* The one value that a phi can have, if there is one. */
+static Value *only_value(Instr *phi)
+{
+    Value *only = NULL;
+
+    for (unsigned i = 0; i < phi->arg_count; i++) {
+        if (phi->args[i] == phi->results[0] || phi->args[i] == only)
+            continue;
+        if (only)
+            return NULL;
+        only = phi->args[i];
+    }
+    return only;
+}
+
+static Value *fold(const Function *fn, Instr *instr)
+{
+    uint64_t args[4], result;
+
+    if (instr->op == IR_PHI)
+        return only_value(instr);
+    if (instr->op == IR_SELECT && ir_is_constant(instr->args[0]))
+        return instr->args[instr->args[0]->constant ? 1 : 2];
+    if (!ir_is_arithmetic(instr->op))
+        return NULL;
+    for (unsigned i = 0; i < instr->arg_count; i++) {
+        if (!ir_is_constant(instr->args[i]))
+            return NULL;
+        args[i] = instr->args[i]->constant;
+    }
+    return ir_evaluate(instr, args, &result) ? ir_constant(fn, instr->results[0]->bits, result) : NULL;
+}
+
+static bool fold_constants(Function *fn)
+{
+    bool changed = false;
+
+    FOR_ALL_INSTRS (instr, fn) {
+        ir_resolve_args(instr);
+        Value *value = fold(fn, instr);
+
+        if (value)
+            ir_replace(instr, value);
+        changed |= value != NULL;
+    }
+    return changed;
+}
+
+bool simplify_basic(Function *fn)
+{
+    bool changed = false;
+
+    for (int round = 0; round < MAX_ROUNDS; round++) {
+        bool progress = fold_constants(fn);
+
+        progress |= ir_remove_dead(fn);
+        progress |= simplify_branches(fn, false);
+        cfg_refresh(fn);
+        if (!progress)
+            break;
+        changed = true;
+    }
+    return changed;
+}
+
+static bool replace_known_results(const Function *fn, const Ranges *ranges, Instr *instr)
+{
+    if (!instr->result_count || ir_has_effect(instr))
+        return false;
+    for (unsigned i = 0; i < instr->result_count; i++)
+        if (!range_is_constant(ranges_of(ranges, instr->results[i])))
+            return false;
+    for (unsigned i = 0; i < instr->result_count; i++)
+        instr->results[i]->replacement =
+            ir_constant(fn, instr->results[i]->bits, (uint64_t)ranges_of(ranges, instr->results[i]).low);
+    ir_remove(instr);
+    return true;
+}
+
+/* A 32-bit sum may wrap where the address unit's would not, so only a variable's address is trusted there. */
+static bool fold_into_offset(Instr *access)
+{
+    int64_t added;
+    Value *base = ranges_strip_addends(access->args[0], &added);
+    __int128 offset = (__int128)access->offset + added;
+
+    if (base == access->args[0] || (base->bits < 64 && !base->variable) || offset < -MAX_ADDRESS_OFFSET ||
+        offset >= MAX_ADDRESS_OFFSET)
+        return false;
+    access->args[0] = base;
+    access->offset = (int64_t)offset;
+    return true;
+}
+
+static bool rewrite(Function *fn, Ranges *ranges, Instr *instr)
+{
+    if (replace_known_results(fn, ranges, instr))
+        return true;
+    if (ir_is_access(instr))
+        return fold_into_offset(instr);
+
+    Builder b = build_before(fn, instr);
+    Value *value = fold(fn, instr);
+    if (!value && ir_is_arithmetic(instr->op))
+        value = simplify_arithmetic(&b, ranges, instr);
+    if (value)
+        ir_replace(instr, value);
+    return value != NULL;
+}
+
+static bool rewrite_all(Function *fn)
+{
+    Arena *arena = arena_new();
+    Ranges *ranges = ranges_find(arena, fn);
+    bool changed = false;
+
+    FOR_ALL_INSTRS (instr, fn) {
+        ir_resolve_args(instr);
+        changed |= rewrite(fn, ranges, instr);
+    }
+    arena_free(arena);
+    return changed;
+}
+
+void simplify(Function *fn)
+{
+    cfg_refresh(fn);
+    simplify_basic(fn);
+    for (int round = 0; round < MAX_ROUNDS; round++) {
+        bool changed = rewrite_all(fn);
+
+        changed |= simplify_by_numbering(fn);
+        ir_remove_dead(fn);
+        changed |= simplify_branches(fn, true);
+        cfg_refresh(fn);
+        if (!changed)
+            break;
+        simplify_basic(fn);
+    }
+}

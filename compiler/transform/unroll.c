@@ -1,0 +1,274 @@
+/* There is no formula for a trip count here. The loop is run on ranges, trip by trip, until no way leads back to its
+ * header; that serves counters, shifts, grid strides and walks through constant tables alike. Only the blocks and edges
+ * that a trip can reach are copied for it. */
+#include "compiler/transform/unroll.h"
+
+#include "compiler/ir/slots.h"
+#include "compiler/transform/simplify.h"
+
+/* What one trip does at one block. Any other number is the index of the only successor taken. */
+enum { NOT_REACHED = -2, ANY_WAY = -1 };
+
+typedef struct {
+    Loop *loop;
+    VEC(int *) trips; /* each by the block's place in the loop */
+    unsigned size;
+} Plan;
+
+typedef struct {
+    Arena *arena;
+    Function *fn;
+    Ranges *ranges;
+    unsigned *place; /* by block id, for the loop in hand */
+    Plan **plans;    /* by loop id */
+} Unroller;
+
+static void number_blocks(Unroller *u, const Loop *loop)
+{
+    for (unsigned i = 0; i < loop->blocks.count; i++)
+        u->place[loop->blocks.items[i]->id] = i;
+}
+
+static bool is_taken(const Unroller *u, const Loop *loop, const int *ways, const Block *from, const Block *to)
+{
+    int way = loop_contains(loop, from) ? ways[u->place[from->id]] : NOT_REACHED;
+
+    return way == ANY_WAY || (way >= 0 && from->succs.items[way] == to);
+}
+
+/* With no `ways`, the edges from outside the loop. */
+static Range incoming(const Unroller *u, const Loop *loop, const int *ways, const Instr *phi)
+{
+    Range range = {0};
+
+    for (unsigned i = 0; i < phi->arg_count; i++) {
+        const Block *pred = phi->block->preds.items[i];
+
+        if (ways ? is_taken(u, loop, ways, pred, phi->block) : !loop_contains(loop, pred))
+            range = range_join(range, ranges_on_edge(u->ranges, phi, i));
+    }
+    return range;
+}
+
+static bool is_reached(const Unroller *u, const Loop *loop, const int *ways, const Block *block)
+{
+    FOR_EACH_IN (pred, block->preds)
+        if (is_taken(u, loop, ways, pred, block))
+            return true;
+    return false;
+}
+
+static int choose_way(const Unroller *u, const Block *block)
+{
+    if (!block->last->arg_count)
+        return ANY_WAY;
+
+    Range test = ranges_in(u->ranges, block->last->args[0], block);
+    uint64_t way = block->last->op == IR_BRANCH ? !test.low : (uint64_t)test.low;
+    return range_is_constant(test) && way < block->succs.count ? (int)way : ANY_WAY;
+}
+
+/* An inner loop's phis keep the ranges that hold for all its trips. */
+static void run_block(Unroller *u, Plan *plan, int *ways, const Block *block)
+{
+    FOR_EACH_INSTR (instr, block) {
+        if (instr->op != IR_PHI)
+            ranges_update(u->ranges, instr);
+        else if (block->loop->header != block)
+            ranges_set(u->ranges, instr->results[0], incoming(u, plan->loop, ways, instr));
+        if (instr->op < IR_PHI && instr->op != IR_RESIZE &&
+            (!instr->result_count ||
+             ranges_of(u->ranges, instr->results[0]).low != ranges_of(u->ranges, instr->results[0]).high))
+            plan->size++;
+    }
+    ways[u->place[block->id]] = choose_way(u, block);
+}
+
+/* False if the trip would start as the last one did, and so the loop would never be seen to end. */
+static bool start_trip(Unroller *u, const Loop *loop, const int *previous)
+{
+    VEC(Range) starts = {0};
+    size_t next = 0;
+    bool moves = !previous;
+
+    FOR_EACH_PHI (phi, loop->header)
+        VEC_PUSH(NULL, starts, incoming(u, loop, previous, phi));
+    for (const Instr *phi = loop->header->first; next < starts.count; phi = phi->next, next++) {
+        moves |= !range_contains(starts.items[next], ranges_of(u->ranges, phi->results[0]));
+        moves |= !range_contains(ranges_of(u->ranges, phi->results[0]), starts.items[next]);
+        ranges_set(u->ranges, phi->results[0], starts.items[next]);
+    }
+    VEC_FREE(starts);
+    return moves;
+}
+
+static bool run_trips(Unroller *u, Plan *plan, UnrollLimits limits)
+{
+    const Loop *loop = plan->loop;
+
+    for (int *ways = NULL; !ways || is_reached(u, loop, ways, loop->header);) {
+        if (plan->trips.count == limits.trips || !start_trip(u, loop, ways))
+            return false;
+        ways = ARENA_ARRAY(u->arena, int, loop->blocks.count);
+        for (size_t i = 0; i < loop->blocks.count; i++)
+            ways[i] = NOT_REACHED;
+        VEC_PUSH(u->arena, plan->trips, ways);
+        FOR_EACH_IN (block, loop->blocks)
+            if (block == loop->header || is_reached(u, loop, ways, block))
+                run_block(u, plan, ways, block);
+        if (plan->size > limits.size)
+            return false;
+    }
+    return true;
+}
+
+static Plan *make_plan(Unroller *u, Loop *loop, UnrollLimits limits)
+{
+    Plan *plan = ARENA_NEW(u->arena, Plan);
+    VEC(Range) saved = {0};
+    Values values = {0};
+
+    FOR_EACH_IN (block, loop->blocks) {
+        FOR_EACH_INSTR (instr, block) {
+            for (unsigned i = 0; i < instr->result_count; i++) {
+                VEC_PUSH(u->arena, values, instr->results[i]);
+                VEC_PUSH(u->arena, saved, ranges_of(u->ranges, instr->results[i]));
+            }
+        }
+    }
+    plan->loop = loop;
+    number_blocks(u, loop);
+
+    bool ends = run_trips(u, plan, limits);
+    for (size_t i = 0; i < values.count; i++)
+        ranges_set(u->ranges, values.items[i], saved.items[i]);
+    return ends ? plan : NULL;
+}
+
+static const Plan *plan_around(const Unroller *u, const Block *block)
+{
+    for (const Loop *loop = block->loop; loop; loop = loop->parent)
+        if (u->plans[loop->id])
+            return u->plans[loop->id];
+    return NULL;
+}
+
+/* A value that is used after its loop will have a definition in each trip, so it goes through a slot. */
+static void demote_escaping(Unroller *u, Instr *user, unsigned index, unsigned *slots)
+{
+    Value *value = user->args[index];
+    const Plan *plan = value->def ? plan_around(u, value->def->block) : NULL;
+    Instr *place = user->op == IR_PHI ? user->block->preds.items[index]->last : user;
+
+    if (!plan || loop_contains(plan->loop, place->block))
+        return;
+    if (!slots[value->id]) {
+        Builder after = build_after(u->fn, value->def);
+
+        slots[value->id] = slots_new(u->fn, value->bits) + 1;
+        slots_set(&after, slots[value->id] - 1, value);
+    }
+
+    Builder before = build_before(u->fn, place);
+    user->args[index] = slots_get(&before, slots[value->id] - 1);
+}
+
+static void leave_ssa(Unroller *u)
+{
+    unsigned *slots = ARENA_ARRAY(u->arena, unsigned, u->fn->value_count);
+
+    FOR_EACH_IN (block, u->fn->blocks)
+        if (plan_around(u, block))
+            FOR_EACH_IN (succ, block->succs)
+                slots_demote_phis(u->fn, succ);
+    FOR_ALL_INSTRS (instr, u->fn)
+        for (unsigned i = 0; i < instr->arg_count; i++)
+            demote_escaping(u, instr, i, slots);
+}
+
+static void copy_body(Unroller *u, const Loop *loop, const Block *block, Block *copy, Value **values)
+{
+    FOR_EACH_INSTR (instr, block) {
+        Instr *twin = ir_copy_instr(u->fn, instr);
+
+        for (unsigned i = 0; i < instr->arg_count; i++)
+            if (loop_defines(loop, instr->args[i]))
+                twin->args[i] = values[instr->args[i]->id];
+        for (unsigned i = 0; i < instr->result_count; i++)
+            values[instr->results[i]->id] = twin->results[i];
+        ir_insert(copy, NULL, twin);
+    }
+}
+
+/* Copies one trip, which starts at `header`. Returns the next trip's header, still empty. */
+static Block *copy_trip(Unroller *u, const Loop *loop, const int *ways, Block *header, Value **values)
+{
+    Block **copies = ARENA_ARRAY(u->arena, Block *, loop->blocks.count);
+
+    for (size_t i = 0; i < loop->blocks.count; i++)
+        if (ways[i] != NOT_REACHED)
+            copies[i] = cfg_new_like(u->fn, loop->blocks.items[i]);
+    for (size_t i = 0; i < loop->blocks.count; i++) {
+        const Block *block = loop->blocks.items[i];
+        Block *copy = i ? copies[i] : header;
+
+        if (ways[i] == NOT_REACHED)
+            continue;
+        copy_body(u, loop, block, copy, values);
+        copy->no_unroll &= block->loop != loop;
+        if (ways[i] != ANY_WAY) {
+            copy->last->op = IR_JUMP;
+            copy->last->arg_count = 0;
+        }
+        FOR_EACH_IN (succ, block->succs)
+            if (is_taken(u, loop, ways, block, succ))
+                cfg_add_edge(u->fn, copy, loop_contains(loop, succ) ? copies[u->place[succ->id]] : succ);
+    }
+    return copies[0];
+}
+
+static void apply(Unroller *u, const Plan *plan, Value **values)
+{
+    const Loop *loop = plan->loop;
+    Block *header = cfg_new_like(u->fn, loop->header);
+
+    FOR_EACH_IN (pred, loop->header->preds) {
+        if (!loop_contains(loop, pred)) {
+            pred->succs.items[cfg_index_of(&pred->succs, loop->header)] = header;
+            VEC_PUSH(u->fn->unit->arena, header->preds, pred);
+        }
+    }
+    number_blocks(u, loop);
+    VEC_FOR_EACH (ways, plan->trips)
+        header = copy_trip(u, loop, *ways, header, values);
+}
+
+unsigned unroll_loops(Function *fn, Ranges *ranges, const bool *wanted, UnrollLimits limits)
+{
+    Arena *arena = arena_new();
+    Unroller u = {arena, fn, ranges, ARENA_ARRAY(arena, unsigned, fn->blocks.count),
+                  ARENA_ARRAY(arena, Plan *, fn->loops.count)};
+    unsigned count = 0, total = fn->instr_count;
+
+    VEC_FOR_EACH (item, fn->loops) {
+        Loop *loop = *item;
+
+        limits.size = MIN(limits.size, limits.total - MIN(total, limits.total));
+        if (wanted[loop->id] && !fn->irreducible && !plan_around(&u, loop->header))
+            u.plans[loop->id] = make_plan(&u, loop, limits);
+        count += u.plans[loop->id] != NULL;
+        total += u.plans[loop->id] ? u.plans[loop->id]->size : 0;
+    }
+    if (count) {
+        leave_ssa(&u);
+
+        Value **values = ARENA_ARRAY(arena, Value *, fn->value_count);
+        for (size_t id = 0; id < fn->loops.count; id++)
+            if (u.plans[id])
+                apply(&u, u.plans[id], values);
+        slots_promote(fn);
+        simplify(fn);
+    }
+    arena_free(arena);
+    return count;
+}

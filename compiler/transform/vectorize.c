@@ -1,0 +1,133 @@
+/* Joins scalar accesses of one block that fill an aligned 4, 8 or 16 bytes. Loads meet at the first of them and stores
+ * at the last. No byte is touched that was not touched before. */
+#include "compiler/ir/build.h"
+#include "compiler/transform/buffers.h"
+
+enum { MAX_BYTES = 16, MAX_SPAN = 2048 };
+
+typedef struct {
+    Function *fn;
+    const Ranges *ranges;
+    Memory memory;
+} Vectorizer;
+
+/* Accesses that may be joined come together, in order of offset. */
+static int by_kind_and_offset(const void *a, const void *b)
+{
+    const Instr *x = *(Instr *const *)a, *y = *(Instr *const *)b;
+    const int64_t keys[][2] = {{x->args[0]->id, y->args[0]->id},
+                               {x->effects, y->effects},
+                               {ir_element_bytes(x), ir_element_bytes(y)},
+                               {x->offset, y->offset},
+                               {x->position, y->position}};
+
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        if (keys[i][0] != keys[i][1])
+            return keys[i][0] < keys[i][1] ? -1 : 1;
+    return 0;
+}
+
+static bool fills(const Vectorizer *v, Instr *const *group, unsigned count)
+{
+    const Instr *first = group[0];
+    Range address = range_absolute(ranges_of_address(v->ranges, first));
+    unsigned size = ir_element_bytes(first);
+    uint64_t low_bits = count * size - 1;
+
+    for (unsigned i = 1; i < count; i++)
+        if (group[i]->args[0] != first->args[0] || group[i]->effects != first->effects ||
+            ir_element_bytes(group[i]) != size || group[i]->offset != first->offset + i * size)
+            return false;
+    return (address.known & low_bits) == low_bits && !(address.ones & low_bits);
+}
+
+/* Where the group can meet; NULL if something is in the way. Loads move up and stores down. */
+static Instr *meeting_place(const Vectorizer *v, Instr *const *group, unsigned count)
+{
+    bool loads = group[0]->op == IR_LOAD;
+    Instr *place = group[0];
+
+    for (unsigned i = 1; i < count; i++)
+        place = (group[i]->position < place->position) == loads ? group[i] : place;
+    for (unsigned i = 0; i < count; i++) {
+        if (abs((int)group[i]->position - (int)place->position) > MAX_SPAN)
+            return NULL;
+        for (const Instr *between = group[i]; group[i]->effects && between != place;) {
+            between = loads ? between->previous : between->next;
+            if (buffers_conflict(&v->memory, group[i], between))
+                return NULL;
+        }
+    }
+    return place;
+}
+
+static void join(Function *fn, Instr *const *group, unsigned count, Instr *place)
+{
+    const Instr *first = group[0];
+    unsigned length = 8 * ir_element_bytes(first), bits = MAX(length, 32), words = count * length / bits;
+    const char *name = first->op == IR_STORE ? "st.global" : first->effects ? "ld.global" : "ld.global.nc";
+    const PtxForm *form =
+        words > 1 ? unit_form(fn->unit, "%s.v%u.b%u", name, words, bits) : unit_form(fn->unit, "%s.b%u", name, bits);
+    Builder b = build_before(fn, place);
+    const Instr *load = first->op == IR_LOAD ? build_load(&b, form, first->args[0], first->offset, bits) : NULL;
+    Value *stored[MAX_BYTES / 4];
+
+    for (unsigned i = 0; i < count; i++) {
+        unsigned word = i * length / bits, position = i * length % bits;
+
+        if (load) {
+            group[i]->results[0]->replacement =
+                build_field(&b, load->results[word], position, length, group[i]->results[0]->bits, group[i]->is_signed);
+        } else {
+            Value *value = build_resize(&b, group[i]->args[1], bits, false);
+
+            stored[word] = position ? build_insert(&b, stored[word], value, position, length) : value;
+        }
+    }
+    if (!load)
+        build_store(&b, form, first->args[0], first->offset, stored);
+    for (unsigned i = 0; i < count; i++)
+        ir_remove(group[i]);
+}
+
+/* Returns how many accesses from `group` on were joined, or 0. */
+static unsigned join_widest(Vectorizer *v, Instr *const *group, size_t available)
+{
+    unsigned size = ir_element_bytes(group[0]);
+
+    for (unsigned count = MAX_BYTES / size; count > 1 && count * size >= 4; count /= 2) {
+        Instr *place = count <= available && fills(v, group, count) ? meeting_place(v, group, count) : NULL;
+
+        if (place) {
+            join(v->fn, group, count, place);
+            return count;
+        }
+    }
+    return 0;
+}
+
+unsigned buffers_vectorize(Function *fn)
+{
+    Arena *arena = arena_new();
+    Vectorizer v = {fn, ranges_find(arena, fn), memory_find(arena, fn)};
+    unsigned total = 0;
+
+    FOR_EACH_IN (block, fn->blocks) {
+        Instrs accesses = {0};
+
+        FOR_EACH_INSTR (instr, block)
+            if (buffers_is_plain(instr) && instr->form->vector == 1)
+                VEC_PUSH(arena, accesses, instr);
+        if (accesses.count)
+            qsort(accesses.items, accesses.count, sizeof(Instr *), by_kind_and_offset);
+        for (size_t at = 0; at < accesses.count;) {
+            unsigned joined = join_widest(&v, accesses.items + at, accesses.count - at);
+
+            total += joined;
+            at += MAX(joined, 1);
+        }
+    }
+    cfg_refresh(fn);
+    arena_free(arena);
+    return total;
+}
