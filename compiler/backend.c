@@ -13,7 +13,7 @@ enum { DEFAULT_SM = 90 };
 /* Facts come first, as they open the way for the rest. What frees shared memory comes before what spends it. */
 static const struct {
     PassId id;
-    void (*run)(Job *job);
+    void (*run)(PassContext *ctx);
 } pipeline[] = {
     {PASS_SPECIALIZE, pass_specialize},           {PASS_FORWARD_SHARED, pass_forward_shared},
     {PASS_SCALARIZE_LOCAL, pass_scalarize_local}, {PASS_OVERLAY_SHARED, pass_overlay_shared},
@@ -28,20 +28,20 @@ static const ArchLimits *arch_for(const BackendRequest *request, const PtxModule
     return arch ? arch : arch_limits(DEFAULT_SM);
 }
 
-static void start_stage(Job *job, const char *stage)
+static void start_stage(PassContext *ctx, const char *stage)
 {
-    const BackendRequest *request = job->request;
+    const BackendRequest *request = ctx->request;
 
-    job->stage = request->entry ? stage : arena_printf(job->arena, "%s: %s", job->current.fn->source->name, stage);
+    ctx->stage = request->entry ? stage : arena_printf(ctx->arena, "%s: %s", ctx->current.fn->source->name, stage);
 }
 
-static void dump_stage(Job *job, const char *stage)
+static void dump_stage(PassContext *ctx, const char *stage)
 {
-    const char *wanted = job->request->dump_after ? job->request->dump_after : getenv("KFARM_DUMP");
+    const char *wanted = ctx->request->dump_after ? ctx->request->dump_after : getenv("KFARM_DUMP");
 
     if (wanted && (strstr(wanted, stage) || text_equal(wanted, "all"))) {
-        text_printf(job->dump, "after %s: ", stage);
-        ir_dump(job->current.fn, job->dump);
+        text_printf(ctx->dump, "after %s: ", stage);
+        ir_dump(ctx->current.fn, ctx->dump);
     }
 }
 
@@ -55,9 +55,9 @@ static bool is_work(const PtxInstr *instr)
            !text_equal(instr->form->spelling, "add.u64");
 }
 
-static unsigned count_removable(const Function *imported)
+static unsigned count_removable(const IrFunction *imported)
 {
-    Function *fn = ir_clone(imported);
+    IrFunction *fn = ir_clone(imported);
     const PtxFunction *source = fn->source;
     unsigned lines = source->instrs.count ? source->instrs.items[source->instrs.count - 1].line + 1 : 1, removed = 0;
     bool *kept = memory_new(lines, sizeof(bool));
@@ -72,67 +72,67 @@ static unsigned count_removable(const Function *imported)
 }
 
 /* Even an equal program can draw a worse allocation from ptxas, so a kernel with nothing to gain keeps its text. */
-static void finish_clean_up(Job *job, Function *cleaned, unsigned removed)
+static void finish_clean_up(PassContext *ctx, IrFunction *cleaned, unsigned removed)
 {
-    start_stage(job, "clean-up");
-    if (removed || job->request->always_rebuild) {
-        Version version = job_measure(job, cleaned);
-        const Resources *before = &job_current(job)->resources, *after = &version.resources;
+    start_stage(ctx, "clean-up");
+    if (removed || ctx->request->always_rebuild) {
+        Version version = context_measure(ctx, cleaned);
+        const Resources *before = &context_current(ctx)->resources, *after = &version.resources;
 
-        if (!job_objection(job, &version) &&
-            (job->request->always_rebuild ||
+        if (!context_objection(ctx, &version) &&
+            (ctx->request->always_rebuild ||
              (after->registers <= before->registers && after->spill_stores <= before->spill_stores))) {
-            job_remark(job, NULL, "%u instructions were constant or dead", removed);
-            job_adopt(job, version);
+            context_remark(ctx, NULL, "%u instructions were constant or dead", removed);
+            context_adopt(ctx, version);
             return;
         }
     }
-    job_remark(job, NULL, "nothing to gain, so the kernel is left as it came");
+    context_remark(ctx, NULL, "nothing to gain, so the kernel is left as it came");
 }
 
-static void run_passes(Job *job)
+static void run_passes(PassContext *ctx)
 {
-    Function *fn = job->current.fn;
+    IrFunction *fn = ctx->current.fn;
     unsigned removed = count_removable(fn);
 
-    prepare_function(fn, job->request->contract);
+    prepare_function(fn, ctx->request->contract);
 
-    Function *cleaned = ir_clone(fn);
+    IrFunction *cleaned = ir_clone(fn);
     simplify(fn);
-    dump_stage(job, "import");
+    dump_stage(ctx, "import");
     for (size_t i = 0; i < COUNT_OF(pipeline); i++) {
-        job->pass = pipeline[i].id;
-        start_stage(job, pass_names[job->pass]);
-        if (job->request->passes.mode[job->pass] != PASS_OFF)
-            pipeline[i].run(job);
-        dump_stage(job, pass_names[job->pass]);
+        ctx->pass = pipeline[i].id;
+        start_stage(ctx, pass_names[ctx->pass]);
+        if (ctx->request->passes.mode[ctx->pass] != PASS_OFF)
+            pipeline[i].run(ctx);
+        dump_stage(ctx, pass_names[ctx->pass]);
     }
-    if (!job->changed)
-        finish_clean_up(job, cleaned, removed);
+    if (!ctx->changed)
+        finish_clean_up(ctx, cleaned, removed);
 }
 
 /* The new body, or NULL to leave the kernel as it came. */
-static Function *optimise(Job job, Unit *unit, const PtxFunction *kernel)
+static IrFunction *optimise(PassContext ctx, IrUnit *unit, const PtxFunction *kernel)
 {
     const PtxInstr *obstacle = ir_find_obstacle(kernel);
-    const char *reason = obstacle ? arena_printf(job.arena, "it uses %s (PTX line %u), whose effects are not modelled",
+    const char *reason = obstacle ? arena_printf(ctx.arena, "it uses %s (PTX line %u), whose effects are not modelled",
                                                  obstacle->form->spelling, obstacle->line)
                          : unit->module->debug              ? "it is a debug build"
                          : unit->module->address_bits != 64 ? "its addresses are not 64 bits wide"
                                                             : NULL;
 
-    job.current.fn = reason ? &(Function){.source = kernel} : ir_import(unit, kernel);
+    ctx.current.fn = reason ? &(IrFunction){.source = kernel} : ir_import(unit, kernel);
     if (reason) {
-        start_stage(&job, "backend");
-        job_remark(&job, NULL, "the kernel is left as it came: %s", reason);
+        start_stage(&ctx, "backend");
+        context_remark(&ctx, NULL, "the kernel is left as it came: %s", reason);
         return NULL;
     }
-    run_passes(&job);
-    if (job.request->explain) {
-        start_stage(&job, "explain");
-        explain_kernel(&job);
+    run_passes(&ctx);
+    if (ctx.request->explain) {
+        start_stage(&ctx, "explain");
+        explain_kernel(&ctx);
     }
-    return job.changed ? job.current.fn : NULL;
+    return ctx.changed ? ctx.current.fn : NULL;
 }
 
 static const PtxModule *read_module(Arena *arena, const BackendRequest *request, Error *err)
@@ -156,18 +156,18 @@ bool backend_compile(Arena *arena, const BackendRequest *request, BackendOutput 
 
     *output = (BackendOutput){0};
     if (module) {
-        Function **bodies = ARENA_ARRAY(scratch, Function *, module->functions.count);
-        Job job = {request, arch_for(request, module), arena, &output->remarks, .dump = &dump};
-        Unit *unit = unit_new(scratch, module);
+        IrFunction **bodies = ARENA_ARRAY(scratch, IrFunction *, module->functions.count);
+        PassContext ctx = {request, arch_for(request, module), arena, &output->remarks, .dump = &dump};
+        IrUnit *unit = unit_new(scratch, module);
 
         VEC_FOR_EACH (item, module->functions) {
             const PtxFunction *kernel = *item;
 
             if (kernel->is_entry && kernel->has_body && (!request->entry || text_equal(request->entry, kernel->name)))
-                bodies[kernel->id] = optimise(job, unit, kernel);
+                bodies[kernel->id] = optimise(ctx, unit, kernel);
             changed |= bodies[kernel->id] != NULL;
         }
-        output->ptx = changed ? job_print(arena, module, bodies, NULL) : arena_strdup(arena, request->ptx);
+        output->ptx = changed ? context_print(arena, module, bodies, NULL) : arena_strdup(arena, request->ptx);
         output->dump = text_finish(&dump, arena);
     }
     arena_free(scratch);
@@ -188,7 +188,7 @@ bool backend_estimate(const BackendRequest *request, Resources *resources, Error
         error_format(err, ERROR_INPUT, request->path, malformed->line, "%s has the wrong operands",
                      malformed->form->spelling);
     } else if (kernel) {
-        Function *fn = ir_import(unit_new(arena, module), kernel);
+        IrFunction *fn = ir_import(unit_new(arena, module), kernel);
 
         simplify(fn);
         *resources = regalloc_estimate(fn, regalloc_limit(kernel, arch_for(request, module), request->max_registers));

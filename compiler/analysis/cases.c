@@ -7,9 +7,9 @@
 enum { MAX_CASES = 160, MAX_ROOTS = 4, MAX_DEPTH = 12, MAX_TRIPS = 160, MAX_STEPS = 1 << 21 };
 
 typedef struct {
-    const Function *fn;
+    const IrFunction *fn;
     Ranges *ranges;
-    const Value *root;
+    const IrValue *root;
     Range *general;   /* by value id */
     Range *seen;      /* by value id: joined over the trips on which its loop may be left */
     Range *addresses; /* by position: joined over all cases */
@@ -20,12 +20,12 @@ typedef struct {
 
 enum { ANY_WAY = 3 };
 
-static bool is_taken(const uint8_t *ways, const Block *from, const Block *to)
+static bool is_taken(const uint8_t *ways, const IrBlock *from, const IrBlock *to)
 {
     return ways[from->id] == ANY_WAY || (ways[from->id] && from->succs.items[ways[from->id] - 1] == to);
 }
 
-static bool is_entered(const Cases *c, const Block *block, bool by_back_edge)
+static bool is_entered(const Cases *c, const IrBlock *block, bool by_back_edge)
 {
     FOR_EACH_IN (pred, block->preds)
         if ((pred->id >= block->id) == by_back_edge && is_taken(c->ways, pred, block))
@@ -33,10 +33,10 @@ static bool is_entered(const Cases *c, const Block *block, bool by_back_edge)
     return false;
 }
 
-static void enter(Cases *c, const Block *block, bool by_back_edge)
+static void enter(Cases *c, const IrBlock *block, bool by_back_edge)
 {
     VEC(Range) entering = {0};
-    const Instr *phi = block->first;
+    const IrInstr *phi = block->first;
 
     for (; phi->op == IR_PHI; phi = phi->next) {
         Range range = {0};
@@ -56,11 +56,11 @@ static void enter(Cases *c, const Block *block, bool by_back_edge)
 }
 
 /* Without `recomputes`, the ranges are taken as they stand. */
-static void run_from(Cases *c, const Instr *first, bool recomputes)
+static void run_from(Cases *c, const IrInstr *first, bool recomputes)
 {
-    const Block *block = first->block;
+    const IrBlock *block = first->block;
 
-    for (const Instr *instr = first; instr; instr = instr->next, c->steps++) {
+    for (const IrInstr *instr = first; instr; instr = instr->next, c->steps++) {
         if (ir_is_access(instr))
             c->addresses[instr->position] =
                 range_join(c->addresses[instr->position], ranges_of_address(c->ranges, instr));
@@ -73,7 +73,7 @@ static void run_from(Cases *c, const Instr *first, bool recomputes)
     c->ever[block->id] |= c->ways[block->id];
 }
 
-static void set_all(const Cases *c, const Blocks *blocks, const Range *ranges)
+static void set_all(const Cases *c, const IrBlocks *blocks, const Range *ranges)
 {
     FOR_EACH_IN (block, *blocks)
         FOR_EACH_INSTR (instr, block)
@@ -82,7 +82,7 @@ static void set_all(const Cases *c, const Blocks *blocks, const Range *ranges)
                     ranges_set(c->ranges, instr->results[i], ranges[instr->results[i]->id]);
 }
 
-static void note_trip(Cases *c, const Loop *loop)
+static void note_trip(Cases *c, const IrLoop *loop)
 {
     bool may_leave = false;
 
@@ -90,15 +90,15 @@ static void note_trip(Cases *c, const Loop *loop)
         FOR_EACH_IN (succ, block->succs)
             may_leave |= !loop_contains(loop, succ) && is_taken(c->ways, block, succ);
     FOR_EACH_IN (block, loop->blocks)
-        for (const Instr *instr = block->first; instr && may_leave && c->ways[block->id]; instr = instr->next)
+        for (const IrInstr *instr = block->first; instr && may_leave && c->ways[block->id]; instr = instr->next)
             for (unsigned i = 0; i < instr->result_count; i++)
                 c->seen[instr->results[i]->id] =
                     range_join(c->seen[instr->results[i]->id], ranges_of(c->ranges, instr->results[i]));
 }
 
-static void run_blocks(Cases *c, const Blocks *blocks, const Block *start);
+static void run_blocks(Cases *c, const IrBlocks *blocks, const IrBlock *start);
 
-static void run_loop(Cases *c, const Loop *loop)
+static void run_loop(Cases *c, const IrLoop *loop)
 {
     unsigned trips = 0;
 
@@ -123,12 +123,12 @@ static void run_loop(Cases *c, const Loop *loop)
 }
 
 /* Those of the blocks that `start` dominates, which has been run. An inner loop's go with its header. */
-static void run_blocks(Cases *c, const Blocks *blocks, const Block *start)
+static void run_blocks(Cases *c, const IrBlocks *blocks, const IrBlock *start)
 {
     FOR_EACH_IN (block, *blocks) {
-        const Loop *loop = block->loop;
+        const IrLoop *loop = block->loop;
         bool is_header = loop && loop->header == block;
-        const Loop *around = is_header ? loop->parent : loop;
+        const IrLoop *around = is_header ? loop->parent : loop;
 
         if (block == start || !cfg_dominates(start, block) || (around && !loop_contains(around, start)) ||
             !is_entered(c, block, false))
@@ -144,8 +144,8 @@ static void run_blocks(Cases *c, const Blocks *blocks, const Block *start)
 
 static void run_cases(Cases *c)
 {
-    const Function *fn = c->fn;
-    const Instr *def = c->root->def;
+    const IrFunction *fn = c->fn;
+    const IrInstr *def = c->root->def;
     Range all = c->general[c->root->id];
 
     memset(c->addresses, 0, fn->instr_count * sizeof(Range));
@@ -171,9 +171,10 @@ static void run_cases(Cases *c)
 }
 
 /* The earliest value with few cases that the address is made from and that comes before the access. */
-static const Value *find_root(const Cases *c, const Value *value, const Instr *access, unsigned depth, bool *visited)
+static const IrValue *find_root(const Cases *c, const IrValue *value, const IrInstr *access, unsigned depth,
+                                bool *visited)
 {
-    const Instr *def = value->def;
+    const IrInstr *def = value->def;
 
     if (!def || visited[value->id] || depth == MAX_DEPTH)
         return NULL;
@@ -182,16 +183,16 @@ static const Value *find_root(const Cases *c, const Value *value, const Instr *a
     Range range = c->general[value->id];
     bool has_few =
         value->bits > 1 && !range.base && range.low < range.high && (__int128)range.high - range.low < MAX_CASES;
-    const Value *root = has_few && cfg_precedes(def, access) ? value : NULL;
+    const IrValue *root = has_few && cfg_precedes(def, access) ? value : NULL;
     for (unsigned i = 0; (ir_is_arithmetic(def->op) || def->op == IR_PHI) && i < def->arg_count; i++) {
-        const Value *earlier = find_root(c, def->args[i], access, depth + 1, visited);
+        const IrValue *earlier = find_root(c, def->args[i], access, depth + 1, visited);
 
         root = earlier && (!root || earlier->id < root->id) ? earlier : root;
     }
     return root;
 }
 
-void cases_sharpen(const Function *fn, Ranges *ranges, const Instrs *accesses)
+void cases_sharpen(const IrFunction *fn, Ranges *ranges, const IrInstrs *accesses)
 {
     Arena *arena = arena_new();
     Cases c = {fn,

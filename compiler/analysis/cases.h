@@ -6,6 +6,6 @@
 #include "compiler/analysis/ranges.h"
 
 /* Narrows ranges_of_address for these loads and stores, where their addresses come from a value with few cases. */
-void cases_sharpen(const Function *fn, Ranges *ranges, const Instrs *accesses);
+void cases_sharpen(const IrFunction *fn, Ranges *ranges, const IrInstrs *accesses);
 
 #endif

@@ -6,6 +6,6 @@
 
 /* By block id: the product of the enclosing loops' trips. Branches do not lower it, because a warp pays for a
  * conditional or predicated instruction when any one of its threads needs it. */
-double *frequency_of(Arena *arena, const Function *fn, const Ranges *ranges);
+double *frequency_of(Arena *arena, const IrFunction *fn, const Ranges *ranges);
 
 #endif

@@ -3,7 +3,7 @@
 
 enum { MAX_SLICE = 512 };
 
-static PtxVariable *table_read_by(const Memory *memory, const Instr *instr)
+static PtxVariable *table_read_by(const MemoryMap *memory, const IrInstr *instr)
 {
     const Object *object = instr->op == IR_LOAD && !ir_has_effect(instr) ? memory_target(memory, instr->args[0]) : NULL;
 
@@ -11,7 +11,7 @@ static PtxVariable *table_read_by(const Memory *memory, const Instr *instr)
 }
 
 /* Whether the slice goes on through the instruction's arguments. */
-static bool note(Arena *arena, const Memory *memory, const Instr *instr, Index *index)
+static bool note(Arena *arena, const MemoryMap *memory, const IrInstr *instr, Index *index)
 {
     PtxVariable *table = table_read_by(memory, instr);
 
@@ -28,21 +28,21 @@ static bool note(Arena *arena, const Memory *memory, const Instr *instr, Index *
     return false;
 }
 
-Index index_of(Arena *arena, const Memory *memory, const Instr *access)
+Index index_of(Arena *arena, const MemoryMap *memory, const IrInstr *access)
 {
-    const Instr *slice[MAX_SLICE];
+    const IrInstr *slice[MAX_SLICE];
     size_t count = 0;
     Index index = {0};
 
     if (access->args[0]->def)
         slice[count++] = access->args[0]->def;
     for (size_t next = 0; next < count && !index.data; next++) {
-        const Instr *instr = slice[next];
+        const IrInstr *instr = slice[next];
 
         /* A select's condition only chooses between values, as a branch does for a phi. */
         for (unsigned i = instr->op == IR_SELECT, end = note(arena, memory, instr, &index) ? instr->arg_count : 0;
              i < end; i++) {
-            const Instr *def = instr->args[i]->def;
+            const IrInstr *def = instr->args[i]->def;
             size_t at = 0;
 
             while (def && at < count && slice[at] != def)

@@ -5,12 +5,12 @@
 #include "compiler/analysis/memory.h"
 
 typedef struct {
-    VEC(const Loop *) loops; /* whose counters it uses */
-    PtxVariables tables;     /* initialised arrays that it is read from, and that are not yet taken for constant */
-    const Instr *thread;     /* where the thread's index comes in; or NULL */
-    const Instr *data;       /* where something comes in that cannot be known before the launch; or NULL */
+    VEC(const IrLoop *) loops; /* whose counters it uses */
+    PtxVariables tables;       /* initialised arrays that it is read from, and that are not yet taken for constant */
+    const IrInstr *thread;     /* where the thread's index comes in; or NULL */
+    const IrInstr *data;       /* where something comes in that cannot be known before the launch; or NULL */
 } Index;
 
-Index index_of(Arena *arena, const Memory *memory, const Instr *access);
+Index index_of(Arena *arena, const MemoryMap *memory, const IrInstr *access);
 
 #endif

@@ -10,7 +10,7 @@ typedef struct {
 } Copies;
 
 typedef struct Interval {
-    const Instr *first;
+    const IrInstr *first;
     ObjectSet touched, written; /* within it */
     ObjectSet needed, held;     /* at its start */
     ObjectSet in_flight;
@@ -19,19 +19,19 @@ typedef struct Interval {
 
 typedef struct {
     const Lifetimes *in;
-    const Function *fn;
+    const IrFunction *fn;
     Arena *arena;
     VEC(Interval *) intervals;
     Interval **after; /* by a barrier's position */
     ObjectSet never_done;
 } Flow;
 
-static ObjectSet touched_if(const Flow *flow, const Instr *instr, unsigned effect)
+static ObjectSet touched_if(const Flow *flow, const IrInstr *instr, unsigned effect)
 {
     return instr->effects & effect ? memory_touched(flow->in->memory, instr) : 0;
 }
 
-static Interval *add_interval(Flow *flow, const Instr *first)
+static Interval *add_interval(Flow *flow, const IrInstr *first)
 {
     Interval *interval = ARENA_NEW(flow->arena, Interval);
 
@@ -43,12 +43,12 @@ static Interval *add_interval(Flow *flow, const Instr *first)
 /* `visitor` tells by block id which interval has been through. */
 static void explore(Flow *flow, Interval *interval, const Interval **visitor)
 {
-    VEC(const Instr *) work = {0};
+    VEC(const IrInstr *) work = {0};
 
     VEC_PUSH(NULL, work, interval->first);
     while (work.count) {
-        const Instr *instr = work.items[--work.count];
-        const Block *block = instr->block;
+        const IrInstr *instr = work.items[--work.count];
+        const IrBlock *block = instr->block;
 
         for (; instr && !flow->after[instr->position]; instr = instr->next) {
             interval->touched |= touched_if(flow, instr, PTX_MEMORY);
@@ -74,12 +74,12 @@ static void find_needed(Flow *flow)
     for (bool changed = true; changed;) {
         changed = false;
         for (size_t id = flow->fn->blocks.count; id-- > 0;) {
-            const Block *block = flow->fn->blocks.items[id];
+            const IrBlock *block = flow->fn->blocks.items[id];
             ObjectSet needed = 0;
 
             FOR_EACH_IN (succ, block->succs)
                 needed |= at_start[succ->id];
-            for (const Instr *instr = block->last; instr; instr = instr->previous) {
+            for (const IrInstr *instr = block->last; instr; instr = instr->previous) {
                 if (flow->after[instr->position])
                     flow->after[instr->position]->needed = needed;
                 needed &= ~(flow->in->refills ? flow->in->refills[instr->position] : 0);
@@ -107,7 +107,7 @@ static void find_held(Flow *flow)
     }
 }
 
-static Copies step_copies(const Flow *flow, const Instr *instr, Copies copies)
+static Copies step_copies(const Flow *flow, const IrInstr *instr, Copies copies)
 {
     if (!ir_is_ptx(instr, OP_CP) || ptx_has(instr->form, MOD_BULK))
         return copies;
@@ -148,7 +148,7 @@ static void find_in_flight(Flow *flow)
 
 void lifetimes_find_conflicts(const Lifetimes *lifetimes, ObjectSet conflicts[MAX_OBJECTS])
 {
-    const Function *fn = lifetimes->memory->fn;
+    const IrFunction *fn = lifetimes->memory->fn;
     Arena *arena = arena_new();
     Flow flow = {lifetimes, fn, arena, .after = ARENA_ARRAY(arena, Interval *, fn->instr_count)};
     const Interval **visitor = ARENA_ARRAY(arena, const Interval *, fn->blocks.count);
@@ -176,7 +176,7 @@ void lifetimes_find_conflicts(const Lifetimes *lifetimes, ObjectSet conflicts[MA
 }
 
 /* Marks the bytes that the threads write, and returns how many are new. */
-static uint64_t cover(Threads *threads, const Instr *store, bool *written, uint64_t size)
+static uint64_t cover(Threads *threads, const IrInstr *store, bool *written, uint64_t size)
 {
     const int64_t *offsets = threads_offsets(threads, store);
     uint64_t fresh = 0;
@@ -190,11 +190,11 @@ static uint64_t cover(Threads *threads, const Instr *store, bool *written, uint6
     return fresh;
 }
 
-static bool ends_run(const Instr *previous, const Instr *access)
+static bool ends_run(const IrInstr *previous, const IrInstr *access)
 {
     if (previous->block != access->block || access->op != IR_STORE)
         return true;
-    for (const Instr *between = previous; between != access; between = between->next)
+    for (const IrInstr *between = previous; between != access; between = between->next)
         if (between->effects & PTX_ORDERS)
             return true;
     return false;
@@ -203,11 +203,11 @@ static bool ends_run(const Instr *previous, const Instr *access)
 /* A run of stores, with no read or barrier among them, that all threads execute and that leaves no byte out. */
 static void find_refills_of(const Object *object, Threads *threads, const bool *certain, ObjectSet *refills)
 {
-    const Instrs *accesses = &object->accesses;
+    const IrInstrs *accesses = &object->accesses;
     uint64_t size = object->variable->size;
 
     for (size_t first = 0, end; first < accesses->count; first = end) {
-        const Instr *start = accesses->items[first];
+        const IrInstr *start = accesses->items[first];
 
         end = first + 1;
         if (start->op != IR_STORE || !certain[start->block->id])
@@ -222,7 +222,7 @@ static void find_refills_of(const Object *object, Threads *threads, const bool *
     }
 }
 
-ObjectSet *lifetimes_find_refills(Arena *arena, const Memory *memory, const bool *certain, Dim3 block)
+ObjectSet *lifetimes_find_refills(Arena *arena, const MemoryMap *memory, const bool *certain, Dim3 block)
 {
     ObjectSet *refills = ARENA_ARRAY(arena, ObjectSet, memory->fn->instr_count);
     Threads threads = threads_new(arena, memory->fn, block);

@@ -9,7 +9,7 @@
 #include "compiler/analysis/memory.h"
 
 typedef struct {
-    const Memory *memory;
+    const MemoryMap *memory;
     const bool *agreed; /* by block id: its full barriers divide intervals */
     ObjectSet *refills; /* by position: the arrays that the block of threads starts to overwrite whole; or NULL */
 } Lifetimes;
@@ -18,6 +18,6 @@ typedef struct {
 void lifetimes_find_conflicts(const Lifetimes *lifetimes, ObjectSet conflicts[MAX_OBJECTS]);
 
 /* `certain` is from uniformity_find_certain. */
-ObjectSet *lifetimes_find_refills(Arena *arena, const Memory *memory, const bool *certain, Dim3 block);
+ObjectSet *lifetimes_find_refills(Arena *arena, const MemoryMap *memory, const bool *certain, Dim3 block);
 
 #endif

@@ -3,12 +3,12 @@
 
 enum { MAX_DEPTH = 48 };
 
-Linears linears_new(Arena *arena, const Function *fn, const Ranges *ranges)
+Linears linears_new(Arena *arena, const IrFunction *fn, const Ranges *ranges)
 {
     return (Linears){arena, ranges, ARENA_ARRAY(arena, Linear *, fn->value_count), 0};
 }
 
-static Linear atom(const Value *value, bool is_unsigned)
+static Linear atom(const IrValue *value, bool is_unsigned)
 {
     return (Linear){{{value, is_unsigned, 1}}, 1, 0};
 }
@@ -41,7 +41,7 @@ static bool accumulate(Linear *sum, Linear form, uint64_t factor, unsigned bits)
 }
 
 /* The value and the form agree modulo 2^bits, so they are equal if both lie in one window of that size. */
-static bool is_exact(const Linears *linears, const Linear *form, const Value *value, bool is_signed)
+static bool is_exact(const Linears *linears, const Linear *form, const IrValue *value, bool is_signed)
 {
     Range range = range_absolute(ranges_of(linears->ranges, value));
     __int128 low = form->constant, high = low, window = (__int128)1 << value->bits;
@@ -59,7 +59,7 @@ static bool is_exact(const Linears *linears, const Linear *form, const Value *va
     return MAX(high, range.high) - MIN(low, range.low) < window;
 }
 
-static bool is_disjoint_or(const Linears *linears, const Instr *instr)
+static bool is_disjoint_or(const Linears *linears, const IrInstr *instr)
 {
     if (instr->op != IR_OR && instr->op != IR_ADD)
         return false;
@@ -69,10 +69,10 @@ static bool is_disjoint_or(const Linears *linears, const Instr *instr)
     return ((a.known & ~a.ones) | (b.known & ~b.ones)) == low_mask(a.bits);
 }
 
-static Linear extend(Linears *linears, const Value *value, bool is_signed)
+static Linear extend(Linears *linears, const IrValue *value, bool is_signed)
 {
     Linear form = linear_of(linears, value);
-    const Instr *def = value->def;
+    const IrInstr *def = value->def;
 
     if (is_exact(linears, &form, value, is_signed))
         return form;
@@ -86,10 +86,10 @@ static Linear extend(Linears *linears, const Value *value, bool is_signed)
     return form;
 }
 
-static bool derive(Linears *linears, const Instr *def, Linear *sum)
+static bool derive(Linears *linears, const IrInstr *def, Linear *sum)
 {
     unsigned bits = def->results[0]->bits;
-    const Value *left = def->args[0], *right = def->arg_count > 1 ? def->args[1] : left;
+    const IrValue *left = def->args[0], *right = def->arg_count > 1 ? def->args[1] : left;
 
     if (def->op == IR_RESIZE)
         return accumulate(sum, bits < left->bits ? linear_of(linears, left) : extend(linears, left, def->is_signed), 1,
@@ -106,7 +106,7 @@ static bool derive(Linears *linears, const Instr *def, Linear *sum)
            accumulate(sum, linear_of(linears, left), UINT64_MAX, bits);
 }
 
-Linear linear_of(Linears *linears, const Value *value)
+Linear linear_of(Linears *linears, const IrValue *value)
 {
     Linear form = {0};
 

@@ -8,7 +8,7 @@
 enum { MAX_TERMS = 6 };
 
 typedef struct {
-    const Value *atom;
+    const IrValue *atom;
     bool is_unsigned; /* how the atom is read as a number */
     int64_t scale;
 } Term;
@@ -27,8 +27,8 @@ typedef struct {
     unsigned depth;
 } Linears;
 
-Linears linears_new(Arena *arena, const Function *fn, const Ranges *ranges);
-Linear linear_of(Linears *linears, const Value *value);
+Linears linears_new(Arena *arena, const IrFunction *fn, const Ranges *ranges);
+Linear linear_of(Linears *linears, const IrValue *value);
 bool linear_same_terms(const Linear *a, const Linear *b);
 uint64_t linear_hash_terms(const Linear *form);
 

@@ -2,7 +2,7 @@
 #include "compiler/analysis/liveness.h"
 
 /* Values come in order, so a repeat is the last item. */
-static bool add_once(Arena *arena, Values *list, Value *value)
+static bool add_once(Arena *arena, IrValues *list, IrValue *value)
 {
     if (list->count && list->items[list->count - 1] == value)
         return false;
@@ -10,7 +10,7 @@ static bool add_once(Arena *arena, Values *list, Value *value)
     return true;
 }
 
-static void trace(Arena *arena, Liveness *liveness, Value *value, Blocks *work)
+static void trace(Arena *arena, Liveness *liveness, IrValue *value, IrBlocks *work)
 {
     VEC_FOR_EACH (use, liveness->uses[value->id]) {
         if (use->instr->op == IR_PHI)
@@ -18,7 +18,7 @@ static void trace(Arena *arena, Liveness *liveness, Value *value, Blocks *work)
         VEC_PUSH(arena, *work, use_block(use));
     }
     while (work->count) {
-        const Block *block = work->items[--work->count];
+        const IrBlock *block = work->items[--work->count];
 
         if (block == value->def->block || !add_once(arena, &liveness->in[block->id], value))
             continue;
@@ -28,11 +28,11 @@ static void trace(Arena *arena, Liveness *liveness, Value *value, Blocks *work)
     }
 }
 
-Liveness liveness_find(Arena *arena, const Function *fn)
+Liveness liveness_find(Arena *arena, const IrFunction *fn)
 {
-    Liveness liveness = {fn, uses_find(arena, fn), ARENA_ARRAY(arena, Values, fn->blocks.count),
-                         ARENA_ARRAY(arena, Values, fn->blocks.count)};
-    Blocks work = {0};
+    Liveness liveness = {fn, uses_find(arena, fn), ARENA_ARRAY(arena, IrValues, fn->blocks.count),
+                         ARENA_ARRAY(arena, IrValues, fn->blocks.count)};
+    IrBlocks work = {0};
 
     FOR_ALL_INSTRS (instr, fn)
         for (unsigned i = 0; i < instr->result_count; i++)
@@ -40,7 +40,7 @@ Liveness liveness_find(Arena *arena, const Function *fn)
     return liveness;
 }
 
-static bool contains(const Values *list, const Value *value)
+static bool contains(const IrValues *list, const IrValue *value)
 {
     size_t low = 0, high = list->count;
 
@@ -55,10 +55,10 @@ static bool contains(const Values *list, const Value *value)
     return low < list->count && list->items[low] == value;
 }
 
-bool liveness_interfere(const Liveness *liveness, const Value *a, const Value *b)
+bool liveness_interfere(const Liveness *liveness, const IrValue *a, const IrValue *b)
 {
-    const Value *first = a->id < b->id ? a : b;
-    const Instr *second = (first == a ? b : a)->def;
+    const IrValue *first = a->id < b->id ? a : b;
+    const IrInstr *second = (first == a ? b : a)->def;
 
     if (first->def == second || (second->op == IR_PHI && first->def->block == second->block))
         return true;

@@ -5,14 +5,14 @@
 #include "compiler/analysis/uses.h"
 
 typedef struct {
-    const Function *fn;
+    const IrFunction *fn;
     UseList *uses;
-    Values *in, *out; /* by block id; each list is sorted by value id */
+    IrValues *in, *out; /* by block id; each list is sorted by value id */
 } Liveness;
 
-Liveness liveness_find(Arena *arena, const Function *fn);
+Liveness liveness_find(Arena *arena, const IrFunction *fn);
 
 /* Whether one is live where the other is defined. */
-bool liveness_interfere(const Liveness *liveness, const Value *a, const Value *b);
+bool liveness_interfere(const Liveness *liveness, const IrValue *a, const IrValue *b);
 
 #endif

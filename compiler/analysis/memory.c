@@ -2,18 +2,18 @@
  * exact only while plain numbers are added to it. Any other use of it is an escape. */
 #include "compiler/analysis/memory.h"
 
-typedef struct Origin {
+typedef struct PointerOrigin {
     ObjectSet objects;
     bool is_number;  /* it may have come from no object at all */
     bool is_unclear; /* it may point into anything that has escaped, too */
-} Origin;
+} PointerOrigin;
 
 static bool is_dynamic_shared(const PtxVariable *variable)
 {
     return variable->space == SPACE_SHARED && variable->size == 0;
 }
 
-Object *memory_object(const Memory *memory, const PtxVariable *variable)
+Object *memory_object(const MemoryMap *memory, const PtxVariable *variable)
 {
     VEC_FOR_EACH (object, memory->objects)
         if (object->variable == variable || (is_dynamic_shared(variable) && is_dynamic_shared(object->variable)))
@@ -21,38 +21,39 @@ Object *memory_object(const Memory *memory, const PtxVariable *variable)
     return NULL;
 }
 
-static void add_object(Arena *arena, Memory *memory, PtxVariable *variable, PtxSpace space)
+static void add_object(Arena *arena, MemoryMap *memory, PtxVariable *variable, PtxSpace space)
 {
     /* Past the limit a variable counts as other memory, which is safe. */
     if (!memory_object(memory, variable) && memory->objects.count < MAX_OBJECTS)
         VEC_PUSH(arena, memory->objects, (Object){variable, space, .bit = UINT64_C(1) << memory->objects.count});
 }
 
-static Origin origin_of(const Memory *memory, const Value *value)
+static PointerOrigin origin_of(const MemoryMap *memory, const IrValue *value)
 {
     const Object *object =
         value->variable && value->variable->space != SPACE_PARAM ? memory_object(memory, value->variable) : NULL;
 
     if (value->def && value->id >= memory->value_count)
-        return (Origin){ELSEWHERE - 1, true, true};
+        return (PointerOrigin){ELSEWHERE - 1, true, true};
     if (value->def)
         return memory->origins[value->id];
-    return object ? (Origin){.objects = object->bit} : (Origin){.is_number = value->kind != VALUE_UNDEFINED};
+    return object ? (PointerOrigin){.objects = object->bit}
+                  : (PointerOrigin){.is_number = value->kind != VALUE_UNDEFINED};
 }
 
-static Origin either(Origin a, Origin b)
+static PointerOrigin either(PointerOrigin a, PointerOrigin b)
 {
-    return (Origin){a.objects | b.objects, a.is_number || b.is_number, a.is_unclear || b.is_unclear};
+    return (PointerOrigin){a.objects | b.objects, a.is_number || b.is_number, a.is_unclear || b.is_unclear};
 }
 
-static bool keeps_origin(const Instr *instr)
+static bool keeps_origin(const IrInstr *instr)
 {
     return (ir_is_arithmetic(instr->op) && !ir_is_compare(instr->op)) || instr->op == IR_PHI || instr->op == IR_CVTA;
 }
 
-static Origin arithmetic_origin(const Memory *memory, const Instr *instr)
+static PointerOrigin arithmetic_origin(const MemoryMap *memory, const IrInstr *instr)
 {
-    Origin first = origin_of(memory, instr->args[0]), rest = {0};
+    PointerOrigin first = origin_of(memory, instr->args[0]), rest = {0};
 
     for (unsigned i = 1; i < instr->arg_count; i++)
         rest = either(rest, origin_of(memory, instr->args[i]));
@@ -65,29 +66,29 @@ static Origin arithmetic_origin(const Memory *memory, const Instr *instr)
         return first;
     if (!first.objects && rest.objects && instr->op == IR_ADD)
         return rest;
-    return (Origin){first.objects | rest.objects, true, (first.objects | rest.objects) != 0};
+    return (PointerOrigin){first.objects | rest.objects, true, (first.objects | rest.objects) != 0};
 }
 
-static Origin result_origin(const Memory *memory, const Instr *instr)
+static PointerOrigin result_origin(const MemoryMap *memory, const IrInstr *instr)
 {
     const PtxVariable *param = instr->op == IR_LOAD ? instr->args[0]->variable : NULL;
     const Object *buffer = param && param->space == SPACE_PARAM ? memory_object(memory, param) : NULL;
 
     if (buffer)
-        return (Origin){buffer->bit, .is_unclear = ir_element_bytes(instr) != 8};
-    return keeps_origin(instr) ? arithmetic_origin(memory, instr) : (Origin){.is_number = true};
+        return (PointerOrigin){buffer->bit, .is_unclear = ir_element_bytes(instr) != 8};
+    return keeps_origin(instr) ? arithmetic_origin(memory, instr) : (PointerOrigin){.is_number = true};
 }
 
 /* Every argument but a phi's is reached before its use, so each sweep can only add to the last one. */
-static void find_origins(Memory *memory)
+static void find_origins(MemoryMap *memory)
 {
     for (bool changed = true; changed;) {
         changed = false;
         FOR_ALL_INSTRS (instr, memory->fn) {
-            Origin origin = result_origin(memory, instr);
+            PointerOrigin origin = result_origin(memory, instr);
 
             for (unsigned i = 0; i < instr->result_count; i++) {
-                Origin *old = &memory->origins[instr->results[i]->id], now = either(*old, origin);
+                PointerOrigin *old = &memory->origins[instr->results[i]->id], now = either(*old, origin);
 
                 changed |=
                     now.objects != old->objects || now.is_number != old->is_number || now.is_unclear != old->is_unclear;
@@ -97,23 +98,23 @@ static void find_origins(Memory *memory)
     }
 }
 
-static bool is_exact(Origin origin)
+static bool is_exact(PointerOrigin origin)
 {
     return origin.objects && !(origin.objects & (origin.objects - 1)) && !origin.is_number && !origin.is_unclear;
 }
 
-static bool is_address(const Instr *instr, unsigned index)
+static bool is_address(const IrInstr *instr, unsigned index)
 {
     return index < 64 && (instr->addresses >> index & 1);
 }
 
-static bool lets_escape(const Memory *memory, const Instr *instr, unsigned index, const Object *object)
+static bool lets_escape(const MemoryMap *memory, const IrInstr *instr, unsigned index, const Object *object)
 {
-    Origin origin = origin_of(memory, instr->args[index]);
+    PointerOrigin origin = origin_of(memory, instr->args[index]);
 
     /* Comparing the addresses of two objects tells where they lie, which matters if one is to move. */
     if (ir_is_compare(instr->op)) {
-        Origin other = origin_of(memory, instr->args[!index]);
+        PointerOrigin other = origin_of(memory, instr->args[!index]);
 
         return object->space != SPACE_GLOBAL &&
                !(is_exact(origin) && is_exact(other) && origin.objects == other.objects);
@@ -123,9 +124,9 @@ static bool lets_escape(const Memory *memory, const Instr *instr, unsigned index
     return !is_address(instr, index) || (instr->effects & PTX_ASYNC && ptx_has(instr->form, MOD_BULK));
 }
 
-static void note_use(Arena *arena, Memory *memory, Instr *instr, unsigned index)
+static void note_use(Arena *arena, MemoryMap *memory, IrInstr *instr, unsigned index)
 {
-    Origin origin = origin_of(memory, instr->args[index]);
+    PointerOrigin origin = origin_of(memory, instr->args[index]);
     const PtxVariable *param = instr->args[index]->variable;
     Object *buffer = param && param->space == SPACE_PARAM && instr->op != IR_LOAD ? memory_object(memory, param) : NULL;
 
@@ -187,7 +188,7 @@ bool memory_is_named_by(const PtxModule *module, const PtxFunction *function, co
 }
 
 /* A callee can name a shared variable of the module without being handed its address. */
-static void note_call(Memory *memory, const Instr *call)
+static void note_call(MemoryMap *memory, const IrInstr *call)
 {
     const PtxFunction *callee = ir_callee(call);
 
@@ -200,10 +201,10 @@ static void note_call(Memory *memory, const Instr *call)
             object->escape = call;
 }
 
-Memory memory_find(Arena *arena, const Function *fn)
+MemoryMap memory_find(Arena *arena, const IrFunction *fn)
 {
-    Memory memory = {fn, .escaped = ELSEWHERE, .origins = ARENA_ARRAY(arena, Origin, fn->value_count),
-                     .value_count = fn->value_count};
+    MemoryMap memory = {fn, .escaped = ELSEWHERE, .origins = ARENA_ARRAY(arena, PointerOrigin, fn->value_count),
+                        .value_count = fn->value_count};
 
     VEC_FOR_EACH (buffer, fn->assumed.buffers)
         add_object(arena, &memory, *buffer, SPACE_GLOBAL);
@@ -229,14 +230,14 @@ Memory memory_find(Arena *arena, const Function *fn)
     return memory;
 }
 
-Object *memory_target(const Memory *memory, const Value *pointer)
+Object *memory_target(const MemoryMap *memory, const IrValue *pointer)
 {
-    Origin origin = origin_of(memory, pointer);
+    PointerOrigin origin = origin_of(memory, pointer);
 
     return is_exact(origin) ? &memory->objects.items[__builtin_ctzll(origin.objects)] : NULL;
 }
 
-ObjectSet memory_touched(const Memory *memory, const Instr *instr)
+ObjectSet memory_touched(const MemoryMap *memory, const IrInstr *instr)
 {
     ObjectSet touched = instr->addresses ? 0 : memory->escaped;
 
@@ -245,7 +246,7 @@ ObjectSet memory_touched(const Memory *memory, const Instr *instr)
     if (ir_is_access(instr) && instr->form->space == SPACE_PARAM)
         return 0;
     for (uint64_t rest = instr->addresses; rest; rest &= rest - 1) {
-        Origin origin = origin_of(memory, instr->args[__builtin_ctzll(rest)]);
+        PointerOrigin origin = origin_of(memory, instr->args[__builtin_ctzll(rest)]);
 
         touched |= origin.objects | (origin.is_number || origin.is_unclear || !origin.objects ? memory->escaped : 0);
     }
@@ -253,7 +254,7 @@ ObjectSet memory_touched(const Memory *memory, const Instr *instr)
     return instr->effects & PTX_ASYNC && ptx_has(instr->form, MOD_BULK) ? touched | memory->escaped : touched;
 }
 
-const Instr *memory_find_special_access(const Object *object)
+const IrInstr *memory_find_special_access(const Object *object)
 {
     VEC_FOR_EACH (access, object->accesses)
         if (!ir_is_access(*access) || (*access)->effects & PTX_EFFECT)
@@ -262,7 +263,7 @@ const Instr *memory_find_special_access(const Object *object)
 }
 
 /* Its mark is the library's table of 2/pi. */
-bool memory_is_trig_scratch(const Memory *memory, const Object *object)
+bool memory_is_trig_scratch(const MemoryMap *memory, const Object *object)
 {
     VEC_FOR_EACH (table, memory->objects) {
         if (!text_starts_with(table->variable->name, "__cudart_i2opi"))
@@ -275,10 +276,10 @@ bool memory_is_trig_scratch(const Memory *memory, const Object *object)
     return false;
 }
 
-bool memory_has_escape(const Function *fn, PtxSpace space)
+bool memory_has_escape(const IrFunction *fn, PtxSpace space)
 {
     Arena *arena = arena_new();
-    Memory memory = memory_find(arena, fn);
+    MemoryMap memory = memory_find(arena, fn);
     bool found = false;
 
     VEC_FOR_EACH (object, memory.objects)

@@ -16,37 +16,37 @@ typedef struct {
     PtxVariable *variable; /* for a buffer, its parameter */
     PtxSpace space;
     ObjectSet bit;
-    Instrs accesses;      /* through an address that was computed from this object's */
-    const Instr *escape;  /* where its address gets out of sight; NULL if it does not */
-    const Instr *unclear; /* the first access that may be to something else instead */
+    IrInstrs accesses;      /* through an address that was computed from this object's */
+    const IrInstr *escape;  /* where its address gets out of sight; NULL if it does not */
+    const IrInstr *unclear; /* the first access that may be to something else instead */
 } Object;
 
 typedef struct {
-    const Function *fn;
+    const IrFunction *fn;
     VEC(Object) objects;
     ObjectSet escaped; /* what an address of unknown origin may reach; includes ELSEWHERE */
-    struct Origin *origins;
+    struct PointerOrigin *origins;
     unsigned value_count; /* a value made since may point anywhere */
-} Memory;
+} MemoryMap;
 
-Memory memory_find(Arena *arena, const Function *fn);
+MemoryMap memory_find(Arena *arena, const IrFunction *fn);
 
-Object *memory_object(const Memory *memory, const PtxVariable *variable);
+Object *memory_object(const MemoryMap *memory, const PtxVariable *variable);
 
 /* The object that the value certainly points into, or NULL. */
-Object *memory_target(const Memory *memory, const Value *pointer);
+Object *memory_target(const MemoryMap *memory, const IrValue *pointer);
 
 /* What the instruction may read or write. */
-ObjectSet memory_touched(const Memory *memory, const Instr *instr);
+ObjectSet memory_touched(const MemoryMap *memory, const IrInstr *instr);
 
 /* The first access that is not a plain load or store of this object alone; NULL if there is none. */
-const Instr *memory_find_special_access(const Object *object);
+const IrInstr *memory_find_special_access(const Object *object);
 
 /* Whether this is the array that the slow path of sin and cos works in, which almost never runs. */
-bool memory_is_trig_scratch(const Memory *memory, const Object *object);
+bool memory_is_trig_scratch(const MemoryMap *memory, const Object *object);
 
 /* Whether the address of any object of that space escapes. */
-bool memory_has_escape(const Function *fn, PtxSpace space);
+bool memory_has_escape(const IrFunction *fn, PtxSpace space);
 
 /* Whether `function`, or one that it may call, names the variable; with NULL, any shared variable. */
 bool memory_is_named_by(const PtxModule *module, const PtxFunction *function, const PtxVariable *variable);

@@ -151,7 +151,7 @@ static Range product(Range a, Range b)
     return with_bits(wrap(a.bits, low, high), low_mask(known), a.ones * b.ones);
 }
 
-static Range high_product(const Instr *instr, Range a, Range b)
+static Range high_product(const IrInstr *instr, Range a, Range b)
 {
     Bounds x = bounds(a, instr->is_signed), y = bounds(b, instr->is_signed);
 
@@ -161,7 +161,7 @@ static Range high_product(const Instr *instr, Range a, Range b)
                          (Wide)((unsigned __int128)x.high * (unsigned __int128)y.high >> a.bits));
 }
 
-static Range quotient(const Instr *instr, Range a, Range b)
+static Range quotient(const IrInstr *instr, Range a, Range b)
 {
     Bounds x = bounds(a, instr->is_signed), y = bounds(b, instr->is_signed);
 
@@ -172,7 +172,7 @@ static Range quotient(const Instr *instr, Range a, Range b)
     return range_between(a.bits, x.low < 0 ? 1 - y.high : 0, x.low < 0 ? y.high - 1 : MIN(x.high, y.high - 1));
 }
 
-static Range extreme(const Instr *instr, Range a, Range b)
+static Range extreme(const IrInstr *instr, Range a, Range b)
 {
     Bounds x = bounds(a, instr->is_signed), y = bounds(b, instr->is_signed);
     Range either = range_join(a, b);
@@ -240,7 +240,7 @@ static Range resized(Range a, unsigned bits, bool is_signed)
     return with_bits(wrap(bits, x.low, x.high), a.known, a.ones);
 }
 
-static Range comparison(const Instr *instr, Range a, Range b)
+static Range comparison(const IrInstr *instr, Range a, Range b)
 {
     Bounds x = bounds(a, instr->is_signed), y = bounds(b, instr->is_signed);
     bool always, never;
@@ -258,7 +258,7 @@ static Range comparison(const Instr *instr, Range a, Range b)
     return always || never ? range_constant(1, always) : range_any(1);
 }
 
-static Range compute_plain(const Instr *instr, const Range *args)
+static Range compute_plain(const IrInstr *instr, const Range *args)
 {
     unsigned bits = instr->results[0]->bits;
 
@@ -300,7 +300,7 @@ static bool is_small_offset(Range range)
 }
 
 /* Whether the operation can be done on the offsets, and what the result is an offset from. */
-static bool keeps_offsets(const Instr *instr, const Range *args, const PtxVariable **base)
+static bool keeps_offsets(const IrInstr *instr, const Range *args, const PtxVariable **base)
 {
     const PtxVariable *left = args[0].base, *right = instr->arg_count > 1 ? args[1].base : NULL;
 
@@ -325,7 +325,7 @@ static bool keeps_offsets(const Instr *instr, const Range *args, const PtxVariab
     }
 }
 
-Range range_compute(const Instr *instr, const Range *args)
+Range range_compute(const IrInstr *instr, const Range *args)
 {
     const PtxVariable *base;
     Range plain[4] = {0};
@@ -350,7 +350,7 @@ Range range_compute(const Instr *instr, const Range *args)
     return range;
 }
 
-Range range_assume(const Instr *compare, bool truth, unsigned index, Range range, Range other)
+Range range_assume(const IrInstr *compare, bool truth, unsigned index, Range range, Range other)
 {
     if (range.base != other.base)
         return range;

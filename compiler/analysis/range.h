@@ -42,9 +42,9 @@ bool range_contains(Range outer, Range inner);
 Range range_clip(Range range, __int128 low, __int128 high);
 
 /* The result of arithmetic, given its arguments. */
-Range range_compute(const Instr *instr, const Range *args);
+Range range_compute(const IrInstr *instr, const Range *args);
 
 /* Narrows argument `index` of a comparison that is known to give `truth`. */
-Range range_assume(const Instr *compare, bool truth, unsigned index, Range range, Range other);
+Range range_assume(const IrInstr *compare, bool truth, unsigned index, Range range, Range other);
 
 #endif

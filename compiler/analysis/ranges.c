@@ -11,21 +11,21 @@ enum { MAX_TESTS = 6, MAX_CONDITION_DEPTH = 3, MAX_GUESSES = 5, MAX_ROUNDS = 3, 
 
 /* In the blocks that `region` dominates, `compare` gives `truth`. */
 typedef struct {
-    const Block *region;
-    const Instr *compare;
+    const IrBlock *region;
+    const IrInstr *compare;
     bool truth;
 } Test;
 
 typedef struct {
     VEC(Test) tests;
-    Values rivals; /* of a phi: what it is compared with, perhaps after adding to it */
-    Range limit;   /* of a counter: what its loop's trips allow */
+    IrValues rivals; /* of a phi: what it is compared with, perhaps after adding to it */
+    Range limit;     /* of a counter: what its loop's trips allow */
     unsigned guesses;
 } Notes;
 
 struct Ranges {
     Arena *arena;
-    const Function *fn;
+    const IrFunction *fn;
     unsigned count;
     Range *of;
     Notes **notes;
@@ -33,7 +33,7 @@ struct Ranges {
     Range *addresses; /* by position, where a sharper analysis has been; or NULL */
 };
 
-Range ranges_of(const Ranges *ranges, const Value *value)
+Range ranges_of(const Ranges *ranges, const IrValue *value)
 {
     if (value->def)
         return value->id < ranges->count ? ranges->of[value->id] : range_any(MIN(value->bits, 64));
@@ -47,23 +47,23 @@ Range ranges_of(const Ranges *ranges, const Value *value)
     return start;
 }
 
-void ranges_set(Ranges *ranges, const Value *value, Range range)
+void ranges_set(Ranges *ranges, const IrValue *value, Range range)
 {
     ranges->of[value->id] = range;
 }
 
 static Range plus(Range range, int64_t addend)
 {
-    Value word = {.bits = range.bits};
-    Instr add = {.op = IR_ADD, .arg_count = 2, .args = (Value *[]){&word, &word}, .results = (Value *[]){&word}};
+    IrValue word = {.bits = range.bits};
+    IrInstr add = {.op = IR_ADD, .arg_count = 2, .args = (IrValue *[]){&word, &word}, .results = (IrValue *[]){&word}};
 
     return addend ? range_compute(&add, (Range[]){range, range_constant(range.bits, (uint64_t)addend)}) : range;
 }
 
 /* What was added to `compared` to make `value`; false if that is not how it was made. */
-static bool is_offset_from(const Value *value, const Value *compared, int64_t *addend)
+static bool is_offset_from(const IrValue *value, const IrValue *compared, int64_t *addend)
 {
-    const Instr *add = ir_defined_by(value, IR_ADD);
+    const IrInstr *add = ir_defined_by(value, IR_ADD);
 
     *addend = add && ir_is_constant(add->args[1]) && add->args[0] == compared
                   ? sign_extend(add->args[1]->constant, value->bits)
@@ -72,7 +72,7 @@ static bool is_offset_from(const Value *value, const Value *compared, int64_t *a
 }
 
 /* A test of i also tells of i + 1, as in a ring buffer's `i == last ? 0 : i + 1`. */
-static Range narrow(const Ranges *ranges, const Value *value, Range range, const Instr *compare, bool truth)
+static Range narrow(const Ranges *ranges, const IrValue *value, Range range, const IrInstr *compare, bool truth)
 {
     for (unsigned i = 0; i < 2; i++) {
         int64_t addend;
@@ -88,8 +88,8 @@ static Range narrow(const Ranges *ranges, const Value *value, Range range, const
     return range;
 }
 
-static Range narrow_by_tests_of(const Ranges *ranges, const Value *tested, const Value *value, Range range,
-                                const Block *block)
+static Range narrow_by_tests_of(const Ranges *ranges, const IrValue *tested, const IrValue *value, Range range,
+                                const IrBlock *block)
 {
     const Notes *notes = tested->id < ranges->count ? ranges->notes[tested->id] : NULL;
 
@@ -100,7 +100,7 @@ static Range narrow_by_tests_of(const Ranges *ranges, const Value *tested, const
     return range;
 }
 
-Range ranges_in(const Ranges *ranges, const Value *value, const Block *block)
+Range ranges_in(const Ranges *ranges, const IrValue *value, const IrBlock *block)
 {
     Range range = narrow_by_tests_of(ranges, value, value, ranges_of(ranges, value), block);
 
@@ -108,9 +108,9 @@ Range ranges_in(const Ranges *ranges, const Value *value, const Block *block)
 }
 
 /* The comparisons that a condition's outcome settles. `tests` has room for 1 << MAX_CONDITION_DEPTH. */
-static unsigned settled_by(const Value *condition, bool truth, unsigned depth, Test *tests)
+static unsigned settled_by(const IrValue *condition, bool truth, unsigned depth, Test *tests)
 {
-    const Instr *def = condition->def;
+    const IrInstr *def = condition->def;
 
     if (def && ir_is_compare(def->op)) {
         *tests = (Test){NULL, def, truth};
@@ -127,7 +127,7 @@ static unsigned settled_by(const Value *condition, bool truth, unsigned depth, T
     return count + settled_by(def->args[1], truth, depth + 1, tests + count);
 }
 
-static Range given(const Ranges *ranges, const Value *value, Range range, const Value *condition, bool truth)
+static Range given(const Ranges *ranges, const IrValue *value, Range range, const IrValue *condition, bool truth)
 {
     Test tests[1 << MAX_CONDITION_DEPTH];
 
@@ -136,9 +136,9 @@ static Range given(const Ranges *ranges, const Value *value, Range range, const 
     return range;
 }
 
-Range ranges_on_edge(const Ranges *ranges, const Instr *phi, unsigned index)
+Range ranges_on_edge(const Ranges *ranges, const IrInstr *phi, unsigned index)
 {
-    const Block *pred = phi->block->preds.items[index];
+    const IrBlock *pred = phi->block->preds.items[index];
     Range range = ranges_in(ranges, phi->args[index], pred);
 
     if (pred->last->op != IR_BRANCH)
@@ -146,7 +146,7 @@ Range ranges_on_edge(const Ranges *ranges, const Instr *phi, unsigned index)
     return given(ranges, phi->args[index], range, pred->last->args[0], pred->succs.items[0] == phi->block);
 }
 
-Range ranges_of_address(const Ranges *ranges, const Instr *access)
+Range ranges_of_address(const Ranges *ranges, const IrInstr *access)
 {
     Range address = plus(ranges_in(ranges, access->args[0], access->block), access->offset);
     const Range *bound = ranges->addresses ? &ranges->addresses[access->position] : NULL;
@@ -156,19 +156,19 @@ Range ranges_of_address(const Ranges *ranges, const Instr *access)
     return bound->low == bound->high ? *bound : range_clip(address, bound->low, bound->high);
 }
 
-void ranges_bound_address(Ranges *ranges, const Instr *access, Range bound)
+void ranges_bound_address(Ranges *ranges, const IrInstr *access, Range bound)
 {
     if (!ranges->addresses)
         ranges->addresses = ARENA_ARRAY(ranges->arena, Range, ranges->fn->instr_count);
     ranges->addresses[access->position] = bound;
 }
 
-uint64_t ranges_trips(const Ranges *ranges, const Loop *loop)
+uint64_t ranges_trips(const Ranges *ranges, const IrLoop *loop)
 {
     return ranges->trips[loop->id];
 }
 
-Value *ranges_strip_addends(Value *value, int64_t *added)
+IrValue *ranges_strip_addends(IrValue *value, int64_t *added)
 {
     uint64_t sum = 0;
 
@@ -180,7 +180,7 @@ Value *ranges_strip_addends(Value *value, int64_t *added)
     return value;
 }
 
-static Range special_range(const Function *fn, PtxSpecial special)
+static Range special_range(const IrFunction *fn, PtxSpecial special)
 {
     static const uint32_t block_limits[] = {MAX_BLOCK_THREADS, MAX_BLOCK_THREADS, 64};
     static const uint32_t grid_limits[] = {INT32_MAX, UINT16_MAX, UINT16_MAX};
@@ -197,9 +197,9 @@ static Range special_range(const Function *fn, PtxSpecial special)
     return family % 2 ? range_between(32, exact ? exact : 1, most) : range_between(32, 0, most - 1);
 }
 
-static Range loaded_range(const Ranges *ranges, const Instr *load, unsigned index)
+static Range loaded_range(const Ranges *ranges, const IrInstr *load, unsigned index)
 {
-    const Assumptions *assumed = &ranges->fn->assumed;
+    const IrAssumptions *assumed = &ranges->fn->assumed;
     const PtxVariable *param = load->args[0]->variable;
     unsigned bits = load->results[index]->bits, size = ir_element_bytes(load);
     Range address = assumed->tables.count ? ranges_of_address(ranges, load) : (Range){0};
@@ -223,7 +223,7 @@ static Range loaded_range(const Ranges *ranges, const Instr *load, unsigned inde
                            : range_between(bits, 0, low_mask(8 * size));
 }
 
-static Range result_range(const Ranges *ranges, const Instr *instr, unsigned index)
+static Range result_range(const Ranges *ranges, const IrInstr *instr, unsigned index)
 {
     Range args[4];
 
@@ -245,28 +245,28 @@ static Range result_range(const Ranges *ranges, const Instr *instr, unsigned ind
     return instr->op == IR_ADD || instr->op == IR_SUB ? remainder_narrow(ranges, instr, range) : range;
 }
 
-void ranges_update(Ranges *ranges, const Instr *instr)
+void ranges_update(Ranges *ranges, const IrInstr *instr)
 {
     for (unsigned i = 0; i < instr->result_count; i++)
         ranges->of[instr->results[i]->id] = result_range(ranges, instr, i);
 }
 
-static Notes *notes_for(Ranges *ranges, const Value *value)
+static Notes *notes_for(Ranges *ranges, const IrValue *value)
 {
     if (!ranges->notes[value->id])
         ranges->notes[value->id] = ARENA_NEW(ranges->arena, Notes);
     return ranges->notes[value->id];
 }
 
-static void note_tests(Ranges *ranges, const Block *region)
+static void note_tests(Ranges *ranges, const IrBlock *region)
 {
-    const Block *pred = region->preds.items[0];
+    const IrBlock *pred = region->preds.items[0];
     Test tests[1 << MAX_CONDITION_DEPTH];
 
     for (unsigned i = settled_by(pred->last->args[0], pred->succs.items[0] == region, 0, tests); i-- > 0;) {
         tests[i].region = region;
         for (unsigned side = 0; side < 2; side++) {
-            const Value *value = tests[i].compare->args[side];
+            const IrValue *value = tests[i].compare->args[side];
             Notes *notes = value->def ? notes_for(ranges, value) : NULL;
 
             if (notes && notes->tests.count < MAX_TESTS)
@@ -275,11 +275,11 @@ static void note_tests(Ranges *ranges, const Block *region)
     }
 }
 
-static void note_rivals(Ranges *ranges, const Instr *compare)
+static void note_rivals(Ranges *ranges, const IrInstr *compare)
 {
     for (unsigned side = 0; side < 2; side++) {
         int64_t added;
-        const Value *value = ranges_strip_addends(compare->args[side], &added);
+        const IrValue *value = ranges_strip_addends(compare->args[side], &added);
 
         if (ir_defined_by(value, IR_ADD))
             value = value->def->args[!ir_defined_by(value->def->args[0], IR_PHI)];
@@ -309,7 +309,7 @@ static int64_t guess_bound(const Ranges *ranges, const Notes *notes, int64_t nee
     return best == limit && notes->guesses == 1 && notes->rivals.count ? needed : (int64_t)best;
 }
 
-static Range widen(Ranges *ranges, const Value *value, Range old, Range needed)
+static Range widen(Ranges *ranges, const IrValue *value, Range old, Range needed)
 {
     Notes *notes = notes_for(ranges, value);
     Range any = range_any(needed.bits), wide = needed;
@@ -325,7 +325,7 @@ static Range widen(Ranges *ranges, const Value *value, Range old, Range needed)
 }
 
 /* An undefined argument may be taken for a pointer like the others, as nothing may use it; a number may not. */
-static Range join_edges(const Ranges *ranges, const Instr *phi, bool back)
+static Range join_edges(const Ranges *ranges, const IrInstr *phi, bool back)
 {
     Range range = {0};
     bool undefined = false;
@@ -350,9 +350,9 @@ static Range within_limit(const Notes *notes, Range range)
     return range;
 }
 
-static bool update_phi(Ranges *ranges, const Instr *phi)
+static bool update_phi(Ranges *ranges, const IrInstr *phi)
 {
-    const Value *value = phi->results[0];
+    const IrValue *value = phi->results[0];
     Range old = ranges->of[value->id], range = range_join(old, join_edges(ranges, phi, false));
     Range back = within_limit(ranges->notes[value->id], join_edges(ranges, phi, true));
 
@@ -380,7 +380,7 @@ static bool sweep(Ranges *ranges, size_t first, size_t last)
 
 static void solve(Ranges *ranges)
 {
-    const Blocks *blocks = &ranges->fn->blocks;
+    const IrBlocks *blocks = &ranges->fn->blocks;
 
     memset(ranges->of, 0, ranges->count * sizeof(Range));
     for (size_t first = 0, last; first < blocks->count; first = last + 1) {
@@ -399,7 +399,7 @@ static void solve(Ranges *ranges)
 }
 
 /* What every way round the loop adds to the phi; 0 if that is not one constant. */
-static int64_t step_of(const Instr *phi)
+static int64_t step_of(const IrInstr *phi)
 {
     int64_t step = 0, added;
 
@@ -413,7 +413,7 @@ static int64_t step_of(const Instr *phi)
     return step;
 }
 
-static uint64_t bound_trips(const Ranges *ranges, const Loop *loop)
+static uint64_t bound_trips(const Ranges *ranges, const IrLoop *loop)
 {
     __int128 trips = MAX_TRIPS;
 
@@ -427,7 +427,7 @@ static uint64_t bound_trips(const Ranges *ranges, const Loop *loop)
     return trips < MAX_TRIPS ? (uint64_t)trips : 0;
 }
 
-static bool limit_counters(Ranges *ranges, const Loop *loop)
+static bool limit_counters(Ranges *ranges, const IrLoop *loop)
 {
     uint64_t trips = ranges->trips[loop->id] = bound_trips(ranges, loop);
     bool narrowed = false;
@@ -449,7 +449,7 @@ static bool limit_counters(Ranges *ranges, const Loop *loop)
     return narrowed;
 }
 
-Ranges *ranges_find(Arena *arena, const Function *fn)
+Ranges *ranges_find(Arena *arena, const IrFunction *fn)
 {
     Ranges *ranges = ARENA_NEW(arena, Ranges);
     bool again = true;

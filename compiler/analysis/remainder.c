@@ -4,9 +4,9 @@
 enum { MAX_TRIED = 128, MAX_DEPTH = 8 };
 
 /* False unless `value` is made of `root` and constants alone. */
-static bool evaluate(const Value *value, const Value *root, uint64_t given, unsigned depth, uint64_t *result)
+static bool evaluate(const IrValue *value, const IrValue *root, uint64_t given, unsigned depth, uint64_t *result)
 {
-    const Instr *def = value->def;
+    const IrInstr *def = value->def;
     uint64_t args[4];
 
     *result = value == root ? given & low_mask(root->bits) : value->constant;
@@ -20,7 +20,7 @@ static bool evaluate(const Value *value, const Value *root, uint64_t given, unsi
     return ir_evaluate(def, args, result);
 }
 
-static Range try_each(const Instr *instr, const Value *root, Range roots, Range range)
+static Range try_each(const IrInstr *instr, const IrValue *root, Range roots, Range range)
 {
     Range results = {0};
     uint64_t result;
@@ -33,9 +33,9 @@ static Range try_each(const Instr *instr, const Value *root, Range roots, Range 
     return results;
 }
 
-static const Value *strip_shift(const Value *value, uint64_t *shift)
+static const IrValue *strip_shift(const IrValue *value, uint64_t *shift)
 {
-    const Instr *def = ir_defined_by(value, IR_SHR);
+    const IrInstr *def = ir_defined_by(value, IR_SHR);
 
     if (!def || def->is_signed || !ir_is_constant(def->args[1]))
         return value;
@@ -44,18 +44,18 @@ static const Value *strip_shift(const Value *value, uint64_t *shift)
 }
 
 /* Whether q = x * m >> shift is x / divisor for every word x. */
-static bool is_quotient(const Value *q, const Value *x, uint64_t divisor)
+static bool is_quotient(const IrValue *q, const IrValue *x, uint64_t divisor)
 {
-    const Instr *narrowing = ir_defined_by(q, IR_RESIZE);
+    const IrInstr *narrowing = ir_defined_by(q, IR_RESIZE);
     uint64_t shift = narrowing ? 0 : 32;
-    const Instr *product =
+    const IrInstr *product =
         ir_defined_by(strip_shift(narrowing ? narrowing->args[0] : q, &shift), narrowing ? IR_MUL : IR_MULHI);
 
     if (!product || product->is_signed || !ir_is_constant(product->args[1]) ||
         product->args[1]->constant > UINT32_MAX || shift > 63)
         return false;
 
-    const Instr *widening = ir_defined_by(product->args[0], IR_RESIZE);
+    const IrInstr *widening = ir_defined_by(product->args[0], IR_RESIZE);
     if (narrowing ? !widening || widening->is_signed || widening->args[0] != x || widening->results[0]->bits != 64
                   : product->args[0] != x)
         return false;
@@ -64,11 +64,11 @@ static bool is_quotient(const Value *q, const Value *x, uint64_t divisor)
     return error >= 0 && error * UINT32_MAX < (__int128)1 << shift;
 }
 
-Range remainder_narrow(const Ranges *ranges, const Instr *instr, Range range)
+Range remainder_narrow(const Ranges *ranges, const IrInstr *instr, Range range)
 {
     unsigned side = instr->op == IR_SUB || ir_defined_by(instr->args[1], IR_MUL);
-    const Instr *multiple = ir_defined_by(instr->args[side], IR_MUL);
-    Value *x = instr->args[!side];
+    const IrInstr *multiple = ir_defined_by(instr->args[side], IR_MUL);
+    IrValue *x = instr->args[!side];
     int64_t added;
 
     if (!multiple || !ir_is_constant(multiple->args[1]) || !x->def || range.base || range.low == range.high)
@@ -81,7 +81,7 @@ Range remainder_narrow(const Ranges *ranges, const Instr *instr, Range range)
     if (x->bits == 32 && is_quotient(multiple->args[0], x, divisor))
         return range_clip(range, 0, divisor - 1);
 
-    const Value *root = ranges_strip_addends(x, &added);
+    const IrValue *root = ranges_strip_addends(x, &added);
     Range roots = ranges_in(ranges, root, instr->block);
     return !roots.base && (__int128)roots.high - roots.low < MAX_TRIED ? try_each(instr, root, roots, range) : range;
 }

@@ -6,6 +6,6 @@
 #include "compiler/analysis/ranges.h"
 
 /* `range`, the result of an ADD or SUB, narrowed if the instruction is such a remainder. */
-Range remainder_narrow(const Ranges *ranges, const Instr *instr, Range range);
+Range remainder_narrow(const Ranges *ranges, const IrInstr *instr, Range range);
 
 #endif

@@ -3,7 +3,7 @@
 
 enum { ORIGIN = 1 << 24, MAX_DEPTH = 64 };
 
-Threads threads_new(Arena *arena, const Function *fn, Dim3 block)
+Threads threads_new(Arena *arena, const IrFunction *fn, Dim3 block)
 {
     return (Threads){arena, block, (unsigned)dim3_count(block),
                      .known = ARENA_ARRAY(arena, const uint64_t *, fn->value_count)};
@@ -21,9 +21,9 @@ static bool read_special(const Threads *threads, PtxSpecial special, uint64_t *v
     return special <= SREG_NTID_Z || special == SREG_LANEID;
 }
 
-static const uint64_t *evaluate(Threads *threads, const Value *value);
+static const uint64_t *evaluate(Threads *threads, const IrValue *value);
 
-static bool compute(Threads *threads, const Instr *instr, uint64_t *values)
+static bool compute(Threads *threads, const IrInstr *instr, uint64_t *values)
 {
     const uint64_t *columns[4];
     uint64_t args[4];
@@ -42,7 +42,7 @@ static bool compute(Threads *threads, const Instr *instr, uint64_t *values)
     return true;
 }
 
-static const Value *first_value(const Instr *phi)
+static const IrValue *first_value(const IrInstr *phi)
 {
     unsigned first = 0;
 
@@ -51,9 +51,9 @@ static const Value *first_value(const Instr *phi)
     return phi->args[first];
 }
 
-static const uint64_t *derive(Threads *threads, const Value *value)
+static const uint64_t *derive(Threads *threads, const IrValue *value)
 {
-    const Instr *def = value->def;
+    const IrInstr *def = value->def;
 
     if (def && def->op == IR_CVTA)
         return evaluate(threads, def->args[0]);
@@ -70,7 +70,7 @@ static const uint64_t *derive(Threads *threads, const Value *value)
                : NULL;
 }
 
-static const uint64_t *evaluate(Threads *threads, const Value *value)
+static const uint64_t *evaluate(Threads *threads, const IrValue *value)
 {
     static const uint64_t unknown = 0; /* only its address is used */
 
@@ -85,7 +85,7 @@ static const uint64_t *evaluate(Threads *threads, const Value *value)
     return threads->known[value->id] == &unknown ? NULL : threads->known[value->id];
 }
 
-int64_t *threads_offsets(Threads *threads, const Instr *access)
+int64_t *threads_offsets(Threads *threads, const IrInstr *access)
 {
     const uint64_t *addresses = evaluate(threads, access->args[0]);
     int64_t *offsets = addresses ? ARENA_ARRAY(threads->arena, int64_t, threads->count) : NULL;

@@ -14,10 +14,10 @@ typedef struct {
     unsigned depth;
 } Threads;
 
-Threads threads_new(Arena *arena, const Function *fn, Dim3 block);
+Threads threads_new(Arena *arena, const IrFunction *fn, Dim3 block);
 
 /* For a load or store of exactly one object, each thread's offset into it; NULL if that depends on anything but the
  * thread's index. */
-int64_t *threads_offsets(Threads *threads, const Instr *access);
+int64_t *threads_offsets(Threads *threads, const IrInstr *access);
 
 #endif

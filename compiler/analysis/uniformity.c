@@ -4,7 +4,7 @@
 
 typedef struct {
     Arena *arena;
-    const Function *fn;
+    const IrFunction *fn;
     bool trusts_memory;
     bool *matters;    /* by block id: a thread that goes elsewhere counts as gone */
     unsigned exit;    /* the id of a node that every way out leads to */
@@ -14,7 +14,7 @@ typedef struct {
     bool *differs;                        /* by value id */
 } Uniformity;
 
-bool uniformity_is_full_barrier(const Instr *instr)
+bool uniformity_is_full_barrier(const IrInstr *instr)
 {
     if (!ir_is_ptx(instr, OP_BAR) && !ir_is_ptx(instr, OP_BARRIER))
         return false;
@@ -27,7 +27,7 @@ bool uniformity_is_full_barrier(const Instr *instr)
     return operands == (ptx_has(form, MOD_RED) ? 3 : 1);
 }
 
-static unsigned count_succs(const Uniformity *u, const Block *block)
+static unsigned count_succs(const Uniformity *u, const IrBlock *block)
 {
     unsigned count = 0;
 
@@ -36,21 +36,21 @@ static unsigned count_succs(const Uniformity *u, const Block *block)
     return count;
 }
 
-static bool leads_out(const Uniformity *u, const Block *block)
+static bool leads_out(const Uniformity *u, const IrBlock *block)
 {
     return u->matters[block->id] && count_succs(u, block) < MAX(block->succs.count, 1);
 }
 
-static Blocks reversed_postorder(Uniformity *u)
+static IrBlocks reversed_postorder(Uniformity *u)
 {
-    Blocks order = {0}, stack = {0};
+    IrBlocks order = {0}, stack = {0};
     unsigned *visited = ARENA_ARRAY(u->arena, unsigned, u->exit); /* preds looked at, plus one */
 
     FOR_EACH_IN (root, u->fn->blocks) {
         if (leads_out(u, root) && !visited[root->id]++)
             VEC_PUSH(u->arena, stack, root);
         while (stack.count) {
-            Block *block = stack.items[stack.count - 1];
+            IrBlock *block = stack.items[stack.count - 1];
             unsigned next = visited[block->id]++ - 1;
 
             if (next >= block->preds.count) {
@@ -79,7 +79,7 @@ static unsigned meet(const Uniformity *u, unsigned a, unsigned b)
 
 static void find_post_dominators(Uniformity *u)
 {
-    Blocks order = reversed_postorder(u);
+    IrBlocks order = reversed_postorder(u);
     bool *done = ARENA_ARRAY(u->arena, bool, u->exit);
 
     for (unsigned id = 0; id < u->exit; id++)
@@ -87,7 +87,7 @@ static void find_post_dominators(Uniformity *u)
     for (bool changed = true; changed;) {
         changed = false;
         for (size_t i = order.count; i-- > 0;) {
-            const Block *block = order.items[i];
+            const IrBlock *block = order.items[i];
             unsigned found = leads_out(u, block) ? u->exit : UINT32_MAX;
 
             /* A thread that enters an endless loop never comes to any later block. */
@@ -104,16 +104,16 @@ static void find_post_dominators(Uniformity *u)
     }
 }
 
-static void spread(Uniformity *u, Block *branch)
+static void spread(Uniformity *u, IrBlock *branch)
 {
     unsigned join = u->post_dominator[branch->id];
     bool *seen = memory_new(u->exit, sizeof(bool));
-    Blocks work = {0};
+    IrBlocks work = {0};
 
     u->is_spread[branch->id] = u->is_join[join] = true;
     VEC_PUSH(NULL, work, branch);
     while (work.count) {
-        const Block *block = work.items[--work.count];
+        const IrBlock *block = work.items[--work.count];
 
         FOR_EACH_IN (succ, block->succs) {
             if (succ->id == join || seen[succ->id] || !u->matters[succ->id])
@@ -127,7 +127,7 @@ static void spread(Uniformity *u, Block *branch)
     free(seen);
 }
 
-static bool result_differs(const Uniformity *u, const Instr *instr)
+static bool result_differs(const Uniformity *u, const IrInstr *instr)
 {
     if (!u->together[instr->block->id] || (instr->op == IR_PHI && u->is_join[instr->block->id]))
         return true;
@@ -144,7 +144,7 @@ static bool result_differs(const Uniformity *u, const Instr *instr)
     return false;
 }
 
-static bool propagate(Uniformity *u, Block *block)
+static bool propagate(Uniformity *u, IrBlock *block)
 {
     bool changed = false;
 
@@ -162,7 +162,7 @@ static bool propagate(Uniformity *u, Block *block)
     return true;
 }
 
-static bool *find(Arena *arena, const Function *fn, bool *matters, bool trusts_memory)
+static bool *find(Arena *arena, const IrFunction *fn, bool *matters, bool trusts_memory)
 {
     unsigned count = (unsigned)fn->blocks.count;
     Uniformity u = {arena,
@@ -186,7 +186,7 @@ static bool *find(Arena *arena, const Function *fn, bool *matters, bool trusts_m
     return u.together;
 }
 
-bool *uniformity_find_certain(Arena *arena, const Function *fn)
+bool *uniformity_find_certain(Arena *arena, const IrFunction *fn)
 {
     bool *matters = ARENA_ARRAY(arena, bool, fn->blocks.count);
 
@@ -195,16 +195,16 @@ bool *uniformity_find_certain(Arena *arena, const Function *fn)
     return find(arena, fn, matters, false);
 }
 
-bool *uniformity_find_agreed(Arena *arena, const Function *fn)
+bool *uniformity_find_agreed(Arena *arena, const IrFunction *fn)
 {
     bool *matters = ARENA_ARRAY(arena, bool, fn->blocks.count);
-    Blocks work = {0};
+    IrBlocks work = {0};
 
     FOR_ALL_INSTRS (instr, fn)
         if (uniformity_is_full_barrier(instr) || ir_is_ptx(instr, OP_CALL))
             VEC_PUSH(arena, work, instr->block);
     while (work.count) {
-        const Block *block = work.items[--work.count];
+        const IrBlock *block = work.items[--work.count];
 
         if (!matters[block->id])
             FOR_EACH_IN (pred, block->preds)

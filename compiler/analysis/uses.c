@@ -1,7 +1,7 @@
 /* Use lists, counted first and then filled. */
 #include "compiler/analysis/uses.h"
 
-UseList *uses_find(Arena *arena, const Function *fn)
+UseList *uses_find(Arena *arena, const IrFunction *fn)
 {
     UseList *uses = ARENA_ARRAY(arena, UseList, fn->value_count);
     size_t total = 0;

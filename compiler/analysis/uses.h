@@ -5,7 +5,7 @@
 #include "compiler/ir/cfg.h"
 
 typedef struct {
-    Instr *instr;
+    IrInstr *instr;
     unsigned index; /* of the argument */
 } Use;
 
@@ -15,10 +15,10 @@ typedef struct {
 } UseList;
 
 /* Indexed by value id. Entry 0, which constants and symbols share, is empty. */
-UseList *uses_find(Arena *arena, const Function *fn);
+UseList *uses_find(Arena *arena, const IrFunction *fn);
 
 /* Where the value must be available: for a phi, the predecessor. */
-static inline Block *use_block(const Use *use)
+static inline IrBlock *use_block(const Use *use)
 {
     return use->instr->op == IR_PHI ? use->instr->block->preds.items[use->index] : use->instr->block;
 }

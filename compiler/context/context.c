@@ -10,15 +10,15 @@
 
 enum { USUAL_THREADS = 256 };
 
-bool job_is_forced(const Job *job)
+bool context_is_forced(const PassContext *ctx)
 {
-    return job->request->passes.mode[job->pass] == PASS_ON;
+    return ctx->request->passes.mode[ctx->pass] == PASS_ON;
 }
 
-Dim3 job_block(const Job *job)
+Dim3 context_block(const PassContext *ctx)
 {
-    const PtxFunction *source = job->current.fn->source;
-    Dim3 block = job->request->launch.block;
+    const PtxFunction *source = ctx->current.fn->source;
+    Dim3 block = ctx->request->launch.block;
 
     /* A launch that breaks the kernel's bounds must go on failing. */
     if (source->reqntid.x || dim3_count(block) > (source->maxntid.x ? dim3_count(source->maxntid) : MAX_BLOCK_THREADS))
@@ -26,14 +26,14 @@ Dim3 job_block(const Job *job)
     return dim3_count(block) ? block : (Dim3){0};
 }
 
-unsigned job_threads(const Job *job)
+unsigned context_threads(const PassContext *ctx)
 {
-    uint64_t threads = dim3_count(job_block(job).x ? job_block(job) : job->current.fn->source->maxntid);
+    uint64_t threads = dim3_count(context_block(ctx).x ? context_block(ctx) : ctx->current.fn->source->maxntid);
 
     return threads <= MAX_BLOCK_THREADS ? (unsigned)threads : 0;
 }
 
-unsigned job_register_limit(const Job *job, const Function *fn)
+unsigned context_register_limit(const PassContext *ctx, const IrFunction *fn)
 {
     PtxFunction header = *fn->source;
 
@@ -41,22 +41,22 @@ unsigned job_register_limit(const Job *job, const Function *fn)
         header.reqntid = fn->assumed.block;
     if (fn->register_cap)
         header.maxnreg = fn->register_cap;
-    return regalloc_limit(&header, job->arch, job->request->max_registers);
+    return regalloc_limit(&header, ctx->arch, ctx->request->max_registers);
 }
 
-bool job_assume_block(const Job *job, Function *fn)
+bool context_assume_block(const PassContext *ctx, IrFunction *fn)
 {
-    Dim3 block = job_block(job);
+    Dim3 block = context_block(ctx);
 
     if (!block.x || fn->assumed.block.x)
         return block.x;
 
     /* .reqntid switches --maxrregcount off, and may stand for fewer threads than .maxntid did. */
-    unsigned limit = job_register_limit(job, fn);
+    unsigned limit = context_register_limit(ctx, fn);
     fn->assumed.block = block;
-    if (job_register_limit(job, fn) > limit)
+    if (context_register_limit(ctx, fn) > limit)
         fn->register_cap = limit;
-    job_note(fn, "block = %u, %u, %u", block.x, block.y, block.z);
+    context_note(fn, "block = %u, %u, %u", block.x, block.y, block.z);
     return true;
 }
 
@@ -69,9 +69,9 @@ static bool reads_special(const PtxFunction *function, const char *part)
     return false;
 }
 
-unsigned job_shared_room(const Job *job, const Function *fn)
+unsigned context_shared_room(const PassContext *ctx, const IrFunction *fn)
 {
-    const LaunchFacts *launch = &job->request->launch;
+    const LaunchFacts *launch = &ctx->request->launch;
     uint64_t used = (uint64_t)regalloc_static_bytes(fn, SPACE_SHARED) + launch->dynamic_shared_bytes;
 
     VEC_FOR_EACH (variable, fn->unit->module->variables)
@@ -83,28 +83,28 @@ unsigned job_shared_room(const Job *job, const Function *fn)
     return used < MAX_STATIC_SHARED_BYTES ? MAX_STATIC_SHARED_BYTES - (unsigned)used : 0;
 }
 
-bool job_is_declared_const(Job *job, const PtxVariable *variable)
+bool context_is_declared_const(PassContext *ctx, const PtxVariable *variable)
 {
     static const bool answers[] = {false, true};
-    const Vendor *vendor = &job->request->vendor;
-    const bool *answer = names_get(&job->const_answers, variable->name);
+    const Vendor *vendor = &ctx->request->vendor;
+    const bool *answer = names_get(&ctx->const_answers, variable->name);
 
     if (!answer) {
         answer = &answers[vendor->is_const && vendor->is_const(vendor->context, variable->name)];
-        names_put(job->arena, &job->const_answers, variable->name, (void *)answer);
+        names_put(ctx->arena, &ctx->const_answers, variable->name, (void *)answer);
     }
     return *answer;
 }
 
-bool job_is_frozen(const Job *job, const PtxVariable *variable)
+bool context_is_frozen(const PassContext *ctx, const PtxVariable *variable)
 {
-    VEC_FOR_EACH (name, job->request->frozen)
+    VEC_FOR_EACH (name, ctx->request->frozen)
         if (text_equal(*name, variable->name))
             return true;
     return false;
 }
 
-const char *job_print(Arena *arena, const PtxModule *module, Function *const *bodies, const PtxFunction *only)
+const char *context_print(Arena *arena, const PtxModule *module, IrFunction *const *bodies, const PtxFunction *only)
 {
     PtxModule copy = *module;
     Text text = {0};
@@ -127,77 +127,78 @@ const char *job_print(Arena *arena, const PtxModule *module, Function *const *bo
 }
 
 /* NULL for `body` is the kernel as it came. */
-static Version measure(Job *job, Function *fn, Function *body)
+static Version measure(PassContext *ctx, IrFunction *fn, IrFunction *body)
 {
-    const Vendor *vendor = &job->request->vendor;
+    const Vendor *vendor = &ctx->request->vendor;
     Version version = {.fn = fn, .is_measured = true};
 
     if (vendor->assemble) {
         Arena *arena = arena_new();
-        Function **bodies = ARENA_ARRAY(arena, Function *, fn->unit->module->functions.count);
+        IrFunction **bodies = ARENA_ARRAY(arena, IrFunction *, fn->unit->module->functions.count);
 
         bodies[fn->source->id] = body;
-        version.is_refused = !vendor->assemble(vendor->context, job_print(arena, fn->unit->module, bodies, fn->source),
-                                               fn->source->name, &version.resources);
+        version.is_refused =
+            !vendor->assemble(vendor->context, context_print(arena, fn->unit->module, bodies, fn->source),
+                              fn->source->name, &version.resources);
         arena_free(arena);
     } else {
-        version.resources = regalloc_estimate(fn, job_register_limit(job, fn));
+        version.resources = regalloc_estimate(fn, context_register_limit(ctx, fn));
     }
-    version.time = cost_time(job, fn, &version.resources);
+    version.time = cost_time(ctx, fn, &version.resources);
     return version;
 }
 
-Version job_measure(Job *job, Function *fn)
+Version context_measure(PassContext *ctx, IrFunction *fn)
 {
     const char *problem = ir_validate(fn);
 
     if (problem) {
-        job_remark(job, NULL, "internal error, so the change is dropped: %s", problem);
+        context_remark(ctx, NULL, "internal error, so the change is dropped: %s", problem);
         return (Version){.fn = fn, .is_measured = true, .is_refused = true};
     }
     approximations_keep(fn);
-    return measure(job, fn, fn);
+    return measure(ctx, fn, fn);
 }
 
-const Version *job_current(Job *job)
+const Version *context_current(PassContext *ctx)
 {
-    if (!job->current.is_measured)
-        job->current = measure(job, job->current.fn, NULL);
-    return &job->current;
+    if (!ctx->current.is_measured)
+        ctx->current = measure(ctx, ctx->current.fn, NULL);
+    return &ctx->current;
 }
 
-unsigned job_resident_warps(const Job *job, const Resources *resources)
+unsigned context_resident_warps(const PassContext *ctx, const Resources *resources)
 {
-    unsigned threads = job_threads(job) ? job_threads(job) : USUAL_THREADS;
-    uint64_t shared = (uint64_t)resources->shared_bytes + job->request->launch.dynamic_shared_bytes;
+    unsigned threads = context_threads(ctx) ? context_threads(ctx) : USUAL_THREADS;
+    uint64_t shared = (uint64_t)resources->shared_bytes + ctx->request->launch.dynamic_shared_bytes;
 
-    return occupancy_blocks(job->arch, threads, resources->registers, shared) *
+    return occupancy_blocks(ctx->arch, threads, resources->registers, shared) *
            ((threads + WARP_THREADS - 1) / WARP_THREADS);
 }
 
-static unsigned largest_block(const Job *job, const Resources *resources)
+static unsigned largest_block(const PassContext *ctx, const Resources *resources)
 {
     unsigned threads = MAX_BLOCK_THREADS;
 
-    while (threads && !occupancy_blocks(job->arch, threads, resources->registers, 0))
+    while (threads && !occupancy_blocks(ctx->arch, threads, resources->registers, 0))
         threads -= WARP_THREADS;
     return threads;
 }
 
-const char *job_objection(Job *job, const Version *version)
+const char *context_objection(PassContext *ctx, const Version *version)
 {
-    const Resources *before = &job_current(job)->resources, *after = &version->resources;
+    const Resources *before = &context_current(ctx)->resources, *after = &version->resources;
     const PtxFunction *source = version->fn->source;
 
-    if (version->is_refused || job->current.is_refused)
+    if (version->is_refused || ctx->current.is_refused)
         return "ptxas refuses the result";
-    if (job_resident_warps(job, before) && !job_resident_warps(job, after))
+    if (context_resident_warps(ctx, before) && !context_resident_warps(ctx, after))
         return "the block would no longer fit on a multiprocessor";
-    if (job_resident_warps(job, after) < job_resident_warps(job, before) && reads_special(source, "%envreg"))
+    if (context_resident_warps(ctx, after) < context_resident_warps(ctx, before) && reads_special(source, "%envreg"))
         return "fewer blocks would be resident, and a cooperative launch needs them all";
     if (after->shared_bytes != before->shared_bytes && reads_special(source, "total_smem"))
         return "the kernel reads the size of its shared memory";
-    if (!job_is_forced(job) && !job_threads(job) && largest_block(job, after) < largest_block(job, before))
+    if (!context_is_forced(ctx) && !context_threads(ctx) && largest_block(ctx, after) < largest_block(ctx, before))
         return "large blocks would no longer launch; give the block's shape or launch bounds";
     return NULL;
 }
@@ -208,7 +209,7 @@ static void describe_move(Text *text, const char *name, unsigned before, unsigne
         text_printf(text, "%s%s %u -> %u", text->length ? ", " : "", name, before, after);
 }
 
-static const char *describe_moves(const Job *job, const Resources *before, const Resources *after)
+static const char *describe_moves(const PassContext *ctx, const Resources *before, const Resources *after)
 {
     Text text = {0};
 
@@ -217,32 +218,32 @@ static const char *describe_moves(const Job *job, const Resources *before, const
                   after->spill_stores + after->spill_loads);
     describe_move(&text, "stack bytes", before->stack_bytes, after->stack_bytes);
     describe_move(&text, "shared bytes", before->shared_bytes, after->shared_bytes);
-    describe_move(&text, "resident warps", job_resident_warps(job, before), job_resident_warps(job, after));
+    describe_move(&text, "resident warps", context_resident_warps(ctx, before), context_resident_warps(ctx, after));
     if (!text.length)
         text_add(&text, "the same resources");
-    text_add(&text, job->request->vendor.assemble ? "" : " (estimate)");
-    return text_finish(&text, job->arena);
+    text_add(&text, ctx->request->vendor.assemble ? "" : " (estimate)");
+    return text_finish(&text, ctx->arena);
 }
 
-void job_adopt(Job *job, Version version)
+void context_adopt(PassContext *ctx, Version version)
 {
-    job_remark(job, NULL, "applied: %s", describe_moves(job, &job_current(job)->resources, &version.resources));
-    job->current = version;
-    job->changed = true;
+    context_remark(ctx, NULL, "applied: %s", describe_moves(ctx, &context_current(ctx)->resources, &version.resources));
+    ctx->current = version;
+    ctx->changed = true;
 }
 
-bool job_offer(Job *job, Function *fn, const char *what)
+bool context_offer(PassContext *ctx, IrFunction *fn, const char *what)
 {
-    Version version = job_measure(job, fn);
-    const char *objection = job_objection(job, &version);
+    Version version = context_measure(ctx, fn);
+    const char *objection = context_objection(ctx, &version);
 
-    if (!objection && !job_is_forced(job) && version.time > job->current.time)
-        objection = arena_printf(job->arena, "the cost model expects no gain: %s",
-                                 describe_moves(job, &job->current.resources, &version.resources));
+    if (!objection && !context_is_forced(ctx) && version.time > ctx->current.time)
+        objection = arena_printf(ctx->arena, "the cost model expects no gain: %s",
+                                 describe_moves(ctx, &ctx->current.resources, &version.resources));
     if (objection) {
-        job_remark(job, NULL, "declined to %s: %s", what, objection);
+        context_remark(ctx, NULL, "declined to %s: %s", what, objection);
         return false;
     }
-    job_adopt(job, version);
+    context_adopt(ctx, version);
     return true;
 }

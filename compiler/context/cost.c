@@ -17,7 +17,7 @@ enum {
     LATENCY_WARPS = 16, /* with this many resident, half the time is spent waiting */
 };
 
-static double access_cost(const Ranges *ranges, const Instr *access)
+static double access_cost(const Ranges *ranges, const IrInstr *access)
 {
     Range address = ranges_of_address(ranges, access);
     PtxSpace space = access->form->space || !address.base ? access->form->space : address.base->space;
@@ -30,7 +30,7 @@ static double access_cost(const Ranges *ranges, const Instr *access)
     return access->effects || space == SPACE_GLOBAL ? GLOBAL_COST * (1 + words) / 2 : 0.5;
 }
 
-static double instr_cost(const Ranges *ranges, const Instr *instr)
+static double instr_cost(const Ranges *ranges, const IrInstr *instr)
 {
     if (ir_is_access(instr))
         return access_cost(ranges, instr);
@@ -39,21 +39,21 @@ static double instr_cost(const Ranges *ranges, const Instr *instr)
     return instr->op == IR_PHI || instr->op == IR_JUMP || instr->op == IR_RESIZE || instr->op == IR_CVTA ? 0 : 1;
 }
 
-static double work_of(Arena *arena, const Function *fn, unsigned depth);
+static double work_of(Arena *arena, const IrFunction *fn, unsigned depth);
 
 /* A callee counts in full, so that inlining it changes nothing. */
-static double call_cost(Arena *arena, const Function *fn, const PtxFunction *callee, unsigned depth)
+static double call_cost(Arena *arena, const IrFunction *fn, const PtxFunction *callee, unsigned depth)
 {
     if (!callee || !callee->has_body || depth == MAX_CALL_DEPTH || ir_find_malformed(callee))
         return 0;
 
-    Function *body = ir_import(fn->unit, callee);
+    IrFunction *body = ir_import(fn->unit, callee);
     body->assumed.block = fn->assumed.block;
     simplify(body);
     return work_of(arena, body, depth + 1);
 }
 
-static double work_of(Arena *arena, const Function *fn, unsigned depth)
+static double work_of(Arena *arena, const IrFunction *fn, unsigned depth)
 {
     const Ranges *ranges = ranges_find(arena, fn);
     const double *frequency = frequency_of(arena, fn, ranges);
@@ -73,19 +73,19 @@ static double work_of(Arena *arena, const Function *fn, unsigned depth)
     return work;
 }
 
-static unsigned excess(unsigned reported, const Function *fn, PtxSpace space)
+static unsigned excess(unsigned reported, const IrFunction *fn, PtxSpace space)
 {
     return reported - MIN(reported, regalloc_static_bytes(fn, space));
 }
 
 /* ptxas says how much it spills but not what; it is taken to choose as the allocator would, the coldest first. */
-static double spill_cost(const Job *job, Arena *arena, const Function *fn, const Resources *resources)
+static double spill_cost(const PassContext *ctx, Arena *arena, const IrFunction *fn, const Resources *resources)
 {
     unsigned in_stack = resources->spill_stores
                             ? MAX(MIN(excess(resources->stack_bytes, fn, SPACE_LOCAL), resources->spill_stores) / 4, 1)
                             : 0;
     unsigned in_shared =
-        fn->vendor_spilling ? excess(resources->shared_bytes, fn, SPACE_SHARED) / 4 / MAX(job_threads(job), 1) : 0;
+        fn->vendor_spilling ? excess(resources->shared_bytes, fn, SPACE_SHARED) / 4 / MAX(context_threads(ctx), 1) : 0;
     unsigned words = in_stack + in_shared;
 
     if (!words)
@@ -98,20 +98,20 @@ static double spill_cost(const Job *job, Arena *arena, const Function *fn, const
            SHARED_COST * spills.traffic * in_shared / words;
 }
 
-double cost_time(const Job *job, const Function *fn, const Resources *resources)
+double cost_time(const PassContext *ctx, const IrFunction *fn, const Resources *resources)
 {
     Arena *arena = arena_new();
 
     /* Knowing the block reveals trip counts, so every version is given that knowledge. */
-    if (!fn->assumed.block.x && job_block(job).x) {
-        Function *informed = ir_clone(fn);
+    if (!fn->assumed.block.x && context_block(ctx).x) {
+        IrFunction *informed = ir_clone(fn);
 
-        informed->assumed.block = job_block(job);
+        informed->assumed.block = context_block(ctx);
         simplify(informed);
         fn = informed;
     }
 
-    double work = work_of(arena, fn, 0) + spill_cost(job, arena, fn, resources);
+    double work = work_of(arena, fn, 0) + spill_cost(ctx, arena, fn, resources);
     arena_free(arena);
-    return work * (1 + (double)LATENCY_WARPS / MAX(job_resident_warps(job, resources), 1));
+    return work * (1 + (double)LATENCY_WARPS / MAX(context_resident_warps(ctx, resources), 1));
 }

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-void job_remark(Job *job, const Instr *at, const char *format, ...)
+void context_remark(PassContext *ctx, const IrInstr *at, const char *format, ...)
 {
     char text[1024];
     va_list args;
@@ -14,12 +14,13 @@ void job_remark(Job *job, const Instr *at, const char *format, ...)
     va_start(args, format);
     vsnprintf(text, sizeof(text), format, args);
     va_end(args);
-    VEC_PUSH(job->arena, *job->remarks,
-             arena_printf(job->arena, "%s: %s%s%s", job->stage, at ? job_place(job, at) : "", at ? ": " : "", text));
+    VEC_PUSH(
+        ctx->arena, *ctx->remarks,
+        arena_printf(ctx->arena, "%s: %s%s%s", ctx->stage, at ? context_place(ctx, at) : "", at ? ": " : "", text));
 }
 
 /* The innermost place that is in the kernel's own file, and so not in a CUDA header. */
-static const PtxLoc *user_place(const Instr *at)
+static const PtxLoc *user_place(const IrInstr *at)
 {
     const PtxLoc *outermost = at->loc, *place = at->loc;
 
@@ -31,31 +32,31 @@ static const PtxLoc *user_place(const Instr *at)
 }
 
 /* The front end gives line 0 to what it has moved or merged; a neighbour's line is the next best. */
-static const PtxLoc *nearest_place(const Instr *at)
+static const PtxLoc *nearest_place(const IrInstr *at)
 {
-    for (const Instr *near = at; near; near = near->next)
+    for (const IrInstr *near = at; near; near = near->next)
         if (user_place(near))
             return user_place(near);
-    for (const Instr *near = at; near; near = near->previous)
+    for (const IrInstr *near = at; near; near = near->previous)
         if (user_place(near))
             return user_place(near);
     return NULL;
 }
 
-static unsigned source_line(const Instr *at)
+static unsigned source_line(const IrInstr *at)
 {
     return nearest_place(at) ? nearest_place(at)->line : at->line;
 }
 
-const char *job_place(const Job *job, const Instr *at)
+const char *context_place(const PassContext *ctx, const IrInstr *at)
 {
-    const PtxModule *module = job->current.fn->unit->module;
+    const PtxModule *module = ctx->current.fn->unit->module;
     const PtxLoc *place = nearest_place(at);
     const char *path = place ? ptx_file_path(module, place->file) : NULL, *slash;
 
     path = path ? path : module->path;
     slash = strrchr(path, '/');
-    return arena_printf(job->arena, "%s:%u", slash ? slash + 1 : path, source_line(at));
+    return arena_printf(ctx->arena, "%s:%u", slash ? slash + 1 : path, source_line(at));
 }
 
 /* A mangled variable's own name is the last of its counted words. */
@@ -80,14 +81,14 @@ static const char *demangle(Arena *arena, const char *name)
     return arena_copy(arena, word, length);
 }
 
-const char *job_variable_name(const Job *job, const PtxVariable *variable)
+const char *context_variable_name(const PassContext *ctx, const PtxVariable *variable)
 {
     if (variable->space == SPACE_LOCAL)
-        return arena_printf(job->arena, "the local array of %llu bytes", (unsigned long long)variable->size);
-    return arena_printf(job->arena, "'%s'", demangle(job->arena, variable->name));
+        return arena_printf(ctx->arena, "the local array of %llu bytes", (unsigned long long)variable->size);
+    return arena_printf(ctx->arena, "'%s'", demangle(ctx->arena, variable->name));
 }
 
-void job_note(Function *fn, const char *format, ...)
+void context_note(IrFunction *fn, const char *format, ...)
 {
     char text[512];
     va_list args;

@@ -1,24 +1,24 @@
 /* Slabs. With launch bounds alone, there is a column for as many threads as the bounds allow. */
 #include "compiler/context/slab.h"
 
-unsigned slab_columns(const Job *job)
+unsigned slab_columns(const PassContext *ctx)
 {
-    return (unsigned)align_up(job_threads(job), WARP_THREADS);
+    return (unsigned)align_up(context_threads(ctx), WARP_THREADS);
 }
 
-unsigned slab_room(const Job *job, const Function *fn, const char **why_not)
+unsigned slab_room(const PassContext *ctx, const IrFunction *fn, const char **why_not)
 {
-    unsigned bytes = slab_columns(job) ? job_shared_room(job, fn) / slab_columns(job) : 0;
+    unsigned bytes = slab_columns(ctx) ? context_shared_room(ctx, fn) / slab_columns(ctx) : 0;
 
-    *why_not = slab_columns(job) ? "shared memory has no room for it, or the dynamic part's size is not known"
+    *why_not = slab_columns(ctx) ? "shared memory has no room for it, or the dynamic part's size is not known"
                                  : "neither the block's shape nor launch bounds are known";
     return bytes;
 }
 
 /* tid.x + ntid.x * (tid.y + ntid.y * tid.z); the simplifier folds what is known. */
-static Value *thread_number(Builder *b)
+static IrValue *thread_number(Builder *b)
 {
-    Value *number = build_special(b, SREG_TID_Z);
+    IrValue *number = build_special(b, SREG_TID_Z);
 
     for (int axis = 1; axis >= 0; axis--) {
         number = build_binary(b, IR_MUL, false, number, build_special(b, SREG_NTID_X + axis));
@@ -27,15 +27,15 @@ static Value *thread_number(Builder *b)
     return number;
 }
 
-Slab slab_new(const Job *job, Function *fn, unsigned rows, unsigned unit)
+Slab slab_new(const PassContext *ctx, IrFunction *fn, unsigned rows, unsigned unit)
 {
     Builder b = build_before(fn, fn->blocks.items[0]->first);
-    unsigned stride = slab_columns(job) * unit;
+    unsigned stride = slab_columns(ctx) * unit;
     PtxVariable *variable = unit_variable(fn->unit, "kfarm_slab", SPACE_SHARED, (uint64_t)rows * stride, unit);
 
-    job_assume_block(job, fn);
-    if (job->request->launch.dynamic_shared_bytes)
-        job_note(fn, "at most %u bytes of dynamic shared memory", job->request->launch.dynamic_shared_bytes);
+    context_assume_block(ctx, fn);
+    if (ctx->request->launch.dynamic_shared_bytes)
+        context_note(fn, "at most %u bytes of dynamic shared memory", ctx->request->launch.dynamic_shared_bytes);
     return (Slab){
         build_binary(&b, IR_ADD, false, build_with(&b, IR_MUL, thread_number(&b), unit), ir_symbol(fn, 32, variable)),
         stride};

@@ -5,17 +5,17 @@
 #include "compiler/context/context.h"
 
 typedef struct {
-    Value *column;   /* the address of this thread's first row */
+    IrValue *column; /* the address of this thread's first row */
     unsigned stride; /* between rows */
 } Slab;
 
 /* The block's threads, in whole warps; 0 if nothing bounds them. */
-unsigned slab_columns(const Job *job);
+unsigned slab_columns(const PassContext *ctx);
 
 /* How many bytes of slab each thread can have; 0, with the reason in `why_not`, if none. */
-unsigned slab_room(const Job *job, const Function *fn, const char **why_not);
+unsigned slab_room(const PassContext *ctx, const IrFunction *fn, const char **why_not);
 
 /* Each thread gets `rows` rows of `unit` bytes. The function then relies on the block's shape, if that is known. */
-Slab slab_new(const Job *job, Function *fn, unsigned rows, unsigned unit);
+Slab slab_new(const PassContext *ctx, IrFunction *fn, unsigned rows, unsigned unit);
 
 #endif

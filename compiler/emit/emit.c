@@ -19,17 +19,17 @@ static void place_label(Emitter *e, PtxLabel *label)
     VEC_PUSH(e->arena, e->out->labels, label);
 }
 
-static PtxOperand label_of(const Emitter *e, const Block *block)
+static PtxOperand label_of(const Emitter *e, const IrBlock *block)
 {
     return (PtxOperand){.kind = OPERAND_LABEL, .label = e->labels[block->id]};
 }
 
-static bool needs_copy(const Emitter *e, const Instr *phi, unsigned edge)
+static bool needs_copy(const Emitter *e, const IrInstr *phi, unsigned edge)
 {
     return phi->args[edge]->kind != VALUE_UNDEFINED && e->webs[phi->args[edge]->id] != e->webs[phi->results[0]->id];
 }
 
-static bool has_copies(const Emitter *e, const Block *from, const Block *to)
+static bool has_copies(const Emitter *e, const IrBlock *from, const IrBlock *to)
 {
     unsigned edge = cfg_index_of(&to->preds, from);
 
@@ -39,7 +39,7 @@ static bool has_copies(const Emitter *e, const Block *from, const Block *to)
     return false;
 }
 
-static bool is_overwritten(const Emitter *e, const Block *to, unsigned edge, const Value *value)
+static bool is_overwritten(const Emitter *e, const IrBlock *to, unsigned edge, const IrValue *value)
 {
     if (value->def)
         VEC_FOR_EACH (member, e->webs[value->id]->members)
@@ -49,7 +49,7 @@ static bool is_overwritten(const Emitter *e, const Block *to, unsigned edge, con
 }
 
 /* The copies of one edge happen at once, so a source that is also a target is saved first. */
-static void emit_copies(Emitter *e, const Block *from, const Block *to)
+static void emit_copies(Emitter *e, const IrBlock *from, const IrBlock *to)
 {
     unsigned edge = cfg_index_of(&to->preds, from);
     VEC(PtxOperand) sources = {0};
@@ -74,7 +74,7 @@ static void emit_copies(Emitter *e, const Block *from, const Block *to)
 }
 
 /* Whether the copies of one edge may go before the branch, as they overwrite nothing that the other side needs. */
-static bool can_copy_early(const Emitter *e, const Block *from, const Block *to, const Block *other)
+static bool can_copy_early(const Emitter *e, const IrBlock *from, const IrBlock *to, const IrBlock *other)
 {
     unsigned edge = cfg_index_of(&to->preds, from), other_edge = cfg_index_of(&other->preds, from);
 
@@ -94,17 +94,17 @@ static void emit_goto(Emitter *e, PtxOperand label)
     emit_ptx(e, unit_form(e->fn->unit, "bra.uni"), 1, &label);
 }
 
-static void emit_jump(Emitter *e, const Block *from, const Block *to, bool may_fall)
+static void emit_jump(Emitter *e, const IrBlock *from, const IrBlock *to, bool may_fall)
 {
     emit_copies(e, from, to);
     if (!may_fall || to->id != from->id + 1)
         emit_goto(e, label_of(e, to));
 }
 
-static void emit_branch(Emitter *e, const Block *block)
+static void emit_branch(Emitter *e, const IrBlock *block)
 {
     bool negated = block->succs.items[0]->id == block->id + 1;
-    const Block *taken = block->succs.items[negated], *fallen = block->succs.items[!negated];
+    const IrBlock *taken = block->succs.items[negated], *fallen = block->succs.items[!negated];
     bool detour = has_copies(e, block, taken) && !can_copy_early(e, block, taken, fallen);
     PtxOperand target = detour ? new_label(e, arena_printf(e->arena, "$L_%u_else", block->id)) : label_of(e, taken);
 
@@ -122,10 +122,10 @@ static void emit_branch(Emitter *e, const Block *block)
 }
 
 /* A guarded instruction that is still alone in its block gets its guard back, and the block is passed over. */
-static bool emit_guarded(Emitter *e, const Block *block)
+static bool emit_guarded(Emitter *e, const IrBlock *block)
 {
     bool negated = block->succs.items[1]->id == block->id + 1;
-    const Block *side = block->succs.items[negated], *join = block->succs.items[!negated];
+    const IrBlock *side = block->succs.items[negated], *join = block->succs.items[!negated];
 
     if (!side->is_guard || side->id != block->id + 1 || side->preds.count != 1 || side->first->next != side->last ||
         side->first->op == IR_PHI || side->last->op != IR_JUMP || side->succs.items[0] != join ||
@@ -143,7 +143,7 @@ static bool emit_guarded(Emitter *e, const Block *block)
     return true;
 }
 
-static void emit_switch(Emitter *e, const Block *block)
+static void emit_switch(Emitter *e, const IrBlock *block)
 {
     PtxTargets *targets = ARENA_NEW(e->arena, PtxTargets);
     PtxOperand operands[] = {emit_register(e, block->last->args[0]), {.kind = OPERAND_TARGETS, .targets = targets}};
@@ -163,7 +163,7 @@ static void emit_switch(Emitter *e, const Block *block)
     }
 }
 
-static void emit_block(Emitter *e, const Block *block)
+static void emit_block(Emitter *e, const IrBlock *block)
 {
     if (block->id > 0)
         place_label(e, e->labels[block->id]);
@@ -182,7 +182,7 @@ static void emit_block(Emitter *e, const Block *block)
     }
 }
 
-static PtxFunction *start_function(const Function *fn)
+static PtxFunction *start_function(const IrFunction *fn)
 {
     PtxFunction *out = arena_copy(fn->unit->arena, fn->source, sizeof(*out));
 
@@ -200,9 +200,9 @@ static PtxFunction *start_function(const Function *fn)
     return out;
 }
 
-PtxFunction *emit_function(const Function *fn, PtxModule *module)
+PtxFunction *emit_function(const IrFunction *fn, PtxModule *module)
 {
-    const Function *selected = emit_select(fn);
+    const IrFunction *selected = emit_select(fn);
     Arena *scratch = arena_new();
     Emitter e = {selected, fn->unit->arena,    scratch,
                  module,   start_function(fn), .liveness = liveness_find(scratch, selected)};

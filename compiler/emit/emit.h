@@ -5,9 +5,9 @@
 #include "compiler/ir/ir.h"
 
 /* select.c: a copy in which arithmetic has become PTX instructions. Only the allocator and the emitter can read it. */
-Function *emit_select(const Function *fn);
+IrFunction *emit_select(const IrFunction *fn);
 
 /* emit.c: the function's source with a new body. Constants of the backend's own are added to `module`. */
-PtxFunction *emit_function(const Function *fn, PtxModule *module);
+PtxFunction *emit_function(const IrFunction *fn, PtxModule *module);
 
 #endif

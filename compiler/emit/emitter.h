@@ -5,7 +5,7 @@
 #include "compiler/regalloc/webs.h"
 
 typedef struct {
-    const Function *fn;
+    const IrFunction *fn;
     Arena *arena, *scratch;
     PtxModule *module;
     PtxFunction *out;
@@ -14,7 +14,7 @@ typedef struct {
     unsigned *registers; /* by web id, plus one */
     bool *declared;      /* by variable id */
     PtxLabel **labels;   /* by block id */
-    const Block *passed_over;
+    const IrBlock *passed_over;
     const PtxLoc *loc;
     const char *pragma; /* for the next instruction */
 } Emitter;
@@ -24,10 +24,10 @@ PtxOperand emit_new_register(Emitter *e, unsigned bits);
 void emit_move(Emitter *e, unsigned bits, PtxOperand to, PtxOperand from);
 
 /* The value as a mov may read it, and as any instruction may. */
-PtxOperand emit_operand(Emitter *e, const Value *value);
-PtxOperand emit_register(Emitter *e, const Value *value);
+PtxOperand emit_operand(Emitter *e, const IrValue *value);
+PtxOperand emit_register(Emitter *e, const IrValue *value);
 
 /* Any instruction but a phi, a jump, a branch or a switch. */
-void emit_instr(Emitter *e, const Instr *instr);
+void emit_instr(Emitter *e, const IrInstr *instr);
 
 #endif

@@ -33,7 +33,7 @@ PtxOperand emit_new_register(Emitter *e, unsigned bits)
 
 void emit_move(Emitter *e, unsigned bits, PtxOperand to, PtxOperand from)
 {
-    Unit *unit = e->fn->unit;
+    IrUnit *unit = e->fn->unit;
     const PtxForm *form = bits == 8 ? unit_form(unit, "cvt.u8.u8")
                           : from.kind == OPERAND_VARIABLE
                               ? unit_form(unit, "mov.u%u", bits)
@@ -56,7 +56,7 @@ static void declare(Emitter *e, PtxVariable *variable)
         VEC_PUSH(e->arena, e->out->variables, variable);
 }
 
-PtxOperand emit_operand(Emitter *e, const Value *value)
+PtxOperand emit_operand(Emitter *e, const IrValue *value)
 {
     if (ir_is_constant(value))
         return (PtxOperand){.kind = OPERAND_INTEGER,
@@ -75,7 +75,7 @@ PtxOperand emit_operand(Emitter *e, const Value *value)
     return (PtxOperand){.kind = OPERAND_REGISTER, .reg = *reg - 1};
 }
 
-PtxOperand emit_register(Emitter *e, const Value *value)
+PtxOperand emit_register(Emitter *e, const IrValue *value)
 {
     PtxOperand operand = emit_operand(e, value);
 
@@ -87,7 +87,7 @@ PtxOperand emit_register(Emitter *e, const Value *value)
     return reg;
 }
 
-static PtxOperand argument(Emitter *e, const Instr *instr, const Value *value)
+static PtxOperand argument(Emitter *e, const IrInstr *instr, const IrValue *value)
 {
     const PtxForm *form = instr->form;
 
@@ -101,7 +101,7 @@ static PtxOperand argument(Emitter *e, const Instr *instr, const Value *value)
     return emit_register(e, value);
 }
 
-static PtxOperand vector(Emitter *e, Value *const *values, unsigned count)
+static PtxOperand vector(Emitter *e, IrValue *const *values, unsigned count)
 {
     PtxOperand *items = ARENA_ARRAY(e->arena, PtxOperand, count);
 
@@ -110,9 +110,9 @@ static PtxOperand vector(Emitter *e, Value *const *values, unsigned count)
     return count == 1 ? items[0] : (PtxOperand){.kind = OPERAND_VECTOR, .count = count, .items = items};
 }
 
-static void emit_access(Emitter *e, const Instr *instr)
+static void emit_access(Emitter *e, const IrInstr *instr)
 {
-    const Value *pointer = instr->args[0];
+    const IrValue *pointer = instr->args[0];
     bool direct = pointer->variable && pointer->variable->space == instr->form->space;
     PtxOperand base = direct ? emit_operand(e, pointer) : emit_register(e, pointer);
     PtxOperand address = {.kind = OPERAND_ADDRESS,
@@ -135,14 +135,14 @@ static void declare_targets(Emitter *e, PtxTargets *targets)
 }
 
 typedef struct {
-    const Instr *instr;
+    const IrInstr *instr;
     unsigned args, results; /* how many have been placed */
 } Cursor;
 
 /* The operand as it came, with the instruction's values where its registers were. */
 static PtxOperand fill(Emitter *e, Cursor *cursor, PtxOperand operand, bool is_written)
 {
-    const Instr *instr = cursor->instr;
+    const IrInstr *instr = cursor->instr;
 
     if (operand.kind >= OPERAND_ADDRESS) {
         operand.items = arena_copy(e->arena, operand.items, operand.count * sizeof(operand));
@@ -155,7 +155,7 @@ static PtxOperand fill(Emitter *e, Cursor *cursor, PtxOperand operand, bool is_w
         return operand;
 
     bool is_result = is_written && operand.kind == OPERAND_REGISTER;
-    const Value *value = is_result ? instr->results[cursor->results++] : instr->args[cursor->args++];
+    const IrValue *value = is_result ? instr->results[cursor->results++] : instr->args[cursor->args++];
     PtxOperand filled = operand.kind == OPERAND_VARIABLE ? emit_operand(e, value) : argument(e, instr, value);
     if (operand.negated || operand.text)
         filled = emit_register(e, value);
@@ -165,7 +165,7 @@ static PtxOperand fill(Emitter *e, Cursor *cursor, PtxOperand operand, bool is_w
     return filled;
 }
 
-static void emit_verbatim(Emitter *e, const Instr *instr)
+static void emit_verbatim(Emitter *e, const IrInstr *instr)
 {
     const PtxInstr *source = instr->source;
     unsigned count = source ? source->operand_count : instr->result_count + instr->arg_count;
@@ -186,9 +186,9 @@ static void emit_verbatim(Emitter *e, const Instr *instr)
         out->pragma = source->pragma;
 }
 
-void emit_instr(Emitter *e, const Instr *instr)
+void emit_instr(Emitter *e, const IrInstr *instr)
 {
-    Unit *unit = e->fn->unit;
+    IrUnit *unit = e->fn->unit;
 
     if (ir_is_access(instr)) {
         emit_access(e, instr);

@@ -3,18 +3,18 @@
 #include "compiler/emit/emit.h"
 #include "compiler/ir/build.h"
 
-static void become(Function *fn, Instr *instr, const PtxForm *form, unsigned count, Value *const *args)
+static void become(IrFunction *fn, IrInstr *instr, const PtxForm *form, unsigned count, IrValue *const *args)
 {
-    instr->args = arena_copy(fn->unit->arena, args, count * sizeof(Value *));
+    instr->args = arena_copy(fn->unit->arena, args, count * sizeof(IrValue *));
     instr->arg_count = count;
     instr->op = IR_PTX;
     instr->form = form;
 }
 
 /* The half-width value that `value` extends; NULL if there is none. */
-static Value *narrow_source(const Function *fn, Value *value, bool is_signed)
+static IrValue *narrow_source(const IrFunction *fn, IrValue *value, bool is_signed)
 {
-    const Instr *resize = ir_defined_by(value, IR_RESIZE);
+    const IrInstr *resize = ir_defined_by(value, IR_RESIZE);
     unsigned half = value->bits / 2;
 
     if (ir_is_constant(value)) {
@@ -25,16 +25,16 @@ static Value *narrow_source(const Function *fn, Value *value, bool is_signed)
     return resize && resize->is_signed == is_signed && resize->args[0]->bits == half ? resize->args[0] : NULL;
 }
 
-static void select_wide_product(Function *fn, Instr *instr)
+static void select_wide_product(IrFunction *fn, IrInstr *instr)
 {
-    Value *right = instr->args[1];
+    IrValue *right = instr->args[1];
 
     if (instr->op == IR_SHL && (!ir_is_constant(right) || right->constant > 30))
         return;
     if (instr->op == IR_SHL)
         right = ir_constant(fn, 64, UINT64_C(1) << right->constant);
     for (int is_signed = 0; is_signed < 2; is_signed++) {
-        Value *args[] = {narrow_source(fn, instr->args[0], is_signed), narrow_source(fn, right, is_signed)};
+        IrValue *args[] = {narrow_source(fn, instr->args[0], is_signed), narrow_source(fn, right, is_signed)};
 
         if (args[0] && args[1]) {
             become(fn, instr, unit_form(fn->unit, "mul.wide.%c32", is_signed ? 's' : 'u'), 2, args);
@@ -43,28 +43,28 @@ static void select_wide_product(Function *fn, Instr *instr)
     }
 }
 
-static void select_multiply_add(Function *fn, Instr *add, const UseList *uses)
+static void select_multiply_add(IrFunction *fn, IrInstr *add, const UseList *uses)
 {
     for (unsigned i = 0; i < 2 && add->op == IR_ADD; i++) {
-        const Instr *mul = ir_defined_by(add->args[i], IR_MUL);
+        const IrInstr *mul = ir_defined_by(add->args[i], IR_MUL);
 
         if (mul && mul->block == add->block && uses[add->args[i]->id].count == 1)
             become(fn, add, unit_form(fn->unit, "mad.lo.s%u", add->results[0]->bits), 3,
-                   (Value *[]){mul->args[0], mul->args[1], add->args[!i]});
+                   (IrValue *[]){mul->args[0], mul->args[1], add->args[!i]});
     }
 }
 
 /* PTX has no selp.pred. */
-static void expand_predicate_select(Function *fn, Instr *select)
+static void expand_predicate_select(IrFunction *fn, IrInstr *select)
 {
     Builder b = build_before(fn, select);
-    Value *then = build_binary(&b, IR_AND, false, select->args[0], select->args[1]);
-    Value *otherwise = build_binary(&b, IR_AND, false, build_with(&b, IR_XOR, select->args[0], 1), select->args[2]);
+    IrValue *then = build_binary(&b, IR_AND, false, select->args[0], select->args[1]);
+    IrValue *otherwise = build_binary(&b, IR_AND, false, build_with(&b, IR_XOR, select->args[0], 1), select->args[2]);
 
     ir_replace(select, build_binary(&b, IR_OR, false, then, otherwise));
 }
 
-static const PtxForm *plain_form(Unit *unit, const Instr *instr)
+static const PtxForm *plain_form(IrUnit *unit, const IrInstr *instr)
 {
     unsigned bits = instr->args[0]->bits;
     const char *name = ir_op_name(instr->op);
@@ -98,16 +98,16 @@ static const PtxForm *plain_form(Unit *unit, const Instr *instr)
     }
 }
 
-static void select_plain(Function *fn, Instr *instr)
+static void select_plain(IrFunction *fn, IrInstr *instr)
 {
-    Unit *unit = fn->unit;
-    Value **args = instr->args;
+    IrUnit *unit = fn->unit;
+    IrValue **args = instr->args;
     unsigned bits = instr->results[0]->bits;
 
     if (instr->op == IR_SELECT)
-        become(fn, instr, unit_form(unit, "selp.b%u", bits), 3, (Value *[]){args[1], args[2], args[0]});
+        become(fn, instr, unit_form(unit, "selp.b%u", bits), 3, (IrValue *[]){args[1], args[2], args[0]});
     else if (instr->op == IR_INSERT)
-        become(fn, instr, unit_form(unit, "bfi.b%u", bits), 4, (Value *[]){args[1], args[0], args[2], args[3]});
+        become(fn, instr, unit_form(unit, "bfi.b%u", bits), 4, (IrValue *[]){args[1], args[0], args[2], args[3]});
     else if (instr->op == IR_XOR && ir_equals(args[1], UINT64_MAX))
         become(fn, instr, bits == 1 ? unit_form(unit, "not.pred") : unit_form(unit, "not.b%u", bits), 1, args);
     else if (instr->op == IR_SUB && ir_equals(args[0], 0))
@@ -116,25 +116,25 @@ static void select_plain(Function *fn, Instr *instr)
         become(fn, instr,
                unit_form(unit, "setp.%s.%c%u", instr->op == IR_LT ? "gt" : "ge", instr->is_signed ? 's' : 'u',
                          args[0]->bits),
-               2, (Value *[]){args[1], args[0]});
+               2, (IrValue *[]){args[1], args[0]});
     else if (instr->op != IR_PACK)
         become(fn, instr, plain_form(unit, instr), instr->arg_count, args);
 }
 
 /* Takes each variable's address once, at the entry: a mov in a loop counts against it when ptxas decides to unroll. */
-static void hoist_addresses(Function *fn, Arena *arena)
+static void hoist_addresses(IrFunction *fn, Arena *arena)
 {
-    Value **taken = ARENA_ARRAY(arena, Value *, 2 * (size_t)fn->unit->variable_count);
+    IrValue **taken = ARENA_ARRAY(arena, IrValue *, 2 * (size_t)fn->unit->variable_count);
     Builder entry = build_before(fn, fn->blocks.items[0]->first);
 
     FOR_ALL_INSTRS (instr, fn) {
         for (unsigned i = 0; i < instr->arg_count && !instr->source && instr->block->loop; i++) {
-            Value *symbol = instr->args[i];
+            IrValue *symbol = instr->args[i];
 
             if (!symbol->variable || (ir_is_access(instr) && i == 0))
                 continue;
 
-            Value **address = &taken[2 * symbol->variable->id + (symbol->bits == 64)];
+            IrValue **address = &taken[2 * symbol->variable->id + (symbol->bits == 64)];
             if (!*address)
                 *address = build_ptx(&entry, unit_form(fn->unit, "mov.u%u", symbol->bits), symbol->bits, 1, &symbol);
             instr->args[i] = *address;
@@ -142,9 +142,9 @@ static void hoist_addresses(Function *fn, Arena *arena)
     }
 }
 
-Function *emit_select(const Function *fn)
+IrFunction *emit_select(const IrFunction *fn)
 {
-    Function *copy = ir_clone(fn);
+    IrFunction *copy = ir_clone(fn);
     Arena *arena = arena_new();
     const UseList *uses = uses_find(arena, copy);
 

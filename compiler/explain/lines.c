@@ -20,7 +20,7 @@ static void raise_line(json_t *files, const char *path, unsigned line, unsigned 
 
 static json_t *measure(Arena *arena, const PtxModule *module, const PtxFunction *kernel)
 {
-    Function *fn = ir_import(unit_new(arena, module), kernel);
+    IrFunction *fn = ir_import(unit_new(arena, module), kernel);
     json_t *files = json_object();
 
     simplify(fn);

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-Builder build_before(Function *fn, Instr *instr)
+Builder build_before(IrFunction *fn, IrInstr *instr)
 {
     Builder b = {fn, instr->block, instr, instr->loc, instr->line};
 
@@ -12,7 +12,7 @@ Builder build_before(Function *fn, Instr *instr)
     return b;
 }
 
-Builder build_after(Function *fn, Instr *instr)
+Builder build_after(IrFunction *fn, IrInstr *instr)
 {
     Builder b = build_before(fn, instr->next);
 
@@ -21,7 +21,7 @@ Builder build_after(Function *fn, Instr *instr)
     return b;
 }
 
-void build_place(Builder *b, Instr *instr)
+void build_place(Builder *b, IrInstr *instr)
 {
     instr->loc = b->loc;
     instr->line = b->line;
@@ -29,9 +29,9 @@ void build_place(Builder *b, Instr *instr)
     ir_insert(b->block, b->before, instr);
 }
 
-Instr *build_instr(Builder *b, IrOp op, unsigned bits, unsigned arg_count, Value *const *args)
+IrInstr *build_instr(Builder *b, IrOp op, unsigned bits, unsigned arg_count, IrValue *const *args)
 {
-    Instr *instr = ir_new_instr(b->fn, op, arg_count, bits != 0);
+    IrInstr *instr = ir_new_instr(b->fn, op, arg_count, bits != 0);
 
     for (unsigned i = 0; i < arg_count; i++)
         instr->args[i] = args[i];
@@ -41,47 +41,47 @@ Instr *build_instr(Builder *b, IrOp op, unsigned bits, unsigned arg_count, Value
     return instr;
 }
 
-Value *build_binary(Builder *b, IrOp op, bool is_signed, Value *left, Value *right)
+IrValue *build_binary(Builder *b, IrOp op, bool is_signed, IrValue *left, IrValue *right)
 {
-    Instr *instr = build_instr(b, op, ir_is_compare(op) ? 1 : left->bits, 2, (Value *[]){left, right});
+    IrInstr *instr = build_instr(b, op, ir_is_compare(op) ? 1 : left->bits, 2, (IrValue *[]){left, right});
 
     instr->is_signed = is_signed && ((op >= IR_MULHI && op <= IR_MAX) || op == IR_SHR || op == IR_LT || op == IR_LE);
     return instr->results[0];
 }
 
-Value *build_with(Builder *b, IrOp op, Value *left, uint64_t right)
+IrValue *build_with(Builder *b, IrOp op, IrValue *left, uint64_t right)
 {
     return build_binary(b, op, false, left, ir_constant(b->fn, op == IR_SHL || op == IR_SHR ? 32 : left->bits, right));
 }
 
-Value *build_resize(Builder *b, Value *value, unsigned bits, bool is_signed)
+IrValue *build_resize(Builder *b, IrValue *value, unsigned bits, bool is_signed)
 {
     if (value->bits == bits)
         return value;
 
-    Instr *instr = build_instr(b, IR_RESIZE, bits, 1, &value);
+    IrInstr *instr = build_instr(b, IR_RESIZE, bits, 1, &value);
     instr->is_signed = is_signed && bits > value->bits;
     return instr->results[0];
 }
 
-Value *build_select(Builder *b, Value *condition, Value *then, Value *otherwise)
+IrValue *build_select(Builder *b, IrValue *condition, IrValue *then, IrValue *otherwise)
 {
-    return build_instr(b, IR_SELECT, then->bits, 3, (Value *[]){condition, then, otherwise})->results[0];
+    return build_instr(b, IR_SELECT, then->bits, 3, (IrValue *[]){condition, then, otherwise})->results[0];
 }
 
-Value *build_pack(Builder *b, Value *low, Value *high)
+IrValue *build_pack(Builder *b, IrValue *low, IrValue *high)
 {
-    return build_instr(b, IR_PACK, 2 * low->bits, 2, (Value *[]){low, high})->results[0];
+    return build_instr(b, IR_PACK, 2 * low->bits, 2, (IrValue *[]){low, high})->results[0];
 }
 
-Value *build_field(Builder *b, Value *value, unsigned position, unsigned length, unsigned bits, bool is_signed)
+IrValue *build_field(Builder *b, IrValue *value, unsigned position, unsigned length, unsigned bits, bool is_signed)
 {
     if (length >= 32) {
         value = build_resize(b, position ? build_with(b, IR_SHR, value, position) : value, length, false);
         return build_resize(b, value, bits, is_signed);
     }
     value = build_resize(b, value, MAX(value->bits, 32), false);
-    Value *args[] = {value, ir_constant(b->fn, 32, position), ir_constant(b->fn, 32, length)};
+    IrValue *args[] = {value, ir_constant(b->fn, 32, position), ir_constant(b->fn, 32, length)};
     value = build_resize(b, build_instr(b, IR_EXTRACT, value->bits, 3, args)->results[0], bits, false);
     if (!is_signed || length == bits)
         return value;
@@ -89,24 +89,24 @@ Value *build_field(Builder *b, Value *value, unsigned position, unsigned length,
                         ir_constant(b->fn, 32, bits - length));
 }
 
-Value *build_insert(Builder *b, Value *word, Value *field, unsigned position, unsigned length)
+IrValue *build_insert(Builder *b, IrValue *word, IrValue *field, unsigned position, unsigned length)
 {
-    Value *args[] = {word, field, ir_constant(b->fn, 32, position), ir_constant(b->fn, 32, length)};
+    IrValue *args[] = {word, field, ir_constant(b->fn, 32, position), ir_constant(b->fn, 32, length)};
 
     return build_instr(b, IR_INSERT, word->bits, 4, args)->results[0];
 }
 
-Value *build_special(Builder *b, PtxSpecial special)
+IrValue *build_special(Builder *b, PtxSpecial special)
 {
-    Instr *instr = build_instr(b, IR_SPECIAL, 32, 0, NULL);
+    IrInstr *instr = build_instr(b, IR_SPECIAL, 32, 0, NULL);
 
     instr->index = special;
     return instr->results[0];
 }
 
-Value *build_ptx(Builder *b, const PtxForm *form, unsigned bits, unsigned arg_count, Value *const *args)
+IrValue *build_ptx(Builder *b, const PtxForm *form, unsigned bits, unsigned arg_count, IrValue *const *args)
 {
-    Instr *instr = build_instr(b, IR_PTX, bits, arg_count, args);
+    IrInstr *instr = build_instr(b, IR_PTX, bits, arg_count, args);
 
     instr->form = form;
     instr->effects = form->properties & ~PTX_DEST;
@@ -126,7 +126,7 @@ unsigned build_access_effects(const PtxForm *form)
     return form->op == OP_LD && (form->space == SPACE_CONST || ptx_has(form, MOD_NC)) ? 0 : effects;
 }
 
-static Instr *build_access(Builder *b, Instr *instr, const PtxForm *form, Value *address, int64_t offset)
+static IrInstr *build_access(Builder *b, IrInstr *instr, const PtxForm *form, IrValue *address, int64_t offset)
 {
     instr->form = form;
     instr->args[0] = address;
@@ -137,9 +137,9 @@ static Instr *build_access(Builder *b, Instr *instr, const PtxForm *form, Value 
     return instr;
 }
 
-Instr *build_load(Builder *b, const PtxForm *form, Value *address, int64_t offset, unsigned bits)
+IrInstr *build_load(Builder *b, const PtxForm *form, IrValue *address, int64_t offset, unsigned bits)
 {
-    Instr *instr = build_access(b, ir_new_instr(b->fn, IR_LOAD, 1, form->vector), form, address, offset);
+    IrInstr *instr = build_access(b, ir_new_instr(b->fn, IR_LOAD, 1, form->vector), form, address, offset);
 
     for (unsigned i = 0; i < form->vector; i++)
         ir_new_result(b->fn, instr, i, bits);
@@ -150,34 +150,34 @@ Instr *build_load(Builder *b, const PtxForm *form, Value *address, int64_t offse
     return instr;
 }
 
-Instr *build_store(Builder *b, const PtxForm *form, Value *address, int64_t offset, Value *const *values)
+IrInstr *build_store(Builder *b, const PtxForm *form, IrValue *address, int64_t offset, IrValue *const *values)
 {
-    Instr *instr = build_access(b, ir_new_instr(b->fn, IR_STORE, 1 + form->vector, 0), form, address, offset);
+    IrInstr *instr = build_access(b, ir_new_instr(b->fn, IR_STORE, 1 + form->vector, 0), form, address, offset);
 
-    memcpy(instr->args + 1, values, form->vector * sizeof(Value *));
+    memcpy(instr->args + 1, values, form->vector * sizeof(IrValue *));
     return instr;
 }
 
-void build_element_access(Builder *b, Instr *access, unsigned element, const char *space, Value *address,
+void build_element_access(Builder *b, IrInstr *access, unsigned element, const char *space, IrValue *address,
                           int64_t offset, unsigned high_word)
 {
     bool loads = access->op == IR_LOAD, is_split = high_word && ir_element_bytes(access) == 8;
     const PtxForm *form = unit_form(b->fn->unit, "%s%s.%s", loads ? "ld" : "st", space,
                                     is_split ? "b32" : ptx_type_name(access->form->types[0]));
-    Value *whole = loads ? access->results[element] : access->args[1 + element], *halves[2] = {0};
+    IrValue *whole = loads ? access->results[element] : access->args[1 + element], *halves[2] = {0};
 
     for (unsigned half = 0; half <= is_split; half++, offset += high_word) {
         if (loads)
             halves[half] = build_load(b, form, address, offset, is_split ? 32 : whole->bits)->results[0];
         else
             build_store(b, form, address, offset,
-                        (Value *[]){is_split ? build_field(b, whole, 32 * half, 32, 32, false) : whole});
+                        (IrValue *[]){is_split ? build_field(b, whole, 32 * half, 32, 32, false) : whole});
     }
     if (loads)
         whole->replacement = is_split ? build_pack(b, halves[0], halves[1]) : halves[0];
 }
 
-void build_relocation(Function *fn, const PtxVariable *from, PtxVariable *to, int64_t offset)
+void build_relocation(IrFunction *fn, const PtxVariable *from, PtxVariable *to, int64_t offset)
 {
     FOR_ALL_INSTRS (instr, fn) {
         for (unsigned i = 0; i < instr->arg_count; i++) {

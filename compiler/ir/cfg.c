@@ -3,9 +3,9 @@
 
 #include <assert.h>
 
-Block *cfg_new_block(Function *fn, unsigned rank)
+IrBlock *cfg_new_block(IrFunction *fn, unsigned rank)
 {
-    Block *block = ARENA_NEW(fn->unit->arena, Block);
+    IrBlock *block = ARENA_NEW(fn->unit->arena, IrBlock);
 
     block->id = (unsigned)fn->blocks.count;
     block->rank = rank;
@@ -13,24 +13,24 @@ Block *cfg_new_block(Function *fn, unsigned rank)
     return block;
 }
 
-Block *cfg_new_like(Function *fn, const Block *model)
+IrBlock *cfg_new_like(IrFunction *fn, const IrBlock *model)
 {
-    Block *block = cfg_new_block(fn, model->rank);
+    IrBlock *block = cfg_new_block(fn, model->rank);
 
     block->no_unroll = model->no_unroll;
     block->is_guard = model->is_guard;
     return block;
 }
 
-void cfg_add_edge(Function *fn, Block *from, Block *to)
+void cfg_add_edge(IrFunction *fn, IrBlock *from, IrBlock *to)
 {
     VEC_PUSH(fn->unit->arena, from->succs, to);
     VEC_PUSH(fn->unit->arena, to->preds, from);
 }
 
-static void add_jump(Function *fn, Block *block)
+static void add_jump(IrFunction *fn, IrBlock *block)
 {
-    Instr *jump = ir_new_instr(fn, IR_JUMP, 0, 0);
+    IrInstr *jump = ir_new_instr(fn, IR_JUMP, 0, 0);
 
     if (block->last) {
         jump->loc = block->last->loc;
@@ -39,13 +39,13 @@ static void add_jump(Function *fn, Block *block)
     ir_insert(block, NULL, jump);
 }
 
-void cfg_end_with_jump(Function *fn, Block *from, Block *to)
+void cfg_end_with_jump(IrFunction *fn, IrBlock *from, IrBlock *to)
 {
     add_jump(fn, from);
     cfg_add_edge(fn, from, to);
 }
 
-unsigned cfg_index_of(const Blocks *list, const Block *block)
+unsigned cfg_index_of(const IrBlocks *list, const IrBlock *block)
 {
     unsigned i = 0;
 
@@ -54,7 +54,7 @@ unsigned cfg_index_of(const Blocks *list, const Block *block)
     return i;
 }
 
-void cfg_forget_pred(Block *block, const Block *pred)
+void cfg_forget_pred(IrBlock *block, const IrBlock *pred)
 {
     unsigned index = cfg_index_of(&block->preds, pred);
 
@@ -64,20 +64,20 @@ void cfg_forget_pred(Block *block, const Block *pred)
         phi->args[index] = phi->args[--phi->arg_count];
 }
 
-void cfg_keep_only(Block *from, const Block *kept)
+void cfg_keep_only(IrBlock *from, const IrBlock *kept)
 {
     FOR_EACH_IN (succ, from->succs)
         if (succ != kept)
             cfg_forget_pred(succ, from);
-    from->succs.items[0] = (Block *)kept;
+    from->succs.items[0] = (IrBlock *)kept;
     from->succs.count = 1;
     from->last->op = IR_JUMP;
     from->last->arg_count = 0;
 }
 
-Block *cfg_split_edge(Function *fn, Block *from, Block *to)
+IrBlock *cfg_split_edge(IrFunction *fn, IrBlock *from, IrBlock *to)
 {
-    Block *middle = cfg_new_block(fn, MAX(from->rank, to->rank));
+    IrBlock *middle = cfg_new_block(fn, MAX(from->rank, to->rank));
 
     add_jump(fn, middle);
     from->succs.items[cfg_index_of(&from->succs, to)] = middle;
@@ -87,32 +87,32 @@ Block *cfg_split_edge(Function *fn, Block *from, Block *to)
     return middle;
 }
 
-static void move_tail(Instr *first, Block *to)
+static void move_tail(IrInstr *first, IrBlock *to)
 {
-    Block *from = first->block;
+    IrBlock *from = first->block;
 
-    for (Instr *next; first; first = next) {
+    for (IrInstr *next; first; first = next) {
         next = first->next;
         ir_remove(first);
         ir_insert(to, NULL, first);
     }
     to->succs = from->succs;
-    from->succs = (Blocks){0};
+    from->succs = (IrBlocks){0};
     FOR_EACH_IN (succ, to->succs)
         succ->preds.items[cfg_index_of(&succ->preds, from)] = to;
 }
 
-Block *cfg_split_block(Function *fn, Instr *first)
+IrBlock *cfg_split_block(IrFunction *fn, IrInstr *first)
 {
-    Block *rest = cfg_new_block(fn, first->block->rank);
+    IrBlock *rest = cfg_new_block(fn, first->block->rank);
 
     move_tail(first, rest);
     return rest;
 }
 
-void cfg_merge_into_pred(Block *block)
+void cfg_merge_into_pred(IrBlock *block)
 {
-    Block *pred = block->preds.items[0];
+    IrBlock *pred = block->preds.items[0];
 
     FOR_EACH_PHI (phi, block)
         ir_replace(phi, phi->args[0]);
@@ -122,23 +122,23 @@ void cfg_merge_into_pred(Block *block)
     block->preds.count = 0;
 }
 
-bool loop_contains(const Loop *loop, const Block *block)
+bool loop_contains(const IrLoop *loop, const IrBlock *block)
 {
-    const Loop *inner = block->loop;
+    const IrLoop *inner = block->loop;
 
     while (inner && inner->depth > loop->depth)
         inner = inner->parent;
     return inner == loop;
 }
 
-bool loop_defines(const Loop *loop, const Value *value)
+bool loop_defines(const IrLoop *loop, const IrValue *value)
 {
     return value->def && loop_contains(loop, value->def->block);
 }
 
-Block **cfg_tree_order(const Function *fn, Arena *arena)
+IrBlock **cfg_tree_order(const IrFunction *fn, Arena *arena)
 {
-    Block **order = ARENA_ARRAY(arena, Block *, fn->blocks.count);
+    IrBlock **order = ARENA_ARRAY(arena, IrBlock *, fn->blocks.count);
 
     FOR_EACH_IN (block, fn->blocks)
         order[block->tree_begin] = block;

@@ -2,7 +2,7 @@
 #include "compiler/ir/cfg.h"
 
 /* The lists are shared until one side grows them. */
-static Assumptions share(Assumptions assumed)
+static IrAssumptions share(IrAssumptions assumed)
 {
     assumed.buffers.capacity = assumed.buffers.count;
     assumed.tables.capacity = assumed.tables.count;
@@ -10,29 +10,29 @@ static Assumptions share(Assumptions assumed)
     return assumed;
 }
 
-static Blocks map_blocks(const Function *copy, const Blocks *list)
+static IrBlocks map_blocks(const IrFunction *copy, const IrBlocks *list)
 {
-    Blocks mapped = {ARENA_ARRAY(copy->unit->arena, Block *, list->count), list->count, list->count};
+    IrBlocks mapped = {ARENA_ARRAY(copy->unit->arena, IrBlock *, list->count), list->count, list->count};
 
     for (size_t i = 0; i < list->count; i++)
         mapped.items[i] = copy->blocks.items[list->items[i]->id];
     return mapped;
 }
 
-Function *ir_clone(const Function *fn)
+IrFunction *ir_clone(const IrFunction *fn)
 {
-    Function *copy = ARENA_NEW(fn->unit->arena, Function);
-    Value **values = memory_new(fn->value_count, sizeof(Value *));
+    IrFunction *copy = ARENA_NEW(fn->unit->arena, IrFunction);
+    IrValue **values = memory_new(fn->value_count, sizeof(IrValue *));
 
-    *copy = (Function){.unit = fn->unit,
-                       .source = fn->source,
-                       .assumed = share(fn->assumed),
-                       .register_cap = fn->register_cap,
-                       .vendor_spilling = fn->vendor_spilling};
+    *copy = (IrFunction){.unit = fn->unit,
+                         .source = fn->source,
+                         .assumed = share(fn->assumed),
+                         .register_cap = fn->register_cap,
+                         .vendor_spilling = fn->vendor_spilling};
     FOR_EACH_IN (block, fn->blocks)
         cfg_new_like(copy, block);
     FOR_EACH_IN (twin, copy->blocks) {
-        const Block *block = fn->blocks.items[twin->id];
+        const IrBlock *block = fn->blocks.items[twin->id];
 
         twin->preds = map_blocks(copy, &block->preds);
         twin->succs = map_blocks(copy, &block->succs);

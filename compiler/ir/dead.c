@@ -1,7 +1,7 @@
 /* Dead-code removal by marking from the effects, so that dead cycles of phis go too. */
 #include "compiler/ir/ir.h"
 
-static bool is_needed(const Instr *instr, const bool *used)
+static bool is_needed(const IrInstr *instr, const bool *used)
 {
     for (unsigned i = 0; i < instr->result_count; i++)
         if (used[instr->results[i]->id])
@@ -9,20 +9,20 @@ static bool is_needed(const Instr *instr, const bool *used)
     return ir_has_effect(instr);
 }
 
-bool ir_remove_dead(Function *fn)
+bool ir_remove_dead(IrFunction *fn)
 {
     bool *used = memory_new(fn->value_count, sizeof(bool)), changed = false;
-    Instrs work = {0};
+    IrInstrs work = {0};
 
     FOR_ALL_INSTRS (instr, fn)
         if (ir_has_effect(instr))
             VEC_PUSH(NULL, work, instr);
     while (work.count) {
-        Instr *instr = work.items[--work.count];
+        IrInstr *instr = work.items[--work.count];
 
         ir_resolve_args(instr);
         for (unsigned i = 0; i < instr->arg_count; i++) {
-            const Value *arg = instr->args[i];
+            const IrValue *arg = instr->args[i];
 
             if (arg->def && !used[arg->id])
                 VEC_PUSH(NULL, work, arg->def);

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-static void dump_value(const Value *value, Text *out)
+static void dump_value(const IrValue *value, Text *out)
 {
     if (value->def)
         text_printf(out, "v%u", value->id);
@@ -14,7 +14,7 @@ static void dump_value(const Value *value, Text *out)
         text_add(out, value->variable ? value->variable->name : "undefined");
 }
 
-static void dump_instr(const Instr *instr, Text *out)
+static void dump_instr(const IrInstr *instr, Text *out)
 {
     text_add(out, "    ");
     for (unsigned i = 0; i < instr->result_count; i++)
@@ -37,7 +37,7 @@ static void dump_instr(const Instr *instr, Text *out)
     text_add(out, "\n");
 }
 
-void ir_dump(const Function *fn, Text *out)
+void ir_dump(const IrFunction *fn, Text *out)
 {
     text_printf(out, "kernel %s\n", fn->source->name);
     FOR_EACH_IN (block, fn->blocks) {

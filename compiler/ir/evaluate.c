@@ -1,7 +1,7 @@
 /* What the IR's integer arithmetic computes. */
 #include "compiler/ir/ir.h"
 
-static bool divide(const Instr *instr, __int128 a, __int128 b, uint64_t *result)
+static bool divide(const IrInstr *instr, __int128 a, __int128 b, uint64_t *result)
 {
     if (b == 0 || (instr->op == IR_REM && (a < 0 || b < 0)))
         return false;
@@ -10,7 +10,7 @@ static bool divide(const Instr *instr, __int128 a, __int128 b, uint64_t *result)
 }
 
 /* `a` and `b` are the first two arguments as the numbers that they stand for. */
-static uint64_t compute(const Instr *instr, __int128 a, __int128 b, const uint64_t *args)
+static uint64_t compute(const IrInstr *instr, __int128 a, __int128 b, const uint64_t *args)
 {
     unsigned bits = instr->args[0]->bits;
 
@@ -58,7 +58,7 @@ static uint64_t compute(const Instr *instr, __int128 a, __int128 b, const uint64
     }
 }
 
-bool ir_evaluate(const Instr *instr, const uint64_t *args, uint64_t *result)
+bool ir_evaluate(const IrInstr *instr, const uint64_t *args, uint64_t *result)
 {
     __int128 numbers[2] = {0};
 

@@ -8,7 +8,7 @@
 
 typedef struct {
     Builder b;
-    Block **labelled; /* by instruction */
+    IrBlock **labelled; /* by instruction */
 } Importer;
 
 static bool has_operands(const PtxInstr *instr, unsigned count, PtxOperandKind last)
@@ -48,23 +48,23 @@ const PtxInstr *ir_find_obstacle(const PtxFunction *source)
     return ir_find_malformed(source);
 }
 
-static Block *block_at(Importer *m, size_t index)
+static IrBlock *block_at(Importer *m, size_t index)
 {
     if (!m->labelled[index])
         m->labelled[index] = cfg_new_block(m->b.fn, 2 * (unsigned)index + 1);
     return m->labelled[index];
 }
 
-static void branch(Importer *m, const PtxOperand *guard, Block *taken, Block *not_taken)
+static void branch(Importer *m, const PtxOperand *guard, IrBlock *taken, IrBlock *not_taken)
 {
-    Value *condition = slots_get(&m->b, guard->reg);
+    IrValue *condition = slots_get(&m->b, guard->reg);
 
     build_instr(&m->b, IR_BRANCH, 0, 1, &condition);
     cfg_add_edge(m->b.fn, m->b.block, guard->negated ? not_taken : taken);
     cfg_add_edge(m->b.fn, m->b.block, guard->negated ? taken : not_taken);
 }
 
-static void jump(Importer *m, Block *to)
+static void jump(Importer *m, IrBlock *to)
 {
     build_instr(&m->b, IR_JUMP, 0, 0, NULL);
     cfg_add_edge(m->b.fn, m->b.block, to);
@@ -73,11 +73,11 @@ static void jump(Importer *m, Block *to)
 /* Each case gets a block of its own, as two may have one target. */
 static void import_switch(Importer *m, const PtxInstr *instr)
 {
-    Value *index = slots_get(&m->b, instr->operands[0].reg);
+    IrValue *index = slots_get(&m->b, instr->operands[0].reg);
 
     build_instr(&m->b, IR_SWITCH, 0, 1, &index);
     VEC_FOR_EACH (target, instr->operands[1].targets->items) {
-        Block *to = block_at(m, target->label->instr), *edge = cfg_new_block(m->b.fn, to->rank);
+        IrBlock *to = block_at(m, target->label->instr), *edge = cfg_new_block(m->b.fn, to->rank);
 
         cfg_add_edge(m->b.fn, m->b.block, edge);
         cfg_end_with_jump(m->b.fn, edge, to);
@@ -96,7 +96,7 @@ static void import_unguarded(Importer *m, const PtxInstr *instr)
         ir_import_instr(&m->b, instr);
 }
 
-static bool is_open(const Block *block)
+static bool is_open(const IrBlock *block)
 {
     return !block->last || block->last->op < IR_JUMP;
 }
@@ -117,7 +117,7 @@ static void import_statement(Importer *m, size_t index)
         return;
     }
     if (is_guarded) {
-        Block *guarded = cfg_new_block(m->b.fn, 2 * (unsigned)index + 2);
+        IrBlock *guarded = cfg_new_block(m->b.fn, 2 * (unsigned)index + 2);
 
         guarded->is_guard = true;
         branch(m, &instr.guard, guarded, block_at(m, index + 1));
@@ -126,12 +126,12 @@ static void import_statement(Importer *m, size_t index)
     import_unguarded(m, &m->b.fn->source->instrs.items[index]);
 }
 
-Function *ir_import(Unit *unit, const PtxFunction *source)
+IrFunction *ir_import(IrUnit *unit, const PtxFunction *source)
 {
-    Function *fn = ARENA_NEW(unit->arena, Function);
+    IrFunction *fn = ARENA_NEW(unit->arena, IrFunction);
 
-    *fn = (Function){.unit = unit, .source = source, .assumed.block = source->reqntid};
-    Importer m = {{.fn = fn, .block = cfg_new_block(fn, 0)}, memory_new(source->instrs.count + 1, sizeof(Block *))};
+    *fn = (IrFunction){.unit = unit, .source = source, .assumed.block = source->reqntid};
+    Importer m = {{.fn = fn, .block = cfg_new_block(fn, 0)}, memory_new(source->instrs.count + 1, sizeof(IrBlock *))};
     VEC_FOR_EACH (reg, source->registers)
         slots_new(fn, ptx_type_bits(reg->type));
     VEC_FOR_EACH (label, source->labels)

@@ -11,7 +11,7 @@ const PtxInstr *ir_find_malformed(const PtxFunction *source);
 const PtxInstr *ir_find_obstacle(const PtxFunction *source);
 
 /* `source` must have a body and nothing malformed. The result is refreshed. */
-Function *ir_import(Unit *unit, const PtxFunction *source);
+IrFunction *ir_import(IrUnit *unit, const PtxFunction *source);
 
 /* import_instr.c: translates one instruction, without its guard. PTX register N is slot N. */
 void ir_import_instr(Builder *b, const PtxInstr *instr);

@@ -46,7 +46,7 @@ static unsigned symbol_bits(const PtxVariable *variable)
 }
 
 /* The operand as a value of `type`, or of a wider register; NULL if it is nothing so simple. */
-static Value *read_wide(Builder *b, const PtxOperand *operand, PtxType type)
+static IrValue *read_wide(Builder *b, const PtxOperand *operand, PtxType type)
 {
     unsigned bits = ptx_type_bits(type);
 
@@ -59,7 +59,7 @@ static Value *read_wide(Builder *b, const PtxOperand *operand, PtxType type)
         return build_special(b, operand->special);
     if (operand->kind == OPERAND_VARIABLE && bits >= symbol_bits(operand->variable) &&
         ptx_type_class(operand->variable->type) != CLASS_HANDLE) {
-        Value *symbol = ir_symbol(b->fn, bits, operand->variable);
+        IrValue *symbol = ir_symbol(b->fn, bits, operand->variable);
 
         return operand->offset ? build_with(b, IR_ADD, symbol, (uint64_t)operand->offset) : symbol;
     }
@@ -67,7 +67,7 @@ static Value *read_wide(Builder *b, const PtxOperand *operand, PtxType type)
 }
 
 /* Reads the operands after the first, which must be as many as `types` has and exactly as wide. */
-static bool read_args(Builder *b, const PtxInstr *instr, unsigned count, const PtxType *types, Value **args)
+static bool read_args(Builder *b, const PtxInstr *instr, unsigned count, const PtxType *types, IrValue **args)
 {
     if (instr->operand_count != count + 1)
         return false;
@@ -79,13 +79,13 @@ static bool read_args(Builder *b, const PtxInstr *instr, unsigned count, const P
     return true;
 }
 
-static Value *import_product(Builder *b, const PtxInstr *instr)
+static IrValue *import_product(Builder *b, const PtxInstr *instr)
 {
     const PtxForm *form = instr->form;
     PtxType type = form->types[0];
     unsigned bits = ptx_type_bits(type);
     bool wide = ptx_has(form, MOD_WIDE), adds = form->op == OP_MAD;
-    Value *args[3];
+    IrValue *args[3];
 
     if (form->modifier_count != 1 || !(wide || ptx_has(form, MOD_LO) || ptx_has(form, MOD_HI)) ||
         (wide && bits == 64) ||
@@ -99,11 +99,11 @@ static Value *import_product(Builder *b, const PtxInstr *instr)
     for (unsigned i = 0; wide && i < 2; i++)
         args[i] = build_resize(b, args[i], 2 * bits, is_signed(type));
 
-    Value *product = build_binary(b, ptx_has(form, MOD_HI) ? IR_MULHI : IR_MUL, is_signed(type), args[0], args[1]);
+    IrValue *product = build_binary(b, ptx_has(form, MOD_HI) ? IR_MULHI : IR_MUL, is_signed(type), args[0], args[1]);
     return adds ? build_binary(b, IR_ADD, false, product, args[2]) : product;
 }
 
-static Value *import_compare(Builder *b, const PtxInstr *instr)
+static IrValue *import_compare(Builder *b, const PtxInstr *instr)
 {
     static const struct {
         PtxModifier modifier;
@@ -113,7 +113,7 @@ static Value *import_compare(Builder *b, const PtxInstr *instr)
                  {MOD_GT, IR_LT, 1, 0}, {MOD_GE, IR_LE, 1, 0}, {MOD_LO, IR_LT, 0, 1}, {MOD_LS, IR_LE, 0, 1},
                  {MOD_HI, IR_LT, 1, 1}, {MOD_HS, IR_LE, 1, 1}};
     PtxType type = instr->form->types[0];
-    Value *args[2];
+    IrValue *args[2];
 
     for (size_t i = 0; instr->form->modifier_count == 1 && i < COUNT_OF(tests); i++)
         if (ptx_has(instr->form, tests[i].modifier) && read_args(b, instr, 2, (PtxType[]){type, type}, args))
@@ -122,7 +122,7 @@ static Value *import_compare(Builder *b, const PtxInstr *instr)
     return NULL;
 }
 
-static Value *import_conversion(Builder *b, const PtxInstr *instr)
+static IrValue *import_conversion(Builder *b, const PtxInstr *instr)
 {
     PtxType to = instr->form->types[0], from = instr->form->types[1];
     unsigned bits = ptx_type_bits(to);
@@ -131,7 +131,7 @@ static Value *import_conversion(Builder *b, const PtxInstr *instr)
         ptx_type_bits(from) > 64)
         return NULL;
 
-    Value *value = read_wide(b, &instr->operands[1], from);
+    IrValue *value = read_wide(b, &instr->operands[1], from);
     if (!value || from == TYPE_S8)
         return NULL;
     if (ptx_type_bits(from) == 8)
@@ -139,26 +139,26 @@ static Value *import_conversion(Builder *b, const PtxInstr *instr)
     return build_resize(b, build_resize(b, value, ptx_type_bits(from), false), bits, is_signed(from));
 }
 
-static Value *import_field(Builder *b, const PtxInstr *instr)
+static IrValue *import_field(Builder *b, const PtxInstr *instr)
 {
     PtxType type = instr->form->types[0];
     unsigned count = instr->form->op == OP_BFE ? 3 : 4, bits = ptx_type_bits(type);
-    Value *args[4];
+    IrValue *args[4];
 
     if (is_signed(type) || bits < 32 ||
         !read_args(b, instr, count, (PtxType[]){type, count == 3 ? TYPE_U32 : type, TYPE_U32, TYPE_U32}, args))
         return NULL;
 
-    const Value *position = args[count - 2], *length = args[count - 1];
+    const IrValue *position = args[count - 2], *length = args[count - 1];
     if (!ir_is_constant(position) || !ir_is_constant(length) || !length->constant ||
         position->constant + length->constant > bits)
         return NULL;
     if (count == 3)
         return build_instr(b, IR_EXTRACT, bits, 3, args)->results[0];
-    return build_instr(b, IR_INSERT, bits, 4, (Value *[]){args[1], args[0], args[2], args[3]})->results[0];
+    return build_instr(b, IR_INSERT, bits, 4, (IrValue *[]){args[1], args[0], args[2], args[3]})->results[0];
 }
 
-static Value *import_binary(Builder *b, const PtxInstr *instr)
+static IrValue *import_binary(Builder *b, const PtxInstr *instr)
 {
     static const struct {
         PtxOpcode from;
@@ -167,7 +167,7 @@ static Value *import_binary(Builder *b, const PtxInstr *instr)
                {OP_MIN, IR_MIN}, {OP_MAX, IR_MAX}, {OP_AND, IR_AND}, {OP_OR, IR_OR},
                {OP_XOR, IR_XOR}, {OP_SHL, IR_SHL}, {OP_SHR, IR_SHR}};
     PtxType type = instr->form->types[0];
-    Value *args[2];
+    IrValue *args[2];
 
     for (size_t i = 0; i < COUNT_OF(ops); i++) {
         IrOp op = ops[i].to;
@@ -179,10 +179,10 @@ static Value *import_binary(Builder *b, const PtxInstr *instr)
     return NULL;
 }
 
-static Value *import_integer(Builder *b, const PtxInstr *instr)
+static IrValue *import_integer(Builder *b, const PtxInstr *instr)
 {
     const PtxForm *form = instr->form;
-    Value *arg;
+    IrValue *arg;
 
     if (form->types[0] == TYPE_PRED && form->op != OP_NOT)
         return form->modifier_count ? NULL : import_binary(b, instr);
@@ -191,7 +191,7 @@ static Value *import_integer(Builder *b, const PtxInstr *instr)
     if (form->op == OP_SETP)
         return import_compare(b, instr);
     if (form->op == OP_CVTA && read_args(b, instr, 1, form->types, &arg)) {
-        Instr *cvta = build_instr(b, IR_CVTA, arg->bits, 1, &arg);
+        IrInstr *cvta = build_instr(b, IR_CVTA, arg->bits, 1, &arg);
 
         cvta->form = form;
         return cvta->results[0];
@@ -215,7 +215,7 @@ static bool import_computation(Builder *b, const PtxInstr *instr)
     const PtxForm *form = instr->form;
     PtxType type = form->types[0];
     unsigned bits = instr->operand_count ? register_bits(b, &instr->operands[0]) : 0;
-    Value *args[3], *result = NULL;
+    IrValue *args[3], *result = NULL;
 
     if (!bits || form->vector != 1 || form->type_count != (form->op == OP_CVT ? 2 : 1))
         return false;
@@ -232,7 +232,7 @@ static bool import_computation(Builder *b, const PtxInstr *instr)
     return true;
 }
 
-static Value *read_address(Builder *b, const PtxForm *form, const PtxOperand *address)
+static IrValue *read_address(Builder *b, const PtxForm *form, const PtxOperand *address)
 {
     if (address->kind != OPERAND_ADDRESS)
         return NULL;
@@ -248,14 +248,14 @@ static bool import_access(Builder *b, const PtxInstr *instr)
     const PtxForm *form = instr->form;
     unsigned bits = ptx_type_bits(form->types[0]);
     bool loads = form->op == OP_LD;
-    Value *values[4];
+    IrValue *values[4];
 
     if ((!loads && form->op != OP_ST) || instr->operand_count != 2 || form->type_count != 1 || form->vector > 4 ||
         bits < 8 || bits > 64 || ptx_has(form, MOD_ASYNC) || ptx_has(form, MOD_UNKNOWN))
         return false;
 
     const PtxOperand *data = &instr->operands[!loads], *items = data->kind == OPERAND_VECTOR ? data->items : data;
-    Value *address = read_address(b, form, &instr->operands[loads]);
+    IrValue *address = read_address(b, form, &instr->operands[loads]);
     if (!address || (data->kind == OPERAND_VECTOR ? data->count : 1) != form->vector)
         return false;
     for (unsigned i = 0; i < form->vector; i++) {
@@ -267,7 +267,7 @@ static bool import_access(Builder *b, const PtxInstr *instr)
     if (!loads)
         return build_store(b, form, address, instr->operands[0].offset, values);
 
-    const Instr *load = build_load(b, form, address, instr->operands[1].offset, register_bits(b, items));
+    const IrInstr *load = build_load(b, form, address, instr->operands[1].offset, register_bits(b, items));
     for (unsigned i = 0; i < form->vector; i++)
         slots_set(b, items[i].reg, load->results[i]);
     return true;
@@ -280,7 +280,7 @@ bool ir_is_value_operand(const PtxForm *form, const PtxOperand *operand)
 }
 
 typedef struct {
-    Values args;
+    IrValues args;
     VEC(unsigned) written;
     uint64_t addresses;
     bool reads_changing_special;
@@ -315,7 +315,7 @@ static void import_verbatim(Builder *b, const PtxInstr *source)
     for (unsigned i = 0; i < source->operand_count; i++)
         collect(b, form, &source->operands[i], i == 0 && ptx_writes_first_operand(source), &leaves);
 
-    Instr *instr = ir_new_instr(b->fn, IR_PTX, (unsigned)leaves.args.count, (unsigned)leaves.written.count);
+    IrInstr *instr = ir_new_instr(b->fn, IR_PTX, (unsigned)leaves.args.count, (unsigned)leaves.written.count);
     instr->form = form;
     instr->source = source;
     instr->addresses = leaves.addresses;

@@ -21,15 +21,15 @@ bool ir_commutes(IrOp op)
     return ops[op].commutes;
 }
 
-Unit *unit_new(Arena *arena, const PtxModule *module)
+IrUnit *unit_new(Arena *arena, const PtxModule *module)
 {
-    Unit *unit = ARENA_NEW(arena, Unit);
+    IrUnit *unit = ARENA_NEW(arena, IrUnit);
 
-    *unit = (Unit){.arena = arena, .module = module, .variable_count = module->variable_count};
+    *unit = (IrUnit){.arena = arena, .module = module, .variable_count = module->variable_count};
     return unit;
 }
 
-const PtxForm *unit_form(Unit *unit, const char *format, ...)
+const PtxForm *unit_form(IrUnit *unit, const char *format, ...)
 {
     char spelling[320];
     va_list args;
@@ -46,7 +46,7 @@ const PtxForm *unit_form(Unit *unit, const char *format, ...)
     return form;
 }
 
-PtxVariable *unit_variable(Unit *unit, const char *name, PtxSpace space, uint64_t size, unsigned align)
+PtxVariable *unit_variable(IrUnit *unit, const char *name, PtxSpace space, uint64_t size, unsigned align)
 {
     PtxVariable *variable = ARENA_NEW(unit->arena, PtxVariable);
 
@@ -61,13 +61,13 @@ PtxVariable *unit_variable(Unit *unit, const char *name, PtxSpace space, uint64_
     return variable;
 }
 
-static Value **find_leaf(const Unit *unit, const Value *key)
+static IrValue **find_leaf(const IrUnit *unit, const IrValue *key)
 {
     uint64_t hash = (key->constant + (key->variable ? key->variable->id : 0) + key->bits) * 0x9E3779B97F4A7C15U;
 
     for (size_t i = (hash ^ hash >> 29) * 0xBF58476D1CE4E5B9U >> 40;; i++) {
-        Value **slot = &unit->leaves[i & (unit->leaf_capacity - 1)];
-        const Value *leaf = *slot;
+        IrValue **slot = &unit->leaves[i & (unit->leaf_capacity - 1)];
+        const IrValue *leaf = *slot;
 
         if (!leaf || (leaf->kind == key->kind && leaf->bits == key->bits && leaf->constant == key->constant &&
                       leaf->variable == key->variable))
@@ -75,20 +75,20 @@ static Value **find_leaf(const Unit *unit, const Value *key)
     }
 }
 
-static Value *intern(Unit *unit, Value key)
+static IrValue *intern(IrUnit *unit, IrValue key)
 {
     if (2 * unit->leaf_count >= unit->leaf_capacity) {
-        Value **old = unit->leaves;
+        IrValue **old = unit->leaves;
         size_t capacity = unit->leaf_capacity;
 
         unit->leaf_capacity = MAX(4 * capacity, 256);
-        unit->leaves = ARENA_ARRAY(unit->arena, Value *, unit->leaf_capacity);
+        unit->leaves = ARENA_ARRAY(unit->arena, IrValue *, unit->leaf_capacity);
         for (size_t i = 0; i < capacity; i++)
             if (old[i])
                 *find_leaf(unit, old[i]) = old[i];
     }
 
-    Value **slot = find_leaf(unit, &key);
+    IrValue **slot = find_leaf(unit, &key);
     if (!*slot) {
         *slot = arena_copy(unit->arena, &key, sizeof(key));
         unit->leaf_count++;
@@ -96,57 +96,57 @@ static Value *intern(Unit *unit, Value key)
     return *slot;
 }
 
-Value *ir_constant(const Function *fn, unsigned bits, uint64_t constant)
+IrValue *ir_constant(const IrFunction *fn, unsigned bits, uint64_t constant)
 {
-    return intern(fn->unit, (Value){.kind = VALUE_CONSTANT, .bits = bits, .constant = constant & low_mask(bits)});
+    return intern(fn->unit, (IrValue){.kind = VALUE_CONSTANT, .bits = bits, .constant = constant & low_mask(bits)});
 }
 
-Value *ir_symbol(const Function *fn, unsigned bits, PtxVariable *variable)
+IrValue *ir_symbol(const IrFunction *fn, unsigned bits, PtxVariable *variable)
 {
-    return intern(fn->unit, (Value){.kind = VALUE_SYMBOL, .bits = bits, .variable = variable});
+    return intern(fn->unit, (IrValue){.kind = VALUE_SYMBOL, .bits = bits, .variable = variable});
 }
 
-Value *ir_undefined(const Function *fn, unsigned bits)
+IrValue *ir_undefined(const IrFunction *fn, unsigned bits)
 {
-    return intern(fn->unit, (Value){.kind = VALUE_UNDEFINED, .bits = bits});
+    return intern(fn->unit, (IrValue){.kind = VALUE_UNDEFINED, .bits = bits});
 }
 
-Instr *ir_new_instr(Function *fn, IrOp op, unsigned arg_count, unsigned result_count)
+IrInstr *ir_new_instr(IrFunction *fn, IrOp op, unsigned arg_count, unsigned result_count)
 {
-    Instr *instr = arena_alloc(fn->unit->arena, 1, sizeof(Instr) + (arg_count + result_count) * sizeof(Value *));
+    IrInstr *instr = arena_alloc(fn->unit->arena, 1, sizeof(IrInstr) + (arg_count + result_count) * sizeof(IrValue *));
 
     instr->op = op;
     instr->arg_count = arg_count;
     instr->result_count = result_count;
-    instr->args = (Value **)(instr + 1);
+    instr->args = (IrValue **)(instr + 1);
     instr->results = instr->args + arg_count;
     return instr;
 }
 
-Value *ir_new_result(Function *fn, Instr *instr, unsigned index, unsigned bits)
+IrValue *ir_new_result(IrFunction *fn, IrInstr *instr, unsigned index, unsigned bits)
 {
-    Value *value = ARENA_NEW(fn->unit->arena, Value);
+    IrValue *value = ARENA_NEW(fn->unit->arena, IrValue);
 
-    *value = (Value){.kind = VALUE_RESULT, .bits = bits, .id = fn->value_count++, .def = instr};
+    *value = (IrValue){.kind = VALUE_RESULT, .bits = bits, .id = fn->value_count++, .def = instr};
     instr->results[index] = value;
     return value;
 }
 
-Instr *ir_copy_instr(Function *fn, const Instr *instr)
+IrInstr *ir_copy_instr(IrFunction *fn, const IrInstr *instr)
 {
-    Instr *copy = ir_new_instr(fn, instr->op, instr->arg_count, instr->result_count);
-    Value **args = copy->args, **results = copy->results;
+    IrInstr *copy = ir_new_instr(fn, instr->op, instr->arg_count, instr->result_count);
+    IrValue **args = copy->args, **results = copy->results;
 
     *copy = *instr;
     copy->args = args;
     copy->results = results;
-    memcpy(args, instr->args, instr->arg_count * sizeof(Value *));
+    memcpy(args, instr->args, instr->arg_count * sizeof(IrValue *));
     for (unsigned i = 0; i < instr->result_count; i++)
         ir_new_result(fn, copy, i, instr->results[i]->bits);
     return copy;
 }
 
-void ir_insert(Block *block, Instr *before, Instr *instr)
+void ir_insert(IrBlock *block, IrInstr *before, IrInstr *instr)
 {
     instr->block = block;
     instr->next = before;
@@ -155,33 +155,33 @@ void ir_insert(Block *block, Instr *before, Instr *instr)
     *(before ? &before->previous : &block->last) = instr;
 }
 
-void ir_remove(Instr *instr)
+void ir_remove(IrInstr *instr)
 {
     *(instr->previous ? &instr->previous->next : &instr->block->first) = instr->next;
     *(instr->next ? &instr->next->previous : &instr->block->last) = instr->previous;
     instr->block = NULL;
 }
 
-void ir_replace(Instr *instr, Value *value)
+void ir_replace(IrInstr *instr, IrValue *value)
 {
     instr->results[0]->replacement = value;
     ir_remove(instr);
 }
 
-Value *ir_resolve(Value *value)
+IrValue *ir_resolve(IrValue *value)
 {
-    Value *end = value;
+    IrValue *end = value;
 
     while (end->replacement)
         end = end->replacement;
-    for (Value *next; value != end; value = next) {
+    for (IrValue *next; value != end; value = next) {
         next = value->replacement;
         value->replacement = end;
     }
     return end;
 }
 
-void ir_resolve_args(Instr *instr)
+void ir_resolve_args(IrInstr *instr)
 {
     for (unsigned i = 0; i < instr->arg_count; i++)
         if (instr->args[i]->replacement)
@@ -196,27 +196,27 @@ bool ir_lists_variable(const PtxVariables *list, const PtxVariable *variable)
     return false;
 }
 
-bool ir_has_effect(const Instr *instr)
+bool ir_has_effect(const IrInstr *instr)
 {
     return instr->op >= IR_SET || (instr->effects & ~PTX_READS);
 }
 
-unsigned ir_element_bytes(const Instr *instr)
+unsigned ir_element_bytes(const IrInstr *instr)
 {
     return ptx_type_bits(instr->form->types[0]) / 8;
 }
 
-unsigned ir_access_bytes(const Instr *instr)
+unsigned ir_access_bytes(const IrInstr *instr)
 {
     return ir_element_bytes(instr) * instr->form->vector;
 }
 
-bool ir_is_plain_access(const Instr *instr)
+bool ir_is_plain_access(const IrInstr *instr)
 {
     return ir_is_access(instr) && instr->form->modifier_count == ptx_has(instr->form, MOD_NC);
 }
 
-bool ir_reads_constant_bank(const Instr *instr)
+bool ir_reads_constant_bank(const IrInstr *instr)
 {
     return instr->op == IR_LOAD && !instr->effects && instr->args[0]->variable && instr->form->space != SPACE_GLOBAL;
 }
@@ -233,7 +233,7 @@ bool ir_takes_float_constants(const PtxForm *form)
     return false;
 }
 
-PtxFunction *ir_callee(const Instr *instr)
+PtxFunction *ir_callee(const IrInstr *instr)
 {
     for (unsigned i = 0; ir_is_ptx(instr, OP_CALL) && i < instr->source->operand_count; i++)
         if (instr->source->operands[i].kind == OPERAND_FUNCTION)

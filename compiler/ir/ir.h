@@ -55,35 +55,35 @@
 typedef enum { IR_OPS(X) } IrOp;
 #undef X
 
-typedef struct Instr Instr;
-typedef struct Block Block;
-typedef struct Loop Loop;
+typedef struct IrInstr IrInstr;
+typedef struct IrBlock IrBlock;
+typedef struct IrLoop IrLoop;
 
 /* All but results are interned, so equal ones are the same pointer. */
-typedef struct Value {
+typedef struct IrValue {
     enum { VALUE_RESULT, VALUE_CONSTANT, VALUE_SYMBOL, VALUE_UNDEFINED } kind;
     unsigned bits;
     unsigned id; /* of a result: below the function's value_count; 0 for the others */
-    Instr *def;
+    IrInstr *def;
     uint64_t constant;     /* zero-extended */
     PtxVariable *variable; /* a symbol is its address, in its own space */
-    struct Value *replacement;
-} Value;
+    struct IrValue *replacement;
+} IrValue;
 
-typedef VEC(Value *) Values;
-typedef VEC(Instr *) Instrs;
-typedef VEC(Block *) Blocks;
+typedef VEC(IrValue *) IrValues;
+typedef VEC(IrInstr *) IrInstrs;
+typedef VEC(IrBlock *) IrBlocks;
 
-struct Instr {
+struct IrInstr {
     IrOp op;
     bool is_signed;
     bool input_varies; /* an approximate instruction whose input ptxas could not compute in the original */
     unsigned effects;  /* PTX_READS and its kin; 0 for a pure function of the arguments */
     unsigned arg_count, result_count;
-    Value **args;    /* LOAD: address. STORE: address, values. SELECT: condition, then, else. PHI: as the preds. */
-    Value **results; /* a load's may be wider than its type, and so may a store's values */
-    Block *block;
-    Instr *previous, *next;
+    IrValue **args;    /* LOAD: address. STORE: address, values. SELECT: condition, then, else. PHI: as the preds. */
+    IrValue **results; /* a load's may be wider than its type, and so may a store's values */
+    IrBlock *block;
+    IrInstr *previous, *next;
     unsigned position; /* rises through the function */
 
     const PtxForm *form;    /* CVTA, LOAD, STORE, PTX and LEAVE */
@@ -96,23 +96,23 @@ struct Instr {
     unsigned line; /* in the PTX */
 };
 
-struct Block {
+struct IrBlock {
     unsigned id;   /* its place in reverse postorder */
     unsigned rank; /* its place in the original text, which that order follows where it can */
-    Instr *first, *last;
-    Blocks preds, succs; /* no edge is there twice; a BRANCH takes succs[0] when true */
+    IrInstr *first, *last;
+    IrBlocks preds, succs; /* no edge is there twice; a BRANCH takes succs[0] when true */
     bool no_unroll;
     bool is_guard; /* it stands for a guarded instruction */
 
-    Block *dominator;
+    IrBlock *dominator;
     unsigned tree_begin, tree_end; /* the preorder numbers of the blocks that it dominates */
-    Loop *loop;                    /* the innermost; NULL outside any */
+    IrLoop *loop;                  /* the innermost; NULL outside any */
 };
 
-struct Loop {
-    Block *header;
-    Loop *parent;
-    Blocks blocks; /* in order, those of inner loops included */
+struct IrLoop {
+    IrBlock *header;
+    IrLoop *parent;
+    IrBlocks blocks; /* in order, those of inner loops included */
     unsigned id, depth;
     bool is_innermost;
 };
@@ -122,10 +122,10 @@ typedef struct {
     Arena *arena;
     const PtxModule *module;
     Names forms;
-    Value **leaves; /* a hash table */
+    IrValue **leaves; /* a hash table */
     size_t leaf_count, leaf_capacity;
     unsigned variable_count;
-} Unit;
+} IrUnit;
 
 /* What the code may take for granted. Its header lists all that the source did not say itself. */
 typedef struct {
@@ -134,87 +134,87 @@ typedef struct {
     bool unknown_pointers; /* some other parameter may point into one of those */
     PtxVariables tables;   /* variables that keep their initialisers */
     Strings notes;         /* the header's lines */
-} Assumptions;
+} IrAssumptions;
 
 typedef struct {
-    Unit *unit;
+    IrUnit *unit;
     const PtxFunction *source;
-    Blocks blocks;     /* the entry first */
-    VEC(Loop *) loops; /* outer ones first */
-    bool irreducible;  /* it has a cycle that is no loop */
+    IrBlocks blocks;     /* the entry first */
+    VEC(IrLoop *) loops; /* outer ones first */
+    bool irreducible;    /* it has a cycle that is no loop */
     unsigned value_count, instr_count;
     VEC(unsigned) slots; /* their widths */
 
-    Assumptions assumed;
+    IrAssumptions assumed;
     unsigned register_cap; /* a .maxnreg of the backend's choosing, or 0 */
     bool vendor_spilling;  /* .pragma "enable_smem_spilling" */
-} Function;
+} IrFunction;
 
 /* The instruction may be removed, and others put before it, on the way. */
-#define FOR_EACH_INSTR(instr, block)                                                                \
-    for (Instr *instr = (block)->first, *instr##_next; instr && (instr##_next = instr->next, true); \
+#define FOR_EACH_INSTR(instr, block)                                                                  \
+    for (IrInstr *instr = (block)->first, *instr##_next; instr && (instr##_next = instr->next, true); \
          instr = instr##_next)
 #define FOR_EACH_PHI(phi, block) \
     FOR_EACH_INSTR (phi, block)  \
         if (phi->op != IR_PHI)   \
             break;               \
         else
-#define FOR_EACH_IN(block, list)                                                                                    \
-    for (Block * block, **block##_at = (list).items, **block##_end = block##_at ? block##_at + (list).count : NULL; \
+#define FOR_EACH_IN(block, list)                                                                                      \
+    for (IrBlock * block, **block##_at = (list).items, **block##_end = block##_at ? block##_at + (list).count : NULL; \
          block##_at != block##_end && (block = *block##_at, true); block##_at++)
 /* `break` leaves only the current block. */
 #define FOR_ALL_INSTRS(instr, fn)             \
     FOR_EACH_IN (instr##_block, (fn)->blocks) \
         FOR_EACH_INSTR (instr, instr##_block)
 
-Unit *unit_new(Arena *arena, const PtxModule *module);
-const PtxForm *unit_form(Unit *unit, const char *format, ...) __attribute__((format(printf, 2, 3)));
+IrUnit *unit_new(Arena *arena, const PtxModule *module);
+const PtxForm *unit_form(IrUnit *unit, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* An array of bytes that belongs to whichever function uses it. */
-PtxVariable *unit_variable(Unit *unit, const char *name, PtxSpace space, uint64_t size, unsigned align);
+PtxVariable *unit_variable(IrUnit *unit, const char *name, PtxSpace space, uint64_t size, unsigned align);
 
-Value *ir_constant(const Function *fn, unsigned bits, uint64_t constant);
-Value *ir_symbol(const Function *fn, unsigned bits, PtxVariable *variable);
-Value *ir_undefined(const Function *fn, unsigned bits);
+IrValue *ir_constant(const IrFunction *fn, unsigned bits, uint64_t constant);
+IrValue *ir_symbol(const IrFunction *fn, unsigned bits, PtxVariable *variable);
+IrValue *ir_undefined(const IrFunction *fn, unsigned bits);
 
 /* In no block yet; the caller fills in the arguments and results. */
-Instr *ir_new_instr(Function *fn, IrOp op, unsigned arg_count, unsigned result_count);
-Value *ir_new_result(Function *fn, Instr *instr, unsigned index, unsigned bits);
+IrInstr *ir_new_instr(IrFunction *fn, IrOp op, unsigned arg_count, unsigned result_count);
+IrValue *ir_new_result(IrFunction *fn, IrInstr *instr, unsigned index, unsigned bits);
 
 /* With the same arguments and new results. */
-Instr *ir_copy_instr(Function *fn, const Instr *instr);
+IrInstr *ir_copy_instr(IrFunction *fn, const IrInstr *instr);
 
 /* A NULL `before` is the end of the block. */
-void ir_insert(Block *block, Instr *before, Instr *instr);
-void ir_remove(Instr *instr);
+void ir_insert(IrBlock *block, IrInstr *before, IrInstr *instr);
+void ir_remove(IrInstr *instr);
 
 /* Removes an instruction with one result, whose uses become uses of `value`. */
-void ir_replace(Instr *instr, Value *value);
-Value *ir_resolve(Value *value);
-void ir_resolve_args(Instr *instr);
+void ir_replace(IrInstr *instr, IrValue *value);
+IrValue *ir_resolve(IrValue *value);
+void ir_resolve_args(IrInstr *instr);
 
 const char *ir_op_name(IrOp op);
 bool ir_commutes(IrOp op);
 bool ir_lists_variable(const PtxVariables *list, const PtxVariable *variable);
 
 /* Whether it must stay even if nothing uses its results. */
-bool ir_has_effect(const Instr *instr);
+bool ir_has_effect(const IrInstr *instr);
 
 /* The bytes that a LOAD or STORE moves, and those of one element. */
-unsigned ir_access_bytes(const Instr *instr);
-unsigned ir_element_bytes(const Instr *instr);
+unsigned ir_access_bytes(const IrInstr *instr);
+unsigned ir_element_bytes(const IrInstr *instr);
 
 /* A LOAD or STORE with no qualifier but .nc. */
-bool ir_is_plain_access(const Instr *instr);
+bool ir_is_plain_access(const IrInstr *instr);
 
 /* A load of a parameter or a constant at a fixed address, which the machine has as an operand. */
-bool ir_reads_constant_bank(const Instr *instr);
+bool ir_reads_constant_bank(const IrInstr *instr);
 
 /* A float instruction that takes constants as immediates. */
 bool ir_takes_float_constants(const PtxForm *form);
 
 /* The callee of a direct call; NULL for anything else. */
-PtxFunction *ir_callee(const Instr *instr);
+PtxFunction *ir_callee(const IrInstr *instr);
 
 static inline uint64_t low_mask(unsigned bits)
 {
@@ -233,23 +233,23 @@ static inline uint64_t align_up(uint64_t value, uint64_t unit)
     return (value + unit - 1) / unit * unit;
 }
 
-static inline bool ir_is_constant(const Value *value)
+static inline bool ir_is_constant(const IrValue *value)
 {
     return value->kind == VALUE_CONSTANT;
 }
 
-static inline bool ir_equals(const Value *value, uint64_t constant)
+static inline bool ir_equals(const IrValue *value, uint64_t constant)
 {
     return value->kind == VALUE_CONSTANT && value->constant == (constant & low_mask(value->bits));
 }
 
 /* The instruction that defines the value, if it is an `op`. */
-static inline Instr *ir_defined_by(const Value *value, IrOp op)
+static inline IrInstr *ir_defined_by(const IrValue *value, IrOp op)
 {
     return value->def && value->def->op == op ? value->def : NULL;
 }
 
-static inline bool ir_is_ptx(const Instr *instr, PtxOpcode op)
+static inline bool ir_is_ptx(const IrInstr *instr, PtxOpcode op)
 {
     return instr && instr->op == IR_PTX && instr->form->op == op;
 }
@@ -265,24 +265,24 @@ static inline bool ir_is_arithmetic(IrOp op)
     return op <= IR_PACK;
 }
 
-static inline bool ir_is_access(const Instr *instr)
+static inline bool ir_is_access(const IrInstr *instr)
 {
     return instr->op == IR_LOAD || instr->op == IR_STORE;
 }
 
 /* evaluate.c: the result of arithmetic on zero-extended arguments. False where PTX leaves it open. */
-bool ir_evaluate(const Instr *instr, const uint64_t *args, uint64_t *result);
+bool ir_evaluate(const IrInstr *instr, const uint64_t *args, uint64_t *result);
 
 /* dead.c: removes what no effect depends on. It leaves the numbering as it is. */
-bool ir_remove_dead(Function *fn);
+bool ir_remove_dead(IrFunction *fn);
 
 /* clone.c: a refreshed copy of a refreshed function. */
-Function *ir_clone(const Function *fn);
+IrFunction *ir_clone(const IrFunction *fn);
 
 /* validate.c: NULL if a refreshed function keeps every invariant, else the first that it breaks. */
-const char *ir_validate(const Function *fn);
+const char *ir_validate(const IrFunction *fn);
 
 /* dump.c: the SSA form, for people. */
-void ir_dump(const Function *fn, Text *out);
+void ir_dump(const IrFunction *fn, Text *out);
 
 #endif

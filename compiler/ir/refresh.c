@@ -7,9 +7,9 @@
 #define UNSEEN UINT_MAX
 
 /* Going to the latest successor first makes reverse postorder follow the original text. */
-static Block *latest_unseen_succ(const Block *block)
+static IrBlock *latest_unseen_succ(const IrBlock *block)
 {
-    Block *latest = NULL;
+    IrBlock *latest = NULL;
 
     FOR_EACH_IN (succ, block->succs)
         if (succ->id == UNSEEN && (!latest || succ->rank > latest->rank))
@@ -17,16 +17,16 @@ static Block *latest_unseen_succ(const Block *block)
     return latest;
 }
 
-static void order_blocks(Function *fn)
+static void order_blocks(IrFunction *fn)
 {
-    Blocks stack = {0}, finished = {0};
+    IrBlocks stack = {0}, finished = {0};
 
     FOR_EACH_IN (block, fn->blocks)
         block->id = UNSEEN;
     fn->blocks.items[0]->id = 0;
     VEC_PUSH(NULL, stack, fn->blocks.items[0]);
     while (stack.count) {
-        Block *next = latest_unseen_succ(stack.items[stack.count - 1]);
+        IrBlock *next = latest_unseen_succ(stack.items[stack.count - 1]);
 
         if (next) {
             next->id = 0;
@@ -41,7 +41,7 @@ static void order_blocks(Function *fn)
                 cfg_forget_pred(succ, block);
     fn->blocks.count = finished.count;
     for (unsigned i = 0; i < finished.count; i++) {
-        Block *block = fn->blocks.items[i] = finished.items[finished.count - 1 - i];
+        IrBlock *block = fn->blocks.items[i] = finished.items[finished.count - 1 - i];
 
         block->id = i;
         block->dominator = NULL;
@@ -52,7 +52,7 @@ static void order_blocks(Function *fn)
     VEC_FREE(finished);
 }
 
-static Block *common_dominator(Block *a, Block *b)
+static IrBlock *common_dominator(IrBlock *a, IrBlock *b)
 {
     while (a && b && a != b) {
         if (a->id > b->id)
@@ -63,12 +63,12 @@ static Block *common_dominator(Block *a, Block *b)
     return a ? a : b;
 }
 
-static void find_dominators(Function *fn)
+static void find_dominators(IrFunction *fn)
 {
     for (bool changed = true; changed;) {
         changed = false;
         FOR_EACH_IN (block, fn->blocks) {
-            Block *dominator = NULL;
+            IrBlock *dominator = NULL;
 
             FOR_EACH_IN (pred, block->preds)
                 if (pred->dominator || pred->id == 0)
@@ -80,7 +80,7 @@ static void find_dominators(Function *fn)
 }
 
 /* tree_end holds first the size of the subtree, then the next free number in it, and so at last its end. */
-static void number_tree(Function *fn)
+static void number_tree(IrFunction *fn)
 {
     for (size_t i = fn->blocks.count; i-- > 1;)
         fn->blocks.items[i]->dominator->tree_end += fn->blocks.items[i]->tree_end;
@@ -93,18 +93,18 @@ static void number_tree(Function *fn)
 }
 
 /* Outer loops come first, so an inner one takes its blocks over. */
-static void find_loop(Function *fn, Block *header, Blocks *work)
+static void find_loop(IrFunction *fn, IrBlock *header, IrBlocks *work)
 {
-    Loop *loop = ARENA_NEW(fn->unit->arena, Loop), *parent = header->loop;
+    IrLoop *loop = ARENA_NEW(fn->unit->arena, IrLoop), *parent = header->loop;
 
-    *loop = (Loop){header, parent, .id = (unsigned)fn->loops.count, .depth = parent ? parent->depth + 1 : 1,
-                   .is_innermost = true};
+    *loop = (IrLoop){header, parent, .id = (unsigned)fn->loops.count, .depth = parent ? parent->depth + 1 : 1,
+                     .is_innermost = true};
     if (parent)
         parent->is_innermost = false;
     VEC_PUSH(fn->unit->arena, fn->loops, loop);
     header->loop = loop;
     while (work->count) {
-        Block *block = work->items[--work->count];
+        IrBlock *block = work->items[--work->count];
 
         if (block->loop == loop)
             continue;
@@ -114,9 +114,9 @@ static void find_loop(Function *fn, Block *header, Blocks *work)
     }
 }
 
-static void find_loops(Function *fn)
+static void find_loops(IrFunction *fn)
 {
-    Blocks latches = {0};
+    IrBlocks latches = {0};
 
     fn->loops.count = 0;
     fn->irreducible = false;
@@ -131,12 +131,12 @@ static void find_loops(Function *fn)
             find_loop(fn, block, &latches);
     }
     FOR_EACH_IN (block, fn->blocks)
-        for (Loop *loop = block->loop; loop; loop = loop->parent)
+        for (IrLoop *loop = block->loop; loop; loop = loop->parent)
             VEC_PUSH(fn->unit->arena, loop->blocks, block);
     VEC_FREE(latches);
 }
 
-void cfg_refresh(Function *fn)
+void cfg_refresh(IrFunction *fn)
 {
     order_blocks(fn);
     find_dominators(fn);

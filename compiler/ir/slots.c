@@ -4,44 +4,44 @@
 #include "compiler/ir/cfg.h"
 
 typedef struct {
-    Blocks setters;
+    IrBlocks setters;
     bool needs_phis; /* some GET may see more than one SET */
-    Value *current;
+    IrValue *current;
 } Slot;
 
 typedef struct {
     Slot *slot;
-    Value *value;
+    IrValue *value;
     unsigned until; /* the tree number at which `value` is current again */
 } Shadowed;
 
 typedef struct {
-    Function *fn;
+    IrFunction *fn;
     Arena *arena;
     Slot *slots;
     VEC(Shadowed) shadowed;
 } Promoter;
 
-unsigned slots_new(Function *fn, unsigned bits)
+unsigned slots_new(IrFunction *fn, unsigned bits)
 {
     VEC_PUSH(fn->unit->arena, fn->slots, bits);
     return (unsigned)fn->slots.count - 1;
 }
 
-Value *slots_get(Builder *b, unsigned slot)
+IrValue *slots_get(Builder *b, unsigned slot)
 {
-    Instr *get = build_instr(b, IR_GET, b->fn->slots.items[slot], 0, NULL);
+    IrInstr *get = build_instr(b, IR_GET, b->fn->slots.items[slot], 0, NULL);
 
     get->index = slot;
     return get->results[0];
 }
 
-void slots_set(Builder *b, unsigned slot, Value *value)
+void slots_set(Builder *b, unsigned slot, IrValue *value)
 {
     build_instr(b, IR_SET, 0, 1, &value)->index = slot;
 }
 
-void slots_demote_phis(Function *fn, Block *block)
+void slots_demote_phis(IrFunction *fn, IrBlock *block)
 {
     FOR_EACH_PHI (phi, block) {
         unsigned slot = slots_new(fn, phi->results[0]->bits);
@@ -68,27 +68,27 @@ static void find_setters(Promoter *p)
         if (instr->op == IR_SET && !set_here)
             VEC_PUSH(p->arena, slot->setters, instr->block);
     }
-    const Block **set_in = ARENA_ARRAY(p->arena, const Block *, p->fn->slots.count);
+    const IrBlock **set_in = ARENA_ARRAY(p->arena, const IrBlock *, p->fn->slots.count);
     FOR_ALL_INSTRS (instr, p->fn) {
         if (instr->op == IR_SET)
             set_in[instr->index] = instr->block;
         if (instr->op != IR_GET || set_in[instr->index] == instr->block)
             continue;
         Slot *slot = &p->slots[instr->index];
-        const Block *only = slot->setters.count == 1 ? slot->setters.items[0] : NULL;
+        const IrBlock *only = slot->setters.count == 1 ? slot->setters.items[0] : NULL;
 
         slot->needs_phis |= !only || only == instr->block || !cfg_dominates(only, instr->block);
     }
 }
 
-static Blocks *find_frontiers(Promoter *p)
+static IrBlocks *find_frontiers(Promoter *p)
 {
-    Blocks *frontiers = ARENA_ARRAY(p->arena, Blocks, p->fn->blocks.count);
+    IrBlocks *frontiers = ARENA_ARRAY(p->arena, IrBlocks, p->fn->blocks.count);
 
     FOR_EACH_IN (block, p->fn->blocks) {
         FOR_EACH_IN (pred, block->preds) {
-            for (Block *runner = pred; runner != block->dominator; runner = runner->dominator) {
-                Blocks *frontier = &frontiers[runner->id];
+            for (IrBlock *runner = pred; runner != block->dominator; runner = runner->dominator) {
+                IrBlocks *frontier = &frontiers[runner->id];
 
                 if (frontier->count && frontier->items[frontier->count - 1] == block)
                     break;
@@ -102,19 +102,19 @@ static Blocks *find_frontiers(Promoter *p)
 /* A new phi has its slot's number, plus one, in `index` until it is renamed. */
 static void place_phis(Promoter *p)
 {
-    Blocks *frontiers = find_frontiers(p);
+    IrBlocks *frontiers = find_frontiers(p);
     unsigned *placed = ARENA_ARRAY(p->arena, unsigned, p->fn->blocks.count);
 
     for (unsigned i = 0; i < p->fn->slots.count; i++) {
-        Blocks *work = &p->slots[i].setters;
+        IrBlocks *work = &p->slots[i].setters;
 
         while (p->slots[i].needs_phis && work->count) {
-            const Blocks *frontier = &frontiers[work->items[--work->count]->id];
+            const IrBlocks *frontier = &frontiers[work->items[--work->count]->id];
 
             FOR_EACH_IN (block, *frontier) {
                 if (placed[block->id] == i + 1)
                     continue;
-                Instr *phi = ir_new_instr(p->fn, IR_PHI, (unsigned)block->preds.count, 1);
+                IrInstr *phi = ir_new_instr(p->fn, IR_PHI, (unsigned)block->preds.count, 1);
 
                 ir_new_result(p->fn, phi, 0, p->fn->slots.items[i]);
                 phi->index = placed[block->id] = i + 1;
@@ -127,12 +127,12 @@ static void place_phis(Promoter *p)
     }
 }
 
-static Value *current_value(const Promoter *p, unsigned index)
+static IrValue *current_value(const Promoter *p, unsigned index)
 {
     return p->slots[index].current ? p->slots[index].current : ir_undefined(p->fn, p->fn->slots.items[index]);
 }
 
-static void assign(Promoter *p, const Block *block, unsigned index, Value *value)
+static void assign(Promoter *p, const IrBlock *block, unsigned index, IrValue *value)
 {
     Slot *slot = &p->slots[index];
 
@@ -140,7 +140,7 @@ static void assign(Promoter *p, const Block *block, unsigned index, Value *value
     slot->current = value;
 }
 
-static void rename_block(Promoter *p, Block *block)
+static void rename_block(Promoter *p, IrBlock *block)
 {
     while (p->shadowed.count && p->shadowed.items[p->shadowed.count - 1].until <= block->tree_begin) {
         const Shadowed *outer = &p->shadowed.items[--p->shadowed.count];
@@ -166,7 +166,7 @@ static void rename_block(Promoter *p, Block *block)
     }
 }
 
-void slots_promote(Function *fn)
+void slots_promote(IrFunction *fn)
 {
     Arena *arena = arena_new();
     Promoter p = {fn, arena, ARENA_ARRAY(arena, Slot, fn->slots.count), {0}};
@@ -175,7 +175,7 @@ void slots_promote(Function *fn)
     find_setters(&p);
     place_phis(&p);
 
-    Block **order = cfg_tree_order(fn, arena);
+    IrBlock **order = cfg_tree_order(fn, arena);
     for (size_t i = 0; i < fn->blocks.count; i++)
         rename_block(&p, order[i]);
     FOR_EACH_IN (block, fn->blocks)

@@ -5,14 +5,14 @@
 
 #include "compiler/ir/build.h"
 
-unsigned slots_new(Function *fn, unsigned bits);
-Value *slots_get(Builder *b, unsigned slot);
-void slots_set(Builder *b, unsigned slot, Value *value);
+unsigned slots_new(IrFunction *fn, unsigned bits);
+IrValue *slots_get(Builder *b, unsigned slot);
+void slots_set(Builder *b, unsigned slot, IrValue *value);
 
 /* Replaces the block's phis by slots that its predecessors set. */
-void slots_demote_phis(Function *fn, Block *block);
+void slots_demote_phis(IrFunction *fn, IrBlock *block);
 
 /* Turns every slot into SSA values, and refreshes the function. Some of the new phis may be dead or trivial. */
-void slots_promote(Function *fn);
+void slots_promote(IrFunction *fn);
 
 #endif

@@ -1,7 +1,7 @@
 /* Checks the invariants of ir.h, so that a broken one is blamed on the pass that broke it. */
 #include "compiler/ir/cfg.h"
 
-static const char *check_edges(const Block *block)
+static const char *check_edges(const IrBlock *block)
 {
     static const size_t succ_counts[] = {[IR_JUMP] = 1, [IR_BRANCH] = 2, [IR_LEAVE] = 0};
 
@@ -12,7 +12,7 @@ static const char *check_edges(const Block *block)
     if (block->id == 0 && block->preds.count)
         return "the entry has a predecessor";
     for (unsigned i = 0; i < block->succs.count; i++) {
-        const Block *succ = block->succs.items[i];
+        const IrBlock *succ = block->succs.items[i];
 
         if (cfg_index_of(&block->succs, succ) != i)
             return "an edge is there twice";
@@ -26,7 +26,7 @@ static const char *check_edges(const Block *block)
 }
 
 /* The width that an argument must have; 0 for any. */
-static unsigned expected_bits(const Instr *instr, unsigned index)
+static unsigned expected_bits(const IrInstr *instr, unsigned index)
 {
     switch (instr->op) {
     case IR_SHL:
@@ -48,10 +48,10 @@ static unsigned expected_bits(const Instr *instr, unsigned index)
     }
 }
 
-static const char *check_argument(const Function *fn, const Instr *instr, unsigned index)
+static const char *check_argument(const IrFunction *fn, const IrInstr *instr, unsigned index)
 {
-    const Value *arg = instr->args[index];
-    const Instr *use = instr->op == IR_PHI ? instr->block->preds.items[index]->last : instr;
+    const IrValue *arg = instr->args[index];
+    const IrInstr *use = instr->op == IR_PHI ? instr->block->preds.items[index]->last : instr;
     unsigned bits = expected_bits(instr, index);
 
     if (bits && arg->bits != bits)
@@ -61,13 +61,13 @@ static const char *check_argument(const Function *fn, const Instr *instr, unsign
     if (!arg->def)
         return NULL;
 
-    const Block *home = arg->def->block;
+    const IrBlock *home = arg->def->block;
     if (!home || home->id >= fn->blocks.count || fn->blocks.items[home->id] != home)
         return "a removed value is still used";
     return cfg_precedes(arg->def, use) ? NULL : "a definition does not dominate its use";
 }
 
-static const char *check_instr(const Function *fn, const Instr *instr)
+static const char *check_instr(const IrFunction *fn, const IrInstr *instr)
 {
     const char *problem = NULL;
 
@@ -87,7 +87,7 @@ static const char *check_instr(const Function *fn, const Instr *instr)
     return problem;
 }
 
-const char *ir_validate(const Function *fn)
+const char *ir_validate(const IrFunction *fn)
 {
     FOR_EACH_IN (block, fn->blocks) {
         const char *problem = check_edges(block);

@@ -15,7 +15,7 @@ static const UnrollLimits limits = {.trips = 64, .size = 3000, .total = 24000};
 
 typedef struct {
     const char *reason; /* NULL if there is none */
-    const Instr *at;
+    const IrInstr *at;
 } Obstacle;
 
 /* Notes who touches each byte, and fails at the first that two threads do. A thread whose offset is out of bounds
@@ -73,10 +73,10 @@ static bool is_read(const Object *object)
 }
 
 /* What can be told without changing the function. Loops are judged by their first trip. */
-static Obstacle screen(const Job *job, Arena *arena, const Function *fn, const Object *object)
+static Obstacle screen(const PassContext *ctx, Arena *arena, const IrFunction *fn, const Object *object)
 {
-    const Instr *special = memory_find_special_access(object);
-    Threads threads = threads_new(arena, fn, job_block(job));
+    const IrInstr *special = memory_find_special_access(object);
+    Threads threads = threads_new(arena, fn, context_block(ctx));
 
     if (object->escape)
         return (Obstacle){"its address escapes", object->escape};
@@ -92,7 +92,7 @@ static Obstacle screen(const Job *job, Arena *arena, const Function *fn, const O
     return prove_private(&threads, object, &(PlacedList){0});
 }
 
-static bool unroll_for(Arena *arena, Function *fn, const Memory *memory, const Object *object)
+static bool unroll_for(Arena *arena, IrFunction *fn, const MemoryMap *memory, const Object *object)
 {
     bool *wanted = ARENA_ARRAY(arena, bool, fn->loops.count);
 
@@ -105,19 +105,19 @@ static bool unroll_for(Arena *arena, Function *fn, const Memory *memory, const O
     return unroll_loops(fn, ranges_find(arena, fn), wanted, limits);
 }
 
-static Obstacle forward(const Job *job, Arena *arena, Function *fn, const PtxVariable *variable)
+static Obstacle forward(const PassContext *ctx, Arena *arena, IrFunction *fn, const PtxVariable *variable)
 {
     for (int round = 0;; round++) {
-        Memory memory = memory_find(arena, fn);
+        MemoryMap memory = memory_find(arena, fn);
         const Object *object = memory_object(&memory, variable);
-        Threads threads = threads_new(arena, fn, job_block(job));
+        Threads threads = threads_new(arena, fn, context_block(ctx));
         PlacedList placed = {0};
-        Obstacle obstacle = object ? screen(job, arena, fn, object) : (Obstacle){0};
+        Obstacle obstacle = object ? screen(ctx, arena, fn, object) : (Obstacle){0};
 
         if (!object || obstacle.reason)
             return obstacle;
         if (is_read(object) && !fn->assumed.block.x) {
-            job_assume_block(job, fn);
+            context_assume_block(ctx, fn);
             simplify(fn);
             continue;
         }
@@ -136,38 +136,39 @@ static Obstacle forward(const Job *job, Arena *arena, Function *fn, const PtxVar
     }
 }
 
-void pass_forward_shared(Job *job)
+void pass_forward_shared(PassContext *ctx)
 {
-    Function *first = inline_for(job, SPACE_SHARED), *fn = first;
+    IrFunction *first = inline_for(ctx->current.fn, SPACE_SHARED, ctx->request->contract), *fn = first;
 
     if (!fn) {
-        job_remark(job, NULL, "nothing to do: there is no shared array");
+        context_remark(ctx, NULL, "nothing to do: there is no shared array");
         return;
     }
 
     Arena *arena = arena_new();
-    Memory memory = memory_find(arena, first);
+    MemoryMap memory = memory_find(arena, first);
     VEC(const Object *) forwarded = {0};
     VEC_FOR_EACH (object, memory.objects) {
         if (object->space != SPACE_SHARED || !object->accesses.count)
             continue;
 
-        Obstacle obstacle = screen(job, arena, first, object);
-        Function *trial = obstacle.reason ? NULL : ir_clone(fn);
+        Obstacle obstacle = screen(ctx, arena, first, object);
+        IrFunction *trial = obstacle.reason ? NULL : ir_clone(fn);
         if (trial)
-            obstacle = forward(job, arena, trial, object->variable);
+            obstacle = forward(ctx, arena, trial, object->variable);
         if (obstacle.reason) {
-            job_remark(job, obstacle.at, "%s stays: %s", job_variable_name(job, object->variable), obstacle.reason);
+            context_remark(ctx, obstacle.at, "%s stays: %s", context_variable_name(ctx, object->variable),
+                           obstacle.reason);
         } else {
             fn = trial;
             VEC_PUSH(arena, forwarded, object);
         }
     }
-    if (fn != first && job_offer(job, fn, "move shared arrays into registers"))
+    if (fn != first && context_offer(ctx, fn, "move shared arrays into registers"))
         VEC_FOR_EACH (object, forwarded)
-            job_remark(job, (*object)->accesses.items[0],
-                       is_read(*object) ? "%s is private to each thread, and became registers"
-                                        : "%s is never read, and is gone",
-                       job_variable_name(job, (*object)->variable));
+            context_remark(ctx, (*object)->accesses.items[0],
+                           is_read(*object) ? "%s is private to each thread, and became registers"
+                                            : "%s is never read, and is gone",
+                           context_variable_name(ctx, (*object)->variable));
     arena_free(arena);
 }

@@ -11,8 +11,8 @@ enum { MAX_OFFERS = 4 };
 
 typedef struct {
     PtxVariable *variable;
-    const Instr *at; /* an access with a computed index */
-    double heat;     /* how often those run, for each byte */
+    const IrInstr *at; /* an access with a computed index */
+    double heat;       /* how often those run, for each byte */
 } Candidate;
 
 /* Rows are doublewords only if every access is. */
@@ -25,20 +25,20 @@ static unsigned row_bytes(const Object *object)
 }
 
 /* The address of the byte at `offset`, where that is a multiple of `align`. */
-static Value *slab_address(Builder *b, Slab slab, unsigned unit, Value *offset, unsigned align)
+static IrValue *slab_address(Builder *b, Slab slab, unsigned unit, IrValue *offset, unsigned align)
 {
-    Value *row = align < unit ? build_with(b, IR_AND, offset, -(uint64_t)unit) : offset;
-    Value *address = build_binary(b, IR_ADD, false, build_with(b, IR_MUL, row, slab.stride / unit), slab.column);
+    IrValue *row = align < unit ? build_with(b, IR_AND, offset, -(uint64_t)unit) : offset;
+    IrValue *address = build_binary(b, IR_ADD, false, build_with(b, IR_MUL, row, slab.stride / unit), slab.column);
 
     return align < unit ? build_binary(b, IR_ADD, false, address, build_with(b, IR_AND, offset, unit - 1)) : address;
 }
 
-static void move_access(Function *fn, Instr *access, Slab slab, unsigned unit)
+static void move_access(IrFunction *fn, IrInstr *access, Slab slab, unsigned unit)
 {
     Builder b = build_before(fn, access);
-    Value *offset = build_with(&b, IR_ADD, build_resize(&b, access->args[0], 32, false),
-                               (uint64_t)access->offset - DETACHED_ORIGIN);
-    Value *address = slab_address(&b, slab, unit, offset, ir_access_bytes(access));
+    IrValue *offset = build_with(&b, IR_ADD, build_resize(&b, access->args[0], 32, false),
+                                 (uint64_t)access->offset - DETACHED_ORIGIN);
+    IrValue *address = slab_address(&b, slab, unit, offset, ir_access_bytes(access));
 
     for (unsigned i = 0; i < access->form->vector; i++) {
         unsigned byte = i * ir_element_bytes(access);
@@ -49,10 +49,10 @@ static void move_access(Function *fn, Instr *access, Slab slab, unsigned unit)
     ir_remove(access);
 }
 
-static Function *move_array(const Job *job, Arena *arena, const Function *from, const PtxVariable *variable)
+static IrFunction *move_array(const PassContext *ctx, Arena *arena, const IrFunction *from, const PtxVariable *variable)
 {
-    Function *fn = ir_clone(from);
-    Memory memory = memory_find(arena, fn);
+    IrFunction *fn = ir_clone(from);
+    MemoryMap memory = memory_find(arena, fn);
     const Object *object = memory_object(&memory, variable);
 
     if (!object || !frames_is_tractable(object))
@@ -61,7 +61,7 @@ static Function *move_array(const Job *job, Arena *arena, const Function *from, 
     unsigned unit = row_bytes(object);
     cells_detach(fn, &memory, object);
 
-    Slab slab = slab_new(job, fn, (unsigned)(align_up(variable->size, unit) / unit), unit);
+    Slab slab = slab_new(ctx, fn, (unsigned)(align_up(variable->size, unit) / unit), unit);
     VEC_FOR_EACH (access, object->accesses)
         move_access(fn, *access, slab, unit);
     simplify(fn);
@@ -75,9 +75,9 @@ static int by_heat(const void *a, const void *b)
     return x->heat != y->heat ? (x->heat < y->heat) - (x->heat > y->heat) : (int)x->variable->id - (int)y->variable->id;
 }
 
-static size_t find_candidates(Arena *arena, const Function *fn, Candidate candidates[MAX_OBJECTS])
+static size_t find_candidates(Arena *arena, const IrFunction *fn, Candidate candidates[MAX_OBJECTS])
 {
-    Memory memory = memory_find(arena, fn);
+    MemoryMap memory = memory_find(arena, fn);
     const Ranges *ranges = ranges_find(arena, fn);
     const double *frequency = frequency_of(arena, fn, ranges);
     size_t count = 0;
@@ -102,9 +102,9 @@ static size_t find_candidates(Arena *arena, const Function *fn, Candidate candid
     return count;
 }
 
-void pass_local_to_shared(Job *job)
+void pass_local_to_shared(PassContext *ctx)
 {
-    Function *fn = inline_for(job, SPACE_LOCAL);
+    IrFunction *fn = inline_for(ctx->current.fn, SPACE_LOCAL, ctx->request->contract);
     Arena *arena = arena_new();
     Candidate candidates[MAX_OBJECTS];
     size_t count = 0;
@@ -115,19 +115,19 @@ void pass_local_to_shared(Job *job)
     }
 
     if (!count)
-        job_remark(job, NULL, "nothing to do: no local array that stays in sight has a computed index");
+        context_remark(ctx, NULL, "nothing to do: no local array that stays in sight has a computed index");
     for (const Candidate *next = candidates; next < candidates + MIN(count, MAX_OFFERS); next++) {
-        const char *name = job_variable_name(job, next->variable), *why_not;
+        const char *name = context_variable_name(ctx, next->variable), *why_not;
 
-        if (align_up(next->variable->size, 4) > slab_room(job, fn, &why_not)) {
-            job_remark(job, next->at, "%s stays: %s", name, why_not);
+        if (align_up(next->variable->size, 4) > slab_room(ctx, fn, &why_not)) {
+            context_remark(ctx, next->at, "%s stays: %s", name, why_not);
             continue;
         }
 
-        Function *moved = move_array(job, arena, fn, next->variable);
-        if (moved && job_offer(job, moved, arena_printf(arena, "move %s", name))) {
-            job_remark(job, next->at, "%s moved to shared memory, a column for each of %u threads", name,
-                       slab_columns(job));
+        IrFunction *moved = move_array(ctx, arena, fn, next->variable);
+        if (moved && context_offer(ctx, moved, arena_printf(arena, "move %s", name))) {
+            context_remark(ctx, next->at, "%s moved to shared memory, a column for each of %u threads", name,
+                           slab_columns(ctx));
             fn = moved;
         }
     }

@@ -19,16 +19,16 @@ typedef struct {
 } Layout;
 
 typedef struct {
-    Job *job;
+    PassContext *ctx;
     Arena *arena;
-    Function *fn;
-    Memory memory;
+    IrFunction *fn;
+    MemoryMap memory;
     VEC(const Object *) arrays; /* the largest first */
     uint64_t size;              /* as they are */
     const bool *certain;
     Lifetimes lifetimes;
     bool uses_refills;
-    Instrs barriers; /* those added */
+    IrInstrs barriers; /* those added */
 } Overlay;
 
 static bool is_movable(const Object *object)
@@ -57,9 +57,9 @@ static void remark_on_fixed_arrays(const Overlay *o)
 {
     VEC_FOR_EACH (object, o->memory.objects)
         if (is_static_shared(object) && !is_movable(object))
-            job_remark(o->job, object->escape ? object->escape : object->accesses.items[0],
-                       "%s keeps its own storage: %s", job_variable_name(o->job, object->variable),
-                       object->escape ? "its address escapes" : "it is used asynchronously");
+            context_remark(o->ctx, object->escape ? object->escape : object->accesses.items[0],
+                           "%s keeps its own storage: %s", context_variable_name(o->ctx, object->variable),
+                           object->escape ? "its address escapes" : "it is used asynchronously");
 }
 
 static void find_arrays(Overlay *o)
@@ -82,7 +82,7 @@ static Layout lay_out(Overlay *o)
     Layout layout = {0};
 
     o->lifetimes.refills =
-        o->uses_refills ? lifetimes_find_refills(o->arena, &o->memory, o->certain, job_block(o->job)) : NULL;
+        o->uses_refills ? lifetimes_find_refills(o->arena, &o->memory, o->certain, context_block(o->ctx)) : NULL;
     lifetimes_find_conflicts(&o->lifetimes, conflicts);
     for (size_t i = 0; i < o->arrays.count; i++) {
         const Object *array = o->arrays.items[i];
@@ -102,7 +102,7 @@ static Layout lay_out(Overlay *o)
 }
 
 /* Whether a thread may be waiting for another in some way that a new barrier could hold up for ever. */
-static const Instr *find_waiting(const Overlay *o)
+static const IrInstr *find_waiting(const Overlay *o)
 {
     FOR_ALL_INSTRS (instr, o->fn) {
         bool is_barrier = (ir_is_ptx(instr, OP_BAR) || ir_is_ptx(instr, OP_BARRIER)) && !ptx_has(instr->form, MOD_WARP);
@@ -119,18 +119,18 @@ static const Instr *find_waiting(const Overlay *o)
 
 static unsigned warps_with(Overlay *o, uint64_t size)
 {
-    Resources resources = job_current(o->job)->resources;
+    Resources resources = context_current(o->ctx)->resources;
 
     resources.shared_bytes = (unsigned)(resources.shared_bytes - MIN(o->size, resources.shared_bytes) + size);
-    return job_resident_warps(o->job, &resources);
+    return context_resident_warps(o->ctx, &resources);
 }
 
 /* Keeps a new barrier before `instr` if the pool gets smaller for it. */
-static bool try_barrier(Overlay *o, Instr *instr, Layout *layout)
+static bool try_barrier(Overlay *o, IrInstr *instr, Layout *layout)
 {
     Builder b = build_before(o->fn, instr);
 
-    build_ptx(&b, unit_form(o->fn->unit, "bar.sync"), 0, 1, (Value *[]){ir_constant(o->fn, 32, 0)});
+    build_ptx(&b, unit_form(o->fn->unit, "bar.sync"), 0, 1, (IrValue *[]){ir_constant(o->fn, 32, 0)});
     cfg_refresh(o->fn);
 
     Layout divided = lay_out(o);
@@ -148,7 +148,7 @@ static bool try_barrier(Overlay *o, Instr *instr, Layout *layout)
 static void add_barriers(Overlay *o, Layout *layout)
 {
     VEC_FOR_EACH (array, o->arrays) {
-        Instr *nearest = (*array)->accesses.items[0], *outside;
+        IrInstr *nearest = (*array)->accesses.items[0], *outside;
 
         while (!o->certain[nearest->block->id])
             nearest = nearest->block->dominator->last;
@@ -167,12 +167,12 @@ static void analyse(Overlay *o)
 
 static void unroll_fills(Overlay *o)
 {
-    Memory memory = memory_find(o->arena, o->fn);
+    MemoryMap memory = memory_find(o->arena, o->fn);
     bool *wanted = ARENA_ARRAY(o->arena, bool, o->fn->loops.count);
 
     VEC_FOR_EACH (object, memory.objects) {
         VEC_FOR_EACH (access, object->accesses) {
-            const Loop *loop = (*access)->block->loop;
+            const IrLoop *loop = (*access)->block->loop;
 
             if (object->space == SPACE_SHARED && (*access)->op == IR_STORE && loop && loop->is_innermost &&
                 loop->parent)
@@ -186,9 +186,9 @@ static void unroll_fills(Overlay *o)
  * perhaps unrolling the loops that fill it. */
 static void try_refills(Overlay *o, bool unrolls, Layout *layout)
 {
-    Overlay trial = {o->job, o->arena, ir_clone(o->fn), .uses_refills = true};
+    Overlay trial = {o->ctx, o->arena, ir_clone(o->fn), .uses_refills = true};
 
-    job_assume_block(o->job, trial.fn);
+    context_assume_block(o->ctx, trial.fn);
     simplify(trial.fn);
     if (unrolls)
         unroll_fills(&trial);
@@ -203,7 +203,7 @@ static void try_refills(Overlay *o, bool unrolls, Layout *layout)
     }
 }
 
-static bool has_barrier_in_loop(const Function *fn)
+static bool has_barrier_in_loop(const IrFunction *fn)
 {
     FOR_ALL_INSTRS (instr, fn)
         if (instr->block->loop && uniformity_is_full_barrier(instr))
@@ -215,16 +215,16 @@ static Layout find_best_layout(Overlay *o)
 {
     Layout layout = lay_out(o);
 
-    for (int unrolls = 0; unrolls < 2 && job_block(o->job).x && has_barrier_in_loop(o->fn); unrolls++)
+    for (int unrolls = 0; unrolls < 2 && context_block(o->ctx).x && has_barrier_in_loop(o->fn); unrolls++)
         try_refills(o, unrolls, &layout);
 
-    const Instr *waiting = find_waiting(o);
+    const IrInstr *waiting = find_waiting(o);
     Layout divided = layout;
     if (!waiting)
         add_barriers(o, &divided);
     else if (layout.size >= o->size)
-        job_remark(o->job, waiting, "no barrier may be added: threads may wait for each other here");
-    if (!o->barriers.count || job_is_forced(o->job) || warps_with(o, divided.size) > warps_with(o, layout.size))
+        context_remark(o->ctx, waiting, "no barrier may be added: threads may wait for each other here");
+    if (!o->barriers.count || context_is_forced(o->ctx) || warps_with(o, divided.size) > warps_with(o, layout.size))
         return divided;
     VEC_FOR_EACH (barrier, o->barriers)
         ir_remove(*barrier);
@@ -234,7 +234,7 @@ static Layout find_best_layout(Overlay *o)
 
 static void apply(Overlay *o, const Layout *layout)
 {
-    Job *job = o->job;
+    PassContext *ctx = o->ctx;
     PtxVariable *pool = unit_variable(o->fn->unit, "kfarm_overlay", SPACE_SHARED, layout->size, POOL_ALIGN);
 
     for (size_t i = 0; i < o->arrays.count; i++) {
@@ -243,42 +243,42 @@ static void apply(Overlay *o, const Layout *layout)
     }
 
     simplify(o->fn);
-    if (!job_offer(job, o->fn, "overlay shared arrays"))
+    if (!context_offer(ctx, o->fn, "overlay shared arrays"))
         return;
     for (size_t i = 0; i < o->arrays.count; i++)
-        job_remark(job, o->arrays.items[i]->accesses.items[0], "%s is at byte %llu of a pool of %llu",
-                   job_variable_name(job, o->arrays.items[i]->variable), (unsigned long long)layout->offsets[i],
-                   (unsigned long long)layout->size);
+        context_remark(ctx, o->arrays.items[i]->accesses.items[0], "%s is at byte %llu of a pool of %llu",
+                       context_variable_name(ctx, o->arrays.items[i]->variable), (unsigned long long)layout->offsets[i],
+                       (unsigned long long)layout->size);
     VEC_FOR_EACH (barrier, o->barriers)
-        job_remark(job, *barrier, "added a barrier between two lifetimes");
+        context_remark(ctx, *barrier, "added a barrier between two lifetimes");
 }
 
 static void overlay(Overlay *o)
 {
-    Job *job = o->job;
+    PassContext *ctx = o->ctx;
 
     analyse(o);
 
     Layout layout = find_best_layout(o);
     if (layout.size >= o->size)
-        job_remark(job, NULL, "declined: the lifetimes of the %zu shared arrays meet", o->arrays.count);
-    else if (!job_is_forced(job) && job_threads(job) && warps_with(o, layout.size) <= warps_with(o, o->size))
-        job_remark(job, NULL, "declined: %llu bytes could be saved, but no more blocks would be resident",
-                   (unsigned long long)(o->size - layout.size));
+        context_remark(ctx, NULL, "declined: the lifetimes of the %zu shared arrays meet", o->arrays.count);
+    else if (!context_is_forced(ctx) && context_threads(ctx) && warps_with(o, layout.size) <= warps_with(o, o->size))
+        context_remark(ctx, NULL, "declined: %llu bytes could be saved, but no more blocks would be resident",
+                       (unsigned long long)(o->size - layout.size));
     else
         apply(o, &layout);
 }
 
-void pass_overlay_shared(Job *job)
+void pass_overlay_shared(PassContext *ctx)
 {
-    Overlay o = {job, arena_new(), .fn = inline_for(job, SPACE_SHARED)};
+    Overlay o = {ctx, arena_new(), .fn = inline_for(ctx->current.fn, SPACE_SHARED, ctx->request->contract)};
 
     if (o.fn) {
         find_arrays(&o);
         remark_on_fixed_arrays(&o);
     }
     if (o.arrays.count < 2)
-        job_remark(job, NULL, "nothing to do: there are not two shared arrays to overlay");
+        context_remark(ctx, NULL, "nothing to do: there are not two shared arrays to overlay");
     else
         overlay(&o);
     arena_free(o.arena);

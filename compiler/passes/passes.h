@@ -4,18 +4,15 @@
 
 #include "compiler/context/context.h"
 
-void pass_specialize(Job *job);
-void pass_forward_shared(Job *job);
-void pass_scalarize_local(Job *job);
-void pass_overlay_shared(Job *job);
-void pass_local_to_shared(Job *job);
-void pass_sink_constants(Job *job);
-void pass_spill_to_shared(Job *job);
+void pass_specialize(PassContext *ctx);
+void pass_forward_shared(PassContext *ctx);
+void pass_scalarize_local(PassContext *ctx);
+void pass_overlay_shared(PassContext *ctx);
+void pass_local_to_shared(PassContext *ctx);
+void pass_sink_constants(PassContext *ctx);
+void pass_spill_to_shared(PassContext *ctx);
 
 /* explain.c: remarks on the peak of register pressure, and on the arrays that are still in local memory. */
-void explain_kernel(Job *job);
-
-/* prepare.c: what every imported function needs before anything is moved. */
-void prepare_function(Function *fn, bool contract);
+void explain_kernel(PassContext *ctx);
 
 #endif

@@ -26,14 +26,14 @@ enum {
 static const UnrollLimits limits = {.trips = 1024, .size = 12000, .total = 24000};
 
 typedef struct {
-    Job *job;
+    PassContext *ctx;
     Arena *arena;
-    Function *fn;
+    IrFunction *fn;
     Ranges *ranges;
-    Memory memory;
+    MemoryMap memory;
     bool trusts_all_tables; /* to find out whether a missing const is all that stands in the way */
     PtxVariable *doubted;   /* a table that an index needs, and that the host may rewrite */
-    const Instr *doubted_at, *first_at;
+    const IrInstr *doubted_at, *first_at;
     unsigned words, loops;
 } Scalarizer;
 
@@ -143,17 +143,17 @@ static bool is_written_elsewhere(const Scalarizer *s, const PtxVariable *table)
             return true;
     VEC_FOR_EACH (function, module->functions)
         if (*function != s->fn->source && memory_is_named_by(module, *function, table) &&
-            !job_is_declared_const(s->job, table))
+            !context_is_declared_const(s->ctx, table))
             return true;
     return object->escape;
 }
 
-static bool trust_tables(Scalarizer *s, const Index *index, const Instr *access)
+static bool trust_tables(Scalarizer *s, const Index *index, const IrInstr *access)
 {
     VEC_FOR_EACH (table, index->tables) {
         if ((*table)->space != SPACE_CONST && is_written_elsewhere(s, *table))
             return false;
-        if (!s->trusts_all_tables && !job_is_frozen(s->job, *table) && !job_is_declared_const(s->job, *table)) {
+        if (!s->trusts_all_tables && !context_is_frozen(s->ctx, *table) && !context_is_declared_const(s->ctx, *table)) {
             s->doubted = *table;
             s->doubted_at = access;
             return false;
@@ -167,8 +167,8 @@ static void assume_tables(Scalarizer *s, const Index *index)
     VEC_FOR_EACH (table, index->tables) {
         if (!ir_lists_variable(&s->fn->assumed.tables, *table))
             VEC_PUSH(s->fn->unit->arena, s->fn->assumed.tables, *table);
-        if (job_is_frozen(s->job, *table))
-            job_note(s->fn, "%s keeps its initialiser", job_variable_name(s->job, *table));
+        if (context_is_frozen(s->ctx, *table))
+            context_note(s->fn, "%s keeps its initialiser", context_variable_name(s->ctx, *table));
     }
 }
 
@@ -280,7 +280,7 @@ static unsigned free_unpinned(Scalarizer *s, PtxVariable *variable, bool may_unr
 static bool indexes_itself(Scalarizer *s, const Object *object)
 {
     VEC_FOR_EACH (access, object->accesses) {
-        const Instr *data = index_of(s->arena, &s->memory, *access).data;
+        const IrInstr *data = index_of(s->arena, &s->memory, *access).data;
 
         if (data && data->op == IR_LOAD && memory_target(&s->memory, data->args[0]) == object)
             return true;
@@ -305,9 +305,9 @@ static unsigned free_members(Scalarizer *s)
 }
 
 /* The function as it was when something was last freed; NULL if nothing was. */
-static Function *scalarize(Scalarizer *s)
+static IrFunction *scalarize(Scalarizer *s)
 {
-    Function *best = NULL;
+    IrFunction *best = NULL;
     unsigned loops = 0;
 
     for (int round = 0; round < MAX_ROUNDS; round++) {
@@ -335,36 +335,38 @@ static Function *scalarize(Scalarizer *s)
 
 static void blame_missing_const(const Scalarizer *s)
 {
-    Job *job = s->job;
-    Scalarizer bold = {job, s->arena, inline_for(job, SPACE_LOCAL), .trusts_all_tables = true};
+    PassContext *ctx = s->ctx;
+    Scalarizer bold = {ctx, s->arena, inline_for(ctx->current.fn, SPACE_LOCAL, ctx->request->contract),
+                       .trusts_all_tables = true};
 
     if (bold.fn && scalarize(&bold) && bold.words > s->words)
-        job_remark(job, s->doubted_at,
-                   "an array stays in local memory only because the host may rewrite the table %s; declare that const, "
-                   "or mark it frozen",
-                   job_variable_name(job, s->doubted));
+        context_remark(
+            ctx, s->doubted_at,
+            "an array stays in local memory only because the host may rewrite the table %s; declare that const, "
+            "or mark it frozen",
+            context_variable_name(ctx, s->doubted));
 }
 
-void pass_scalarize_local(Job *job)
+void pass_scalarize_local(PassContext *ctx)
 {
-    Function *fn = inline_for(job, SPACE_LOCAL);
+    IrFunction *fn = inline_for(ctx->current.fn, SPACE_LOCAL, ctx->request->contract);
 
     if (!fn) {
-        job_remark(job, NULL, "nothing to do: there is no local array");
+        context_remark(ctx, NULL, "nothing to do: there is no local array");
         return;
     }
 
-    Scalarizer s = {job, arena_new(), .fn = fn};
+    Scalarizer s = {ctx, arena_new(), .fn = fn};
     s.fn = scalarize(&s);
     if (s.fn) {
         frames_split(s.fn);
         if (s.loops && s.fn->assumed.buffers.count)
             buffers_optimise(s.fn);
-        if (job_offer(job, s.fn, "move local arrays into registers"))
-            job_remark(job, s.first_at, "%u bytes of local memory became registers; %u loops were unrolled for it",
-                       4 * s.words, s.loops);
+        if (context_offer(ctx, s.fn, "move local arrays into registers"))
+            context_remark(ctx, s.first_at, "%u bytes of local memory became registers; %u loops were unrolled for it",
+                           4 * s.words, s.loops);
     } else {
-        job_remark(job, NULL, "declined: every local array escapes, or has an index that cannot be made constant");
+        context_remark(ctx, NULL, "declined: every local array escapes, or has an index that cannot be made constant");
     }
     if (s.doubted)
         blame_missing_const(&s);

@@ -15,22 +15,22 @@ enum {
 };
 
 typedef struct {
-    Function *fn;
+    IrFunction *fn;
     Pool pool;
     size_t pool_room;
-    Values originals, copies; /* what the block in hand has fetched so far */
-    unsigned most_words;      /* that one loop's block has fetched */
-    const Instr *crowded;     /* in that block */
+    IrValues originals, copies; /* what the block in hand has fetched so far */
+    unsigned most_words;        /* that one loop's block has fetched */
+    const IrInstr *crowded;     /* in that block */
 } Sinker;
 
 /* An instruction has room for the high half of a double only. */
-static bool is_wide_constant(const Instr *user, const Value *value)
+static bool is_wide_constant(const IrInstr *user, const IrValue *value)
 {
     return ir_is_constant(value) && value->bits == 64 && (uint32_t)value->constant && user->op == IR_PTX &&
            ir_takes_float_constants(user->form);
 }
 
-static Value *fetch(Sinker *s, Instr *user, Value *value)
+static IrValue *fetch(Sinker *s, IrInstr *user, IrValue *value)
 {
     Builder b = build_before(s->fn, user);
 
@@ -40,9 +40,9 @@ static Value *fetch(Sinker *s, Instr *user, Value *value)
     if (s->originals.count == MAX_POOL_ENTRIES || (!value->def && s->pool.entries.count == s->pool_room))
         return value;
 
-    Value *copy = value->def ? NULL : pool_load(&s->pool, &b, value);
+    IrValue *copy = value->def ? NULL : pool_load(&s->pool, &b, value);
     if (value->def) {
-        Instr *again = ir_copy_instr(s->fn, value->def);
+        IrInstr *again = ir_copy_instr(s->fn, value->def);
 
         build_place(&b, again);
         for (unsigned i = 0; i < again->result_count; i++)
@@ -53,14 +53,14 @@ static Value *fetch(Sinker *s, Instr *user, Value *value)
     return copy;
 }
 
-static void sink_into(Sinker *s, Block *block)
+static void sink_into(Sinker *s, IrBlock *block)
 {
     unsigned words = 0;
 
     s->originals.count = s->copies.count = 0;
     FOR_EACH_INSTR (instr, block) {
         for (unsigned i = 0; instr->op != IR_PHI && i < instr->arg_count; i++) {
-            Value *arg = instr->args[i];
+            IrValue *arg = instr->args[i];
 
             if ((block->loop && is_wide_constant(instr, arg)) ||
                 (arg->def && arg->def->block != block && ir_reads_constant_bank(arg->def)))
@@ -87,7 +87,7 @@ static size_t pool_room(const PtxModule *module)
                : 0;
 }
 
-static unsigned peak_pressure(const Function *fn)
+static unsigned peak_pressure(const IrFunction *fn)
 {
     Arena *arena = arena_new();
     unsigned peak = pressure_find(arena, fn).peak;
@@ -104,69 +104,70 @@ static bool is_leaner(const Version *a, const Version *b)
     return !a->is_refused && (spills != other ? spills < other : a->resources.registers < b->resources.registers);
 }
 
-static Version with_cap(Job *job, const Function *fn, unsigned cap, Version best)
+static Version with_cap(PassContext *ctx, const IrFunction *fn, unsigned cap, Version best)
 {
 
-    if (!job->request->vendor.assemble || cap >= job_register_limit(job, fn))
+    if (!ctx->request->vendor.assemble || cap >= context_register_limit(ctx, fn))
         return best;
 
-    Function *capped = ir_clone(fn);
+    IrFunction *capped = ir_clone(fn);
     capped->register_cap = cap;
 
-    Version version = job_measure(job, capped);
+    Version version = context_measure(ctx, capped);
     return is_leaner(&version, &best) ? version : best;
 }
 
-static bool is_gain(Job *job, const Version *version)
+static bool is_gain(PassContext *ctx, const Version *version)
 {
-    const Resources *before = &job->current.resources, *after = &version->resources;
+    const Resources *before = &ctx->current.resources, *after = &version->resources;
 
-    if (job_is_forced(job))
-        return !is_leaner(&job->current, version);
-    return is_leaner(version, &job->current) && version->time < job->current.time &&
+    if (context_is_forced(ctx))
+        return !is_leaner(&ctx->current, version);
+    return is_leaner(version, &ctx->current) && version->time < ctx->current.time &&
            (after->spill_stores < before->spill_stores ||
-            job_resident_warps(job, after) > job_resident_warps(job, before));
+            context_resident_warps(ctx, after) > context_resident_warps(ctx, before));
 }
 
-static void judge(Job *job, const Sinker *s, unsigned scheduled)
+static void judge(PassContext *ctx, const Sinker *s, unsigned scheduled)
 {
-    Version version = job_measure(job, s->fn);
+    Version version = context_measure(ctx, s->fn);
     unsigned peak = peak_pressure(s->fn);
 
-    job_current(job);
+    context_current(ctx);
 
     /* A cap that is no tighter than what ptxas takes anyway still makes it stop hoisting. */
     if (s->most_words >= CROWDING_WORDS && version.resources.registers > 2 * peak + RESERVED_REGISTERS)
         version =
-            with_cap(job, s->fn, (unsigned)align_up(job->current.resources.registers + 1, REGISTER_STEP), version);
+            with_cap(ctx, s->fn, (unsigned)align_up(ctx->current.resources.registers + 1, REGISTER_STEP), version);
 
     /* A tight one keeps it to the schedule. Below FULL_OCCUPANCY_REGISTERS that saves registers but no time. */
     unsigned cap = MAX((unsigned)align_up(peak + RESERVED_REGISTERS, REGISTER_STEP / 2),
-                       job_is_forced(job) ? 0 : FULL_OCCUPANCY_REGISTERS);
+                       context_is_forced(ctx) ? 0 : FULL_OCCUPANCY_REGISTERS);
     if (s->most_words >= CROWDING_WORDS && version.resources.registers > cap)
-        version = with_cap(job, s->fn, job_is_forced(job) ? cap : (unsigned)align_up(cap, REGISTER_STEP), version);
+        version = with_cap(ctx, s->fn, context_is_forced(ctx) ? cap : (unsigned)align_up(cap, REGISTER_STEP), version);
 
-    const char *objection = job_objection(job, &version);
-    if (objection || !is_gain(job, &version)) {
-        job_remark(job, NULL, "declined: %s",
-                   objection ? objection : "the registers that ptxas takes would not fall enough to matter");
+    const char *objection = context_objection(ctx, &version);
+    if (objection || !is_gain(ctx, &version)) {
+        context_remark(ctx, NULL, "declined: %s",
+                       objection ? objection : "the registers that ptxas takes would not fall enough to matter");
         return;
     }
-    job_adopt(job, version);
-    job_remark(job, s->crowded, "%zu constants went to the constant bank, and %u blocks were scheduled for pressure",
-               s->pool.entries.count, scheduled);
+    context_adopt(ctx, version);
+    context_remark(ctx, s->crowded,
+                   "%zu constants went to the constant bank, and %u blocks were scheduled for pressure",
+                   s->pool.entries.count, scheduled);
 }
 
-void pass_sink_constants(Job *job)
+void pass_sink_constants(PassContext *ctx)
 {
-    Sinker s = {ir_clone(job->current.fn), .pool_room = pool_room(job->current.fn->unit->module)};
+    Sinker s = {ir_clone(ctx->current.fn), .pool_room = pool_room(ctx->current.fn->unit->module)};
     unsigned peak = peak_pressure(s.fn);
-    bool overflows = peak + RESERVED_REGISTERS > job_register_limit(job, s.fn);
+    bool overflows = peak + RESERVED_REGISTERS > context_register_limit(ctx, s.fn);
 
     FOR_EACH_IN (block, s.fn->blocks)
         sink_into(&s, block);
-    if (!job_is_forced(job) && s.most_words < CROWDING_WORDS && !overflows) {
-        job_remark(job, NULL, "nothing to do: no loop is crowded with constants, and the registers suffice");
+    if (!context_is_forced(ctx) && s.most_words < CROWDING_WORDS && !overflows) {
+        context_remark(ctx, NULL, "nothing to do: no loop is crowded with constants, and the registers suffice");
         return;
     }
     ir_remove_dead(s.fn);
@@ -174,7 +175,7 @@ void pass_sink_constants(Job *job)
 
     unsigned scheduled = schedule_blocks(s.fn);
     if (s.pool.entries.count || s.most_words >= CROWDING_WORDS || peak_pressure(s.fn) < peak)
-        judge(job, &s, scheduled);
+        judge(ctx, &s, scheduled);
     else
-        job_remark(job, NULL, "nothing to do: moving constants and instructions does not lower the pressure");
+        context_remark(ctx, NULL, "nothing to do: moving constants and instructions does not lower the pressure");
 }

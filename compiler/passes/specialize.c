@@ -26,7 +26,7 @@ static bool is_float(const PtxVariable *param)
     return ptx_type_class(param->type) == CLASS_FLOAT;
 }
 
-static void replace_scalar(Function *fn, const PtxVariable *param, uint64_t bits)
+static void replace_scalar(IrFunction *fn, const PtxVariable *param, uint64_t bits)
 {
     FOR_ALL_INSTRS (load, fn) {
         if (load->op != IR_LOAD || load->args[0]->variable != param || load->result_count != 1 || load->offset < 0 ||
@@ -41,7 +41,7 @@ static void replace_scalar(Function *fn, const PtxVariable *param, uint64_t bits
     }
 }
 
-static void assume_arguments(Function *fn, const LaunchFacts *launch)
+static void assume_arguments(IrFunction *fn, const LaunchFacts *launch)
 {
     const PtxVariables *params = &fn->source->params;
     Text buffers = {0};
@@ -57,36 +57,36 @@ static void assume_arguments(Function *fn, const LaunchFacts *launch)
             fn->assumed.unknown_pointers |= param->size >= 8;
         } else if (!is_float(param)) {
             replace_scalar(fn, param, fact.bits);
-            job_note(fn, "argument %zu = %" PRId64, i, sign_extend(fact.bits, 8 * (unsigned)param->size));
+            context_note(fn, "argument %zu = %" PRId64, i, sign_extend(fact.bits, 8 * (unsigned)param->size));
         }
     }
     if (buffers.length)
-        job_note(fn, "arguments %s are distinct buffers, aligned to %d bytes", text_string(&buffers), BUFFER_ALIGN);
+        context_note(fn, "arguments %s are distinct buffers, aligned to %d bytes", text_string(&buffers), BUFFER_ALIGN);
     text_free(&buffers);
 }
 
-static void assume_launch(const Job *job, Function *fn)
+static void assume_launch(const PassContext *ctx, IrFunction *fn)
 {
-    Dim3 grid = job->request->launch.grid;
+    Dim3 grid = ctx->request->launch.grid;
 
-    job_assume_block(job, fn);
+    context_assume_block(ctx, fn);
     if (dim3_count(grid)) {
         fn->assumed.grid = grid;
-        job_note(fn, "grid = %u, %u, %u", grid.x, grid.y, grid.z);
+        context_note(fn, "grid = %u, %u, %u", grid.x, grid.y, grid.z);
     }
-    assume_arguments(fn, &job->request->launch);
+    assume_arguments(fn, &ctx->request->launch);
     simplify(fn);
 }
 
 /* nvcc marks the remainder of a loop that it has unrolled as the user marks one with `#pragma unroll 1`. */
-static unsigned unroll_innermost(Function *fn)
+static unsigned unroll_innermost(IrFunction *fn)
 {
     Arena *arena = arena_new();
     Ranges *ranges = ranges_find(arena, fn);
     bool *wanted = ARENA_ARRAY(arena, bool, fn->loops.count);
 
     VEC_FOR_EACH (item, fn->loops) {
-        const Loop *loop = *item;
+        const IrLoop *loop = *item;
         uint64_t trips = ranges_trips(ranges, loop);
 
         wanted[loop->id] = loop->is_innermost && (!loop->header->no_unroll || (trips && trips <= REMAINDER_TRIPS));
@@ -97,7 +97,7 @@ static unsigned unroll_innermost(Function *fn)
     return count;
 }
 
-static Gains optimise(Function *fn, Level level)
+static Gains optimise(IrFunction *fn, Level level)
 {
     Gains gains = {0};
 
@@ -112,49 +112,50 @@ static Gains optimise(Function *fn, Level level)
 }
 
 /* The kernel as it came has unknown trip counts, so its cost says nothing; each level is held to the plainest. */
-static const char *find_objection(Job *job, const Version *version, const Function *plainest)
+static const char *find_objection(PassContext *ctx, const Version *version, const IrFunction *plainest)
 {
-    const Resources *before = &job_current(job)->resources, *after = &version->resources;
-    const char *objection = job_objection(job, version);
+    const Resources *before = &context_current(ctx)->resources, *after = &version->resources;
+    const char *objection = context_objection(ctx, version);
 
     if (objection)
         return objection;
     if (after->spill_stores + after->spill_loads > before->spill_stores + before->spill_loads)
         return "it would spill more";
-    if (job_resident_warps(job, after) < job_resident_warps(job, before) &&
-        version->time > cost_time(job, plainest, before))
+    if (context_resident_warps(ctx, after) < context_resident_warps(ctx, before) &&
+        version->time > cost_time(ctx, plainest, before))
         return "it would cost more occupancy than it saves work";
     return NULL;
 }
 
-void pass_specialize(Job *job)
+void pass_specialize(PassContext *ctx)
 {
     static const char *const level_names[] = {"use the launch's constants", "use the buffers' facts", "unroll loops"};
-    const LaunchFacts *launch = &job->request->launch;
+    const LaunchFacts *launch = &ctx->request->launch;
 
     if (!launch->block.x && !launch->grid.x && !launch->args.count) {
-        job_remark(job, NULL, "nothing to do: nothing is known of the launch");
+        context_remark(ctx, NULL, "nothing to do: nothing is known of the launch");
         return;
     }
 
-    Function *plainest = ir_clone(job->current.fn);
-    assume_launch(job, plainest);
+    IrFunction *plainest = ir_clone(ctx->current.fn);
+    assume_launch(ctx, plainest);
     for (int level = LEVEL_LOOPS; level >= LEVEL_CONSTANTS; level--) {
-        Function *fn = ir_clone(plainest);
+        IrFunction *fn = ir_clone(plainest);
         Gains gains = optimise(fn, level);
-        Version version = job_measure(job, fn);
-        const char *objection = find_objection(job, &version, plainest);
+        Version version = context_measure(ctx, fn);
+        const char *objection = find_objection(ctx, &version, plainest);
 
         level -= level == LEVEL_LOOPS && !gains.loops;
-        if (objection && !(level == LEVEL_CONSTANTS && job_is_forced(job) && !job_objection(job, &version))) {
-            job_remark(job, NULL, "declined to %s: %s", level_names[level], objection);
+        if (objection && !(level == LEVEL_CONSTANTS && context_is_forced(ctx) && !context_objection(ctx, &version))) {
+            context_remark(ctx, NULL, "declined to %s: %s", level_names[level], objection);
             continue;
         }
-        job_adopt(job, version);
-        job_remark(job, NULL,
-                   "%u loops unrolled, %u loads read-only, %u accesses saved, %u joined into wider ones; the code is "
-                   "right for this launch only",
-                   gains.loops, gains.buffers.read_only, gains.buffers.saved, gains.buffers.joined);
+        context_adopt(ctx, version);
+        context_remark(
+            ctx, NULL,
+            "%u loops unrolled, %u loads read-only, %u accesses saved, %u joined into wider ones; the code is "
+            "right for this launch only",
+            gains.loops, gains.buffers.read_only, gains.buffers.saved, gains.buffers.joined);
         return;
     }
 }

@@ -18,7 +18,7 @@ typedef struct {
     Intervals *intervals; /* by value id */
     unsigned *live;       /* by position */
     unsigned peak;
-    const Instr *peak_at;
+    const IrInstr *peak_at;
 } Pressure;
 
 typedef struct {
@@ -30,8 +30,8 @@ typedef struct {
     double traffic; /* words moved in one run of the kernel */
 } Spills;
 
-Pressure pressure_find(Arena *arena, const Function *fn);
-bool pressure_is_live(const Pressure *pressure, const Value *value, const Instr *after);
+Pressure pressure_find(Arena *arena, const IrFunction *fn);
+bool pressure_is_live(const Pressure *pressure, const IrValue *value, const IrInstr *after);
 
 /* Chooses webs of at most `most_words` in all, to bring the pressure down to `limit`. */
 Spills spills_choose(Arena *arena, const Pressure *pressure, unsigned limit, unsigned most_words);
@@ -43,9 +43,9 @@ enum { RESERVED_REGISTERS = 6 };
 unsigned regalloc_limit(const PtxFunction *source, const ArchLimits *arch, unsigned flag);
 
 /* The static memory of one space that the kernel and its callees use. */
-unsigned regalloc_static_bytes(const Function *fn, PtxSpace space);
+unsigned regalloc_static_bytes(const IrFunction *fn, PtxSpace space);
 
 /* What ptxas will probably report. */
-Resources regalloc_estimate(const Function *fn, unsigned limit);
+Resources regalloc_estimate(const IrFunction *fn, unsigned limit);
 
 #endif

@@ -53,7 +53,7 @@ static void count_operand(Tally *tally, const PtxOperand *operand)
             count_operand(tally, &instr->operands[i]);
 }
 
-unsigned regalloc_static_bytes(const Function *fn, PtxSpace space)
+unsigned regalloc_static_bytes(const IrFunction *fn, PtxSpace space)
 {
     Tally tally = {space, memory_new(fn->unit->variable_count, sizeof(bool)),
                    memory_new(fn->unit->module->functions.count, sizeof(bool)), 0};
@@ -70,7 +70,7 @@ unsigned regalloc_static_bytes(const Function *fn, PtxSpace space)
     return (unsigned)MIN(tally.bytes, UINT_MAX / 2);
 }
 
-static bool has_slow_path(const Instr *instr)
+static bool has_slow_path(const IrInstr *instr)
 {
     return instr->op == IR_DIV || instr->op == IR_REM || ir_is_ptx(instr, OP_CALL) || ir_is_ptx(instr, OP_DIV) ||
            ir_is_ptx(instr, OP_SQRT) || ir_is_ptx(instr, OP_RCP);
@@ -78,7 +78,7 @@ static bool has_slow_path(const Instr *instr)
 
 /* Up to FREE_REGISTERS cost no occupancy, and ptxas spends them on overlapping instructions; the more code, the more.
  */
-static unsigned with_slack(const Function *fn, unsigned needed)
+static unsigned with_slack(const IrFunction *fn, unsigned needed)
 {
     bool any_slow = false;
 
@@ -88,7 +88,7 @@ static unsigned with_slack(const Function *fn, unsigned needed)
                MIN(needed + fn->instr_count / INSTRS_PER_SLACK + (any_slow ? SLOW_PATH_REGISTERS : 0), FREE_REGISTERS));
 }
 
-Resources regalloc_estimate(const Function *fn, unsigned limit)
+Resources regalloc_estimate(const IrFunction *fn, unsigned limit)
 {
     Arena *arena = arena_new();
     Pressure pressure = pressure_find(arena, emit_select(fn));

@@ -2,7 +2,7 @@
 #include "compiler/regalloc/allocate.h"
 
 /* Parameters, constants at a fixed address and the launch's dimensions are operands from the constant bank. */
-static bool is_in_constant_bank(const Pressure *pressure, const Instr *instr)
+static bool is_in_constant_bank(const Pressure *pressure, const IrInstr *instr)
 {
     if (instr->op == IR_LOAD)
         return ir_reads_constant_bank(instr);
@@ -13,14 +13,14 @@ static bool is_in_constant_bank(const Pressure *pressure, const Instr *instr)
 }
 
 /* By value id: whether more than the low word is used. Local and constant addresses are 32 bits in the machine. */
-static bool *find_wide(Arena *arena, const Function *fn)
+static bool *find_wide(Arena *arena, const IrFunction *fn)
 {
     bool *wide = ARENA_ARRAY(arena, bool, fn->value_count);
 
     for (bool changed = true; changed;) {
         changed = false;
         for (size_t id = fn->blocks.count; id-- > 0;) {
-            for (const Instr *instr = fn->blocks.items[id]->last; instr; instr = instr->previous) {
+            for (const IrInstr *instr = fn->blocks.items[id]->last; instr; instr = instr->previous) {
                 bool passes_on =
                     instr->op == IR_PHI || instr->op == IR_ADD ||
                     (instr->op == IR_PTX && instr->form->types[0] == TYPE_S64 && instr->form->op == OP_ADD);
@@ -39,13 +39,13 @@ static bool *find_wide(Arena *arena, const Function *fn)
     return wide;
 }
 
-static void find_sizes(Arena *arena, Pressure *pressure, const Function *fn)
+static void find_sizes(Arena *arena, Pressure *pressure, const IrFunction *fn)
 {
     const bool *wide = find_wide(arena, fn);
 
     FOR_ALL_INSTRS (instr, fn) {
         for (unsigned i = 0; i < instr->result_count; i++) {
-            const Value *value = instr->results[i];
+            const IrValue *value = instr->results[i];
 
             if (value->bits > 1 && !is_in_constant_bank(pressure, instr))
                 pressure->size[value->id] = wide[value->id] ? (value->bits + 31) / 32 : 1;
@@ -53,7 +53,7 @@ static void find_sizes(Arena *arena, Pressure *pressure, const Function *fn)
     }
 }
 
-static void close_interval(Arena *arena, Pressure *pressure, const Value *value, unsigned begin, unsigned *ends)
+static void close_interval(Arena *arena, Pressure *pressure, const IrValue *value, unsigned begin, unsigned *ends)
 {
     Intervals *list = &pressure->intervals[value->id];
     unsigned end = ends[value->id];
@@ -69,11 +69,11 @@ static void close_interval(Arena *arena, Pressure *pressure, const Value *value,
     pressure->live[end] -= pressure->size[value->id];
 }
 
-static void find_intervals(Arena *arena, Pressure *pressure, const Block *block, unsigned *ends)
+static void find_intervals(Arena *arena, Pressure *pressure, const IrBlock *block, unsigned *ends)
 {
     VEC_FOR_EACH (value, pressure->liveness.out[block->id])
         ends[(*value)->id] = block->last->position + 1;
-    for (const Instr *instr = block->last; instr; instr = instr->previous) {
+    for (const IrInstr *instr = block->last; instr; instr = instr->previous) {
         for (unsigned i = 0; i < instr->result_count; i++)
             close_interval(arena, pressure, instr->results[i], instr->position, ends);
         for (unsigned i = 0; instr->op != IR_PHI && i < instr->arg_count; i++)
@@ -84,7 +84,7 @@ static void find_intervals(Arena *arena, Pressure *pressure, const Block *block,
         close_interval(arena, pressure, *value, block->first->position, ends);
 }
 
-Pressure pressure_find(Arena *arena, const Function *fn)
+Pressure pressure_find(Arena *arena, const IrFunction *fn)
 {
     Pressure pressure = {liveness_find(arena, fn),
                          ARENA_ARRAY(arena, unsigned, fn->value_count),
@@ -108,7 +108,7 @@ Pressure pressure_find(Arena *arena, const Function *fn)
     return pressure;
 }
 
-bool pressure_is_live(const Pressure *pressure, const Value *value, const Instr *after)
+bool pressure_is_live(const Pressure *pressure, const IrValue *value, const IrInstr *after)
 {
     VEC_FOR_EACH (interval, pressure->intervals[value->id])
         if (interval->begin <= after->position && after->position < interval->end)

@@ -11,8 +11,8 @@ typedef struct {
 static void count_accesses(Candidate *candidate, const Pressure *pressure, Web *const *webs, const double *frequency)
 {
     VEC_FOR_EACH (member, candidate->web->members) {
-        const Instr *def = (*member)->def;
-        const Block *loaded_in = NULL;
+        const IrInstr *def = (*member)->def;
+        const IrBlock *loaded_in = NULL;
 
         for (unsigned i = 0; i < (def->op == IR_PHI ? def->arg_count : 1); i++) {
             if (def->op == IR_PHI && webs[def->args[i]->id] == candidate->web)
@@ -71,7 +71,7 @@ static bool relieve(const Pressure *pressure, const Candidate *candidate, unsign
 static size_t find_candidates(Arena *arena, const Pressure *pressure, Web *const *webs, unsigned limit,
                               Candidate *candidates)
 {
-    const Function *fn = pressure->liveness.fn;
+    const IrFunction *fn = pressure->liveness.fn;
     const double *frequency = frequency_of(arena, fn, ranges_find(arena, fn));
     unsigned *crowded = ARENA_ARRAY(arena, unsigned, fn->instr_count + 1);
     size_t count = 0;
@@ -98,7 +98,7 @@ static size_t find_candidates(Arena *arena, const Pressure *pressure, Web *const
 
 Spills spills_choose(Arena *arena, const Pressure *pressure, unsigned limit, unsigned most_words)
 {
-    const Function *fn = pressure->liveness.fn;
+    const IrFunction *fn = pressure->liveness.fn;
     Spills spills = {0};
 
     if (pressure->peak <= limit)

@@ -26,14 +26,14 @@ static void join(Arena *arena, const Liveness *liveness, Web **webs, Web *a, Web
     }
 }
 
-static unsigned depth_of(const Block *block)
+static unsigned depth_of(const IrBlock *block)
 {
     return block->loop ? block->loop->depth : 0;
 }
 
 Web **webs_find(Arena *arena, const Liveness *liveness)
 {
-    const Function *fn = liveness->fn;
+    const IrFunction *fn = liveness->fn;
     Web **webs = ARENA_ARRAY(arena, Web *, fn->value_count), *singles = ARENA_ARRAY(arena, Web, fn->value_count);
     unsigned deepest = 0;
 

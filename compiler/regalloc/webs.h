@@ -6,7 +6,7 @@
 #include "compiler/analysis/liveness.h"
 
 typedef struct {
-    Values members;
+    IrValues members;
     unsigned id; /* that of one member */
 } Web;
 

@@ -3,15 +3,15 @@
 
 enum { MAX_NARROWING = 4 };
 
-static Range arg_range(const Ranges *ranges, const Instr *instr, unsigned index)
+static Range arg_range(const Ranges *ranges, const IrInstr *instr, unsigned index)
 {
     return range_absolute(ranges_in(ranges, instr->args[index], instr->block));
 }
 
-static Value *simplify_add(Builder *b, const Instr *add)
+static IrValue *simplify_add(Builder *b, const IrInstr *add)
 {
-    Value *left = add->args[0], *right = add->args[1];
-    const Instr *inner = ir_defined_by(left, IR_ADD);
+    IrValue *left = add->args[0], *right = add->args[1];
+    const IrInstr *inner = ir_defined_by(left, IR_ADD);
 
     /* A loop's counter keeps its own chain, so that its old value need not stay live. */
     if (inner && ir_is_constant(right) && ir_is_constant(inner->args[1]) && inner->block->loop == add->block->loop)
@@ -19,7 +19,7 @@ static Value *simplify_add(Builder *b, const Instr *add)
 
     /* (x + c) + y - c, as is left where an array's address was made a number. */
     for (unsigned i = 0; inner && ir_is_constant(right) && i < 2; i++) {
-        const Instr *deeper = ir_defined_by(inner->args[i], IR_ADD);
+        const IrInstr *deeper = ir_defined_by(inner->args[i], IR_ADD);
 
         if (deeper && ir_equals(deeper->args[1], -right->constant))
             return build_binary(b, IR_ADD, false, deeper->args[0], inner->args[!i]);
@@ -27,10 +27,10 @@ static Value *simplify_add(Builder *b, const Instr *add)
     return NULL;
 }
 
-static Value *simplify_sub(Builder *b, const Instr *sub)
+static IrValue *simplify_sub(Builder *b, const IrInstr *sub)
 {
     int64_t left_added, right_added;
-    const Instr *sum = ir_defined_by(sub->args[0], IR_ADD);
+    const IrInstr *sum = ir_defined_by(sub->args[0], IR_ADD);
 
     if (ir_is_constant(sub->args[1]))
         return build_with(b, IR_ADD, sub->args[0], -sub->args[1]->constant);
@@ -42,7 +42,7 @@ static Value *simplify_sub(Builder *b, const Instr *sub)
     return NULL;
 }
 
-static Value *simplify_extreme(const Ranges *ranges, const Instr *instr)
+static IrValue *simplify_extreme(const Ranges *ranges, const IrInstr *instr)
 {
     Range left = arg_range(ranges, instr, 0), right = arg_range(ranges, instr, 1);
 
@@ -53,7 +53,7 @@ static Value *simplify_extreme(const Ranges *ranges, const Instr *instr)
     return right.high <= left.low ? instr->args[instr->op == IR_MIN] : NULL;
 }
 
-static Value *simplify_mask(const Ranges *ranges, const Instr *instr)
+static IrValue *simplify_mask(const Ranges *ranges, const IrInstr *instr)
 {
     for (unsigned i = 0; i < 2; i++) {
         Range value = arg_range(ranges, instr, i), mask = arg_range(ranges, instr, !i);
@@ -64,10 +64,10 @@ static Value *simplify_mask(const Ranges *ranges, const Instr *instr)
     return NULL;
 }
 
-static Value *simplify_select(Builder *b, const Instr *select)
+static IrValue *simplify_select(Builder *b, const IrInstr *select)
 {
-    Value *then = select->args[1], *otherwise = select->args[2];
-    const Instr *test = select->args[0]->def;
+    IrValue *then = select->args[1], *otherwise = select->args[2];
+    const IrInstr *test = select->args[0]->def;
 
     if (then == otherwise)
         return then;
@@ -80,9 +80,9 @@ static Value *simplify_select(Builder *b, const Instr *select)
 }
 
 /* Whether the low word of a doubleword can be had by the same few steps on words. */
-static bool can_narrow(const Value *value, unsigned depth)
+static bool can_narrow(const IrValue *value, unsigned depth)
 {
-    const Instr *def = value->def;
+    const IrInstr *def = value->def;
 
     if (!def || def->op == IR_RESIZE)
         return def || ir_is_constant(value);
@@ -91,20 +91,20 @@ static bool can_narrow(const Value *value, unsigned depth)
            can_narrow(def->args[0], depth - 1) && (def->op == IR_SHL || can_narrow(def->args[1], depth - 1));
 }
 
-static Value *narrow(Builder *b, Value *value)
+static IrValue *narrow(Builder *b, IrValue *value)
 {
-    const Instr *def = value->def;
+    const IrInstr *def = value->def;
 
     if (!def || def->op == IR_RESIZE)
         return def ? build_resize(b, def->args[0], 32, def->is_signed) : ir_constant(b->fn, 32, value->constant);
 
-    Value *left = narrow(b, def->args[0]);
+    IrValue *left = narrow(b, def->args[0]);
     return build_binary(b, def->op, false, left, def->op == IR_SHL ? def->args[1] : narrow(b, def->args[1]));
 }
 
-static Value *simplify_resize(Builder *b, const Ranges *ranges, const Instr *resize)
+static IrValue *simplify_resize(Builder *b, const Ranges *ranges, const IrInstr *resize)
 {
-    const Instr *inner = resize->args[0]->def;
+    const IrInstr *inner = resize->args[0]->def;
     unsigned bits = resize->results[0]->bits, middle = resize->args[0]->bits;
 
     if (inner && inner->op == IR_PACK && bits == middle / 2)
@@ -114,7 +114,7 @@ static Value *simplify_resize(Builder *b, const Ranges *ranges, const Instr *res
     if (!inner || inner->op != IR_RESIZE)
         return NULL;
 
-    Value *source = inner->args[0];
+    IrValue *source = inner->args[0];
     if (bits < middle || (source->bits < middle && (!inner->is_signed || resize->is_signed)))
         return build_resize(b, source, bits, inner->is_signed);
 
@@ -125,12 +125,12 @@ static Value *simplify_resize(Builder *b, const Ranges *ranges, const Instr *res
 }
 
 /* Looks through the insertions that lie elsewhere, to the one that wrote the field. */
-static Value *simplify_extract(Builder *b, const Instr *extract)
+static IrValue *simplify_extract(Builder *b, const IrInstr *extract)
 {
-    Value *word = extract->args[0];
+    IrValue *word = extract->args[0];
     unsigned position = (unsigned)extract->args[1]->constant, length = (unsigned)extract->args[2]->constant;
 
-    for (const Instr *insert; ir_defined_by(word, IR_INSERT); word = insert->args[0]) {
+    for (const IrInstr *insert; ir_defined_by(word, IR_INSERT); word = insert->args[0]) {
         insert = word->def;
         unsigned start = (unsigned)insert->args[2]->constant, end = start + (unsigned)insert->args[3]->constant;
 
@@ -145,14 +145,14 @@ static Value *simplify_extract(Builder *b, const Instr *extract)
 }
 
 /* Once every bit of a word has been overwritten, what it held before need not stay live. */
-static Value *simplify_insert(Builder *b, const Instr *last)
+static IrValue *simplify_insert(Builder *b, const IrInstr *last)
 {
     enum { MAX_FIELDS = 4 };
-    const Instr *chain[MAX_FIELDS];
+    const IrInstr *chain[MAX_FIELDS];
     unsigned count = 0, bits = last->results[0]->bits;
     uint64_t written = 0;
 
-    for (const Instr *insert = last; insert && count < MAX_FIELDS && written != low_mask(bits);
+    for (const IrInstr *insert = last; insert && count < MAX_FIELDS && written != low_mask(bits);
          insert = ir_defined_by(insert->args[0], IR_INSERT)) {
         written |= low_mask((unsigned)insert->args[3]->constant) << insert->args[2]->constant;
         chain[count++] = insert;
@@ -160,29 +160,29 @@ static Value *simplify_insert(Builder *b, const Instr *last)
     if (!count || written != low_mask(bits) || ir_is_constant(chain[count - 1]->args[0]))
         return NULL;
 
-    Value *word = ir_constant(b->fn, bits, 0);
+    IrValue *word = ir_constant(b->fn, bits, 0);
     while (count-- > 0) {
-        Value *const *args = chain[count]->args;
+        IrValue *const *args = chain[count]->args;
 
         word = build_insert(b, word, args[1], (unsigned)args[2]->constant, (unsigned)args[3]->constant);
     }
     return word;
 }
 
-static Value *simplify_pack(const Instr *pack)
+static IrValue *simplify_pack(const IrInstr *pack)
 {
-    const Instr *low = ir_defined_by(pack->args[0], IR_RESIZE), *high = ir_defined_by(pack->args[1], IR_RESIZE);
-    const Instr *shift = high ? ir_defined_by(high->args[0], IR_SHR) : NULL;
+    const IrInstr *low = ir_defined_by(pack->args[0], IR_RESIZE), *high = ir_defined_by(pack->args[1], IR_RESIZE);
+    const IrInstr *shift = high ? ir_defined_by(high->args[0], IR_SHR) : NULL;
 
     if (!low || !shift || shift->args[0] != low->args[0] || !ir_equals(shift->args[1], pack->args[0]->bits))
         return NULL;
     return low->args[0]->bits == pack->results[0]->bits ? low->args[0] : NULL;
 }
 
-static Value *simplify_identity(const Builder *b, const Instr *instr)
+static IrValue *simplify_identity(const Builder *b, const IrInstr *instr)
 {
     IrOp op = instr->op;
-    Value *left = instr->args[0], *right = instr->args[1];
+    IrValue *left = instr->args[0], *right = instr->args[1];
 
     if (ir_equals(right, 0) && (op == IR_ADD || op == IR_OR || op == IR_XOR || op == IR_SHL || op == IR_SHR))
         return left;
@@ -196,16 +196,16 @@ static Value *simplify_identity(const Builder *b, const Instr *instr)
                                              : NULL;
 }
 
-Value *simplify_arithmetic(Builder *b, const Ranges *ranges, Instr *instr)
+IrValue *simplify_arithmetic(Builder *b, const Ranges *ranges, IrInstr *instr)
 {
-    Value *first = instr->args[0];
+    IrValue *first = instr->args[0];
 
     if (ir_commutes(instr->op) && ir_is_constant(first)) {
         instr->args[0] = instr->args[1];
         instr->args[1] = first;
     }
 
-    Value *simpler = instr->arg_count == 2 ? simplify_identity(b, instr) : NULL;
+    IrValue *simpler = instr->arg_count == 2 ? simplify_identity(b, instr) : NULL;
     if (simpler)
         return simpler;
     switch (instr->op) {

@@ -4,14 +4,14 @@
 #include "compiler/transform/pool.h"
 #include "compiler/transform/simplify.h"
 
-static bool is_approximate(const Instr *instr)
+static bool is_approximate(const IrInstr *instr)
 {
     return instr->op == IR_PTX && instr->arg_count &&
            (ptx_has(instr->form, MOD_APPROX) || ptx_has(instr->form, MOD_FULL));
 }
 
 /* By value id: whether it may differ from run to run. ptxas unrolls loops, so a phi varies only if an argument does. */
-static bool *find_varying(const Function *fn)
+static bool *find_varying(const IrFunction *fn)
 {
     bool *varies = memory_new(fn->value_count, sizeof(bool));
 
@@ -31,7 +31,7 @@ static bool *find_varying(const Function *fn)
     return varies;
 }
 
-void approximations_note(Function *fn)
+void approximations_note(IrFunction *fn)
 {
     bool *varies = find_varying(fn);
 
@@ -40,7 +40,7 @@ void approximations_note(Function *fn)
     free(varies);
 }
 
-void approximations_keep(Function *fn)
+void approximations_keep(IrFunction *fn)
 {
     bool *varies = find_varying(fn);
     Pool pool = {0};
@@ -49,7 +49,7 @@ void approximations_keep(Function *fn)
         if (!instr->input_varies || varies[instr->args[instr->arg_count - 1]->id])
             continue;
 
-        Value **input = &instr->args[instr->arg_count - 1];
+        IrValue **input = &instr->args[instr->arg_count - 1];
         Builder b = build_before(fn, instr);
         *input = build_binary(&b, IR_XOR, false, *input, pool_load(&pool, &b, ir_constant(fn, (*input)->bits, 0)));
     }

@@ -3,16 +3,16 @@
 
 enum { MAX_SELECTS = 4 };
 
-static bool decide(Block *block)
+static bool decide(IrBlock *block)
 {
-    Instr *end = block->last;
+    IrInstr *end = block->last;
 
     if (end->op != IR_BRANCH && end->op != IR_SWITCH)
         return false;
 
-    const Value *test = end->args[0] = ir_resolve(end->args[0]);
+    const IrValue *test = end->args[0] = ir_resolve(end->args[0]);
     if (end->op == IR_BRANCH && ir_defined_by(test, IR_XOR) && ir_equals(test->def->args[1], 1)) {
-        Block *taken = block->succs.items[0];
+        IrBlock *taken = block->succs.items[0];
 
         block->succs.items[0] = block->succs.items[1];
         block->succs.items[1] = taken;
@@ -28,15 +28,15 @@ static bool decide(Block *block)
 }
 
 /* Where a successor leads if it does nothing; else itself. */
-static Block *beyond(Block *succ)
+static IrBlock *beyond(IrBlock *succ)
 {
     return succ->first->op == IR_JUMP && succ->preds.count == 1 ? succ->succs.items[0] : succ;
 }
 
 /* A branch whose sides do nothing but choose the arguments of a few phis. */
-static bool make_selects(Function *fn, Block *block)
+static bool make_selects(IrFunction *fn, IrBlock *block)
 {
-    Block *sides[] = {block->succs.items[0], block->succs.items[1]}, *join = beyond(sides[0]);
+    IrBlock *sides[] = {block->succs.items[0], block->succs.items[1]}, *join = beyond(sides[0]);
     unsigned edges[2], selects = 0;
 
     if (join != beyond(sides[1]) || join->id <= block->id)
@@ -61,14 +61,14 @@ static bool make_selects(Function *fn, Block *block)
 }
 
 /* A block that nothing leads to lets go of its successors at once, so that they can be merged in this same sweep. */
-static void cut_off(Block *block)
+static void cut_off(IrBlock *block)
 {
     FOR_EACH_IN (succ, block->succs)
         cfg_forget_pred(succ, block);
     block->succs.count = 0;
 }
 
-bool simplify_branches(Function *fn, bool makes_selects)
+bool simplify_branches(IrFunction *fn, bool makes_selects)
 {
     bool changed = false;
 

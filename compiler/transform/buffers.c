@@ -9,12 +9,12 @@
 
 enum { MAX_DISTANCE = 1 << 23, MAX_LOOK_BACK = 256 };
 
-bool buffers_is_plain(const Instr *instr)
+bool buffers_is_plain(const IrInstr *instr)
 {
     return ir_is_plain_access(instr) && instr->form->space == SPACE_GLOBAL;
 }
 
-bool buffers_conflict(const Memory *memory, const Instr *access, const Instr *other)
+bool buffers_conflict(const MemoryMap *memory, const IrInstr *access, const IrInstr *other)
 {
     if (!access->effects || !other->effects)
         return false;
@@ -30,10 +30,10 @@ bool buffers_conflict(const Memory *memory, const Instr *access, const Instr *ot
 }
 
 /* Loads of buffers that the kernel never writes become ld.global.nc, which ptxas may move past any store. */
-static unsigned mark_read_only(Function *fn)
+static unsigned mark_read_only(IrFunction *fn)
 {
     Arena *arena = arena_new();
-    Memory memory = memory_find(arena, fn);
+    MemoryMap memory = memory_find(arena, fn);
     ObjectSet changing = ELSEWHERE;
     unsigned count = 0;
 
@@ -64,11 +64,11 @@ static unsigned mark_read_only(Function *fn)
 }
 
 typedef struct {
-    const Instr *access;
+    const IrInstr *access;
     Linear form;
 } Anchor;
 
-static bool rebase(Instr *access, const Linear *form, const Anchor *anchor)
+static bool rebase(IrInstr *access, const Linear *form, const Anchor *anchor)
 {
     __int128 offset = (__int128)access->offset + form->constant - anchor->form.constant;
 
@@ -81,17 +81,17 @@ static bool rebase(Instr *access, const Linear *form, const Anchor *anchor)
 }
 
 /* Accesses a constant distance apart come to share one address register, which is how the rest tells them. */
-static void share_addresses(Function *fn)
+static void share_addresses(IrFunction *fn)
 {
     Arena *arena = arena_new();
     Linears linears = linears_new(arena, fn, ranges_find(arena, fn));
     size_t capacity = (size_t)2 << (32 - __builtin_clz(fn->instr_count));
     Anchor **anchors = ARENA_ARRAY(arena, Anchor *, capacity);
-    Block **order = cfg_tree_order(fn, arena);
+    IrBlock **order = cfg_tree_order(fn, arena);
 
     for (size_t i = 0; i < fn->blocks.count; i++) {
         FOR_EACH_INSTR (instr, order[i]) {
-            const Value *address = ir_is_access(instr) && instr->form->space == SPACE_GLOBAL ? instr->args[0] : NULL;
+            const IrValue *address = ir_is_access(instr) && instr->form->space == SPACE_GLOBAL ? instr->args[0] : NULL;
 
             if (!address || address->bits != 64)
                 continue;
@@ -108,22 +108,22 @@ static void share_addresses(Function *fn)
 }
 
 /* A scalar that fills its register, so that one access can stand for another. */
-static bool is_whole_scalar(const Instr *instr)
+static bool is_whole_scalar(const IrInstr *instr)
 {
     return buffers_is_plain(instr) && instr->form->vector == 1 &&
            (instr->op == IR_LOAD ? instr->results[0] : instr->args[1])->bits == 8 * ir_element_bytes(instr);
 }
 
-static bool is_same_place(const Instr *a, const Instr *b)
+static bool is_same_place(const IrInstr *a, const IrInstr *b)
 {
     return is_whole_scalar(b) && a->args[0] == b->args[0] && a->offset == b->offset &&
            ir_element_bytes(a) == ir_element_bytes(b);
 }
 
 /* The nearest earlier access to the same place, if nothing between conflicts. */
-static Instr *find_previous(const Memory *memory, const Instr *access)
+static IrInstr *find_previous(const MemoryMap *memory, const IrInstr *access)
 {
-    Instr *earlier = access->previous;
+    IrInstr *earlier = access->previous;
 
     for (int distance = 0; earlier && distance < MAX_LOOK_BACK; distance++, earlier = earlier->previous) {
         if (is_same_place(access, earlier))
@@ -135,14 +135,14 @@ static Instr *find_previous(const Memory *memory, const Instr *access)
 }
 
 /* Within a block, drops loads of what is already known and stores that are overwritten. */
-static unsigned drop_repeats(Function *fn)
+static unsigned drop_repeats(IrFunction *fn)
 {
     Arena *arena = arena_new();
-    Memory memory = memory_find(arena, fn);
+    MemoryMap memory = memory_find(arena, fn);
     unsigned count = 0;
 
     FOR_ALL_INSTRS (instr, fn) {
-        Instr *earlier = instr->effects && is_whole_scalar(instr) ? find_previous(&memory, instr) : NULL;
+        IrInstr *earlier = instr->effects && is_whole_scalar(instr) ? find_previous(&memory, instr) : NULL;
 
         if (earlier && instr->op == IR_LOAD)
             ir_replace(instr, earlier->op == IR_LOAD ? earlier->results[0] : earlier->args[1]);
@@ -158,7 +158,7 @@ static unsigned drop_repeats(Function *fn)
 }
 
 /* The store must run before every way out, so that the new one writes nothing that the loop would not have. */
-static bool can_promote(const Memory *memory, const Loop *loop, const Instr *store)
+static bool can_promote(const MemoryMap *memory, const IrLoop *loop, const IrInstr *store)
 {
     if (store->op != IR_STORE || !is_whole_scalar(store) || loop_defines(loop, store->args[0]))
         return false;
@@ -173,7 +173,7 @@ static bool can_promote(const Memory *memory, const Loop *loop, const Instr *sto
     return true;
 }
 
-static void promote(Function *fn, const Loop *loop, Instr store)
+static void promote(IrFunction *fn, const IrLoop *loop, IrInstr store)
 {
     unsigned bits = store.args[1]->bits, slot = slots_new(fn, bits);
 
@@ -201,18 +201,18 @@ static void promote(Function *fn, const Loop *loop, Instr store)
             if (!loop_contains(loop, succ)) {
                 Builder b = build_before(fn, cfg_split_edge(fn, block, succ)->last);
 
-                build_store(&b, store.form, store.args[0], store.offset, (Value *[]){slots_get(&b, slot)});
+                build_store(&b, store.form, store.args[0], store.offset, (IrValue *[]){slots_get(&b, slot)});
             }
         }
     }
     slots_promote(fn);
 }
 
-static bool promote_one(Function *fn)
+static bool promote_one(IrFunction *fn)
 {
     Arena *arena = arena_new();
-    Memory memory = memory_find(arena, fn);
-    const Instr *found = NULL;
+    MemoryMap memory = memory_find(arena, fn);
+    const IrInstr *found = NULL;
 
     FOR_ALL_INSTRS (instr, fn)
         if (!found && instr->block->loop && can_promote(&memory, instr->block->loop, instr))
@@ -224,7 +224,7 @@ static bool promote_one(Function *fn)
 }
 
 /* A location that a loop updates on every trip lives in a register while the loop runs. */
-static unsigned promote_in_loops(Function *fn)
+static unsigned promote_in_loops(IrFunction *fn)
 {
     enum { MOST = 16 };
     unsigned count = 0;
@@ -234,7 +234,7 @@ static unsigned promote_in_loops(Function *fn)
     return count;
 }
 
-BufferGains buffers_optimise(Function *fn)
+BufferGains buffers_optimise(IrFunction *fn)
 {
     BufferGains gains = {.read_only = mark_read_only(fn)};
 

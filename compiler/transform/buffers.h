@@ -10,15 +10,15 @@ typedef struct {
 } BufferGains;
 
 /* Leaves the function simplified. */
-BufferGains buffers_optimise(Function *fn);
+BufferGains buffers_optimise(IrFunction *fn);
 
 /* vectorize.c: joins neighbouring accesses, up to 128 bits. */
-unsigned buffers_vectorize(Function *fn);
+unsigned buffers_vectorize(IrFunction *fn);
 
 /* A plain load or store in global memory. */
-bool buffers_is_plain(const Instr *instr);
+bool buffers_is_plain(const IrInstr *instr);
 
 /* Whether moving the plain `access` past `other` could change what either sees. */
-bool buffers_conflict(const Memory *memory, const Instr *access, const Instr *other);
+bool buffers_conflict(const MemoryMap *memory, const IrInstr *access, const IrInstr *other);
 
 #endif

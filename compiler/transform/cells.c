@@ -74,7 +74,7 @@ static const Cell *cell_at(const Cells *cells, int64_t offset)
 }
 
 /* The element as a load would give it in a register of `bits`. */
-static Value *read_element(Builder *b, const Cell *cell, int64_t offset, const Instr *access, unsigned bits)
+static IrValue *read_element(Builder *b, const Cell *cell, int64_t offset, const IrInstr *access, unsigned bits)
 {
     unsigned length = 8 * ir_element_bytes(access);
 
@@ -86,12 +86,13 @@ static Value *read_element(Builder *b, const Cell *cell, int64_t offset, const I
 }
 
 /* With a condition, only where it holds. */
-static void write_slot(Builder *b, unsigned slot, Value *value, Value *condition)
+static void write_slot(Builder *b, unsigned slot, IrValue *value, IrValue *condition)
 {
     slots_set(b, slot, condition ? build_select(b, condition, value, slots_get(b, slot)) : value);
 }
 
-static void write_element(Builder *b, const Cell *cell, int64_t offset, unsigned bytes, Value *value, Value *condition)
+static void write_element(Builder *b, const Cell *cell, int64_t offset, unsigned bytes, IrValue *value,
+                          IrValue *condition)
 {
     unsigned slot = cell->slots[offset / 4 % 2];
 
@@ -108,15 +109,15 @@ static void write_element(Builder *b, const Cell *cell, int64_t offset, unsigned
     }
 }
 
-static void replace_access(Function *fn, const Cells *cells, const Placed *access)
+static void replace_access(IrFunction *fn, const Cells *cells, const Placed *access)
 {
-    Instr *instr = access->instr;
+    IrInstr *instr = access->instr;
     Builder b = build_before(fn, instr);
-    Value *address = access->choices > 1 ? build_resize(&b, instr->args[0], 32, false) : NULL;
+    IrValue *address = access->choices > 1 ? build_resize(&b, instr->args[0], 32, false) : NULL;
 
     for (unsigned choice = 0; choice < access->choices; choice++) {
         uint64_t chosen = (uint64_t)(DETACHED_ORIGIN + element_offset(access, choice, 0) - instr->offset);
-        Value *condition = address ? build_with(&b, IR_EQ, address, chosen) : NULL;
+        IrValue *condition = address ? build_with(&b, IR_EQ, address, chosen) : NULL;
 
         for (unsigned i = 0; i < instr->form->vector; i++) {
             int64_t offset = element_offset(access, choice, i);
@@ -127,15 +128,15 @@ static void replace_access(Function *fn, const Cells *cells, const Placed *acces
                 continue;
             }
 
-            Value *result = instr->results[i],
-                  *value = read_element(&b, cell_at(cells, offset), offset, instr, result->bits);
+            IrValue *result = instr->results[i],
+                    *value = read_element(&b, cell_at(cells, offset), offset, instr, result->bits);
             result->replacement = choice ? build_select(&b, condition, value, result->replacement) : value;
         }
     }
     ir_remove(instr);
 }
 
-void cells_replace(Function *fn, const PlacedList *accesses)
+void cells_replace(IrFunction *fn, const PlacedList *accesses)
 {
     Cells cells = find_cells(accesses);
     Builder entry = {fn, fn->blocks.items[0], .before = fn->blocks.items[0]->first};
@@ -152,7 +153,7 @@ void cells_replace(Function *fn, const PlacedList *accesses)
     VEC_FREE(cells);
 }
 
-void cells_detach(Function *fn, const Memory *memory, const Object *object)
+void cells_detach(IrFunction *fn, const MemoryMap *memory, const Object *object)
 {
     FOR_ALL_INSTRS (instr, fn) {
         for (unsigned i = 0; i < instr->arg_count; i++)

@@ -10,7 +10,7 @@ enum { DETACHED_ORIGIN = 1 << 20 };
 
 /* An access at one of `choices` offsets: offset, offset + stride... With several, the object must be detached. */
 typedef struct {
-    Instr *instr;
+    IrInstr *instr;
     int64_t offset; /* not negative, and aligned for the elements */
     unsigned choices, stride;
 } Placed;
@@ -21,10 +21,10 @@ typedef VEC(Placed) PlacedList;
 unsigned cells_count_words(const PlacedList *accesses);
 
 /* The accesses must be all that touch their bytes. Call slots_promote afterwards. */
-void cells_replace(Function *fn, const PlacedList *accesses);
+void cells_replace(IrFunction *fn, const PlacedList *accesses);
 
 /* Makes every pointer into the object a plain number, its offset plus DETACHED_ORIGIN. `memory` stays usable for the
  * other objects. */
-void cells_detach(Function *fn, const Memory *memory, const Object *object);
+void cells_detach(IrFunction *fn, const MemoryMap *memory, const Object *object);
 
 #endif

@@ -11,14 +11,14 @@
 #include <string.h>
 
 typedef struct {
-    Function *fn;
+    IrFunction *fn;
     const UseList *uses;
     unsigned *stretch; /* by position: equal within what ptxas sees as one basic block */
-    Instr **product;   /* by an add's value id: what it fuses with */
+    IrInstr **product; /* by an add's value id: what it fuses with */
     bool *is_fused;    /* by a product's value id */
 } Fusion;
 
-static bool is_loose(const Instr *instr)
+static bool is_loose(const IrInstr *instr)
 {
     if (!instr || instr->op != IR_PTX || instr->arg_count != 2 || instr->result_count != 1 ||
         ptx_type_class(instr->form->types[0]) != CLASS_FLOAT)
@@ -29,34 +29,34 @@ static bool is_loose(const Instr *instr)
     return true;
 }
 
-static bool is_loose_add(const Instr *instr)
+static bool is_loose_add(const IrInstr *instr)
 {
     return is_loose(instr) && (instr->form->op == OP_ADD || instr->form->op == OP_SUB);
 }
 
-static bool is_loose_product(const Instr *instr)
+static bool is_loose_product(const IrInstr *instr)
 {
     return is_loose(instr) && (instr->form->op == OP_MUL || instr->form->op == OP_DIV) &&
            !ptx_has(instr->form, MOD_SAT) && !(ir_is_constant(instr->args[0]) && ir_is_constant(instr->args[1]));
 }
 
-static bool is_negation(const Instr *instr)
+static bool is_negation(const IrInstr *instr)
 {
     return ir_is_ptx(instr, OP_NEG) && instr->arg_count == 1 && instr->result_count == 1;
 }
 
-static Value *strip_negations(Value *value, bool *negated)
+static IrValue *strip_negations(IrValue *value, bool *negated)
 {
     for (; is_negation(value->def); value = value->def->args[0])
         *negated = !*negated;
     return value;
 }
 
-static bool can_reach(const Fusion *f, const Instr *product, const Instr *user)
+static bool can_reach(const Fusion *f, const IrInstr *product, const IrInstr *user)
 {
     for (unsigned i = 0; i < 2 && product->form->op == OP_MUL; i++) {
         bool negated = false;
-        const Value *factor = strip_negations(product->args[i], &negated);
+        const IrValue *factor = strip_negations(product->args[i], &negated);
 
         if (ir_is_constant(factor) || (factor->def && ir_reads_constant_bank(factor->def)))
             return true;
@@ -65,12 +65,12 @@ static bool can_reach(const Fusion *f, const Instr *product, const Instr *user)
 }
 
 /* How many adds `value` reaches, all free to take `product`; or 0. With `commit`, they take it. */
-static unsigned offer(Fusion *f, Instr *product, const Value *value, bool commit)
+static unsigned offer(Fusion *f, IrInstr *product, const IrValue *value, bool commit)
 {
     unsigned count = 0;
 
     VEC_FOR_EACH (use, f->uses[value->id]) {
-        const Instr *user = use->instr;
+        const IrInstr *user = use->instr;
         bool negated = false;
         unsigned more = 1;
 
@@ -96,7 +96,7 @@ static void choose(Fusion *f, unsigned most_uses)
     FOR_ALL_INSTRS (add, f->fn) {
         for (unsigned i = 0; i < 2 && is_loose_add(add); i++) {
             bool negated = false;
-            Value *value = strip_negations(add->args[i], &negated);
+            IrValue *value = strip_negations(add->args[i], &negated);
             unsigned count = is_loose_product(value->def) ? offer(f, value->def, value, false) : 0;
 
             if (count && count <= most_uses)
@@ -105,7 +105,7 @@ static void choose(Fusion *f, unsigned most_uses)
     }
 }
 
-static Value *negate(Builder *b, const PtxForm *like, Value *value)
+static IrValue *negate(Builder *b, const PtxForm *like, IrValue *value)
 {
     if (ir_is_constant(value))
         return ir_constant(b->fn, value->bits, value->constant ^ UINT64_C(1) << (value->bits - 1));
@@ -114,7 +114,7 @@ static Value *negate(Builder *b, const PtxForm *like, Value *value)
         value->bits, 1, &value);
 }
 
-static void fuse(Function *fn, Instr *add, const Instr *mul)
+static void fuse(IrFunction *fn, IrInstr *add, const IrInstr *mul)
 {
     Builder b = build_before(fn, add);
     bool subtracts = add->form->op == OP_SUB, negated = false;
@@ -123,17 +123,17 @@ static void fuse(Function *fn, Instr *add, const Instr *mul)
     negated = subtracts && side == 1;
     strip_negations(add->args[side], &negated);
 
-    Value *args[] = {negated ? negate(&b, add->form, mul->args[0]) : mul->args[0], mul->args[1],
-                     subtracts && side == 0 ? negate(&b, add->form, add->args[1]) : add->args[!side]};
+    IrValue *args[] = {negated ? negate(&b, add->form, mul->args[0]) : mul->args[0], mul->args[1],
+                       subtracts && side == 0 ? negate(&b, add->form, add->args[1]) : add->args[!side]};
     ir_replace(
         add, build_ptx(&b, unit_form(fn->unit, "fma.rn%s", strchr(add->form->spelling, '.')), args[0]->bits, 3, args));
 }
 
-static bool follows_approximation(const Fusion *f, const Instr *add)
+static bool follows_approximation(const Fusion *f, const IrInstr *add)
 {
     for (unsigned i = 0; i < 2; i++) {
         bool negated = false;
-        const Instr *def = strip_negations(add->args[i], &negated)->def;
+        const IrInstr *def = strip_negations(add->args[i], &negated)->def;
 
         if (def && def->op == IR_PTX && def->form->op != OP_DIV && ptx_has(def->form, MOD_APPROX) &&
             f->stretch[def->position] == f->stretch[add->position])
@@ -143,10 +143,10 @@ static bool follows_approximation(const Fusion *f, const Instr *add)
 }
 
 /* A pair that has no fma to stand for it, a division or one of half precision, is left for ptxas to fuse again. */
-static void pin(const Fusion *f, Instr *instr)
+static void pin(const Fusion *f, IrInstr *instr)
 {
     unsigned id = instr->results[0]->id;
-    const Instr *product = f->product[id];
+    const IrInstr *product = f->product[id];
 
     if (product && product->form->op == OP_MUL && ir_takes_float_constants(product->form))
         fuse(f->fn, instr, product);
@@ -155,7 +155,7 @@ static void pin(const Fusion *f, Instr *instr)
 }
 
 /* ptxas turns guarded arithmetic into a select, but branches around anything else. */
-static bool is_guarded_arithmetic(const Block *block)
+static bool is_guarded_arithmetic(const IrBlock *block)
 {
     FOR_EACH_INSTR (instr, block)
         if (instr->effects || instr->op == IR_LOAD)
@@ -163,7 +163,7 @@ static bool is_guarded_arithmetic(const Block *block)
     return block->is_guard && block->last->op == IR_JUMP;
 }
 
-static bool continues_dominator(const Block *block)
+static bool continues_dominator(const IrBlock *block)
 {
     if (block->preds.count == 2)
         return is_guarded_arithmetic(block->preds.items[block->preds.items[0] == block->dominator]) &&
@@ -172,7 +172,7 @@ static bool continues_dominator(const Block *block)
 }
 
 /* Calls, and instructions with a slow path. */
-static bool hides_branch(const Instr *instr)
+static bool hides_branch(const IrInstr *instr)
 {
     if (instr->op == IR_DIV || instr->op == IR_REM)
         return instr->results[0]->bits == 64;
@@ -196,10 +196,10 @@ static void find_stretches(Fusion *f)
 }
 
 /* ptxas knows that a square is its own absolute value. */
-static void drop_absolute_squares(Function *fn)
+static void drop_absolute_squares(IrFunction *fn)
 {
     FOR_ALL_INSTRS (instr, fn) {
-        const Instr *square =
+        const IrInstr *square =
             ir_is_ptx(instr, OP_ABS) && instr->arg_count == 1 && instr->result_count == 1 ? instr->args[0]->def : NULL;
 
         if (is_loose_product(square) && square->form->op == OP_MUL && square->args[0] == square->args[1] &&
@@ -209,13 +209,13 @@ static void drop_absolute_squares(Function *fn)
     cfg_refresh(fn);
 }
 
-void contraction_pin(Function *fn)
+void contraction_pin(IrFunction *fn)
 {
     drop_absolute_squares(fn);
 
     Arena *arena = arena_new();
     Fusion f = {fn, uses_find(arena, fn), ARENA_ARRAY(arena, unsigned, fn->instr_count),
-                ARENA_ARRAY(arena, Instr *, fn->value_count), ARENA_ARRAY(arena, bool, fn->value_count)};
+                ARENA_ARRAY(arena, IrInstr *, fn->value_count), ARENA_ARRAY(arena, bool, fn->value_count)};
 
     find_stretches(&f);
     choose(&f, 1);

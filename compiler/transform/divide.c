@@ -3,7 +3,7 @@
  */
 #include "compiler/transform/simplify.h"
 
-static Value *quotient(Builder *b, Value *x, uint64_t divisor)
+static IrValue *quotient(Builder *b, IrValue *x, uint64_t divisor)
 {
     unsigned log = 64 - (unsigned)__builtin_clzll(divisor - 1);
     unsigned __int128 power = (unsigned __int128)1 << (x->bits - 1 + log);
@@ -13,9 +13,9 @@ static Value *quotient(Builder *b, Value *x, uint64_t divisor)
     return build_with(b, IR_SHR, build_with(b, IR_MULHI, x, (uint64_t)((power + divisor - 1) / divisor)), log - 1);
 }
 
-Value *simplify_division(Builder *b, const Ranges *ranges, const Instr *instr)
+IrValue *simplify_division(Builder *b, const Ranges *ranges, const IrInstr *instr)
 {
-    Value *x = instr->args[0], *y = instr->args[1];
+    IrValue *x = instr->args[0], *y = instr->args[1];
     Range dividend = ranges_in(ranges, x, instr->block), divisor = ranges_in(ranges, y, instr->block);
 
     if (!range_is_natural(dividend) || !range_is_natural(divisor) || divisor.low == 0)
@@ -23,7 +23,8 @@ Value *simplify_division(Builder *b, const Ranges *ranges, const Instr *instr)
     if (instr->op == IR_REM && dividend.high < divisor.low)
         return x;
     if (x->bits == 64 && dividend.high <= INT32_MAX && divisor.high <= INT32_MAX) {
-        Value *narrow = build_binary(b, instr->op, false, build_resize(b, x, 32, false), build_resize(b, y, 32, false));
+        IrValue *narrow =
+            build_binary(b, instr->op, false, build_resize(b, x, 32, false), build_resize(b, y, 32, false));
 
         return build_resize(b, narrow, 64, false);
     }

@@ -18,7 +18,7 @@ bool frames_is_tractable(const Object *object)
            !object->escape && !memory_find_special_access(object);
 }
 
-Placed frames_place(const Ranges *ranges, const Object *object, Instr *access)
+Placed frames_place(const Ranges *ranges, const Object *object, IrInstr *access)
 {
     Range range = ranges_of_address(ranges, access);
     int64_t last = (int64_t)object->variable->size - ir_access_bytes(access);
@@ -39,9 +39,9 @@ int64_t frames_end(const Object *object, const Placed *placed)
                (int64_t)object->variable->size);
 }
 
-void frames_sharpen(const Function *fn, Ranges *ranges, const Object *object)
+void frames_sharpen(const IrFunction *fn, Ranges *ranges, const Object *object)
 {
-    Instrs wide = {0};
+    IrInstrs wide = {0};
     int64_t usual_end = 0;
 
     /* The first computed index is most often the one that fills the member in the ordinary way. */
@@ -58,7 +58,7 @@ void frames_sharpen(const Function *fn, Ranges *ranges, const Object *object)
     VEC_FREE(wide);
 }
 
-void frames_break_up(Function *fn, Instr *access)
+void frames_break_up(IrFunction *fn, IrInstr *access)
 {
     Builder b = build_before(fn, access);
     const char *space = access->form->space == SPACE_LOCAL ? ".local" : "";
@@ -75,14 +75,14 @@ static int by_offset(const void *a, const void *b)
     return x->offset != y->offset ? (int)(x->offset - y->offset) : (int)x->instr->position - (int)y->instr->position;
 }
 
-static void move_access(Function *fn, const Placed *placed, PtxVariable *to, int64_t begin)
+static void move_access(IrFunction *fn, const Placed *placed, PtxVariable *to, int64_t begin)
 {
-    Instr *access = placed->instr;
+    IrInstr *access = placed->instr;
     Builder b = build_before(fn, access);
-    Value *address = ir_symbol(fn, 64, to);
+    IrValue *address = ir_symbol(fn, 64, to);
 
     if (placed->choices > 1) {
-        Value *offset =
+        IrValue *offset =
             build_with(&b, IR_ADD, build_resize(&b, access->args[0], 64, false), -(uint64_t)DETACHED_ORIGIN);
 
         address = build_binary(&b, IR_ADD, false, address, offset);
@@ -93,7 +93,7 @@ static void move_access(Function *fn, const Placed *placed, PtxVariable *to, int
         access->form = unit_form(fn->unit, "%.2s.local%s", access->form->spelling, access->form->spelling + 2);
 }
 
-static bool split(Arena *arena, Function *fn, const Memory *memory, const Ranges *ranges, const Object *object)
+static bool split(Arena *arena, IrFunction *fn, const MemoryMap *memory, const Ranges *ranges, const Object *object)
 {
     PtxVariable *whole = object->variable;
     PlacedList placed = {0};
@@ -135,10 +135,10 @@ static bool split(Arena *arena, Function *fn, const Memory *memory, const Ranges
     return true;
 }
 
-void frames_split(Function *fn)
+void frames_split(IrFunction *fn)
 {
     Arena *arena = arena_new();
-    Memory memory = memory_find(arena, fn);
+    MemoryMap memory = memory_find(arena, fn);
     Ranges *ranges = ranges_find(arena, fn);
     bool changed = false;
 

@@ -9,18 +9,18 @@
 bool frames_is_tractable(const Object *object);
 
 /* The offsets in the object at which the access may start. */
-Placed frames_place(const Ranges *ranges, const Object *object, Instr *access);
+Placed frames_place(const Ranges *ranges, const Object *object, IrInstr *access);
 
 /* Works harder on the ranges of the accesses that seem to reach more than others of the object do. */
-void frames_sharpen(const Function *fn, Ranges *ranges, const Object *object);
+void frames_sharpen(const IrFunction *fn, Ranges *ranges, const Object *object);
 
 /* The end of the last byte that it may touch. */
 int64_t frames_end(const Object *object, const Placed *placed);
 
 /* Replaces an access by one for each element, and a doubleword's by one for each word. */
-void frames_break_up(Function *fn, Instr *access);
+void frames_break_up(IrFunction *fn, IrInstr *access);
 
 /* Makes an array of each stretch of bytes that computed indices reach, and one more of all the rest. */
-void frames_split(Function *fn);
+void frames_split(IrFunction *fn);
 
 #endif

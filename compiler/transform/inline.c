@@ -4,7 +4,6 @@
 
 #include "compiler/ir/import.h"
 #include "compiler/ir/slots.h"
-#include "compiler/passes/passes.h"
 #include "compiler/transform/cells.h"
 #include "compiler/transform/simplify.h"
 
@@ -18,12 +17,12 @@ static bool lists_parameters(const PtxOperand *list, const PtxVariables *params)
     return (list ? list->count : 0) == params->count;
 }
 
-static const PtxOperand *result_list(const Instr *call)
+static const PtxOperand *result_list(const IrInstr *call)
 {
     return ptx_writes_first_operand(call->source) ? call->source->operands : NULL;
 }
 
-static const PtxOperand *argument_list(const Instr *call)
+static const PtxOperand *argument_list(const IrInstr *call)
 {
     const PtxOperand *last = &call->source->operands[call->source->operand_count - 1];
 
@@ -39,7 +38,7 @@ static bool uses_alloca(const PtxFunction *function)
     return false;
 }
 
-static bool can_inline(const Instr *call)
+static bool can_inline(const IrInstr *call)
 {
     const PtxFunction *callee = ir_callee(call);
 
@@ -48,7 +47,7 @@ static bool can_inline(const Instr *call)
            lists_parameters(argument_list(call), &callee->params);
 }
 
-static PtxVariable *passed_as(const Instr *call, const PtxVariable *param)
+static PtxVariable *passed_as(const IrInstr *call, const PtxVariable *param)
 {
     const PtxFunction *callee = ir_callee(call);
 
@@ -61,9 +60,9 @@ static PtxVariable *passed_as(const Instr *call, const PtxVariable *param)
     return NULL;
 }
 
-static void splice(Function *fn, Instr *call, const Function *body)
+static void splice(IrFunction *fn, IrInstr *call, const IrFunction *body)
 {
-    Block *before = call->block, *after = cfg_split_block(fn, call);
+    IrBlock *before = call->block, *after = cfg_split_block(fn, call);
     unsigned span = 2 * (unsigned)body->source->instrs.count + 3;
 
     FOR_EACH_IN (block, fn->blocks)
@@ -88,7 +87,7 @@ static void splice(Function *fn, Instr *call, const Function *body)
 }
 
 /* False if the variable's address is taken, which only a real parameter allows. */
-static bool promote_parameter(Function *fn, const PtxVariable *variable)
+static bool promote_parameter(IrFunction *fn, const PtxVariable *variable)
 {
     PlacedList accesses = {0};
     bool is_plain = true;
@@ -109,7 +108,7 @@ static bool promote_parameter(Function *fn, const PtxVariable *variable)
 }
 
 /* Inlines one level. False if the function is left in a state that cannot be used. */
-static bool inline_calls(const Job *job, Function *fn, const Instrs *calls)
+static bool inline_calls(IrFunction *fn, const IrInstrs *calls, bool contract)
 {
     PtxVariables passed = {0};
     size_t size = fn->instr_count;
@@ -122,8 +121,8 @@ static bool inline_calls(const Job *job, Function *fn, const Instrs *calls)
             if (!ir_lists_variable(&passed, (*call)->args[i]->variable))
                 VEC_PUSH(fn->unit->arena, passed, (*call)->args[i]->variable);
 
-        Function *body = ir_import(fn->unit, ir_callee(*call));
-        prepare_function(body, job->request->contract);
+        IrFunction *body = ir_import(fn->unit, ir_callee(*call));
+        prepare_function(body, contract);
         splice(fn, *call, body);
     }
     VEC_FOR_EACH (variable, passed)
@@ -133,15 +132,15 @@ static bool inline_calls(const Job *job, Function *fn, const Instrs *calls)
     return true;
 }
 
-static bool uses_shared_memory(const Function *fn, const Instr *call)
+static bool uses_shared_memory(const IrFunction *fn, const IrInstr *call)
 {
     return !ir_callee(call) || memory_is_named_by(fn->unit->module, ir_callee(call), NULL);
 }
 
-static bool inline_all(const Job *job, Function *fn)
+static bool inline_all(IrFunction *fn, bool contract)
 {
     for (int depth = 0; depth < MAX_DEPTH; depth++) {
-        Instrs calls = {0};
+        IrInstrs calls = {0};
         bool hides_shared = false;
 
         FOR_ALL_INSTRS (instr, fn) {
@@ -153,15 +152,14 @@ static bool inline_all(const Job *job, Function *fn)
         /* A function's own shared array must not come to exist both here and in a copy that is still called. */
         if (hides_shared || !calls.count)
             return !hides_shared;
-        if (!inline_calls(job, fn, &calls))
+        if (!inline_calls(fn, &calls, contract))
             return false;
     }
     return false;
 }
 
-Function *inline_for(Job *job, PtxSpace space)
+IrFunction *inline_for(const IrFunction *kernel, PtxSpace space, bool contract)
 {
-    const Function *kernel = job->current.fn;
     bool has_call = false, calls_own = false, callee_has_array = false;
     uint64_t largest = 0;
 
@@ -181,12 +179,12 @@ Function *inline_for(Job *job, PtxSpace space)
     if (!largest && !callee_has_array)
         return NULL;
 
-    Function *fn = ir_clone(kernel);
+    IrFunction *fn = ir_clone(kernel);
     /* The math library's slow paths are cold, and what they are handed is small. */
     if (!has_call || (!calls_own && largest <= LIBRARY_FRAME_BYTES) ||
         !(callee_has_array || memory_has_escape(fn, space)))
         return fn;
-    if (!inline_all(job, fn))
+    if (!inline_all(fn, contract))
         return ir_clone(kernel);
     simplify(fn);
     return fn;

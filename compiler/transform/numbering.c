@@ -2,7 +2,7 @@
 #include "compiler/ir/import.h"
 #include "compiler/transform/simplify.h"
 
-static uint64_t hash_instr(const Instr *instr)
+static uint64_t hash_instr(const IrInstr *instr)
 {
     uint64_t hash = instr->op + 64 * ((uint64_t)instr->offset + instr->index), sum = 0;
 
@@ -29,7 +29,7 @@ static bool same_layout(const PtxForm *form, const PtxOperand *a, const PtxOpera
     return true;
 }
 
-static bool same_source(const Instr *a, const Instr *b)
+static bool same_source(const IrInstr *a, const IrInstr *b)
 {
     if (!a->source || !b->source)
         return a->source == b->source;
@@ -41,7 +41,7 @@ static bool same_source(const Instr *a, const Instr *b)
     return true;
 }
 
-static bool are_equal(const Instr *a, const Instr *b)
+static bool are_equal(const IrInstr *a, const IrInstr *b)
 {
     if (a->op != b->op || a->form != b->form || a->is_signed != b->is_signed || a->input_varies != b->input_varies ||
         a->offset != b->offset || a->index != b->index || a->arg_count != b->arg_count ||
@@ -59,19 +59,19 @@ static bool are_equal(const Instr *a, const Instr *b)
 }
 
 /* Whether ptxas fuses an approximate division with an add depends on its other uses, so it gets no new ones. */
-static bool is_reusable(const Instr *instr)
+static bool is_reusable(const IrInstr *instr)
 {
     if (ir_is_ptx(instr, OP_DIV) && (ptx_has(instr->form, MOD_APPROX) || ptx_has(instr->form, MOD_FULL)))
         return false;
     return instr->result_count && !instr->effects;
 }
 
-bool simplify_by_numbering(Function *fn)
+bool simplify_by_numbering(IrFunction *fn)
 {
     Arena *arena = arena_new();
     size_t capacity = (size_t)4 << (32 - __builtin_clz(fn->value_count));
-    Instr **table = ARENA_ARRAY(arena, Instr *, capacity);
-    Block **order = cfg_tree_order(fn, arena);
+    IrInstr **table = ARENA_ARRAY(arena, IrInstr *, capacity);
+    IrBlock **order = cfg_tree_order(fn, arena);
     bool changed = false;
 
     for (size_t i = 0; i < fn->blocks.count; i++) {

@@ -1,9 +1,9 @@
 /* A pool is a .const array at module scope, with eight bytes for each entry. */
 #include "compiler/transform/pool.h"
 
-static PtxVariable *new_pool(const Function *fn)
+static PtxVariable *new_pool(const IrFunction *fn)
 {
-    Unit *unit = fn->unit;
+    IrUnit *unit = fn->unit;
     const char *name = arena_printf(unit->arena, "kfarm_constants_%u_%u", fn->source->id, unit->variable_count);
 
     while (ptx_find_variable(unit->module, name))
@@ -14,7 +14,7 @@ static PtxVariable *new_pool(const Function *fn)
     return variable;
 }
 
-Value *pool_load(Pool *pool, Builder *b, const Value *constant)
+IrValue *pool_load(Pool *pool, Builder *b, const IrValue *constant)
 {
     size_t index = 0;
 

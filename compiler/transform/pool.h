@@ -10,6 +10,6 @@ typedef struct {
 } Pool;
 
 /* Loads the constant from the pool, adding it if it is new. */
-Value *pool_load(Pool *pool, Builder *b, const Value *constant);
+IrValue *pool_load(Pool *pool, Builder *b, const IrValue *constant);
 
 #endif

@@ -1,8 +1,7 @@
 /* Records what only the code as it came can tell, and then cleans it up. */
-#include "compiler/passes/passes.h"
 #include "compiler/transform/simplify.h"
 
-void prepare_function(Function *fn, bool contract)
+void prepare_function(IrFunction *fn, bool contract)
 {
     ir_remove_dead(fn);
     cfg_refresh(fn);

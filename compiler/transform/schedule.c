@@ -9,26 +9,26 @@ enum { WINDOW = 48, MIN_INSTRS = 8 };
 typedef struct {
     Arena *arena;
     Liveness liveness;
-    const Block *block;
-    unsigned *waiting;   /* by position: arguments and effects that must come first */
-    Instr **next_effect; /* by position */
-    bool *is_placed;     /* by position */
-    unsigned *remaining; /* by value id: uses still to come; one more if it is live out */
-    Instrs ready, order;
+    const IrBlock *block;
+    unsigned *waiting;     /* by position: arguments and effects that must come first */
+    IrInstr **next_effect; /* by position */
+    bool *is_placed;       /* by position */
+    unsigned *remaining;   /* by value id: uses still to come; one more if it is live out */
+    IrInstrs ready, order;
 } Scheduler;
 
 /* It can be had again anywhere. */
-static bool is_cheap(const Instr *instr)
+static bool is_cheap(const IrInstr *instr)
 {
     return instr->op == IR_SPECIAL || ir_reads_constant_bank(instr);
 }
 
-static int words(const Value *value)
+static int words(const IrValue *value)
 {
     return value->def && value->bits > 1 ? (int)(value->bits + 31) / 32 : 0;
 }
 
-static bool is_movable(const Scheduler *s, const Instr *instr)
+static bool is_movable(const Scheduler *s, const IrInstr *instr)
 {
     return instr && instr->block == s->block && instr->op != IR_PHI && instr->op < IR_JUMP;
 }
@@ -49,7 +49,7 @@ static void count_uses(Scheduler *s)
 }
 
 /* Above the pressure at the block's start. */
-static int peak_of(Scheduler *s, const Instrs *order)
+static int peak_of(Scheduler *s, const IrInstrs *order)
 {
     int live = 0, peak = 0;
 
@@ -65,19 +65,19 @@ static int peak_of(Scheduler *s, const Instrs *order)
 }
 
 /* A cheap instruction is not scheduled; it goes just before its first use. */
-static bool is_pending(const Scheduler *s, const Value *value)
+static bool is_pending(const Scheduler *s, const IrValue *value)
 {
     return is_movable(s, value->def) && !s->is_placed[value->def->position];
 }
 
-static double growth(const Scheduler *s, const Instr *instr)
+static double growth(const Scheduler *s, const IrInstr *instr)
 {
     double sum = 0;
 
     for (unsigned i = 0; i < instr->result_count; i++)
         sum += words(instr->results[i]);
     for (unsigned i = 0; i < instr->arg_count; i++) {
-        const Value *arg = instr->args[i];
+        const IrValue *arg = instr->args[i];
 
         if (arg->def)
             sum += is_pending(s, arg) * words(arg) - (double)words(arg) / s->remaining[arg->id];
@@ -85,13 +85,13 @@ static double growth(const Scheduler *s, const Instr *instr)
     return sum;
 }
 
-static void release(Scheduler *s, Instr *instr)
+static void release(Scheduler *s, IrInstr *instr)
 {
     if (is_movable(s, instr) && --s->waiting[instr->position] == 0)
         VEC_PUSH(s->arena, s->ready, instr);
 }
 
-static void place(Scheduler *s, Instr *instr)
+static void place(Scheduler *s, IrInstr *instr)
 {
     for (unsigned i = 0; i < instr->arg_count; i++) {
         if (is_pending(s, instr->args[i]))
@@ -106,17 +106,17 @@ static void place(Scheduler *s, Instr *instr)
     release(s, s->next_effect[instr->position]);
 }
 
-static void find_dependences(Scheduler *s, const Instrs *original)
+static void find_dependences(Scheduler *s, const IrInstrs *original)
 {
-    const Instr *effect = NULL;
+    const IrInstr *effect = NULL;
 
     for (size_t at = original->count; at-- > 0;) {
-        Instr *instr = original->items[at];
+        IrInstr *instr = original->items[at];
 
         for (unsigned i = 0; i < instr->arg_count; i++)
             s->waiting[instr->position] += is_pending(s, instr->args[i]) && !is_cheap(instr->args[i]->def);
         if (instr->effects && effect) {
-            s->next_effect[instr->position] = (Instr *)effect;
+            s->next_effect[instr->position] = (IrInstr *)effect;
             s->waiting[effect->position]++;
         }
         effect = instr->effects ? instr : effect;
@@ -127,7 +127,7 @@ static void find_dependences(Scheduler *s, const Instrs *original)
 }
 
 /* Only the latest few to become ready are looked at, which keeps this linear. */
-static Instr *take_best(Scheduler *s)
+static IrInstr *take_best(Scheduler *s)
 {
     size_t best = s->ready.count - 1;
     double least = growth(s, s->ready.items[best]);
@@ -141,15 +141,15 @@ static Instr *take_best(Scheduler *s)
         }
     }
 
-    Instr *instr = s->ready.items[best];
+    IrInstr *instr = s->ready.items[best];
     for (s->ready.count--; best < s->ready.count; best++)
         s->ready.items[best] = s->ready.items[best + 1];
     return instr;
 }
 
-static bool schedule_block(Scheduler *s, Block *block)
+static bool schedule_block(Scheduler *s, IrBlock *block)
 {
-    Instrs original = {0};
+    IrInstrs original = {0};
 
     s->block = block;
     s->order.count = 0;
@@ -174,13 +174,13 @@ static bool schedule_block(Scheduler *s, Block *block)
     return true;
 }
 
-unsigned schedule_blocks(Function *fn)
+unsigned schedule_blocks(IrFunction *fn)
 {
     Arena *arena = arena_new();
     Scheduler s = {arena,
                    liveness_find(arena, fn),
                    .waiting = ARENA_ARRAY(arena, unsigned, fn->instr_count),
-                   ARENA_ARRAY(arena, Instr *, fn->instr_count),
+                   ARENA_ARRAY(arena, IrInstr *, fn->instr_count),
                    ARENA_ARRAY(arena, bool, fn->instr_count),
                    ARENA_ARRAY(arena, unsigned, fn->value_count)};
     unsigned changed = 0;

@@ -5,6 +5,6 @@
 #include "compiler/ir/ir.h"
 
 /* Reorders each block where that lowers its peak pressure. Effects keep their order. Returns how many changed. */
-unsigned schedule_blocks(Function *fn);
+unsigned schedule_blocks(IrFunction *fn);
 
 #endif

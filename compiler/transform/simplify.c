@@ -4,9 +4,9 @@
 enum { MAX_ROUNDS = 12, MAX_ADDRESS_OFFSET = 1 << 23 };
 
 /* The one value that a phi can have, if there is one. */
-static Value *only_value(Instr *phi)
+static IrValue *only_value(IrInstr *phi)
 {
-    Value *only = NULL;
+    IrValue *only = NULL;
 
     for (unsigned i = 0; i < phi->arg_count; i++) {
         if (phi->args[i] == phi->results[0] || phi->args[i] == only)
@@ -18,7 +18,7 @@ static Value *only_value(Instr *phi)
     return only;
 }
 
-static Value *fold(const Function *fn, Instr *instr)
+static IrValue *fold(const IrFunction *fn, IrInstr *instr)
 {
     uint64_t args[4], result;
 
@@ -36,13 +36,13 @@ static Value *fold(const Function *fn, Instr *instr)
     return ir_evaluate(instr, args, &result) ? ir_constant(fn, instr->results[0]->bits, result) : NULL;
 }
 
-static bool fold_constants(Function *fn)
+static bool fold_constants(IrFunction *fn)
 {
     bool changed = false;
 
     FOR_ALL_INSTRS (instr, fn) {
         ir_resolve_args(instr);
-        Value *value = fold(fn, instr);
+        IrValue *value = fold(fn, instr);
 
         if (value)
             ir_replace(instr, value);
@@ -51,7 +51,7 @@ static bool fold_constants(Function *fn)
     return changed;
 }
 
-bool simplify_basic(Function *fn)
+bool simplify_basic(IrFunction *fn)
 {
     bool changed = false;
 
@@ -68,7 +68,7 @@ bool simplify_basic(Function *fn)
     return changed;
 }
 
-static bool replace_known_results(const Function *fn, const Ranges *ranges, Instr *instr)
+static bool replace_known_results(const IrFunction *fn, const Ranges *ranges, IrInstr *instr)
 {
     if (!instr->result_count || ir_has_effect(instr))
         return false;
@@ -83,10 +83,10 @@ static bool replace_known_results(const Function *fn, const Ranges *ranges, Inst
 }
 
 /* A 32-bit sum may wrap where the address unit's would not, so only a variable's address is trusted there. */
-static bool fold_into_offset(Instr *access)
+static bool fold_into_offset(IrInstr *access)
 {
     int64_t added;
-    Value *base = ranges_strip_addends(access->args[0], &added);
+    IrValue *base = ranges_strip_addends(access->args[0], &added);
     __int128 offset = (__int128)access->offset + added;
 
     if (base == access->args[0] || (base->bits < 64 && !base->variable) || offset < -MAX_ADDRESS_OFFSET ||
@@ -97,7 +97,7 @@ static bool fold_into_offset(Instr *access)
     return true;
 }
 
-static bool rewrite(Function *fn, Ranges *ranges, Instr *instr)
+static bool rewrite(IrFunction *fn, Ranges *ranges, IrInstr *instr)
 {
     if (replace_known_results(fn, ranges, instr))
         return true;
@@ -105,7 +105,7 @@ static bool rewrite(Function *fn, Ranges *ranges, Instr *instr)
         return fold_into_offset(instr);
 
     Builder b = build_before(fn, instr);
-    Value *value = fold(fn, instr);
+    IrValue *value = fold(fn, instr);
     if (!value && ir_is_arithmetic(instr->op))
         value = simplify_arithmetic(&b, ranges, instr);
     if (value)
@@ -113,7 +113,7 @@ static bool rewrite(Function *fn, Ranges *ranges, Instr *instr)
     return value != NULL;
 }
 
-static bool rewrite_all(Function *fn)
+static bool rewrite_all(IrFunction *fn)
 {
     Arena *arena = arena_new();
     Ranges *ranges = ranges_find(arena, fn);
@@ -127,7 +127,7 @@ static bool rewrite_all(Function *fn)
     return changed;
 }
 
-void simplify(Function *fn)
+void simplify(IrFunction *fn)
 {
     cfg_refresh(fn);
     simplify_basic(fn);

@@ -10,26 +10,26 @@
 enum { NOT_REACHED = -2, ANY_WAY = -1 };
 
 typedef struct {
-    Loop *loop;
+    IrLoop *loop;
     VEC(int *) trips; /* each by the block's place in the loop */
     unsigned size;
 } Plan;
 
 typedef struct {
     Arena *arena;
-    Function *fn;
+    IrFunction *fn;
     Ranges *ranges;
     unsigned *place; /* by block id, for the loop in hand */
     Plan **plans;    /* by loop id */
 } Unroller;
 
-static void number_blocks(Unroller *u, const Loop *loop)
+static void number_blocks(Unroller *u, const IrLoop *loop)
 {
     for (unsigned i = 0; i < loop->blocks.count; i++)
         u->place[loop->blocks.items[i]->id] = i;
 }
 
-static bool is_taken(const Unroller *u, const Loop *loop, const int *ways, const Block *from, const Block *to)
+static bool is_taken(const Unroller *u, const IrLoop *loop, const int *ways, const IrBlock *from, const IrBlock *to)
 {
     int way = loop_contains(loop, from) ? ways[u->place[from->id]] : NOT_REACHED;
 
@@ -37,12 +37,12 @@ static bool is_taken(const Unroller *u, const Loop *loop, const int *ways, const
 }
 
 /* With no `ways`, the edges from outside the loop. */
-static Range incoming(const Unroller *u, const Loop *loop, const int *ways, const Instr *phi)
+static Range incoming(const Unroller *u, const IrLoop *loop, const int *ways, const IrInstr *phi)
 {
     Range range = {0};
 
     for (unsigned i = 0; i < phi->arg_count; i++) {
-        const Block *pred = phi->block->preds.items[i];
+        const IrBlock *pred = phi->block->preds.items[i];
 
         if (ways ? is_taken(u, loop, ways, pred, phi->block) : !loop_contains(loop, pred))
             range = range_join(range, ranges_on_edge(u->ranges, phi, i));
@@ -50,7 +50,7 @@ static Range incoming(const Unroller *u, const Loop *loop, const int *ways, cons
     return range;
 }
 
-static bool is_reached(const Unroller *u, const Loop *loop, const int *ways, const Block *block)
+static bool is_reached(const Unroller *u, const IrLoop *loop, const int *ways, const IrBlock *block)
 {
     FOR_EACH_IN (pred, block->preds)
         if (is_taken(u, loop, ways, pred, block))
@@ -58,7 +58,7 @@ static bool is_reached(const Unroller *u, const Loop *loop, const int *ways, con
     return false;
 }
 
-static int choose_way(const Unroller *u, const Block *block)
+static int choose_way(const Unroller *u, const IrBlock *block)
 {
     if (!block->last->arg_count)
         return ANY_WAY;
@@ -69,7 +69,7 @@ static int choose_way(const Unroller *u, const Block *block)
 }
 
 /* An inner loop's phis keep the ranges that hold for all its trips. */
-static void run_block(Unroller *u, Plan *plan, int *ways, const Block *block)
+static void run_block(Unroller *u, Plan *plan, int *ways, const IrBlock *block)
 {
     FOR_EACH_INSTR (instr, block) {
         if (instr->op != IR_PHI)
@@ -85,7 +85,7 @@ static void run_block(Unroller *u, Plan *plan, int *ways, const Block *block)
 }
 
 /* False if the trip would start as the last one did, and so the loop would never be seen to end. */
-static bool start_trip(Unroller *u, const Loop *loop, const int *previous)
+static bool start_trip(Unroller *u, const IrLoop *loop, const int *previous)
 {
     VEC(Range) starts = {0};
     size_t next = 0;
@@ -93,7 +93,7 @@ static bool start_trip(Unroller *u, const Loop *loop, const int *previous)
 
     FOR_EACH_PHI (phi, loop->header)
         VEC_PUSH(NULL, starts, incoming(u, loop, previous, phi));
-    for (const Instr *phi = loop->header->first; next < starts.count; phi = phi->next, next++) {
+    for (const IrInstr *phi = loop->header->first; next < starts.count; phi = phi->next, next++) {
         moves |= !range_contains(starts.items[next], ranges_of(u->ranges, phi->results[0]));
         moves |= !range_contains(ranges_of(u->ranges, phi->results[0]), starts.items[next]);
         ranges_set(u->ranges, phi->results[0], starts.items[next]);
@@ -104,7 +104,7 @@ static bool start_trip(Unroller *u, const Loop *loop, const int *previous)
 
 static bool run_trips(Unroller *u, Plan *plan, UnrollLimits limits)
 {
-    const Loop *loop = plan->loop;
+    const IrLoop *loop = plan->loop;
 
     for (int *ways = NULL; !ways || is_reached(u, loop, ways, loop->header);) {
         if (plan->trips.count == limits.trips || !start_trip(u, loop, ways))
@@ -122,11 +122,11 @@ static bool run_trips(Unroller *u, Plan *plan, UnrollLimits limits)
     return true;
 }
 
-static Plan *make_plan(Unroller *u, Loop *loop, UnrollLimits limits)
+static Plan *make_plan(Unroller *u, IrLoop *loop, UnrollLimits limits)
 {
     Plan *plan = ARENA_NEW(u->arena, Plan);
     VEC(Range) saved = {0};
-    Values values = {0};
+    IrValues values = {0};
 
     FOR_EACH_IN (block, loop->blocks) {
         FOR_EACH_INSTR (instr, block) {
@@ -145,20 +145,20 @@ static Plan *make_plan(Unroller *u, Loop *loop, UnrollLimits limits)
     return ends ? plan : NULL;
 }
 
-static const Plan *plan_around(const Unroller *u, const Block *block)
+static const Plan *plan_around(const Unroller *u, const IrBlock *block)
 {
-    for (const Loop *loop = block->loop; loop; loop = loop->parent)
+    for (const IrLoop *loop = block->loop; loop; loop = loop->parent)
         if (u->plans[loop->id])
             return u->plans[loop->id];
     return NULL;
 }
 
 /* A value that is used after its loop will have a definition in each trip, so it goes through a slot. */
-static void demote_escaping(Unroller *u, Instr *user, unsigned index, unsigned *slots)
+static void demote_escaping(Unroller *u, IrInstr *user, unsigned index, unsigned *slots)
 {
-    Value *value = user->args[index];
+    IrValue *value = user->args[index];
     const Plan *plan = value->def ? plan_around(u, value->def->block) : NULL;
-    Instr *place = user->op == IR_PHI ? user->block->preds.items[index]->last : user;
+    IrInstr *place = user->op == IR_PHI ? user->block->preds.items[index]->last : user;
 
     if (!plan || loop_contains(plan->loop, place->block))
         return;
@@ -186,10 +186,10 @@ static void leave_ssa(Unroller *u)
             demote_escaping(u, instr, i, slots);
 }
 
-static void copy_body(Unroller *u, const Loop *loop, const Block *block, Block *copy, Value **values)
+static void copy_body(Unroller *u, const IrLoop *loop, const IrBlock *block, IrBlock *copy, IrValue **values)
 {
     FOR_EACH_INSTR (instr, block) {
-        Instr *twin = ir_copy_instr(u->fn, instr);
+        IrInstr *twin = ir_copy_instr(u->fn, instr);
 
         for (unsigned i = 0; i < instr->arg_count; i++)
             if (loop_defines(loop, instr->args[i]))
@@ -201,16 +201,16 @@ static void copy_body(Unroller *u, const Loop *loop, const Block *block, Block *
 }
 
 /* Copies one trip, which starts at `header`. Returns the next trip's header, still empty. */
-static Block *copy_trip(Unroller *u, const Loop *loop, const int *ways, Block *header, Value **values)
+static IrBlock *copy_trip(Unroller *u, const IrLoop *loop, const int *ways, IrBlock *header, IrValue **values)
 {
-    Block **copies = ARENA_ARRAY(u->arena, Block *, loop->blocks.count);
+    IrBlock **copies = ARENA_ARRAY(u->arena, IrBlock *, loop->blocks.count);
 
     for (size_t i = 0; i < loop->blocks.count; i++)
         if (ways[i] != NOT_REACHED)
             copies[i] = cfg_new_like(u->fn, loop->blocks.items[i]);
     for (size_t i = 0; i < loop->blocks.count; i++) {
-        const Block *block = loop->blocks.items[i];
-        Block *copy = i ? copies[i] : header;
+        const IrBlock *block = loop->blocks.items[i];
+        IrBlock *copy = i ? copies[i] : header;
 
         if (ways[i] == NOT_REACHED)
             continue;
@@ -227,10 +227,10 @@ static Block *copy_trip(Unroller *u, const Loop *loop, const int *ways, Block *h
     return copies[0];
 }
 
-static void apply(Unroller *u, const Plan *plan, Value **values)
+static void apply(Unroller *u, const Plan *plan, IrValue **values)
 {
-    const Loop *loop = plan->loop;
-    Block *header = cfg_new_like(u->fn, loop->header);
+    const IrLoop *loop = plan->loop;
+    IrBlock *header = cfg_new_like(u->fn, loop->header);
 
     FOR_EACH_IN (pred, loop->header->preds) {
         if (!loop_contains(loop, pred)) {
@@ -243,7 +243,7 @@ static void apply(Unroller *u, const Plan *plan, Value **values)
         header = copy_trip(u, loop, *ways, header, values);
 }
 
-unsigned unroll_loops(Function *fn, Ranges *ranges, const bool *wanted, UnrollLimits limits)
+unsigned unroll_loops(IrFunction *fn, Ranges *ranges, const bool *wanted, UnrollLimits limits)
 {
     Arena *arena = arena_new();
     Unroller u = {arena, fn, ranges, ARENA_ARRAY(arena, unsigned, fn->blocks.count),
@@ -251,7 +251,7 @@ unsigned unroll_loops(Function *fn, Ranges *ranges, const bool *wanted, UnrollLi
     unsigned count = 0, total = fn->instr_count;
 
     VEC_FOR_EACH (item, fn->loops) {
-        Loop *loop = *item;
+        IrLoop *loop = *item;
 
         limits.size = MIN(limits.size, limits.total - MIN(total, limits.total));
         if (wanted[loop->id] && !fn->irreducible && !plan_around(&u, loop->header))
@@ -262,7 +262,7 @@ unsigned unroll_loops(Function *fn, Ranges *ranges, const bool *wanted, UnrollLi
     if (count) {
         leave_ssa(&u);
 
-        Value **values = ARENA_ARRAY(arena, Value *, fn->value_count);
+        IrValue **values = ARENA_ARRAY(arena, IrValue *, fn->value_count);
         for (size_t id = 0; id < fn->loops.count; id++)
             if (u.plans[id])
                 apply(&u, u.plans[id], values);

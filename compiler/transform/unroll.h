@@ -12,6 +12,6 @@ typedef struct {
 
 /* Unrolls the loops, wanted by id, that end within the limits; of nested ones, only the outer. Returns how many.
  * If there were any, the function is simplified and `ranges` is stale. */
-unsigned unroll_loops(Function *fn, Ranges *ranges, const bool *wanted, UnrollLimits limits);
+unsigned unroll_loops(IrFunction *fn, Ranges *ranges, const bool *wanted, UnrollLimits limits);
 
 #endif

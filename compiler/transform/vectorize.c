@@ -6,15 +6,15 @@
 enum { MAX_BYTES = 16, MAX_SPAN = 2048 };
 
 typedef struct {
-    Function *fn;
+    IrFunction *fn;
     const Ranges *ranges;
-    Memory memory;
+    MemoryMap memory;
 } Vectorizer;
 
 /* Accesses that may be joined come together, in order of offset. */
 static int by_kind_and_offset(const void *a, const void *b)
 {
-    const Instr *x = *(Instr *const *)a, *y = *(Instr *const *)b;
+    const IrInstr *x = *(IrInstr *const *)a, *y = *(IrInstr *const *)b;
     const int64_t keys[][2] = {{x->args[0]->id, y->args[0]->id},
                                {x->effects, y->effects},
                                {ir_element_bytes(x), ir_element_bytes(y)},
@@ -27,9 +27,9 @@ static int by_kind_and_offset(const void *a, const void *b)
     return 0;
 }
 
-static bool fills(const Vectorizer *v, Instr *const *group, unsigned count)
+static bool fills(const Vectorizer *v, IrInstr *const *group, unsigned count)
 {
-    const Instr *first = group[0];
+    const IrInstr *first = group[0];
     Range address = range_absolute(ranges_of_address(v->ranges, first));
     unsigned size = ir_element_bytes(first);
     uint64_t low_bits = count * size - 1;
@@ -42,17 +42,17 @@ static bool fills(const Vectorizer *v, Instr *const *group, unsigned count)
 }
 
 /* Where the group can meet; NULL if something is in the way. Loads move up and stores down. */
-static Instr *meeting_place(const Vectorizer *v, Instr *const *group, unsigned count)
+static IrInstr *meeting_place(const Vectorizer *v, IrInstr *const *group, unsigned count)
 {
     bool loads = group[0]->op == IR_LOAD;
-    Instr *place = group[0];
+    IrInstr *place = group[0];
 
     for (unsigned i = 1; i < count; i++)
         place = (group[i]->position < place->position) == loads ? group[i] : place;
     for (unsigned i = 0; i < count; i++) {
         if (abs((int)group[i]->position - (int)place->position) > MAX_SPAN)
             return NULL;
-        for (const Instr *between = group[i]; group[i]->effects && between != place;) {
+        for (const IrInstr *between = group[i]; group[i]->effects && between != place;) {
             between = loads ? between->previous : between->next;
             if (buffers_conflict(&v->memory, group[i], between))
                 return NULL;
@@ -61,16 +61,16 @@ static Instr *meeting_place(const Vectorizer *v, Instr *const *group, unsigned c
     return place;
 }
 
-static void join(Function *fn, Instr *const *group, unsigned count, Instr *place)
+static void join(IrFunction *fn, IrInstr *const *group, unsigned count, IrInstr *place)
 {
-    const Instr *first = group[0];
+    const IrInstr *first = group[0];
     unsigned length = 8 * ir_element_bytes(first), bits = MAX(length, 32), words = count * length / bits;
     const char *name = first->op == IR_STORE ? "st.global" : first->effects ? "ld.global" : "ld.global.nc";
     const PtxForm *form =
         words > 1 ? unit_form(fn->unit, "%s.v%u.b%u", name, words, bits) : unit_form(fn->unit, "%s.b%u", name, bits);
     Builder b = build_before(fn, place);
-    const Instr *load = first->op == IR_LOAD ? build_load(&b, form, first->args[0], first->offset, bits) : NULL;
-    Value *stored[MAX_BYTES / 4];
+    const IrInstr *load = first->op == IR_LOAD ? build_load(&b, form, first->args[0], first->offset, bits) : NULL;
+    IrValue *stored[MAX_BYTES / 4];
 
     for (unsigned i = 0; i < count; i++) {
         unsigned word = i * length / bits, position = i * length % bits;
@@ -79,7 +79,7 @@ static void join(Function *fn, Instr *const *group, unsigned count, Instr *place
             group[i]->results[0]->replacement =
                 build_field(&b, load->results[word], position, length, group[i]->results[0]->bits, group[i]->is_signed);
         } else {
-            Value *value = build_resize(&b, group[i]->args[1], bits, false);
+            IrValue *value = build_resize(&b, group[i]->args[1], bits, false);
 
             stored[word] = position ? build_insert(&b, stored[word], value, position, length) : value;
         }
@@ -91,12 +91,12 @@ static void join(Function *fn, Instr *const *group, unsigned count, Instr *place
 }
 
 /* Returns how many accesses from `group` on were joined, or 0. */
-static unsigned join_widest(Vectorizer *v, Instr *const *group, size_t available)
+static unsigned join_widest(Vectorizer *v, IrInstr *const *group, size_t available)
 {
     unsigned size = ir_element_bytes(group[0]);
 
     for (unsigned count = MAX_BYTES / size; count > 1 && count * size >= 4; count /= 2) {
-        Instr *place = count <= available && fills(v, group, count) ? meeting_place(v, group, count) : NULL;
+        IrInstr *place = count <= available && fills(v, group, count) ? meeting_place(v, group, count) : NULL;
 
         if (place) {
             join(v->fn, group, count, place);
@@ -106,20 +106,20 @@ static unsigned join_widest(Vectorizer *v, Instr *const *group, size_t available
     return 0;
 }
 
-unsigned buffers_vectorize(Function *fn)
+unsigned buffers_vectorize(IrFunction *fn)
 {
     Arena *arena = arena_new();
     Vectorizer v = {fn, ranges_find(arena, fn), memory_find(arena, fn)};
     unsigned total = 0;
 
     FOR_EACH_IN (block, fn->blocks) {
-        Instrs accesses = {0};
+        IrInstrs accesses = {0};
 
         FOR_EACH_INSTR (instr, block)
             if (buffers_is_plain(instr) && instr->form->vector == 1)
                 VEC_PUSH(arena, accesses, instr);
         if (accesses.count)
-            qsort(accesses.items, accesses.count, sizeof(Instr *), by_kind_and_offset);
+            qsort(accesses.items, accesses.count, sizeof(IrInstr *), by_kind_and_offset);
         for (size_t at = 0; at < accesses.count;) {
             unsigned joined = join_widest(&v, accesses.items + at, accesses.count - at);
 
