@@ -1,5 +1,6 @@
 #include "coordinator/scouts.h"
 
+#include "common/data/scout.h"
 #include "common/data/status.h"
 #include "common/data/variant.h"
 #include "results/store/queue.h"
@@ -9,15 +10,6 @@
 enum { POSITIONS_OF_A_KERNEL = 1 << 20, ID_DIGITS = 12, JOB_TASKS = 16, JOB_FILES = 10000 };
 _Static_assert((MAX_SOURCE_KERNELS + INT64_C(1)) * POSITIONS_OF_A_KERNEL <= SCOUT_POSITIONS,
                "the positions would overlap");
-
-/* The kernels are those of the front end's PTX, so all of a file's scouts can share one compile. */
-void scouts_prepare(json_t *variant, bool quiet, Strings globs)
-{
-    json_object_set_new(variant, "scout",
-                        json_pack("{sIsbso}", "backend", (json_int_t)json_get_int(variant, "backend"), "quiet", quiet,
-                                  "globs", json_strings(globs)));
-    json_object_del(variant, "backend");
-}
 
 static const char *id_for(Arena *arena, const char *scout_id, const char *entry)
 {

@@ -1,8 +1,7 @@
 #include "plan/suite/plan.h"
 
 #include "common/data/device.h"
-
-#include "coordinator/scouts.h"
+#include "common/data/scout.h"
 
 #include <string.h>
 
@@ -149,7 +148,7 @@ static bool add_task(Planner *planner, Group *group, const Point *point, const V
     json_set_text(identity, "arch", planner->needs->arch);
     json_set_text(identity, "baseline", json_get_text(json_object_get(group->shell, "baseline"), "id"));
     if (case_has_every_kernel(point->c))
-        scouts_prepare(encoded, variant->backend == BACKEND_EMBEDDED && planner->has_vendor, point->c->kernel_globs);
+        scout_prepare(encoded, variant->backend == BACKEND_EMBEDDED && planner->has_vendor, point->c->kernel_globs);
     planner->has_vendor |= variant->backend == BACKEND_VENDOR;
     json_array_append_new(group->tasks, json_pack("{sIsoso}", "position", (json_int_t)planner->position++, "variant",
                                                   encoded, "identity", identity));
