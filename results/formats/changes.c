@@ -5,11 +5,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-bool change_is_open(const json_t *change)
-{
-    return text_equal(json_get_text(change, "verdict"), "regression") && !json_get_text(change, "accepted");
-}
-
 size_t changes_count_open(const json_t *report)
 {
     size_t open = 0;

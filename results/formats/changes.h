@@ -2,10 +2,8 @@
 #ifndef RESULTS_FORMATS_CHANGES_H
 #define RESULTS_FORMATS_CHANGES_H
 
-#include "common/base/json.h"
+#include "results/judge/verdict.h"
 
-/* A regression that nobody has accepted. */
-bool change_is_open(const json_t *change);
 size_t changes_count_open(const json_t *report);
 
 /* "blas/gemm TILE=16 vendor sm_90", of a change or a result. */
