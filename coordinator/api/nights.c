@@ -128,7 +128,8 @@ json_t *route_accept(Call *call)
 json_t *route_notices(Call *call)
 {
     return json_pack("{so}", "notices",
-                     nights_notices(call->coordinator->db, json_get_string(call->request->query, "hook")));
+                     nights_notices(call->coordinator->db, json_get_text(call->request->query, "hook"),
+                                    json_get_text(call->request->query, "name")));
 }
 
 json_t *route_drop_notice(Call *call)

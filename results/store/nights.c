@@ -174,9 +174,11 @@ void nights_amend(Db *db, int64_t run, json_t *result)
     /* clang-format on */
 }
 
-json_t *nights_notices(Db *db, const char *hook)
+json_t *nights_notices(Db *db, const char *hook, const char *name)
 {
-    return db_rows(db, "SELECT id, payload FROM notice WHERE hook = ? ORDER BY id", "s", hook);
+    return db_rows(
+        db, "SELECT id, run, hook, payload FROM notice JOIN night USING (run) WHERE hook = ? OR name = ? ORDER BY id",
+        "ss", hook, name);
 }
 
 void nights_drop_notice(Db *db, int64_t id)

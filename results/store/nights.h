@@ -36,8 +36,9 @@ json_t *nights_acceptances(Db *db, const json_t *changes);
 /* Replaces those fields of a result that a second look may change. Only until its night is judged. */
 void nights_amend(Db *db, int64_t run, json_t *result);
 
-/* The undelivered notices of one hook, oldest first: [{"id", "payload"}...]. */
-json_t *nights_notices(Db *db, const char *hook);
+/* The undelivered notices of one hook, or of the nights of one name, oldest first: [{"id", "run", "hook",
+ * "payload"}...]. */
+json_t *nights_notices(Db *db, const char *hook, const char *name);
 void nights_drop_notice(Db *db, int64_t id);
 
 #endif
