@@ -2,7 +2,7 @@
 #ifndef AGENT_SIM_CHECK_CHECKS_H
 #define AGENT_SIM_CHECK_CHECKS_H
 
-#include "agent/sim/ops/access.h"
+#include "agent/sim/access.h"
 
 void checks_load(Warp *warp, const Op *op, const Access *access);
 void checks_store(Warp *warp, const Op *op, const Access *access);

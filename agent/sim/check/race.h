@@ -2,8 +2,8 @@
 #ifndef AGENT_SIM_CHECK_RACE_H
 #define AGENT_SIM_CHECK_RACE_H
 
+#include "agent/sim/access.h"
 #include "agent/sim/check/order.h"
-#include "agent/sim/ops/access.h"
 
 Races *races_new(const Launch *launch, size_t shared_bytes);
 void races_free(Races *races);

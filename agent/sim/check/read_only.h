@@ -2,7 +2,7 @@
 #ifndef AGENT_SIM_CHECK_READ_ONLY_H
 #define AGENT_SIM_CHECK_READ_ONLY_H
 
-#include "agent/sim/ops/access.h"
+#include "agent/sim/access.h"
 
 ReadOnly *read_only_new(const Launch *launch);
 void read_only_free(ReadOnly *marks);

@@ -3,7 +3,7 @@
 #ifndef AGENT_SIM_CHECK_TAINT_H
 #define AGENT_SIM_CHECK_TAINT_H
 
-#include "agent/sim/ops/access.h"
+#include "agent/sim/access.h"
 
 /* Called before each op of a tainted warp. */
 void taint_propagate(Warp *warp, const Op *op);

@@ -2,7 +2,7 @@
 #ifndef AGENT_SIM_DECODE_CONTRACT_H
 #define AGENT_SIM_DECODE_CONTRACT_H
 
-#include "agent/sim/decode/decoder.h"
+#include "agent/sim/ops/decoder.h"
 
 /* The choices that ptxas would make in the current routine; NULL with contraction off. */
 Fusion *contract_find(Decoder *d);

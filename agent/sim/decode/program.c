@@ -1,10 +1,10 @@
 /* Decodes a kernel and the functions that it can reach, one routine after another. */
 #include "agent/sim/decode/contract.h"
 #include "agent/sim/decode/rows.h"
-#include "agent/sim/decode/stack.h"
 #include "agent/sim/frame.h"
 #include "agent/sim/ops/control.h"
 #include "agent/sim/ops/families.h"
+#include "agent/sim/ops/stack.h"
 #include "agent/sim/stop.h"
 #include "agent/sim/warp.h"
 

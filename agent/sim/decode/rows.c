@@ -2,7 +2,7 @@
  * A linear scan lets values share a row. Lanes never touch each other's words, so one thread's liveness is enough. */
 #include "agent/sim/decode/rows.h"
 
-#include "agent/sim/decode/flow.h"
+#include "agent/sim/flow.h"
 
 #include <assert.h>
 

@@ -3,7 +3,7 @@
 #ifndef AGENT_SIM_MODEL_CODE_H
 #define AGENT_SIM_MODEL_CODE_H
 
-#include "agent/sim/decode/flow.h"
+#include "agent/sim/flow.h"
 #include "common/data/occupancy.h"
 
 /* id, name. The first few are pipelines of a warp scheduler; UNIT_MEMORY is shared by the multiprocessor. */

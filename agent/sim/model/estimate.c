@@ -1,8 +1,8 @@
 /* Samples the launch, replays the sample on one multiprocessor, and names what that found busiest. */
 #include "agent/sim/model/estimate.h"
 
-#include "agent/sim/grid.h"
 #include "agent/sim/model/replay.h"
+#include "agent/sim/run/grid.h"
 
 /* L1 and shared memory are one store, which is this much larger than the most that can be shared. */
 enum { LEAST_L1_BYTES = 28 * 1024 };

@@ -2,8 +2,8 @@
 #ifndef AGENT_SIM_MODEL_TRAFFIC_H
 #define AGENT_SIM_MODEL_TRAFFIC_H
 
+#include "agent/sim/access.h"
 #include "agent/sim/model/code.h"
-#include "agent/sim/ops/access.h"
 
 enum { SECTOR_BYTES = 32, LINE_BYTES = 128 };
 

@@ -2,7 +2,7 @@
 #ifndef AGENT_SIM_OPS_BARRIER_H
 #define AGENT_SIM_OPS_BARRIER_H
 
-#include "agent/sim/decode/decoder.h"
+#include "agent/sim/ops/decoder.h"
 
 void barrier_decode(Decoder *d);
 void barrier_reset_all(Block *block);

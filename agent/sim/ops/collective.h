@@ -2,7 +2,7 @@
 #ifndef AGENT_SIM_OPS_COLLECTIVE_H
 #define AGENT_SIM_OPS_COLLECTIVE_H
 
-#include "agent/sim/decode/decoder.h"
+#include "agent/sim/ops/decoder.h"
 
 void collective_decode(Decoder *d);
 

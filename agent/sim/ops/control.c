@@ -1,10 +1,10 @@
 /* A call copies its arguments from the caller's stack frame to the callee's, and a return copies the results back. */
 #include "agent/sim/ops/control.h"
 
-#include "agent/sim/decode/stack.h"
 #include "agent/sim/frame.h"
 #include "agent/sim/ops/memory.h"
 #include "agent/sim/ops/runtime.h"
+#include "agent/sim/ops/stack.h"
 #include "agent/sim/stop.h"
 #include "agent/sim/warp.h"
 

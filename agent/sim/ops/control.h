@@ -2,7 +2,7 @@
 #ifndef AGENT_SIM_OPS_CONTROL_H
 #define AGENT_SIM_OPS_CONTROL_H
 
-#include "agent/sim/decode/decoder.h"
+#include "agent/sim/ops/decoder.h"
 
 /* The `targets` of a branch are left as numbers of basic blocks. */
 void control_decode(Decoder *d);

@@ -2,7 +2,7 @@
 #ifndef AGENT_SIM_OPS_FAMILIES_H
 #define AGENT_SIM_OPS_FAMILIES_H
 
-#include "agent/sim/decode/decoder.h"
+#include "agent/sim/ops/decoder.h"
 
 /* Decodes the current instruction, or refuses it. */
 void families_decode(Decoder *d);

@@ -2,7 +2,7 @@
 #ifndef AGENT_SIM_OPS_FRAGMENT_H
 #define AGENT_SIM_OPS_FRAGMENT_H
 
-#include "agent/sim/decode/decoder.h"
+#include "agent/sim/ops/decoder.h"
 
 enum { MAX_MATRIX_SIDE = 32, MAX_MATRIX_DEPTH = 64, MAX_FRAGMENT_WORDS = 16 };
 

@@ -2,8 +2,8 @@
 #include "agent/sim/ops/memory.h"
 
 #include "agent/sim/check/checks.h"
-#include "agent/sim/decode/polling.h"
 #include "agent/sim/ops/families.h"
+#include "agent/sim/ops/polling.h"
 
 VECTOR_HANDLER(load)
 {

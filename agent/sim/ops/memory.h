@@ -2,7 +2,7 @@
 #ifndef AGENT_SIM_OPS_MEMORY_H
 #define AGENT_SIM_OPS_MEMORY_H
 
-#include "agent/sim/decode/decoder.h"
+#include "agent/sim/ops/decoder.h"
 
 enum { MAX_DATA_WORDS = 8 };
 

@@ -1,7 +1,7 @@
 /* Each conversion of a format is rebuilt from checked parts before the host's printf sees it. */
 #include "agent/sim/ops/runtime.h"
 
-#include "agent/sim/ops/access.h"
+#include "agent/sim/access.h"
 #include "agent/sim/stop.h"
 
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #ifndef AGENT_SIM_OPS_SPECIAL_H
 #define AGENT_SIM_OPS_SPECIAL_H
 
-#include "agent/sim/decode/decoder.h"
+#include "agent/sim/ops/decoder.h"
 
 /* Reads the register into a temporary. */
 Value special_decode_read(Decoder *d, const PtxOperand *operand, PtxType type);

@@ -1,7 +1,7 @@
 /* tex on a texture object of one to three dimensions. No texture has mipmaps, so a level or a gradient changes nothing.
  */
+#include "agent/sim/access.h"
 #include "agent/sim/check/taint.h"
-#include "agent/sim/ops/access.h"
 #include "agent/sim/ops/families.h"
 #include "agent/sim/ops/sampler.h"
 #include "agent/sim/stop.h"

@@ -2,7 +2,7 @@
  * baseline of the host's architecture, and for AVX2. */
 #include "agent/sim/ops/vector.h"
 
-#include "agent/sim/decode/decoder.h"
+#include "agent/sim/ops/decoder.h"
 #include "agent/sim/ops/rules.h"
 
 #include <math.h>

@@ -2,10 +2,10 @@
  *
  * A block that only polls may be waiting for a later one, as at a grid-wide barrier. Its thread then takes on
  * further blocks, up to what a large GPU holds at once, and runs them in rotation. */
-#include "agent/sim/grid.h"
+#include "agent/sim/run/grid.h"
 
-#include "agent/sim/block.h"
 #include "agent/sim/model/profile.h"
+#include "agent/sim/run/block.h"
 #include "agent/sim/stop.h"
 #include "common/base/clock.h"
 

@@ -1,6 +1,6 @@
 /* Running all the blocks of a launch. */
-#ifndef AGENT_SIM_GRID_H
-#define AGENT_SIM_GRID_H
+#ifndef AGENT_SIM_RUN_GRID_H
+#define AGENT_SIM_RUN_GRID_H
 
 #include "agent/sim/machine.h"
 

@@ -1,5 +1,5 @@
 /* Finding the window of an address, and saying what is wrong with one that has none. */
-#include "agent/sim/ops/access.h"
+#include "agent/sim/access.h"
 
 #include "agent/sim/model/profile.h"
 #include "agent/sim/stop.h"

@@ -1,5 +1,5 @@
 /* Modifiers and the making of ops. */
-#include "agent/sim/decode/decoder.h"
+#include "agent/sim/ops/decoder.h"
 
 #include "agent/sim/ops/vector.h"
 

@@ -1,5 +1,5 @@
 /* Warps take turns in order, so that a block does the same thing on every run. */
-#include "agent/sim/block.h"
+#include "agent/sim/run/block.h"
 
 #include "agent/sim/check/race.h"
 #include "agent/sim/frame.h"

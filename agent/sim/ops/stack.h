@@ -1,8 +1,8 @@
 /* The layout of a routine's stack frame, and of a kernel's parameters. */
-#ifndef AGENT_SIM_DECODE_STACK_H
-#define AGENT_SIM_DECODE_STACK_H
+#ifndef AGENT_SIM_OPS_STACK_H
+#define AGENT_SIM_OPS_STACK_H
 
-#include "agent/sim/decode/decoder.h"
+#include "agent/sim/ops/decoder.h"
 
 /* Each register that a call passes or receives goes through this many bytes of `spare_stack`. */
 enum { REGISTER_SLOT_BYTES = 8 };

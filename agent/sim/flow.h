@@ -1,6 +1,6 @@
 /* A function's basic blocks and loops, and the order in which its blocks are laid out. */
-#ifndef AGENT_SIM_DECODE_FLOW_H
-#define AGENT_SIM_DECODE_FLOW_H
+#ifndef AGENT_SIM_FLOW_H
+#define AGENT_SIM_FLOW_H
 
 #include "agent/sim/program.h"
 

@@ -1,7 +1,7 @@
 /* From the addresses of a warp to places in the host's memory, with the checks of bounds and alignment.
  * Nothing else turns an address into a pointer, so this is what keeps a kernel inside the simulator. */
-#ifndef AGENT_SIM_OPS_ACCESS_H
-#define AGENT_SIM_OPS_ACCESS_H
+#ifndef AGENT_SIM_ACCESS_H
+#define AGENT_SIM_ACCESS_H
 
 #include "agent/sim/frame.h"
 

@@ -1,6 +1,6 @@
 /* Running one block. A Block is made once and started for each block of the grid that it serves. */
-#ifndef AGENT_SIM_BLOCK_H
-#define AGENT_SIM_BLOCK_H
+#ifndef AGENT_SIM_RUN_BLOCK_H
+#define AGENT_SIM_RUN_BLOCK_H
 
 #include "agent/sim/warp.h"
 

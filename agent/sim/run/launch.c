@@ -1,7 +1,7 @@
 /* A launch from start to end: the checks that a driver would make, the parameters, and the report. */
 #include "agent/sim/check/read_only.h"
 #include "agent/sim/frame.h"
-#include "agent/sim/grid.h"
+#include "agent/sim/run/grid.h"
 #include "common/base/clock.h"
 #include "common/data/occupancy.h"
 

@@ -1,5 +1,5 @@
 /* Follows a loaded value forward through its basic block. */
-#include "agent/sim/decode/polling.h"
+#include "agent/sim/ops/polling.h"
 
 enum { MAX_FOLLOWED = 32 };
 

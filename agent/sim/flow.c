@@ -1,6 +1,6 @@
 /* Compilers move cold blocks to the end of a function. Lanes reconverge by running the lowest op first, so the
  * blocks are put back in an order in which a join comes after both its arms. */
-#include "agent/sim/decode/flow.h"
+#include "agent/sim/flow.h"
 
 typedef struct {
     Arena *arena; /* scratch */

@@ -1,5 +1,5 @@
 /* Operands become rows. Until rows are allocated, register r has rows 4r to 4r + 3 and temporaries follow. */
-#include "agent/sim/decode/decoder.h"
+#include "agent/sim/ops/decoder.h"
 
 #include "agent/sim/ops/special.h"
 

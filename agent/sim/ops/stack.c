@@ -1,5 +1,5 @@
 /* A frame holds the function's results and parameters, then those of its calls, then its local variables. */
-#include "agent/sim/decode/stack.h"
+#include "agent/sim/ops/stack.h"
 
 #include "agent/sim/frame.h"
 

@@ -2,10 +2,10 @@
  *
  * A decoder takes each modifier that it honours. An instruction with one left over is unsupported, and so is one
  * that a decoder refuses. After a refusal these functions go on giving harmless values, so no decoder checks them. */
-#ifndef AGENT_SIM_DECODE_DECODER_H
-#define AGENT_SIM_DECODE_DECODER_H
+#ifndef AGENT_SIM_OPS_DECODER_H
+#define AGENT_SIM_OPS_DECODER_H
 
-#include "agent/sim/decode/flow.h"
+#include "agent/sim/flow.h"
 #include "agent/sim/machine.h"
 
 typedef struct Fusion Fusion;
