@@ -1,7 +1,6 @@
 /* Finding the window of an address, and saying what is wrong with one that has none. */
 #include "agent/sim/access.h"
 
-#include "agent/sim/model/profile.h"
 #include "agent/sim/stop.h"
 
 #include <inttypes.h>
@@ -134,12 +133,12 @@ static void fill_if_lazy(const Warp *warp, const Window *window, uint32_t positi
 
 void access_observe(Warp *warp, const Op *op, const Access *access, bool writes)
 {
-    Profile *profile = warp->block->launch->profile;
+    Watcher *watcher = warp->block->launch->watcher;
 
     FOR_EACH_LANE (l, access->window.region ? access->lanes : 0)
         fill_if_lazy(warp, &access->window, access->positions.lane[l]);
-    if (profile)
-        traffic_note(profile->traffic, warp, op, access, writes);
+    if (watcher)
+        watcher->accessed(watcher, warp, op, access, writes);
 }
 
 const uint8_t *access_bytes(Warp *warp, const Op *op, unsigned lane, uint64_t address, unsigned size)

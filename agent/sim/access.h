@@ -25,7 +25,7 @@ typedef enum {
 } Pattern;
 
 /* The lanes of one op that fall in one window. */
-typedef struct {
+struct Access {
     Row positions; /* a lane that takes no part has a valid one too */
     Row some_lanes;
     const Row *enabled; /* `lanes` as a predicate: the warp's own, or `some_lanes` */
@@ -34,7 +34,7 @@ typedef struct {
     Pattern pattern;
     unsigned size;
     unsigned stride; /* from the position of a lane's word to that of its next */
-} __attribute__((aligned(32))) Access;
+} __attribute__((aligned(32)));
 
 /* The window nearest to an address, which need not be within it. One of size 0 if there is none that `space` allows. */
 void access_find_window(Warp *warp, PtxSpace space, uint64_t address, bool writes, Window *window);

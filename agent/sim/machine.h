@@ -14,7 +14,8 @@ typedef struct Block Block;
 typedef struct Frame Frame;
 typedef struct Races Races;
 typedef struct ReadOnly ReadOnly;
-typedef struct Profile Profile;
+typedef struct Access Access;
+typedef struct Watcher Watcher;
 
 enum { MAX_WARPS = 32, BARRIERS = 16 };
 
@@ -90,6 +91,14 @@ typedef struct {
     unsigned first_thread;
 } Barrier;
 
+/* Chooses the blocks of a launch, and is told what they do. The time model is one. */
+struct Watcher {
+    uint64_t (*next_block)(Watcher *watcher); /* UINT64_MAX when it has seen enough */
+    bool (*is_spent)(const Watcher *watcher); /* the launch must stop */
+    void (*ran)(Watcher *watcher, const Warp *warp, const Op *first, const Op *last);
+    void (*accessed)(Watcher *watcher, const Warp *warp, const Op *op, const Access *access, bool writes);
+};
+
 typedef struct {
     Sim *sim;
     const Program *program;
@@ -98,11 +107,11 @@ typedef struct {
     uint32_t dynamic_shared_bytes;
     bool cooperative;
     bool checked;  /* by more than bounds and alignment */
-    bool observed; /* it has a profile, or lazy buffers */
+    bool observed; /* it has a watcher, or lazy buffers */
     double deadline;
     Row thread_ids[MAX_WARPS][3];
     ReadOnly *read_only; /* NULL when nothing checks ld.global.nc */
-    Profile *profile;    /* NULL unless the time model is watching */
+    Watcher *watcher;    /* or NULL */
     atomic_flag wide_atomic_lock;
     atomic_uint_fast64_t next_block;
     atomic_uint_fast64_t failed_block; /* the lowest so far */

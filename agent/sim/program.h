@@ -154,8 +154,6 @@ typedef struct {
     bool reads_read_only, contracted, approximated;
 } Program;
 
-/* Fails only on a kernel that no GPU could launch. An instruction that cannot be run fails when it is reached. */
-Program *program_new(const Sim *sim, const PtxFunction *entry, Error *err);
 void program_free(Program *program);
 
 #endif

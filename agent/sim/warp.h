@@ -1,19 +1,8 @@
-/* Running a warp: which group of lanes goes next, and how ops move lanes between groups. */
+/* How ops move the lanes of a warp between its groups. */
 #ifndef AGENT_SIM_WARP_H
 #define AGENT_SIM_WARP_H
 
 #include "agent/sim/machine.h"
-
-/* Why a warp, or a whole block, stopped running. Of several reasons the greatest counts. */
-typedef enum {
-    PAUSE_WAITING, /* nothing is left that can run */
-    PAUSE_POLLING, /* it may be waiting for another thread to write something */
-    PAUSE_WORKING, /* it has had its turn */
-} Pause;
-
-/* Puts every lane at the kernel's first op. */
-void warp_start(Warp *warp);
-Pause warp_run(Warp *warp);
 
 /* Sets lanes aside to go on at `pc`. The op that calls it must end with no active lanes or a warp_jump. */
 void warp_park(Warp *warp, const Op *pc, Frame *frame, Mask lanes);

@@ -1,4 +1,4 @@
-/* What the checkers do at each access, before it takes place. Bounds and alignment are in ops/access.h. */
+/* What the checkers do at each access, before it takes place. Bounds and alignment are in access.h. */
 #ifndef AGENT_SIM_CHECK_CHECKS_H
 #define AGENT_SIM_CHECK_CHECKS_H
 

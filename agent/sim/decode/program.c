@@ -1,4 +1,6 @@
 /* Decodes a kernel and the functions that it can reach, one routine after another. */
+#include "agent/sim/decode/program.h"
+
 #include "agent/sim/decode/contract.h"
 #include "agent/sim/decode/rows.h"
 #include "agent/sim/frame.h"
@@ -186,17 +188,6 @@ static bool decode_routine(Decoder *d, Routine *routine, Error *err)
     return true;
 }
 
-void decode_reach(Decoder *d, const PtxFunction *function)
-{
-    Routine **routine = &d->program->routines[function->id];
-
-    if (*routine || !function->has_body || (function->is_entry && d->program->entry))
-        return;
-    *routine = ARENA_NEW(d->program->arena, Routine);
-    (*routine)->function = function;
-    VEC_PUSH(d->scratch, d->pending, *routine);
-}
-
 static bool decode_program(Decoder *d, const PtxFunction *entry, Error *err)
 {
     Program *program = d->program;
@@ -232,13 +223,4 @@ Program *program_new(const Sim *sim, const PtxFunction *entry, Error *err)
         return program;
     program_free(program);
     return NULL;
-}
-
-void program_free(Program *program)
-{
-    if (!program)
-        return;
-    VEC_FREE(program->ops);
-    free(program->constants);
-    arena_free(program->arena);
 }

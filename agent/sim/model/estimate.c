@@ -116,7 +116,7 @@ bool sim_estimate(Sim *sim, const SimLaunch *launch, const DeviceFile *device, c
     Profile *profile =
         profile_new(code, traffic_new(code, sim, l1_bytes, workload.resident * workload.warps), launch->grid);
 
-    sim_launch_profiled(sim, launch, profile, &report);
+    sim_launch_watched(sim, launch, &profile->watcher, &report);
     bool sampled = report.status == STATUS_PASS || explain_failure(profile, &report, err);
     if (sampled) {
         workload.profile = profile;

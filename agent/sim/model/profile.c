@@ -6,35 +6,6 @@
 
 enum { ENOUGH_EFFORT = 3000000, MULTIPLY_ADDS_PER_EFFORT = 8, MAX_CLUSTERS = 24, CLUSTER_MEMBERS = 4 };
 
-Profile *profile_new(const Code *code, Traffic *traffic, Dim3 grid)
-{
-    Profile *profile = memory_new(1, sizeof *profile);
-
-    profile->code = code;
-    profile->traffic = traffic;
-    profile->grid = grid;
-    profile->entries = memory_new(code->blocks.count, sizeof(uint64_t));
-    profile->efforts = memory_new(code->blocks.count, sizeof(uint64_t));
-    for (size_t b = 0; b < code->blocks.count; b++)
-        VEC_FOR_EACH (step, code->blocks.items[b])
-            profile->efforts[b] +=
-                step->cost.unit == UNIT_TENSOR ? (uint64_t)step->cost.load / MULTIPLY_ADDS_PER_EFFORT : 0;
-    return profile;
-}
-
-void profile_free(Profile *profile)
-{
-    VEC_FOR_EACH (path, profile->paths)
-        for (unsigned w = 0; w < MAX_WARPS; w++)
-            VEC_FREE(path->warps[w]);
-    VEC_FREE(profile->paths);
-    VEC_FREE(profile->sample);
-    traffic_free(profile->traffic);
-    free(profile->entries);
-    free(profile->efforts);
-    free(profile);
-}
-
 /* Steps of irrational size from the middle of the grid never fall into line with a pattern of the kernel's. */
 static uint64_t cluster_member(Dim3 grid, unsigned cluster, unsigned member)
 {
@@ -84,8 +55,9 @@ static uint64_t choose_block(Profile *profile, bool *follows_neighbours)
     return UINT64_MAX;
 }
 
-uint64_t profile_next_block(Profile *profile)
+static uint64_t next_block(Watcher *watcher)
 {
+    Profile *profile = (Profile *)watcher;
     bool follows_neighbours;
     uint64_t number = choose_block(profile, &follows_neighbours);
 
@@ -102,8 +74,19 @@ bool profile_is_spent(const Profile *profile)
     return effort(profile) > PROFILE_BUDGET;
 }
 
-void profile_run(Profile *profile, const Warp *warp, const Op *first, const Op *last)
+static bool is_spent(const Watcher *watcher)
 {
+    return profile_is_spent((const Profile *)watcher);
+}
+
+static void note_access(Watcher *watcher, const Warp *warp, const Op *op, const Access *access, bool writes)
+{
+    traffic_note(((Profile *)watcher)->traffic, warp, op, access, writes);
+}
+
+static void note_run(Watcher *watcher, const Warp *warp, const Op *first, const Op *last)
+{
+    Profile *profile = (Profile *)watcher;
     uint32_t entered = profile->code->block_at_op[warp_op_index(warp, first)];
 
     profile->warp_instructions += last->run_length;
@@ -113,4 +96,34 @@ void profile_run(Profile *profile, const Warp *warp, const Op *first, const Op *
         profile->extra_effort += profile->efforts[entered];
         VEC_PUSH(NULL, profile->paths.items[profile->paths.count - 1].warps[warp->index], entered);
     }
+}
+
+Profile *profile_new(const Code *code, Traffic *traffic, Dim3 grid)
+{
+    Profile *profile = memory_new(1, sizeof *profile);
+
+    profile->watcher = (Watcher){next_block, is_spent, note_run, note_access};
+    profile->code = code;
+    profile->traffic = traffic;
+    profile->grid = grid;
+    profile->entries = memory_new(code->blocks.count, sizeof(uint64_t));
+    profile->efforts = memory_new(code->blocks.count, sizeof(uint64_t));
+    for (size_t b = 0; b < code->blocks.count; b++)
+        VEC_FOR_EACH (step, code->blocks.items[b])
+            profile->efforts[b] +=
+                step->cost.unit == UNIT_TENSOR ? (uint64_t)step->cost.load / MULTIPLY_ADDS_PER_EFFORT : 0;
+    return profile;
+}
+
+void profile_free(Profile *profile)
+{
+    VEC_FOR_EACH (path, profile->paths)
+        for (unsigned w = 0; w < MAX_WARPS; w++)
+            VEC_FREE(path->warps[w]);
+    VEC_FREE(profile->paths);
+    VEC_FREE(profile->sample);
+    traffic_free(profile->traffic);
+    free(profile->entries);
+    free(profile->efforts);
+    free(profile);
 }

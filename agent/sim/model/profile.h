@@ -11,7 +11,8 @@ typedef struct {
     Indices warps[MAX_WARPS];
 } Path;
 
-struct Profile {
+typedef struct {
+    Watcher watcher; /* first, so that its functions find the rest */
     const Code *code;
     Traffic *traffic;
     Dim3 grid;
@@ -21,20 +22,14 @@ struct Profile {
     uint64_t *efforts;    /* likewise: what its tensor instructions cost the host, in plain ones */
     uint64_t warp_instructions, thread_instructions, extra_effort;
     unsigned cluster, member; /* where the sampling has got to */
-};
+} Profile;
 
 /* The profile takes `traffic`. */
 Profile *profile_new(const Code *code, Traffic *traffic, Dim3 grid);
 void profile_free(Profile *profile);
 
-/* The block to run next; UINT64_MAX when the sample is large enough. */
-uint64_t profile_next_block(Profile *profile);
-
 /* Whether the launch has run past its budget and must stop. */
 bool profile_is_spent(const Profile *profile);
 enum { PROFILE_BUDGET = 40000000 /* warp instructions; those that are slow to simulate count for more */ };
-
-/* The active lanes have run from `first` to `last`. */
-void profile_run(Profile *profile, const Warp *warp, const Op *first, const Op *last);
 
 #endif

@@ -2,6 +2,8 @@
 #include "agent/sim/ops/control.h"
 
 #include "agent/sim/frame.h"
+#include "agent/sim/ops/barrier.h"
+#include "agent/sim/ops/collective.h"
 #include "agent/sim/ops/memory.h"
 #include "agent/sim/ops/runtime.h"
 #include "agent/sim/ops/stack.h"
@@ -37,6 +39,8 @@ static void run_indexed_branch(Warp *warp, const Op *op)
 static void run_exit(Warp *warp, const Op *op __attribute__((unused)))
 {
     warp_exit(warp);
+    collective_settle(warp);
+    barrier_note_exit(warp);
 }
 
 static void run_trap(Warp *warp, const Op *op)

@@ -250,3 +250,14 @@ Value decode_pack(Decoder *d, const Value *parts, unsigned count, unsigned bits)
     op->taint = TAINT_MOVE;
     return word;
 }
+
+void decode_reach(Decoder *d, const PtxFunction *function)
+{
+    Routine **routine = &d->program->routines[function->id];
+
+    if (*routine || !function->has_body || (function->is_entry && d->program->entry))
+        return;
+    *routine = ARENA_NEW(d->program->arena, Routine);
+    (*routine)->function = function;
+    VEC_PUSH(d->scratch, d->pending, *routine);
+}

@@ -89,7 +89,7 @@ static void fetch(Warp *warp, const Op *op)
     }
     for (unsigned c = 0; warp->tainted && c < op->out_count; c++)
         taint_assign(warp, op->out[c], warp->active, NULL);
-    if (warp->block->launch->profile && access.lanes)
+    if (warp->block->launch->watcher && access.lanes)
         access_observe(warp, op, &access, false);
 }
 

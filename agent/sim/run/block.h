@@ -2,7 +2,7 @@
 #ifndef AGENT_SIM_RUN_BLOCK_H
 #define AGENT_SIM_RUN_BLOCK_H
 
-#include "agent/sim/warp.h"
+#include "agent/sim/run/turn.h"
 
 Block *sim_block_new(Launch *launch);
 void sim_block_free(Block *block);

@@ -4,7 +4,6 @@
  * further blocks, up to what a large GPU holds at once, and runs them in rotation. */
 #include "agent/sim/run/grid.h"
 
-#include "agent/sim/model/profile.h"
 #include "agent/sim/run/block.h"
 #include "agent/sim/stop.h"
 #include "common/base/clock.h"
@@ -47,8 +46,8 @@ static bool admit_block(Worker *worker)
 
     if (worker->resident >= worker->resident_limit)
         return false;
-    if (launch->profile)
-        number = profile_next_block(launch->profile);
+    if (launch->watcher)
+        number = launch->watcher->next_block(launch->watcher);
     else
         number = atomic_fetch_add(&launch->next_block, 1);
     if (number >= dim3_count(launch->grid) || number > launch->failed_block)
@@ -102,7 +101,7 @@ static bool advance(Worker *worker, Block *block)
     while (block->live_warps && polling_rounds < SIGNALLING_ROUNDS) {
         if (block->number > launch->failed_block)
             return false;
-        if (clock_seconds() > launch->deadline || (launch->profile && profile_is_spent(launch->profile)))
+        if (clock_seconds() > launch->deadline || (launch->watcher && launch->watcher->is_spent(launch->watcher)))
             stop_at_deadline(block);
         block->signalled = false;
         Pause pause = sim_block_run(block);
@@ -216,7 +215,7 @@ void sim_run_grid(Launch *launch, SimReport *report)
     launch->failed_block = UINT64_MAX;
     for (unsigned i = 0; i < count; i++) {
         workers[i].launch = launch;
-        workers[i].resident_limit = launch->profile ? 1 : count_resident_blocks(launch) / count + 1;
+        workers[i].resident_limit = launch->watcher ? 1 : count_resident_blocks(launch) / count + 1;
     }
     while (started < count && pthread_create(&workers[started].thread, NULL, work, &workers[started]) == 0)
         started++;

@@ -1,5 +1,6 @@
 /* A launch from start to end: the checks that a driver would make, the parameters, and the report. */
 #include "agent/sim/check/read_only.h"
+#include "agent/sim/decode/program.h"
 #include "agent/sim/frame.h"
 #include "agent/sim/run/grid.h"
 #include "common/base/clock.h"
@@ -82,7 +83,7 @@ static Launch *launch_new(Sim *sim, const Program *program, const SimLaunch *req
     return launch;
 }
 
-static void run(Sim *sim, const Program *program, const SimLaunch *request, Profile *profile, SimReport *report)
+static void run(Sim *sim, const Program *program, const SimLaunch *request, Watcher *watcher, SimReport *report)
 {
     Launch *launch = launch_new(sim, program, request);
     uint8_t *params = sim_allocate(program->param_bytes);
@@ -94,9 +95,9 @@ static void run(Sim *sim, const Program *program, const SimLaunch *request, Prof
         (Region){.name = "the parameters", .space = SPACE_PARAM, .bytes = params, .size = program->param_bytes};
     sim->regions.items[REGION_GRID_SYNC] = (Region){
         .name = "the grid's barrier", .space = SPACE_GLOBAL, .bytes = (uint8_t *)grid_sync, .size = sizeof grid_sync};
-    launch->profile = profile;
-    launch->checked = sim->options.all_checks && !profile;
-    launch->observed = profile != NULL;
+    launch->watcher = watcher;
+    launch->checked = sim->options.all_checks && !watcher;
+    launch->observed = watcher != NULL;
     VEC_FOR_EACH (region, sim->regions)
         launch->observed |= region->fill != NULL;
     if (launch->checked && program->reads_read_only)
@@ -110,7 +111,7 @@ static void run(Sim *sim, const Program *program, const SimLaunch *request, Prof
     free(launch);
 }
 
-void sim_launch_profiled(Sim *sim, const SimLaunch *request, Profile *profile, SimReport *report)
+void sim_launch_watched(Sim *sim, const SimLaunch *request, Watcher *watcher, SimReport *report)
 {
     double start = clock_seconds();
     Error err;
@@ -123,7 +124,7 @@ void sim_launch_profiled(Sim *sim, const SimLaunch *request, Profile *profile, S
         snprintf(report->message, sizeof report->message, "%.1000s", err.text);
         return;
     }
-    run(sim, program, request, profile, report);
+    run(sim, program, request, watcher, report);
     report->contracted = program->contracted;
     report->approximated = program->approximated;
     report->printed = sim->printed.data;
@@ -132,5 +133,5 @@ void sim_launch_profiled(Sim *sim, const SimLaunch *request, Profile *profile, S
 
 void sim_launch(Sim *sim, const SimLaunch *launch, SimReport *report)
 {
-    sim_launch_profiled(sim, launch, NULL, report);
+    sim_launch_watched(sim, launch, NULL, report);
 }
