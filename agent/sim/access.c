@@ -9,7 +9,7 @@
 
 static void find_shared(Warp *warp, uint32_t address, Window *window)
 {
-    Block *block = warp->block;
+    SimBlock *block = warp->block;
     const Program *program = block->launch->program;
     uint32_t index = shared_array_at(address);
 
@@ -28,7 +28,7 @@ static void find_shared(Warp *warp, uint32_t address, Window *window)
 
 static void find_local(Warp *warp, uint32_t address, Window *window)
 {
-    Slot object = frame_find_object(warp->frame, address);
+    SimSlot object = frame_find_object(warp->frame, address);
 
     window->space = SPACE_LOCAL;
     window->low = window->start = object.offset;

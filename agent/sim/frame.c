@@ -33,7 +33,7 @@ void storage_reserve(Storage *storage, size_t size, bool checked)
     if (checked)
         storage->undefined = grow(storage->undefined, storage->size, size);
     if (storage->origins)
-        storage->origins = grow(storage->origins, storage->size / 4 * sizeof(Origin), size / 4 * sizeof(Origin));
+        storage->origins = grow(storage->origins, storage->size / 4 * sizeof(SimOrigin), size / 4 * sizeof(SimOrigin));
     storage->size = size;
 }
 
@@ -43,7 +43,7 @@ void storage_clear(Storage *storage, size_t begin, size_t end)
     if (storage->undefined)
         memset(storage->undefined + begin, 0xff, end - begin);
     if (storage->origins)
-        memset(storage->origins + begin / 4, 0, (end - begin) / 4 * sizeof(Origin));
+        memset(storage->origins + begin / 4, 0, (end - begin) / 4 * sizeof(SimOrigin));
 }
 
 void storage_free(Storage *storage)
@@ -64,7 +64,7 @@ static void clear_stack(Warp *warp, uint32_t begin, uint32_t end)
             storage_clear(&warp->stack, stack_position(address, l), stack_position(address, l) + 4);
 }
 
-static Frame *take_frame(Block *block, const Routine *routine)
+static Frame *take_frame(SimBlock *block, const Routine *routine)
 {
     Frame **spare = &block->spare_frames[routine->function->id], *frame = *spare;
 
@@ -82,7 +82,7 @@ static Frame *take_frame(Block *block, const Routine *routine)
 
 Frame *frame_open(Warp *warp, const Routine *routine, const Op *call)
 {
-    Block *block = warp->block;
+    SimBlock *block = warp->block;
     Frame *caller = call ? warp->frame : NULL;
     uint32_t base = caller ? round_up(caller->stack_base + caller->routine->stack_bytes, routine->stack_align) : 0;
     uint32_t end = base + routine->stack_bytes;
@@ -127,15 +127,15 @@ void frame_free(Frame *frame)
     free(frame);
 }
 
-Slot frame_find_object(const Frame *frame, uint32_t address)
+SimSlot frame_find_object(const Frame *frame, uint32_t address)
 {
-    Slot found = {0};
+    SimSlot found = {0};
 
     while (address < frame->stack_base)
         frame = frame->caller;
     VEC_FOR_EACH (object, frame->routine->objects)
         if (!found.name || frame->stack_base + object->offset <= address)
-            found = (Slot){frame->stack_base + object->offset, object->size, object->name};
+            found = (SimSlot){frame->stack_base + object->offset, object->size, object->name};
     return found;
 }
 

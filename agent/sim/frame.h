@@ -21,7 +21,7 @@ Frame *frame_leave(Warp *warp, Frame *frame);
 void frame_free(Frame *frame);
 
 /* The object at or nearest below a local address, with `offset` made absolute; one of size 0 if there is none. */
-Slot frame_find_object(const Frame *frame, uint32_t address);
+SimSlot frame_find_object(const Frame *frame, uint32_t address);
 
 /* Copies the active lanes' words between two places in their stacks. */
 void frame_copy(Warp *warp, uint32_t to, uint32_t from, uint32_t size);

@@ -10,7 +10,7 @@
 #include <setjmp.h>
 #include <stdatomic.h>
 
-typedef struct Block Block;
+typedef struct SimBlock SimBlock;
 typedef struct Frame Frame;
 typedef struct Races Races;
 typedef struct ReadOnly ReadOnly;
@@ -20,12 +20,12 @@ typedef struct Watcher Watcher;
 enum { MAX_WARPS = 32, BARRIERS = 16 };
 
 /* The load that brought in an undefined value: its op, and the low half of the address. Zero for none. */
-typedef uint64_t Origin;
+typedef uint64_t SimOrigin;
 
 /* Which bits of a row are undefined, and why. */
 typedef struct {
     Row bits;
-    Origin origins[LANES];
+    SimOrigin origins[LANES];
     bool any; /* if false, the rest is stale */
 } Taint;
 
@@ -33,7 +33,7 @@ typedef struct {
 typedef struct {
     uint8_t *bytes;
     uint8_t *undefined; /* bit for bit; NULL when nothing checks it */
-    Origin *origins;    /* for each word; NULL until an undefined value is stored */
+    SimOrigin *origins; /* for each word; NULL until an undefined value is stored */
     size_t size;
 } Storage;
 
@@ -68,7 +68,7 @@ struct Warp {
     Mask active; /* the running group, which is not among `groups` */
     const Op *pc;
     Frame *frame;
-    Block *block;
+    SimBlock *block;
     bool tainted; /* some register has held an undefined value */
     bool polled;  /* since the last backward jump, it read something that another thread may change */
     bool pausing; /* it should let other warps run */
@@ -115,10 +115,10 @@ typedef struct {
     atomic_flag wide_atomic_lock;
     atomic_uint_fast64_t next_block;
     atomic_uint_fast64_t failed_block; /* the lowest so far */
-} Launch;
+} SimRun;
 
-struct Block {
-    Launch *launch;
+struct SimBlock {
+    SimRun *launch;
     uint64_t number;
     uint32_t id[3];
     Warp *warps;

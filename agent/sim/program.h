@@ -74,14 +74,14 @@ typedef struct {
 typedef struct {
     uint32_t offset, size;
     const char *name;
-} Slot;
+} SimSlot;
 
-typedef VEC(Slot) Slots;
+typedef VEC(SimSlot) SimSlots;
 
 typedef struct {
-    const PtxFunction *callee; /* NULL if the inputs hold its address */
-    Slots results, arguments;  /* in the caller's frame */
-} Call;
+    const PtxFunction *callee;   /* NULL if the inputs hold its address */
+    SimSlots results, arguments; /* in the caller's frame */
+} SimCall;
 
 typedef struct {
     Ref row;
@@ -109,7 +109,7 @@ struct Op {
         Scalar scalar;
         MemoryUse memory;
         uint64_t number;
-        const Call *call;
+        const SimCall *call;
         const MatrixProduct *product;
     };
     TaintRule taint;
@@ -127,8 +127,8 @@ typedef struct {
     uint32_t *block_ops;       /* the first op of each basic block */
     uint32_t rows, unset_rows; /* the first `unset_rows` may be read before they are written */
     uint32_t stack_bytes, stack_align;
-    Slots results, params;
-    Slots objects; /* what a local address may point into */
+    SimSlots results, params;
+    SimSlots objects; /* what a local address may point into */
 } Routine;
 
 typedef struct {
@@ -148,7 +148,7 @@ typedef struct {
     VEC(SharedArray) shared;
     uint32_t shared_storage_bytes; /* of all but the dynamic array, which comes last */
     uint32_t static_shared_bytes;  /* as a GPU would count them */
-    Slots params;                  /* of the kernel */
+    SimSlots params;               /* of the kernel */
     uint32_t param_bytes;
     unsigned shared_grain, global_grain; /* the narrowest store to each, at most 4 bytes */
     bool reads_read_only, contracted, approximated;

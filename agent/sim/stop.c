@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-Phrase sim_name_thread(const Launch *launch, unsigned thread)
+Phrase sim_name_thread(const SimRun *launch, unsigned thread)
 {
     const Row *ids = launch->thread_ids[thread / LANES];
     unsigned lane = thread % LANES;
@@ -38,7 +38,7 @@ static const Op *nearest_with_line(const Warp *warp, const Op *op)
 
 static void describe(SimReport *report, const Warp *warp, const Op *op, unsigned lane, const char *format, va_list args)
 {
-    const Block *block = warp->block;
+    const SimBlock *block = warp->block;
     const char *what = report->status == STATUS_FAULT ? fault_kind_name(report->fault) : status_name(report->status);
 
     op = nearest_with_line(warp, op);
@@ -63,7 +63,7 @@ void sim_suspect(const Warp *warp, const Op *op, unsigned lane, const char *form
     va_end(args);
 }
 
-void sim_confirm(Block *block)
+void sim_confirm(SimBlock *block)
 {
     if (block->suspicion.status == STATUS_PASS)
         return;
@@ -73,7 +73,7 @@ void sim_confirm(Block *block)
 
 void sim_fault(const Warp *warp, const Op *op, unsigned lane, FaultKind kind, const char *format, ...)
 {
-    Block *block = warp->block;
+    SimBlock *block = warp->block;
     va_list args;
 
     if (kind != FAULT_RACE)
@@ -88,7 +88,7 @@ void sim_fault(const Warp *warp, const Op *op, unsigned lane, FaultKind kind, co
 
 void sim_stop(const Warp *warp, const Op *op, Status status, const char *format, ...)
 {
-    Block *block = warp->block;
+    SimBlock *block = warp->block;
     va_list args;
 
     sim_confirm(block);

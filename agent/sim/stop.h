@@ -13,7 +13,7 @@ _Noreturn void sim_fault(const Warp *warp, const Op *op, unsigned lane, FaultKin
  * sim_confirm, report what was noted. */
 void sim_suspect(const Warp *warp, const Op *op, unsigned lane, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
-void sim_confirm(Block *block);
+void sim_confirm(SimBlock *block);
 
 /* For a status other than a fault. */
 _Noreturn void sim_stop(const Warp *warp, const Op *op, Status status, const char *format, ...)
@@ -24,7 +24,7 @@ typedef struct {
 } Phrase;
 
 /* "thread (1,2,0)" */
-Phrase sim_name_thread(const Launch *launch, unsigned thread);
+Phrase sim_name_thread(const SimRun *launch, unsigned thread);
 
 /* "line 7", or "line 120 of the PTX" where the source's is unknown. */
 Phrase sim_name_line(const Op *op);

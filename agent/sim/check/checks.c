@@ -21,7 +21,7 @@ static void synchronise(Warp *warp, const Op *op, const Access *access, bool rea
     if (op->memory.strength == ACCESS_PLAIN || !warp->block->races)
         return;
 
-    Order *order = races_order(warp->block->races);
+    SimOrder *order = races_order(warp->block->races);
     FOR_EACH_LANE (l, writes ? access->lanes : 0)
         order_publish(order, warp_thread(warp, l), checks_key(access, l), op->memory.releases);
     FOR_EACH_LANE (l, reads && order->objects ? access->lanes : 0)
@@ -41,7 +41,7 @@ static bool read_taint(const Warp *warp, const Op *op, const Access *access, uns
     ACROSS_LANES (l)
         any |= taint->bits.lane[l];
     FOR_EACH_LANE (l, any ? access->lanes : 0) {
-        Origin stored =
+        SimOrigin stored =
             storage->origins ? storage->origins[(access->positions.lane[l] + word * access->stride) / 4] : 0;
         uint32_t address = access->window.low + (uint32_t)access_offset(access, l) + 4 * word;
         taint->origins[l] = stored ? stored : taint_origin(warp, op, address);
@@ -58,7 +58,7 @@ static void write_taint(const Access *access, unsigned word, const Taint *taint)
     if (!taint)
         return;
     if (!storage->origins)
-        storage->origins = sim_allocate(storage->size / 4 * sizeof(Origin));
+        storage->origins = sim_allocate(storage->size / 4 * sizeof(SimOrigin));
     FOR_EACH_LANE (l, access->lanes)
         if (taint->bits.lane[l])
             storage->origins[(access->positions.lane[l] + word * access->stride) / 4] = taint->origins[l];

@@ -5,26 +5,26 @@
 /* Keys of named barriers, apart from those of addresses. */
 #define BARRIER_KEY(name) (UINT64_MAX - (name))
 
-void order_init(Order *order, unsigned warps)
+void order_init(SimOrder *order, unsigned warps)
 {
-    *order = (Order){.now = 1, .floor = 1, .threads = warps * LANES};
+    *order = (SimOrder){.now = 1, .floor = 1, .threads = warps * LANES};
     order->thread = memory_new(order->threads, sizeof(ThreadOrder));
 }
 
-void order_release(Order *order)
+void order_release(SimOrder *order)
 {
     free(order->thread);
     free(order->clocks);
 }
 
-static Time *clock_of(Order *order, unsigned owner)
+static Time *clock_of(SimOrder *order, unsigned owner)
 {
     if (!order->clocks)
         order->clocks = memory_new((size_t)(order->threads + SYNC_OBJECTS + 1) * order->threads, sizeof(Time));
     return order->clocks + (size_t)owner * order->threads;
 }
 
-static Time *object_clock(Order *order, unsigned object)
+static Time *object_clock(SimOrder *order, unsigned object)
 {
     return clock_of(order, order->threads + object);
 }
@@ -36,7 +36,7 @@ static void join(Time *to, const Time *from, unsigned threads)
             to[warp + l] = MAX(to[warp + l], from[warp + l]);
 }
 
-Mask order_concurrent(const Order *order, Time time, unsigned warp, Mask lanes, unsigned thread)
+Mask order_concurrent(const SimOrder *order, Time time, unsigned warp, Mask lanes, unsigned thread)
 {
     if (time < order->floor || (warp == thread / LANES && time < order->warp_floors[warp]))
         return 0;
@@ -52,7 +52,7 @@ Mask order_concurrent(const Order *order, Time time, unsigned warp, Mask lanes, 
     return concurrent;
 }
 
-void order_whole_block(Order *order)
+void order_whole_block(SimOrder *order)
 {
     order->floor = ++order->now;
     for (unsigned t = 0; order->objects && t < order->threads; t++)
@@ -61,7 +61,7 @@ void order_whole_block(Order *order)
 }
 
 /* Past the table's size, keys share objects. Gives SYNC_OBJECTS for a key that has none and is not to get one. */
-static unsigned find_object(Order *order, uint64_t key, bool create)
+static unsigned find_object(SimOrder *order, uint64_t key, bool create)
 {
     for (unsigned i = 0; i < order->objects; i++)
         if (order->keys[i] == key)
@@ -75,7 +75,7 @@ static unsigned find_object(Order *order, uint64_t key, bool create)
 }
 
 /* Adds to a clock what a thread knows, and its own doings before `until`. */
-static void teach(Order *order, Time *clock, unsigned thread, Time until)
+static void teach(SimOrder *order, Time *clock, unsigned thread, Time until)
 {
     const ThreadOrder *state = &order->thread[thread];
     unsigned first = thread / LANES * LANES;
@@ -90,13 +90,13 @@ static void teach(Order *order, Time *clock, unsigned thread, Time until)
     clock[thread] = MAX(clock[thread], until);
 }
 
-static void learn(Order *order, unsigned thread, const Time *clock)
+static void learn(SimOrder *order, unsigned thread, const Time *clock)
 {
     join(clock_of(order, thread), clock, order->threads);
     order->thread[thread].learned = order->thread[thread].learned_afar = order->now;
 }
 
-void order_barrier(Order *order, unsigned name, const Mask *lanes, uint32_t warps, bool waits)
+void order_barrier(SimOrder *order, unsigned name, const Mask *lanes, uint32_t warps, bool waits)
 {
     Time *clock = object_clock(order, find_object(order, BARRIER_KEY(name), true)), until = ++order->now;
 
@@ -110,7 +110,7 @@ void order_barrier(Order *order, unsigned name, const Mask *lanes, uint32_t warp
             learn(order, w * LANES + l, clock);
 }
 
-static void share_clocks(Order *order, unsigned first, Mask lanes, bool afar)
+static void share_clocks(SimOrder *order, unsigned first, Mask lanes, bool afar)
 {
     Time *clock = object_clock(order, SYNC_OBJECTS);
 
@@ -126,7 +126,7 @@ static void share_clocks(Order *order, unsigned first, Mask lanes, bool afar)
     }
 }
 
-void order_warp(Order *order, unsigned warp, Mask lanes, bool whole)
+void order_warp(SimOrder *order, unsigned warp, Mask lanes, bool whole)
 {
     ThreadOrder *threads = &order->thread[(size_t)warp * LANES];
     bool afar = false, fenced = false;
@@ -149,7 +149,7 @@ void order_warp(Order *order, unsigned warp, Mask lanes, bool whole)
     }
 }
 
-void order_fence(Order *order, unsigned warp, Mask lanes)
+void order_fence(SimOrder *order, unsigned warp, Mask lanes)
 {
     order->now++;
     FOR_EACH_LANE (l, lanes) {
@@ -160,14 +160,14 @@ void order_fence(Order *order, unsigned warp, Mask lanes)
     }
 }
 
-void order_publish(Order *order, unsigned thread, uint64_t key, bool releases)
+void order_publish(SimOrder *order, unsigned thread, uint64_t key, bool releases)
 {
     if (releases || order_is_fenced(order, thread))
         teach(order, object_clock(order, find_object(order, key, true)), thread,
               releases ? ++order->now : order->thread[thread].fenced);
 }
 
-void order_observe(Order *order, unsigned thread, uint64_t key, bool acquires)
+void order_observe(SimOrder *order, unsigned thread, uint64_t key, bool acquires)
 {
     unsigned object = find_object(order, key, false);
 

@@ -26,30 +26,30 @@ typedef struct {
     Time *clocks; /* for each thread, each object and one spare; NULL until needed */
     uint64_t keys[SYNC_OBJECTS];
     unsigned objects;
-} Order;
+} SimOrder;
 
-void order_init(Order *order, unsigned warps);
-void order_release(Order *order);
+void order_init(SimOrder *order, unsigned warps);
+void order_release(SimOrder *order);
 
 /* Those of a warp's lanes whose doings at `time` do not precede what `thread` does now. */
-Mask order_concurrent(const Order *order, Time time, unsigned warp, Mask lanes, unsigned thread);
+Mask order_concurrent(const SimOrder *order, Time time, unsigned warp, Mask lanes, unsigned thread);
 
-void order_whole_block(Order *order);
+void order_whole_block(SimOrder *order);
 
 /* The given warps' lanes arrive at a named barrier, and with `waits` also leave it. */
-void order_barrier(Order *order, unsigned name, const Mask *lanes, uint32_t warps, bool waits);
+void order_barrier(SimOrder *order, unsigned name, const Mask *lanes, uint32_t warps, bool waits);
 
 /* `whole` says that the lanes are all the warp's live ones. */
-void order_warp(Order *order, unsigned warp, Mask lanes, bool whole);
+void order_warp(SimOrder *order, unsigned warp, Mask lanes, bool whole);
 
-void order_fence(Order *order, unsigned warp, Mask lanes);
+void order_fence(SimOrder *order, unsigned warp, Mask lanes);
 
 /* A flag, lock or mbarrier is known by a key. A write to it passes on what preceded the writer's last fence, or with
  * `releases` all that the writer did. A read learns that at the reader's next fence, or with `acquires` at once. */
-void order_publish(Order *order, unsigned thread, uint64_t key, bool releases);
-void order_observe(Order *order, unsigned thread, uint64_t key, bool acquires);
+void order_publish(SimOrder *order, unsigned thread, uint64_t key, bool releases);
+void order_observe(SimOrder *order, unsigned thread, uint64_t key, bool acquires);
 
-INLINE bool order_is_fenced(const Order *order, unsigned thread)
+INLINE bool order_is_fenced(const SimOrder *order, unsigned thread)
 {
     return order->thread[thread].fenced > order->floor;
 }

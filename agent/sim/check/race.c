@@ -30,7 +30,7 @@ typedef struct {
 } Copy;
 
 struct Races {
-    Order order;
+    SimOrder order;
     Cell *cells;
     size_t cell_count;
     unsigned grain, warps;
@@ -62,7 +62,7 @@ INLINE Strength visit_strength(const Visit *visit)
     return (Strength)(visit->site >> WARP_BITS & low_bits(STRENGTH_BITS));
 }
 
-Races *races_new(const Launch *launch, size_t shared_bytes)
+Races *races_new(const SimRun *launch, size_t shared_bytes)
 {
     Races *races = memory_new(1, sizeof *races);
 
@@ -110,7 +110,7 @@ void races_restart(Races *races)
 }
 
 /* Time advances only through this, so here is where it starts again before it can overflow. */
-Order *races_order(Races *races)
+SimOrder *races_order(Races *races)
 {
     if (races->order.now > OLD_AGE) {
         memset(races->cells, 0, races->cell_count * sizeof(Cell));
@@ -162,7 +162,7 @@ static void check_read(const Check *check, Mask lanes, const Cell *cell)
 }
 
 /* A quick test: the visit lies behind a barrier, or was made by no lanes but these. */
-INLINE bool is_behind(const Order *order, const Visit *visit, unsigned warp, Mask lanes)
+INLINE bool is_behind(const SimOrder *order, const Visit *visit, unsigned warp, Mask lanes)
 {
     if (visit->time < order->floor)
         return true;
@@ -171,7 +171,7 @@ INLINE bool is_behind(const Order *order, const Visit *visit, unsigned warp, Mas
 }
 
 /* Of the reads that are not behind, it keeps the newest and, by preference, one of another warp. */
-INLINE void remember_read(const Order *order, Cell *cell, Visit read)
+INLINE void remember_read(const SimOrder *order, Cell *cell, Visit read)
 {
     Visit *newest = &cell->reads[0], *older = &cell->reads[1];
     unsigned warp = visit_warp(&read);
@@ -186,7 +186,7 @@ INLINE void remember_read(const Order *order, Cell *cell, Visit read)
 
 void races_read(Races *races, Warp *warp, const Op *op, const Access *access)
 {
-    const Order *order = &races->order;
+    const SimOrder *order = &races->order;
     Check check = {races, warp, op, access, "reads"};
     Visit read = {order->now, 0, site_of(warp, op, op->memory.strength)};
     unsigned shift = first_lane(races->grain), count = MAX(access->size >> shift, 1);
@@ -257,7 +257,7 @@ static void remember_copy(Races *races, const Warp *warp, const Access *access)
 
 void races_write(Races *races, Warp *warp, const Op *op, const Access *access, bool atomic)
 {
-    const Order *order = &races->order;
+    const SimOrder *order = &races->order;
     Check check = {races, warp, op, access, "writes"};
     unsigned shift = first_lane(races->grain), index = warp->index;
     uint32_t site = site_of(warp, op, op->memory.strength), flag_site = site_of(warp, op, ACCESS_STRONG);

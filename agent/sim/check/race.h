@@ -5,13 +5,13 @@
 #include "agent/sim/access.h"
 #include "agent/sim/check/order.h"
 
-Races *races_new(const Launch *launch, size_t shared_bytes);
+Races *races_new(const SimRun *launch, size_t shared_bytes);
 void races_free(Races *races);
 
 /* Forgets the block that ran before. */
 void races_restart(Races *races);
 
-Order *races_order(Races *races);
+SimOrder *races_order(Races *races);
 
 /* These fault on a race, and else remember the access. A write is checked before memory changes. */
 void races_read(Races *races, Warp *warp, const Op *op, const Access *access);

@@ -17,7 +17,7 @@ struct ReadOnly {
     unsigned grain;
 };
 
-ReadOnly *read_only_new(const Launch *launch)
+ReadOnly *read_only_new(const SimRun *launch)
 {
     ReadOnly *marks = memory_new(1, sizeof *marks);
     const Region *regions = launch->sim->regions.items;

@@ -4,7 +4,7 @@
 
 #include "agent/sim/access.h"
 
-ReadOnly *read_only_new(const Launch *launch);
+ReadOnly *read_only_new(const SimRun *launch);
 void read_only_free(ReadOnly *marks);
 
 /* For a write to global memory, or a read of it by ld.global.nc. Faults at whichever of the two comes second. */

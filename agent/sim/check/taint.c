@@ -160,12 +160,12 @@ static uint64_t spread_bits(const Inputs *inputs, unsigned lane, uint64_t moved)
 }
 
 /* Of several undefined inputs, a selection is blamed on the one that it chose. */
-static Origin blame(const Inputs *inputs, unsigned lane)
+static SimOrigin blame(const Inputs *inputs, unsigned lane)
 {
     const Op *op = inputs->op;
     bool chose_second =
         op->form->op == OP_SELP && op->control_inputs && !row_at(inputs->warp, op->in[op->in_count - 1])->lane[lane];
-    Origin origin = 0;
+    SimOrigin origin = 0;
 
     for (unsigned i = 0; i < op->in_count; i++) {
         const Taint *taint = taint_of(inputs->warp, op->in[i]);

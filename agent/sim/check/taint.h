@@ -26,9 +26,9 @@ INLINE void taint_copy_lane(Taint *to, unsigned to_lane, const Taint *from, unsi
     to->origins[to_lane] = from ? from->origins[from_lane] : 0;
 }
 
-INLINE Origin taint_origin(const Warp *warp, const Op *load, uint32_t address)
+INLINE SimOrigin taint_origin(const Warp *warp, const Op *load, uint32_t address)
 {
-    return (Origin)(warp_op_index(warp, load) + 1) << 32 | address;
+    return (SimOrigin)(warp_op_index(warp, load) + 1) << 32 | address;
 }
 
 #endif

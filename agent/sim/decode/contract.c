@@ -20,7 +20,7 @@ struct Fusion {
     bool needed;      /* something other than a sum uses it */
     bool absorbed;
     bool travels; /* one factor is a constant or a parameter */
-    Value factors[2];
+    SimValue factors[2];
     /* Of an add or a sub. */
     Product terms[2];
     const Product *fused;
@@ -277,9 +277,9 @@ Fusion *contract_find(Decoder *d)
     return search.fusions;
 }
 
-static Value negated(Decoder *d, Value value)
+static SimValue negated(Decoder *d, SimValue value)
 {
-    Value result = decode_temporary(d, value.bits);
+    SimValue result = decode_temporary(d, value.bits);
     uint32_t signs = d->form->types[0] == TYPE_F32 ? 0x80000000 : 0x80008000;
 
     if (value.bits > 32)
@@ -293,7 +293,8 @@ static void decode_fused(Decoder *d, const Fusion *sum)
 {
     PtxType type = d->form->types[0];
     bool is_left = sum->fused == &sum->terms[0], subtracts = d->form->op == OP_SUB;
-    Value args[3] = {sum->fused->mul->factors[0], sum->fused->mul->factors[1], decode_input(d, is_left ? 2 : 1, type)};
+    SimValue args[3] = {sum->fused->mul->factors[0], sum->fused->mul->factors[1],
+                        decode_input(d, is_left ? 2 : 1, type)};
 
     if (sum->fused->negated != (subtracts && !is_left))
         args[0] = negated(d, args[0]);
@@ -303,7 +304,7 @@ static void decode_fused(Decoder *d, const Fusion *sum)
         ptx_form_new(d->program->arena, arena_printf(d->program->arena, "fma.rn%s", strchr(d->form->spelling, '.')));
     d->taken = (uint32_t)low_bits(d->form->modifier_count);
 
-    Value result = decode_result(d, decode_operand(d, 0), type);
+    SimValue result = decode_result(d, decode_operand(d, 0), type);
     (type == TYPE_F32 || type == TYPE_F64 ? float_decode_fma : half_decode_fma)(d, result, args);
 }
 
@@ -313,7 +314,7 @@ bool contract_decode(Decoder *d)
 
     /* The factors' registers may change before the sums come. */
     for (unsigned i = 0; fusion && fusion->absorbed && i < 2; i++) {
-        Value factor = decode_input(d, i + 1, d->form->types[0]);
+        SimValue factor = decode_input(d, i + 1, d->form->types[0]);
         fusion->factors[i] = decode_temporary(d, factor.bits);
         decode_move(d, fusion->factors[i], factor);
     }

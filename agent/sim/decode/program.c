@@ -55,11 +55,11 @@ static void begin_instruction(Decoder *d, const PtxInstr *instr)
     if (instr->guard.kind != OPERAND_REGISTER)
         return;
 
-    Value guard = decode_register(d, instr->guard.reg);
+    SimValue guard = decode_register(d, instr->guard.reg);
     decode_require(d, d->routine->function->registers.items[instr->guard.reg].type == TYPE_PRED);
     /* One of the instruction's ops could change the guard of the next. */
     if (instr->operand_count && instr->operands[0].kind == OPERAND_PAIR) {
-        Value copy = decode_temporary(d, 32);
+        SimValue copy = decode_temporary(d, 32);
         decode_move(d, copy, guard);
         guard = copy;
     }

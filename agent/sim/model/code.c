@@ -34,10 +34,10 @@ static void collect(Arena *arena, const PtxOperand *operand, Indices *registers)
 }
 
 /* A step with the function's own register numbers. */
-static Step plain_step(const Builder *builder, uint32_t index)
+static SimStep plain_step(const Builder *builder, uint32_t index)
 {
     const PtxInstr *instr = &builder->instrs[index];
-    Step step = {.cost = code_cost(instr), .instr = builder->first_instr + index};
+    SimStep step = {.cost = code_cost(instr), .instr = builder->first_instr + index};
 
     collect(builder->code->arena, &instr->guard, &step.in);
     for (unsigned i = 0; i < instr->operand_count; i++)
@@ -71,7 +71,7 @@ static bool folds_into(const PtxInstr *first, const PtxInstr *second)
     return op == OP_MUL || op == OP_ADD || op == OP_SUB;
 }
 
-static bool vanishes(Builder *builder, const Step *step, uint32_t index)
+static bool vanishes(Builder *builder, const SimStep *step, uint32_t index)
 {
     const uint32_t *block_of = builder->routine->flow->block_of;
 
@@ -90,7 +90,7 @@ static bool vanishes(Builder *builder, const Step *step, uint32_t index)
     return true;
 }
 
-static void renumber(const Builder *builder, Step *step)
+static void renumber(const Builder *builder, SimStep *step)
 {
     Indices in = {0};
 
@@ -106,26 +106,26 @@ static void renumber(const Builder *builder, Step *step)
         *reg += builder->first_register;
 }
 
-static void add_spills(Builder *builder, Steps *steps, uint32_t instr)
+static void add_spills(Builder *builder, SimSteps *steps, uint32_t instr)
 {
     for (unsigned reload = 0; reload < 2; reload++) {
         builder->owed[reload] += builder->spills[reload];
         while (builder->owed[reload] >= 1) {
             builder->owed[reload]--;
             VEC_PUSH(builder->code->arena, *steps,
-                     (Step){.cost = {reload ? STEP_RELOAD : STEP_SPILL, UNIT_MEMORY, 1, 1, 1}, .instr = instr});
+                     (SimStep){.cost = {reload ? STEP_RELOAD : STEP_SPILL, UNIT_MEMORY, 1, 1, 1}, .instr = instr});
         }
     }
 }
 
-static void add_step(Builder *builder, Steps *steps, Step step, uint32_t index)
+static void add_step(Builder *builder, SimSteps *steps, SimStep step, uint32_t index)
 {
     const PtxForm *form = builder->instrs[index].form;
     bool joined = builder->code->widths[step.instr] == 1;
 
     add_spills(builder, steps, step.instr);
     if (joined && form->op == OP_LD) {
-        Step *carrier = &steps->items[builder->step_of[builder->carriers[index]]];
+        SimStep *carrier = &steps->items[builder->step_of[builder->carriers[index]]];
         VEC_FOR_EACH (reg, step.out)
             VEC_PUSH(builder->code->arena, carrier->out, builder->first_register + *reg);
         return;
@@ -146,10 +146,10 @@ static void add_step(Builder *builder, Steps *steps, Step step, uint32_t index)
         VEC_PUSH(builder->code->arena, *steps, step);
 }
 
-static Step *read_steps(Builder *builder)
+static SimStep *read_steps(Builder *builder)
 {
     size_t count = builder->routine->function->instrs.count;
-    Step *steps = ARENA_ARRAY(builder->code->arena, Step, count);
+    SimStep *steps = ARENA_ARRAY(builder->code->arena, SimStep, count);
 
     for (uint32_t i = 0; i < count; i++) {
         steps[i] = plain_step(builder, i);
@@ -176,9 +176,9 @@ static void add_routine(Builder *builder, const Program *program, unsigned regis
     builder->absorbed = ARENA_ARRAY(code->arena, PtxOpcode, function->instrs.count);
     code_join_accesses(routine, code->widths + builder->first_instr, builder->carriers);
 
-    Step *plain = read_steps(builder);
+    SimStep *plain = read_steps(builder);
     VEC_FOR_EACH (b, routine->flow->order) {
-        Steps steps = {0};
+        SimSteps steps = {0};
         for (uint32_t i = routine->flow->blocks.items[*b].begin; i < routine->flow->blocks.items[*b].end; i++)
             add_step(builder, &steps, plain[i], i);
         code_schedule(code, builder->instrs, builder->first_instr, &steps, registers);

@@ -18,7 +18,7 @@
     X(MEMORY, "memory")
 
 #define X(id, name) UNIT_##id,
-typedef enum { UNITS(X) UNIT_COUNT } Unit;
+typedef enum { UNITS(X) UNIT_COUNT } SimUnit;
 #undef X
 
 typedef enum {
@@ -39,7 +39,7 @@ typedef enum {
 /* The machine instructions that one PTX instruction becomes. */
 typedef struct {
     StepKind kind;
-    Unit unit;
+    SimUnit unit;
     uint16_t issues; /* how many there are */
     uint16_t depth;  /* how many latencies of the unit it takes */
     float load;      /* on the unit, in its plain instructions; for UNIT_TENSOR, in f16 multiply-adds */
@@ -50,15 +50,15 @@ typedef struct {
     uint32_t instr;  /* numbered through the whole program */
     uint32_t groups; /* for STEP_AWAIT: those that it leaves in flight */
     Indices in, out; /* registers, numbered likewise */
-} Step;
+} SimStep;
 
-typedef VEC(Step) Steps;
+typedef VEC(SimStep) SimSteps;
 
 #define NO_BLOCK UINT32_MAX
 
 typedef struct {
     Arena *arena;
-    VEC(Steps) blocks;
+    VEC(SimSteps) blocks;
     uint32_t *block_at_op; /* the basic block that begins there, or NO_BLOCK */
     uint32_t *instr_of_op;
     uint8_t *widths; /* by instruction: the bytes of the vector access that it has become or, for 1, joined; else 0 */
@@ -75,6 +75,6 @@ Cost code_cost(const PtxInstr *instr);
 void code_join_accesses(const Routine *routine, uint8_t *widths, uint32_t *carriers);
 
 /* Moves loads up and spreads dependent steps apart, as far as `registers` allow. */
-void code_schedule(Code *code, const PtxInstr *instrs, uint32_t first_instr, Steps *steps, unsigned registers);
+void code_schedule(Code *code, const PtxInstr *instrs, uint32_t first_instr, SimSteps *steps, unsigned registers);
 
 #endif

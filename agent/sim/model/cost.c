@@ -5,7 +5,7 @@
 
 static const Cost free_of_charge = {STEP_COMPUTE, UNIT_ANY, 0, 0, 0};
 
-static Cost plain(Unit unit, unsigned count)
+static Cost plain(SimUnit unit, unsigned count)
 {
     return (Cost){STEP_COMPUTE, unit, count, count, (float)count};
 }
@@ -16,7 +16,7 @@ static Cost special(unsigned issues, unsigned visits)
     return (Cost){STEP_COMPUTE, UNIT_SPECIAL, issues, visits + issues / 5, (float)visits};
 }
 
-static Cost of_kind(StepKind kind, Unit unit)
+static Cost of_kind(StepKind kind, SimUnit unit)
 {
     return (Cost){kind, unit, 1, 1, 1};
 }

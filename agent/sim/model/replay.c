@@ -17,7 +17,7 @@ typedef struct {
     const uint32_t *in, *out;
     uint32_t in_count, out_count, groups;
     StepKind kind;
-    Unit unit;
+    SimUnit unit;
     float issues, busy, latency;
     float l2_busy, dram_busy;
     float l2_chance, dram_chance; /* that a load goes at least that far */
@@ -31,7 +31,7 @@ typedef struct Resident Resident;
 
 typedef struct {
     double ready; /* when its next step may issue; infinite while it waits or has ended */
-    Unit unit;    /* of that step */
+    SimUnit unit; /* of that step */
     const Timed *step, *block_end;
     const uint32_t *path, *path_end;
     double *registers;
@@ -117,7 +117,7 @@ static void time_memory(const Workload *workload, const Demand *demand, double r
         timed->dram_chance = timed->l2_chance * (float)MIN(demand->dram_bytes / (demand->l2_sectors * SECTOR_BYTES), 1);
 }
 
-static Timed time_step(const Workload *workload, const Step *step, double runs)
+static Timed time_step(const Workload *workload, const SimStep *step, double runs)
 {
     Timed timed = {step->in.items, step->out.items, (uint32_t)step->in.count, (uint32_t)step->out.count,
                    step->groups,   step->cost.kind, step->cost.unit,          .issues = step->cost.issues};
@@ -146,7 +146,7 @@ static double time_code(Replay *replay)
 
     replay->blocks = ARENA_ARRAY(replay->arena, TimedBlock, profile->code->blocks.count);
     for (size_t b = 0; b < profile->code->blocks.count; b++) {
-        const Steps *steps = &profile->code->blocks.items[b];
+        const SimSteps *steps = &profile->code->blocks.items[b];
         Timed *timed = ARENA_ARRAY(replay->arena, Timed, steps->count);
         for (size_t i = 0; profile->entries[b] && i < steps->count; i++)
             timed[i] = time_step(replay->workload, &steps->items[i], (double)profile->entries[b]);

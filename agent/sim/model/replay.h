@@ -5,7 +5,7 @@
 #include "agent/sim/model/profile.h"
 #include "common/data/device.h"
 
-/* What can be busy: each Unit, with the issue slots in place of UNIT_ANY, and then these. */
+/* What can be busy: each SimUnit, with the issue slots in place of UNIT_ANY, and then these. */
 enum { BUSY_ISSUE = UNIT_ANY, BUSY_L2 = UNIT_COUNT, BUSY_DRAM, BUSY_COUNT };
 
 typedef struct {

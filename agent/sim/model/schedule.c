@@ -24,7 +24,7 @@ typedef struct {
 
 typedef struct {
     Arena *arena;
-    const Step *steps;
+    const SimStep *steps;
     Node *nodes;
     uint32_t count;
     Resource *registers, memories[MEMORY_KINDS];
@@ -66,7 +66,7 @@ static void note_write(Graph *graph, Resource *resource, uint32_t node)
 
 static void add_node(Graph *graph, uint32_t index, const PtxForm *form)
 {
-    const Step *step = &graph->steps[index];
+    const SimStep *step = &graph->steps[index];
     Node *node = &graph->nodes[index];
     StepKind kind = step->cost.kind;
     Resource *memory = &graph->memories[form->space == SPACE_SHARED ? MEMORY_SHARED : MEMORY_FAR];
@@ -158,7 +158,7 @@ static void allocate_registers(Graph *graph)
 {
     uint32_t lowest = UINT32_MAX, highest = 0;
 
-    for (const Step *step = graph->steps; step < graph->steps + graph->count; step++) {
+    for (const SimStep *step = graph->steps; step < graph->steps + graph->count; step++) {
         for (size_t i = 0; i < step->in.count + step->out.count; i++) {
             uint32_t reg = i < step->in.count ? step->in.items[i] : step->out.items[i - step->in.count];
             lowest = MIN(lowest, reg);
@@ -169,11 +169,11 @@ static void allocate_registers(Graph *graph)
     graph->registers = ARENA_ARRAY(graph->arena, Resource, highest - graph->first_register + 1);
 }
 
-void code_schedule(Code *code, const PtxInstr *instrs, uint32_t first_instr, Steps *steps, unsigned registers)
+void code_schedule(Code *code, const PtxInstr *instrs, uint32_t first_instr, SimSteps *steps, unsigned registers)
 {
     Graph graph = {.arena = arena_new(), .steps = steps->items, .count = (uint32_t)steps->count};
     Progress progress = {0};
-    Step *ordered = ARENA_ARRAY(code->arena, Step, steps->count);
+    SimStep *ordered = ARENA_ARRAY(code->arena, SimStep, steps->count);
 
     graph.nodes = ARENA_ARRAY(graph.arena, Node, graph.count);
     allocate_registers(&graph);

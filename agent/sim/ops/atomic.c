@@ -156,7 +156,7 @@ static void run_atomic(Warp *warp, const Op *op)
 static void decode_128(Decoder *d, const Place *place, PtxModifier mode)
 {
     Op *op = memory_bind(d, decode_op(d, run_atomic), place, true);
-    Value words[4];
+    SimValue words[4];
 
     decode_require(d, d->form->op == OP_ATOM && (mode == MOD_CAS || mode == MOD_EXCH));
     op->mode = mode;
@@ -193,15 +193,15 @@ void atomic_decode(Decoder *d)
     const PtxOperand *operands = decode_elements(decode_operand(d, first + 1), &count);
     decode_require(d, count == d->form->vector);
     for (unsigned i = 0; !d->refused && i < count; i++, place.use.offset += size) {
-        Value operand = decode_source(d, &operands[i], type);
-        Value second = mode == MOD_CAS ? decode_input(d, first + 2, type) : operand;
+        SimValue operand = decode_source(d, &operands[i], type);
+        SimValue second = mode == MOD_CAS ? decode_input(d, first + 2, type) : operand;
         Op *op = memory_bind(d, decode_op(d, run_atomic), &place, true);
         op->mode = mode;
         op_read(op, operand);
         if (mode == MOD_CAS)
             op_read(op, second);
         if (first) {
-            Value result = decode_result(d, &results[i], type);
+            SimValue result = decode_result(d, &results[i], type);
             decode_require(d, result.bits == 8 * size);
             op_write(op, result);
         }

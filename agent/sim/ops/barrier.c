@@ -15,7 +15,7 @@ static void reset(Barrier *barrier, unsigned warps)
     barrier->first_op = NULL;
 }
 
-void barrier_reset_all(Block *block)
+void barrier_reset_all(SimBlock *block)
 {
     FOR_EACH_LANE (name, block->used_barriers)
         reset(&block->barriers[name], block->launch->warps);
@@ -31,7 +31,7 @@ static uint32_t reduction(const Barrier *barrier)
     return word_of_bool(mode == MOD_AND ? barrier->votes == barrier->voters : barrier->votes > 0);
 }
 
-static void complete(Block *block, unsigned name)
+static void complete(SimBlock *block, unsigned name)
 {
     Barrier *barrier = &block->barriers[name];
 
@@ -54,7 +54,7 @@ static void complete(Block *block, unsigned name)
 
 static void settle(Warp *warp, unsigned name)
 {
-    Block *block = warp->block;
+    SimBlock *block = warp->block;
     Barrier *barrier = &block->barriers[name];
     Mask *lanes = &barrier->lanes[warp->index];
 
@@ -114,7 +114,7 @@ static void check_arrival(Warp *warp, const Op *op, const Barrier *barrier, unsi
 
 static void arrive(Warp *warp, const Op *op, unsigned name, unsigned expected)
 {
-    Block *block = warp->block;
+    SimBlock *block = warp->block;
     Barrier *barrier = &block->barriers[name];
     bool passes = op->mode == MOD_ARRIVE;
 
@@ -149,7 +149,7 @@ static void run_barrier(Warp *warp, const Op *op)
     arrive(warp, op, name, expected);
 }
 
-void barrier_report_deadlock(Block *block)
+void barrier_report_deadlock(SimBlock *block)
 {
     FOR_EACH_LANE (w, block->live_warps)
         collective_report_waiting(&block->warps[w]);
@@ -171,9 +171,9 @@ void barrier_decode(Decoder *d)
     PtxModifier mode = kind == MOD_RED ? decode_choice(d, MOD_POPC, MOD_AND, MOD_OR) : kind;
     unsigned first = kind == MOD_RED;
     bool counted = d->instr->operand_count > 1 + 2 * first;
-    Value name = decode_input(d, first, TYPE_U32);
-    Value count = counted ? decode_input(d, first + 1, TYPE_U32) : decode_constant(d, 0, 32);
-    Value vote = kind == MOD_RED ? decode_input(d, first + 1 + counted, TYPE_PRED) : name;
+    SimValue name = decode_input(d, first, TYPE_U32);
+    SimValue count = counted ? decode_input(d, first + 1, TYPE_U32) : decode_constant(d, 0, 32);
+    SimValue vote = kind == MOD_RED ? decode_input(d, first + 1 + counted, TYPE_PRED) : name;
 
     decode_ignore(d, MOD_CTA, MOD_ALIGNED);
     decode_require(d, mode != MOD_UNKNOWN);

@@ -5,12 +5,12 @@
 #include "agent/sim/ops/decoder.h"
 
 void barrier_decode(Decoder *d);
-void barrier_reset_all(Block *block);
+void barrier_reset_all(SimBlock *block);
 
 /* Threads that have ended are no longer waited for. */
 void barrier_note_exit(Warp *warp);
 
 /* For a block whose live threads all wait. */
-_Noreturn void barrier_report_deadlock(Block *block);
+_Noreturn void barrier_report_deadlock(SimBlock *block);
 
 #endif

@@ -216,7 +216,7 @@ VECTOR_HANDLER(fetch)
     }
 }
 
-void collective_decode_results(Decoder *d, Value first, const Value *second)
+void collective_decode_results(Decoder *d, SimValue first, const SimValue *second)
 {
     Op *op = decode_vector_op(d, (VectorHandler)VECTOR_PAIR(fetch));
 
@@ -227,7 +227,7 @@ void collective_decode_results(Decoder *d, Value first, const Value *second)
     op->taint = TAINT_HANDLED;
 }
 
-static void decode_arrival(Decoder *d, PtxModifier mode, const Value *operands, unsigned count, Value members)
+static void decode_arrival(Decoder *d, PtxModifier mode, const SimValue *operands, unsigned count, SimValue members)
 {
     Op *op = decode_vector_op(d, (VectorHandler)VECTOR_PAIR(arrive));
 
@@ -251,7 +251,7 @@ static void run_active_mask(Warp *warp, const Op *op)
 }
 
 /* Decodes the operands between the result and the member mask, and returns how many rows they take. */
-static unsigned decode_operands(Decoder *d, PtxModifier *mode, Value operands[3])
+static unsigned decode_operands(Decoder *d, PtxModifier *mode, SimValue operands[3])
 {
     switch (d->form->op) {
     case OP_SHFL:
@@ -264,7 +264,7 @@ static unsigned decode_operands(Decoder *d, PtxModifier *mode, Value operands[3]
         operands[0] = decode_input(d, 1, TYPE_PRED);
         return 1;
     case OP_MATCH: {
-        Value value = decode_input(d, 1, d->form->types[0]);
+        SimValue value = decode_input(d, 1, d->form->types[0]);
         *mode = decode_choice(d, MOD_ANY, MOD_ALL);
         operands[0] = decode_word(d, value.low);
         operands[1] = decode_word(d, value.high);
@@ -284,11 +284,11 @@ static unsigned decode_operands(Decoder *d, PtxModifier *mode, Value operands[3]
 void collective_decode(Decoder *d)
 {
     PtxModifier mode;
-    Value operands[3];
+    SimValue operands[3];
     unsigned count;
 
     if (d->form->op == OP_ACTIVEMASK) {
-        Value result = decode_result(d, decode_operand(d, 0), TYPE_B32);
+        SimValue result = decode_result(d, decode_operand(d, 0), TYPE_B32);
         op_write(decode_op(d, run_active_mask), result);
         return;
     }
@@ -302,7 +302,7 @@ void collective_decode(Decoder *d)
     if (!decode_require(d, count == 1 || count == 2))
         return;
 
-    Value first = decode_result(d, results, d->form->op == OP_VOTE && mode != MOD_BALLOT ? TYPE_PRED : TYPE_B32);
-    Value second = count == 2 ? decode_result(d, results + 1, TYPE_PRED) : first;
+    SimValue first = decode_result(d, results, d->form->op == OP_VOTE && mode != MOD_BALLOT ? TYPE_PRED : TYPE_B32);
+    SimValue second = count == 2 ? decode_result(d, results + 1, TYPE_PRED) : first;
     collective_decode_results(d, first, count == 2 ? &second : NULL);
 }

@@ -10,7 +10,7 @@ void collective_decode(Decoder *d);
 void collective_decode_meeting(Decoder *d, bool orders);
 
 /* An op that fetches what the last operation left for its lanes. `second` may be NULL. */
-void collective_decode_results(Decoder *d, Value first, const Value *second);
+void collective_decode_results(Decoder *d, SimValue first, const SimValue *second);
 
 /* Leaves a result for that op to fetch. */
 void collective_deliver(Warp *warp, Mask lanes, uint32_t result);

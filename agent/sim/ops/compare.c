@@ -86,13 +86,13 @@ static uint64_t set_value(const Op *op, const uint64_t *arg)
 static Op *decode_two_predicates(Decoder *d, PtxType type, bool combined)
 {
     const PtxOperand *pair = decode_operand(d, 0);
-    Value args[3] = {decode_input(d, 1, type), decode_input(d, 2, type)};
+    SimValue args[3] = {decode_input(d, 1, type), decode_input(d, 2, type)};
 
     if (combined)
         args[2] = decode_input(d, 3, TYPE_PRED);
 
-    Value both = {decode_result(d, &pair->items[0], TYPE_PRED).low, decode_result(d, &pair->items[1], TYPE_PRED).low,
-                  64};
+    SimValue both = {decode_result(d, &pair->items[0], TYPE_PRED).low, decode_result(d, &pair->items[1], TYPE_PRED).low,
+                     64};
     return decode_compute(d, set_predicates, both, args, combined ? 3 : 2);
 }
 

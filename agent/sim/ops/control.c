@@ -48,10 +48,11 @@ static void run_trap(Warp *warp, const Op *op)
     sim_fault(warp, op, first_lane(warp->active), FAULT_TRAP, "the kernel ran `%s`", op->form->spelling);
 }
 
-static void copy_slots(Warp *warp, const Frame *to, const Slots *to_slots, const Frame *from, const Slots *from_slots)
+static void copy_slots(Warp *warp, const Frame *to, const SimSlots *to_slots, const Frame *from,
+                       const SimSlots *from_slots)
 {
     for (size_t i = 0; i < MIN(to_slots->count, from_slots->count); i++) {
-        const Slot *target = &to_slots->items[i], *source = &from_slots->items[i];
+        const SimSlot *target = &to_slots->items[i], *source = &from_slots->items[i];
         frame_copy(warp, to->stack_base + target->offset, from->stack_base + source->offset,
                    MIN(target->size, source->size));
     }
@@ -134,10 +135,10 @@ void control_decode_loop_end(Decoder *d, uint32_t start)
 }
 
 /* Moves a register or an immediate to or from its slot in the frame. */
-static void transfer(Decoder *d, Value value, uint32_t offset, bool to_stack)
+static void transfer(Decoder *d, SimValue value, uint32_t offset, bool to_stack)
 {
     Place place = {decode_stack_address(d, offset), {.lanes = ALL_LANES, .space = SPACE_LOCAL, .size = value.bits / 8}};
-    Value words[2] = {decode_word(d, value.low), decode_word(d, value.high)};
+    SimValue words[2] = {decode_word(d, value.low), decode_word(d, value.high)};
 
     (to_stack ? memory_decode_store : memory_decode_load)(d, &place, words);
 }
@@ -148,7 +149,7 @@ static void transfer_registers(Decoder *d, const PtxVariables *variables, bool t
         if ((*variable)->space != SPACE_REG)
             continue;
 
-        Value value = decode_register(d, (*variable)->reg);
+        SimValue value = decode_register(d, (*variable)->reg);
         transfer(d, value, d->places[(*variable)->id], to_stack);
     }
 }
@@ -178,22 +179,22 @@ static void reach_indirect_targets(Decoder *d)
         decode_reach(d, *function);
 }
 
-static void place_call_operands(Decoder *d, const PtxOperand *list, Slots *slots, uint32_t *spare)
+static void place_call_operands(Decoder *d, const PtxOperand *list, SimSlots *slots, uint32_t *spare)
 {
     for (unsigned i = 0; list && i < list->count; i++) {
         const PtxOperand *operand = &list->items[i];
-        Slot slot = {*spare, REGISTER_SLOT_BYTES, NULL};
+        SimSlot slot = {*spare, REGISTER_SLOT_BYTES, NULL};
         if (operand->kind != OPERAND_VARIABLE)
             *spare += REGISTER_SLOT_BYTES;
         else if (decode_require(d, operand->variable->space == SPACE_PARAM &&
                                        operand->variable->owner == d->routine->function &&
                                        !decode_is_kernel_param(d, operand->variable)))
-            slot = (Slot){d->places[operand->variable->id], (uint32_t)operand->variable->size, NULL};
+            slot = (SimSlot){d->places[operand->variable->id], (uint32_t)operand->variable->size, NULL};
         VEC_PUSH(d->program->arena, *slots, slot);
     }
 }
 
-static void transfer_call_operands(Decoder *d, const PtxOperand *list, const Slots *slots, bool to_stack)
+static void transfer_call_operands(Decoder *d, const PtxOperand *list, const SimSlots *slots, bool to_stack)
 {
     for (unsigned i = 0; list && i < list->count; i++) {
         const PtxOperand *operand = &list->items[i];
@@ -211,7 +212,7 @@ static void decode_call(Decoder *d)
     const PtxOperand *results = at ? decode_operand(d, 0) : NULL, *callee = decode_operand(d, at);
     bool has_arguments = at + 1 < d->instr->operand_count && d->instr->operands[at + 1].kind == OPERAND_LIST;
     const PtxOperand *arguments = has_arguments ? &d->instr->operands[at + 1] : NULL;
-    Call *call = ARENA_NEW(d->program->arena, Call);
+    SimCall *call = ARENA_NEW(d->program->arena, SimCall);
     uint32_t spare = d->spare_stack;
     Op *op;
 
@@ -219,7 +220,7 @@ static void decode_call(Decoder *d)
     place_call_operands(d, arguments, &call->arguments, &spare);
     transfer_call_operands(d, arguments, &call->arguments, true);
     if (callee->kind != OPERAND_FUNCTION) {
-        Value address = decode_source(d, callee, TYPE_U64);
+        SimValue address = decode_source(d, callee, TYPE_U64);
         reach_indirect_targets(d);
         op_read(op = end_with(d, run_indirect_call), address);
     } else {
@@ -243,7 +244,7 @@ static void set_targets(Decoder *d, Op *op, const PtxOperand *labels, size_t cou
 
 static void decode_indexed_branch(Decoder *d)
 {
-    Value index = decode_input(d, 0, TYPE_U32);
+    SimValue index = decode_input(d, 0, TYPE_U32);
     const PtxOperand *table = decode_operand(d, 1);
     Op *op = end_with(d, run_indexed_branch);
 

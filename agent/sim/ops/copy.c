@@ -44,7 +44,7 @@ static void run_wait(Warp *warp, const Op *op)
 }
 
 /* The optional fourth operand is a count of bytes, a predicate that means none, or a 64-bit cache policy. */
-static bool decode_source_size(Decoder *d, unsigned size, Value *bytes)
+static bool decode_source_size(Decoder *d, unsigned size, SimValue *bytes)
 {
     const PtxOperand *operand = d->instr->operand_count > 3 ? decode_operand(d, 3) : NULL;
     PtxType type = operand && operand->kind == OPERAND_REGISTER
@@ -55,7 +55,7 @@ static bool decode_source_size(Decoder *d, unsigned size, Value *bytes)
         return false;
     *bytes = decode_source(d, operand, type == TYPE_PRED ? TYPE_PRED : TYPE_U32);
     if (type == TYPE_PRED) {
-        Value ignores = *bytes;
+        SimValue ignores = *bytes;
         *bytes = decode_temporary(d, 32);
         decode_as(d, "selp.b32", *bytes, decode_constant(d, 0, 32), decode_constant(d, size, 32), ignores);
     }
@@ -68,7 +68,7 @@ static void decode_transfer(Decoder *d)
     unsigned size = count->kind == OPERAND_INTEGER ? (unsigned)MIN(count->bits, 32) : 0;
     Place target = memory_decode_place(d, decode_operand(d, 0), SPACE_SHARED, size);
     Place source = memory_decode_place(d, decode_operand(d, 1), SPACE_GLOBAL, size);
-    Value words[4], bytes;
+    SimValue words[4], bytes;
 
     decode_take(d, MOD_CACHE_HINT);
     if (!decode_require(d, decode_choice(d, MOD_CA, MOD_CG) != MOD_UNKNOWN && size >= 4 && size <= 16))
@@ -90,7 +90,7 @@ static void decode_transfer(Decoder *d)
 static Place decode_cursor(Decoder *d, unsigned operand, PtxSpace space)
 {
     Place place = memory_decode_place(d, decode_operand(d, operand), space, BULK_PIECE_BYTES);
-    Value base = decode_temporary(d, 64);
+    SimValue base = decode_temporary(d, 64);
 
     decode_move(d, base, place.base);
     place.base = base;
@@ -98,10 +98,10 @@ static Place decode_cursor(Decoder *d, unsigned operand, PtxSpace space)
 }
 
 /* Copies `bytes`, a multiple of the piece's size, in a loop. */
-static void decode_bulk_transfer(Decoder *d, Value bytes)
+static void decode_bulk_transfer(Decoder *d, SimValue bytes)
 {
     Place places[2] = {decode_cursor(d, 0, d->form->space), decode_cursor(d, 1, d->form->second_space)};
-    Value left = decode_temporary(d, 32), more = decode_temporary(d, 32), zero = decode_constant(d, 0, 32), words[4];
+    SimValue left = decode_temporary(d, 32), more = decode_temporary(d, 32), zero = decode_constant(d, 0, 32), words[4];
     Guard own = d->guard, looping = {.present = true, .row = more.low};
 
     for (unsigned i = 0; i < COUNT_OF(words); i++)
@@ -132,7 +132,7 @@ static void decode_bulk(Decoder *d)
         return;
     }
 
-    Value bytes = decode_input(d, 2, TYPE_U32);
+    SimValue bytes = decode_input(d, 2, TYPE_U32);
     bool signals = decode_take_word(d, "mbarrier::complete_tx::bytes");
     decode_take(d, MOD_CACHE_HINT);
     decode_require(d, signals || decode_take_word(d, "bulk_group"));

@@ -85,7 +85,7 @@ Op *decode_vector_op(Decoder *d, VectorHandler handler)
     return decode_op(d, d->sim->use_avx2 ? handler.avx2 : handler.portable);
 }
 
-void op_read(Op *op, Value value)
+void op_read(Op *op, SimValue value)
 {
     assert(op->in_count + (value.bits > 32) < MAX_OP_INPUTS);
     op->in[op->in_count++] = value.low;
@@ -93,7 +93,7 @@ void op_read(Op *op, Value value)
         op->in[op->in_count++] = value.high;
 }
 
-void op_write(Op *op, Value value)
+void op_write(Op *op, SimValue value)
 {
     assert(op->out_count + (value.bits > 32) < MAX_OP_OUTPUTS);
     op->out[op->out_count++] = value.low;
@@ -140,7 +140,7 @@ void decode_run_rounded(Warp *warp, const Op *op)
     fesetround(FE_TONEAREST);
 }
 
-Op *decode_compute(Decoder *d, Scalar scalar, Value result, const Value *args, unsigned count)
+Op *decode_compute(Decoder *d, Scalar scalar, SimValue result, const SimValue *args, unsigned count)
 {
     Op *op = decode_op(d, decode_run_scalar);
 
@@ -166,7 +166,7 @@ Op *decode_accelerate(Decoder *d, Op *op)
 
 Op *decode_scalar_of(Decoder *d, Scalar scalar, PtxType result, const PtxType *types)
 {
-    Value args[MAX_SCALAR_ARGS], target = decode_result(d, decode_operand(d, 0), result);
+    SimValue args[MAX_SCALAR_ARGS], target = decode_result(d, decode_operand(d, 0), result);
     unsigned count = 0;
 
     for (; types[count] != TYPE_NONE; count++)
@@ -177,7 +177,7 @@ Op *decode_scalar_of(Decoder *d, Scalar scalar, PtxType result, const PtxType *t
     return result == TYPE_PRED || target.bits == ptx_type_bits(result) ? decode_accelerate(d, op) : op;
 }
 
-Op *decode_as_of(Decoder *d, const char *spelling, Value result, const Value *args, unsigned count)
+Op *decode_as_of(Decoder *d, const char *spelling, SimValue result, const SimValue *args, unsigned count)
 {
     const VectorHandler *vector = vector_find(spelling);
 
@@ -187,7 +187,7 @@ Op *decode_as_of(Decoder *d, const char *spelling, Value result, const Value *ar
     return op;
 }
 
-void decode_move(Decoder *d, Value to, Value from)
+void decode_move(Decoder *d, SimValue to, SimValue from)
 {
     from.bits = to.bits;
     decode_as(d, to.bits > 32 ? "mov.b64" : "mov.b32", to, from)->taint = TAINT_MOVE;
@@ -211,7 +211,7 @@ VECTOR_HANDLER(extract)
     }
 }
 
-void decode_extract(Decoder *d, Value to, Value word, unsigned shift, unsigned bits, bool is_signed)
+void decode_extract(Decoder *d, SimValue to, SimValue word, unsigned shift, unsigned bits, bool is_signed)
 {
     Op *op = decode_vector_op(d, (VectorHandler)VECTOR_PAIR(extract));
 
@@ -238,9 +238,9 @@ VECTOR_HANDLER(pack)
     row_commit(warp, row_at(warp, op->out[0]), &word);
 }
 
-Value decode_pack(Decoder *d, const Value *parts, unsigned count, unsigned bits)
+SimValue decode_pack(Decoder *d, const SimValue *parts, unsigned count, unsigned bits)
 {
-    Value word = decode_temporary(d, 32);
+    SimValue word = decode_temporary(d, 32);
     Op *op = decode_vector_op(d, (VectorHandler)VECTOR_PAIR(pack));
 
     for (unsigned i = 0; i < count; i++)

@@ -14,7 +14,7 @@ typedef struct Fusion Fusion;
 typedef struct {
     Ref low, high;
     unsigned bits; /* 32 for a predicate */
-} Value;
+} SimValue;
 
 typedef struct {
     const Sim *sim;
@@ -62,28 +62,28 @@ bool type_is_integer(PtxType type); /* of 8 to 64 bits, .b types included */
 
 /* Operands. */
 const PtxOperand *decode_operand(Decoder *d, unsigned index);
-Value decode_source(Decoder *d, const PtxOperand *operand, PtxType type);
-Value decode_input(Decoder *d, unsigned index, PtxType type);
+SimValue decode_source(Decoder *d, const PtxOperand *operand, PtxType type);
+SimValue decode_input(Decoder *d, unsigned index, PtxType type);
 
 /* A register of the width of `type`, or a sink. As for a source, ld and cvt may name a wider one. */
-Value decode_result(Decoder *d, const PtxOperand *operand, PtxType type);
+SimValue decode_result(Decoder *d, const PtxOperand *operand, PtxType type);
 
 /* The elements of a vector, pair or list; any other operand is its own only element. */
 const PtxOperand *decode_elements(const PtxOperand *operand, unsigned *count);
 
-Value decode_constant(Decoder *d, uint64_t value, unsigned bits);
-Value decode_lane_constants(Decoder *d, const Row *row);
-Value decode_temporary(Decoder *d, unsigned bits);
-Value decode_register(Decoder *d, unsigned reg);
-Value decode_word(Decoder *d, Ref row);
-Value decode_carry(Decoder *d);
+SimValue decode_constant(Decoder *d, uint64_t value, unsigned bits);
+SimValue decode_lane_constants(Decoder *d, const Row *row);
+SimValue decode_temporary(Decoder *d, unsigned bits);
+SimValue decode_register(Decoder *d, unsigned reg);
+SimValue decode_word(Decoder *d, Ref row);
+SimValue decode_carry(Decoder *d);
 
 /* The 32-bit words of a .b128 register. */
-void decode_quad(Decoder *d, const PtxOperand *operand, Value words[4]);
+void decode_quad(Decoder *d, const PtxOperand *operand, SimValue words[4]);
 
 /* A variable's address within its own space. */
-Value decode_variable_address(Decoder *d, const PtxVariable *variable, int64_t offset);
-Value decode_stack_address(Decoder *d, uint32_t offset);
+SimValue decode_variable_address(Decoder *d, const PtxVariable *variable, int64_t offset);
+SimValue decode_stack_address(Decoder *d, uint32_t offset);
 bool decode_is_kernel_param(const Decoder *d, const PtxVariable *variable);
 
 /* Has the function decoded too. */
@@ -92,14 +92,14 @@ void decode_reach(Decoder *d, const PtxFunction *function);
 /* New ops, under the instruction's guard. Decode the operands first: that may add ops of its own. */
 Op *decode_op(Decoder *d, Handler handler);
 Op *decode_vector_op(Decoder *d, VectorHandler handler);
-void op_read(Op *op, Value value);
-void op_write(Op *op, Value value);
+void op_read(Op *op, SimValue value);
+void op_write(Op *op, SimValue value);
 
 /* Makes the last op end its run. Lanes go on at the next op. */
 void decode_end_run(Decoder *d, Op *op);
 
 /* An op that calls `scalar` for each lane. */
-Op *decode_compute(Decoder *d, Scalar scalar, Value result, const Value *args, unsigned count);
+Op *decode_compute(Decoder *d, Scalar scalar, SimValue result, const SimValue *args, unsigned count);
 
 /* Gives such an op the vector code of its instruction, if there is any. */
 Op *decode_accelerate(Decoder *d, Op *op);
@@ -114,16 +114,16 @@ Op *decode_scalar_of(Decoder *d, Scalar scalar, PtxType result, const PtxType *t
     decode_scalar_of(d, scalar, result, (const PtxType[]){__VA_ARGS__, TYPE_NONE})
 
 /* An op that does what another instruction would, which must be one with vector code. */
-Op *decode_as_of(Decoder *d, const char *spelling, Value result, const Value *args, unsigned count);
+Op *decode_as_of(Decoder *d, const char *spelling, SimValue result, const SimValue *args, unsigned count);
 #define decode_as(d, spelling, result, ...) \
-    decode_as_of(d, spelling, result, (const Value[]){__VA_ARGS__}, COUNT_OF(((const Value[]){__VA_ARGS__})))
+    decode_as_of(d, spelling, result, (const SimValue[]){__VA_ARGS__}, COUNT_OF(((const SimValue[]){__VA_ARGS__})))
 
-void decode_move(Decoder *d, Value to, Value from);
+void decode_move(Decoder *d, SimValue to, SimValue from);
 
 /* Bits [shift, shift + bits) of a word, extended to the whole of `to`. */
-void decode_extract(Decoder *d, Value to, Value word, unsigned shift, unsigned bits, bool is_signed);
+void decode_extract(Decoder *d, SimValue to, SimValue word, unsigned shift, unsigned bits, bool is_signed);
 
 /* Joins the low `bits` bits of each part into a word, the first part lowest. */
-Value decode_pack(Decoder *d, const Value *parts, unsigned count, unsigned bits);
+SimValue decode_pack(Decoder *d, const SimValue *parts, unsigned count, unsigned bits);
 
 #endif

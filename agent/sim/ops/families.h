@@ -30,7 +30,7 @@ void ldmatrix_decode(Decoder *d);
 void texture_decode(Decoder *d);
 
 /* For an fma that contraction has made, whose form is the decoder's. */
-void float_decode_fma(Decoder *d, Value result, const Value args[3]);
-void half_decode_fma(Decoder *d, Value result, const Value args[3]);
+void float_decode_fma(Decoder *d, SimValue result, const SimValue args[3]);
+void half_decode_fma(Decoder *d, SimValue result, const SimValue args[3]);
 
 #endif

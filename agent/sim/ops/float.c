@@ -200,7 +200,7 @@ static void decode_rounded(Decoder *d, unsigned count, bool may_saturate)
     }
 }
 
-void float_decode_fma(Decoder *d, Value result, const Value args[3])
+void float_decode_fma(Decoder *d, SimValue result, const SimValue args[3])
 {
     decode_require(d, result.bits == args[0].bits);
     decode_accelerate(d, decode_compute(d, result.bits == 32 ? exact_single : exact_double, result, args, 3));

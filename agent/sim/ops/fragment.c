@@ -91,7 +91,7 @@ Coordinates fragment_place(const Fragment *fragment, unsigned lane, unsigned ele
 }
 
 unsigned fragment_decode_words(Decoder *d, const PtxOperand *operand, const Fragment *fragment, bool written,
-                               Value words[MAX_FRAGMENT_WORDS])
+                               SimValue words[MAX_FRAGMENT_WORDS])
 {
     PtxType type = fragment->bits == 64 ? TYPE_F64 : fragment->type == TYPE_F32 ? TYPE_F32 : TYPE_B32;
     unsigned count, made = 0;
@@ -99,7 +99,7 @@ unsigned fragment_decode_words(Decoder *d, const PtxOperand *operand, const Frag
 
     for (unsigned i = 0; i < count && decode_require(d, made < MAX_FRAGMENT_WORDS - (type == TYPE_F64 ? 1U : 0U));
          i++) {
-        Value value = written ? decode_result(d, &registers[i], type) : decode_source(d, &registers[i], type);
+        SimValue value = written ? decode_result(d, &registers[i], type) : decode_source(d, &registers[i], type);
         words[made++] = decode_word(d, value.low);
         if (type == TYPE_F64)
             words[made++] = decode_word(d, value.high);

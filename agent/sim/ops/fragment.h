@@ -39,6 +39,6 @@ Coordinates fragment_place(const Fragment *fragment, unsigned lane, unsigned ele
 
 /* The words of a vector operand's registers, which must hold the fragment a whole number of times. */
 unsigned fragment_decode_words(Decoder *d, const PtxOperand *operand, const Fragment *fragment, bool written,
-                               Value words[MAX_FRAGMENT_WORDS]);
+                               SimValue words[MAX_FRAGMENT_WORDS]);
 
 #endif

@@ -222,14 +222,14 @@ void carry_decode(Decoder *d)
     bool chained = opcode == OP_ADDC || opcode == OP_SUBC || opcode == OP_MADC;
     unsigned count = opcode == OP_MAD || opcode == OP_MADC ? 4 : 3;
     PtxModifier part = count == 4 ? decode_choice(d, MOD_LO, MOD_HI) : MOD_LO;
-    Value args[4] = {chained ? decode_carry(d) : decode_constant(d, opcode == OP_SUB, 32)};
+    SimValue args[4] = {chained ? decode_carry(d) : decode_constant(d, opcode == OP_SUB, 32)};
 
     decode_require(d, chained || opcode == OP_ADD || opcode == OP_SUB || opcode == OP_MAD);
     decode_require(d, part != MOD_UNKNOWN && type_among(type, TYPE_S32, TYPE_U32, TYPE_S64, TYPE_U64));
     for (unsigned i = 1; i < count; i++)
         args[i] = decode_input(d, i, type);
 
-    Value result = decode_result(d, decode_operand(d, 0), type), carry = decode_temporary(d, 32);
+    SimValue result = decode_result(d, decode_operand(d, 0), type), carry = decode_temporary(d, 32);
     bool sets_carry = decode_take(d, MOD_CC);
     if (sets_carry)
         decode_compute(d, chained_carry, carry, args, count)->mode = part;

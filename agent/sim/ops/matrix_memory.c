@@ -53,7 +53,7 @@ static void run_rearrange(Warp *warp, const Op *op)
     }
 }
 
-static void decode_rearrange(Decoder *d, Rearrangement how, const Value *to, unsigned to_count, const Value *from,
+static void decode_rearrange(Decoder *d, Rearrangement how, const SimValue *to, unsigned to_count, const SimValue *from,
                              unsigned from_count)
 {
     Op *op = decode_op(d, run_rearrange);
@@ -72,7 +72,7 @@ void ldmatrix_decode(Decoder *d)
     PtxModifier number = decode_choice(d, MOD_X1, MOD_X2, MOD_X4);
     unsigned count = number == MOD_X4 ? 4 : number == MOD_X2 ? 2 : 1;
     Fragment fragment = {.type = TYPE_B16, .bits = 16, .elements = 2 * count};
-    Value fragments[MAX_FRAGMENT_WORDS], lines[4];
+    SimValue fragments[MAX_FRAGMENT_WORDS], lines[4];
 
     decode_ignore(d, MOD_SYNC, MOD_ALIGNED, MOD_TRANS);
     decode_require(d, decode_take_word(d, "m8n8") && d->form->types[0] == TYPE_B16);
@@ -105,7 +105,7 @@ void ldmatrix_decode(Decoder *d)
 typedef struct {
     Fragment fragment;
     Place first;
-    Value stride; /* in elements */
+    SimValue stride; /* in elements */
     bool by_rows;
 } Tile;
 
@@ -133,7 +133,7 @@ static unsigned elements_together(const Tile *tile)
 
 static Place decode_element_place(Decoder *d, const Tile *tile, unsigned element)
 {
-    Value index = decode_temporary(d, 32), offset = decode_temporary(d, 32);
+    SimValue index = decode_temporary(d, 32), offset = decode_temporary(d, 32);
     unsigned bits = tile->fragment.bits;
     Place place = tile->first;
     Row major, minor;
@@ -147,17 +147,17 @@ static Place decode_element_place(Decoder *d, const Tile *tile, unsigned element
     decode_as(d, "shr.u32", offset, index, decode_constant(d, bits < 8, 32));
     place.base = decode_temporary(d, 64);
     decode_as(d, "mad.wide.u32", place.base, offset, decode_constant(d, MAX(bits / 8, 1), 32),
-              (Value){tile->first.base.low, tile->first.base.high, 64});
+              (SimValue){tile->first.base.low, tile->first.base.high, 64});
     place.use.size = elements_together(tile) * bits / 8;
     decode_require(d, place.use.size > 0);
     return place;
 }
 
-static void decode_tile_load(Decoder *d, const Tile *tile, const Value *words, unsigned count)
+static void decode_tile_load(Decoder *d, const Tile *tile, const SimValue *words, unsigned count)
 {
     unsigned step = elements_together(tile), bits = tile->fragment.bits * step,
              distinct = fragment_words(&tile->fragment);
-    Value parts[8];
+    SimValue parts[8];
 
     for (unsigned element = 0; !d->refused && element < tile->fragment.elements; element += step) {
         Place place = decode_element_place(d, tile, element);
@@ -175,14 +175,14 @@ static void decode_tile_load(Decoder *d, const Tile *tile, const Value *words, u
         decode_move(d, words[word], words[word % distinct]);
 }
 
-static void decode_tile_store(Decoder *d, const Tile *tile, const Value *words)
+static void decode_tile_store(Decoder *d, const Tile *tile, const SimValue *words)
 {
     unsigned step = elements_together(tile), bits = tile->fragment.bits * step;
 
     for (unsigned element = 0; !d->refused && element < tile->fragment.elements; element += step) {
         Place place = decode_element_place(d, tile, element);
         unsigned bit = element * tile->fragment.bits;
-        Value part = decode_temporary(d, 32);
+        SimValue part = decode_temporary(d, 32);
         if (bits < 32)
             decode_extract(d, part, words[bit / 32], bit % 32, bits, false);
         memory_decode_store(d, &place, bits < 32 ? &part : &words[bit / 32]);
@@ -193,7 +193,7 @@ void wmma_decode(Decoder *d)
 {
     PtxModifier action = decode_choice(d, MOD_LOAD, MOD_STORE, MOD_MMA);
     const PtxType *types = d->form->types;
-    Value words[MAX_FRAGMENT_WORDS];
+    SimValue words[MAX_FRAGMENT_WORDS];
 
     if (action == MOD_MMA) {
         const PtxType with_halves[] = {types[0], TYPE_F16, TYPE_F16, types[1]};

@@ -45,7 +45,7 @@ static State state_of(uint64_t bits)
 
 static void signal_progress(Use *use, uint32_t arrivals, int32_t bytes)
 {
-    Block *block = use->warp->block;
+    SimBlock *block = use->warp->block;
 
     if (arrivals > use->state.pending)
         sim_fault(use->warp, use->op, use->lane, FAULT_DIVERGENT_BARRIER, "%u arrivals at an mbarrier that awaits %u",
@@ -147,12 +147,12 @@ static void run_mbarrier(Warp *warp, const Op *op)
         taint_assign(warp, op->out[word], warp->active, NULL);
 }
 
-Op *mbarrier_decode_action(Decoder *d, PtxModifier action, const PtxOperand *address, PtxSpace space, Value amount)
+Op *mbarrier_decode_action(Decoder *d, PtxModifier action, const PtxOperand *address, PtxSpace space, SimValue amount)
 {
     Place place = memory_decode_place(d, address, space, sizeof(State));
     Op *op = memory_bind(d, decode_op(d, run_mbarrier), &place, false);
 
-    op_read(op, (Value){amount.low, amount.high, 64});
+    op_read(op, (SimValue){amount.low, amount.high, 64});
     op->mode = action;
     op->control_inputs = UINT8_MAX;
     return op;
@@ -178,7 +178,7 @@ void mbarrier_decode(Decoder *d)
     decode_ignore(d, MOD_EXPECT_TX, MOD_NO_COMPLETE, MOD_ACQUIRE, MOD_RELEASE, MOD_RELAXED, MOD_CTA, MOD_CLUSTER);
 
     PtxType type = waits && !decode_take(d, MOD_PARITY) ? TYPE_B64 : TYPE_U32;
-    Value amount = at + 1 < d->instr->operand_count ? decode_input(d, at + 1, type) : decode_constant(d, 1, 32);
+    SimValue amount = at + 1 < d->instr->operand_count ? decode_input(d, at + 1, type) : decode_constant(d, 1, 32);
     Op *op = mbarrier_decode_action(d, action, decode_operand(d, at), d->form->space, amount);
     if (at)
         op_write(op, decode_result(d, decode_operand(d, 0), waits ? TYPE_PRED : TYPE_B64));

@@ -6,6 +6,6 @@
 
 /* An op that applies `action`, a modifier of mbarrier, to the object at `address`. MOD_ASYNC is an arrival that the
  * object was not told to expect. */
-Op *mbarrier_decode_action(Decoder *d, PtxModifier action, const PtxOperand *address, PtxSpace space, Value amount);
+Op *mbarrier_decode_action(Decoder *d, PtxModifier action, const PtxOperand *address, PtxSpace space, SimValue amount);
 
 #endif

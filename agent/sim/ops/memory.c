@@ -96,7 +96,7 @@ Op *memory_bind(Decoder *d, Op *op, const Place *place, bool writes)
     Program *program = d->program;
     PtxSpace space = place->use.space;
 
-    op_read(op, (Value){place->base.low, place->base.high, 64});
+    op_read(op, (SimValue){place->base.low, place->base.high, 64});
     op->memory = place->use;
     op->taint = TAINT_HANDLED;
     op->control_inputs = 3;
@@ -109,7 +109,7 @@ Op *memory_bind(Decoder *d, Op *op, const Place *place, bool writes)
     return op;
 }
 
-Op *memory_decode_load(Decoder *d, const Place *place, const Value *words)
+Op *memory_decode_load(Decoder *d, const Place *place, const SimValue *words)
 {
     Op *op = memory_bind(d, decode_vector_op(d, (VectorHandler)VECTOR_PAIR(load)), place, false);
 
@@ -118,7 +118,7 @@ Op *memory_decode_load(Decoder *d, const Place *place, const Value *words)
     return op;
 }
 
-Op *memory_decode_store(Decoder *d, const Place *place, const Value *words)
+Op *memory_decode_store(Decoder *d, const Place *place, const SimValue *words)
 {
     Op *op = memory_bind(d, decode_vector_op(d, (VectorHandler)VECTOR_PAIR(store)), place, true);
 
@@ -137,7 +137,7 @@ static const PtxOperand *elements_of(Decoder *d, const PtxOperand *operand, PtxT
     return decode_require(d, bits >= 8 && *count * bits == 8 * size && size <= 4 * MAX_DATA_WORDS) ? elements : NULL;
 }
 
-unsigned memory_decode_data(Decoder *d, const PtxOperand *operand, PtxType type, unsigned size, Value *words)
+unsigned memory_decode_data(Decoder *d, const PtxOperand *operand, PtxType type, unsigned size, SimValue *words)
 {
     unsigned count, bits = ptx_type_bits(type), made = 0;
     const PtxOperand *elements = elements_of(d, operand, type, size, &count);
@@ -147,12 +147,12 @@ unsigned memory_decode_data(Decoder *d, const PtxOperand *operand, PtxType type,
             decode_quad(d, &elements[i++], &words[made]);
             made += 4;
         } else if (bits >= 32 || count == 1) {
-            Value value = decode_source(d, &elements[i++], type);
+            SimValue value = decode_source(d, &elements[i++], type);
             words[made++] = decode_word(d, value.low);
             if (bits == 64)
                 words[made++] = decode_word(d, value.high);
         } else {
-            Value parts[4];
+            SimValue parts[4];
             unsigned in_word = MIN(32 / bits, count - i);
             for (unsigned k = 0; k < in_word; k++)
                 parts[k] = decode_source(d, &elements[i++], type);
@@ -162,20 +162,20 @@ unsigned memory_decode_data(Decoder *d, const PtxOperand *operand, PtxType type,
     return made;
 }
 
-void memory_decode_spread(Decoder *d, const PtxOperand *operand, PtxType type, unsigned size, const Value *words)
+void memory_decode_spread(Decoder *d, const PtxOperand *operand, PtxType type, unsigned size, const SimValue *words)
 {
     unsigned count, bits = ptx_type_bits(type);
     const PtxOperand *elements = elements_of(d, operand, type, size, &count);
 
     for (unsigned i = 0; elements && !d->refused && i < count; i++) {
-        const Value *word = &words[i * bits / 32];
+        const SimValue *word = &words[i * bits / 32];
         if (bits == 128) {
-            Value quad[4];
+            SimValue quad[4];
             decode_quad(d, &elements[i], quad);
             for (unsigned k = 0; k < 4; k++)
                 decode_move(d, quad[k], word[k]);
         } else if (bits == 64) {
-            decode_move(d, decode_result(d, &elements[i], type), (Value){word[0].low, word[1].low, 64});
+            decode_move(d, decode_result(d, &elements[i], type), (SimValue){word[0].low, word[1].low, 64});
         } else {
             decode_extract(d, decode_result(d, &elements[i], type), *word, i * bits % 32, bits,
                            ptx_type_class(type) == CLASS_SIGNED);
@@ -184,7 +184,7 @@ void memory_decode_spread(Decoder *d, const PtxOperand *operand, PtxType type, u
 }
 
 /* Finds the registers' own rows, if a load can fill them with no further op. */
-static bool loads_in_place(Decoder *d, const PtxOperand *operand, PtxType type, unsigned size, Value *words)
+static bool loads_in_place(Decoder *d, const PtxOperand *operand, PtxType type, unsigned size, SimValue *words)
 {
     unsigned count, bits = ptx_type_bits(type);
     const PtxOperand *elements = elements_of(d, operand, type, size, &count);
@@ -193,7 +193,7 @@ static bool loads_in_place(Decoder *d, const PtxOperand *operand, PtxType type, 
     if (!elements || bits > 64 || (bits < 32 && !zero_extends))
         return false;
     for (unsigned i = 0; i < count; i++) {
-        Value value = decode_result(d, &elements[i], type);
+        SimValue value = decode_result(d, &elements[i], type);
         if (value.bits > MAX(bits, 32))
             return false;
         *words++ = decode_word(d, value.low);
@@ -222,9 +222,9 @@ static uint32_t used_bytes(const Decoder *d, unsigned size)
 }
 
 /* A word of which the low four bits of `used` say what to read. The rest is zero. */
-static Value decode_used_word(Decoder *d, Place place, uint32_t used)
+static SimValue decode_used_word(Decoder *d, Place place, uint32_t used)
 {
-    Value parts[4];
+    SimValue parts[4];
 
     place.use.size = (used & 15) == 15 ? 4 : 1;
     for (unsigned i = 0; i < 4; i += place.use.size, place.use.offset++) {
@@ -240,7 +240,7 @@ void load_decode(Decoder *d)
     const PtxOperand *target = decode_operand(d, 0);
     PtxType type = d->form->types[0];
     Place place = decode_own_place(d, 1);
-    Value words[MAX_DATA_WORDS] = {{0}};
+    SimValue words[MAX_DATA_WORDS] = {{0}};
 
     place.use.read_only = decode_take(d, MOD_NC);
     d->program->reads_read_only |= place.use.read_only;
@@ -266,7 +266,7 @@ void load_decode(Decoder *d)
 void store_decode(Decoder *d)
 {
     Place place = decode_own_place(d, 0);
-    Value words[MAX_DATA_WORDS] = {{0}};
+    SimValue words[MAX_DATA_WORDS] = {{0}};
 
     memory_decode_data(d, decode_operand(d, 1), d->form->types[0], place.use.size, words);
     memory_decode_store(d, &place, words);

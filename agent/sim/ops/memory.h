@@ -8,7 +8,7 @@ enum { MAX_DATA_WORDS = 8 };
 
 /* Where an op reads or writes. */
 typedef struct {
-    Value base;
+    SimValue base;
     MemoryUse use;
 } Place;
 
@@ -21,16 +21,16 @@ void memory_decode_ordering(Decoder *d, MemoryUse *use);
 /* Gives a new op its place. Its data inputs follow. */
 Op *memory_bind(Decoder *d, Op *op, const Place *place, bool writes);
 
-Op *memory_decode_load(Decoder *d, const Place *place, const Value *words);
-Op *memory_decode_store(Decoder *d, const Place *place, const Value *words);
+Op *memory_decode_load(Decoder *d, const Place *place, const SimValue *words);
+Op *memory_decode_store(Decoder *d, const Place *place, const SimValue *words);
 
 /* What the op of a load does. */
 void memory_run_load(Warp *warp, const Op *op);
 
 /* The `size` bytes of a register, immediate or vector with elements of `type`, as words. Returns their count. */
-unsigned memory_decode_data(Decoder *d, const PtxOperand *operand, PtxType type, unsigned size, Value *words);
+unsigned memory_decode_data(Decoder *d, const PtxOperand *operand, PtxType type, unsigned size, SimValue *words);
 
 /* The reverse: writes words to the operand's registers, each extended by the sign of `type`. */
-void memory_decode_spread(Decoder *d, const PtxOperand *operand, PtxType type, unsigned size, const Value *words);
+void memory_decode_spread(Decoder *d, const PtxOperand *operand, PtxType type, unsigned size, const SimValue *words);
 
 #endif

@@ -209,7 +209,7 @@ static void scatter(Warp *warp, const Op *op, const Matrix *matrix)
 }
 
 /* An undefined element of A spoils a row of the result, one of B a column, and one of C itself. */
-static void find_spoiled(const Warp *warp, const Op *op, unsigned operand, Origin *origins)
+static void find_spoiled(const Warp *warp, const Op *op, unsigned operand, SimOrigin *origins)
 {
     const Fragment *fragment = &op->product->fragments[operand];
 
@@ -229,7 +229,7 @@ static void find_spoiled(const Warp *warp, const Op *op, unsigned operand, Origi
 static void propagate_taint(Warp *warp, const Op *op)
 {
     const Fragment *fragment = &op->product->fragments[D];
-    Origin rows[MAX_MATRIX_SIDE] = {0}, columns[MAX_MATRIX_SIDE] = {0}, own[MAX_ELEMENTS] = {0};
+    SimOrigin rows[MAX_MATRIX_SIDE] = {0}, columns[MAX_MATRIX_SIDE] = {0}, own[MAX_ELEMENTS] = {0};
 
     find_spoiled(warp, op, A, rows);
     find_spoiled(warp, op, B, columns);
@@ -239,7 +239,7 @@ static void propagate_taint(Warp *warp, const Op *op)
         for (unsigned bit = 32 * word; bit < 32 * (word + 1); bit += fragment->bits) {
             for (unsigned l = 0; l < LANES; l++) {
                 unsigned at = op->product->places[D][bit / fragment->bits * LANES + l];
-                Origin origin = MAX(own[at], MAX(rows[at / fragment->shape.n], columns[at % fragment->shape.n]));
+                SimOrigin origin = MAX(own[at], MAX(rows[at / fragment->shape.n], columns[at % fragment->shape.n]));
                 taint.bits.lane[l] |= origin ? (uint32_t)low_bits(fragment->bits) << bit % 32 : 0;
                 taint.origins[l] = MAX(taint.origins[l], origin);
             }
@@ -326,7 +326,7 @@ void mma_decode_product(Decoder *d, const PtxType types[4])
 {
     Shape shape = fragment_decode_shape(d);
     Fragment fragments[OPERANDS];
-    Value words[OPERANDS][MAX_FRAGMENT_WORDS];
+    SimValue words[OPERANDS][MAX_FRAGMENT_WORDS];
 
     for (unsigned operand = A; operand < OPERANDS; operand++) {
         unsigned position = (operand + 1) % OPERANDS;

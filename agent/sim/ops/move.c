@@ -24,7 +24,7 @@ void move_decode(Decoder *d)
     PtxType type = d->form->types[0];
 
     if (to->kind != OPERAND_VECTOR && from->kind != OPERAND_VECTOR && type != TYPE_B128) {
-        Value source = decode_source(d, from, type);
+        SimValue source = decode_source(d, from, type);
         decode_require(d, d->form->vector == 1);
         decode_move(d, decode_result(d, to, type), source);
         return;
@@ -32,11 +32,11 @@ void move_decode(Decoder *d)
 
     /* The words go through temporaries, since a vector may be a permutation of itself. */
     unsigned bits = ptx_type_bits(type) * d->form->vector;
-    Value words[MAX_DATA_WORDS];
+    SimValue words[MAX_DATA_WORDS];
     PtxType source_type = d->form->vector > 1 ? type : element_type(d, from, bits);
     unsigned count = memory_decode_data(d, from, source_type, bits / 8, words);
     for (unsigned i = 0; d->form->vector > 1 && i < count; i++) {
-        Value copy = decode_temporary(d, 32);
+        SimValue copy = decode_temporary(d, 32);
         decode_move(d, copy, words[i]);
         words[i] = copy;
     }
@@ -74,16 +74,16 @@ static uint64_t window_of(const Decoder *d)
 
 void address_decode(Decoder *d)
 {
-    Value address = decode_input(d, 1, TYPE_U64);
+    SimValue address = decode_input(d, 1, TYPE_U64);
 
     decode_require(d, d->form->space != SPACE_GENERIC);
     if (d->form->op == OP_ISSPACEP) {
-        Value args[] = {address, decode_constant(d, d->sim->end_of_constants, 32)};
+        SimValue args[] = {address, decode_constant(d, d->sim->end_of_constants, 32)};
         decode_compute(d, is_in_space, decode_result(d, decode_operand(d, 0), TYPE_PRED), args, COUNT_OF(args));
         return;
     }
     decode_require(d, ptx_type_bits(d->form->types[0]) == 64);
 
-    Value window = decode_constant(d, decode_take(d, MOD_TO) ? -window_of(d) : window_of(d), 64);
+    SimValue window = decode_constant(d, decode_take(d, MOD_TO) ? -window_of(d) : window_of(d), 64);
     decode_as(d, "add.u64", decode_result(d, decode_operand(d, 0), TYPE_U64), address, window);
 }

@@ -46,36 +46,36 @@ static Ref intern_word(Decoder *d, uint32_t word)
     return intern(d, &row);
 }
 
-Value decode_constant(Decoder *d, uint64_t value, unsigned bits)
+SimValue decode_constant(Decoder *d, uint64_t value, unsigned bits)
 {
     value &= low_bits(bits);
-    return (Value){intern_word(d, (uint32_t)value), intern_word(d, (uint32_t)(value >> 32)), bits};
+    return (SimValue){intern_word(d, (uint32_t)value), intern_word(d, (uint32_t)(value >> 32)), bits};
 }
 
-Value decode_word(Decoder *d, Ref row)
+SimValue decode_word(Decoder *d, Ref row)
 {
-    return (Value){row, intern_word(d, 0), 32};
+    return (SimValue){row, intern_word(d, 0), 32};
 }
 
-Value decode_lane_constants(Decoder *d, const Row *row)
+SimValue decode_lane_constants(Decoder *d, const Row *row)
 {
     return decode_word(d, intern(d, row));
 }
 
-static Value value_in_rows(Decoder *d, uint32_t row, unsigned bits)
+static SimValue value_in_rows(Decoder *d, uint32_t row, unsigned bits)
 {
-    return (Value){ref_make(BANK_REGISTERS, row), bits > 32 ? ref_make(BANK_REGISTERS, row + 1) : intern_word(d, 0),
-                   bits};
+    return (SimValue){ref_make(BANK_REGISTERS, row), bits > 32 ? ref_make(BANK_REGISTERS, row + 1) : intern_word(d, 0),
+                      bits};
 }
 
-Value decode_temporary(Decoder *d, unsigned bits)
+SimValue decode_temporary(Decoder *d, unsigned bits)
 {
     if (decode_require(d, d->row_count < MAX_ROWS))
         d->row_count += 2;
     return value_in_rows(d, d->row_count - 2, bits);
 }
 
-Value decode_carry(Decoder *d)
+SimValue decode_carry(Decoder *d)
 {
     return value_in_rows(d, d->carry_row, 32);
 }
@@ -90,14 +90,14 @@ static PtxType register_type(const Decoder *d, unsigned reg)
     return d->routine->function->registers.items[reg].type;
 }
 
-Value decode_register(Decoder *d, unsigned reg)
+SimValue decode_register(Decoder *d, unsigned reg)
 {
     unsigned bits = bits_in_rows(register_type(d, reg));
 
     return value_in_rows(d, 4 * reg, decode_require(d, bits >= 8 && bits <= 64) ? bits : 32);
 }
 
-void decode_quad(Decoder *d, const PtxOperand *operand, Value words[4])
+void decode_quad(Decoder *d, const PtxOperand *operand, SimValue words[4])
 {
     bool valid = decode_require(d, operand->kind == OPERAND_REGISTER && register_type(d, operand->reg) == TYPE_B128);
 
@@ -105,9 +105,9 @@ void decode_quad(Decoder *d, const PtxOperand *operand, Value words[4])
         words[i] = valid ? value_in_rows(d, 4 * operand->reg + i, 32) : decode_temporary(d, 32);
 }
 
-static Value checked_register(Decoder *d, const PtxOperand *operand, PtxType type)
+static SimValue checked_register(Decoder *d, const PtxOperand *operand, PtxType type)
 {
-    Value value = decode_register(d, operand->reg);
+    SimValue value = decode_register(d, operand->reg);
     PtxOpcode op = d->form->op;
     bool may_be_wider = op == OP_LD || op == OP_LDU || op == OP_ST || op == OP_CVT;
 
@@ -117,7 +117,7 @@ static Value checked_register(Decoder *d, const PtxOperand *operand, PtxType typ
     return value;
 }
 
-Value decode_result(Decoder *d, const PtxOperand *operand, PtxType type)
+SimValue decode_result(Decoder *d, const PtxOperand *operand, PtxType type)
 {
     decode_require(d, bits_in_rows(type) && bits_in_rows(type) <= 64);
     if (operand->kind == OPERAND_REGISTER && !operand->negated)
@@ -131,12 +131,12 @@ static void run_stack_address(Warp *warp, const Op *op)
     row_commit_word(warp, row_at(warp, op->out[0]), warp->frame->stack_base + (uint32_t)op->number);
 }
 
-Value decode_stack_address(Decoder *d, uint32_t offset)
+SimValue decode_stack_address(Decoder *d, uint32_t offset)
 {
     if (d->routine->function->is_entry)
         return decode_constant(d, offset, 32);
 
-    Value address = decode_temporary(d, 32);
+    SimValue address = decode_temporary(d, 32);
     Op *op = decode_op(d, run_stack_address);
     op->number = offset;
     op_write(op, address);
@@ -174,7 +174,7 @@ static uint32_t place_shared_array(Decoder *d, const PtxVariable *variable)
     return *place ? *place - 1 : 0;
 }
 
-Value decode_variable_address(Decoder *d, const PtxVariable *variable, int64_t offset)
+SimValue decode_variable_address(Decoder *d, const PtxVariable *variable, int64_t offset)
 {
     uint32_t region = d->sim->variable_regions[variable->id], place = d->places[variable->id];
 
@@ -197,20 +197,20 @@ bool decode_is_kernel_param(const Decoder *d, const PtxVariable *variable)
     return false;
 }
 
-static Value source_register(Decoder *d, const PtxOperand *operand, PtxType type)
+static SimValue source_register(Decoder *d, const PtxOperand *operand, PtxType type)
 {
-    Value value = checked_register(d, operand, type);
+    SimValue value = checked_register(d, operand, type);
 
     if (!operand->negated)
         return value;
     decode_require(d, type == TYPE_PRED);
 
-    Value inverse = decode_temporary(d, 32);
+    SimValue inverse = decode_temporary(d, 32);
     decode_as(d, "not.pred", inverse, decode_word(d, value.low))->taint = TAINT_BITWISE;
     return inverse;
 }
 
-static Value source_value(Decoder *d, const PtxOperand *operand, PtxType type)
+static SimValue source_value(Decoder *d, const PtxOperand *operand, PtxType type)
 {
     switch (operand->kind) {
     case OPERAND_REGISTER:
@@ -227,7 +227,7 @@ static Value source_value(Decoder *d, const PtxOperand *operand, PtxType type)
         decode_require(d, ptx_type_bits(type) == 64);
         return decode_constant(d, function_address(operand->function), 64);
     case OPERAND_VARIABLE: {
-        Value address = decode_variable_address(d, operand->variable, operand->offset);
+        SimValue address = decode_variable_address(d, operand->variable, operand->offset);
         decode_require(d, address.bits <= ptx_type_bits(type));
         return address;
     }
@@ -237,9 +237,9 @@ static Value source_value(Decoder *d, const PtxOperand *operand, PtxType type)
     }
 }
 
-Value decode_source(Decoder *d, const PtxOperand *operand, PtxType type)
+SimValue decode_source(Decoder *d, const PtxOperand *operand, PtxType type)
 {
-    Value value = source_value(d, operand, type);
+    SimValue value = source_value(d, operand, type);
 
     value.bits = bits_in_rows(type);
     decode_require(d, value.bits && value.bits <= 64);
@@ -248,7 +248,7 @@ Value decode_source(Decoder *d, const PtxOperand *operand, PtxType type)
     return value;
 }
 
-Value decode_input(Decoder *d, unsigned index, PtxType type)
+SimValue decode_input(Decoder *d, unsigned index, PtxType type)
 {
     return decode_source(d, decode_operand(d, index), type);
 }

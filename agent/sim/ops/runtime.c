@@ -17,7 +17,7 @@ typedef struct {
     unsigned values;
 } Caller;
 
-static uint8_t *stack_word(const Caller *caller, const Slot *slot, unsigned word)
+static uint8_t *stack_word(const Caller *caller, const SimSlot *slot, unsigned word)
 {
     Warp *warp = caller->warp;
 
@@ -26,7 +26,7 @@ static uint8_t *stack_word(const Caller *caller, const Slot *slot, unsigned word
 
 static uint64_t argument(const Caller *caller, unsigned index)
 {
-    const Slot *slot = &caller->op->call->arguments.items[index];
+    const SimSlot *slot = &caller->op->call->arguments.items[index];
     uint64_t low = access_read_word(stack_word(caller, slot, 0), 4);
 
     return slot->size > 4 ? low | (uint64_t)access_read_word(stack_word(caller, slot, 1), 4) << 32 : low;
@@ -110,7 +110,7 @@ static const char *convert(Caller *caller, const char *format, Text *out)
 
 static void run_printf(Warp *warp, const Op *op)
 {
-    Block *block = warp->block;
+    SimBlock *block = warp->block;
 
     FOR_EACH_LANE (l, warp->active) {
         Caller caller = {warp, op, l, 0, 0};
@@ -140,7 +140,7 @@ static void run_failed_assert(Warp *warp, const Op *op)
     sim_fault(warp, op, caller.lane, FAULT_TRAP, "assert(%s) failed", condition);
 }
 
-Handler runtime_find(const Call *call)
+Handler runtime_find(const SimCall *call)
 {
     if (text_equal(call->callee->name, "vprintf") && call->arguments.count == 2)
         return run_printf;

@@ -5,6 +5,6 @@
 #include "agent/sim/machine.h"
 
 /* The handler for a call of a function with no body; NULL if it is none of these. */
-Handler runtime_find(const Call *call);
+Handler runtime_find(const SimCall *call);
 
 #endif

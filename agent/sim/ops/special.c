@@ -26,7 +26,7 @@ static uint64_t read_clock(const Warp *warp, const Op *op)
 
 static uint64_t uniform_value(const Warp *warp, const Op *op)
 {
-    const Launch *launch = warp->block->launch;
+    const SimRun *launch = warp->block->launch;
     PtxSpecial special = (PtxSpecial)op->number;
     uint64_t grid_sync = launch->cooperative ? region_address(REGION_GRID_SYNC) : 0;
 
@@ -105,7 +105,7 @@ static bool named_constant(Decoder *d, const char *name, uint32_t *value)
     return true;
 }
 
-Value special_decode_read(Decoder *d, const PtxOperand *operand, PtxType type)
+SimValue special_decode_read(Decoder *d, const PtxOperand *operand, PtxType type)
 {
     PtxSpecial special = operand->special;
     unsigned bits = type == TYPE_PRED ? 32 : ptx_type_bits(type);
@@ -126,7 +126,7 @@ Value special_decode_read(Decoder *d, const PtxOperand *operand, PtxType type)
             row.lane[l] = lane_value(special, l);
         return decode_lane_constants(d, &row);
     default: {
-        Value value = decode_temporary(d, special == SREG_CLOCK64 || special == SREG_GLOBALTIMER ? 64 : 32);
+        SimValue value = decode_temporary(d, special == SREG_CLOCK64 || special == SREG_GLOBALTIMER ? 64 : 32);
         Op *op = decode_op(d, special <= SREG_TID_Z ? run_thread_id : run_uniform);
         op->number = special;
         op_write(op, value);
@@ -147,7 +147,7 @@ static void run_sleep(Warp *warp, const Op *op)
 
 void special_decode_sleep(Decoder *d)
 {
-    Value duration = decode_input(d, 0, TYPE_U32);
+    SimValue duration = decode_input(d, 0, TYPE_U32);
 
     op_read(decode_op(d, run_sleep), duration);
 }

@@ -5,7 +5,7 @@
 #include "agent/sim/ops/decoder.h"
 
 /* Reads the register into a temporary. */
-Value special_decode_read(Decoder *d, const PtxOperand *operand, PtxType type);
+SimValue special_decode_read(Decoder *d, const PtxOperand *operand, PtxType type);
 
 void special_decode_sleep(Decoder *d);
 

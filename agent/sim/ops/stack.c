@@ -6,10 +6,11 @@
 enum { MAX_PARAM_BYTES = 32764, MAX_STACK_ALIGN = 4096 };
 
 /* Puts a variable at or after `*top`, which it moves on. One that is too large only makes `*top` so. */
-static Slot place(Decoder *d, const PtxVariable *variable, uint64_t *top, unsigned least_align)
+static SimSlot place(Decoder *d, const PtxVariable *variable, uint64_t *top, unsigned least_align)
 {
     unsigned align = MIN(MAX(variable->align, least_align), MAX_STACK_ALIGN);
-    Slot slot = {(uint32_t)round_up(*top, align), (uint32_t)MIN(variable->size, MAX_STACK_BYTES + 1), variable->name};
+    SimSlot slot = {(uint32_t)round_up(*top, align), (uint32_t)MIN(variable->size, MAX_STACK_BYTES + 1),
+                    variable->name};
 
     d->routine->stack_align = MAX(d->routine->stack_align, align);
     d->places[variable->id] = slot.offset;
@@ -17,7 +18,7 @@ static Slot place(Decoder *d, const PtxVariable *variable, uint64_t *top, unsign
     return slot;
 }
 
-static void place_all(Decoder *d, const PtxVariables *variables, Slots *slots, uint64_t *top, unsigned least_align)
+static void place_all(Decoder *d, const PtxVariables *variables, SimSlots *slots, uint64_t *top, unsigned least_align)
 {
     VEC_FOR_EACH (variable, *variables)
         VEC_PUSH(d->program->arena, *slots, place(d, *variable, top, least_align));
@@ -61,7 +62,8 @@ bool sim_lay_out_stack(Decoder *d, Error *err)
     d->spare_stack = (uint32_t)MIN(round_up(top, REGISTER_SLOT_BYTES), MAX_STACK_BYTES + 1);
     top = d->spare_stack + (uint64_t)most_registers_passed(function) * REGISTER_SLOT_BYTES;
     if (top > STACK_GAP)
-        VEC_PUSH(d->program->arena, routine->objects, (Slot){STACK_GAP, (uint32_t)top - STACK_GAP, "the parameters"});
+        VEC_PUSH(d->program->arena, routine->objects,
+                 (SimSlot){STACK_GAP, (uint32_t)top - STACK_GAP, "the parameters"});
     VEC_FOR_EACH (variable, function->variables) {
         if ((*variable)->space == SPACE_LOCAL) {
             top += STACK_GAP;

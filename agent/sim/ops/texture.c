@@ -115,7 +115,8 @@ void texture_decode(Decoder *d)
                                (coordinate_type == TYPE_F32 || (coordinate_type == TYPE_S32 && rank == 1))))
         return;
 
-    Value inputs[1 + MAX_TEXTURE_RANK] = {decode_source(d, &place->items[0], TYPE_B64)}, outputs[MAX_TEXTURE_CHANNELS];
+    SimValue inputs[1 + MAX_TEXTURE_RANK] = {decode_source(d, &place->items[0], TYPE_B64)},
+                        outputs[MAX_TEXTURE_CHANNELS];
     for (unsigned i = 0; i < rank; i++)
         inputs[1 + i] = decode_source(d, &coordinates[i], coordinate_type);
     for (unsigned c = 0; c < MAX_TEXTURE_CHANNELS; c++)

@@ -9,15 +9,15 @@
 /* A loop that an undefined value controls may never end. */
 enum { MAX_ROUNDS_IN_DOUBT = 16 };
 
-static size_t shared_bytes(const Launch *launch)
+static size_t shared_bytes(const SimRun *launch)
 {
     return round_up(launch->program->shared_storage_bytes + launch->dynamic_shared_bytes, 4);
 }
 
-Block *sim_block_new(Launch *launch)
+SimBlock *sim_block_new(SimRun *launch)
 {
     const Sim *sim = launch->sim;
-    Block *block = sim_allocate(sizeof *block);
+    SimBlock *block = sim_allocate(sizeof *block);
 
     block->launch = launch;
     block->warps = sim_allocate(launch->warps * sizeof(Warp));
@@ -32,7 +32,7 @@ Block *sim_block_new(Launch *launch)
     return block;
 }
 
-void sim_block_free(Block *block)
+void sim_block_free(SimBlock *block)
 {
     for (unsigned w = 0; w < block->launch->warps; w++)
         storage_free(&block->warps[w].stack);
@@ -49,9 +49,9 @@ void sim_block_free(Block *block)
     free(block);
 }
 
-void sim_block_start(Block *block, uint64_t number)
+void sim_block_start(SimBlock *block, uint64_t number)
 {
-    const Launch *launch = block->launch;
+    const SimRun *launch = block->launch;
     const SharedArray *reserved = &launch->program->shared.items[SHARED_RESERVED];
 
     block->number = number;
@@ -71,7 +71,7 @@ void sim_block_start(Block *block, uint64_t number)
         warp_start(&block->warps[w]);
 }
 
-Pause sim_block_run(Block *block)
+Pause sim_block_run(SimBlock *block)
 {
     Pause pause = PAUSE_WAITING;
     bool can_run = false;

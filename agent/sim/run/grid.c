@@ -28,11 +28,11 @@ typedef struct {
 } Printout;
 
 typedef struct {
-    Launch *launch;
+    SimRun *launch;
     pthread_t thread;
-    VEC(Block *) blocks; /* the first `resident` are running */
+    VEC(SimBlock *) blocks; /* the first `resident` are running */
     size_t resident, resident_limit;
-    Block *running;
+    SimBlock *running;
     VEC(Printout) printouts;
     size_t printed_bytes;
     SimReport report;
@@ -41,7 +41,7 @@ typedef struct {
 
 static bool admit_block(Worker *worker)
 {
-    Launch *launch = worker->launch;
+    SimRun *launch = worker->launch;
     uint64_t number;
 
     if (worker->resident >= worker->resident_limit)
@@ -55,14 +55,14 @@ static bool admit_block(Worker *worker)
     if (worker->resident == worker->blocks.count)
         VEC_PUSH(NULL, worker->blocks, sim_block_new(launch));
 
-    Block *block = worker->blocks.items[worker->resident++];
+    SimBlock *block = worker->blocks.items[worker->resident++];
     block->report = &worker->report;
     block->escape = &worker->escape;
     sim_block_start(block, number);
     return true;
 }
 
-static void keep_printout(Worker *worker, Block *block)
+static void keep_printout(Worker *worker, SimBlock *block)
 {
     if (block->printed.length && worker->printed_bytes < MAX_PRINTED_BYTES) {
         worker->printed_bytes += block->printed.length;
@@ -74,7 +74,7 @@ static void keep_printout(Worker *worker, Block *block)
 
 static void retire_block(Worker *worker, size_t index)
 {
-    Block **blocks = worker->blocks.items, *block = blocks[index];
+    SimBlock **blocks = worker->blocks.items, *block = blocks[index];
 
     keep_printout(worker, block);
     blocks[index] = blocks[--worker->resident];
@@ -82,7 +82,7 @@ static void retire_block(Worker *worker, size_t index)
 }
 
 /* Names a lane that is still running, since that is where an endless loop is. */
-static void stop_at_deadline(const Block *block)
+static void stop_at_deadline(const SimBlock *block)
 {
     FOR_EACH_LANE (w, block->live_warps) {
         const Warp *warp = &block->warps[w];
@@ -92,9 +92,9 @@ static void stop_at_deadline(const Block *block)
 }
 
 /* Runs a block until it ends or stalls. False if the launch has failed and the block no longer matters. */
-static bool advance(Worker *worker, Block *block)
+static bool advance(Worker *worker, SimBlock *block)
 {
-    const Launch *launch = worker->launch;
+    const SimRun *launch = worker->launch;
     unsigned polling_rounds = 0;
 
     worker->running = block;
@@ -119,7 +119,7 @@ static void run_blocks(Worker *worker)
     while (admit_block(worker) || worker->resident) {
         size_t before = worker->resident;
         for (size_t i = 0; i < worker->resident;) {
-            Block *block = worker->blocks.items[i];
+            SimBlock *block = worker->blocks.items[i];
             if (!advance(worker, block))
                 return;
             if (block->live_warps)
@@ -189,14 +189,14 @@ static void collect_reports(Worker *workers, unsigned count, SimReport *report)
     report->thread_instructions = thread_instructions;
 }
 
-static unsigned count_workers(const Launch *launch)
+static unsigned count_workers(const SimRun *launch)
 {
     if (launch->observed)
         return 1;
     return MIN(MIN(MAX(launch->sim->options.threads, 1), MAX_HOST_THREADS), dim3_count(launch->grid));
 }
 
-static size_t count_resident_blocks(const Launch *launch)
+static size_t count_resident_blocks(const SimRun *launch)
 {
     size_t shared = launch->program->static_shared_bytes + launch->dynamic_shared_bytes;
     const Routine *entry = launch->program->entry;
@@ -206,7 +206,7 @@ static size_t count_resident_blocks(const Launch *launch)
                MAX_RESIDENT_SHARED_BYTES / MAX(shared, 1));
 }
 
-void sim_run_grid(Launch *launch, SimReport *report)
+void sim_run_grid(SimRun *launch, SimReport *report)
 {
     unsigned count = count_workers(launch), started = 1;
     Worker *workers = memory_new(count, sizeof *workers);

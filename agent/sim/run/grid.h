@@ -5,7 +5,7 @@
 #include "agent/sim/machine.h"
 
 /* With a watcher, runs only the blocks that it asks for. The report is that of the lowest block that failed. */
-void sim_run_grid(Launch *launch, SimReport *report);
+void sim_run_grid(SimRun *launch, SimReport *report);
 
 /* The decoded kernel, if the launch is one that a GPU would accept. */
 const Program *sim_prepare(Sim *sim, const SimLaunch *request, Error *err);

@@ -60,9 +60,9 @@ const Program *sim_prepare(Sim *sim, const SimLaunch *request, Error *err)
     return program && check_shared(sim, program, request, err) ? program : NULL;
 }
 
-static Launch *launch_new(Sim *sim, const Program *program, const SimLaunch *request)
+static SimRun *launch_new(Sim *sim, const Program *program, const SimLaunch *request)
 {
-    Launch *launch = sim_allocate(sizeof *launch);
+    SimRun *launch = sim_allocate(sizeof *launch);
     Dim3 block = request->block;
 
     launch->sim = sim;
@@ -85,7 +85,7 @@ static Launch *launch_new(Sim *sim, const Program *program, const SimLaunch *req
 
 static void run(Sim *sim, const Program *program, const SimLaunch *request, Watcher *watcher, SimReport *report)
 {
-    Launch *launch = launch_new(sim, program, request);
+    SimRun *launch = launch_new(sim, program, request);
     uint8_t *params = sim_allocate(program->param_bytes);
     uint32_t grid_sync[2] = {sizeof grid_sync, 0}; /* as cooperative groups expect it: its size, then a counter */
 

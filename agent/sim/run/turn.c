@@ -12,7 +12,7 @@ static void enter_frame(Warp *warp, Frame *frame)
 
 void warp_start(Warp *warp)
 {
-    const Launch *launch = warp->block->launch;
+    const SimRun *launch = warp->block->launch;
     const Routine *entry = launch->program->entry;
 
     warp->live = (Mask)low_bits(MIN(launch->threads - warp_thread(warp, 0), LANES));
@@ -52,7 +52,7 @@ INLINE bool choose_group(Warp *warp)
 /* The interpreter's inner loop. `op` is unused: it only gives this the shape of a handler. */
 VECTOR_HANDLER(take_turn)
 {
-    Block *block = warp->block;
+    SimBlock *block = warp->block;
     Watcher *watcher = block->launch->watcher;
 
     while (!warp->pausing && (warp->active || choose_group(warp))) {
