@@ -1,6 +1,7 @@
 #include "common/data/dtype.h"
 
 #include "common/base/memory.h"
+#include "common/data/float_format.h"
 
 #include <math.h>
 #include <string.h>
@@ -65,43 +66,9 @@ bool dtype_is_float(DType type)
     return type >= DTYPE_F16;
 }
 
-/* The two 16-bit formats differ only in how many of their 15 bits are fraction. */
-typedef struct {
-    int fraction_bits, bias;
-    uint64_t infinity;
-} ShortFloat;
-
-static ShortFloat short_float(DType type)
+static const FloatFormat *short_float(DType type)
 {
-    return type == DTYPE_F16 ? (ShortFloat){10, 15, 0x7c00} : (ShortFloat){7, 127, 0x7f80};
-}
-
-static uint64_t narrow(ShortFloat format, double real)
-{
-    uint64_t sign = signbit(real) ? 0x8000 : 0;
-
-    if (isnan(real))
-        return 0x7fff;
-    if (isinf(real) || real == 0)
-        return sign | (real == 0 ? 0 : format.infinity);
-    int exponent = MAX(ilogb(real), 1 - format.bias);
-    /* The significand's leading bit adds one to the exponent field, and so does a carry out of the rounding. */
-    uint64_t bits = ((uint64_t)(exponent + format.bias - 1) << format.fraction_bits) +
-                    (uint64_t)rint(ldexp(fabs(real), format.fraction_bits - exponent));
-    return sign | MIN(bits, format.infinity);
-}
-
-static double widen(ShortFloat format, uint64_t bits)
-{
-    uint64_t magnitude = bits & 0x7fff;
-    int field = MAX((int)(magnitude >> format.fraction_bits), 1);
-    uint64_t significand = magnitude - ((uint64_t)(field - 1) << format.fraction_bits);
-    double real = magnitude > format.infinity ? NAN
-                  : magnitude == format.infinity
-                      ? INFINITY
-                      : ldexp((double)significand, field - format.bias - format.fraction_bits);
-
-    return bits & 0x8000 ? -real : real;
+    return type == DTYPE_F16 ? &format_f16 : &format_bf16;
 }
 
 static uint64_t all_ones(DType type)
@@ -126,7 +93,7 @@ uint64_t dtype_from_real(DType type, double real)
     if (type == DTYPE_F32 || type == DTYPE_F64)
         return dtype_load(type, type == DTYPE_F32 ? (void *)&single : &real, 0);
     if (dtype_is_float(type))
-        return narrow(short_float(type), real);
+        return format_narrow(short_float(type), real, ROUND_TIES_TO_EVEN, false);
     Integer whole = (Integer)fmin(fmax(floor(real), -0x1p65), 0x1p65);
     return (uint64_t)MIN(MAX(whole, lowest(type)), highest(type)) & all_ones(type);
 }
@@ -163,7 +130,7 @@ Value dtype_to_value(DType type, uint64_t bits)
     if (type == DTYPE_F32 || type == DTYPE_F64)
         return value_of_real(type == DTYPE_F32 ? view.single : view.real);
     if (dtype_is_float(type))
-        return value_of_real(widen(short_float(type), bits));
+        return value_of_real(format_value(short_float(type), bits));
     return value_of_integer(bits > highest(type) ? (Integer)bits - all_ones(type) - 1 : bits);
 }
 

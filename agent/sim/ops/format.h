@@ -1,28 +1,15 @@
-/* Floating-point formats of every width, by way of double. */
+/* PTX's floating-point types and modifiers, by way of double. */
 #ifndef AGENT_SIM_OPS_FORMAT_H
 #define AGENT_SIM_OPS_FORMAT_H
 
 #include "agent/sim/program.h"
-
-typedef struct {
-    unsigned exponent_bits, fraction_bits;
-    bool lacks_infinity; /* e4m3: only all ones is a NaN */
-} FloatFormat;
+#include "common/data/float_format.h"
 
 /* For a pair, the format of each element. NULL for f64 and for what is not a float. */
 const FloatFormat *format_of(PtxType type);
 
-unsigned format_bits(const FloatFormat *format);
-uint32_t format_nan(const FloatFormat *format);
-
-/* Exact. Bits above the format's own are ignored. */
-double format_value(const FloatFormat *format, uint64_t bits);
-
 /* `rounding` is MOD_RN, MOD_RNA, MOD_RZ, MOD_RM or MOD_RP. With `finite`, nothing becomes or stays an infinity. */
 uint32_t format_round(const FloatFormat *format, double value, PtxModifier rounding, bool finite);
-
-/* A subnormal becomes a zero of its sign. */
-uint32_t format_flush(const FloatFormat *format, uint32_t bits);
 
 /* a + b with its last bit set if it is inexact, so that rounding it to a narrower format rounds only once. */
 double format_sticky_sum(double a, double b);
