@@ -64,6 +64,7 @@ Result result_from_json(const json_t *json)
 {
     Result result = result_unknown();
 
+    result.json = json;
     result.id = json_get_int(json, "id");
     result.run = json_get_int(json, "run");
     if (json_is_integer(json_object_get(json, "position")))

@@ -68,7 +68,11 @@
     X(CODE_HASH,           code_hash,           TEXT,    OUTCOME,  "",      NEITHER, "Code hash") \
     X(DIGEST,              digest,              TEXT,    OUTCOME,  "",      NEITHER, "Digest") \
     X(SERIES,              series,              TEXT,    OUTCOME,  "",      NEITHER, "Series") \
-    X(EXPECTED,            expected,            FLAG,    OUTCOME,  "",      NEITHER, "Expected")
+    X(EXPECTED,            expected,            FLAG,    OUTCOME,  "",      NEITHER, "Expected") \
+    X(SM_CLOCK_MHZ,        sm_clock_mhz,        COUNT,   OUTCOME,  "MHz",   NEITHER, "Multiprocessor clock") \
+    X(MEMORY_CLOCK_MHZ,    memory_clock_mhz,    COUNT,   OUTCOME,  "MHz",   NEITHER, "Memory clock") \
+    X(POWER_LIMIT_W,       power_limit_w,       AMOUNT,  OUTCOME,  "W",     NEITHER, "Power limit") \
+    X(THROTTLED,           throttled,           FLAG,    OUTCOME,  "",      NEITHER, "Throttled")
 /* clang-format on */
 
 /* An object or a list. The database's text is parsed only if somebody asks, so read it through the functions below. */
@@ -126,6 +130,7 @@ extern const ResultFieldInfo result_fields[RESULT_FIELD_COUNT];
 /* It borrows from the JSON or the arena that it was read from. Start from result_unknown(), never from zeros. */
 typedef struct {               /* NOLINT(clang-analyzer-optin.performance.Padding): the order is the list's */
     int64_t id, run, position; /* its place in the database: 0, 0 and -1 if it has none */
+    const json_t *json;        /* what it was read from, or NULL */
 #define X(id, name, type, ...) RESULT_MEMBER_##type name;
     RESULT_FIELDS(X)
 #undef X

@@ -4,8 +4,8 @@
 #include "common/base/yaml.h"
 #include "plan/search/effects.h"
 #include "plan/search/objectives.h"
-#include "results/dashboard/details.h"
 #include "results/judge/rules.h"
+#include "results/store/details.h"
 
 #include <math.h>
 #include <string.h>

@@ -69,8 +69,7 @@ static void note_run(Trend *trend, const json_t *point)
     const char *key = arena_printf(trend->arena, "%lld", (long long)run);
 
     if (!json_object_get(trend->runs, key))
-        json_object_set_new(trend->runs, key,
-                            db_row(trend->db, "SELECT started_at, label, \"commit\" FROM run WHERE id = ?", "i", run));
+        json_object_set_new(trend->runs, key, history_run_name(trend->db, run));
 }
 
 static unsigned threads_of(const json_t *point)

@@ -193,6 +193,17 @@ json_t *db_list(Db *db, RowForm form, int skipped, const char *sql, const char *
     return read_rows(db, statement, form, skipped);
 }
 
+Results db_results(Db *db, Arena *arena, const char *sql, const char *types, ...)
+{
+    PREPARE_WITH_ARGUMENTS(statement);
+    ResultRows rows = {.statement = statement, .arena = arena};
+
+    while (step(db, statement))
+        result_rows_add(&rows);
+    finish(statement);
+    return result_rows_finish(&rows);
+}
+
 json_t *db_row(Db *db, const char *sql, const char *types, ...)
 {
     PREPARE_WITH_ARGUMENTS(statement);
@@ -263,8 +274,26 @@ static Insert learn_insert(Db *db, const char *table, const char *source, const 
     return insert;
 }
 
+static Insert learn_amendment(Db *db)
+{
+    Strings settings = {0};
+    Insert update = {0};
+
+    for (ResultField field = 0; field < RESULT_FIELD_COUNT; field++) {
+        const ResultFieldInfo *info = &result_fields[field];
+        if (info->role != ROLE_RESOURCE && info->role != ROLE_OUTCOME)
+            continue;
+        VEC_PUSH(db->arena, update.columns, (Column){info->key, column_type_of_field(field)});
+        VEC_PUSH(db->arena, settings, arena_printf(db->arena, "%s = ?", info->key));
+    }
+    update.sql = arena_printf(db->arena, "UPDATE result SET %s WHERE run = ? AND position = ?",
+                              strings_join(db->arena, settings, ", "));
+    return update;
+}
+
 void db_learn_inserts(Db *db)
 {
+    db->amendment = learn_amendment(db);
     db->task = learn_insert(db, "task", "", "");
     db->whole_result = learn_insert(db, "result", "", "");
     db->result = learn_insert(db, "result", "task", "FROM task WHERE job = ? AND position = ?");
@@ -309,14 +338,25 @@ void db_insert_whole_result(Db *db, const json_t *row)
     insert_row(db, &db->whole_result, row);
 }
 
-void db_insert_result(Db *db, int64_t job, int64_t position, const json_t *row)
+/* The statement's last two parameters say where: a job or a run, and a position in it. */
+static void write_at(Db *db, const Insert *insert, int64_t owner, int64_t position, const json_t *row)
 {
-    sqlite3_stmt *statement = prepare_insert(db, &db->result, row);
+    sqlite3_stmt *statement = prepare_insert(db, insert, row);
 
     if (statement) {
-        sqlite3_bind_int64(statement, (int)db->result.columns.count + 1, job);
-        sqlite3_bind_int64(statement, (int)db->result.columns.count + 2, position);
+        sqlite3_bind_int64(statement, (int)insert->columns.count + 1, owner);
+        sqlite3_bind_int64(statement, (int)insert->columns.count + 2, position);
     }
     step(db, statement);
     finish(statement);
+}
+
+void db_insert_result(Db *db, int64_t job, int64_t position, const json_t *row)
+{
+    write_at(db, &db->result, job, position, row);
+}
+
+void db_amend_result(Db *db, int64_t run, int64_t position, const json_t *row)
+{
+    write_at(db, &db->amendment, run, position, row);
 }

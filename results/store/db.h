@@ -6,7 +6,8 @@
 #ifndef RESULTS_STORE_DB_H
 #define RESULTS_STORE_DB_H
 
-#include "common/base/json.h"
+#include "common/base/error.h"
+#include "common/data/result.h"
 
 typedef struct Db Db;
 
@@ -38,6 +39,9 @@ json_t *db_rows(Db *db, const char *sql, const char *types, ...);
 json_t *db_row(Db *db, const char *sql, const char *types, ...);    /* NULL if there is none */
 int64_t db_number(Db *db, const char *sql, const char *types, ...); /* 0 if there is none */
 
+/* Typed rows, in the arena. A field that no column is named for is unknown. */
+Results db_results(Db *db, Arena *arena, const char *sql, const char *types, ...);
+
 /* For rows that are only passed on, text is several times quicker: see json_verbatim. */
 typedef enum { ROWS_AS_VALUES, ROWS_AS_TEXT } RowForm;
 
@@ -53,5 +57,8 @@ void db_write_script(Db *db, const char *sql);
 void db_insert_task(Db *db, const json_t *row);
 void db_insert_result(Db *db, int64_t job, int64_t position, const json_t *row);
 void db_insert_whole_result(Db *db, const json_t *row); /* one that never was a task */
+
+/* Replaces every resource and outcome of a stored result with those of `row`. */
+void db_amend_result(Db *db, int64_t run, int64_t position, const json_t *row);
 
 #endif

@@ -1,47 +1,14 @@
 /* Opening the file, and bringing it to the current format. */
-#include "common/base/embed.h"
 #include "common/base/file.h"
 #include "results/store/db_state.h"
+#include "results/store/schema.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
-EMBED_FILE(migration_1, "results/store/migrations/1.sql");
-EMBED_FILE(migration_2, "results/store/migrations/2.sql");
-static const char *const migrations[] = {migration_1, migration_2};
-
-enum { APPLICATION_ID = 0x6b66726d, BUSY_MS = 30000 };
-
-/* -1 after a refusal. */
-static int64_t stored_format(Db *db)
-{
-    int64_t format = db_number(db, "PRAGMA user_version", "");
-    bool ours = db_number(db, "PRAGMA application_id", "") == APPLICATION_ID;
-
-    if (format > (int64_t)COUNT_OF(migrations) && !db->failed)
-        db->failed = !error_input(&db->failure,
-                                  "%s has format %lld, from a newer kfarm; this one reads up to format "
-                                  "%zu, and has left it untouched",
-                                  db->path, (long long)format, COUNT_OF(migrations));
-    if (!db->failed && (format < 0 || (!ours && db_number(db, "SELECT count(*) FROM sqlite_schema", ""))))
-        db_check(db, SQLITE_NOTADB);
-    return db->failed ? -1 : format;
-}
-
-static void migrate(Db *db)
-{
-    db_take_write_lock(db);
-    db_execute(db, "PRAGMA journal_mode = WAL");
-    db_begin(db);
-    /* Read again under the lock: another process may have been first. */
-    for (int64_t format = stored_format(db); format >= 0 && format < (int64_t)COUNT_OF(migrations); format++) {
-        db_execute(db, migrations[format]);
-        db_execute(db, arena_printf(db->arena, "PRAGMA application_id = %d; PRAGMA user_version = %lld", APPLICATION_ID,
-                                    (long long)format + 1));
-    }
-}
+enum { BUSY_MS = 30000 };
 
 static bool connect_file(Db *db, bool create, Error *err)
 {
@@ -55,7 +22,7 @@ static bool connect_file(Db *db, bool create, Error *err)
                             sqlite3_system_errno(db->sqlite) ? strerror(sqlite3_system_errno(db->sqlite))
                                                              : sqlite3_errmsg(db->sqlite));
     sqlite3_busy_timeout(db->sqlite, BUSY_MS);
-    int64_t format = stored_format(db);
+    int64_t format = schema_stored_format(db);
     if (format >= 0 && !in_memory) {
         /* Beside the real file, so that every name for it leads to one lock. */
         db->lock = open(arena_printf(db->arena, "%s.lock", sqlite3_db_filename(db->sqlite, "main")),
@@ -68,11 +35,13 @@ static bool connect_file(Db *db, bool create, Error *err)
 
 static bool make_ready(Db *db, Error *err)
 {
+    /* First, since the settings below read the schema, which an old SQLite can parse only once it is migrated. */
+    schema_migrate(db);
+    if (!db_commit(db, err))
+        return false;
     db_execute(db, "PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 67108864; PRAGMA wal_autocheckpoint = 4000");
     /* Debian's build would overwrite each finished task with zeros, and so write it twice. */
     db_execute(db, "PRAGMA secure_delete = OFF; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -16000");
-    if (stored_format(db) < (int64_t)COUNT_OF(migrations) && !db->failed)
-        migrate(db);
     db_learn_inserts(db);
     return db_commit(db, err);
 }

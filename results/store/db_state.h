@@ -31,7 +31,7 @@ struct Db {
     bool writing, failed;
     Error failure;
     VEC(Prepared) prepared;
-    Insert task, result, whole_result;
+    Insert task, result, whole_result, amendment;
 };
 
 /* Keeps the first failure among SQLite's codes. */

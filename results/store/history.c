@@ -7,22 +7,58 @@
     "= run.id "
 
 #define OVERDUE_DAYS 1.5
-#define SCOPED_RUNS "FROM run_scope JOIN run ON run.id = run_scope.run WHERE NOT is_search "
+/* A host with a wrong clock can date a run far ahead, which must not make all others look old. */
+#define NOT_IN_FUTURE "at <= strftime('%Y-%m-%dT%H:%M:%SZ', 'now', '+1 day')"
+#define SCOPED_RUNS "FROM run_scope JOIN run ON run.id = run_scope.run WHERE NOT is_search AND NOT aside "
 #define NEWEST_FIRST " ORDER BY at DESC, run_scope.run DESC LIMIT 1"
 #define FINISHED_BEFORE_RUN \
     SCOPED_RUNS "AND state = 'finished' AND (at, run_scope.run) < (SELECT at, run FROM run_scope WHERE run = ?1) "
-#define DAYS_BEFORE_LATEST \
-    "(SELECT strftime('%Y-%m-%dT%H:%M:%SZ', max(at), -? || ' days') FROM run_scope WHERE NOT is_search)"
+#define DAYS_BEFORE_LATEST                                                                               \
+    "(SELECT strftime('%Y-%m-%dT%H:%M:%SZ', max(at), -? || ' days') FROM run_scope WHERE NOT is_search " \
+    "AND " NOT_IN_FUTURE ")"
 
 /* The results that are not in history yet. */
 #define PENDING                                                                                                 \
     "run INDEXED BY run_unfinished CROSS JOIN result ON result.run = run.id WHERE run.finished_at IS NULL AND " \
-    "kind NOT IN ('check', 'finals') AND status <> 'not-run' AND "                                              \
+    "kind NOT IN ('check', 'finals', 'import') AND NOT aside AND status <> 'not-run' AND "                      \
     "result.id > coalesce((SELECT entered FROM run_scope WHERE run_scope.run = run.id), 0) "
+
+#define TRACKS_OF_RUN "(SELECT track.id FROM result CROSS JOIN track USING (variant, arch) WHERE run = ?1)"
+#define SERIES_OF_RUN "(SELECT series FROM result WHERE run = ?1)"
+#define LAST_POINT " ORDER BY at DESC, result DESC LIMIT 1"
+
+void history_forget(Db *db, int64_t run)
+{
+    static const char *const steps[] = {
+        "DELETE FROM point WHERE track IN " TRACKS_OF_RUN " AND at = (SELECT at FROM run_scope WHERE run = ?1) "
+        "AND result IN (SELECT id FROM result WHERE run = ?1)",
+
+        "DELETE FROM track WHERE id IN " TRACKS_OF_RUN " AND NOT EXISTS (SELECT 1 FROM point WHERE track = track.id)",
+
+        "UPDATE track SET (at, newest) = (SELECT at, result FROM point WHERE track = track.id" LAST_POINT "), "
+        "estimated = (SELECT estimated FROM point WHERE track = track.id AND estimated IS NOT NULL" LAST_POINT ") "
+        "WHERE id IN " TRACKS_OF_RUN,
+
+        "INSERT INTO stale_track SELECT id FROM track WHERE id IN " TRACKS_OF_RUN,
+
+        "DELETE FROM series_extent WHERE series IN " SERIES_OF_RUN,
+
+        "INSERT INTO series_extent SELECT own.series, suite, \"case\", position, points, first_at, last_at, last FROM "
+        "(SELECT min(id) AS id, count(*) AS points, min(at) AS first_at, max(at) AS last_at, max(id) AS last "
+        "FROM point CROSS JOIN result ON result.id = result WHERE track IN " TRACKS_OF_RUN
+        " AND series IN " SERIES_OF_RUN " GROUP BY series) CROSS JOIN result AS own USING (id)",
+
+        "UPDATE run_scope SET entered = 0 WHERE run = ?1"};
+
+    if (!db_number(db, "SELECT entered FROM run_scope WHERE run = ?", "i", run))
+        return;
+    for (size_t i = 0; i < COUNT_OF(steps); i++)
+        db_write(db, steps[i], "i", run);
+}
 
 int64_t history_latest_run(Db *db)
 {
-    return db_number(db, "SELECT id " SCOPED_RUNS "AND state <> 'rejected'" NEWEST_FIRST, "");
+    return db_number(db, "SELECT id " SCOPED_RUNS "AND state <> 'rejected' AND " NOT_IN_FUTURE NEWEST_FIRST, "");
 }
 
 int64_t history_run_before(Db *db, int64_t run)
@@ -43,10 +79,23 @@ json_t *history_last_nights(Db *db, int64_t days)
 {
     return db_rows(db,
                    "SELECT run, name, line, verdict, at AS started_at FROM (SELECT max(run) AS run FROM run_scope "
-                   "CROSS JOIN night USING (run) WHERE NOT is_search AND at >= " DAYS_BEFORE_LATEST " GROUP BY line) "
+                   "CROSS JOIN night USING (run) CROSS JOIN run ON run.id = night.run WHERE NOT is_search AND NOT "
+                   "aside AND at >= " DAYS_BEFORE_LATEST " GROUP BY line) "
                    "CROSS JOIN nights USING (run) CROSS JOIN run_scope USING (run) "
                    "ORDER BY line <> name OR at < " DAYS_BEFORE_LATEST ", run DESC",
                    "id", days, OVERDUE_DAYS);
+}
+
+json_t *history_latest_summary(Db *db)
+{
+    return db_row(
+        db, "SELECT id, CAST(strftime('%s', started_at) AS INTEGER) AS time, failed, not_run FROM run WHERE id = ?",
+        "i", history_latest_run(db));
+}
+
+json_t *history_run_name(Db *db, int64_t run)
+{
+    return db_row(db, "SELECT started_at, label, \"commit\" FROM run WHERE id = ?", "i", run);
 }
 
 json_t *history_run(Db *db, int64_t run)
@@ -124,7 +173,7 @@ json_t *history_series(Db *db, const char *suite, const char *case_name, int64_t
 {
     return db_list(
         db, form, 0,
-        "WITH pending AS MATERIALIZED (SELECT series, suite, \"case\", position, count(*) AS points, "
+        "WITH pending AS (SELECT series, suite, \"case\", position, count(*) AS points, "
         "max(result.id) AS last FROM " PENDING "GROUP BY series), "
         "listed AS (SELECT known.suite, known.\"case\", known.position, known.points + coalesce(pending.points, 0) "
         "AS points, max(known.last, coalesce(pending.last, 0)) AS last FROM series_extent AS known "

@@ -1,12 +1,21 @@
-/* Runs and results in order of time, from the tables that results/store/migrations/4.sql fills when a run ends.
+/* Runs and results in order of time, from the tables that results/store/views/history.sql fills when a run ends.
  * Searches and checks are in no trend. No answer here grows with the length of the history. */
 #ifndef RESULTS_STORE_HISTORY_H
 #define RESULTS_STORE_HISTORY_H
 
 #include "results/store/db.h"
 
+/* Takes a run's results out of history, which is then as if they had never entered. */
+void history_forget(Db *db, int64_t run);
+
 /* The run that started last among those that have ended, other than rejected ones; 0 if none. */
 int64_t history_latest_run(Db *db);
+
+/* Its {"id", "time", "failed", "not_run"}, with its start in seconds since 1970; or NULL. */
+json_t *history_latest_summary(Db *db);
+
+/* {"started_at", "label", "commit"} */
+json_t *history_run_name(Db *db, int64_t run);
 
 /* The finished run before it with the same suites, else with one of them; 0 if none. */
 int64_t history_run_before(Db *db, int64_t run);

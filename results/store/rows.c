@@ -12,6 +12,17 @@ ColumnType column_type(const char *declared)
                                              : COLUMN_TEXT;
 }
 
+ColumnType column_type_of_field(ResultField field)
+{
+    ResultType type = result_fields[field].type;
+
+    return result_field_is_json(field)  ? COLUMN_JSON
+           : type == RESULT_TYPE_FLAG   ? COLUMN_BOOLEAN
+           : type == RESULT_TYPE_COUNT  ? COLUMN_INTEGER
+           : type == RESULT_TYPE_AMOUNT ? COLUMN_REAL
+                                        : COLUMN_TEXT;
+}
+
 Rows rows_start(sqlite3_stmt *statement, RowForm form, int skipped)
 {
     return (Rows){statement, skipped, .values = form == ROWS_AS_VALUES ? json_array() : NULL};
@@ -93,4 +104,60 @@ json_t *rows_finish(Rows *rows)
         return rows->values;
     text_add(&rows->text, rows->text.length ? "]" : "[]");
     return json_verbatim(rows->text);
+}
+
+enum { PLACE_ID = RESULT_FIELD_COUNT, PLACE_RUN, PLACE_POSITION, NOWHERE };
+
+static int destination_of(const char *column)
+{
+    ResultField field;
+
+    if (result_field_find(column, &field))
+        return (int)field;
+    return text_equal(column, "id")         ? PLACE_ID
+           : text_equal(column, "run")      ? PLACE_RUN
+           : text_equal(column, "position") ? PLACE_POSITION
+                                            : NOWHERE;
+}
+
+static void read_field(Arena *arena, Result *result, int destination, sqlite3_value *value)
+{
+    int stored = sqlite3_value_type(value);
+
+    if (stored == SQLITE_NULL || destination == NOWHERE)
+        return;
+    if (destination >= PLACE_ID)
+        *(destination == PLACE_ID    ? &result->id
+          : destination == PLACE_RUN ? &result->run
+                                     : &result->position) = sqlite3_value_int64(value);
+    else if (stored == SQLITE_TEXT)
+        result_set_text(result, (ResultField)destination, arena_strdup(arena, (const char *)sqlite3_value_text(value)));
+    else
+        result_set_number(result, (ResultField)destination, sqlite3_value_double(value));
+}
+
+void result_rows_add(ResultRows *rows)
+{
+    int count = sqlite3_column_count(rows->statement);
+    Result result = result_unknown();
+
+    if (!rows->fields) {
+        rows->fields = ARENA_ARRAY(rows->arena, int, (size_t)count);
+        for (int i = 0; i < count; i++)
+            rows->fields[i] = destination_of(sqlite3_column_name(rows->statement, i));
+    }
+    for (int i = 0; i < count; i++)
+        read_field(rows->arena, &result, rows->fields[i], sqlite3_column_value(rows->statement, i));
+    VEC_PUSH(NULL, rows->results, result);
+}
+
+/* The list grew on the heap, where growing leaves no old copies behind. */
+Results result_rows_finish(ResultRows *rows)
+{
+    size_t count = rows->results.count;
+    Results results = {count ? arena_copy(rows->arena, rows->results.items, count * sizeof(Result)) : NULL, count,
+                       count};
+
+    VEC_FREE(rows->results);
+    return results;
 }

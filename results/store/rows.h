@@ -1,4 +1,4 @@
-/* Turns a statement's rows into JSON, by each column's declared type. For results/store/db.c alone. */
+/* Turns a statement's rows into JSON, by each column's declared type, or into results. For results/store/db.c alone. */
 #ifndef RESULTS_STORE_ROWS_H
 #define RESULTS_STORE_ROWS_H
 
@@ -9,6 +9,7 @@
 typedef enum { COLUMN_INTEGER, COLUMN_REAL, COLUMN_TEXT, COLUMN_BOOLEAN, COLUMN_JSON } ColumnType;
 
 ColumnType column_type(const char *declared);
+ColumnType column_type_of_field(ResultField field);
 
 typedef struct {
     int index;
@@ -30,5 +31,16 @@ Rows rows_start(sqlite3_stmt *statement, RowForm form, int skipped);
 /* The row that the statement is at. */
 void rows_add(Rows *rows);
 json_t *rows_finish(Rows *rows);
+
+/* Start with the first two members. */
+typedef struct {
+    sqlite3_stmt *statement;
+    Arena *arena;
+    int *fields; /* for each column, where it goes */
+    Results results;
+} ResultRows;
+
+void result_rows_add(ResultRows *rows);
+Results result_rows_finish(ResultRows *rows);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "common/base/clock.h"
 #include "common/net/protocol.h"
+#include "results/store/history.h"
 
 #include <string.h>
 
@@ -23,14 +24,15 @@ int64_t store_create_run(Db *db, const json_t *fields, double wait_seconds, bool
 
     if (known)
         return known;
-    return db_write(
-        db,
-        "INSERT INTO run (key, kind, state, label, \"commit\", branch, command, kfarm_version, private, "
-        "priority, wait_seconds, started_at, toolchains) VALUES (?, ?, 'open', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        "sssssssiidsj", key, json_get_string(fields, "kind"), json_get_text(fields, "label"),
-        json_get_text(fields, "commit"), json_get_text(fields, "branch"), json_get_text(fields, "command"),
-        KFARM_VERSION, (int64_t)is_private, json_get_int(fields, "priority"), wait_seconds, clock_timestamp().text,
-        json_object_get(fields, "toolchains"));
+    return db_write(db,
+                    "INSERT INTO run (key, kind, state, label, \"commit\", branch, command, kfarm_version, private, "
+                    "priority, wait_seconds, started_at, toolchains, aside, dirty) "
+                    "VALUES (?, ?, 'open', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                    "sssssssiidsjii", key, json_get_string(fields, "kind"), json_get_text(fields, "label"),
+                    json_get_text(fields, "commit"), json_get_text(fields, "branch"), json_get_text(fields, "command"),
+                    KFARM_VERSION, (int64_t)is_private, json_get_int(fields, "priority"), wait_seconds,
+                    clock_timestamp().text, json_object_get(fields, "toolchains"),
+                    (int64_t)json_get_bool(fields, "aside"), (int64_t)json_get_bool(fields, "dirty"));
 }
 
 void store_update_run(Db *db, int64_t run, const char *state, const RunCounts *counts)
@@ -49,6 +51,12 @@ void store_stop_run(Db *db, int64_t run, const char *stop, const char *message)
 {
     db_write(db, "UPDATE run SET stop = ?, message = ? WHERE id = ? AND stop IS NULL AND finished_at IS NULL", "ssi",
              stop, message, run);
+}
+
+void store_set_aside(Db *db, int64_t run)
+{
+    db_write(db, "UPDATE run SET aside = 1 WHERE id = ?", "i", run);
+    history_forget(db, run);
 }
 
 void store_note_run(Db *db, int64_t run, const char *message)

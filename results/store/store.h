@@ -8,13 +8,17 @@ typedef struct {
     int64_t jobs, total, done, failed, not_run;
 } RunCounts;
 
-/* `fields` has key, kind, label, commit, branch, command, priority and toolchains. A known key gives its run again. */
+/* `fields` has key, kind, label, commit, branch, command, priority, toolchains, aside and dirty. A known key gives its
+ * run again. */
 int64_t store_create_run(Db *db, const json_t *fields, double wait_seconds, bool is_private);
 void store_update_run(Db *db, int64_t run, const char *state, const RunCounts *counts);
 void store_finish_run(Db *db, int64_t run);
 
 /* Asks an unfinished run to end as `stop`, "cancelled" or "rejected". The first request stands. */
 void store_stop_run(Db *db, int64_t run, const char *stop, const char *message);
+
+/* Keeps a run out of every trend, or takes it out: its code may never be merged. */
+void store_set_aside(Db *db, int64_t run);
 
 /* Gives it a message, unless it has one. */
 void store_note_run(Db *db, int64_t run, const char *message);

@@ -10,7 +10,9 @@ from harness import ROOT, wait_for
 from suites import count_suite
 
 VIEWS = ("runs", "results", "sources", "artefacts")
-OLD_TUNE, OLD_KILLED = 3, 5
+ALL_VIEWS = (*VIEWS, "trends", "nights", "changes")
+OLD_KILLED = 9
+FORMAT = 3
 
 
 def query(path, sql, *values):
@@ -31,8 +33,8 @@ def pragma(path, name):
 def old(kfarm):
     """Written by kfarm 0.1.0: tests/data/README.md says how."""
     path = kfarm.folder / "kfarm.db"
-    path.write_bytes(gzip.decompress((ROOT / "tests/data/format-1.db.gz").read_bytes()))
-    assert pragma(path, "user_version") == 1
+    path.write_bytes(gzip.decompress((ROOT / "tests/data/format-2.db.gz").read_bytes()))
+    assert pragma(path, "user_version") == 2
     return path
 
 
@@ -41,21 +43,31 @@ def restore_sources(kfarm, old, run):
         (kfarm.folder / source["path"]).write_bytes(source["bytes"])
 
 
-def test_format_1_opens_whole(kfarm, old):
-    before = contents(old)
+def test_the_released_format_opens_whole(kfarm, old):
+    before = contents(old, ALL_VIEWS)
     exported = kfarm.json("export", 1)["results"]
-    assert pragma(old, "user_version") == len(list((ROOT / "results/migrations").glob("*.sql")))
+    assert pragma(old, "user_version") == FORMAT
     assert pragma(old, "integrity_check") == "ok" and not query(old, "PRAGMA foreign_key_check")
-    for view, rows in contents(old).items():
-        assert rows and [{name: row[name] for name in before[view][0]} for row in rows] == before[view]
+    for view, rows in contents(old, ALL_VIEWS).items():
+        known = len(before[view][0])  # new columns come last
+        assert rows and [list(row.items())[:known] for row in rows] == [list(row.items()) for row in before[view]]
     figures = ("variant", "status", "registers", "time_us", "cubin_hash", "series")
     assert {tuple(map(r.get, figures)) for r in exported} == {
         tuple(map(r.get, figures)) for r in before["results"] if r["run"] == 1
     }
-    assert len(query(old, "SELECT * FROM trends")) == sum(r["run"] < OLD_TUNE for r in before["results"])
 
 
-def test_two_runs_at_once_migrate_format_1_and_go_on_with_its_variants(kfarm, old):
+def test_a_new_database_has_the_schema_of_a_migrated_one(kfarm, old):
+    kfarm("status")
+    kfarm("run", count_suite(kfarm, 1), "--on", "none", "--db", "new.db")
+
+    def columns(path):
+        return query(path, "SELECT m.name AS owner, c.* FROM sqlite_master m LEFT JOIN pragma_table_info(m.name) c ORDER BY 1, cid")
+
+    assert columns(kfarm.folder / "new.db") == columns(old)
+
+
+def test_two_runs_at_once_migrate_it_and_go_on_with_its_variants(kfarm, old):
     restore_sources(kfarm, old, 1)
     restore_sources(kfarm, old, 2)
     runs = [kfarm.start("run", suite, "--on", "none", "--label", suite) for suite in ("scale.yaml", "count.yaml")]
@@ -80,7 +92,7 @@ def test_a_backup_migrates_nothing_and_replaces_nothing(kfarm, old):
     copy = kfarm.folder / "a copy?.db"
     old.chmod(0o600)
     kfarm("backup", copy)
-    assert pragma(old, "user_version") == pragma(copy, "user_version") == 1 and contents(copy) == contents(old)
+    assert pragma(old, "user_version") == pragma(copy, "user_version") == 2 and contents(copy) == contents(old)
     assert copy.stat().st_mode & 0o777 == 0o600 and pragma(copy, "journal_mode") == "wal"
     assert "replaces nothing" in kfarm("backup", old, status=2).stderr
     assert "cannot write" in kfarm("backup", "cut.db", prefix=["prlimit", "--fsize=40000"], status=3).stderr
@@ -100,12 +112,13 @@ def test_backup_and_prune_work_beside_a_run(kfarm, old):
 
 
 def test_prune_keeps_the_trends_and_each_variants_newest_result(kfarm, old):
-    """Runs 1 and 2 are the only ones of their variants, until a new run outdates the first."""
+    """A new run outdates the first. Run 2 is the only one of its variants, and the nights 6 to 8 are the standard."""
     assert kfarm.json("prune", "--keep-days", 36500)["runs"] == 0
     restore_sources(kfarm, old, 1)
     source = kfarm.folder / "scale.cu"
     source.write_text(source.read_text().replace("* FACTOR", "+ FACTOR"))
     new = kfarm.json("run", "scale.yaml", "--on", "none", status=1)["run"]
+    kept = (2, 5, 6, 7, 8, new)
     before, size = contents(old, (*VIEWS, "trends")), old.stat().st_size
     planned = kfarm.json("prune", "--keep-days", 0, "--dry-run")
     assert contents(old, before) == before
@@ -113,9 +126,10 @@ def test_prune_keeps_the_trends_and_each_variants_newest_result(kfarm, old):
 
     after = contents(old, before)
     assert (after["trends"], after["runs"]) == (before["trends"], before["runs"]) and old.stat().st_size < size
-    assert after["results"] == [r if r["run"] in (2, new) else {**r, "samples_us": None} for r in before["results"]]
-    assert after["sources"] == [source for source in before["sources"] if source["run"] in (2, new)]
-    needed = {r[name] for r in after["results"] if r["run"] in (2, new) for name in ("ptx_hash", "cubin_hash")}
+    assert after["results"] == [r if r["run"] in kept else {**r, "samples_us": None} for r in before["results"]]
+    assert after["sources"] == [source for source in before["sources"] if source["run"] in kept]
+    whole = [r for r in after["results"] if r["run"] in kept and (r["run"], r["case_name"]) != (6, "other")]
+    needed = {r[name] for r in whole for name in ("ptx_hash", "cubin_hash")}
     needed |= {source["hash"] for source in after["sources"]}
     assert {artefact["hash"] for artefact in after["artefacts"]} == needed - {None}
     assert planned["artefacts"] == len(before["artefacts"]) - len(after["artefacts"]) > 0

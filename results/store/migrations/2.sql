@@ -1,4 +1,165 @@
--- Format 2: nights and their changes, the webhooks' outbox, expected failures, and history by kernel.
+-- The tables of format 2, the first that was released. A new file starts here, and takes the later steps as an old one does.
+-- The views are the interface (docs/reference/database.md); the tables may change with a migration.
+-- A column's declared type tells results/store/rows.c how to turn it into JSON.
+
+CREATE TABLE run (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    key TEXT NOT NULL UNIQUE,           -- the submitter's, so that a repeated submission is harmless
+    kind TEXT NOT NULL,                 -- run, check, import, tune, or finals (a search's best, timed again)
+    state TEXT NOT NULL,                -- open, probing, running; then finished, cancelled or rejected
+    label TEXT,
+    "commit" TEXT,
+    branch TEXT,
+    command TEXT,
+    search JSON TEXT,                   -- the settings of a search, to resume it with
+    kfarm_version TEXT,
+    private BOOLEAN NOT NULL,           -- served by its submitter's own coordinator
+    priority INTEGER NOT NULL,
+    wait_seconds REAL NOT NULL,
+    started_at TEXT NOT NULL,
+    finished_at TEXT,
+    jobs INTEGER NOT NULL DEFAULT 0,    -- submitted so far
+    total INTEGER NOT NULL DEFAULT 0,
+    done INTEGER NOT NULL DEFAULT 0,
+    failed INTEGER NOT NULL DEFAULT 0,
+    not_run INTEGER NOT NULL DEFAULT 0,
+    stop TEXT,                          -- cancelled or rejected: the state that it is on its way to
+    message TEXT,                       -- why
+    toolchains JSON TEXT                -- {name: recipe}, by which blame finds the run's toolchains again
+);
+CREATE INDEX run_unfinished ON run (id) WHERE finished_at IS NULL;
+
+CREATE TABLE result (
+    id INTEGER PRIMARY KEY,
+    run INTEGER NOT NULL REFERENCES run,
+    position INTEGER NOT NULL,
+    suite TEXT NOT NULL,
+    "case" TEXT NOT NULL,
+    rival TEXT,
+    entry TEXT,
+    params JSON TEXT,
+    flags TEXT,
+    passes JSON TEXT,
+    backend TEXT,
+    arch TEXT NOT NULL,
+    sizes JSON TEXT,
+    variant TEXT NOT NULL,
+    baseline TEXT,
+    status TEXT NOT NULL,
+    checked_against TEXT,
+    registers INTEGER,
+    spill_stores INTEGER,
+    spill_loads INTEGER,
+    stack_bytes INTEGER,
+    shared_bytes INTEGER,
+    resources_from TEXT,
+    occupancy REAL,
+    code_bytes INTEGER,
+    compile_ms REAL,
+    time_us REAL,
+    time_from TEXT,
+    baseline_time_us REAL,
+    samples_us JSON TEXT,
+    timing TEXT,
+    disturbed BOOLEAN,
+    thread_instructions INTEGER,
+    sim_seconds REAL,
+    counters JSON TEXT,
+    fault JSON TEXT,
+    message TEXT,
+    warning TEXT,
+    remarks JSON TEXT,
+    grid JSON TEXT,
+    block JSON TEXT,
+    toolchain TEXT,
+    toolchain_version TEXT,
+    toolchain_hash TEXT,
+    front_end TEXT,
+    device TEXT,
+    device_uuid TEXT,
+    driver TEXT,
+    agent TEXT,
+    host TEXT,
+    kfarm_version TEXT,
+    finished_at TEXT,
+    source TEXT,
+    source_hash TEXT,
+    headers_hash TEXT,
+    symbol TEXT,
+    ptx_hash TEXT,
+    cubin_hash TEXT,
+    code_hash TEXT,
+    digest TEXT,
+    series TEXT,
+    expected BOOLEAN,                   -- whether a failure is one that its suite expects
+    UNIQUE (run, position)
+);
+CREATE INDEX result_by_arrival ON result (run);
+
+-- Sources, PTX and cubins, by SHA-256.
+CREATE TABLE artefact (
+    hash TEXT PRIMARY KEY,
+    bytes BLOB NOT NULL
+);
+
+CREATE TABLE source (
+    run INTEGER NOT NULL REFERENCES run,
+    suite TEXT NOT NULL,
+    path TEXT NOT NULL,
+    hash TEXT NOT NULL REFERENCES artefact,
+    PRIMARY KEY (run, suite, path, hash)
+) WITHOUT ROWID;
+
+-- What each agent last offered, so that a run can be planned while it is away.
+CREATE TABLE agent (
+    name TEXT PRIMARY KEY,
+    offer JSON TEXT NOT NULL,
+    joined_at TEXT NOT NULL
+);
+
+-- The work still to do. A task is deleted in the transaction that stores its result, and a job with its last task.
+CREATE TABLE queue (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    run INTEGER NOT NULL REFERENCES run,
+    needs JSON TEXT NOT NULL,
+    probe BOOLEAN NOT NULL
+);
+
+CREATE TABLE job (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    queue INTEGER NOT NULL,
+    leased BOOLEAN NOT NULL DEFAULT 0,
+    holder TEXT,                        -- the last agent to lease it: the only one that may answer
+    spec TEXT NOT NULL                  -- JSON, which goes to the agent as it is
+);
+CREATE INDEX job_in_queue ON job (queue, leased);
+
+-- A result takes from its task every column that the two share, so no agent can change what it is a result of.
+CREATE TABLE task (
+    job INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    suite TEXT,
+    "case" TEXT,
+    rival TEXT,
+    entry TEXT,
+    params JSON TEXT,
+    flags TEXT,
+    passes JSON TEXT,
+    backend TEXT,
+    arch TEXT,
+    sizes JSON TEXT,
+    variant TEXT,
+    baseline TEXT,
+    timing TEXT,
+    grid JSON TEXT,
+    block JSON TEXT,
+    source TEXT,
+    source_hash TEXT,
+    headers_hash TEXT,
+    series_stem TEXT,                   -- what the series takes from these
+    spec TEXT NOT NULL,                 -- the variant as its agent gets it
+    PRIMARY KEY (job, position)
+);
 
 -- The tasks that have no result yet. Their own rows go with their job: deleting each by itself would cost a page of the log.
 CREATE TABLE owed (
@@ -6,12 +167,6 @@ CREATE TABLE owed (
     position INTEGER NOT NULL,
     PRIMARY KEY (job, position)
 ) WITHOUT ROWID;
-INSERT INTO owed SELECT job, position FROM task;
-
-CREATE VIEW owed_task AS SELECT task.* FROM owed CROSS JOIN task USING (job, position);
-
--- {name: recipe}, by which blame finds a run's toolchains again.
-ALTER TABLE run ADD COLUMN toolchains JSON TEXT;
 
 -- A run of `kfarm nightly`, once it has been judged. A night follows the one before it in its line: its config's name,
 -- and what it is compared against.
@@ -62,38 +217,8 @@ CREATE TABLE notice (
     payload JSON TEXT NOT NULL
 );
 
-CREATE VIEW nights AS
-SELECT run, name, line,
-       CASE WHEN NOT complete THEN 'incomplete'
-            WHEN EXISTS (SELECT 1 FROM change WHERE change.run = night.run AND verdict = 'regression' AND accepted IS NULL)
-            THEN 'regressed' ELSE 'clean' END AS verdict
-FROM night;
-
-CREATE VIEW changes AS
-SELECT run, id, json_extract(record, '$.suite') AS suite, json_extract(record, '$.case') AS case_name,
-       json_extract(record, '$.variant') AS variant, json_extract(record, '$.arch') AS arch,
-       json_extract(record, '$.toolchain') AS toolchain, json_extract(record, '$.metric') AS metric,
-       json_extract(record, '$.old') AS old, json_extract(record, '$.new') AS new, verdict,
-       json_extract(record, '$.rule') AS rule, json_extract(record, '$.stage') AS stage,
-       json_extract(record, '$.since') AS since, accepted
-FROM change JOIN night USING (run);
-
--- Whether a failure is one that its suite expects.
-ALTER TABLE result ADD COLUMN expected BOOLEAN;
-
-DROP VIEW results;
-CREATE VIEW results AS
-SELECT run, (SELECT label FROM run WHERE run.id = result.run) AS label, suite, "case" AS case_name, rival, entry, params,
-       flags, passes, backend, arch, sizes, variant, baseline, status, checked_against, registers, spill_stores,
-       spill_loads, stack_bytes, shared_bytes, resources_from, occupancy, code_bytes, compile_ms, time_us, time_from,
-       baseline_time_us, samples_us, timing, disturbed, thread_instructions, sim_seconds, counters, fault, message,
-       warning, remarks, grid, block, toolchain, toolchain_version, toolchain_hash, front_end, device, device_uuid, driver,
-       agent, host, kfarm_version, finished_at, source, source_hash, headers_hash, symbol, ptx_hash, cubin_hash, code_hash,
-       digest, series, expected
-FROM result;
-
 -- History by kernel, so that a trend costs the same however many runs there are.
--- A trigger fills these tables when a run ends: an arriving result touches none of them.
+-- results/store/views/history.sql fills these tables when a run ends.
 
 CREATE TABLE run_scope (
     run INTEGER PRIMARY KEY REFERENCES run,
@@ -143,99 +268,3 @@ CREATE TABLE series_extent (
     last INTEGER NOT NULL               -- the result that was stored last
 ) WITHOUT ROWID;
 CREATE INDEX series_in_order ON series_extent (suite, "case", position);
-
--- What each result of an ended run brings to history. An insert here enters one.
-CREATE VIEW history_entry AS
-SELECT result.id AS result, at, is_search, iif(json_array_length(toolchains) > 1, coalesce(toolchain, ''), '') AS lane,
-       variant, arch, suite, "case", position, series, registers, resources_from = 'estimate' AS estimated
-FROM result CROSS JOIN run_scope USING (run) WHERE status <> 'not-run';
-
-CREATE TRIGGER enter_result INSTEAD OF INSERT ON history_entry
-BEGIN
-    INSERT INTO track (variant, arch, lane, is_search, suite, "case", at, newest, estimated, recent)
-    VALUES (NEW.variant, NEW.arch, NEW.lane, NEW.is_search, NEW.suite, NEW."case", NEW.at, NEW.result, NEW.estimated,
-            printf('%4s', NEW.registers))
-    ON CONFLICT DO UPDATE SET at = NEW.at, newest = NEW.result, estimated = coalesce(NEW.estimated, estimated),
-                              recent = substr(iif(estimated <> NEW.estimated, '', recent) || excluded.recent, -120)
-    WHERE NEW.at >= at;
-
-    INSERT INTO point
-    SELECT id, NEW.at, NEW.result, NEW.registers, NEW.estimated FROM track
-    WHERE variant = NEW.variant AND arch = NEW.arch AND lane = NEW.lane AND is_search = NEW.is_search;
-
-    INSERT INTO series_extent
-    SELECT NEW.series, NEW.suite, NEW."case", NEW.position, 1, NEW.at, NEW.at, NEW.result WHERE NEW.series IS NOT NULL
-    ON CONFLICT DO UPDATE SET points = points + 1, first_at = min(first_at, NEW.at), last_at = max(last_at, NEW.at),
-                              last = max(last, NEW.result);
-END;
-
--- An insert here reads a track's recent registers anew.
-CREATE VIEW stale_track (id) AS SELECT NULL WHERE 0;
-
-CREATE TRIGGER refresh_track INSTEAD OF INSERT ON stale_track
-BEGIN
-    UPDATE track SET recent = (
-        SELECT group_concat(figure, '') FROM (
-            SELECT * FROM (
-                SELECT at, result, printf('%4s', iif(estimated = track.estimated, registers, NULL)) AS figure
-                FROM point WHERE point.track = track.id ORDER BY at DESC, result DESC LIMIT 30)
-            ORDER BY at, result))
-    WHERE id = NEW.id;
-END;
-
-CREATE TRIGGER enter_run AFTER UPDATE OF finished_at ON run
-WHEN NEW.finished_at IS NOT NULL AND NEW.kind NOT IN ('check', 'finals')
-BEGIN
-    INSERT INTO run_scope (run, at, is_search, suites, toolchains) VALUES (
-        NEW.id, NEW.started_at, NEW.kind = 'tune',
-        (SELECT json_group_array(suite) FROM (SELECT DISTINCT suite FROM result WHERE run = NEW.id ORDER BY 1)),
-        (SELECT json_group_array(toolchain) FROM (
-            SELECT DISTINCT toolchain FROM result WHERE run = NEW.id AND toolchain IS NOT NULL ORDER BY 1)))
-    ON CONFLICT DO NOTHING;
-
-    INSERT INTO history_entry SELECT * FROM history_entry WHERE result IN (
-        SELECT id FROM result WHERE run = NEW.id AND id > (SELECT entered FROM run_scope WHERE run = NEW.id));
-
-    -- A run with an earlier date, such as an import, lands in the middle of its tracks.
-    INSERT INTO stale_track SELECT id FROM track
-    WHERE at > NEW.started_at AND variant IN (
-        SELECT variant FROM result
-        WHERE run = NEW.id AND EXISTS (SELECT 1 FROM run_scope WHERE NOT is_search AND at > NEW.started_at));
-
-    UPDATE run_scope
-    SET entered = coalesce((SELECT max(id) FROM result WHERE run = NEW.id AND status <> 'not-run'), 0) WHERE run = NEW.id;
-END;
-
--- A night's second look may replace a result after its run has ended.
-CREATE TRIGGER amend_registers AFTER UPDATE OF registers ON result WHEN NEW.registers IS NOT OLD.registers
-BEGIN
-    UPDATE point SET registers = NEW.registers, estimated = NEW.resources_from = 'estimate'
-    WHERE track IN (SELECT id FROM track WHERE variant = NEW.variant AND arch = NEW.arch)
-          AND at = (SELECT at FROM run_scope WHERE run = NEW.run) AND result = NEW.id;
-    UPDATE track SET estimated = coalesce(estimated, NEW.resources_from = 'estimate')
-    WHERE variant = NEW.variant AND arch = NEW.arch;
-    INSERT INTO stale_track SELECT id FROM track WHERE variant = NEW.variant AND arch = NEW.arch;
-END;
-
-CREATE TRIGGER amend_series AFTER UPDATE OF series ON result
-WHEN NEW.series IS NOT OLD.series AND NEW.id <= (SELECT entered FROM run_scope WHERE run = NEW.run)
-BEGIN
-    UPDATE series_extent SET points = points - 1, last = iif(last = NEW.id, coalesce(
-        (SELECT max(result) FROM track CROSS JOIN point ON point.track = track.id CROSS JOIN result ON result.id = result
-         WHERE track.variant = NEW.variant AND track.arch = NEW.arch AND result.series = OLD.series), 0), last)
-    WHERE series = OLD.series AND OLD.status <> 'not-run';
-    DELETE FROM series_extent WHERE series = OLD.series AND points = 0;
-    INSERT INTO series_extent SELECT series, suite, "case", position, 1, at, at, result FROM history_entry
-    WHERE result = NEW.id
-    ON CONFLICT DO UPDATE SET points = points + 1, last_at = max(last_at, excluded.last_at), last = max(last, NEW.id);
-END;
-
--- Enters what earlier formats stored.
-UPDATE run SET finished_at = finished_at WHERE finished_at IS NOT NULL;
-
-CREATE VIEW trends AS
-SELECT point.at AS started_at, unixepoch(point.at) AS time, track.suite, track."case" AS case_name, rival, params, flags,
-       passes, backend, track.arch, track.variant, toolchain, toolchain_version, device, run, position, status,
-       result.registers, spill_stores, spill_loads, stack_bytes, shared_bytes, resources_from, occupancy, time_us,
-       time_from, series, point.result = newest AS is_latest
-FROM track JOIN point ON point.track = track.id JOIN result ON result.id = point.result WHERE NOT is_search;

@@ -1,4 +1,4 @@
-#include "results/dashboard/details.h"
+#include "results/store/details.h"
 
 json_t *details_results(Db *db, int64_t run, int64_t limit, RowForm form)
 {

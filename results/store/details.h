@@ -1,6 +1,6 @@
 /* What the dashboard reads of one run or one result. */
-#ifndef RESULTS_DASHBOARD_DETAILS_H
-#define RESULTS_DASHBOARD_DETAILS_H
+#ifndef RESULTS_STORE_DETAILS_H
+#define RESULTS_STORE_DETAILS_H
 
 #include "results/store/db.h"
 
