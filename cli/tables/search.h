@@ -3,7 +3,7 @@
 #define CLI_TABLES_SEARCH_H
 
 #include "plan/search/effects.h"
-#include "workflows/tune/verdict.h"
+#include "workflows/tune/ranking.h"
 
 /* The object that --json prints. */
 json_t *summary_json(const Tuner *tuner, const Verdict *verdict);

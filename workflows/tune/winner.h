@@ -2,7 +2,7 @@
 #ifndef WORKFLOWS_TUNE_WINNER_H
 #define WORKFLOWS_TUNE_WINNER_H
 
-#include "workflows/tune/verdict.h"
+#include "workflows/tune/ranking.h"
 
 /* The verdict must have a winner, and the folder must exist. */
 bool winner_export(const Tuner *tuner, const Verdict *verdict, const char *folder, Error *err);

@@ -1,4 +1,4 @@
-#include "workflows/tune/verdict.h"
+#include "workflows/tune/ranking.h"
 
 #include "common/base/log.h"
 #include "common/base/statistics.h"

@@ -1,7 +1,7 @@
 /* Who won. The lowest of many noisy times flatters its variant, so on a GPU the best few are timed again, in rounds
  * that each hold the baseline too, and those rounds alone decide. They are a run of their own. */
-#ifndef WORKFLOWS_TUNE_VERDICT_H
-#define WORKFLOWS_TUNE_VERDICT_H
+#ifndef WORKFLOWS_TUNE_RANKING_H
+#define WORKFLOWS_TUNE_RANKING_H
 
 #include "workflows/tune/tuner.h"
 
