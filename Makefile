@@ -8,7 +8,7 @@ PREFIX ?= /usr/local
 DATADIR ?= $(PREFIX)/share/kfarm
 VERSION := $(shell sed -n 's/.*KFARM_VERSION "\(.*\)"/\1/p' common/net/protocol.h)
 
-LIBRARIES := libzmq libsodium gnutls yaml-0.1 libcurl sqlite3 jansson libmicrohttpd libelf
+LIBRARIES := libzmq libsodium gnutls yaml-0.1 libcurl sqlite3 jansson libmicrohttpd libelf zlib
 # The dashboard's libraries, which go into the binary: Chart.js 3 and jsdiff.
 CHART_JS ?= /usr/share/javascript/chart.js/chart.min.js
 DIFF_JS ?= /usr/share/nodejs/diff/dist/diff.js

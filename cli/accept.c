@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "cli/request.h"
 #include "cli/tables/output.h"
 #include "workflows/runs/client.h"
 
@@ -8,7 +9,7 @@ static int accept_changes(const Options *options, Error *err)
 {
     const char *note = option_text(options, OPTION_NOTE);
     Client *client = (note && *note) || error_input(err, "say why with --note TEXT; the reports will show it")
-                         ? client_open(options, err)
+                         ? client_open(request_place(options), err)
                          : NULL;
     json_t *answer =
         client

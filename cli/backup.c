@@ -1,19 +1,19 @@
 #include "cli/command.h"
+#include "cli/request.h"
 #include "cli/tables/output.h"
 #include "results/store/db.h"
-#include "workflows/runs/client.h"
 
 static int backup(const Options *options, Error *err)
 {
     const char *copy = options->operands.items[0];
 
-    if (!db_backup(client_database(options), copy, err))
+    if (!db_backup(request_place(options).db, copy, err))
         return EXIT_WITH_ERROR;
     json_t *answer = json_pack("{so}", "backup", json_text(copy));
     if (option_text(options, OPTION_JSON))
         output_json(answer);
     else
-        output_safely(stdout, arena_printf(options->arena, "Copied %s to %s.\n", client_database(options), copy));
+        output_safely(stdout, arena_printf(options->arena, "Copied %s to %s.\n", request_place(options).db, copy));
     json_decref(answer);
     return EXIT_FINE;
 }

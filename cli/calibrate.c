@@ -1,5 +1,6 @@
 /* Turns a GPU's run of suites/calibrate into a device file for the time model. */
 #include "cli/command.h"
+#include "cli/request.h"
 #include "cli/tables/output.h"
 #include "common/data/device.h"
 #include "workflows/runs/follow.h"
@@ -36,7 +37,8 @@ static bool describe_card(const Options *options, DeviceFile *device, Error *err
     if (!device->sm_count || !device->l2_mb)
         return error_input(err, "give the card's --sm-count and --l2-mb, as its data sheet has them");
 
-    json_t *run = follow_named_run(options, err);
+    json_t *run =
+        follow_named_run(request_place(options), options->operands.count ? options->operands.items[0] : "latest", err);
     if (!run)
         return false;
     read_figures(options->arena, json_object_get(run, "results"), device);

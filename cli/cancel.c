@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "cli/request.h"
 #include "cli/tables/output.h"
 #include "workflows/runs/client.h"
 
@@ -6,7 +7,7 @@
 
 static int cancel(const Options *options, Error *err)
 {
-    Client *client = client_open(options, err);
+    Client *client = client_open(request_place(options), err);
     int64_t run = client ? client_find_run(client, options->operands.items[0], err) : 0;
     json_t *summary = run ? client_post(client, client_run_path(run, "cancel").text, NULL, err) : NULL;
 

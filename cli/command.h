@@ -3,11 +3,17 @@
 #define CLI_COMMAND_H
 
 #include "cli/options.h"
+#include "results/judge/verdict.h"
 
 #include <stdint.h>
 
 /* The other two statuses are the values of ErrorKind. */
 enum { EXIT_FINE = 0, EXIT_VARIANT_FAILED = 1, EXIT_INCOMPLETE = ERROR_SYSTEM, EXIT_WITH_ERROR = -1 };
+
+static inline int exit_status_of(VerdictKind verdict)
+{
+    return verdict == VERDICT_CLEAN ? EXIT_FINE : verdict == VERDICT_REGRESSED ? EXIT_VARIANT_FAILED : EXIT_INCOMPLETE;
+}
 
 typedef struct {
     const char *name, *operands, *summary, *example;

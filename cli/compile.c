@@ -2,6 +2,7 @@
 #include "agent/config.h"
 #include "agent/facts.h"
 #include "cli/command.h"
+#include "cli/request.h"
 #include "cli/tables/output.h"
 #include "common/base/file.h"
 #include "common/base/path.h"
@@ -60,12 +61,13 @@ static void take_variant(Compilation *c, const Suite *suite, const Variant *vari
 /* The first variant of the one case that --case and --set leave. */
 static bool read_suite(Compilation *c, Error *err)
 {
-    Plan plan;
+    RunRequest request;
+    Plan plan = {0};
     Point point = {0};
     Variant variant;
     unsigned sizes = SIZES_GPU;
-    bool ok =
-        submit_prepare(c->options, &plan, err) && option_choice(c->options, OPTION_SIZES, size_set_names, &sizes, err);
+    bool ok = request_read(c->options, &request, err) && submit_prepare(&request, &plan, err) &&
+              option_choice(c->options, OPTION_SIZES, size_set_names, &sizes, err);
     const Suite *suite = ok ? plan.suites.items[0] : NULL;
 
     ok = ok &&

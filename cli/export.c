@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "cli/request.h"
 #include "cli/tables/output.h"
 #include "common/base/log.h"
 #include "results/formats/formats.h"
@@ -8,9 +9,11 @@
 
 static int export_run(const Options *options, Error *err)
 {
+    const char *name = options->operands.count ? options->operands.items[0] : "latest";
     unsigned format = 0;
-    json_t *run =
-        option_choice(options, OPTION_FORMAT, format_names, &format, err) ? follow_named_run(options, err) : NULL;
+    json_t *run = option_choice(options, OPTION_FORMAT, format_names, &format, err)
+                      ? follow_named_run(request_place(options), name, err)
+                      : NULL;
     Text out = {0};
 
     if (run && !json_get_text(run, "finished_at"))

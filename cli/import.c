@@ -1,96 +1,48 @@
-#include "cli/command.h"
-
 #include "cli/tables/import.h"
+#include "cli/command.h"
+#include "cli/request.h"
 #include "cli/tables/output.h"
-#include "common/base/date.h"
-#include "common/base/file.h"
 #include "common/base/log.h"
-#include "common/base/path.h"
-#include "workflows/import/inputs.h"
+#include "workflows/import/import.h"
 #include "workflows/runs/follow.h"
-#include "workflows/runs/submit.h"
 
-enum { BATCH_BYTES = 1 << 20 };
-
-/* Today's checkout says nothing of a build of another day, or of a file that says what it measured. */
-static int64_t create_run(Client *client, const Options *options, const json_t *found, Error *err)
+static bool print_stored(Place place, int64_t run, Error *err)
 {
-    static const struct {
-        const char *field;
-        OptionId option;
-    } given[] = {{"label", OPTION_LABEL}, {"commit", OPTION_COMMIT}, {"branch", OPTION_BRANCH}};
-    const char *first = options->operands.items[0];
-    json_t *fields =
-        json_pack("{ssssso}", "key", hash_random().hex, "kind", "import", "command", json_text(options->command_line));
+    Client *client = client_open(place, err);
+    json_t *stored = client ? follow_snapshot(client, run, err) : NULL;
 
-    if (!option_text(options, OPTION_COMMIT) && !option_text(options, OPTION_DATE) &&
-        !json_get_bool(found, "is_document"))
-        submit_add_checkout(options->arena, folder_exists(first) ? first : path_folder(options->arena, first), fields);
-    for (size_t i = 0; i < COUNT_OF(given); i++) {
-        const char *text = option_text(options, given[i].option);
-        if (text || (text = json_get_text(found, given[i].field)))
-            json_set_text(fields, given[i].field, text);
-    }
-    json_t *answer = client_post(client, "runs", fields, err);
-    int64_t run = json_get_int(answer, "run");
-    json_decref(answer);
-    return run;
-}
-
-static bool send_results(Client *client, int64_t run, const json_t *results, const char *date, Error *err)
-{
-    for (size_t next = 0; next < json_array_size(results);) {
-        json_t *batch = json_array();
-        json_t *body = json_pack("{sIssso}", "first", (json_int_t)next, "started_at", date, "results", batch);
-        for (size_t bytes = 0; bytes < BATCH_BYTES && next < json_array_size(results); next++) {
-            bytes += json_dumpb(json_array_get(results, next), NULL, 0, JSON_COMPACT);
-            json_array_append(batch, json_array_get(results, next));
-        }
-        if (!submit_post(client, run, "results", body, err))
-            return false;
-    }
-    return submit_post(client, run, "start", NULL, err);
-}
-
-static int64_t store(Client *client, const Options *options, const json_t *found, const char *date, Error *err)
-{
-    Submission submission = {.client = client, .run = create_run(client, options, found, err)};
-
-    if (submission.run && send_results(client, submission.run, json_object_get(found, "results"), date, err))
-        return submission.run;
-    submit_cancel(&submission, "its import failed");
-    return 0;
-}
-
-static bool print_run(Client *client, const Options *options, int64_t run, const json_t *found, const char *date,
-                      Error *err)
-{
-    if (!option_text(options, OPTION_JSON)) {
-        import_print_summary(options->arena, run, date, json_object_get(found, "results"));
-        return true;
-    }
-    json_t *stored = follow_snapshot(client, run, err);
     if (stored)
         output_json(stored);
     json_decref(stored);
+    client_close(client);
     return stored != NULL;
 }
 
 static int import(const Options *options, Error *err)
 {
-    const char *given_date = option_text(options, OPTION_DATE);
-    Timestamp date = clock_timestamp();
+    ImportRequest request = {.arena = options->arena,
+                             .place = request_place(options),
+                             .files = options->operands,
+                             .command = options->command_line,
+                             .label = option_text(options, OPTION_LABEL),
+                             .commit = option_text(options, OPTION_COMMIT),
+                             .branch = option_text(options, OPTION_BRANCH),
+                             .date = option_text(options, OPTION_DATE),
+                             .suite = option_text(options, OPTION_SUITE),
+                             .case_name = option_text(options, OPTION_CASE),
+                             .toolchain = option_text(options, OPTION_TOOLCHAIN),
+                             .arch = option_text(options, OPTION_ARCH)};
 
     log_set_style(LOG_QUIET);
-    json_t *found = !given_date || date_parse(given_date, &date, err) ? import_read_inputs(options, err) : NULL;
-    const char *own_date = given_date ? NULL : json_get_text(found, "started_at");
-    Client *client =
-        found && (!own_date || date_parse(own_date, &date, err)) ? client_open_or_create(options, err) : NULL;
-    int64_t run = client ? store(client, options, found, date.text, err) : 0;
-    bool ok = run && print_run(client, options, run, found, date.text, err);
-
-    client_close(client);
-    json_decref(found);
+    json_t *imported = import_files(&request, err);
+    int64_t run = json_get_int(imported, "run");
+    bool ok = imported != NULL;
+    if (ok && option_text(options, OPTION_JSON))
+        ok = print_stored(request.place, run, err);
+    else if (ok)
+        import_print_summary(options->arena, run, json_get_string(imported, "started_at"),
+                             json_object_get(imported, "results"));
+    json_decref(imported);
     return ok ? EXIT_FINE : EXIT_WITH_ERROR;
 }
 

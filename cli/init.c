@@ -27,7 +27,9 @@ static bool write_for_kernel(const Options *options, const char *suite, const ch
         return error_input(err, "%s exists already; name another file with -o", suite);
     if (!file_exists(kernel))
         return error_input(err, "there is no file %s", kernel);
-    return init_write_suite(options, kernel, suite, err);
+    return init_write_suite(&(InitRequest){options->arena, kernel, suite, options->values[OPTION_FLAGS],
+                                           option_text(options, OPTION_TOOLCHAIN)},
+                            err);
 }
 
 static const char *suite_for(const Options *options, const char *place, bool is_kernel)

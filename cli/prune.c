@@ -1,8 +1,8 @@
 #include "results/store/prune.h"
 
 #include "cli/command.h"
+#include "cli/request.h"
 #include "cli/tables/output.h"
-#include "workflows/runs/client.h"
 
 #include <inttypes.h>
 
@@ -13,7 +13,7 @@ static int prune(const Options *options, Error *err)
     unsigned days = DEFAULT_DAYS;
     bool dry_run = option_text(options, OPTION_DRY_RUN) != NULL;
     Db *db = option_count(options, OPTION_KEEP_DAYS, 0, MOST_DAYS, &days, err)
-                 ? db_open(client_database(options), false, err)
+                 ? db_open(request_place(options).db, false, err)
                  : NULL;
     json_t *chosen = db ? prune_choose(db, days, err) : NULL;
     bool ok = chosen && (dry_run || prune_remove(db, err));

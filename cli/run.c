@@ -1,17 +1,21 @@
+#include "cli/tables/run.h"
 #include "cli/command.h"
+#include "cli/request.h"
 #include "cli/tables/output.h"
-#include "common/base/signals.h"
-#include "workflows/runs/follow.h"
-#include "workflows/runs/submit.h"
-#include "workflows/runs/targets.h"
+#include "cli/tables/progress.h"
+#include "plan/suite/sources.h"
+#include "workflows/runs/run.h"
 
 #include <inttypes.h>
 
-static int detach(const Options *options, int64_t run, const char *summary)
+static int detach(const Options *options, const RunRequest *request, Error *err)
 {
-    json_t *answer = json_pack("{sIsos[]}", "run", (json_int_t)run, "label",
-                               json_text(option_text(options, OPTION_LABEL)), "results");
+    const char *summary;
+    int64_t run = run_detach(request, &summary, err);
 
+    if (!run)
+        return EXIT_WITH_ERROR;
+    json_t *answer = json_pack("{sIsos[]}", "run", (json_int_t)run, "label", json_text(request->label), "results");
     fprintf(stderr, "Run %" PRId64 " goes on %s; `kfarm attach %" PRId64 "` follows it\n", run, summary, run);
     if (option_text(options, OPTION_JSON))
         output_json(answer);
@@ -19,6 +23,23 @@ static int detach(const Options *options, int64_t run, const char *summary)
         printf("%" PRId64 "\n", run);
     json_decref(answer);
     return EXIT_FINE;
+}
+
+/* Takes the run, which is NULL after an error. */
+static int tell(const Options *options, json_t *ended)
+{
+    if (!ended)
+        return EXIT_WITH_ERROR;
+    report_warnings(ended);
+    if (option_text(options, OPTION_JSON))
+        output_json(ended);
+    else
+        report_run(options->arena, ended, sources_is_kernel(options->operands.items[0]));
+    int status = !json_get_bool(ended, "complete") ? EXIT_INCOMPLETE
+                 : json_get_int(ended, "failed")   ? EXIT_VARIANT_FAILED
+                                                   : EXIT_FINE;
+    json_decref(ended);
+    return status;
 }
 
 static bool check_kernel_options(const Options *options, Error *err)
@@ -29,35 +50,20 @@ static bool check_kernel_options(const Options *options, Error *err)
     return true;
 }
 
-static int run_suites(const Options *options, Error *err)
+static int run(const Options *options, Error *err)
 {
-    bool is_local = !client_farm_url(options), detached = option_text(options, OPTION_DETACH) != NULL;
-    DeviceChoice on = ON_AUTO;
-    Client *client = NULL;
-    const char *summary = NULL;
-    uint64_t variants;
-    int64_t run = 0;
-    int status = EXIT_WITH_ERROR;
-    Plan plan = {0};
+    RunRequest request;
 
-    if (!check_kernel_options(options, err) || !submit_prepare(options, &plan, err) ||
-        !option_choice(options, OPTION_ON, device_choice_names, &on, err))
-        goto out;
-    if (detached && is_local) {
-        error_input(err, "--detach needs --farm: a local run ends with its command");
-        goto out;
-    }
-    signals_catch();
-    client = client_start(options, NULL, device_choice_names[on], err);
-    if (client && targets_choose(client, options, on, &plan, &summary, err) && plan_validate(&plan, &variants, err))
-        run = submit_plan(client, options, &plan, err);
-    if (run)
-        status =
-            detached ? detach(options, run, summary) : follow_and_report(client, options, run, is_local, summary, err);
-out:
-    client_close(client);
-    inputs_free(plan.inputs);
-    return status;
+    if (!check_kernel_options(options, err) || !request_read(options, &request, err))
+        return EXIT_WITH_ERROR;
+    return option_text(options, OPTION_DETACH) ? detach(options, &request, err)
+                                               : tell(options, run_suites(&request, err));
+}
+
+static int attach(const Options *options, Error *err)
+{
+    return tell(options,
+                run_attach(request_place(options), options->operands.items[0], progress_new(options->arena), err));
 }
 
 const Command command_run = {
@@ -70,5 +76,16 @@ const Command command_run = {
                "flags block wait detach config json",
     .fewest_operands = 1,
     .most_operands = SIZE_MAX,
-    .run = run_suites,
+    .run = run,
+};
+
+const Command command_attach = {
+    .name = "attach",
+    .operands = "RUN",
+    .summary = "Follow a run to its end and show it, as `run` does.",
+    .example = "kfarm attach 12 --farm http://farm.example:7421",
+    .options = "db farm json",
+    .fewest_operands = 1,
+    .most_operands = 1,
+    .run = attach,
 };

@@ -1,9 +1,9 @@
 #include "cli/command.h"
+#include "cli/request.h"
 #include "common/base/file.h"
 #include "common/base/log.h"
 #include "common/base/signals.h"
 #include "coordinator/server.h"
-#include "workflows/runs/client.h"
 
 #include <math.h>
 #include <poll.h>
@@ -20,7 +20,7 @@ static void serve_until_stopped(Server *server)
 static int serve(const Options *options, Error *err)
 {
     const char *address = option_text(options, OPTION_HTTP), *token_file = option_text(options, OPTION_TOKEN_FILE);
-    CoordinatorConfig config = {.db = client_database(options),
+    CoordinatorConfig config = {.db = request_place(options).db,
                                 .http = address ? address : coordinator_config_defaults().http,
                                 .reads_need_token = token_file != NULL,
                                 .is_private = true};

@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "cli/request.h"
 #include "cli/tables/output.h"
 #include "workflows/runs/client.h"
 
@@ -117,14 +118,14 @@ static void print_status(Arena *arena, const json_t *status, bool is_farm)
 
 static int show_status(const Options *options, Error *err)
 {
-    Client *client = client_open(options, err);
+    Client *client = client_open(request_place(options), err);
     json_t *status = client ? client_get(client, "runs", json_pack("{ss}", "limit", RECENT_RUNS), err) : NULL;
     bool ok = status && json_object_update_new(status, client_get(client, "agents", NULL, err)) == 0;
 
     if (ok && option_text(options, OPTION_JSON))
         output_json(status);
     else if (ok)
-        print_status(options->arena, status, client_farm_url(options) != NULL);
+        print_status(options->arena, status, request_place(options).farm != NULL);
     json_decref(status);
     client_close(client);
     return ok ? EXIT_FINE : EXIT_WITH_ERROR;

@@ -10,8 +10,17 @@
 
 enum { BAR_CELLS = 30 };
 
-void progress_end(Progress *progress)
+typedef struct {
+    Watcher watcher; /* first, so that each pointer is the other */
+    bool announced, bar_is_shown;
+    double started_at;
+    Hash last_wait;
+} Progress;
+
+static void clear_bar(Watcher *watcher)
 {
+    Progress *progress = (Progress *)watcher;
+
     if (progress->bar_is_shown)
         fputs("\r\033[K", stderr);
     progress->bar_is_shown = false;
@@ -19,7 +28,7 @@ void progress_end(Progress *progress)
 
 static void say(Progress *progress, Text *line)
 {
-    progress_end(progress);
+    clear_bar(&progress->watcher);
     text_add(line, "\n");
     output_safely(stderr, line->data);
     text_free(line);
@@ -61,7 +70,7 @@ static void show_lines(Progress *progress, const json_t *page)
 {
     JSON_FOR_EACH (result, json_object_get(page, "results")) {
         Text line = {0};
-        text_printf(&line, "[%" PRId64 "/%" PRId64 "] %s ", ++progress->shown, json_get_int(page, "total"),
+        text_printf(&line, "[%" PRId64 "/%" PRId64 "] %s ", ++progress->watcher.shown, json_get_int(page, "total"),
                     json_get_string(result, "case"));
         export_variant_name(result, &line);
         text_printf(&line, ": %s", json_get_string(result, "status"));
@@ -70,8 +79,9 @@ static void show_lines(Progress *progress, const json_t *page)
 }
 
 /* Nothing is said before the probes are through, so that the message of a bad suite stands alone. */
-void progress_show(Progress *progress, const json_t *page)
+static void show(Watcher *watcher, const json_t *page)
 {
+    Progress *progress = (Progress *)watcher;
     const char *state = json_get_string(page, "state");
     Text line = {0};
 
@@ -81,7 +91,7 @@ void progress_show(Progress *progress, const json_t *page)
         progress->announced = true;
         text_printf(&line, "Run %" PRId64 ": %" PRId64 " variant%s%s%s", json_get_int(page, "run"),
                     json_get_int(page, "total"), json_get_int(page, "total") == 1 ? "" : "s",
-                    progress->summary ? " " : "", progress->summary ? progress->summary : "");
+                    watcher->summary ? " " : "", watcher->summary ? watcher->summary : "");
         say(progress, &line);
     }
     show_wait(progress, page);
@@ -89,4 +99,12 @@ void progress_show(Progress *progress, const json_t *page)
         show_bar(progress, page);
     else
         show_lines(progress, page);
+}
+
+Watcher *progress_new(Arena *arena)
+{
+    Progress *progress = ARENA_NEW(arena, Progress);
+
+    progress->watcher = (Watcher){.show = show, .end = clear_bar};
+    return &progress->watcher;
 }

@@ -2,19 +2,8 @@
 #ifndef CLI_TABLES_PROGRESS_H
 #define CLI_TABLES_PROGRESS_H
 
-#include "common/base/json.h"
+#include "workflows/runs/request.h"
 
-/* Starts zeroed, but for `summary`, which may be NULL. */
-typedef struct {
-    const char *summary;
-    bool announced, bar_is_shown;
-    double started_at;
-    int64_t shown;
-    Hash last_wait;
-} Progress;
-
-/* `page` is an answer of runs/ID/results. */
-void progress_show(Progress *progress, const json_t *page);
-void progress_end(Progress *progress);
+Watcher *progress_new(Arena *arena);
 
 #endif

@@ -14,16 +14,16 @@ enum { MOST_LISTED = 8, MOST_EFFECTS = 8 };
 typedef VEC(const Contender *) Contenders;
 
 /* The baseline may be no trial, so the front is that of the ranking. */
-static Contenders find_front(const Tuner *tuner, const Verdict *verdict)
+static Contenders find_front(const Tuner *tuner, const Ranking *ranking)
 {
     Trials ranked = {.objectives = tuner->settings.objectives.count};
     Contenders front = {0};
 
-    VEC_FOR_EACH (contender, verdict->ranking)
+    VEC_FOR_EACH (contender, ranking->contenders)
         VEC_PUSH(tuner->arena, ranked.costs, contender->costs);
     for (size_t i = 0; i < ranked.costs.count; i++)
         if (trials_on_front(&ranked, i))
-            VEC_PUSH(tuner->arena, front, &verdict->ranking.items[i]);
+            VEC_PUSH(tuner->arena, front, &ranking->contenders.items[i]);
     return front;
 }
 
@@ -36,17 +36,17 @@ static json_t *speedup_json(const Contender *contender)
 {
     return json_pack("{sososososo}", "ratio", json_figure(contender->speedup), "low", json_figure(contender->low),
                      "high", json_figure(contender->high), "within_noise",
-                     isnan(contender->low) ? json_null() : json_boolean(verdict_within_noise(contender)), "time_from",
+                     isnan(contender->low) ? json_null() : json_boolean(contender_within_noise(contender)), "time_from",
                      json_text(json_get_text(contender->result, "time_from")));
 }
 
-json_t *summary_json(const Tuner *tuner, const Verdict *verdict)
+json_t *summary_json(const Tuner *tuner, const Ranking *ranking)
 {
-    const Contender *best = verdict->ranking.count ? verdict->ranking.items : NULL;
+    const Contender *best = ranking->contenders.count ? ranking->contenders.items : NULL;
     json_t *finalists = json_array(), *front = tuner->settings.objectives.count > 1 ? json_array() : json_null();
-    Contenders undominated = json_is_array(front) ? find_front(tuner, verdict) : (Contenders){0};
+    Contenders undominated = json_is_array(front) ? find_front(tuner, ranking) : (Contenders){0};
 
-    for (size_t i = 0; best && i < verdict->finalists; i++)
+    for (size_t i = 0; best && i < ranking->finalists; i++)
         json_array_append_new(finalists,
                               json_pack("{sOsoso}", "variant", json_object_get(best[i].result, "variant"), "time_us",
                                         json_figure(best[i].final_time_us), "speedup", speedup_json(&best[i])));
@@ -101,7 +101,7 @@ static void add_row(Table *table, const Contender *contender, Strings objectives
     table_add(table, name_of(table->arena, result));
 }
 
-static void print_leaders(const Tuner *tuner, const Verdict *verdict)
+static void print_leaders(const Tuner *tuner, const Ranking *ranking)
 {
     /* The name comes last: with flags and passes in it, it can be wider than a terminal. */
     static const char *const headings[] = {">registers",   ">spill",     ">stack",   ">shared",
@@ -111,13 +111,14 @@ static void print_leaders(const Tuner *tuner, const Verdict *verdict)
     Strings objectives = tuner->settings.objectives;
 
     if (objectives.count > 1) {
-        Contenders front = find_front(tuner, verdict);
+        Contenders front = find_front(tuner, ranking);
         printf("The Pareto front of %s:\n", strings_join(tuner->arena, objectives, ", "));
         VEC_FOR_EACH (contender, front)
             add_row(&table, *contender, objectives);
     } else {
-        VEC_FOR_EACH (contender, verdict->ranking)
-            if (contender - verdict->ranking.items < MOST_LISTED || contender->result == tuner_baseline_result(tuner))
+        VEC_FOR_EACH (contender, ranking->contenders)
+            if (contender - ranking->contenders.items < MOST_LISTED ||
+                contender->result == tuner_baseline_result(tuner))
                 add_row(&table, contender, objectives);
     }
     table_print(&table);
@@ -151,7 +152,7 @@ static void describe_winner(const Tuner *tuner, const Contender *best, Text *tex
         text_printf(text, "Checked against: %s\n", against);
     else
         text_printf(text, "Not checked: %s\n", json_get_string(best->result, "message"));
-    if (verdict_is_specialised(best))
+    if (contender_is_specialised(best))
         text_add(text, "It is specialised, and right for this launch only; --export adds a check and a fallback.\n");
     if (best->result == tuner_baseline_result(tuner) || isnan(best->speedup))
         return;
@@ -161,7 +162,7 @@ static void describe_winner(const Tuner *tuner, const Contender *best, Text *tex
         text_printf(text, "Speed-up: %.3fx, from one measurement\n", best->speedup);
     else
         text_printf(text, "Speed-up: %.3fx (95%% interval %.3f to %.3f)%s\n", best->speedup, best->low, best->high,
-                    verdict_within_noise(best) ? ", which is within noise" : "");
+                    contender_within_noise(best) ? ", which is within noise" : "");
 }
 
 /* How many ended in each way, and why the first of each kind could not win. */
@@ -197,16 +198,16 @@ static void describe_trials(const Tuner *tuner, Text *text)
     text_free(&counts);
 }
 
-void summary_print(const Tuner *tuner, const Verdict *verdict)
+void summary_print(const Tuner *tuner, const Ranking *ranking)
 {
     const Domain *domain = &tuner->variants.domain;
     Text text = {0};
 
     describe_trials(tuner, &text);
-    if (verdict->ranking.count) {
-        print_leaders(tuner, verdict);
+    if (ranking->contenders.count) {
+        print_leaders(tuner, ranking);
         summary_print_effects(tuner->arena, find_effects(tuner));
-        describe_winner(tuner, verdict->ranking.items, &text);
+        describe_winner(tuner, ranking->contenders.items, &text);
     }
     if (domain->is_listed && domain->rows.count <= BACKEND_COUNT)
         text_add(&text, "This case has little to search; --flags auto adds the built-in flag space.\n");

@@ -6,8 +6,8 @@
 #include "workflows/tune/ranking.h"
 
 /* The object that --json prints. */
-json_t *summary_json(const Tuner *tuner, const Verdict *verdict);
-void summary_print(const Tuner *tuner, const Verdict *verdict);
+json_t *summary_json(const Tuner *tuner, const Ranking *ranking);
+void summary_print(const Tuner *tuner, const Ranking *ranking);
 
 void summary_print_effects(Arena *arena, Effects effects);
 

@@ -4,30 +4,11 @@
 #include "cli/tables/output.h"
 #include "results/formats/changes.h"
 #include "results/formats/markdown.h"
-#include "results/judge/ledger.h"
 
-/* So many ids fit a URL. */
-enum { IDS_AT_ONCE = 400, MOST_LISTED = 50 };
+enum { MOST_LISTED = 50 };
 
 typedef enum { STYLE_TABLE, STYLE_MARKDOWN, STYLE_JSON } Style;
 static const char *const style_names[] = {"table", "markdown", "json", NULL};
-
-bool verdict_mark_accepted(Client *client, const Comparison *comparison, Error *err)
-{
-    bool ok = true;
-
-    for (size_t first = 0; ok && first < comparison->changes.count; first += IDS_AT_ONCE) {
-        Text ids = {0};
-        for (size_t i = first; i < MIN(first + IDS_AT_ONCE, comparison->changes.count); i++)
-            text_printf(&ids, "%sx", json_get_string(comparison->changes.items[i].json, "id"));
-        json_t *answer = client_get(client, "acceptances", json_pack("{ss}", "changes", ids.data), err);
-        ledger_accept(comparison, json_object_get(answer, "acceptances"));
-        ok = answer != NULL;
-        json_decref(answer);
-        text_free(&ids);
-    }
-    return ok;
-}
 
 static bool has_several_toolchains(const json_t *changes)
 {

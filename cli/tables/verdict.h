@@ -1,11 +1,9 @@
-/* The end that `compare` and `nightly` share: acceptances, the printed report and the exit status. */
+/* The end that `compare` and `nightly` share: the printed report and the exit status. */
 #ifndef CLI_TABLES_VERDICT_H
 #define CLI_TABLES_VERDICT_H
 
-#include "results/judge/compare.h"
-#include "workflows/runs/client.h"
-
-bool verdict_mark_accepted(Client *client, const Comparison *comparison, Error *err);
+#include "cli/options.h"
+#include "common/base/json.h"
 
 /* Reads --format and --json early, so that a mistake in them costs no night. */
 bool verdict_check_options(const Options *options, Error *err);

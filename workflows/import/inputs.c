@@ -17,25 +17,25 @@
 enum { MAX_TEXT_BYTES = 1 << 30, CHUNK_BYTES = 1 << 16 };
 
 typedef struct {
-    const Options *options;
+    const ImportRequest *request;
     Sightings sightings;
     json_t *run, *results;
     json_t *seen;       /* the file that each result of the documents is from, by its identity */
     const char *barren; /* a log with no figures */
 } Import;
 
-static void set_from_option(json_t *result, const char *field, const Import *import, OptionId id, const char *otherwise)
+static void set_field(json_t *result, const char *field, const char *given, const char *otherwise)
 {
-    if (option_text(import->options, id))
-        json_set_text(result, field, option_text(import->options, id));
+    if (given)
+        json_set_text(result, field, given);
     else if (!json_get_text(result, field))
         json_set_text(result, field, otherwise);
 }
 
 static void name_series(const Import *import, json_t *result, const char *suite)
 {
-    set_from_option(result, "suite", import, OPTION_SUITE, suite);
-    set_from_option(result, "toolchain", import, OPTION_TOOLCHAIN, "imported");
+    set_field(result, "suite", import->request->suite, suite);
+    set_field(result, "toolchain", import->request->toolchain, "imported");
 }
 
 static bool add_record(Import *import, const char *path, json_t *result, Error *err)
@@ -60,8 +60,8 @@ static bool add_t4_record(Import *import, const char *path, const json_t *docume
 
     if (result) {
         name_series(import, result, "tuning");
-        set_from_option(result, "case", import, OPTION_CASE, "kernel");
-        set_from_option(result, "arch", import, OPTION_ARCH, "unknown");
+        set_field(result, "case", import->request->case_name, "kernel");
+        set_field(result, "arch", import->request->arch, "unknown");
         if (!json_object_get(import->run, "started_at"))
             json_object_set(import->run, "started_at", json_object_get(result, "finished_at"));
     }
@@ -87,7 +87,7 @@ static bool read_document(Import *import, const char *path, const json_t *docume
             json_object_set(import->run, run_fields[i], json_object_get(document, run_fields[i]));
     JSON_FOR_EACH (entry, entries) {
         if (!is_t4)
-            set_from_option(entry, "toolchain", import, OPTION_TOOLCHAIN, NULL);
+            set_field(entry, "toolchain", import->request->toolchain, NULL);
         if (!(is_t4 ? add_t4_record(import, path, document, entry, err) : add_record(import, path, entry, err)))
             return error_input(err, "%s: result %zu: %s", path, entry_index + 1, err->text);
     }
@@ -102,16 +102,15 @@ static bool read_text(Import *import, const char *path, Text *contents, Error *e
     bool may_be_json = saved_json_is_likely(path, text_string(contents));
     Error not_json;
     json_t *document = may_be_json ? saved_json_parse(path, text_string(contents), &not_json) : NULL;
-    bool ok = document
-                  ? read_document(import, path, document, err)
-                  : import_read_log(&import->sightings, path, contents, option_text(import->options, OPTION_ARCH), err);
+    bool ok = document ? read_document(import, path, document, err)
+                       : import_read_log(&import->sightings, path, contents, import->request->arch, err);
 
     if (ok && !document && import->sightings.all.count == before) {
         if (may_be_json) {
             *err = not_json;
             return false;
         }
-        if (import->options->operands.count > 1)
+        if (import->request->files.count > 1)
             log_warning("%s has no figures of ptxas or nvlink, or is not UTF-8", path);
         import->barren = path;
     }
@@ -150,7 +149,7 @@ static bool read_input(Import *import, const char *path, Error *err)
 
 static bool explain_nothing(const Import *import, Error *err)
 {
-    const char *inputs = strings_join(import->sightings.arena, import->options->operands, ", ");
+    const char *inputs = strings_join(import->sightings.arena, import->request->files, ", ");
 
     if (import->barren)
         return error_input(err,
@@ -168,13 +167,13 @@ static bool explain_nothing(const Import *import, Error *err)
         err, "there is no CUDA kernel in %.1000s; of a folder, the binaries are read and a log must be named", inputs);
 }
 
-json_t *import_read_inputs(const Options *options, Error *err)
+json_t *import_read_inputs(const ImportRequest *request, Error *err)
 {
-    Import import = {options, {.arena = options->arena}, json_object(), json_array(), json_object(), NULL};
-    const char *arch = option_text(options, OPTION_ARCH);
+    Import import = {request, {.arena = request->arena}, json_object(), json_array(), json_object(), NULL};
+    const char *arch = request->arch;
     bool ok = !arch || arch_number(arch) || error_input(err, "--arch takes a name such as sm_90, not '%s'", arch);
 
-    VEC_FOR_EACH (path, options->operands)
+    VEC_FOR_EACH (path, request->files)
         ok = ok && read_input(&import, *path, err);
     size_t from_documents = json_array_size(import.results);
     if (ok)

@@ -2,10 +2,9 @@
 #ifndef WORKFLOWS_IMPORT_INPUTS_H
 #define WORKFLOWS_IMPORT_INPUTS_H
 
-#include "cli/options.h"
-#include "common/base/json.h"
+#include "workflows/import/import.h"
 
 /* {"results": [...]}, with the label, commit, branch and started_at of a file that has them; NULL on failure. */
-json_t *import_read_inputs(const Options *options, Error *err);
+json_t *import_read_inputs(const ImportRequest *request, Error *err);
 
 #endif

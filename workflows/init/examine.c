@@ -313,16 +313,15 @@ static bool add_kernel(Examiner *examiner, const char *symbol, const char *entry
     return true;
 }
 
-bool examine_source(const Options *options, const char *path, Strings flags, const char *scratch, Examined *examined,
-                    Error *err)
+bool examine_source(Arena *arena, const char *toolchain, const char *path, Strings flags, const char *scratch,
+                    Examined *examined, Error *err)
 {
-    Arena *arena = options->arena;
     Examiner examiner = {.arena = arena, .examined = examined};
     StageFlags routed;
 
     if (!flags_route(arena, flags, (Strings){0}, &routed, err) ||
-        !toolchain_open(arena, option_text(options, OPTION_TOOLCHAIN),
-                        path_join(arena, agent_config_defaults(arena).cache, "toolchains"), &examiner.toolchain, err))
+        !toolchain_open(arena, toolchain, path_join(arena, agent_config_defaults(arena).cache, "toolchains"),
+                        &examiner.toolchain, err))
         return false;
     *examined = (Examined){.code = read_code(arena, path, routed.front)};
     examiner.declared = declarations_of_kernels(arena, examined->code);

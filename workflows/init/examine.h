@@ -2,7 +2,8 @@
 #ifndef WORKFLOWS_INIT_EXAMINE_H
 #define WORKFLOWS_INIT_EXAMINE_H
 
-#include "cli/options.h"
+#include "common/base/error.h"
+#include "common/base/vec.h"
 #include "common/data/dim3.h"
 #include "workflows/init/declarations.h"
 
@@ -33,7 +34,7 @@ typedef struct {
 const char *examined_macro(const Examined *examined, const char *name);
 
 /* `flags` are words, as for nvcc. */
-bool examine_source(const Options *options, const char *path, Strings flags, const char *scratch, Examined *examined,
-                    Error *err);
+bool examine_source(Arena *arena, const char *toolchain, const char *path, Strings flags, const char *scratch,
+                    Examined *examined, Error *err);
 
 #endif

@@ -8,6 +8,8 @@
 #include "plan/suite/sources.h"
 #include "workflows/init/trial.h"
 
+#define TRIAL_SECONDS 30.0
+
 static const char *head_for(Arena *arena, const Examined *examined, const char *source, Strings words,
                             const char *folder)
 {
@@ -19,17 +21,27 @@ static const char *head_for(Arena *arena, const Examined *examined, const char *
     return text_finish(&head, arena);
 }
 
+/* Trials stay on this machine, and leave nothing in a database. */
+static RunRequest trial_request(const InitRequest *init, const char *path)
+{
+    static const Backend vendor = BACKEND_VENDOR;
+    RunRequest request = request_defaults(init->arena);
+
+    request.place = place_scratch((Place){0});
+    request.on = ON_SIM;
+    request.selection.backend = &vendor;
+    request.job = (JobOptions){.timeout_seconds = TRIAL_SECONDS, .no_estimate = true};
+    VEC_PUSH(init->arena, request.suites, path);
+    if (init->toolchain)
+        VEC_PUSH(init->arena, request.toolchains, init->toolchain);
+    return request;
+}
+
 static bool add_cases(Trial *trial, Text *suite, Error *err)
 {
-    Options local = *trial->options;
-    bool ok = true;
-
-    /* Naming a database keeps the trials on this machine. */
-    local.values[OPTION_DB] = (Strings){(const char *[]){":memory:"}, 1, 0};
-    trial->options = &local;
     signals_catch();
-    if (!(trial->client = client_start(&local, NULL, "sim", err)))
-        ok = false;
+    bool ok = (trial->client = client_start(&trial->request, err)) != NULL;
+
     VEC_FOR_EACH (kernel, trial->examined->kernels) {
         const char *problem;
         Attempt attempt;
@@ -37,26 +49,26 @@ static bool add_cases(Trial *trial, Text *suite, Error *err)
             break;
         if (problem)
             log_warning("%s is only compiled: %s", kernel->entry, problem);
-        draft_case(local.arena, trial->examined, kernel, &attempt, problem, suite);
+        draft_case(trial->request.arena, trial->examined, kernel, &attempt, problem, suite);
     }
     client_close(trial->client);
-    trial->options = NULL;
     return ok;
 }
 
-bool init_write_suite(const Options *options, const char *source, const char *path, Error *err)
+bool init_write_suite(const InitRequest *request, Error *err)
 {
-    Arena *arena = options->arena;
+    Arena *arena = request->arena;
+    const char *source = request->source, *path = request->suite;
     const char *folder = path_folder(arena, path), *scratch = NULL;
     Strings words = {0};
     Examined examined;
     Text suite = {0};
     bool ok = true;
 
-    VEC_FOR_EACH (text, options->values[OPTION_FLAGS])
+    VEC_FOR_EACH (text, request->flags)
         ok = ok && words_split(arena, *text, &words, err);
     ok = ok && (scratch = folder_make_temporary(arena, err)) &&
-         examine_source(options, source, words, scratch, &examined, err);
+         examine_source(arena, request->toolchain, source, words, scratch, &examined, err);
     if (ok && !examined.kernels.count)
         ok = examined.left_out.count ? error_input(err,
                                                    "kfarm cannot guess the arguments of the template %s; start from "
@@ -64,10 +76,10 @@ bool init_write_suite(const Options *options, const char *source, const char *pa
                                                    examined.left_out.items[0])
                                      : error_input(err, "%s has no __global__ function", source);
     if (ok && (ok = folder_make(folder, err))) {
-        Trial trial = {.options = options,
-                       .examined = &examined,
+        Trial trial = {.examined = &examined,
                        .head = head_for(arena, &examined, source, words, scratch),
                        .path = path_join(arena, scratch, "trial.yaml")};
+        trial.request = trial_request(request, trial.path);
         text_add(&suite, head_for(arena, &examined, source, words, folder));
         ok = add_cases(&trial, &suite, err) && file_write(path, suite.data, suite.length, FILE_PLAIN, err);
     }

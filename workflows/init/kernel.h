@@ -2,9 +2,17 @@
 #ifndef WORKFLOWS_INIT_KERNEL_H
 #define WORKFLOWS_INIT_KERNEL_H
 
-#include "cli/options.h"
+#include "common/base/error.h"
+#include "common/base/vec.h"
 
-/* Says on standard error which kernels it could not launch. */
-bool init_write_suite(const Options *options, const char *source, const char *suite, Error *err);
+typedef struct {
+    Arena *arena;
+    const char *source, *suite;
+    Strings flags;         /* each a line of them */
+    const char *toolchain; /* NULL for the default */
+} InitRequest;
+
+/* Warns of the kernels that it could not launch. */
+bool init_write_suite(const InitRequest *request, Error *err);
 
 #endif

@@ -3,46 +3,22 @@
 #include "common/base/file.h"
 #include "common/base/signals.h"
 #include "common/data/status.h"
-#include "workflows/runs/follow.h"
-#include "workflows/runs/submit.h"
-#include "workflows/runs/targets.h"
+#include "workflows/runs/run.h"
 
 #include <string.h>
-
-static json_t *run_file(const Trial *trial, Error *err)
-{
-    Options options = *trial->options;
-    const char *summary;
-    json_t *ended = NULL;
-    uint64_t variants;
-    Plan plan;
-
-    options.operands = (Strings){(const char *[]){trial->path}, 1, 0};
-    options.values[OPTION_BACKEND] = (Strings){(const char *[]){"vendor"}, 1, 0};
-    options.values[OPTION_NO_ESTIMATE] = (Strings){(const char *[]){""}, 1, 0};
-    options.values[OPTION_TIMEOUT] = (Strings){(const char *[]){"30"}, 1, 0};
-    options.values[OPTION_FLAGS] = (Strings){0};
-    if (submit_prepare(&options, &plan, err) && targets_choose(trial->client, &options, ON_SIM, &plan, &summary, err) &&
-        plan_validate(&plan, &variants, err)) {
-        int64_t run = submit_plan(trial->client, &options, &plan, err);
-        ended = run ? follow_to_end(trial->client, run, true, NULL, err) : NULL;
-    }
-    inputs_free(plan.inputs);
-    return ended;
-}
 
 /* A suite that is refused counts as a kernel that cannot be compiled: no other shape would help. */
 static bool try_attempt(const Trial *trial, const ExaminedKernel *kernel, const Attempt *attempt, Status *status,
                         const char **message, Error *err)
 {
-    Arena *arena = trial->options->arena;
+    Arena *arena = trial->request.arena;
     Text suite = {0};
 
     text_add(&suite, trial->head);
     const Declaration *unknown = draft_case(arena, trial->examined, kernel, attempt, NULL, &suite);
     bool written = file_write(trial->path, suite.data, suite.length, FILE_PLAIN, err);
     text_free(&suite);
-    json_t *ended = written && !unknown ? run_file(trial, err) : NULL;
+    json_t *ended = written && !unknown ? run_through(trial->client, &trial->request, err) : NULL;
     const json_t *result = json_array_get(json_object_get(ended, "results"), 0);
     *status = STATUS_COMPILE_ERROR;
     status_parse(json_get_text(result, "status"), status);

@@ -6,7 +6,7 @@
 #include "workflows/runs/client.h"
 
 typedef struct {
-    const Options *options;
+    RunRequest request; /* for the file below */
     Client *client;
     const Examined *examined;
     const char *head; /* of the suite, for the place below */

@@ -1,6 +1,5 @@
-/* From a change between two toolchains, or between the two backends, to a small input that still shows it. */
-#include "cli/command.h"
-#include "cli/tables/output.h"
+#include "workflows/reduce/reduce.h"
+
 #include "common/base/clock.h"
 #include "common/base/file.h"
 #include "common/base/log.h"
@@ -14,31 +13,29 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define DEFAULT_SECONDS 540.0
 #define LEAST_PATIENCE 10.0
 #define PATIENCE_FACTOR 10.0
 
-static bool check_options(const Options *options, Error *err)
+static bool check_request(const ReduceRequest *request, Error *err)
 {
-    const char *folder = option_text(options, OPTION_OUTPUT);
-    Metric metric = METRIC_REGISTERS;
+    const char *folder = request->folder;
+    Metric metric = request->metric;
 
     if (!folder)
         return error_input(err, "name the folder to write with -o DIR");
-    if (file_exists(folder) || path_glob(options->arena, folder, "*").count)
+    if (file_exists(folder) || path_glob(request->run.arena, folder, "*").count)
         return error_input(err, "%s is not an empty folder; name a new one, so that nothing is overwritten", folder);
-    if (client_farm_url(options))
+    if (request->run.place.farm)
         return error_input(err, "reduce runs the toolchains of this machine; unset KFARM_FARM for it");
-    if (options->values[OPTION_TOOLCHAIN].count < 1 || options->values[OPTION_TOOLCHAIN].count > 2)
+    if (request->run.toolchains.count < 1 || request->run.toolchains.count > 2)
         return error_input(
             err,
             "reduce needs two --toolchain, the old and the new; or one, to set its ptxas against the embedded backend");
-    return option_choice(options, OPTION_METRIC, metric_names, &metric, err) &&
-           (script_can_show(metric) ||
-            error_input(err,
-                        "reduce keeps what ptxas prints: status, registers, spill_stores, spill_loads, stack_bytes or "
-                        "shared_bytes; not %s",
-                        metric_names[metric]));
+    return script_can_show(metric) ||
+           error_input(err,
+                       "reduce keeps what ptxas prints: status, registers, spill_stores, spill_loads, stack_bytes or "
+                       "shared_bytes; not %s",
+                       metric_names[metric]);
 }
 
 static void set_backend(json_t *variants, Backend backend)
@@ -132,67 +129,44 @@ static json_t *describe(const Reproducer *reproducer, const Change *change, cons
     return figures;
 }
 
-static bool hand_over(const Options *options, const Reproducer *reproducer, const Change *change, bool is_finished,
-                      Error *err)
+static json_t *write_figures(const Reproducer *reproducer, const Change *change, bool is_finished, Error *err)
 {
-    Arena *arena = options->arena;
-    const Showing *original = &reproducer->original;
+    const char *folder = reproducer->script.folder;
     Showing reduced;
 
     if (!reproducer_show(reproducer, &reduced, err))
-        return false;
-    if (!reduced.shows)
-        return error_system(err, "the reduced input no longer shows the change; a toolchain does not repeat itself");
+        return NULL;
+    if (!reduced.shows) {
+        error_system(err, "the reduced input no longer shows the change; a toolchain does not repeat itself");
+        return NULL;
+    }
     json_t *figures = describe(reproducer, change, &reduced);
     json_set_bool(figures, "finished", is_finished);
-    bool ok =
-        json_dump_file(figures, path_join(arena, reproducer->script.folder, "figures.json"), JSON_INDENT(2)) == 0 ||
-        error_system(err, "cannot write figures.json in %s", reproducer->script.folder);
-    if (ok && option_text(options, OPTION_JSON))
-        output_json(figures);
-    else if (ok)
-        output_safely(
-            stdout,
-            arena_printf(arena,
-                         "%s, %s:\n  original: %zu lines, from %s to %s\n  reduced:  %zu lines, from %s to %s%s\n"
-                         "See it with %s/check.sh\n",
-                         change_variant(arena, change->json), metric_names[change->metric], original->lines,
-                         original->old, original->new, reduced.lines, reduced.old, reduced.new,
-                         is_finished ? "" : " (stopped early; more --time may get further)",
-                         option_text(options, OPTION_OUTPUT)));
+    if (json_dump_file(figures, path_join(reproducer->arena, folder, "figures.json"), JSON_INDENT(2)) == 0)
+        return figures;
+    error_system(err, "cannot write figures.json in %s", folder);
     json_decref(figures);
-    return ok;
+    return NULL;
 }
 
-static int reduce(const Options *options, Error *err)
+json_t *reduce_change(const ReduceRequest *request, const char **variant, Error *err)
 {
-    const char *folder = option_text(options, OPTION_OUTPUT);
-    Oracle oracle = {.jobs = process_core_count(), .deadline = DEFAULT_SECONDS};
-    Options compiling = *options;
+    RunRequest compiling = request->run;
+    Oracle oracle = {.jobs = compiling.workers ? compiling.workers : process_core_count(),
+                     .deadline = clock_seconds() + request->seconds};
     Lineup lineup = {0};
     Reproducer reproducer;
+    json_t *figures = NULL;
 
-    VEC_PUSH(options->arena, compiling.values[OPTION_ON], "none");
-    bool ok = check_options(options, err) && option_seconds(options, OPTION_TIME, &oracle.deadline, err);
-    oracle.deadline += clock_seconds();
-    ok = ok && lineup_open(&lineup, &compiling, err) &&
-         option_count(options, OPTION_JOBS, 1, UINT16_MAX, &oracle.jobs, err);
+    compiling.on = ON_NONE;
+    bool ok = check_request(request, err) && lineup_open(&lineup, &compiling, request->metric, err);
     const Change *change = ok ? find_change(&lineup, err) : NULL;
-    ok = change && folder_make(folder, err) &&
-         reproducer_start(&reproducer, &lineup, change, path_real(options->arena, folder), err) &&
-         shrink(&reproducer, &oracle, err) && hand_over(options, &reproducer, change, !oracle_is_over(&oracle), err);
+    if (change && folder_make(request->folder, err) &&
+        reproducer_start(&reproducer, &lineup, change, path_real(compiling.arena, request->folder), err) &&
+        shrink(&reproducer, &oracle, err)) {
+        figures = write_figures(&reproducer, change, !oracle_is_over(&oracle), err);
+        *variant = change_variant(compiling.arena, change->json);
+    }
     lineup_close(&lineup);
-    return ok ? EXIT_FINE : EXIT_WITH_ERROR;
+    return figures;
 }
-
-const Command command_reduce = {
-    .name = "reduce",
-    .operands = "SUITE",
-    .summary =
-        "Shrink a kernel for as long as a change between two toolchains stays, and write a folder for a bug report.",
-    .example = "kfarm reduce suite.yaml --case gemm --toolchain cuda-12.6 --toolchain cuda-12.9 -o report",
-    .options = "metric toolchain config case set arch output time jobs timeout json",
-    .fewest_operands = 1,
-    .most_operands = 1,
-    .run = reduce,
-};

@@ -132,7 +132,7 @@ static int64_t least_move(const Change *change)
 
 bool reproducer_start(Reproducer *reproducer, Lineup *lineup, const Change *change, const char *folder, Error *err)
 {
-    Arena *arena = lineup->options.arena;
+    Arena *arena = lineup->request.arena;
     Recalled *recalled = ARENA_NEW(arena, Recalled);
     const json_t *built = rules_failed(change->old) ? change->new : change->old;
     bool is_of_backend = !results_agree(change->old, change->new, "backend");

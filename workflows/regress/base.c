@@ -55,17 +55,17 @@ static int64_t run_of_merge_base(Client *client, Arena *arena, const char *folde
     return run;
 }
 
-bool base_choose(Client *client, const Options *options, const char *name, const char *folder, Base *base, Error *err)
+bool base_choose(Client *client, const NightlyConfig *config, const char *folder, Base *base, Error *err)
 {
-    const char *against = option_text(options, OPTION_AGAINST), *ref = option_text(options, OPTION_MERGE_BASE);
+    const char *name = config->name, *against = config->against, *ref = config->merge_base;
 
     *base = (Base){.line = name};
     if (against && ref)
         return error_input(err, "give --against or --merge-base, not both");
     if (!ref && (!against || text_equal(against, "last-good")))
         return true;
-    base->pinned =
-        ref ? run_of_merge_base(client, options->arena, folder, name, ref, err) : client_find_run(client, against, err);
-    base->line = arena_printf(options->arena, "%s against run %lld", name, (long long)base->pinned);
+    base->pinned = ref ? run_of_merge_base(client, config->run.arena, folder, name, ref, err)
+                       : client_find_run(client, against, err);
+    base->line = arena_printf(config->run.arena, "%s against run %lld", name, (long long)base->pinned);
     return base->pinned != 0;
 }

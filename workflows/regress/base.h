@@ -2,6 +2,7 @@
 #ifndef WORKFLOWS_REGRESS_BASE_H
 #define WORKFLOWS_REGRESS_BASE_H
 
+#include "workflows/regress/config.h"
 #include "workflows/runs/client.h"
 
 typedef struct {
@@ -9,7 +10,7 @@ typedef struct {
     int64_t pinned;   /* 0 for the last good results */
 } Base;
 
-/* Goes by --against or --merge-base; `folder` is in the git checkout. */
-bool base_choose(Client *client, const Options *options, const char *name, const char *folder, Base *base, Error *err);
+/* Goes by the config's `against` or `merge_base`; `folder` is in the git checkout. */
+bool base_choose(Client *client, const NightlyConfig *config, const char *folder, Base *base, Error *err);
 
 #endif

@@ -1,7 +1,5 @@
-/* Finds the first of a row of toolchains under which a figure is no longer what it was under the first. */
-#include "cli/command.h"
-#include "cli/tables/output.h"
-#include "results/formats/changes.h"
+#include "workflows/regress/bisect.h"
+
 #include "results/judge/provenance.h"
 #include "workflows/regress/blame.h"
 #include "workflows/regress/lineup.h"
@@ -172,64 +170,21 @@ static json_t *conclude(Bisection *bisection, Error *err)
     return answer;
 }
 
-static void print_answer(const Bisection *bisection, const json_t *answer)
-{
-    Arena *arena = bisection->lineup.options.arena;
-    const char *metric = metric_names[bisection->lineup.metric], *stage = json_get_text(answer, "stage");
-    Table table = {.arena = arena, .headings = (const char *const[]){"toolchain", metric, "status", NULL}};
-    Text text = {0};
-
-    JSON_FOR_EACH (tried, json_object_get(answer, "tried")) {
-        table_add(&table, json_get_string(tried, "toolchain"));
-        json_set_text(tried, "metric", metric);
-        table_add(&table, change_figure(arena, tried, "figure"));
-        table_add(&table, bisection->lineup.metric == METRIC_STATUS ? "" : json_get_string(tried, "status"));
-    }
-    table_print(&table);
-    if (bisection->change)
-        text_printf(&text, "\n%s: %s from %s to %s.\nThe first %s toolchain is %s, after %s. Stage: %s.\n",
-                    change_variant(arena, answer), metric, change_figure(arena, answer, "old"),
-                    change_figure(arena, answer, "new"), json_get_text(answer, "first_bad") ? "bad" : "good",
-                    title_of(bisection, bisection->after), title_of(bisection, bisection->before),
-                    stage ? stage : "not proved");
-    else
-        text_printf(&text, "\nNo variant's %s differs between %s and %s, so there is nothing to bisect.\n", metric,
-                    title_of(bisection, bisection->before), title_of(bisection, bisection->after));
-    if (bisection->change && bisection->after - bisection->before > 1)
-        text_add(&text,
-                 "Those between the two fail in another way or do not build the case, so it may be one of them.\n");
-    output_safely(stdout, text_finish(&text, arena));
-}
-
-static int bisect(const Options *options, Error *err)
+bool bisect_toolchains(const RunRequest *request, Metric metric, Bisected *bisected, Error *err)
 {
     Bisection bisection = {0};
-    bool ok = lineup_open(&bisection.lineup, options, err) &&
+    bool ok = lineup_open(&bisection.lineup, request, metric, err) &&
               (bisection.lineup.toolchains.count >= 2 ||
                error_input(err, "bisect needs two or more --toolchain that work, the oldest first"));
 
     if (ok) {
-        bisection.results = ARENA_ARRAY(options->arena, json_t *, bisection.lineup.toolchains.count);
+        bisection.results = ARENA_ARRAY(request->arena, json_t *, bisection.lineup.toolchains.count);
         bisection.after = bisection.lineup.toolchains.count - 1;
     }
     json_t *answer = ok && check_ends(&bisection, err) ? conclude(&bisection, err) : NULL;
-    if (answer && option_text(options, OPTION_JSON))
-        output_json(answer);
-    else if (answer)
-        print_answer(&bisection, answer);
-    json_decref(answer);
+    if (answer)
+        *bisected = (Bisected){answer, title_of(&bisection, bisection.before), title_of(&bisection, bisection.after),
+                               bisection.change != NULL, bisection.after - bisection.before > 1};
     lineup_close(&bisection.lineup);
-    return answer ? EXIT_FINE : EXIT_WITH_ERROR;
+    return answer != NULL;
 }
-
-const Command command_bisect = {
-    .name = "bisect",
-    .operands = "SUITE",
-    .summary = "Find the first toolchain under which a figure got worse, or was mended, and the stage that did it.",
-    .example = "kfarm bisect suite.yaml --case gemm --metric registers --toolchain cuda-12.6 --toolchain cuda-12.9 "
-               "--toolchain cuda-13.0",
-    .options = "metric toolchain config case set backend arch on sizes jobs timeout db farm tag wait json",
-    .fewest_operands = 1,
-    .most_operands = 1,
-    .run = bisect,
-};

@@ -8,28 +8,7 @@
 
 enum { DEFAULT_REPAIRS = 5, DEFAULT_RETRY_SECONDS = 60 };
 
-/* The keys that stand for an option. */
-static const struct {
-    const char *key;
-    OptionId option;
-} option_keys[] = {
-    {"archs", OPTION_ARCH},
-    {"on", OPTION_ON},
-    {"sizes", OPTION_SIZES},
-    {"backend", OPTION_BACKEND},
-    {"cases", OPTION_CASE},
-    {"tags", OPTION_TAG},
-    {"timeout", OPTION_TIMEOUT},
-    {"wait_seconds", OPTION_WAIT},
-    {"db", OPTION_DB},
-    {"farm", OPTION_FARM},
-    {"priority", OPTION_PRIORITY},
-    {"against", OPTION_AGAINST},
-    {"label", OPTION_LABEL},
-    {"merge_base", OPTION_MERGE_BASE},
-};
-
-static bool check_keys(Arena *arena, const Yaml *root, Error *err)
+static bool check_keys(Arena *arena, const Yaml *root, Strings callers_keys, Error *err)
 {
     static const char *const own[] = {"suites",  "name",     "toolchains", "thresholds",    "repairs", "check_winners",
                                       "reports", "webhooks", "link",       "retry_seconds", "agent"};
@@ -37,8 +16,8 @@ static bool check_keys(Arena *arena, const Yaml *root, Error *err)
 
     for (size_t i = 0; i < COUNT_OF(own); i++)
         VEC_PUSH(arena, keys, own[i]);
-    for (size_t i = 0; i < COUNT_OF(option_keys); i++)
-        VEC_PUSH(arena, keys, option_keys[i].key);
+    VEC_FOR_EACH (key, callers_keys)
+        VEC_PUSH(arena, keys, *key);
     VEC_PUSH(arena, keys, NULL);
     if (yaml_get(root, "cases") && !yaml_get(root, "suites"))
         return yaml_error(err, root, "this is a suite; a nightly's config lists such files, as in 'suites: [%s]'",
@@ -47,44 +26,13 @@ static bool check_keys(Arena *arena, const Yaml *root, Error *err)
            (yaml_get(root, "suites") || yaml_error(err, root, "a nightly's config needs 'suites: [FILE...]'"));
 }
 
-/* One of such a pair on the command line overrides both in the config. */
-static bool is_overridden(const Options *given, OptionId id)
+static bool read_suites(const Yaml *root, RunRequest *request, Error *err)
 {
-    OptionId twin = id == OPTION_DB           ? OPTION_FARM
-                    : id == OPTION_FARM       ? OPTION_DB
-                    : id == OPTION_AGAINST    ? OPTION_MERGE_BASE
-                    : id == OPTION_MERGE_BASE ? OPTION_AGAINST
-                                              : id;
-
-    return given->values[id].count || given->values[twin].count;
-}
-
-static bool read_options(const Yaml *root, const Options *given, Options *options, Error *err)
-{
-    Arena *arena = options->arena;
-
-    for (size_t i = 0; i < COUNT_OF(option_keys); i++) {
-        OptionId id = option_keys[i].option;
-        const Yaml *node = is_overridden(given, id) ? NULL : yaml_get(root, option_keys[i].key);
-        if (!node)
-            continue;
-        if (!yaml_get_strings(arena, root, option_keys[i].key, &options->values[id], err))
-            return false;
-        options->origins[id] = node;
-        if (id == OPTION_DB && options->values[id].count)
-            options->values[id].items[0] =
-                path_join_typed(arena, path_folder(arena, root->file), options->values[id].items[0]);
-    }
-    return true;
-}
-
-static bool read_suites(const Yaml *root, Options *options, Error *err)
-{
-    Arena *arena = options->arena;
+    Arena *arena = request->arena;
     const char *folder = path_folder(arena, root->file);
     YamlList patterns = yaml_as_list(arena, yaml_get(root, "suites"));
 
-    options->operands = (Strings){0};
+    request->suites = (Strings){0};
     VEC_FOR_EACH (pattern, patterns) {
         if (!yaml_check_scalar(*pattern, "an item of suites", err))
             return false;
@@ -95,21 +43,21 @@ static bool read_suites(const Yaml *root, Options *options, Error *err)
             return yaml_error(err, *pattern, "no suite matches '%s'; paths are relative to this file", text);
         VEC_FOR_EACH (path, found)
             if (!text_equal(path_real(arena, *path), path_real(arena, root->file)))
-                VEC_PUSH(arena, options->operands, path_normalize(arena, *path));
+                VEC_PUSH(arena, request->suites, path_normalize(arena, *path));
     }
-    return options->operands.count || yaml_error(err, yaml_get(root, "suites"), "'suites' lists none");
+    return request->suites.count || yaml_error(err, yaml_get(root, "suites"), "'suites' lists none");
 }
 
-static bool read_toolchains(const Yaml *root, Options *options, Error *err)
+static bool read_toolchains(const Yaml *root, RunRequest *request, Error *err)
 {
     Recipes recipes = {0};
-    bool chosen = options->values[OPTION_TOOLCHAIN].count > 0;
+    bool chosen = request->toolchains.count > 0;
 
-    if (!recipes_read(options->arena, root, &recipes, err))
+    if (!recipes_read(request->arena, root, &recipes, err))
         return false;
     for (size_t i = 0; !chosen && i < recipes.count; i++)
-        VEC_PUSH(options->arena, options->values[OPTION_TOOLCHAIN], recipe_title(&recipes.items[i]));
-    VEC_PUSH(options->arena, options->values[OPTION_CONFIG], root->file);
+        VEC_PUSH(request->arena, request->toolchains, recipe_title(&recipes.items[i]));
+    request->config = root->file;
     return true;
 }
 
@@ -148,20 +96,24 @@ static bool read_hook(const Yaml *node, Hook *hook, Error *err)
            yaml_error(err, node, "a webhook needs a url that starts with http:// or https://");
 }
 
-bool nightly_config_load(const Options *options, NightlyConfig *config, Error *err)
+const Yaml *nightly_config_open(Arena *arena, const char *path, Strings callers_keys, Error *err)
 {
-    Arena *arena = options->arena;
-    const char *path = options->operands.items[0], *file = path_name(path);
     const Yaml *root = yaml_load(arena, path, err);
+
+    return root && check_keys(arena, root, callers_keys, err) ? root : NULL;
+}
+
+bool nightly_config_read(const Yaml *root, const RunRequest *run, NightlyConfig *config, Error *err)
+{
+    Arena *arena = run->arena;
+    const char *file = path_name(root->file);
 
     *config = (NightlyConfig){
         .name = arena_copy(arena, file, strrchr(file, '.') ? (size_t)(strrchr(file, '.') - file) : strlen(file)),
-        .options = *options,
+        .run = *run,
         .repairs = DEFAULT_REPAIRS,
         .checks_winners = true,
         .retry_seconds = DEFAULT_RETRY_SECONDS};
-    if (!root || !check_keys(arena, root, err))
-        return false;
     YamlList hooks = yaml_as_list(arena, yaml_get(root, "webhooks"));
     VEC_FOR_EACH (node, hooks) {
         Hook hook = {0};
@@ -169,9 +121,9 @@ bool nightly_config_load(const Options *options, NightlyConfig *config, Error *e
             return false;
         VEC_PUSH(arena, config->hooks, hook);
     }
-    return yaml_get_text(root, "name", &config->name, err) && read_options(root, options, &config->options, err) &&
-           read_suites(root, &config->options, err) && read_toolchains(root, &config->options, err) &&
-           rules_read(root, &config->rules, err) && yaml_get_count(root, "repairs", 0, 1000, &config->repairs, err) &&
+    return yaml_get_text(root, "name", &config->name, err) && read_suites(root, &config->run, err) &&
+           read_toolchains(root, &config->run, err) && rules_read(root, &config->rules, err) &&
+           yaml_get_count(root, "repairs", 0, 1000, &config->repairs, err) &&
            yaml_get_bool(root, "check_winners", &config->checks_winners, err) &&
            read_reports(arena, root, config, err) && yaml_get_text(root, "link", &config->link, err) &&
            yaml_get_number(root, "retry_seconds", 0, 1e6, &config->retry_seconds, err);

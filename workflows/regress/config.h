@@ -2,8 +2,8 @@
 #ifndef WORKFLOWS_REGRESS_CONFIG_H
 #define WORKFLOWS_REGRESS_CONFIG_H
 
-#include "cli/options.h"
 #include "results/judge/rules.h"
+#include "workflows/runs/request.h"
 
 typedef enum { HOOK_GENERIC, HOOK_SLACK } HookShape;
 
@@ -18,7 +18,8 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    Options options; /* of the run: the command line's over the config's, with the suites as operands */
+    RunRequest run;
+    const char *against, *merge_base; /* each may be NULL */
     Rules rules;
     unsigned repairs;
     bool checks_winners;
@@ -28,7 +29,10 @@ typedef struct {
     double retry_seconds;
 } NightlyConfig;
 
-/* The config is the options' one operand. */
-bool nightly_config_load(const Options *options, NightlyConfig *config, Error *err);
+/* Loads the file and checks its keys. `callers_keys` are those that the caller reads itself, as it does its options. */
+const Yaml *nightly_config_open(Arena *arena, const char *path, Strings callers_keys, Error *err);
+
+/* Reads the other keys. `run` gains the suites, and the toolchains unless it has some. */
+bool nightly_config_read(const Yaml *root, const RunRequest *run, NightlyConfig *config, Error *err);
 
 #endif

@@ -2,10 +2,10 @@
 
 #include "common/base/words.h"
 
-void inquiry_open(Inquiry *inquiry, Client *client, const Options *options, const Plan *plan)
+void inquiry_open(Inquiry *inquiry, Client *client, const RunRequest *request, const Plan *plan)
 {
-    *inquiry = (Inquiry){.arena = options->arena, .options = options, .plan = plan};
-    lab_open(&inquiry->lab, client, options, plan);
+    *inquiry = (Inquiry){.arena = request->arena, .request = request, .plan = plan};
+    lab_open(&inquiry->lab, client, request, plan);
 }
 
 void inquiry_close(Inquiry *inquiry)
@@ -30,7 +30,7 @@ static Pinned find_again(Inquiry *inquiry, const json_t *result)
         recipe = (Recipe){.toolkit = name};
     json_decref(recipes);
     recipe.name = name;
-    if (!pin_recipe(inquiry->lab.client, inquiry->options, &recipe, hash, &pinned, &err))
+    if (!pin_recipe(inquiry->lab.client, inquiry->request, &recipe, hash, &pinned, &err))
         pinned.offer.hash = NULL;
     pinned.pin.hash = hash;
     return pinned;
@@ -64,7 +64,7 @@ bool inquiry_needs(Inquiry *inquiry, const json_t *result, Needs *needs)
     if (at == inquiry->pinned.count)
         VEC_PUSH(inquiry->arena, inquiry->pinned, find_again(inquiry, result));
     const Pinned *pinned = &inquiry->pinned.items[at];
-    *needs = pin_needs(inquiry->options, pinned, arena_strdup(inquiry->arena, json_get_string(result, "arch")));
+    *needs = pin_needs(inquiry->request, pinned, arena_strdup(inquiry->arena, json_get_string(result, "arch")));
     needs->on = alike ? alike->on : TARGET_NONE;
     needs->sm_count = alike ? alike->sm_count : 0;
     return pinned->offer.hash != NULL;

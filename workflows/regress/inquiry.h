@@ -9,13 +9,13 @@
 
 typedef struct {
     Arena *arena;
-    const Options *options;
+    const RunRequest *request;
     const Plan *plan; /* of the newer results; NULL where their suites are not at hand */
     Lab lab;
     VEC(Pinned) pinned; /* one without a hash in its offer has gone */
 } Inquiry;
 
-void inquiry_open(Inquiry *inquiry, Client *client, const Options *options, const Plan *plan);
+void inquiry_open(Inquiry *inquiry, Client *client, const RunRequest *request, const Plan *plan);
 void inquiry_close(Inquiry *inquiry);
 
 /* For jobs with the toolchain that built `result`, on its architecture. False if that is no longer at hand. */

@@ -15,33 +15,32 @@ static json_t *keep(Lineup *lineup, json_t *value)
     return value;
 }
 
-static bool read_recipes(const Options *options, Recipes *recipes, Error *err)
+static bool read_recipes(const RunRequest *request, Recipes *recipes, Error *err)
 {
     Recipes named;
 
-    if (!pin_read_names(options, &named, err))
+    if (!pin_read_names(request, &named, err))
         return false;
-    *recipes = options->values[OPTION_TOOLCHAIN].count ? (Recipes){0} : named;
-    VEC_FOR_EACH (spec, options->values[OPTION_TOOLCHAIN])
-        VEC_PUSH(options->arena, *recipes, recipes_choose(named, *spec));
+    *recipes = request->toolchains.count ? (Recipes){0} : named;
+    VEC_FOR_EACH (spec, request->toolchains)
+        VEC_PUSH(request->arena, *recipes, recipes_choose(named, *spec));
     return recipes->count || error_input(err, "name the toolchains with --toolchain, the oldest first");
 }
 
 /* The agent is given no toolchain of its own: two builds of one release would have the same name there. */
 static bool start(Lineup *lineup, Error *err)
 {
-    Options *options = &lineup->options;
-    DeviceChoice on = lineup->metric == METRIC_STATUS || lineup->metric == METRIC_TIME_US ? ON_AUTO : ON_NONE;
+    RunRequest *request = &lineup->request;
     const char *summary;
     uint64_t variants;
 
-    if (options->values[OPTION_ARCH].count > 1)
-        return option_error(options, OPTION_ARCH, "takes one architecture here", err);
-    options->values[OPTION_TOOLCHAIN] = (Strings){0};
+    if (request->archs.count > 1)
+        return error_input(err, "--arch takes one architecture here");
+    request->toolchains = (Strings){0};
+    request->place = place_scratch(request->place);
     signals_catch();
-    if (!option_choice(options, OPTION_ON, device_choice_names, &on, err) ||
-        !(lineup->client = client_start(options, ":memory:", device_choice_names[on], err)) ||
-        !targets_choose(lineup->client, options, on, &lineup->plan, &summary, err))
+    if (!(lineup->client = client_start(request, err)) ||
+        !targets_choose(lineup->client, request, &lineup->plan, &summary, err))
         return false;
     return (lineup->metric != METRIC_TIME_US || lineup->plan.targets.items[0].on == TARGET_GPU ||
             error_system(err, "times are compared only as measured on a GPU, and there is none for this")) &&
@@ -50,13 +49,13 @@ static bool start(Lineup *lineup, Error *err)
 
 static bool pin_all(Lineup *lineup, Recipes recipes, Error *err)
 {
-    Arena *arena = lineup->options.arena;
+    Arena *arena = lineup->request.arena;
     Needs like = lineup->plan.targets.items[0];
 
     lineup->plan.targets.count = 0;
     VEC_FOR_EACH (recipe, recipes) {
         Pinned pinned;
-        bool is_there = pin_recipe(lineup->client, &lineup->options, recipe, NULL, &pinned, err) &&
+        bool is_there = pin_recipe(lineup->client, &lineup->request, recipe, NULL, &pinned, err) &&
                         (pinned.offer.hash || error_system(err, "the farm lacks the toolchain %s", pinned.offer.name));
         /* A mistyped name is the user's to mend; a broken build among many is only in the way. */
         if (!is_there && (err->kind != ERROR_SYSTEM || recipes.count <= 2 || signals_stop_request()))
@@ -65,7 +64,7 @@ static bool pin_all(Lineup *lineup, Recipes recipes, Error *err)
             log_warning("%s is left out: %s", recipe_title(recipe), err->text);
             continue;
         }
-        Needs needs = pin_needs(&lineup->options, &pinned, like.arch);
+        Needs needs = pin_needs(&lineup->request, &pinned, like.arch);
         needs.on = like.on;
         needs.sm_count = like.sm_count;
         VEC_PUSH(arena, lineup->toolchains, pinned);
@@ -74,16 +73,15 @@ static bool pin_all(Lineup *lineup, Recipes recipes, Error *err)
     return true;
 }
 
-bool lineup_open(Lineup *lineup, const Options *options, Error *err)
+bool lineup_open(Lineup *lineup, const RunRequest *request, Metric metric, Error *err)
 {
     Recipes recipes;
 
-    *lineup = (Lineup){.options = *options, .metric = METRIC_REGISTERS, .kept = json_array()};
-    if (!option_choice(options, OPTION_METRIC, metric_names, &lineup->metric, err) ||
-        !read_recipes(options, &recipes, err) || !submit_prepare(options, &lineup->plan, err) || !start(lineup, err) ||
+    *lineup = (Lineup){.request = *request, .metric = metric, .kept = json_array()};
+    if (!read_recipes(request, &recipes, err) || !submit_prepare(request, &lineup->plan, err) || !start(lineup, err) ||
         !pin_all(lineup, recipes, err))
         return false;
-    inquiry_open(&lineup->inquiry, lineup->client, &lineup->options, &lineup->plan);
+    inquiry_open(&lineup->inquiry, lineup->client, &lineup->request, &lineup->plan);
     return true;
 }
 
@@ -153,7 +151,7 @@ bool lineup_has_figure(const Lineup *lineup, const json_t *result)
 
 bool lineup_compare(Lineup *lineup, json_t *old, json_t *new, Comparison *comparison, Error *err)
 {
-    Arena *arena = lineup->options.arena;
+    Arena *arena = lineup->request.arena;
     Rules rules = rules_exact();
 
     for (Metric metric = 0; metric < METRIC_COUNT; metric++)

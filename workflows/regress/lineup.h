@@ -6,7 +6,7 @@
 #include "workflows/regress/inquiry.h"
 
 typedef struct {
-    Options options;
+    RunRequest request;
     Client *client;
     Plan plan; /* a target for each toolchain, in the order given */
     VEC(Pinned) toolchains;
@@ -15,11 +15,11 @@ typedef struct {
     json_t *kept; /* all that was handed out */
 } Lineup;
 
-/* The toolchains are those of --toolchain, or else all of --config's. Close it whatever happens. */
-bool lineup_open(Lineup *lineup, const Options *options, Error *err);
+/* The toolchains are the request's, or else all of its config's. Close it whatever happens. */
+bool lineup_open(Lineup *lineup, const RunRequest *request, Metric metric, Error *err);
 void lineup_close(Lineup *lineup);
 
-/* What identifies each of the variants that the options leave. */
+/* What identifies each of the variants that the request selects. */
 json_t *lineup_variants(Lineup *lineup, Error *err);
 
 /* Their results under the toolchain at this index. `variants` may be results too. */

@@ -1,7 +1,5 @@
-/* A night: run the matrix, look again at what seems to have changed, judge, blame, repair, store, and tell. */
-#include "cli/command.h"
-#include "cli/tables/output.h"
-#include "cli/tables/verdict.h"
+#include "workflows/regress/nightly.h"
+
 #include "common/base/file.h"
 #include "common/base/log.h"
 #include "common/base/path.h"
@@ -10,6 +8,7 @@
 #include "results/formats/formats.h"
 #include "results/judge/ledger.h"
 #include "results/store/store.h"
+#include "workflows/regress/acceptances.h"
 #include "workflows/regress/base.h"
 #include "workflows/regress/blame.h"
 #include "workflows/regress/notify.h"
@@ -17,42 +16,36 @@
 #include "workflows/regress/second_look.h"
 #include "workflows/regress/winners.h"
 #include "workflows/runs/follow.h"
+#include "workflows/runs/run.h"
 #include "workflows/runs/submit.h"
-#include "workflows/runs/targets.h"
 
 /* A night is stored in pieces of so many changes, or a hundred times as many standards, that each fits a request. */
 enum { PIECE = 2000, STANDARDS_PER_CHANGE = 100, MOST_LISTED = 10000 };
 
-typedef struct {
+struct Night {
     NightlyConfig config;
-    const Options *options;
+    const RunRequest *request;
     Client *client;
     Plan plan;
     Base base;
     json_t *tonight, *old;
     json_t *previous; /* {"report", "standards", "results"} of the line's last night */
     Comparison comparison;
-} Night;
+};
 
 static bool run_matrix(Night *night, Error *err)
 {
-    const Options *options = night->options;
-    DeviceChoice on = ON_AUTO;
-    const char *summary = NULL;
-    uint64_t variants;
+    const RunRequest *request = night->request;
+    const char *summary;
 
-    if (!submit_prepare(options, &night->plan, err) ||
-        !option_choice(options, OPTION_ON, device_choice_names, &on, err))
+    if (!submit_prepare(request, &night->plan, err))
         return false;
     signals_catch();
-    if (!(night->client = client_start(options, NULL, device_choice_names[on], err)) ||
-        !base_choose(night->client, options, night->config.name, night->plan.suites.items[0]->folder, &night->base,
-                     err) ||
-        !targets_choose(night->client, options, on, &night->plan, &summary, err) ||
-        !plan_validate(&night->plan, &variants, err))
+    if (!(night->client = client_start(request, err)) ||
+        !base_choose(night->client, &night->config, night->plan.suites.items[0]->folder, &night->base, err))
         return false;
-    int64_t run = submit_plan(night->client, options, &night->plan, err);
-    night->tonight = run ? follow_to_end_placed(night->client, run, true, &(Progress){.summary = summary}, err) : NULL;
+    int64_t run = run_submit(night->client, request, &night->plan, &summary, err);
+    night->tonight = run ? follow_to_end_placed(night->client, run, true, request->watcher, err) : NULL;
     return night->tonight && (!signals_stop_request() || error_system(err, "interrupted; the night was not judged"));
 }
 
@@ -72,7 +65,7 @@ static void start_comparison(Night *night)
 {
     Comparison *comparison = &night->comparison;
 
-    *comparison = compare_start(night->options->arena, &night->config.rules, night->old, night->tonight);
+    *comparison = compare_start(night->request->arena, &night->config.rules, night->old, night->tonight);
     comparison->new_failures_count = true;
     if (!night->base.pinned)
         json_set_bool(comparison->report, "complete", json_get_bool(night->tonight, "complete"));
@@ -91,16 +84,16 @@ static bool explain(Night *night, Inquiry *inquiry, Error *err)
 static bool judge(Night *night, Error *err)
 {
     Comparison *comparison = &night->comparison;
-    Arena *arena = night->options->arena;
+    Arena *arena = night->request->arena;
     Inquiry inquiry;
 
     start_comparison(night);
-    inquiry_open(&inquiry, night->client, night->options, &night->plan);
+    inquiry_open(&inquiry, night->client, night->request, &night->plan);
     bool ok = second_look(&inquiry, comparison, err);
     if (ok) {
         compare_judge(arena, comparison);
         ledger_carry_over(arena, comparison, json_object_get(night->previous, "report"));
-        ok = verdict_mark_accepted(night->client, comparison, err);
+        ok = acceptances_mark(night->client, comparison, err);
     }
     /* A verdict is worth having even without its explanation. */
     if (ok && !explain(night, &inquiry, err))
@@ -170,61 +163,54 @@ static bool write_reports(const Night *night, Error *err)
     VEC_FOR_EACH (file, night->config.reports) {
         Text text = {0};
         format_write(file->format, night->tonight, &text);
-        ok = ok && folder_make(path_folder(night->options->arena, file->path), err) &&
-             output_document(file->path, &text, err);
+        ok = ok && folder_make(path_folder(night->request->arena, file->path), err) &&
+             file_write(file->path, text.data, text.length, FILE_PLAIN, err);
         text_free(&text);
     }
     return ok;
 }
 
-static int run_night(Night *night, Error *err)
+Night *night_hold(const NightlyConfig *config, Error *err)
 {
-    size_t left = 0;
+    Night *night = ARENA_NEW(config->run.arena, Night);
 
-    if (!run_matrix(night, err) || !fetch_standards(night, err) || !judge(night, err) || !store_night(night, err))
-        return EXIT_WITH_ERROR;
-    int status = verdict_tell(night->options, night->comparison.report);
-    fflush(stdout);
-    return notify_deliver(night->client, &night->config, &left, err) && write_reports(night, err) ? status
-                                                                                                  : EXIT_WITH_ERROR;
+    *night = (Night){.config = *config, .request = &night->config.run};
+    if (run_matrix(night, err) && fetch_standards(night, err) && judge(night, err) && store_night(night, err))
+        return night;
+    night_close(night);
+    return NULL;
 }
 
-static int deliver_only(Night *night, Error *err)
+const json_t *night_report(const Night *night)
+{
+    return night->comparison.report;
+}
+
+bool night_publish(Night *night, Error *err)
 {
     size_t left = 0;
 
+    return notify_deliver(night->client, &night->config, &left, err) && write_reports(night, err);
+}
+
+void night_close(Night *night)
+{
+    if (!night)
+        return;
+    json_decref(night->comparison.report);
+    json_decref(night->tonight);
+    json_decref(night->old);
+    json_decref(night->previous);
+    client_close(night->client);
+    inputs_free(night->plan.inputs);
+}
+
+bool night_deliver(const NightlyConfig *config, size_t *left, Error *err)
+{
     signals_catch();
-    if (!(night->client = client_open(night->options, err)) ||
-        !notify_deliver(night->client, &night->config, &left, err))
-        return EXIT_WITH_ERROR;
-    return left ? EXIT_INCOMPLETE : EXIT_FINE;
+    Client *client = client_open(config->run.place, err);
+    bool ok = client && notify_deliver(client, config, left, err);
+
+    client_close(client);
+    return ok;
 }
-
-static int nightly(const Options *options, Error *err)
-{
-    Night night = {.options = &night.config.options};
-    int status = EXIT_WITH_ERROR;
-
-    if (verdict_check_options(options, err) && nightly_config_load(options, &night.config, err))
-        status = option_text(options, OPTION_DELIVER) ? deliver_only(&night, err) : run_night(&night, err);
-    json_decref(night.comparison.report);
-    json_decref(night.tonight);
-    json_decref(night.old);
-    json_decref(night.previous);
-    client_close(night.client);
-    inputs_free(night.plan.inputs);
-    return status;
-}
-
-const Command command_nightly = {
-    .name = "nightly",
-    .operands = "CONFIG",
-    .summary = "Run a matrix of suites, toolchains and architectures; say what regressed, and which stage did it.",
-    .example = "kfarm nightly configs/nightly.yaml --merge-base origin/main --format markdown",
-    .options =
-        "against merge-base deliver format on sizes arch toolchain backend checks device no-estimate jobs timeout "
-        "label commit branch db farm tag priority wait json",
-    .fewest_operands = 1,
-    .most_operands = 1,
-    .run = nightly,
-};

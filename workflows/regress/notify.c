@@ -75,7 +75,7 @@ json_t *notify_compose(const NightlyConfig *config, const json_t *report, const 
         const Hook *hook = &config->hooks.items[i];
         json_array_append_new(notices, json_pack("{ssso}", "hook", hash_string(hook->url).hex, "payload",
                                                  (hook->shape == HOOK_SLACK ? slack_payload : generic_payload)(
-                                                     config->options.arena, config, report, news)));
+                                                     config->run.arena, config, report, news)));
     }
     json_decref(news);
     return notices;

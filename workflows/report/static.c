@@ -1,6 +1,7 @@
-/* `kfarm report`: the dashboard as files. A page that is opened from disk may load neither modules nor JSON, so the
+/* A page that is opened from disk may load neither modules nor JSON, so the
  * modules go into its import map, and each answer of the API becomes a script under data/. */
-#include "cli/command.h"
+#include "workflows/report/static.h"
+
 #include "common/base/clock.h"
 #include "common/base/file.h"
 #include "common/base/path.h"
@@ -12,7 +13,6 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { DEFAULT_RUNS = 10, MOST_RUNS = 100 };
 #define MARK "<meta name=\"kfarm-report\""
 #define MODULE_TAG "<script type=\"module\" src=\"app.js\"></script>"
 
@@ -258,34 +258,21 @@ static bool check_folder(Arena *arena, const char *folder, Error *err)
     return ok;
 }
 
-static int write_report(const Options *options, Error *err)
+size_t static_report_write(Arena *arena, Place place, const char *folder, unsigned runs, Error *err)
 {
-    Report report = {options->arena, .folder = option_text(options, OPTION_OUTPUT), .err = err};
-    unsigned runs = DEFAULT_RUNS;
+    Report report = {arena, .folder = folder, .err = err};
 
-    if (!option_count(options, OPTION_RUNS, 1, MOST_RUNS, &runs, err) ||
-        !check_folder(options->arena, report.folder, err) || !(report.client = client_open(options, err)))
-        return EXIT_WITH_ERROR;
+    if (!check_folder(arena, folder, err) || !(report.client = client_open(place, err)))
+        return 0;
     report.written = json_object();
     report.pressures = json_object();
     copy_views(&report, runs);
     write_assets(&report);
-    if (!report.failed) {
+    if (!report.failed)
         remove_stale_answers(&report);
-        printf("Wrote %zu files; open %s\n", json_object_size(report.written),
-               path_join(options->arena, report.folder, ASSET_PAGE));
-    }
+    size_t files = report.failed ? 0 : json_object_size(report.written);
     json_decref(report.pressures);
     json_decref(report.written);
     client_close(report.client);
-    return report.failed ? EXIT_WITH_ERROR : EXIT_FINE;
+    return files;
 }
-
-const Command command_report = {
-    .name = "report",
-    .operands = "",
-    .summary = "Write the dashboard into the folder that -o names, as files that open from disk.",
-    .example = "kfarm report -o public --runs 5",
-    .options = "db farm output runs",
-    .run = write_report,
-};

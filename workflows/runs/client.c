@@ -18,43 +18,23 @@
 enum { MAX_ANSWER_BYTES = 1 << 30, HTTP_OK = 200, HTTP_SERVER_ERROR = 500 };
 
 struct Client {
-    const char *url;
+    char *url;
     Http *http;
     bool has_answered;
     LocalFarm *local;
     Coordinator *coordinator;
 };
 
-static const char *setting(const Options *options, OptionId id, const char *variable)
-{
-    const char *value = option_text(options, id) ? option_text(options, id) : getenv(variable);
-
-    return value && *value ? value : NULL;
-}
-
-/* --db on the command line means this machine, whatever $KFARM_FARM says. */
-const char *client_farm_url(const Options *options)
-{
-    return option_text(options, OPTION_DB) && !option_text(options, OPTION_FARM)
-               ? NULL
-               : setting(options, OPTION_FARM, "KFARM_FARM");
-}
-
-const char *client_database(const Options *options)
-{
-    const char *path = setting(options, OPTION_DB, "KFARM_DB");
-
-    return path ? path : "kfarm.db";
-}
-
-static Client *new_client(const Options *options)
+static Client *new_client(Place place)
 {
     Client *client = memory_new(1, sizeof *client);
-    const char *url = client_farm_url(options);
+    const char *url = place.farm;
 
     if (url) {
-        client->url = arena_printf(options->arena, "%s%.*s", strstr(url, "://") ? "" : "http://",
-                                   (int)strlen(url) - text_ends_with(url, "/"), url);
+        Text whole = {0};
+        text_printf(&whole, "%s%.*s", strstr(url, "://") ? "" : "http://", (int)strlen(url) - text_ends_with(url, "/"),
+                    url);
+        client->url = whole.data;
         client->http = http_new();
     }
     return client;
@@ -68,31 +48,31 @@ static Client *if_connected(Client *client)
     return NULL;
 }
 
-static Client *open_database(const Options *options, bool must_exist, Error *err)
+static Client *open_database(Place place, bool must_exist, Error *err)
 {
-    Client *client = new_client(options);
+    Client *client = new_client(place);
 
     if (!client->url)
         client->coordinator = coordinator_open(
-            &(CoordinatorConfig){.db = client_database(options), .is_private = true, .db_must_exist = must_exist}, err);
+            &(CoordinatorConfig){.db = place.db, .is_private = true, .db_must_exist = must_exist}, err);
     return if_connected(client);
 }
 
-Client *client_open(const Options *options, Error *err)
+Client *client_open(Place place, Error *err)
 {
-    return open_database(options, true, err);
+    return open_database(place, true, err);
 }
 
-Client *client_open_or_create(const Options *options, Error *err)
+Client *client_open_or_create(Place place, Error *err)
 {
-    return open_database(options, false, err);
+    return open_database(place, false, err);
 }
 
-Client *client_start(const Options *options, const char *db, const char *on, Error *err)
+Client *client_start(const RunRequest *request, Error *err)
 {
-    Client *client = new_client(options);
+    Client *client = new_client(request->place);
 
-    if (!client->url && (client->local = local_start(options, db ? db : client_database(options), on, err)))
+    if (!client->url && (client->local = local_start(request, err)))
         client->coordinator = local_coordinator(client->local);
     return if_connected(client);
 }
@@ -106,6 +86,7 @@ void client_close(Client *client)
     else
         coordinator_close(client->coordinator);
     http_free(client->http);
+    free(client->url);
     free(client);
 }
 

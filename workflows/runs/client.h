@@ -2,26 +2,19 @@
 #ifndef WORKFLOWS_RUNS_CLIENT_H
 #define WORKFLOWS_RUNS_CLIENT_H
 
-#include "cli/options.h"
-#include "common/base/json.h"
+#include "workflows/runs/request.h"
 
 typedef struct Client Client;
 
 /* For runs that exist. Without a farm, the database must too. */
-Client *client_open(const Options *options, Error *err);
+Client *client_open(Place place, Error *err);
 
 /* For a new run that needs no agent. */
-Client *client_open_or_create(const Options *options, Error *err);
+Client *client_open_or_create(Place place, Error *err);
 
-/* For a new run. Without a farm it starts a local one; `db` overrides the options', and `on` is for its agent. */
-Client *client_start(const Options *options, const char *db, const char *on, Error *err);
+/* For a new run. Without a farm it starts a local one. */
+Client *client_start(const RunRequest *request, Error *err);
 void client_close(Client *client);
-
-/* --db, else $KFARM_DB, else kfarm.db. */
-const char *client_database(const Options *options);
-
-/* NULL on this machine. */
-const char *client_farm_url(const Options *options);
 
 /* `path` is behind /api/v1/. Each takes its query or body, which may be NULL. Once a farm has answered,
  * a call outlasts its absence. */

@@ -1,11 +1,7 @@
 #include "workflows/runs/follow.h"
 
-#include "cli/command.h"
-#include "cli/tables/output.h"
-#include "cli/tables/run.h"
 #include "common/base/log.h"
 #include "common/base/signals.h"
-#include "plan/suite/sources.h"
 #include "results/store/store.h"
 
 #include <inttypes.h>
@@ -100,10 +96,9 @@ static bool let_time_pass(Client *client, int64_t run, bool owns_run, bool *canc
     return (*cancelled = true);
 }
 
-json_t *follow_named_run(const Options *options, Error *err)
+json_t *follow_named_run(Place place, const char *name, Error *err)
 {
-    const char *name = options->operands.count ? options->operands.items[0] : "latest";
-    Client *client = client_open(options, err);
+    Client *client = client_open(place, err);
     int64_t id = client ? client_find_run(client, name, err) : 0;
     json_t *answer = id ? client_get(client, client_run_path(id, "night").text, NULL, err) : NULL;
     json_t *run = answer ? follow_snapshot(client, id, err) : NULL;
@@ -115,22 +110,22 @@ json_t *follow_named_run(const Options *options, Error *err)
     return run;
 }
 
-json_t *follow_to_end_placed(Client *client, int64_t run, bool owns_run, Progress *progress, Error *err)
+json_t *follow_to_end_placed(Client *client, int64_t run, bool owns_run, Watcher *watcher, Error *err)
 {
     json_t *page = NULL, *results = json_array();
     bool ok = true, cancelled = false;
 
     while (ok && (ok = read_page(client, run, &page, results, err))) {
-        if (progress && !cancelled)
-            progress_show(progress, page);
+        if (watcher && !cancelled)
+            watcher->show(watcher, page);
         if (json_get_bool(page, "more"))
             continue;
         if (json_get_text(page, "finished_at"))
             break;
         ok = let_time_pass(client, run, owns_run, &cancelled, err);
     }
-    if (progress)
-        progress_end(progress);
+    if (watcher)
+        watcher->end(watcher);
     ok = ok && follow_check_accepted(page, err);
     page = assemble(page, results);
     if (ok)
@@ -139,26 +134,7 @@ json_t *follow_to_end_placed(Client *client, int64_t run, bool owns_run, Progres
     return NULL;
 }
 
-json_t *follow_to_end(Client *client, int64_t run, bool owns_run, Progress *progress, Error *err)
+json_t *follow_to_end(Client *client, int64_t run, bool owns_run, Watcher *watcher, Error *err)
 {
-    return without_places(follow_to_end_placed(client, run, owns_run, progress, err));
-}
-
-int follow_and_report(Client *client, const Options *options, int64_t run, bool owns_run, const char *summary,
-                      Error *err)
-{
-    json_t *whole = follow_to_end(client, run, owns_run, &(Progress){.summary = summary}, err);
-
-    if (!whole)
-        return EXIT_WITH_ERROR;
-    report_warnings(whole);
-    if (option_text(options, OPTION_JSON))
-        output_json(whole);
-    else
-        report_run(options->arena, whole, options->operands.count && sources_is_kernel(options->operands.items[0]));
-    int status = !json_get_bool(whole, "complete") ? EXIT_INCOMPLETE
-                 : json_get_int(whole, "failed")   ? EXIT_VARIANT_FAILED
-                                                   : EXIT_FINE;
-    json_decref(whole);
-    return status;
+    return without_places(follow_to_end_placed(client, run, owns_run, watcher, err));
 }

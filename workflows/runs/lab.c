@@ -6,9 +6,9 @@
 #include "workflows/runs/follow.h"
 #include "workflows/runs/submit.h"
 
-void lab_open(Lab *lab, Client *client, const Options *options, const Plan *plan)
+void lab_open(Lab *lab, Client *client, const RunRequest *request, const Plan *plan)
 {
-    *lab = (Lab){.arena = arena_new(), .client = client, .archive = client, .options = options, .jobs = json_array()};
+    *lab = (Lab){.arena = arena_new(), .client = client, .archive = client, .request = request, .jobs = json_array()};
     lab->plan = (Plan){.inputs = inputs_new(""), .options.timeout_seconds = DEFAULT_TIMEOUT_SECONDS};
     if (plan) {
         lab->plan.options = plan->options;
@@ -117,7 +117,7 @@ size_t lab_add(Lab *lab, const Needs *needs, Judges judges, const Variant *varia
 static int64_t submit_jobs(Lab *lab, Error *err)
 {
     Submission submission;
-    bool ok = submit_open(&submission, lab->client, lab->options, &lab->plan,
+    bool ok = submit_open(&submission, lab->client, lab->request, &lab->plan,
                           json_pack("{sssn}", "kind", "check", "label"), err);
 
     JSON_FOR_EACH (job, lab->jobs)

@@ -10,7 +10,7 @@ typedef struct {
     Arena *arena;
     Client *client;  /* runs the jobs */
     Client *archive; /* has the code of stored results */
-    const Options *options;
+    const RunRequest *request;
     Plan plan; /* only its inputs and options */
     const char *folder;
     VEC(Inputs *) other_inputs;
@@ -24,7 +24,7 @@ typedef struct {
 } Judges;
 
 /* `plan` has the files of the suites whose variants will be tried, and the jobs' options; it may be NULL. */
-void lab_open(Lab *lab, Client *client, const Options *options, const Plan *plan);
+void lab_open(Lab *lab, Client *client, const RunRequest *request, const Plan *plan);
 void lab_close(Lab *lab);
 
 /* Lets variants name the files that this plan has come to need. */

@@ -27,32 +27,32 @@ struct LocalFarm {
     int last_words; /* the agent writes its error here, so that this command can report it as its own */
 };
 
-static Strings agent_command(Arena *arena, const Options *options, Recipes pinned, const char *join, const char *on)
+static Strings agent_command(Arena *arena, const RunRequest *request, Recipes pinned, const char *join)
 {
-    const char *fixed[] = {"kfarm", "agent", "--private", "--join", join, "--on", on};
+    const char *fixed[] = {"kfarm", "agent", "--private", "--join", join, "--on", device_choice_names[request->on]};
     Strings argv = {0};
 
     for (size_t i = 0; i < COUNT_OF(fixed); i++)
         VEC_PUSH(arena, argv, fixed[i]);
-    VEC_FOR_EACH (toolchain, options->values[OPTION_TOOLCHAIN])
+    VEC_FOR_EACH (toolchain, request->toolchains)
         if (!pin_find(pinned, *toolchain))
             VEC_PUSH(arena, argv, arena_printf(arena, "--toolchain=%s", *toolchain));
-    VEC_FOR_EACH (tag, options->values[OPTION_TAG])
+    VEC_FOR_EACH (tag, request->tags)
         VEC_PUSH(arena, argv, arena_printf(arena, "--tag=%s", *tag));
-    if (option_text(options, OPTION_JOBS))
-        VEC_PUSH(arena, argv, arena_printf(arena, "--jobs=%s", option_text(options, OPTION_JOBS)));
-    if (option_text(options, OPTION_CONFIG))
-        VEC_PUSH(arena, argv, arena_printf(arena, "--config=%s", option_text(options, OPTION_CONFIG)));
+    if (request->workers)
+        VEC_PUSH(arena, argv, arena_printf(arena, "--jobs=%u", request->workers));
+    if (request->config)
+        VEC_PUSH(arena, argv, arena_printf(arena, "--config=%s", request->config));
     VEC_PUSH(arena, argv, NULL);
     return argv;
 }
 
-static bool start_agent(LocalFarm *farm, const Options *options, const char *on, Error *err)
+static bool start_agent(LocalFarm *farm, const RunRequest *request, Error *err)
 {
     const char *join = path_join(farm->arena, farm->folder, "join.yaml");
     Text contents = {0};
     Recipes pinned;
-    bool ok = pin_read_names(options, &pinned, err) && coordinator_invite(farm->coordinator, "local", &contents, err) &&
+    bool ok = pin_read_names(request, &pinned, err) && coordinator_invite(farm->coordinator, "local", &contents, err) &&
               file_write(join, contents.data, contents.length, FILE_SECRET, err);
 
     text_free(&contents);
@@ -60,7 +60,7 @@ static bool start_agent(LocalFarm *farm, const Options *options, const char *on,
         return false;
     farm->last_words = memfd_create("last-words", MFD_CLOEXEC);
     farm->agent = process_start(&(ProcessSpec){.program = PROCESS_SELF,
-                                               .argv = agent_command(farm->arena, options, pinned, join, on).items,
+                                               .argv = agent_command(farm->arena, request, pinned, join).items,
                                                .channel = MAX(farm->last_words, 0),
                                                .own_group = true,
                                                .orphan_signal = SIGINT},
@@ -79,7 +79,7 @@ static bool check_agent(LocalFarm *farm, Error *err)
            error_system(err, "the local agent %s", process_describe_end(status).text);
 }
 
-LocalFarm *local_start(const Options *options, const char *db, const char *on, Error *err)
+LocalFarm *local_start(const RunRequest *request, Error *err)
 {
     Arena *arena = arena_new();
     LocalFarm *farm = ARENA_NEW(arena, LocalFarm);
@@ -87,13 +87,12 @@ LocalFarm *local_start(const Options *options, const char *db, const char *on, E
     log_set_style(LOG_QUIET);
     *farm = (LocalFarm){.arena = arena, .folder = folder_make_temporary(arena, err), .last_words = -1};
     CoordinatorConfig config = {.dir = farm->folder,
-                                .db = db,
+                                .db = request->place.db,
                                 .listen = arena_printf(arena, "ipc://@kfarm-%.24s", hash_random().hex),
                                 .lease_seconds = LEASE_SECONDS,
                                 .wait_seconds = WAIT_SECONDS,
                                 .is_private = true};
-    bool ok =
-        farm->folder && (farm->coordinator = coordinator_open(&config, err)) && start_agent(farm, options, on, err);
+    bool ok = farm->folder && (farm->coordinator = coordinator_open(&config, err)) && start_agent(farm, request, err);
     while (ok && !coordinator_has_agents(farm->coordinator))
         ok = coordinator_turn(farm->coordinator, 0.02, err) && check_agent(farm, err) &&
              (!signals_stop_request() || error_system(err, "interrupted"));

@@ -3,13 +3,13 @@
 #ifndef WORKFLOWS_RUNS_LOCAL_H
 #define WORKFLOWS_RUNS_LOCAL_H
 
-#include "cli/options.h"
 #include "coordinator/coordinator.h"
+#include "workflows/runs/request.h"
 
 typedef struct LocalFarm LocalFarm;
 
-/* The agent gets --toolchain and --jobs from the options. Returns once it has joined. */
-LocalFarm *local_start(const Options *options, const char *db, const char *on, Error *err);
+/* Returns once it has joined. */
+LocalFarm *local_start(const RunRequest *request, Error *err);
 
 /* Leaves no process and no file behind. */
 void local_stop(LocalFarm *farm);

@@ -9,13 +9,13 @@
 /* Any result says what toolchain it was given to, whatever that made of it. */
 static const char empty_kernel[] = ".version 7.0\n.target sm_70\n.address_size 64\n.visible .entry empty() { ret; }\n";
 
-bool pin_read_names(const Options *options, Recipes *named, Error *err)
+bool pin_read_names(const RunRequest *request, Recipes *named, Error *err)
 {
-    const char *path = option_text(options, OPTION_CONFIG);
-    const Yaml *config = path ? yaml_load(options->arena, path, err) : NULL;
+    const char *path = request->config;
+    const Yaml *config = path ? yaml_load(request->arena, path, err) : NULL;
 
     *named = (Recipes){0};
-    return !path || (config && recipes_read(options->arena, config, named, err));
+    return !path || (config && recipes_read(request->arena, config, named, err));
 }
 
 const Recipe *pin_find(Recipes named, const char *spec)
@@ -26,10 +26,9 @@ const Recipe *pin_find(Recipes named, const char *spec)
     return NULL;
 }
 
-Needs pin_needs(const Options *options, const Pinned *pinned, const char *arch)
+Needs pin_needs(const RunRequest *request, const Pinned *pinned, const char *arch)
 {
-    return (Needs){
-        .arch = arch, .toolchain = pinned->offer.name, .tags = options->values[OPTION_TAG], .pin = pinned->pin};
+    return (Needs){.arch = arch, .toolchain = pinned->offer.name, .tags = request->tags, .pin = pinned->pin};
 }
 
 static bool follow_here(Arena *arena, Pinned *pinned, Error *err)
@@ -56,16 +55,16 @@ static bool tell_refusals(Client *client, const Pinned *pinned, Error *err)
     return answer != NULL;
 }
 
-static bool follow_on_farm(Client *client, const Options *options, Pinned *pinned, Error *err)
+static bool follow_on_farm(Client *client, const RunRequest *request, Pinned *pinned, Error *err)
 {
-    Arena *arena = options->arena;
-    Needs needs = pin_needs(options, pinned, "sm_80");
+    Arena *arena = request->arena;
+    Needs needs = pin_needs(request, pinned, "sm_80");
     SourceFile file;
     Variant variant = {.suite_file = "", .files = {&file, 1, 1}, .entry = "empty"};
     json_t *results = NULL;
     Lab lab;
 
-    lab_open(&lab, client, options, NULL);
+    lab_open(&lab, client, request, NULL);
     if (lab_file(&lab, "empty.ptx", &(Text){(char *)empty_kernel, sizeof empty_kernel - 1, 0}, &file, err)) {
         lab_add(&lab, &needs, (Judges){0}, &variant, 1);
         results = lab_run(&lab, err);
@@ -81,13 +80,13 @@ static bool follow_on_farm(Client *client, const Options *options, Pinned *pinne
     return ok;
 }
 
-bool pin_recipe(Client *client, const Options *options, const Recipe *recipe, const char *hash, Pinned *pinned,
+bool pin_recipe(Client *client, const RunRequest *request, const Recipe *recipe, const char *hash, Pinned *pinned,
                 Error *err)
 {
-    *pinned = (Pinned){.pin = {arena_strdup(options->arena, hash_random().hex), *recipe, hash},
+    *pinned = (Pinned){.pin = {arena_strdup(request->arena, hash_random().hex), *recipe, hash},
                        .offer.name = recipe_title(recipe)};
-    bool ok = client_farm_url(options) ? follow_on_farm(client, options, pinned, err)
-                                       : follow_here(options->arena, pinned, err);
+    bool ok =
+        request->place.farm ? follow_on_farm(client, request, pinned, err) : follow_here(request->arena, pinned, err);
 
     pinned->pin.hash = pinned->offer.hash ? pinned->offer.hash : pinned->pin.key;
     return ok;

@@ -12,17 +12,17 @@ typedef struct {
 } Pinned;
 
 /* The toolchains that --config names. */
-bool pin_read_names(const Options *options, Recipes *named, Error *err);
+bool pin_read_names(const RunRequest *request, Recipes *named, Error *err);
 
 /* The one that --toolchain asks for with this word, or NULL. */
 const Recipe *pin_find(Recipes named, const char *spec);
 
 /* On a farm, the first agent to follow the recipe settles the hash. If none can, that is a warning, and the pin is one
  * that no agent meets. With a `hash`, it must come to that. */
-bool pin_recipe(Client *client, const Options *options, const Recipe *recipe, const char *hash, Pinned *pinned,
+bool pin_recipe(Client *client, const RunRequest *request, const Recipe *recipe, const char *hash, Pinned *pinned,
                 Error *err);
 
 /* For jobs that are only compiled. */
-Needs pin_needs(const Options *options, const Pinned *pinned, const char *arch);
+Needs pin_needs(const RunRequest *request, const Pinned *pinned, const char *arch);
 
 #endif

@@ -1,54 +1,21 @@
 #include "workflows/runs/submit.h"
 
 #include "agent/config.h"
-#include "common/base/file.h"
 #include "common/base/path.h"
 #include "common/base/process.h"
 #include "common/base/signals.h"
-#include "common/data/device.h"
 
-#include <math.h>
 #include <string.h>
 
-enum { BATCH_BYTES = 1 << 20, MAX_PRIORITY = 1000000 };
+enum { BATCH_BYTES = 1 << 20 };
 
-/* The file's text travels with each job, and is checked here so that a mistake in it is the user's to see. */
-static bool read_device_file(const Options *options, JobOptions *job, Error *err)
+bool submit_prepare(const RunRequest *request, Plan *plan, Error *err)
 {
-    const char *path = option_text(options, OPTION_DEVICE);
-    DeviceFile device;
-    Text text = {0};
-
-    job->no_estimate = option_text(options, OPTION_NO_ESTIMATE) != NULL;
-    if (!path)
-        return true;
-
-    bool read = file_read(path, MAX_DEVICE_FILE_BYTES, &text, err);
-    job->device_file = text_finish(&text, options->arena);
-    return read && device_parse(options->arena, path, job->device_file, &device, err);
-}
-
-bool submit_prepare(const Options *options, Plan *plan, Error *err)
-{
-    static const char *const check_names[] = {"all", "memory", NULL};
-    Arena *arena = options->arena;
-    Backend backend = BACKEND_COUNT;
-    unsigned checks = 0, jobs = 1;
+    Arena *arena = request->arena;
 
     *plan = (Plan){.inputs = inputs_new(path_join(arena, agent_config_defaults(arena).cache, "store")),
-                   .options.timeout_seconds = DEFAULT_TIMEOUT_SECONDS};
-    if (!option_choice(options, OPTION_BACKEND, backend_names, &backend, err) ||
-        !option_choice(options, OPTION_CHECKS, check_names, &checks, err) ||
-        !read_device_file(options, &plan->options, err) ||
-        !option_count(options, OPTION_JOBS, 1, MAX_AGENT_JOBS, &jobs, err) ||
-        !option_number(options, OPTION_TIMEOUT, 0.001, 1e6, &plan->options.timeout_seconds, err))
-        return false;
-    plan->options.memory_checks_only = checks == 1;
-    Selection selection = {options->values[OPTION_CASE],
-                           options->values[OPTION_SET],
-                           backend == BACKEND_COUNT ? NULL : &backend,
-                           {options->values[OPTION_FLAGS], option_text(options, OPTION_BLOCK)}};
-    return plan_load(arena, options->operands, &selection, &plan->suites, err);
+                   .options = request->job};
+    return plan_load(arena, request->suites, &request->selection, &plan->suites, err);
 }
 
 void submit_add_checkout(Arena *arena, const char *folder, json_t *fields)
@@ -77,22 +44,17 @@ static json_t *encode_recipes(Recipes recipes)
     return by_name;
 }
 
-static int64_t create_run(Client *client, const Options *options, const Plan *plan, json_t *own_fields, Error *err)
+static int64_t create_run(Client *client, const RunRequest *request, const Plan *plan, json_t *own_fields, Error *err)
 {
-    double priority = 0, wait_seconds = NAN;
-
-    if (!option_number(options, OPTION_PRIORITY, -MAX_PRIORITY, MAX_PRIORITY, &priority, err) ||
-        !option_number(options, OPTION_WAIT, 0, 1e9, &wait_seconds, err))
-        return 0;
-    json_t *fields = json_pack(
-        "{sssososIso}", "key", hash_random().hex, "label", json_text(option_text(options, OPTION_LABEL)), "command",
-        json_text(options->command_line), "priority", (json_int_t)priority, "wait_seconds", json_figure(wait_seconds));
-    if (option_text(options, OPTION_COMMIT))
-        json_set_text(fields, "commit", option_text(options, OPTION_COMMIT));
+    json_t *fields = json_pack("{sssososIso}", "key", hash_random().hex, "label", json_text(request->label), "command",
+                               json_text(request->command), "priority", (json_int_t)request->priority, "wait_seconds",
+                               json_figure(request->wait_seconds));
+    if (request->commit)
+        json_set_text(fields, "commit", request->commit);
     else if (plan->suites.count)
-        submit_add_checkout(options->arena, plan->suites.items[0]->folder, fields);
-    if (option_text(options, OPTION_BRANCH))
-        json_set_text(fields, "branch", option_text(options, OPTION_BRANCH));
+        submit_add_checkout(request->arena, plan->suites.items[0]->folder, fields);
+    if (request->branch)
+        json_set_text(fields, "branch", request->branch);
     json_object_set_new(fields, "toolchains", encode_recipes(plan->recipes));
     json_object_update(fields, own_fields);
     json_t *answer = client_post(client, "runs", fields, err);
@@ -120,10 +82,10 @@ static bool send_batch(Submission *submission, Error *err)
            (!signals_stop_request() || error_system(err, "interrupted"));
 }
 
-bool submit_open(Submission *submission, Client *client, const Options *options, const Plan *plan, json_t *fields,
+bool submit_open(Submission *submission, Client *client, const RunRequest *request, const Plan *plan, json_t *fields,
                  Error *err)
 {
-    *submission = (Submission){.client = client, .run = create_run(client, options, plan, fields, err)};
+    *submission = (Submission){.client = client, .run = create_run(client, request, plan, fields, err)};
     json_decref(fields);
     return submission->run != 0;
 }
@@ -162,11 +124,11 @@ void submit_cancel(Submission *submission, const char *reason)
     submission->jobs = NULL;
 }
 
-int64_t submit_plan(Client *client, const Options *options, const Plan *plan, Error *err)
+int64_t submit_plan(Client *client, const RunRequest *request, const Plan *plan, Error *err)
 {
     Submission submission;
 
-    if (submit_open(&submission, client, options, plan, json_pack("{ss}", "kind", plan->probes_only ? "check" : "run"),
+    if (submit_open(&submission, client, request, plan, json_pack("{ss}", "kind", plan->probes_only ? "check" : "run"),
                     err) &&
         plan_emit(plan, submit_job, &submission, err) && submit_start(&submission, plan, err))
         return submission.run;

@@ -1,17 +1,15 @@
-/* From the command line to a started run. */
+/* From a request to a started run. */
 #ifndef WORKFLOWS_RUNS_SUBMIT_H
 #define WORKFLOWS_RUNS_SUBMIT_H
 
 #include "plan/suite/plan.h"
 #include "workflows/runs/client.h"
 
-#define DEFAULT_TIMEOUT_SECONDS 60.0
-
-/* Loads the suites and reads the options that concern the jobs. The caller frees plan->inputs, whatever happens. */
-bool submit_prepare(const Options *options, Plan *plan, Error *err);
+/* Loads the suites. The caller frees plan->inputs, whatever happens. */
+bool submit_prepare(const RunRequest *request, Plan *plan, Error *err);
 
 /* The plan must have been validated. Gives the run's id, or 0. */
-int64_t submit_plan(Client *client, const Options *options, const Plan *plan, Error *err);
+int64_t submit_plan(Client *client, const RunRequest *request, const Plan *plan, Error *err);
 
 /* The steps of submit_plan, for a command that chooses its own jobs. */
 typedef struct {
@@ -21,8 +19,8 @@ typedef struct {
     size_t bytes, files;
 } Submission;
 
-/* Takes `fields`, which give the run's kind and override what the options say. */
-bool submit_open(Submission *submission, Client *client, const Options *options, const Plan *plan, json_t *fields,
+/* Takes `fields`, which give the run's kind and override the request's. */
+bool submit_open(Submission *submission, Client *client, const RunRequest *request, const Plan *plan, json_t *fields,
                  Error *err);
 JobSink submit_job;
 

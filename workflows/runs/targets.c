@@ -3,10 +3,8 @@
 #include "common/data/occupancy.h"
 #include "workflows/runs/pin.h"
 
-#include <ctype.h>
-
 typedef struct {
-    const Options *options;
+    const RunRequest *request;
     Arena *arena;
     DeviceChoice on;
     bool is_local;
@@ -30,7 +28,7 @@ static void add_offer(Choosing *choosing, const json_t *described)
 
     json_object_del(copy, "allocation");
     bool usable = record_decode(choosing->arena, &offer_record, copy, &offer, &unused);
-    VEC_FOR_EACH (tag, choosing->options->values[OPTION_TAG])
+    VEC_FOR_EACH (tag, choosing->request->tags)
         usable = usable && strings_have(offer.tags, *tag);
     if (usable)
         VEC_PUSH(choosing->arena, choosing->offers, offer);
@@ -102,7 +100,7 @@ static bool add_target(Choosing *choosing, const Wanted *wanted, const char *arc
                            : toolchain ? toolchain_default_arch(toolchain)
                                        : "sm_90",
                    .toolchain = toolchain_name || !toolchain ? toolchain_name : toolchain->name,
-                   .tags = choosing->options->values[OPTION_TAG],
+                   .tags = choosing->request->tags,
                    .pin = wanted->pinned ? wanted->pinned->pin : (Pin){0},
                    .sm_count = gpu ? gpu->sm_count : 0};
 
@@ -124,32 +122,11 @@ static bool add_target(Choosing *choosing, const Wanted *wanted, const char *arc
     return true;
 }
 
-static bool read_archs(const Options *options, Strings *archs, Error *err)
-{
-    VEC_FOR_EACH (given, options->values[OPTION_ARCH]) {
-        char *arch = arena_printf(options->arena, "%s%s", isdigit((unsigned char)**given) ? "sm_" : "", *given);
-        for (char *c = arch; *c; c++)
-            *c = (char)tolower((unsigned char)*c);
-        if (!arch_number(arch))
-            return option_error(options, OPTION_ARCH,
-                                arena_printf(options->arena,
-                                             options->origins[OPTION_ARCH]
-                                                 ? "takes a list such as [sm_80, sm_90], not '%s'"
-                                                 : "takes one name such as sm_90, not '%s'; repeat it for several",
-                                             *given),
-                                err);
-        VEC_PUSH(options->arena, *archs, arch);
-    }
-    if (!archs->count)
-        VEC_PUSH(options->arena, *archs, NULL);
-    return true;
-}
-
 static bool add_pinned(Client *client, const Choosing *choosing, const Recipe *recipe, Wishes *wishes, Error *err)
 {
     Pinned *pinned = ARENA_NEW(choosing->arena, Pinned);
 
-    if (!pin_recipe(client, choosing->options, recipe, NULL, pinned, err))
+    if (!pin_recipe(client, choosing->request, recipe, NULL, pinned, err))
         return false;
     VEC_FOR_EACH (wish, *wishes)
         if (wish->pinned && text_equal(wish->name, pinned->offer.name) &&
@@ -175,11 +152,11 @@ static bool add_from_farm(Client *client, const Choosing *choosing, const char *
 /* A local agent was started with the toolchains that are not pinned, and has named them. */
 static bool list_toolchains(Client *client, const Choosing *choosing, Wishes *wishes, Error *err)
 {
-    Strings specs = choosing->options->values[OPTION_TOOLCHAIN];
+    Strings specs = choosing->request->toolchains;
     const Offer *local = choosing->is_local ? choosing->offers.items : NULL;
     size_t taken = 0;
     Recipes named;
-    bool ok = pin_read_names(choosing->options, &named, err);
+    bool ok = pin_read_names(choosing->request, &named, err);
 
     for (size_t i = 0; ok && i < specs.count; i++) {
         const Recipe *recipe = pin_find(named, specs.items[i]);
@@ -196,21 +173,22 @@ static bool list_toolchains(Client *client, const Choosing *choosing, Wishes *wi
     return ok;
 }
 
-bool targets_choose(Client *client, const Options *options, DeviceChoice on, Plan *plan, const char **summary,
-                    Error *err)
+bool targets_choose(Client *client, const RunRequest *request, Plan *plan, const char **summary, Error *err)
 {
-    Choosing choosing = {.options = options, .arena = options->arena, .on = on, .is_local = !client_farm_url(options)};
-    Strings archs = {0};
+    Choosing choosing = {
+        .request = request, .arena = request->arena, .on = request->on, .is_local = !request->place.farm};
+    Strings archs = request->archs.count ? request->archs : (Strings){(const char *[]){NULL}, 1, 1};
     Wishes toolchains = {0};
 
-    if (!read_archs(options, &archs, err) || !gather_offers(client, &choosing, err) ||
-        !list_toolchains(client, &choosing, &toolchains, err))
+    if (!gather_offers(client, &choosing, err) || !list_toolchains(client, &choosing, &toolchains, err))
         return false;
     VEC_FOR_EACH (toolchain, toolchains)
         VEC_FOR_EACH (arch, archs)
             if (!add_target(&choosing, toolchain, *arch, plan, err))
                 return false;
     plan->sizes = plan->targets.items && plan->targets.items[0].on == TARGET_SIM ? SIZES_SIM : SIZES_GPU;
-    *summary = strings_join(options->arena, choosing.summaries, "; ");
-    return option_choice(options, OPTION_SIZES, size_set_names, &plan->sizes, err);
+    *summary = strings_join(request->arena, choosing.summaries, "; ");
+    if (request->sizes)
+        plan->sizes = *request->sizes;
+    return true;
 }

@@ -8,7 +8,6 @@
 
 /* Fills plan->targets and plan->sizes. `summary` says what was taken: "on the simulator as sm_90, with cuda-13.0.88".
  */
-bool targets_choose(Client *client, const Options *options, DeviceChoice on, Plan *plan, const char **summary,
-                    Error *err);
+bool targets_choose(Client *client, const RunRequest *request, Plan *plan, const char **summary, Error *err);
 
 #endif

@@ -45,7 +45,7 @@ static int by_speedup(const void *first, const void *second)
     return a->failed_again != b->failed_again ? a->failed_again - b->failed_again : compare(b->speedup, a->speedup);
 }
 
-static void enter(const Tuner *tuner, Verdict *verdict, json_t *result, const Level *levels, json_t *entered)
+static void enter(const Tuner *tuner, Ranking *ranking, json_t *result, const Level *levels, json_t *entered)
 {
     const char *id = json_get_string(result, "variant");
     Contender contender = {result, levels, .low = NAN, .high = NAN, .final_time_us = NAN};
@@ -56,29 +56,29 @@ static void enter(const Tuner *tuner, Verdict *verdict, json_t *result, const Le
     json_set_bool(entered, id, true);
     baseline_us = isnan(baseline_us) ? json_get_figure(tuner_baseline_result(tuner), "time_us") : baseline_us;
     contender.speedup = baseline_us / json_get_figure(result, "time_us");
-    VEC_PUSH(tuner->arena, verdict->ranking, contender);
+    VEC_PUSH(tuner->arena, ranking->contenders, contender);
 }
 
-Point verdict_point(const Tuner *tuner, const Contender *contender)
+Point contender_point(const Tuner *tuner, const Contender *contender)
 {
     return contender->levels ? variants_point(&tuner->variants, contender->levels) : tuner->variants.baseline;
 }
 
 /* Each round is one job, and so one device; the order turns, so that no variant is always last. */
-static bool submit_rounds(const Tuner *tuner, const Verdict *verdict, Submission *submission, Error *err)
+static bool submit_rounds(const Tuner *tuner, const Ranking *ranking, Submission *submission, Error *err)
 {
     Plan plan = tuner->plan;
     Wave wave = {.most_tasks = MAX_JOB_TASKS};
     json_t *fields =
         json_pack("{ssso}", "kind", "finals", "label", json_sprintf("finals of %" PRId64, tuner->submission.run));
-    bool ok = submit_open(submission, tuner->client, tuner->options, &plan, fields, err);
+    bool ok = submit_open(submission, tuner->client, tuner->request, &plan, fields, err);
 
     plan.options.times_code_once = plan.options.stops_early = false;
     for (size_t round = 0; ok && round < ROUNDS; round++) {
         wave.points.count = 0;
-        for (size_t i = 0; i < verdict->finalists; i++)
+        for (size_t i = 0; i < ranking->finalists; i++)
             VEC_PUSH(NULL, wave.points,
-                     verdict_point(tuner, &verdict->ranking.items[(i + round) % verdict->finalists]));
+                     contender_point(tuner, &ranking->contenders.items[(i + round) % ranking->finalists]));
         ok = plan_emit_wave(&plan, &wave, submit_job, submission, err);
     }
     VEC_FREE(wave.points);
@@ -121,74 +121,72 @@ static void judge(Contender *contender, const json_t *results)
 }
 
 /* It is timed in every round anyway, and must win if no finalist is faster after all. */
-static void admit_baseline(Verdict *verdict)
+static void admit_baseline(Ranking *ranking)
 {
-    Contender *ranking = verdict->ranking.items;
-    size_t at = verdict->finalists;
+    Contender *ranked = ranking->contenders.items;
+    size_t at = ranking->finalists;
 
-    while (at < verdict->ranking.count && !is_baseline(&ranking[at]))
+    while (at < ranking->contenders.count && !is_baseline(&ranked[at]))
         at++;
-    if (at == verdict->ranking.count || ranking[at].costs.of[0] > FINALIST_FACTOR * ranking->costs.of[0])
+    if (at == ranking->contenders.count || ranked[at].costs.of[0] > FINALIST_FACTOR * ranked->costs.of[0])
         return;
-    Contender baseline = ranking[at];
-    memmove(&ranking[verdict->finalists + 1], &ranking[verdict->finalists],
-            (at - verdict->finalists) * sizeof baseline);
-    ranking[verdict->finalists++] = baseline;
+    Contender baseline = ranked[at];
+    memmove(&ranked[ranking->finalists + 1], &ranked[ranking->finalists], (at - ranking->finalists) * sizeof baseline);
+    ranked[ranking->finalists++] = baseline;
 }
 
-static bool hold_finals(Tuner *tuner, Verdict *verdict, Error *err)
+static bool hold_finals(Tuner *tuner, Ranking *ranking, Error *err)
 {
-    Contender *ranking = verdict->ranking.items;
+    Contender *ranked = ranking->contenders.items;
     bool by_time = text_equal(tuner->settings.objectives.items[0], OBJECTIVE_TIME);
-    size_t most = MIN(verdict->ranking.count, by_time ? MOST_FINALISTS : 1);
+    size_t most = MIN(ranking->contenders.count, by_time ? MOST_FINALISTS : 1);
     Submission submission;
 
-    while (verdict->finalists < most &&
-           ranking[verdict->finalists].costs.of[0] <= FINALIST_FACTOR * ranking->costs.of[0])
-        verdict->finalists++;
+    while (ranking->finalists < most && ranked[ranking->finalists].costs.of[0] <= FINALIST_FACTOR * ranked->costs.of[0])
+        ranking->finalists++;
     if (by_time)
-        admit_baseline(verdict);
-    json_t *run = submit_rounds(tuner, verdict, &submission, err)
+        admit_baseline(ranking);
+    json_t *run = submit_rounds(tuner, ranking, &submission, err)
                       ? follow_to_end(tuner->client, submission.run, true, NULL, err)
                       : NULL;
     if (!run)
         return false;
 
-    for (size_t i = 0; i < verdict->finalists; i++)
-        judge(&ranking[i], json_object_get(run, "results"));
+    for (size_t i = 0; i < ranking->finalists; i++)
+        judge(&ranked[i], json_object_get(run, "results"));
     json_decref(run);
-    qsort(ranking, verdict->finalists, sizeof *ranking, by_speedup);
-    for (; verdict->finalists && ranking[verdict->finalists - 1].failed_again;
-         verdict->finalists--, verdict->ranking.count--)
-        for (size_t i = verdict->finalists; i < verdict->ranking.count; i++)
-            ranking[i - 1] = ranking[i];
+    qsort(ranked, ranking->finalists, sizeof *ranked, by_speedup);
+    for (; ranking->finalists && ranked[ranking->finalists - 1].failed_again;
+         ranking->finalists--, ranking->contenders.count--)
+        for (size_t i = ranking->finalists; i < ranking->contenders.count; i++)
+            ranked[i - 1] = ranked[i];
     return true;
 }
 
-bool verdict_reach(Tuner *tuner, Verdict *verdict, Error *err)
+bool ranking_make(Tuner *tuner, Ranking *ranking, Error *err)
 {
     json_t *entered = json_object();
 
-    *verdict = (Verdict){0};
+    *ranking = (Ranking){0};
     for (size_t trial = 0; trial < tuner->ids.count; trial++)
-        enter(tuner, verdict, tuner_result(tuner, trial), points_at(&search_trials(tuner->search)->points, trial),
+        enter(tuner, ranking, tuner_result(tuner, trial), points_at(&search_trials(tuner->search)->points, trial),
               entered);
-    enter(tuner, verdict, tuner_baseline_result(tuner), NULL, entered);
+    enter(tuner, ranking, tuner_baseline_result(tuner), NULL, entered);
     json_decref(entered);
-    if (!verdict->ranking.count)
+    if (!ranking->contenders.count)
         return true;
-    qsort(verdict->ranking.items, verdict->ranking.count, sizeof(Contender), by_costs);
-    return tuner->cut_by || tuner->plan.targets.items->on != TARGET_GPU || hold_finals(tuner, verdict, err);
+    qsort(ranking->contenders.items, ranking->contenders.count, sizeof(Contender), by_costs);
+    return tuner->cut_by || tuner->plan.targets.items->on != TARGET_GPU || hold_finals(tuner, ranking, err);
 }
 
-bool verdict_is_specialised(const Contender *contender)
+bool contender_is_specialised(const Contender *contender)
 {
     const char *mode = json_get_text(json_object_get(contender->result, "passes"), pass_names[PASS_SPECIALIZE]);
 
     return mode && !text_equal(mode, pass_mode_name(PASS_OFF));
 }
 
-bool verdict_within_noise(const Contender *contender)
+bool contender_within_noise(const Contender *contender)
 {
     return contender->low <= 1 && contender->high >= 1;
 }

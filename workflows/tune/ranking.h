@@ -16,17 +16,17 @@ typedef struct {
 } Contender;
 
 typedef struct {
-    VEC(Contender) ranking; /* all that can win, the winner first */
-    size_t finalists;       /* how many of the first were timed again */
+    VEC(Contender) contenders; /* all that can win, the winner first */
+    size_t finalists;          /* how many of the first were timed again */
 
-} Verdict;
+} Ranking;
 
-bool verdict_reach(Tuner *tuner, Verdict *verdict, Error *err);
+bool ranking_make(Tuner *tuner, Ranking *ranking, Error *err);
 
-Point verdict_point(const Tuner *tuner, const Contender *contender);
-bool verdict_is_specialised(const Contender *contender);
+Point contender_point(const Tuner *tuner, const Contender *contender);
+bool contender_is_specialised(const Contender *contender);
 
 /* Whether its interval leaves room for no gain at all. */
-bool verdict_within_noise(const Contender *contender);
+bool contender_within_noise(const Contender *contender);
 
 #endif

@@ -35,12 +35,12 @@ static void take_page(Tuner *tuner, json_t *page)
     tuner->is_probing = text_equal(json_get_text(page, "state"), "probing");
     if (json_get_text(page, "finished_at") && !tuner->cut_by && !text_equal(json_get_text(page, "state"), "finished"))
         tuner->cut_by = arena_strdup(tuner->arena, json_get_string(page, "message"));
-    if (tuner->progress.summary) {
+    if (tuner->watcher) {
         const Domain *domain = &tuner->variants.domain;
         size_t most = MIN(tuner->settings.budget, domain->is_listed ? domain->rows.count : SIZE_MAX);
         if (isinf(tuner->settings.seconds))
             json_set_int(page, "total", MAX((int64_t)most, json_get_int(page, "total")));
-        progress_show(&tuner->progress, page);
+        tuner->watcher->show(tuner->watcher, page);
     }
 }
 
@@ -63,7 +63,7 @@ bool tuner_wait(Tuner *tuner, Error *err)
 {
     if (signals_stop_request())
         tuner->cut_by = "it was interrupted";
-    else if (!client_wait(tuner->client, client_farm_url(tuner->options) ? FARM_POLL_SECONDS : LOCAL_POLL_SECONDS, err))
+    else if (!client_wait(tuner->client, tuner->request->place.farm ? FARM_POLL_SECONDS : LOCAL_POLL_SECONDS, err))
         tuner->cut_by = arena_strdup(tuner->arena, err->text);
     return tuner_poll(tuner, err);
 }

@@ -3,14 +3,13 @@
 #ifndef WORKFLOWS_TUNE_TUNER_H
 #define WORKFLOWS_TUNE_TUNER_H
 
-#include "cli/tables/progress.h"
 #include "plan/search/screen.h"
 #include "plan/search/variants.h"
 #include "workflows/runs/submit.h"
 #include "workflows/tune/settings.h"
 
 typedef struct {
-    const Options *options;
+    const RunRequest *request;
     Arena *arena;
     Settings settings;
     Client *client;
@@ -20,7 +19,7 @@ typedef struct {
     Screen *screen;    /* NULL in a search without previews */
     PointSet nominees; /* those that are being compiled */
     Submission submission;
-    Progress progress;
+    Watcher *watcher; /* NULL until the search is under way, and in one that nobody watches */
 
     Strings ids;        /* the variant of each trial */
     json_t *baseline;   /* its identity; it is a trial only if the domain holds it */

@@ -156,8 +156,7 @@ static void open_screen(Tuner *tuner)
 {
     const Domain *domain = &tuner->variants.domain;
 
-    if (!learns(tuner) || tuner->plan.targets.items->on != TARGET_GPU ||
-        option_text(tuner->options, OPTION_NO_PREVIEWS))
+    if (!learns(tuner) || tuner->plan.targets.items->on != TARGET_GPU || !tuner->settings.previews)
         return;
     tuner->screen = screen_new(domain, tuner->search, tuner->settings.seed);
     tuner->nominees.width = domain->axes.count;
@@ -176,7 +175,7 @@ static bool await_previews(Tuner *tuner, Error *err)
 bool waves_run(Tuner *tuner, Error *err)
 {
     size_t told = tuner->ids.count;
-    bool warm = learns(tuner) && !told && !option_text(tuner->options, OPTION_NO_WARM_START);
+    bool warm = learns(tuner) && !told && tuner->settings.warm_start;
     Wave wave = {0};
 
     open_screen(tuner);

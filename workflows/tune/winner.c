@@ -55,7 +55,7 @@ static bool write_code(const Exporter *exporter, Kernel *kernel)
 {
     const json_t *result = kernel->contender->result;
     const char *ptx_hash = json_get_text(result, "ptx_hash"), *cubin_hash = json_get_text(result, "cubin_hash");
-    Point point = verdict_point(exporter->tuner, kernel->contender);
+    Point point = contender_point(exporter->tuner, kernel->contender);
     Resolver resolver = {.inputs = exporter->tuner->plan.inputs, .launches = true};
     Text code = {0};
 
@@ -95,7 +95,7 @@ static void declare_kernel(Arena *arena, const Kernel *kernel, Text *text)
 
 static bool write_header(const Exporter *exporter, const Kernel *winner, const Kernel *fallback)
 {
-    Point point = verdict_point(exporter->tuner, winner->contender);
+    Point point = contender_point(exporter->tuner, winner->contender);
     Text text = {0};
 
     text_add(&text, winner_header_start);
@@ -163,14 +163,14 @@ static bool write_descriptions(const Exporter *exporter, const Kernel *winner, c
            write_header(exporter, winner, fallback);
 }
 
-bool winner_export(const Tuner *tuner, const Verdict *verdict, const char *folder, Error *err)
+bool winner_export(const Tuner *tuner, const Ranking *ranking, const char *folder, Error *err)
 {
     Exporter exporter = {tuner, tuner->arena, folder, err};
-    Kernel winner = {"winner", .contender = verdict->ranking.items}, general = {.stem = "fallback"};
-    bool specialised = verdict_is_specialised(winner.contender);
+    Kernel winner = {"winner", .contender = ranking->contenders.items}, general = {.stem = "fallback"};
+    bool specialised = contender_is_specialised(winner.contender);
 
-    VEC_FOR_EACH (contender, verdict->ranking)
-        if (specialised && !general.contender && !verdict_is_specialised(contender))
+    VEC_FOR_EACH (contender, ranking->contenders)
+        if (specialised && !general.contender && !contender_is_specialised(contender))
             general.contender = contender;
     const Kernel *fallback = general.contender ? &general : NULL;
     remove_code(&exporter, winner.stem);

@@ -4,7 +4,7 @@
 
 #include "workflows/tune/ranking.h"
 
-/* The verdict must have a winner, and the folder must exist. */
-bool winner_export(const Tuner *tuner, const Verdict *verdict, const char *folder, Error *err);
+/* The ranking must have a winner, and the folder must exist. */
+bool winner_export(const Tuner *tuner, const Ranking *ranking, const char *folder, Error *err);
 
 #endif

@@ -1,12 +1,11 @@
-#include "workflows/tune/settings.h"
+#include "cli/tune_options.h"
 
+#include "cli/request.h"
 #include "common/base/path.h"
 #include "plan/search/objectives.h"
-#include "plan/suite/space.h"
 #include "workflows/runs/client.h"
 
 #include <math.h>
-#include <string.h>
 
 enum { DEFAULT_BUDGET = 100, MOST_BATCH = 4096 };
 
@@ -38,9 +37,15 @@ static const struct {
 
 bool settings_read(const Options *options, Settings *settings, Error *err)
 {
-    const char *time = option_text(options, OPTION_TIME);
+    const char *time = option_text(options, OPTION_TIME), *flags = option_text(options, OPTION_FLAGS);
 
-    *settings = (Settings){.seconds = INFINITY};
+    *settings = (Settings){.seconds = INFINITY,
+                           .budget_is_chosen = option_text(options, OPTION_BUDGET) != NULL,
+                           .adds_flags = flags != NULL,
+                           .previews = !option_text(options, OPTION_NO_PREVIEWS),
+                           .warm_start = !option_text(options, OPTION_NO_WARM_START)};
+    if (flags && !text_equal(flags, "auto"))
+        return error_input(err, "here --flags takes only 'auto'; list other flags in the suite");
     if (!option_choice(options, OPTION_STRATEGY, strategy_names, &settings->strategy, err) ||
         !option_seconds(options, OPTION_TIME, &settings->seconds, err))
         return false;
@@ -84,7 +89,7 @@ static void fill_in(Options *options, const json_t *kept)
 
 int64_t settings_restore(Options *options, Error *err)
 {
-    Client *client = client_open(options, err);
+    Client *client = client_open(request_place(options), err);
     int64_t run = client ? client_find_run(client, option_text(options, OPTION_RESUME), err) : 0;
     json_t *answer = run ? client_get(client, client_run_path(run, "search").text, NULL, err) : NULL;
 
