@@ -2,8 +2,8 @@
 #ifndef AGENT_FACTS_H
 #define AGENT_FACTS_H
 
+#include "common/data/facts.h"
 #include "common/data/variant.h"
-#include "compiler/backend.h"
 
 /* With the grid and the arguments, which only `specialize` uses. */
 LaunchFacts facts_of_entry(Arena *arena, const Variant *variant, const char *entry);

@@ -3,8 +3,8 @@
  *   backend_speed [FILE.ptx...]
  *
  * Without files it makes random kernels of about 1,000 and 50,000 instructions. Every pass is forced on. The backend
- * is given no ptxas to consult, so it does its own estimating too. */
-#include "common/base/clock.h"
+ * is given no ptxas to consult, so it does its own estimating too. Times are processor time, and the
+ * memory is this process's peak so far. */
 #include "common/base/file.h"
 #include "compiler/ptx/ptx.h"
 #include "compiler/toolchain/ptxas.h"
@@ -12,34 +12,59 @@
 #include "tests/compiler/random/random_kernel.h"
 
 #include <stdio.h>
+#include <sys/resource.h>
 
 enum { SEEDS = 2, SMALL_STATEMENTS = 135, LARGE_STATEMENTS = 8000, MAX_PTX_BYTES = 1 << 28 };
 
+static long peak_megabytes(void)
+{
+    struct rusage usage;
+
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_maxrss / 1024;
+}
+
+static double cpu_seconds(int whose)
+{
+    struct rusage usage;
+
+    getrusage(whose, &usage);
+    return (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
+           1e-6 * (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec);
+}
+
+static size_t count_instrs(const BackendRequest *request, Error *err)
+{
+    Arena *arena = arena_new();
+    const PtxModule *module = ptx_parse(arena, request->path, request->ptx, err);
+    size_t count = 0;
+
+    for (size_t i = 0; module && i < module->functions.count; i++)
+        count += module->functions.items[i]->instrs.count;
+    arena_free(arena);
+    return count;
+}
+
 static bool compare(Arena *arena, const Ptxas *ptxas, BackendRequest request, Error *err)
 {
-    const PtxModule *module = ptx_parse(arena, request.path, request.ptx, err);
-    size_t instrs = 0;
+    size_t instrs = count_instrs(&request, err);
     BackendOutput output;
     Text cubin = {0};
     const char *log;
 
-    if (!module)
-        return false;
-    VEC_FOR_EACH (function, module->functions)
-        instrs += (*function)->instrs.count;
     request.sm = arch_number(ptxas->arch);
     request.contract = true;
     for (unsigned pass = 0; pass < PASS_COUNT; pass++)
         request.passes.mode[pass] = PASS_ON;
 
-    double start = clock_seconds();
+    double own = -cpu_seconds(RUSAGE_SELF), vendor = -cpu_seconds(RUSAGE_CHILDREN);
     bool ok = backend_compile(arena, &request, &output, err);
-    double middle = clock_seconds();
+    own += cpu_seconds(RUSAGE_SELF);
     ok = ok && ptxas_assemble(arena, ptxas, request.ptx, &cubin, &log, err);
-    double end = clock_seconds();
+    vendor += cpu_seconds(RUSAGE_CHILDREN);
     if (ok)
-        printf("%-28s %12zu %12.1f %12.1f %8.2f\n", request.path, instrs, 1e3 * (middle - start), 1e3 * (end - middle),
-               (middle - start) / (end - middle));
+        printf("%-28s %12zu %12.1f %12.1f %8.2f %8ld\n", request.path, instrs, 1e3 * own, 1e3 * vendor, own / vendor,
+               peak_megabytes());
     fflush(stdout);
     text_free(&cubin);
     return ok;
@@ -79,7 +104,8 @@ int main(int argc, char **argv)
     if (ok) {
         Ptxas ptxas = {.ptxas = toolchain.ptxas, .arch = "sm_90", .scratch = scratch};
 
-        printf("%-28s %12s %12s %12s %8s\n", "kernel", "instructions", "backend ms", "ptxas ms", "ratio");
+        printf("%-28s %12s %12s %12s %8s %8s\n", "kernel", "instructions", "backend ms", "ptxas ms", "ratio",
+               "peak MB");
         ok = argc > 1 || compare_random(arena, &ptxas, &err);
         for (int i = 1; ok && i < argc; i++)
             ok = compare_file(arena, &ptxas, argv[i], &err);

@@ -1,6 +1,7 @@
 /* The pipeline: parse, and for each kernel import, clean up, run the passes in order, and print. */
 #include "compiler/backend.h"
 
+#include "compiler/explain/explain.h"
 #include "compiler/ir/import.h"
 #include "compiler/passes/passes.h"
 #include "compiler/regalloc/allocate.h"
@@ -10,16 +11,22 @@
 
 enum { DEFAULT_SM = 90 };
 
-/* Facts come first, as they open the way for the rest. What frees shared memory comes before what spends it. */
 static const struct {
     PassId id;
     void (*run)(PassContext *ctx);
 } pipeline[] = {
-    {PASS_SPECIALIZE, pass_specialize},           {PASS_FORWARD_SHARED, pass_forward_shared},
-    {PASS_SCALARIZE_LOCAL, pass_scalarize_local}, {PASS_OVERLAY_SHARED, pass_overlay_shared},
-    {PASS_LOCAL_TO_SHARED, pass_local_to_shared}, {PASS_SINK_CONSTANTS, pass_sink_constants},
-    {PASS_SPILL_TO_SHARED, pass_spill_to_shared},
+#define X(number, id, run, ...) {PASS_##id, run},
+    PASSES(X)
+#undef X
 };
+
+/* The passes get the context alone, so that they cannot read the launch unrecorded. */
+typedef struct {
+    const BackendRequest *request;
+    IrUnit *unit;
+    Text dump;
+    PassContext ctx;
+} Driver;
 
 static const ArchLimits *arch_for(const BackendRequest *request, const PtxModule *module)
 {
@@ -28,20 +35,21 @@ static const ArchLimits *arch_for(const BackendRequest *request, const PtxModule
     return arch ? arch : arch_limits(DEFAULT_SM);
 }
 
-static void start_stage(PassContext *ctx, const char *stage)
+static void start_stage(Driver *driver, const char *stage)
 {
-    const BackendRequest *request = ctx->request;
+    PassContext *ctx = &driver->ctx;
 
-    ctx->stage = request->entry ? stage : arena_printf(ctx->arena, "%s: %s", ctx->current.fn->source->name, stage);
+    ctx->stage =
+        driver->request->entry ? stage : arena_printf(ctx->arena, "%s: %s", ctx->current.fn->source->name, stage);
 }
 
-static void dump_stage(PassContext *ctx, const char *stage)
+static void dump_stage(Driver *driver, const char *stage)
 {
-    const char *wanted = ctx->request->dump_after ? ctx->request->dump_after : getenv("KFARM_DUMP");
+    const char *wanted = driver->request->dump_after ? driver->request->dump_after : getenv("KFARM_DUMP");
 
     if (wanted && (strstr(wanted, stage) || text_equal(wanted, "all"))) {
-        text_printf(ctx->dump, "after %s: ", stage);
-        ir_dump(ctx->current.fn, ctx->dump);
+        text_printf(&driver->dump, "after %s: ", stage);
+        ir_dump(driver->ctx.current.fn, &driver->dump);
     }
 }
 
@@ -68,19 +76,26 @@ static unsigned count_removable(const IrFunction *imported)
     VEC_FOR_EACH (instr, source->instrs)
         removed += is_work(instr) && !kept[instr->line];
     free(kept);
+    ir_free(fn);
     return removed;
 }
 
 /* Even an equal program can draw a worse allocation from ptxas, so a kernel with nothing to gain keeps its text. */
-static void finish_clean_up(PassContext *ctx, IrFunction *cleaned, unsigned removed)
+static void finish_clean_up(Driver *driver)
 {
-    start_stage(ctx, "clean-up");
-    if (removed || ctx->request->always_rebuild) {
+    PassContext *ctx = &driver->ctx;
+    IrFunction *cleaned = ir_import(driver->unit, ctx->current.fn->source);
+    unsigned removed = count_removable(cleaned);
+
+    start_stage(driver, "clean-up");
+    if (removed || driver->request->always_rebuild) {
+        prepare_function(cleaned, ctx->contract);
+
         Version version = context_measure(ctx, cleaned);
         const Resources *before = &context_current(ctx)->resources, *after = &version.resources;
 
         if (!context_objection(ctx, &version) &&
-            (ctx->request->always_rebuild ||
+            (driver->request->always_rebuild ||
              (after->registers <= before->registers && after->spill_stores <= before->spill_stores))) {
             context_remark(ctx, NULL, "%u instructions were constant or dead", removed);
             context_adopt(ctx, version);
@@ -90,49 +105,96 @@ static void finish_clean_up(PassContext *ctx, IrFunction *cleaned, unsigned remo
     context_remark(ctx, NULL, "nothing to gain, so the kernel is left as it came");
 }
 
-static void run_passes(PassContext *ctx)
+/* Frees all that a stage made or replaced. */
+static void end_stage(Driver *driver, unsigned made, IrFunction *before)
 {
-    IrFunction *fn = ctx->current.fn;
-    unsigned removed = count_removable(fn);
+    const IrFunction *current = driver->ctx.current.fn;
 
-    prepare_function(fn, ctx->request->contract);
+    unit_free_functions(driver->unit, made, current);
+    ir_free(before == current ? NULL : before);
+}
 
-    IrFunction *cleaned = ir_clone(fn);
-    simplify(fn);
-    dump_stage(ctx, "import");
+static void run_passes(Driver *driver)
+{
+    PassContext *ctx = &driver->ctx;
+
+    prepare_function(ctx->current.fn, ctx->contract);
+    simplify(ctx->current.fn);
+    dump_stage(driver, "import");
     for (size_t i = 0; i < COUNT_OF(pipeline); i++) {
-        ctx->pass = pipeline[i].id;
-        start_stage(ctx, pass_names[ctx->pass]);
-        if (ctx->request->passes.mode[ctx->pass] != PASS_OFF)
+        const char *name = pass_names[pipeline[i].id];
+        IrFunction *before = ctx->current.fn;
+        unsigned made = driver->unit->made;
+
+        ctx->mode = driver->request->passes.mode[pipeline[i].id];
+        start_stage(driver, name);
+        if (ctx->mode != PASS_OFF)
             pipeline[i].run(ctx);
-        dump_stage(ctx, pass_names[ctx->pass]);
+        end_stage(driver, made, before);
+        dump_stage(driver, name);
     }
+    ctx->mode = PASS_AUTO;
     if (!ctx->changed)
-        finish_clean_up(ctx, cleaned, removed);
+        finish_clean_up(driver);
 }
 
 /* The new body, or NULL to leave the kernel as it came. */
-static IrFunction *optimise(PassContext ctx, IrUnit *unit, const PtxFunction *kernel)
+static IrFunction *optimise(Driver *driver, const PtxFunction *kernel)
 {
+    PassContext *ctx = &driver->ctx;
+    IrUnit *unit = driver->unit;
     const PtxInstr *obstacle = ir_find_obstacle(kernel);
-    const char *reason = obstacle ? arena_printf(ctx.arena, "it uses %s (PTX line %u), whose effects are not modelled",
+    const char *reason = obstacle ? arena_printf(ctx->arena, "it uses %s (PTX line %u), whose effects are not modelled",
                                                  obstacle->form->spelling, obstacle->line)
                          : unit->module->debug              ? "it is a debug build"
                          : unit->module->address_bits != 64 ? "its addresses are not 64 bits wide"
                                                             : NULL;
+    unsigned made = unit->made;
 
-    ctx.current.fn = reason ? &(IrFunction){.source = kernel} : ir_import(unit, kernel);
+    ctx->current = (Version){.fn = reason ? ir_new_function(unit, kernel) : ir_import(unit, kernel)};
+    ctx->changed = false;
     if (reason) {
-        start_stage(&ctx, "backend");
-        context_remark(&ctx, NULL, "the kernel is left as it came: %s", reason);
-        return NULL;
+        start_stage(driver, "backend");
+        context_remark(ctx, NULL, "the kernel is left as it came: %s", reason);
+    } else {
+        run_passes(driver);
     }
-    run_passes(&ctx);
-    if (ctx.request->explain) {
-        start_stage(&ctx, "explain");
-        explain_kernel(&ctx);
+    if (!reason && driver->request->explain) {
+        start_stage(driver, "explain");
+        explain_kernel(ctx);
     }
-    return ctx.changed ? ctx.current.fn : NULL;
+
+    IrFunction *body = ctx->changed ? ctx->current.fn : NULL;
+    unit_free_functions(unit, made, body);
+    return body;
+}
+
+/* The module as PTX. */
+static const char *optimise_module(Driver *driver)
+{
+    const BackendRequest *request = driver->request;
+    const PtxModule *module = driver->unit->module;
+    IrFunction **bodies = ARENA_ARRAY(driver->unit->arena, IrFunction *, module->functions.count);
+    bool changed = false;
+
+    VEC_FOR_EACH (item, module->functions) {
+        const PtxFunction *kernel = *item;
+
+        if (kernel->is_entry && kernel->has_body && (!request->entry || text_equal(request->entry, kernel->name)))
+            bodies[kernel->id] = optimise(driver, kernel);
+        changed |= bodies[kernel->id] != NULL;
+    }
+    return changed ? context_print(driver->ctx.arena, module, bodies, NULL)
+                   : arena_strdup(driver->ctx.arena, request->ptx);
+}
+
+static LaunchFacts launch_to_make(const BackendRequest *request, const PtxModule *module)
+{
+    LaunchFacts launch = request->launch;
+
+    if (request->entry && !launch.block.x)
+        launch.block = ptx_find_function(module, request->entry)->reqntid;
+    return launch;
 }
 
 static const PtxModule *read_module(Arena *arena, const BackendRequest *request, Error *err)
@@ -151,24 +213,23 @@ bool backend_compile(Arena *arena, const BackendRequest *request, BackendOutput 
 {
     Arena *scratch = arena_new();
     const PtxModule *module = read_module(scratch, request, err);
-    Text dump = {0};
-    bool changed = false;
 
     *output = (BackendOutput){0};
     if (module) {
-        IrFunction **bodies = ARENA_ARRAY(scratch, IrFunction *, module->functions.count);
-        PassContext ctx = {request, arch_for(request, module), arena, &output->remarks, .dump = &dump};
-        IrUnit *unit = unit_new(scratch, module);
+        Driver driver = {request, unit_new(scratch, module),
+                         .ctx = {.arch = arch_for(request, module),
+                                 .vendor = request->vendor,
+                                 .max_registers = request->max_registers,
+                                 .contract = request->contract,
+                                 .known = known_new(scratch, &request->launch, request->frozen),
+                                 .arena = arena,
+                                 .remarks = &output->remarks}};
 
-        VEC_FOR_EACH (item, module->functions) {
-            const PtxFunction *kernel = *item;
-
-            if (kernel->is_entry && kernel->has_body && (!request->entry || text_equal(request->entry, kernel->name)))
-                bodies[kernel->id] = optimise(ctx, unit, kernel);
-            changed |= bodies[kernel->id] != NULL;
-        }
-        output->ptx = changed ? context_print(arena, module, bodies, NULL) : arena_strdup(arena, request->ptx);
-        output->dump = text_finish(&dump, arena);
+        output->ptx = optimise_module(&driver);
+        output->facts = facts_read(arena, output->ptx);
+        output->launch = launch_to_make(request, module);
+        output->dump = text_finish(&driver.dump, arena);
+        unit_free_functions(driver.unit, 0, NULL);
     }
     arena_free(scratch);
     return module;
@@ -192,6 +253,7 @@ bool backend_estimate(const BackendRequest *request, Resources *resources, Error
 
         simplify(fn);
         *resources = regalloc_estimate(fn, regalloc_limit(kernel, arch_for(request, module), request->max_registers));
+        ir_free(fn);
     }
     arena_free(arena);
     return kernel && !malformed;

@@ -3,36 +3,9 @@
 #define COMPILER_BACKEND_H
 
 #include "common/base/error.h"
-#include "common/base/vec.h"
-#include "common/data/dim3.h"
-#include "common/data/occupancy.h"
+#include "common/data/facts.h"
 #include "common/data/passes.h"
-
-/* What `specialize` takes every buffer to be aligned to. */
-enum { BUFFER_ALIGN = 256 };
-
-/* What is known of one kernel argument. Every buffer is distinct from the others and aligned to 256 bytes. */
-typedef struct {
-    enum { FACT_UNKNOWN, FACT_SCALAR, FACT_BUFFER } kind;
-    uint64_t bits; /* of a scalar, zero-extended */
-} ArgFact;
-
-typedef struct {
-    Dim3 block;                    /* zero: unknown */
-    uint32_t dynamic_shared_bytes; /* known whenever the block is, */
-    bool dynamic_shared_unknown;   /* unless this says otherwise */
-    Dim3 grid;                     /* this and the arguments are for `specialize` alone */
-    VEC(ArgFact) args;
-} LaunchFacts;
-
-/* The vendor's tools, for the backend to consult. Either function may be NULL. */
-typedef struct {
-    void *context;
-    /* Runs ptxas, with the user's flags, on a candidate. False if it refuses the PTX. */
-    bool (*assemble)(void *context, const char *ptx, const char *entry, Resources *resources);
-    /* Whether the source declares this module variable `const`; PTX does not say. */
-    bool (*is_const)(void *context, const char *symbol);
-} Vendor;
+#include "compiler/context/vendor.h"
 
 typedef struct {
     const char *path; /* names the PTX in messages */
@@ -52,8 +25,10 @@ typedef struct {
 
 typedef struct {
     const char *ptx;
-    Strings remarks;  /* what each pass did, or why it declined */
-    const char *dump; /* the IR after the stages asked for, or "" */
+    Facts facts;        /* all that the PTX relies on, as its header lists them */
+    LaunchFacts launch; /* the launch to make of request->entry: the one given, with the block that the code requires */
+    Strings remarks;    /* what each pass did, or why it declined */
+    const char *dump;   /* the IR after the stages asked for, or "" */
 } BackendOutput;
 
 /* The output lives in `arena`. Fails only on PTX that cannot be parsed or lacks the entry. */

@@ -4,10 +4,9 @@
 
 #include <strings.h>
 
-const char *const pass_names[PASS_COUNT + 1] = {
-    "forward-shared",  "overlay-shared", "scalarize-local", "local-to-shared",
-    "spill-to-shared", "sink-constants", "specialize",      NULL,
-};
+#define X(number, id, run, name, ...) [number] = (name),
+const char *const pass_names[PASS_COUNT + 1] = {PASSES(X)};
+#undef X
 
 /* The first three rows are the proper names, in the order of PassMode. */
 static const struct {
@@ -20,7 +19,9 @@ static const struct {
 
 PassModes pass_defaults(void)
 {
-    return (PassModes){.mode[PASS_SPECIALIZE] = PASS_OFF};
+#define X(number, id, run, name, usual, ...) [number] = (usual),
+    return (PassModes){{PASSES(X)}};
+#undef X
 }
 
 bool pass_parse(const char *name, PassId *pass)

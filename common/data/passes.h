@@ -4,18 +4,27 @@
 
 #include <stdbool.h>
 
-typedef enum {
-    PASS_FORWARD_SHARED,
-    PASS_OVERLAY_SHARED,
-    PASS_SCALARIZE_LOCAL,
-    PASS_LOCAL_TO_SHARED,
-    PASS_SPILL_TO_SHARED,
-    PASS_SINK_CONSTANTS,
-    PASS_SPECIALIZE,
-    PASS_COUNT,
-} PassId;
+/* One row for each pass, in the order in which they run: facts come first, as they open the way for the rest, and what
+ * frees shared memory comes before what spends it.
+ *
+ * The columns are a number that stored variants use, so that a new pass takes the next; the id; the function in
+ * compiler/passes/; the name; the default mode; and the words that the pass takes beside on, off and auto, such as
+ * factors and axes ("2", "4", "y2"), or NULL. */
+#define PASSES(X)                                                                   \
+    X(6, SPECIALIZE, pass_specialize, "specialize", PASS_OFF, NULL)                 \
+    X(0, FORWARD_SHARED, pass_forward_shared, "forward-shared", PASS_AUTO, NULL)    \
+    X(2, SCALARIZE_LOCAL, pass_scalarize_local, "scalarize-local", PASS_AUTO, NULL) \
+    X(1, OVERLAY_SHARED, pass_overlay_shared, "overlay-shared", PASS_AUTO, NULL)    \
+    X(3, LOCAL_TO_SHARED, pass_local_to_shared, "local-to-shared", PASS_AUTO, NULL) \
+    X(5, SINK_CONSTANTS, pass_sink_constants, "sink-constants", PASS_AUTO, NULL)    \
+    X(4, SPILL_TO_SHARED, pass_spill_to_shared, "spill-to-shared", PASS_AUTO, NULL)
 
-typedef enum { PASS_AUTO, PASS_ON, PASS_OFF } PassMode;
+#define PASS_ID(number, id, ...) PASS_##id = (number),
+#define PASS_ONE(...) 1,
+typedef enum { PASSES(PASS_ID) PASS_COUNT = sizeof((char[]){PASSES(PASS_ONE)}) } PassId;
+
+/* PASS_FIRST_WORD + N forces the pass on with word N of its row. */
+typedef enum { PASS_AUTO, PASS_ON, PASS_OFF, PASS_FIRST_WORD, PASS_MODE_LIMIT = 32 } PassMode;
 
 typedef struct {
     PassMode mode[PASS_COUNT];

@@ -18,10 +18,9 @@ static const Record limit_record = RECORD_OF(Limit, limit_fields);
 static const Field xfail_fields[] = {FIELD(Xfail, archs, STRINGS), FIELD(Xfail, reason, OPTIONAL)};
 static const Record xfail_record = RECORD_OF(Xfail, xfail_fields);
 
-#define PASS_FIELD(id) FIELD(PassModes, mode[id], UNSIGNED, .limit = PASS_OFF + 1)
-static const Field pass_fields[] = {PASS_FIELD(0), PASS_FIELD(1), PASS_FIELD(2), PASS_FIELD(3),
-                                    PASS_FIELD(4), PASS_FIELD(5), PASS_FIELD(6)};
-_Static_assert(COUNT_OF(pass_fields) == PASS_COUNT, "each pass needs a field");
+#define X(number, ...) [number] = FIELD(PassModes, mode[number], UNSIGNED, .limit = PASS_MODE_LIMIT),
+static const Field pass_fields[] = {PASSES(X)};
+#undef X
 const Record passes_record = RECORD_OF(PassModes, pass_fields);
 
 static const Field variant_fields[] = {

@@ -1,6 +1,5 @@
 /* Arithmetic on ranges. Bounds are computed in 128 bits and then wrapped, so nothing is assumed not to overflow. */
 #include "compiler/analysis/range.h"
-#include "compiler/backend.h"
 
 typedef __int128 Wide;
 

@@ -1,7 +1,7 @@
-/* Launch facts, and the judging of offers. */
+/* The measuring and judging of offers. */
 #include "compiler/context/context.h"
 
-#include "compiler/analysis/memory.h"
+#include "compiler/context/assume.h"
 #include "compiler/emit/emit.h"
 #include "compiler/regalloc/allocate.h"
 #include "compiler/transform/simplify.h"
@@ -12,25 +12,7 @@ enum { USUAL_THREADS = 256 };
 
 bool context_is_forced(const PassContext *ctx)
 {
-    return ctx->request->passes.mode[ctx->pass] == PASS_ON;
-}
-
-Dim3 context_block(const PassContext *ctx)
-{
-    const PtxFunction *source = ctx->current.fn->source;
-    Dim3 block = ctx->request->launch.block;
-
-    /* A launch that breaks the kernel's bounds must go on failing. */
-    if (source->reqntid.x || dim3_count(block) > (source->maxntid.x ? dim3_count(source->maxntid) : MAX_BLOCK_THREADS))
-        return source->reqntid;
-    return dim3_count(block) ? block : (Dim3){0};
-}
-
-unsigned context_threads(const PassContext *ctx)
-{
-    uint64_t threads = dim3_count(context_block(ctx).x ? context_block(ctx) : ctx->current.fn->source->maxntid);
-
-    return threads <= MAX_BLOCK_THREADS ? (unsigned)threads : 0;
+    return ctx->mode != PASS_AUTO && ctx->mode != PASS_OFF;
 }
 
 unsigned context_register_limit(const PassContext *ctx, const IrFunction *fn)
@@ -41,23 +23,7 @@ unsigned context_register_limit(const PassContext *ctx, const IrFunction *fn)
         header.reqntid = fn->assumed.block;
     if (fn->register_cap)
         header.maxnreg = fn->register_cap;
-    return regalloc_limit(&header, ctx->arch, ctx->request->max_registers);
-}
-
-bool context_assume_block(const PassContext *ctx, IrFunction *fn)
-{
-    Dim3 block = context_block(ctx);
-
-    if (!block.x || fn->assumed.block.x)
-        return block.x;
-
-    /* .reqntid switches --maxrregcount off, and may stand for fewer threads than .maxntid did. */
-    unsigned limit = context_register_limit(ctx, fn);
-    fn->assumed.block = block;
-    if (context_register_limit(ctx, fn) > limit)
-        fn->register_cap = limit;
-    context_note(fn, "block = %u, %u, %u", block.x, block.y, block.z);
-    return true;
+    return regalloc_limit(&header, ctx->arch, ctx->max_registers);
 }
 
 static bool reads_special(const PtxFunction *function, const char *part)
@@ -69,43 +35,9 @@ static bool reads_special(const PtxFunction *function, const char *part)
     return false;
 }
 
-unsigned context_shared_room(const PassContext *ctx, const IrFunction *fn)
-{
-    const LaunchFacts *launch = &ctx->request->launch;
-    uint64_t used = (uint64_t)regalloc_static_bytes(fn, SPACE_SHARED) + launch->dynamic_shared_bytes;
-
-    VEC_FOR_EACH (variable, fn->unit->module->variables)
-        if ((*variable)->space == SPACE_SHARED && (*variable)->size == 0)
-            used = (!launch->block.x || launch->dynamic_shared_unknown) &&
-                           memory_is_named_by(fn->unit->module, fn->source, *variable)
-                       ? UINT32_MAX
-                       : used + (*variable)->align;
-    return used < MAX_STATIC_SHARED_BYTES ? MAX_STATIC_SHARED_BYTES - (unsigned)used : 0;
-}
-
-bool context_is_declared_const(PassContext *ctx, const PtxVariable *variable)
-{
-    static const bool answers[] = {false, true};
-    const Vendor *vendor = &ctx->request->vendor;
-    const bool *answer = names_get(&ctx->const_answers, variable->name);
-
-    if (!answer) {
-        answer = &answers[vendor->is_const && vendor->is_const(vendor->context, variable->name)];
-        names_put(ctx->arena, &ctx->const_answers, variable->name, (void *)answer);
-    }
-    return *answer;
-}
-
-bool context_is_frozen(const PassContext *ctx, const PtxVariable *variable)
-{
-    VEC_FOR_EACH (name, ctx->request->frozen)
-        if (text_equal(*name, variable->name))
-            return true;
-    return false;
-}
-
 const char *context_print(Arena *arena, const PtxModule *module, IrFunction *const *bodies, const PtxFunction *only)
 {
+    Arena *scratch = arena_new();
     PtxModule copy = *module;
     Text text = {0};
 
@@ -115,21 +47,21 @@ const char *context_print(Arena *arena, const PtxModule *module, IrFunction *con
         PtxFunction *function = *item;
 
         if (bodies && bodies[function->id]) {
-            VEC_FOR_EACH (note, bodies[function->id]->assumed.notes)
-                text_printf(&text, "// kfarm: %s relies on: %s\n", function->name, *note);
-            function = emit_function(bodies[function->id], &copy);
+            facts_print(&bodies[function->id]->assumed.facts, &text);
+            function = emit_function(scratch, bodies[function->id], &copy);
         }
         if (!only || *item == only || !function->is_entry || function->declared_early)
-            VEC_PUSH(arena, copy.functions, function);
+            VEC_PUSH(scratch, copy.functions, function);
     }
     ptx_print(&copy, &text);
+    arena_free(scratch);
     return text_finish(&text, arena);
 }
 
 /* NULL for `body` is the kernel as it came. */
 static Version measure(PassContext *ctx, IrFunction *fn, IrFunction *body)
 {
-    const Vendor *vendor = &ctx->request->vendor;
+    const Vendor *vendor = &ctx->vendor;
     Version version = {.fn = fn, .is_measured = true};
 
     if (vendor->assemble) {
@@ -150,8 +82,9 @@ static Version measure(PassContext *ctx, IrFunction *fn, IrFunction *body)
 
 Version context_measure(PassContext *ctx, IrFunction *fn)
 {
-    const char *problem = ir_validate(fn);
+    ir_check(fn, ctx->stage);
 
+    const char *problem = ir_validate(fn);
     if (problem) {
         context_remark(ctx, NULL, "internal error, so the change is dropped: %s", problem);
         return (Version){.fn = fn, .is_measured = true, .is_refused = true};
@@ -169,8 +102,8 @@ const Version *context_current(PassContext *ctx)
 
 unsigned context_resident_warps(const PassContext *ctx, const Resources *resources)
 {
-    unsigned threads = context_threads(ctx) ? context_threads(ctx) : USUAL_THREADS;
-    uint64_t shared = (uint64_t)resources->shared_bytes + ctx->request->launch.dynamic_shared_bytes;
+    unsigned threads = hint_threads(ctx) ? hint_threads(ctx) : USUAL_THREADS;
+    uint64_t shared = (uint64_t)resources->shared_bytes + hint_dynamic_shared_bytes(ctx);
 
     return occupancy_blocks(ctx->arch, threads, resources->registers, shared) *
            ((threads + WARP_THREADS - 1) / WARP_THREADS);
@@ -198,7 +131,7 @@ const char *context_objection(PassContext *ctx, const Version *version)
         return "fewer blocks would be resident, and a cooperative launch needs them all";
     if (after->shared_bytes != before->shared_bytes && reads_special(source, "total_smem"))
         return "the kernel reads the size of its shared memory";
-    if (!context_is_forced(ctx) && !context_threads(ctx) && largest_block(ctx, after) < largest_block(ctx, before))
+    if (!context_is_forced(ctx) && !hint_threads(ctx) && largest_block(ctx, after) < largest_block(ctx, before))
         return "large blocks would no longer launch; give the block's shape or launch bounds";
     return NULL;
 }
@@ -221,7 +154,7 @@ static const char *describe_moves(const PassContext *ctx, const Resources *befor
     describe_move(&text, "resident warps", context_resident_warps(ctx, before), context_resident_warps(ctx, after));
     if (!text.length)
         text_add(&text, "the same resources");
-    text_add(&text, ctx->request->vendor.assemble ? "" : " (estimate)");
+    text_add(&text, ctx->vendor.assemble ? "" : " (estimate)");
     return text_finish(&text, ctx->arena);
 }
 
@@ -242,6 +175,7 @@ bool context_offer(PassContext *ctx, IrFunction *fn, const char *what)
                                  describe_moves(ctx, &ctx->current.resources, &version.resources));
     if (objection) {
         context_remark(ctx, NULL, "declined to %s: %s", what, objection);
+        ir_free(fn);
         return false;
     }
     context_adopt(ctx, version);

@@ -1,9 +1,11 @@
 /* One kernel on its way through the passes. A pass changes a clone of `fn` and offers it; the context measures the
- * offer, with ptxas where it can, and keeps the better one. */
+ * offer, with ptxas where it can, and keeps the better one. The other copies that a pass made are freed when it ends.
+ */
 #ifndef COMPILER_CONTEXT_CONTEXT_H
 #define COMPILER_CONTEXT_CONTEXT_H
 
-#include "compiler/backend.h"
+#include "common/data/passes.h"
+#include "compiler/context/vendor.h"
 #include "compiler/ir/build.h"
 
 /* One version of the kernel, and what it costs. */
@@ -14,18 +16,23 @@ typedef struct {
     double time; /* by the cost model, in no unit */
 } Version;
 
+/* What is known of the launch. Only assume.h can look inside. */
+typedef struct Known Known;
+
 typedef struct {
-    const BackendRequest *request;
     const ArchLimits *arch;
+    Vendor vendor;
+    unsigned max_registers; /* the user's --maxrregcount, or 0 */
+    bool contract;          /* ptxas may fuse a mul into an add */
+    Known *known;
+
     Arena *arena; /* the output's */
     Strings *remarks;
-    Text *dump;
     const char *stage; /* opens each remark */
-    PassId pass;
+    PassMode mode;     /* of the pass in hand */
 
     Version current;
     bool changed; /* since it was read */
-    Names const_answers;
 } PassContext;
 
 /* Adds "STAGE: FILE:LINE: ...", without the place if `at` is NULL. */
@@ -37,22 +44,7 @@ const char *context_variable_name(const PassContext *ctx, const PtxVariable *var
 
 bool context_is_forced(const PassContext *ctx);
 
-/* The block that the kernel is launched with or requires; zero if unknown. */
-Dim3 context_block(const PassContext *ctx);
-
-/* The threads in a block, or the most that there can be; 0 if nothing bounds them. */
-unsigned context_threads(const PassContext *ctx);
 unsigned context_register_limit(const PassContext *ctx, const IrFunction *fn);
-
-/* Lets `fn` rely on context_block, and says so in its header. False if the block is unknown. */
-bool context_assume_block(const PassContext *ctx, IrFunction *fn);
-void context_note(IrFunction *fn, const char *format, ...) __attribute__((format(printf, 2, 3)));
-
-/* The static shared memory that the kernel can take on and still be launched; 0 if that cannot be known. */
-unsigned context_shared_room(const PassContext *ctx, const IrFunction *fn);
-
-bool context_is_declared_const(PassContext *ctx, const PtxVariable *variable);
-bool context_is_frozen(const PassContext *ctx, const PtxVariable *variable);
 
 const Version *context_current(PassContext *ctx);
 Version context_measure(PassContext *ctx, IrFunction *fn);
@@ -64,7 +56,8 @@ const char *context_objection(PassContext *ctx, const Version *version);
 /* Makes the version the current one, and remarks on the figures that moved. */
 void context_adopt(PassContext *ctx, Version version);
 
-/* Adopts `fn` if the pass is forced or the cost model expects a gain. Else says that `what` was declined, and why. */
+/* Adopts `fn` if the pass is forced or the cost model expects a gain. Else says that `what` was declined, and why,
+ * and frees it. */
 bool context_offer(PassContext *ctx, IrFunction *fn, const char *what);
 
 /* The module as PTX, with `bodies[id]`, where there is one, for each function. With `only`, other kernels go. */

@@ -1,7 +1,7 @@
 /* The cost model. It only ranks two versions of one kernel, so its weights are rough: issue slots for one warp,
  * stretched where few resident warps leave latency unhidden. */
 #include "compiler/analysis/frequency.h"
-#include "compiler/context/context.h"
+#include "compiler/context/assume.h"
 #include "compiler/ir/import.h"
 #include "compiler/regalloc/allocate.h"
 #include "compiler/transform/simplify.h"
@@ -50,7 +50,10 @@ static double call_cost(Arena *arena, const IrFunction *fn, const PtxFunction *c
     IrFunction *body = ir_import(fn->unit, callee);
     body->assumed.block = fn->assumed.block;
     simplify(body);
-    return work_of(arena, body, depth + 1);
+
+    double work = work_of(arena, body, depth + 1);
+    ir_free(body);
+    return work;
 }
 
 static double work_of(Arena *arena, const IrFunction *fn, unsigned depth)
@@ -85,7 +88,7 @@ static double spill_cost(const PassContext *ctx, Arena *arena, const IrFunction 
                             ? MAX(MIN(excess(resources->stack_bytes, fn, SPACE_LOCAL), resources->spill_stores) / 4, 1)
                             : 0;
     unsigned in_shared =
-        fn->vendor_spilling ? excess(resources->shared_bytes, fn, SPACE_SHARED) / 4 / MAX(context_threads(ctx), 1) : 0;
+        fn->vendor_spilling ? excess(resources->shared_bytes, fn, SPACE_SHARED) / 4 / MAX(hint_threads(ctx), 1) : 0;
     unsigned words = in_stack + in_shared;
 
     if (!words)
@@ -101,17 +104,18 @@ static double spill_cost(const PassContext *ctx, Arena *arena, const IrFunction 
 double cost_time(const PassContext *ctx, const IrFunction *fn, const Resources *resources)
 {
     Arena *arena = arena_new();
+    IrFunction *informed = NULL;
 
     /* Knowing the block reveals trip counts, so every version is given that knowledge. */
-    if (!fn->assumed.block.x && context_block(ctx).x) {
-        IrFunction *informed = ir_clone(fn);
-
-        informed->assumed.block = context_block(ctx);
+    if (!fn->assumed.block.x && hint_block(ctx).x) {
+        informed = ir_clone(fn);
+        informed->assumed.block = hint_block(ctx);
         simplify(informed);
         fn = informed;
     }
 
     double work = work_of(arena, fn, 0) + spill_cost(ctx, arena, fn, resources);
+    ir_free(informed);
     arena_free(arena);
     return work * (1 + (double)LATENCY_WARPS / MAX(context_resident_warps(ctx, resources), 1));
 }

@@ -1,4 +1,4 @@
-/* What the backend tells the user: remarks with source lines, and the facts in a kernel's header. */
+/* What the backend tells the user: remarks with source lines. */
 #include "compiler/context/context.h"
 
 #include <ctype.h>
@@ -86,18 +86,4 @@ const char *context_variable_name(const PassContext *ctx, const PtxVariable *var
     if (variable->space == SPACE_LOCAL)
         return arena_printf(ctx->arena, "the local array of %llu bytes", (unsigned long long)variable->size);
     return arena_printf(ctx->arena, "'%s'", demangle(ctx->arena, variable->name));
-}
-
-void context_note(IrFunction *fn, const char *format, ...)
-{
-    char text[512];
-    va_list args;
-
-    va_start(args, format);
-    vsnprintf(text, sizeof(text), format, args);
-    va_end(args);
-    VEC_FOR_EACH (note, fn->assumed.notes)
-        if (text_equal(*note, text))
-            return;
-    VEC_PUSH(fn->unit->arena, fn->assumed.notes, arena_strdup(fn->unit->arena, text));
 }

@@ -1,14 +1,16 @@
 /* Slabs. With launch bounds alone, there is a column for as many threads as the bounds allow. */
 #include "compiler/context/slab.h"
 
+#include "compiler/context/assume.h"
+
 unsigned slab_columns(const PassContext *ctx)
 {
-    return (unsigned)align_up(context_threads(ctx), WARP_THREADS);
+    return (unsigned)align_up(hint_threads(ctx), WARP_THREADS);
 }
 
 unsigned slab_room(const PassContext *ctx, const IrFunction *fn, const char **why_not)
 {
-    unsigned bytes = slab_columns(ctx) ? context_shared_room(ctx, fn) / slab_columns(ctx) : 0;
+    unsigned bytes = slab_columns(ctx) ? hint_shared_room(ctx, fn) / slab_columns(ctx) : 0;
 
     *why_not = slab_columns(ctx) ? "shared memory has no room for it, or the dynamic part's size is not known"
                                  : "neither the block's shape nor launch bounds are known";
@@ -33,9 +35,8 @@ Slab slab_new(const PassContext *ctx, IrFunction *fn, unsigned rows, unsigned un
     unsigned stride = slab_columns(ctx) * unit;
     PtxVariable *variable = unit_variable(fn->unit, "kfarm_slab", SPACE_SHARED, (uint64_t)rows * stride, unit);
 
-    context_assume_block(ctx, fn);
-    if (ctx->request->launch.dynamic_shared_bytes)
-        context_note(fn, "at most %u bytes of dynamic shared memory", ctx->request->launch.dynamic_shared_bytes);
+    assume_block(ctx, fn);
+    assume_dynamic_shared(ctx, fn);
     return (Slab){
         build_binary(&b, IR_ADD, false, build_with(&b, IR_MUL, thread_number(&b), unit), ir_symbol(fn, 32, variable)),
         stride};

@@ -182,9 +182,9 @@ static void emit_block(Emitter *e, const IrBlock *block)
     }
 }
 
-static PtxFunction *start_function(const IrFunction *fn)
+static PtxFunction *start_function(Arena *arena, const IrFunction *fn)
 {
-    PtxFunction *out = arena_copy(fn->unit->arena, fn->source, sizeof(*out));
+    PtxFunction *out = arena_copy(arena, fn->source, sizeof(*out));
 
     out->registers = (__typeof__(out->registers)){0};
     out->variables = (PtxVariables){0};
@@ -200,12 +200,12 @@ static PtxFunction *start_function(const IrFunction *fn)
     return out;
 }
 
-PtxFunction *emit_function(const IrFunction *fn, PtxModule *module)
+PtxFunction *emit_function(Arena *arena, const IrFunction *fn, PtxModule *module)
 {
-    const IrFunction *selected = emit_select(fn);
+    IrFunction *selected = emit_select(fn);
     Arena *scratch = arena_new();
-    Emitter e = {selected, fn->unit->arena,    scratch,
-                 module,   start_function(fn), .liveness = liveness_find(scratch, selected)};
+    Emitter e = {
+        selected, arena, scratch, module, start_function(arena, fn), .liveness = liveness_find(scratch, selected)};
 
     e.webs = webs_find(scratch, &e.liveness);
     e.registers = ARENA_ARRAY(scratch, unsigned, selected->value_count);
@@ -218,5 +218,6 @@ PtxFunction *emit_function(const IrFunction *fn, PtxModule *module)
         if (block != e.passed_over)
             emit_block(&e, block);
     arena_free(scratch);
+    ir_free(selected);
     return e.out;
 }

@@ -8,6 +8,6 @@
 IrFunction *emit_select(const IrFunction *fn);
 
 /* emit.c: the function's source with a new body. Constants of the backend's own are added to `module`. */
-PtxFunction *emit_function(const IrFunction *fn, PtxModule *module);
+PtxFunction *emit_function(Arena *arena, const IrFunction *fn, PtxModule *module);
 
 #endif

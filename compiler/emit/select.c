@@ -5,7 +5,7 @@
 
 static void become(IrFunction *fn, IrInstr *instr, const PtxForm *form, unsigned count, IrValue *const *args)
 {
-    instr->args = arena_copy(fn->unit->arena, args, count * sizeof(IrValue *));
+    instr->args = arena_copy(fn->arena, args, count * sizeof(IrValue *));
     instr->arg_count = count;
     instr->op = IR_PTX;
     instr->form = form;

@@ -1,6 +1,6 @@
-/* What --explain adds to the passes' remarks. */
+#include "compiler/explain/explain.h"
+
 #include "compiler/analysis/indices.h"
-#include "compiler/passes/passes.h"
 #include "compiler/regalloc/allocate.h"
 #include "compiler/transform/frames.h"
 
@@ -150,10 +150,11 @@ void explain_kernel(PassContext *ctx)
 
     context_remark(ctx, NULL, "%u registers, %u bytes of spills, %u of stack and %u of shared memory (%s)",
                    figures->registers, figures->spill_stores + figures->spill_loads, figures->stack_bytes,
-                   figures->shared_bytes, ctx->request->vendor.assemble ? "ptxas" : "estimate");
+                   figures->shared_bytes, ctx->vendor.assemble ? "ptxas" : "estimate");
     explain_pressure(ctx, arena);
     VEC_FOR_EACH (object, memory.objects)
         if (object->space == SPACE_LOCAL)
             explain_array(ctx, arena, &memory, ranges, object);
+    ir_free(fn);
     arena_free(arena);
 }

@@ -31,6 +31,7 @@ static json_t *measure(Arena *arena, const PtxModule *module, const PtxFunction 
         for (const PtxLoc *place = instr->loc; place; place = place->inlined_at)
             raise_line(files, ptx_file_path(module, place->file), place->line, pressure.live[instr->position]);
     }
+    ir_free(fn);
     return json_pack("{siso}", "peak", pressure.peak, "files", files);
 }
 

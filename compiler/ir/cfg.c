@@ -5,11 +5,11 @@
 
 IrBlock *cfg_new_block(IrFunction *fn, unsigned rank)
 {
-    IrBlock *block = ARENA_NEW(fn->unit->arena, IrBlock);
+    IrBlock *block = ARENA_NEW(fn->arena, IrBlock);
 
     block->id = (unsigned)fn->blocks.count;
     block->rank = rank;
-    VEC_PUSH(fn->unit->arena, fn->blocks, block);
+    VEC_PUSH(fn->arena, fn->blocks, block);
     return block;
 }
 
@@ -24,8 +24,8 @@ IrBlock *cfg_new_like(IrFunction *fn, const IrBlock *model)
 
 void cfg_add_edge(IrFunction *fn, IrBlock *from, IrBlock *to)
 {
-    VEC_PUSH(fn->unit->arena, from->succs, to);
-    VEC_PUSH(fn->unit->arena, to->preds, from);
+    VEC_PUSH(fn->arena, from->succs, to);
+    VEC_PUSH(fn->arena, to->preds, from);
 }
 
 static void add_jump(IrFunction *fn, IrBlock *block)
@@ -82,8 +82,8 @@ IrBlock *cfg_split_edge(IrFunction *fn, IrBlock *from, IrBlock *to)
     add_jump(fn, middle);
     from->succs.items[cfg_index_of(&from->succs, to)] = middle;
     to->preds.items[cfg_index_of(&to->preds, from)] = middle;
-    VEC_PUSH(fn->unit->arena, middle->preds, from);
-    VEC_PUSH(fn->unit->arena, middle->succs, to);
+    VEC_PUSH(fn->arena, middle->preds, from);
+    VEC_PUSH(fn->arena, middle->succs, to);
     return middle;
 }
 

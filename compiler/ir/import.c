@@ -128,10 +128,10 @@ static void import_statement(Importer *m, size_t index)
 
 IrFunction *ir_import(IrUnit *unit, const PtxFunction *source)
 {
-    IrFunction *fn = ARENA_NEW(unit->arena, IrFunction);
-
-    *fn = (IrFunction){.unit = unit, .source = source, .assumed.block = source->reqntid};
+    IrFunction *fn = ir_new_function(unit, source);
     Importer m = {{.fn = fn, .block = cfg_new_block(fn, 0)}, memory_new(source->instrs.count + 1, sizeof(IrBlock *))};
+
+    fn->assumed.block = source->reqntid;
     VEC_FOR_EACH (reg, source->registers)
         slots_new(fn, ptx_type_bits(reg->type));
     VEC_FOR_EACH (label, source->labels)
@@ -148,5 +148,10 @@ IrFunction *ir_import(IrUnit *unit, const PtxFunction *source)
     build_instr(&m.b, IR_LEAVE, 0, 0, NULL)->form = unit_form(unit, "ret");
     free(m.labelled);
     slots_promote(fn);
-    return fn;
+
+    /* Most of what was made on the way is dead. */
+    IrFunction *compact = ir_clone(fn);
+    ir_free(fn);
+    ir_check(compact, "import");
+    return compact;
 }

@@ -29,6 +29,37 @@ IrUnit *unit_new(Arena *arena, const PtxModule *module)
     return unit;
 }
 
+IrFunction *ir_new_function(IrUnit *unit, const PtxFunction *source)
+{
+    Arena *arena = arena_new();
+    IrFunction *fn = ARENA_NEW(arena, IrFunction);
+
+    *fn = (IrFunction){.arena = arena, .unit = unit, .source = source, .older = unit->newest, .serial = unit->made++};
+    unit->newest = fn;
+    return fn;
+}
+
+void ir_free(IrFunction *fn)
+{
+    if (!fn)
+        return;
+
+    IrFunction **link = &fn->unit->newest;
+    while (*link != fn)
+        link = &(*link)->older;
+    *link = fn->older;
+    arena_free(fn->arena);
+}
+
+void unit_free_functions(IrUnit *unit, unsigned made, const IrFunction *kept)
+{
+    for (IrFunction *fn = unit->newest, *older; fn && fn->serial >= made; fn = older) {
+        older = fn->older;
+        if (fn != kept)
+            ir_free(fn);
+    }
+}
+
 const PtxForm *unit_form(IrUnit *unit, const char *format, ...)
 {
     char spelling[320];
@@ -113,7 +144,7 @@ IrValue *ir_undefined(const IrFunction *fn, unsigned bits)
 
 IrInstr *ir_new_instr(IrFunction *fn, IrOp op, unsigned arg_count, unsigned result_count)
 {
-    IrInstr *instr = arena_alloc(fn->unit->arena, 1, sizeof(IrInstr) + (arg_count + result_count) * sizeof(IrValue *));
+    IrInstr *instr = arena_alloc(fn->arena, 1, sizeof(IrInstr) + (arg_count + result_count) * sizeof(IrValue *));
 
     instr->op = op;
     instr->arg_count = arg_count;
@@ -125,7 +156,7 @@ IrInstr *ir_new_instr(IrFunction *fn, IrOp op, unsigned arg_count, unsigned resu
 
 IrValue *ir_new_result(IrFunction *fn, IrInstr *instr, unsigned index, unsigned bits)
 {
-    IrValue *value = ARENA_NEW(fn->unit->arena, IrValue);
+    IrValue *value = ARENA_NEW(fn->arena, IrValue);
 
     *value = (IrValue){.kind = VALUE_RESULT, .bits = bits, .id = fn->value_count++, .def = instr};
     instr->results[index] = value;

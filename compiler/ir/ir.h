@@ -1,4 +1,5 @@
-/* The optimiser's form of a kernel: SSA over a control-flow graph, as plain data in one arena.
+/* The optimiser's form of a kernel: SSA over a control-flow graph, as plain data. Each copy of a
+ * function has an arena of its own.
  *
  * Integer arithmetic, loads and stores have operations of their own. Every other instruction is an IR_PTX, which is
  * printed as it came and is known only by its arguments, results and effects. There are no guards: a guarded
@@ -9,6 +10,7 @@
 #ifndef COMPILER_IR_IR_H
 #define COMPILER_IR_IR_H
 
+#include "common/data/facts.h"
 #include "common/data/occupancy.h"
 #include "compiler/ptx/names.h"
 #include "compiler/ptx/ptx.h"
@@ -58,6 +60,7 @@ typedef enum { IR_OPS(X) } IrOp;
 typedef struct IrInstr IrInstr;
 typedef struct IrBlock IrBlock;
 typedef struct IrLoop IrLoop;
+typedef struct IrFunction IrFunction;
 
 /* All but results are interned, so equal ones are the same pointer. */
 typedef struct IrValue {
@@ -80,20 +83,20 @@ struct IrInstr {
     bool input_varies; /* an approximate instruction whose input ptxas could not compute in the original */
     unsigned effects;  /* PTX_READS and its kin; 0 for a pure function of the arguments */
     unsigned arg_count, result_count;
+    unsigned position; /* rises through the function */
+    unsigned index;    /* SPECIAL: a PtxSpecial. GET and SET: the slot. */
+    unsigned line;     /* in the PTX */
     IrValue **args;    /* LOAD: address. STORE: address, values. SELECT: condition, then, else. PHI: as the preds. */
     IrValue **results; /* a load's may be wider than its type, and so may a store's values */
     IrBlock *block;
     IrInstr *previous, *next;
-    unsigned position; /* rises through the function */
 
     const PtxForm *form;    /* CVTA, LOAD, STORE, PTX and LEAVE */
     const PtxInstr *source; /* PTX: how the operands are laid out; NULL for results, then arguments */
     uint64_t addresses;     /* a bit for each argument that is used as an address */
     int64_t offset;         /* LOAD and STORE: added to the address */
-    unsigned index;         /* SPECIAL: a PtxSpecial. GET and SET: the slot. */
 
     const PtxLoc *loc;
-    unsigned line; /* in the PTX */
 };
 
 struct IrBlock {
@@ -125,6 +128,8 @@ typedef struct {
     IrValue **leaves; /* a hash table */
     size_t leaf_count, leaf_capacity;
     unsigned variable_count;
+    IrFunction *newest; /* of those not yet freed */
+    unsigned made;      /* how many functions there have been */
 } IrUnit;
 
 /* What the code may take for granted. Its header lists all that the source did not say itself. */
@@ -133,11 +138,14 @@ typedef struct {
     PtxVariables buffers;  /* parameters that point to distinct, aligned buffers */
     bool unknown_pointers; /* some other parameter may point into one of those */
     PtxVariables tables;   /* variables that keep their initialisers */
-    Strings notes;         /* the header's lines */
+    Facts facts;           /* for the header */
 } IrAssumptions;
 
-typedef struct {
+struct IrFunction {
+    Arena *arena;
     IrUnit *unit;
+    IrFunction *older; /* in the unit */
+    unsigned serial;
     const PtxFunction *source;
     IrBlocks blocks;     /* the entry first */
     VEC(IrLoop *) loops; /* outer ones first */
@@ -148,7 +156,7 @@ typedef struct {
     IrAssumptions assumed;
     unsigned register_cap; /* a .maxnreg of the backend's choosing, or 0 */
     bool vendor_spilling;  /* .pragma "enable_smem_spilling" */
-} IrFunction;
+};
 
 /* The instruction may be removed, and others put before it, on the way. */
 #define FOR_EACH_INSTR(instr, block)                                                                  \
@@ -169,6 +177,13 @@ typedef struct {
 
 IrUnit *unit_new(Arena *arena, const PtxModule *module);
 const PtxForm *unit_form(IrUnit *unit, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* With no blocks yet. ir_free accepts NULL. */
+IrFunction *ir_new_function(IrUnit *unit, const PtxFunction *source);
+void ir_free(IrFunction *fn);
+
+/* Frees all functions but `kept` that came since unit->made was `made`. The unit's owner ends with (unit, 0, NULL). */
+void unit_free_functions(IrUnit *unit, unsigned made, const IrFunction *kept);
 
 /* An array of bytes that belongs to whichever function uses it. */
 PtxVariable *unit_variable(IrUnit *unit, const char *name, PtxSpace space, uint64_t size, unsigned align);
@@ -276,11 +291,14 @@ bool ir_evaluate(const IrInstr *instr, const uint64_t *args, uint64_t *result);
 /* dead.c: removes what no effect depends on. It leaves the numbering as it is. */
 bool ir_remove_dead(IrFunction *fn);
 
-/* clone.c: a refreshed copy of a refreshed function. */
+/* copy.c: a refreshed copy of a refreshed function. */
 IrFunction *ir_clone(const IrFunction *fn);
 
 /* validate.c: NULL if a refreshed function keeps every invariant, else the first that it breaks. */
 const char *ir_validate(const IrFunction *fn);
+
+/* In test builds, aborts and names `author` if the refreshed function is not valid. Each transform ends with this. */
+void ir_check(const IrFunction *fn, const char *author);
 
 /* dump.c: the SSA form, for people. */
 void ir_dump(const IrFunction *fn, Text *out);

@@ -95,13 +95,13 @@ static void number_tree(IrFunction *fn)
 /* Outer loops come first, so an inner one takes its blocks over. */
 static void find_loop(IrFunction *fn, IrBlock *header, IrBlocks *work)
 {
-    IrLoop *loop = ARENA_NEW(fn->unit->arena, IrLoop), *parent = header->loop;
+    IrLoop *loop = ARENA_NEW(fn->arena, IrLoop), *parent = header->loop;
 
     *loop = (IrLoop){header, parent, .id = (unsigned)fn->loops.count, .depth = parent ? parent->depth + 1 : 1,
                      .is_innermost = true};
     if (parent)
         parent->is_innermost = false;
-    VEC_PUSH(fn->unit->arena, fn->loops, loop);
+    VEC_PUSH(fn->arena, fn->loops, loop);
     header->loop = loop;
     while (work->count) {
         IrBlock *block = work->items[--work->count];
@@ -132,7 +132,7 @@ static void find_loops(IrFunction *fn)
     }
     FOR_EACH_IN (block, fn->blocks)
         for (IrLoop *loop = block->loop; loop; loop = loop->parent)
-            VEC_PUSH(fn->unit->arena, loop->blocks, block);
+            VEC_PUSH(fn->arena, loop->blocks, block);
     VEC_FREE(latches);
 }
 

@@ -24,7 +24,7 @@ typedef struct {
 
 unsigned slots_new(IrFunction *fn, unsigned bits)
 {
-    VEC_PUSH(fn->unit->arena, fn->slots, bits);
+    VEC_PUSH(fn->arena, fn->slots, bits);
     return (unsigned)fn->slots.count - 1;
 }
 

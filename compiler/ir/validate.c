@@ -1,6 +1,14 @@
 /* Checks the invariants of ir.h, so that a broken one is blamed on the pass that broke it. */
 #include "compiler/ir/cfg.h"
 
+#include <stdio.h>
+
+#ifdef __SANITIZE_ADDRESS__
+enum { IS_TEST_BUILD = true };
+#else
+enum { IS_TEST_BUILD = false };
+#endif
+
 static const char *check_edges(const IrBlock *block)
 {
     static const size_t succ_counts[] = {[IR_JUMP] = 1, [IR_BRANCH] = 2, [IR_LEAVE] = 0};
@@ -102,4 +110,14 @@ const char *ir_validate(const IrFunction *fn)
         }
     }
     return NULL;
+}
+
+void ir_check(const IrFunction *fn, const char *author)
+{
+    const char *problem = IS_TEST_BUILD ? ir_validate(fn) : NULL;
+
+    if (problem) {
+        fprintf(stderr, "%s broke %s: %s\n", author, fn->source->name, problem);
+        abort();
+    }
 }

@@ -76,7 +76,7 @@ static bool is_read(const Object *object)
 static Obstacle screen(const PassContext *ctx, Arena *arena, const IrFunction *fn, const Object *object)
 {
     const IrInstr *special = memory_find_special_access(object);
-    Threads threads = threads_new(arena, fn, context_block(ctx));
+    Threads threads = threads_new(arena, fn, hint_block(ctx));
 
     if (object->escape)
         return (Obstacle){"its address escapes", object->escape};
@@ -110,14 +110,14 @@ static Obstacle forward(const PassContext *ctx, Arena *arena, IrFunction *fn, co
     for (int round = 0;; round++) {
         MemoryMap memory = memory_find(arena, fn);
         const Object *object = memory_object(&memory, variable);
-        Threads threads = threads_new(arena, fn, context_block(ctx));
+        Threads threads = threads_new(arena, fn, fn->assumed.block);
         PlacedList placed = {0};
         Obstacle obstacle = object ? screen(ctx, arena, fn, object) : (Obstacle){0};
 
         if (!object || obstacle.reason)
             return obstacle;
         if (is_read(object) && !fn->assumed.block.x) {
-            context_assume_block(ctx, fn);
+            assume_block(ctx, fn);
             simplify(fn);
             continue;
         }
@@ -138,7 +138,7 @@ static Obstacle forward(const PassContext *ctx, Arena *arena, IrFunction *fn, co
 
 void pass_forward_shared(PassContext *ctx)
 {
-    IrFunction *first = inline_for(ctx->current.fn, SPACE_SHARED, ctx->request->contract), *fn = first;
+    IrFunction *first = inline_for(ctx->current.fn, SPACE_SHARED, ctx->contract), *fn = first;
 
     if (!fn) {
         context_remark(ctx, NULL, "nothing to do: there is no shared array");
@@ -159,7 +159,9 @@ void pass_forward_shared(PassContext *ctx)
         if (obstacle.reason) {
             context_remark(ctx, obstacle.at, "%s stays: %s", context_variable_name(ctx, object->variable),
                            obstacle.reason);
+            ir_free(trial);
         } else {
+            ir_free(fn == first ? NULL : fn);
             fn = trial;
             VEC_PUSH(arena, forwarded, object);
         }

@@ -82,7 +82,7 @@ static Layout lay_out(Overlay *o)
     Layout layout = {0};
 
     o->lifetimes.refills =
-        o->uses_refills ? lifetimes_find_refills(o->arena, &o->memory, o->certain, context_block(o->ctx)) : NULL;
+        o->uses_refills ? lifetimes_find_refills(o->arena, &o->memory, o->certain, o->fn->assumed.block) : NULL;
     lifetimes_find_conflicts(&o->lifetimes, conflicts);
     for (size_t i = 0; i < o->arrays.count; i++) {
         const Object *array = o->arrays.items[i];
@@ -188,7 +188,7 @@ static void try_refills(Overlay *o, bool unrolls, Layout *layout)
 {
     Overlay trial = {o->ctx, o->arena, ir_clone(o->fn), .uses_refills = true};
 
-    context_assume_block(o->ctx, trial.fn);
+    assume_block(o->ctx, trial.fn);
     simplify(trial.fn);
     if (unrolls)
         unroll_fills(&trial);
@@ -197,9 +197,12 @@ static void try_refills(Overlay *o, bool unrolls, Layout *layout)
 
     Layout refilled = lay_out(&trial);
     if (trial.size == o->size && refilled.size < layout->size) {
+        ir_free(o->fn);
         *o = trial;
         o->lifetimes.memory = &o->memory;
         *layout = refilled;
+    } else {
+        ir_free(trial.fn);
     }
 }
 
@@ -215,7 +218,7 @@ static Layout find_best_layout(Overlay *o)
 {
     Layout layout = lay_out(o);
 
-    for (int unrolls = 0; unrolls < 2 && context_block(o->ctx).x && has_barrier_in_loop(o->fn); unrolls++)
+    for (int unrolls = 0; unrolls < 2 && hint_block(o->ctx).x && has_barrier_in_loop(o->fn); unrolls++)
         try_refills(o, unrolls, &layout);
 
     const IrInstr *waiting = find_waiting(o);
@@ -262,7 +265,7 @@ static void overlay(Overlay *o)
     Layout layout = find_best_layout(o);
     if (layout.size >= o->size)
         context_remark(ctx, NULL, "declined: the lifetimes of the %zu shared arrays meet", o->arrays.count);
-    else if (!context_is_forced(ctx) && context_threads(ctx) && warps_with(o, layout.size) <= warps_with(o, o->size))
+    else if (!context_is_forced(ctx) && hint_threads(ctx) && warps_with(o, layout.size) <= warps_with(o, o->size))
         context_remark(ctx, NULL, "declined: %llu bytes could be saved, but no more blocks would be resident",
                        (unsigned long long)(o->size - layout.size));
     else
@@ -271,7 +274,7 @@ static void overlay(Overlay *o)
 
 void pass_overlay_shared(PassContext *ctx)
 {
-    Overlay o = {ctx, arena_new(), .fn = inline_for(ctx->current.fn, SPACE_SHARED, ctx->request->contract)};
+    Overlay o = {ctx, arena_new(), .fn = inline_for(ctx->current.fn, SPACE_SHARED, ctx->contract)};
 
     if (o.fn) {
         find_arrays(&o);

@@ -27,20 +27,28 @@ static const UnrollLimits limits = {.trips = 1024, .size = 12000, .total = 24000
 
 typedef struct {
     PassContext *ctx;
-    Arena *arena;
+    Arena *arena; /* lasts until the next analysis */
     IrFunction *fn;
     Ranges *ranges;
     MemoryMap memory;
-    bool trusts_all_tables; /* to find out whether a missing const is all that stands in the way */
-    PtxVariable *doubted;   /* a table that an index needs, and that the host may rewrite */
-    const IrInstr *doubted_at, *first_at;
+    bool trusts_all_tables;            /* to find out whether a missing const is all that stands in the way */
+    PtxVariable *doubted;              /* a table that an index needs, and that the host may rewrite */
+    const char *doubted_at, *first_at; /* places, which outlive the copies */
     unsigned words, loops;
 } Scalarizer;
 
 static void analyse(Scalarizer *s)
 {
+    arena_free(s->arena);
+    s->arena = arena_new();
     s->ranges = ranges_find(s->arena, s->fn);
     s->memory = memory_find(s->arena, s->fn);
+}
+
+static void release(const Scalarizer *s)
+{
+    arena_free(s->arena);
+    ir_free(s->fn);
 }
 
 static bool is_candidate(const Scalarizer *s, const Object *object)
@@ -142,8 +150,7 @@ static bool is_written_elsewhere(const Scalarizer *s, const PtxVariable *table)
         if ((*access)->effects & PTX_WRITES)
             return true;
     VEC_FOR_EACH (function, module->functions)
-        if (*function != s->fn->source && memory_is_named_by(module, *function, table) &&
-            !context_is_declared_const(s->ctx, table))
+        if (*function != s->fn->source && memory_is_named_by(module, *function, table) && !hint_is_const(s->ctx, table))
             return true;
     return object->escape;
 }
@@ -153,23 +160,13 @@ static bool trust_tables(Scalarizer *s, const Index *index, const IrInstr *acces
     VEC_FOR_EACH (table, index->tables) {
         if ((*table)->space != SPACE_CONST && is_written_elsewhere(s, *table))
             return false;
-        if (!s->trusts_all_tables && !context_is_frozen(s->ctx, *table) && !context_is_declared_const(s->ctx, *table)) {
+        if (!s->trusts_all_tables && !hint_host_keeps(s->ctx, *table)) {
             s->doubted = *table;
-            s->doubted_at = access;
+            s->doubted_at = context_place(s->ctx, access);
             return false;
         }
     }
     return true;
-}
-
-static void assume_tables(Scalarizer *s, const Index *index)
-{
-    VEC_FOR_EACH (table, index->tables) {
-        if (!ir_lists_variable(&s->fn->assumed.tables, *table))
-            VEC_PUSH(s->fn->unit->arena, s->fn->assumed.tables, *table);
-        if (context_is_frozen(s->ctx, *table))
-            context_note(s->fn, "%s keeps its initialiser", context_variable_name(s->ctx, *table));
-    }
 }
 
 /* Unrolling is of no use to an access if an index from data holds all the same bytes in memory. */
@@ -190,7 +187,8 @@ static void want_loops_of(Scalarizer *s, const Object *object, bool *wanted)
             if (!second || index.data || index.thread || touches_pinned(object, &placed, pinned) ||
                 !trust_tables(s, &index, *access))
                 continue;
-            assume_tables(s, &index);
+            VEC_FOR_EACH (table, index.tables)
+                assume_table(s->ctx, s->fn, *table);
             VEC_FOR_EACH (loop, index.loops)
                 wanted[(*loop)->id] = true;
         }
@@ -240,39 +238,48 @@ static void break_up_straddlers(Scalarizer *s, const PtxVariable *variable, cons
 /* A struct's index is often another of its members, and is bounded, or made constant by unrolling, only once that
  * member is a register. So this supposes that all unpinned bytes are, and then checks that no access left can reach
  * them. If none can, the two programs agree step by step and the supposition was true. Else more is pinned. */
-static unsigned free_unpinned(Scalarizer *s, PtxVariable *variable, bool may_unroll, bool *pinned, bool *grew)
+static unsigned free_unpinned(Scalarizer *trial, PtxVariable *variable, bool may_unroll, bool *pinned, bool *grew)
 {
-    Scalarizer trial = *s;
+    analyse(trial);
+    break_up_straddlers(trial, variable, pinned);
 
-    trial.fn = ir_clone(s->fn);
-    analyse(&trial);
-    break_up_straddlers(&trial, variable, pinned);
-
-    PlacedList free_accesses = find_free(s->arena, trial.ranges, memory_object(&trial.memory, variable), pinned);
+    PlacedList free_accesses = find_free(trial->arena, trial->ranges, memory_object(&trial->memory, variable), pinned);
     unsigned words = cells_count_words(&free_accesses);
     *grew = false;
     if (!words || words > MAX_WORDS)
         return 0;
-    cells_replace(trial.fn, &free_accesses);
-    slots_promote(trial.fn);
-    simplify_basic(trial.fn);
-    analyse(&trial);
-    for (int round = 0; may_unroll && round < MAX_NESTING && fix_indices(&trial); round++)
-        analyse(&trial);
+    cells_replace(trial->fn, &free_accesses);
+    slots_promote(trial->fn);
+    simplify_basic(trial->fn);
+    analyse(trial);
+    for (int round = 0; may_unroll && round < MAX_NESTING && fix_indices(trial); round++)
+        analyse(trial);
 
-    const Object *rest = memory_object(&trial.memory, variable);
+    const Object *rest = memory_object(&trial->memory, variable);
     if (rest && !frames_is_tractable(rest))
         return 0;
     if (rest)
-        frames_sharpen(trial.fn, trial.ranges, rest);
+        frames_sharpen(trial->fn, trial->ranges, rest);
     for (size_t i = 0; rest && i < rest->accesses.count; i++) {
-        Placed placed = frames_place(trial.ranges, rest, rest->accesses.items[i]);
+        Placed placed = frames_place(trial->ranges, rest, rest->accesses.items[i]);
 
         *grew |= pin(rest, &placed, pinned);
     }
-    if (*grew)
-        return 0;
-    *s = trial;
+    return *grew ? 0 : words;
+}
+
+/* Goes on with the copy if it freed something. */
+static unsigned try_on_copy(Scalarizer *s, PtxVariable *variable, bool may_unroll, bool *pinned, bool *grew)
+{
+    Scalarizer trial = *s;
+
+    trial.arena = NULL;
+    trial.fn = ir_clone(s->fn);
+
+    unsigned words = free_unpinned(&trial, variable, may_unroll, pinned, grew);
+    release(words ? s : &trial);
+    if (words)
+        *s = trial;
     return words;
 }
 
@@ -296,7 +303,7 @@ static unsigned free_members(Scalarizer *s)
             unsigned words = 0;
 
             for (int guess = 0; grew && guess < MAX_GUESSES; guess++)
-                words = free_unpinned(s, object->variable, may_unroll, pinned, &grew);
+                words = try_on_copy(s, object->variable, may_unroll, pinned, &grew);
             if (words)
                 return words;
         }
@@ -304,7 +311,7 @@ static unsigned free_members(Scalarizer *s)
     return 0;
 }
 
-/* The function as it was when something was last freed; NULL if nothing was. */
+/* The function as it was when something was last freed; NULL if nothing was. It frees s->fn. */
 static IrFunction *scalarize(Scalarizer *s)
 {
     IrFunction *best = NULL;
@@ -315,7 +322,7 @@ static IrFunction *scalarize(Scalarizer *s)
         analyse(s);
         VEC_FOR_EACH (object, s->memory.objects)
             if (!s->first_at && is_candidate(s, object) && object->accesses.count)
-                s->first_at = object->accesses.items[0];
+                s->first_at = context_place(s->ctx, object->accesses.items[0]);
 
         unsigned words = free_some(s, false);
         words = words ? words : free_members(s);
@@ -327,48 +334,48 @@ static IrFunction *scalarize(Scalarizer *s)
         simplify(s->fn);
         s->words += words;
         loops = s->loops;
+        ir_free(best);
         best = ir_clone(s->fn);
     }
     s->loops = loops;
+    release(s);
     return best;
 }
 
 static void blame_missing_const(const Scalarizer *s)
 {
     PassContext *ctx = s->ctx;
-    Scalarizer bold = {ctx, s->arena, inline_for(ctx->current.fn, SPACE_LOCAL, ctx->request->contract),
-                       .trusts_all_tables = true};
+    Scalarizer bold = {ctx, .fn = inline_for(ctx->current.fn, SPACE_LOCAL, ctx->contract), .trusts_all_tables = true};
 
     if (bold.fn && scalarize(&bold) && bold.words > s->words)
         context_remark(
-            ctx, s->doubted_at,
-            "an array stays in local memory only because the host may rewrite the table %s; declare that const, "
+            ctx, NULL,
+            "%s: an array stays in local memory only because the host may rewrite the table %s; declare that const, "
             "or mark it frozen",
-            context_variable_name(ctx, s->doubted));
+            s->doubted_at, context_variable_name(ctx, s->doubted));
 }
 
 void pass_scalarize_local(PassContext *ctx)
 {
-    IrFunction *fn = inline_for(ctx->current.fn, SPACE_LOCAL, ctx->request->contract);
+    IrFunction *fn = inline_for(ctx->current.fn, SPACE_LOCAL, ctx->contract);
 
     if (!fn) {
         context_remark(ctx, NULL, "nothing to do: there is no local array");
         return;
     }
 
-    Scalarizer s = {ctx, arena_new(), .fn = fn};
+    Scalarizer s = {ctx, .fn = fn};
     s.fn = scalarize(&s);
     if (s.fn) {
         frames_split(s.fn);
         if (s.loops && s.fn->assumed.buffers.count)
             buffers_optimise(s.fn);
         if (context_offer(ctx, s.fn, "move local arrays into registers"))
-            context_remark(ctx, s.first_at, "%u bytes of local memory became registers; %u loops were unrolled for it",
-                           4 * s.words, s.loops);
+            context_remark(ctx, NULL, "%s: %u bytes of local memory became registers; %u loops were unrolled for it",
+                           s.first_at, 4 * s.words, s.loops);
     } else {
         context_remark(ctx, NULL, "declined: every local array escapes, or has an index that cannot be made constant");
     }
     if (s.doubted)
         blame_missing_const(&s);
-    arena_free(s.arena);
 }

@@ -48,8 +48,8 @@ static IrValue *fetch(Sinker *s, IrInstr *user, IrValue *value)
         for (unsigned i = 0; i < again->result_count; i++)
             copy = value->def->results[i] == value ? again->results[i] : copy;
     }
-    VEC_PUSH(s->fn->unit->arena, s->originals, value);
-    VEC_PUSH(s->fn->unit->arena, s->copies, copy);
+    VEC_PUSH(s->fn->arena, s->originals, value);
+    VEC_PUSH(s->fn->arena, s->copies, copy);
     return copy;
 }
 
@@ -107,7 +107,7 @@ static bool is_leaner(const Version *a, const Version *b)
 static Version with_cap(PassContext *ctx, const IrFunction *fn, unsigned cap, Version best)
 {
 
-    if (!ctx->request->vendor.assemble || cap >= context_register_limit(ctx, fn))
+    if (!ctx->vendor.assemble || cap >= context_register_limit(ctx, fn))
         return best;
 
     IrFunction *capped = ir_clone(fn);

@@ -8,8 +8,6 @@
 #include "compiler/transform/simplify.h"
 #include "compiler/transform/unroll.h"
 
-#include <inttypes.h>
-
 enum { MAX_NESTING = 4, REMAINDER_TRIPS = 3 };
 
 typedef enum { LEVEL_CONSTANTS, LEVEL_BUFFERS, LEVEL_LOOPS } Level;
@@ -41,40 +39,18 @@ static void replace_scalar(IrFunction *fn, const PtxVariable *param, uint64_t bi
     }
 }
 
-static void assume_arguments(IrFunction *fn, const LaunchFacts *launch)
+static void use_launch(const PassContext *ctx, IrFunction *fn)
 {
-    const PtxVariables *params = &fn->source->params;
-    Text buffers = {0};
+    assume_block(ctx, fn);
+    assume_grid(ctx, fn);
+    for (unsigned i = 0; i < fn->source->params.count; i++) {
+        const PtxVariable *param = fn->source->params.items[i];
+        uint64_t bits;
 
-    for (size_t i = 0; i < params->count; i++) {
-        PtxVariable *param = params->items[i];
-        ArgFact fact = launch->args.count == params->count ? launch->args.items[i] : (ArgFact){0};
-
-        if (fact.kind == FACT_BUFFER && param->size == 8) {
-            VEC_PUSH(fn->unit->arena, fn->assumed.buffers, param);
-            text_printf(&buffers, "%s%zu", buffers.length ? ", " : "", i);
-        } else if (fact.kind != FACT_SCALAR || param->size > 8) {
-            fn->assumed.unknown_pointers |= param->size >= 8;
-        } else if (!is_float(param)) {
-            replace_scalar(fn, param, fact.bits);
-            context_note(fn, "argument %zu = %" PRId64, i, sign_extend(fact.bits, 8 * (unsigned)param->size));
-        }
+        if (!is_float(param) && assume_argument(ctx, fn, i, &bits))
+            replace_scalar(fn, param, bits);
     }
-    if (buffers.length)
-        context_note(fn, "arguments %s are distinct buffers, aligned to %d bytes", text_string(&buffers), BUFFER_ALIGN);
-    text_free(&buffers);
-}
-
-static void assume_launch(const PassContext *ctx, IrFunction *fn)
-{
-    Dim3 grid = ctx->request->launch.grid;
-
-    context_assume_block(ctx, fn);
-    if (dim3_count(grid)) {
-        fn->assumed.grid = grid;
-        context_note(fn, "grid = %u, %u, %u", grid.x, grid.y, grid.z);
-    }
-    assume_arguments(fn, &ctx->request->launch);
+    assume_buffers(ctx, fn);
     simplify(fn);
 }
 
@@ -130,15 +106,17 @@ static const char *find_objection(PassContext *ctx, const Version *version, cons
 void pass_specialize(PassContext *ctx)
 {
     static const char *const level_names[] = {"use the launch's constants", "use the buffers' facts", "unroll loops"};
-    const LaunchFacts *launch = &ctx->request->launch;
 
-    if (!launch->block.x && !launch->grid.x && !launch->args.count) {
+    if (!hint_knows_launch(ctx)) {
         context_remark(ctx, NULL, "nothing to do: nothing is known of the launch");
         return;
     }
 
+    /* Measuring makes copies of its own, so it comes before these. */
+    context_current(ctx);
+
     IrFunction *plainest = ir_clone(ctx->current.fn);
-    assume_launch(ctx, plainest);
+    use_launch(ctx, plainest);
     for (int level = LEVEL_LOOPS; level >= LEVEL_CONSTANTS; level--) {
         IrFunction *fn = ir_clone(plainest);
         Gains gains = optimise(fn, level);
@@ -148,6 +126,7 @@ void pass_specialize(PassContext *ctx)
         level -= level == LEVEL_LOOPS && !gains.loops;
         if (objection && !(level == LEVEL_CONSTANTS && context_is_forced(ctx) && !context_objection(ctx, &version))) {
             context_remark(ctx, NULL, "declined to %s: %s", level_names[level], objection);
+            ir_free(fn);
             continue;
         }
         context_adopt(ctx, version);

@@ -187,23 +187,22 @@ static void try_own_spilling(PassContext *ctx, unsigned words, unsigned most_wor
             (version.fn == best->fn && version.fn != ctx->current.fn && !context_is_forced(ctx) &&
              spilled_words(&version) <= 2 && 8 * spill_bytes(&version) < spill_bytes(&ctx->current)))
             return;
+        ir_free(fn == best->fn ? NULL : fn);
         relief += MAX(spilled_words(&version) / 2, 2U + try);
     }
 }
 
 static void try_vendor_spilling(PassContext *ctx, const IrFunction *start, Version *best)
 {
-    if (!ctx->request->vendor.assemble || start->unit->module->version < VENDOR_SPILLING_VERSION ||
-        start->vendor_spilling)
+    if (!ctx->vendor.assemble || start->unit->module->version < VENDOR_SPILLING_VERSION || start->vendor_spilling)
         return;
 
     IrFunction *fn = ir_clone(start);
     fn->vendor_spilling = true;
-    context_assume_block(ctx, fn);
+    assume_block(ctx, fn);
 
     Version version = context_measure(ctx, fn);
-    if (version.resources.shared_bytes <=
-        ctx->current.resources.shared_bytes + context_shared_room(ctx, ctx->current.fn))
+    if (version.resources.shared_bytes <= ctx->current.resources.shared_bytes + hint_shared_room(ctx, ctx->current.fn))
         consider(ctx, version, best);
 }
 

@@ -91,7 +91,8 @@ static unsigned with_slack(const IrFunction *fn, unsigned needed)
 Resources regalloc_estimate(const IrFunction *fn, unsigned limit)
 {
     Arena *arena = arena_new();
-    Pressure pressure = pressure_find(arena, emit_select(fn));
+    IrFunction *selected = emit_select(fn);
+    Pressure pressure = pressure_find(arena, selected);
     Spills spills = spills_choose(arena, &pressure, limit - RESERVED_REGISTERS, UINT_MAX);
     Resources resources = {
         .registers = MIN(with_slack(fn, pressure.peak + RESERVED_REGISTERS), limit),
@@ -101,6 +102,7 @@ Resources regalloc_estimate(const IrFunction *fn, unsigned limit)
         .shared_bytes = regalloc_static_bytes(fn, SPACE_SHARED),
     };
 
+    ir_free(selected);
     arena_free(arena);
     return resources;
 }

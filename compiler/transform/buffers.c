@@ -153,6 +153,7 @@ static unsigned drop_repeats(IrFunction *fn)
         count++;
     }
     cfg_refresh(fn);
+    ir_check(fn, "dropping repeated accesses");
     arena_free(arena);
     return count;
 }
@@ -206,6 +207,7 @@ static void promote(IrFunction *fn, const IrLoop *loop, IrInstr store)
         }
     }
     slots_promote(fn);
+    ir_check(fn, "promoting a location");
 }
 
 static bool promote_one(IrFunction *fn)

@@ -2,6 +2,7 @@
  * which then become registers like any other private memory. */
 #include "compiler/transform/inline.h"
 
+#include "compiler/ir/copy.h"
 #include "compiler/ir/import.h"
 #include "compiler/ir/slots.h"
 #include "compiler/transform/cells.h"
@@ -67,9 +68,12 @@ static void splice(IrFunction *fn, IrInstr *call, const IrFunction *body)
 
     FOR_EACH_IN (block, fn->blocks)
         block->rank += block == after || block->rank > before->rank ? span : 0;
-    FOR_EACH_IN (block, body->blocks) {
+
+    IrBlock *entry = copier_copy_body(body, fn);
+    for (size_t id = entry->id; id < fn->blocks.count; id++) {
+        IrBlock *block = fn->blocks.items[id];
+
         block->rank += before->rank;
-        VEC_PUSH(fn->unit->arena, fn->blocks, block);
         FOR_EACH_INSTR (instr, block) {
             for (unsigned i = 0; i < instr->arg_count; i++) {
                 PtxVariable *passed = instr->args[i]->variable ? passed_as(call, instr->args[i]->variable) : NULL;
@@ -83,7 +87,7 @@ static void splice(IrFunction *fn, IrInstr *call, const IrFunction *body)
         }
     }
     ir_remove(call);
-    cfg_end_with_jump(fn, before, body->blocks.items[0]);
+    cfg_end_with_jump(fn, before, entry);
 }
 
 /* False if the variable's address is taken, which only a real parameter allows. */
@@ -119,16 +123,18 @@ static bool inline_calls(IrFunction *fn, const IrInstrs *calls, bool contract)
             return false;
         for (unsigned i = 0; i < (*call)->arg_count; i++)
             if (!ir_lists_variable(&passed, (*call)->args[i]->variable))
-                VEC_PUSH(fn->unit->arena, passed, (*call)->args[i]->variable);
+                VEC_PUSH(fn->arena, passed, (*call)->args[i]->variable);
 
         IrFunction *body = ir_import(fn->unit, ir_callee(*call));
         prepare_function(body, contract);
         splice(fn, *call, body);
+        ir_free(body);
     }
     VEC_FOR_EACH (variable, passed)
         if (!promote_parameter(fn, *variable))
             return false;
     slots_promote(fn);
+    ir_check(fn, "inlining");
     return true;
 }
 
@@ -145,7 +151,7 @@ static bool inline_all(IrFunction *fn, bool contract)
 
         FOR_ALL_INSTRS (instr, fn) {
             if (can_inline(instr))
-                VEC_PUSH(fn->unit->arena, calls, instr);
+                VEC_PUSH(fn->arena, calls, instr);
             else
                 hides_shared |= ir_is_ptx(instr, OP_CALL) && uses_shared_memory(fn, instr);
         }
@@ -184,8 +190,10 @@ IrFunction *inline_for(const IrFunction *kernel, PtxSpace space, bool contract)
     if (!has_call || (!calls_own && largest <= LIBRARY_FRAME_BYTES) ||
         !(callee_has_array || memory_has_escape(fn, space)))
         return fn;
-    if (!inline_all(fn, contract))
+    if (!inline_all(fn, contract)) {
+        ir_free(fn);
         return ir_clone(kernel);
+    }
     simplify(fn);
     return fn;
 }

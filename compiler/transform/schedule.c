@@ -188,6 +188,7 @@ unsigned schedule_blocks(IrFunction *fn)
     FOR_EACH_IN (block, fn->blocks)
         changed += schedule_block(&s, block);
     cfg_refresh(fn);
+    ir_check(fn, "scheduling");
     arena_free(arena);
     return changed;
 }

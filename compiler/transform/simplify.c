@@ -65,6 +65,7 @@ bool simplify_basic(IrFunction *fn)
             break;
         changed = true;
     }
+    ir_check(fn, "folding");
     return changed;
 }
 
@@ -138,6 +139,7 @@ void simplify(IrFunction *fn)
         ir_remove_dead(fn);
         changed |= simplify_branches(fn, true);
         cfg_refresh(fn);
+        ir_check(fn, "simplifying");
         if (!changed)
             break;
         simplify_basic(fn);

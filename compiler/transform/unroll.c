@@ -3,6 +3,7 @@
  * that a trip can reach are copied for it. */
 #include "compiler/transform/unroll.h"
 
+#include "compiler/ir/copy.h"
 #include "compiler/ir/slots.h"
 #include "compiler/transform/simplify.h"
 
@@ -186,22 +187,8 @@ static void leave_ssa(Unroller *u)
             demote_escaping(u, instr, i, slots);
 }
 
-static void copy_body(Unroller *u, const IrLoop *loop, const IrBlock *block, IrBlock *copy, IrValue **values)
-{
-    FOR_EACH_INSTR (instr, block) {
-        IrInstr *twin = ir_copy_instr(u->fn, instr);
-
-        for (unsigned i = 0; i < instr->arg_count; i++)
-            if (loop_defines(loop, instr->args[i]))
-                twin->args[i] = values[instr->args[i]->id];
-        for (unsigned i = 0; i < instr->result_count; i++)
-            values[instr->results[i]->id] = twin->results[i];
-        ir_insert(copy, NULL, twin);
-    }
-}
-
 /* Copies one trip, which starts at `header`. Returns the next trip's header, still empty. */
-static IrBlock *copy_trip(Unroller *u, const IrLoop *loop, const int *ways, IrBlock *header, IrValue **values)
+static IrBlock *copy_trip(Unroller *u, const IrLoop *loop, const int *ways, IrBlock *header, const IrCopier *copier)
 {
     IrBlock **copies = ARENA_ARRAY(u->arena, IrBlock *, loop->blocks.count);
 
@@ -214,7 +201,7 @@ static IrBlock *copy_trip(Unroller *u, const IrLoop *loop, const int *ways, IrBl
 
         if (ways[i] == NOT_REACHED)
             continue;
-        copy_body(u, loop, block, copy, values);
+        copier_copy_block(copier, block, copy);
         copy->no_unroll &= block->loop != loop;
         if (ways[i] != ANY_WAY) {
             copy->last->op = IR_JUMP;
@@ -227,7 +214,7 @@ static IrBlock *copy_trip(Unroller *u, const IrLoop *loop, const int *ways, IrBl
     return copies[0];
 }
 
-static void apply(Unroller *u, const Plan *plan, IrValue **values)
+static void apply(Unroller *u, const Plan *plan, const IrCopier *copier)
 {
     const IrLoop *loop = plan->loop;
     IrBlock *header = cfg_new_like(u->fn, loop->header);
@@ -235,12 +222,12 @@ static void apply(Unroller *u, const Plan *plan, IrValue **values)
     FOR_EACH_IN (pred, loop->header->preds) {
         if (!loop_contains(loop, pred)) {
             pred->succs.items[cfg_index_of(&pred->succs, loop->header)] = header;
-            VEC_PUSH(u->fn->unit->arena, header->preds, pred);
+            VEC_PUSH(u->fn->arena, header->preds, pred);
         }
     }
     number_blocks(u, loop);
     VEC_FOR_EACH (ways, plan->trips)
-        header = copy_trip(u, loop, *ways, header, values);
+        header = copy_trip(u, loop, *ways, header, copier);
 }
 
 unsigned unroll_loops(IrFunction *fn, Ranges *ranges, const bool *wanted, UnrollLimits limits)
@@ -262,11 +249,12 @@ unsigned unroll_loops(IrFunction *fn, Ranges *ranges, const bool *wanted, Unroll
     if (count) {
         leave_ssa(&u);
 
-        IrValue **values = ARENA_ARRAY(arena, IrValue *, fn->value_count);
+        IrCopier copier = copier_new(arena, fn, fn);
         for (size_t id = 0; id < fn->loops.count; id++)
             if (u.plans[id])
-                apply(&u, u.plans[id], values);
+                apply(&u, u.plans[id], &copier);
         slots_promote(fn);
+        ir_check(fn, "unrolling");
         simplify(fn);
     }
     arena_free(arena);

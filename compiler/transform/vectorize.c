@@ -128,6 +128,7 @@ unsigned buffers_vectorize(IrFunction *fn)
         }
     }
     cfg_refresh(fn);
+    ir_check(fn, "vectorizing");
     arena_free(arena);
     return total;
 }

@@ -1,0 +1,63 @@
+/* What is known of a launch, and what optimised code relies on.
+ *
+ * The facts that code relies on travel with it, as comments at the top of its PTX. Only this module writes and reads
+ * those lines. */
+#ifndef COMMON_DATA_FACTS_H
+#define COMMON_DATA_FACTS_H
+
+#include "common/base/text.h"
+#include "common/base/vec.h"
+#include "common/data/dim3.h"
+
+/* What `specialize` takes every buffer to be aligned to. */
+enum { BUFFER_ALIGN = 256 };
+
+/* What is known of one kernel argument. Every buffer is distinct from the others and aligned to 256 bytes. */
+typedef struct {
+    enum { FACT_UNKNOWN, FACT_SCALAR, FACT_BUFFER } kind;
+    uint64_t bits; /* of a scalar, zero-extended */
+} ArgFact;
+
+typedef struct {
+    Dim3 block;                    /* zero: unknown */
+    uint32_t dynamic_shared_bytes; /* known whenever the block is, */
+    bool dynamic_shared_unknown;   /* unless this says otherwise */
+    Dim3 grid;                     /* this and the arguments are for `specialize` alone */
+    VEC(ArgFact) args;
+} LaunchFacts;
+
+typedef enum {
+    RELIES_ON_BLOCK,        /* extent */
+    RELIES_ON_GRID,         /* extent */
+    RELIES_ON_ARGUMENT,     /* argument and value */
+    RELIES_ON_BUFFERS,      /* buffers: they do not overlap, and are aligned to BUFFER_ALIGN */
+    RELIES_ON_SHARED_BYTES, /* value: the most dynamic shared memory */
+    RELIES_ON_TABLE,        /* table: it keeps its initialiser */
+    RELIES_ON_COUNT,
+} FactKind;
+
+typedef struct {
+    const char *kernel; /* this and the table as the PTX spells them */
+    FactKind kind;
+    Dim3 extent;
+    unsigned argument; /* counted from 0, as the buffers are */
+    int64_t value;
+    Numbers buffers;
+    const char *table;
+} Fact;
+
+typedef VEC(Fact) Facts;
+
+/* Adds the fact unless it is there. What it points to must last as long as the list. */
+void facts_add(Arena *arena, Facts *facts, Fact fact);
+
+/* The kernel's first fact of that kind, or NULL. */
+const Fact *facts_find(const Facts *facts, const char *kernel, FactKind kind);
+
+/* Appends a comment line for each. */
+void facts_print(const Facts *facts, Text *header);
+
+/* Those in the lines that open `ptx`. */
+Facts facts_read(Arena *arena, const char *ptx);
+
+#endif

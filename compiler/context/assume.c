@@ -1,0 +1,162 @@
+#include "compiler/context/assume.h"
+
+#include "compiler/analysis/memory.h"
+#include "compiler/regalloc/allocate.h"
+
+struct Known {
+    const LaunchFacts *launch;
+    Strings frozen;
+    Names const_answers;
+};
+
+Known *known_new(Arena *arena, const LaunchFacts *launch, Strings frozen)
+{
+    return arena_copy(arena, &(Known){.launch = launch, .frozen = frozen}, sizeof(Known));
+}
+
+static void record(IrFunction *fn, Fact fact)
+{
+    fact.kernel = fn->source->name;
+    facts_add(fn->unit->arena, &fn->assumed.facts, fact);
+}
+
+bool assume_block(const PassContext *ctx, IrFunction *fn)
+{
+    Dim3 block = hint_block(ctx);
+
+    if (!block.x || fn->assumed.block.x)
+        return block.x;
+
+    /* .reqntid switches --maxrregcount off, and may stand for fewer threads than .maxntid did. */
+    unsigned limit = context_register_limit(ctx, fn);
+    fn->assumed.block = block;
+    if (context_register_limit(ctx, fn) > limit)
+        fn->register_cap = limit;
+    record(fn, (Fact){.kind = RELIES_ON_BLOCK, .extent = block});
+    return true;
+}
+
+void assume_grid(const PassContext *ctx, IrFunction *fn)
+{
+    Dim3 grid = ctx->known->launch->grid;
+
+    if (dim3_count(grid)) {
+        fn->assumed.grid = grid;
+        record(fn, (Fact){.kind = RELIES_ON_GRID, .extent = grid});
+    }
+}
+
+static ArgFact known_argument(const PassContext *ctx, const IrFunction *fn, size_t index)
+{
+    const LaunchFacts *launch = ctx->known->launch;
+
+    return launch->args.count == fn->source->params.count ? launch->args.items[index] : (ArgFact){0};
+}
+
+bool assume_argument(const PassContext *ctx, IrFunction *fn, unsigned index, uint64_t *bits)
+{
+    const PtxVariable *param = fn->source->params.items[index];
+    ArgFact known = known_argument(ctx, fn, index);
+
+    if (known.kind != FACT_SCALAR || param->size > 8)
+        return false;
+    *bits = known.bits;
+    record(fn, (Fact){.kind = RELIES_ON_ARGUMENT,
+                      .argument = index,
+                      .value = sign_extend(known.bits, 8 * (unsigned)param->size)});
+    return true;
+}
+
+void assume_buffers(const PassContext *ctx, IrFunction *fn)
+{
+    Fact fact = {.kind = RELIES_ON_BUFFERS};
+
+    for (size_t i = 0; i < fn->source->params.count; i++) {
+        PtxVariable *param = fn->source->params.items[i];
+
+        if (known_argument(ctx, fn, i).kind == FACT_BUFFER && param->size == 8) {
+            VEC_PUSH(fn->unit->arena, fn->assumed.buffers, param);
+            VEC_PUSH(fn->unit->arena, fact.buffers, i);
+        } else if (known_argument(ctx, fn, i).kind != FACT_SCALAR || param->size > 8) {
+            fn->assumed.unknown_pointers |= param->size >= 8;
+        }
+    }
+    if (fact.buffers.count)
+        record(fn, fact);
+}
+
+void assume_dynamic_shared(const PassContext *ctx, IrFunction *fn)
+{
+    if (hint_dynamic_shared_bytes(ctx))
+        record(fn, (Fact){.kind = RELIES_ON_SHARED_BYTES, .value = hint_dynamic_shared_bytes(ctx)});
+}
+
+void assume_table(const PassContext *ctx, IrFunction *fn, PtxVariable *table)
+{
+    if (!ir_lists_variable(&fn->assumed.tables, table))
+        VEC_PUSH(fn->unit->arena, fn->assumed.tables, table);
+    if (strings_have(ctx->known->frozen, table->name))
+        record(fn, (Fact){.kind = RELIES_ON_TABLE, .table = table->name});
+}
+
+bool hint_knows_launch(const PassContext *ctx)
+{
+    const LaunchFacts *launch = ctx->known->launch;
+
+    return launch->block.x || launch->grid.x || launch->args.count;
+}
+
+Dim3 hint_block(const PassContext *ctx)
+{
+    const PtxFunction *source = ctx->current.fn->source;
+    Dim3 block = ctx->known->launch->block;
+
+    /* A launch that breaks the kernel's bounds must go on failing. */
+    if (source->reqntid.x || dim3_count(block) > (source->maxntid.x ? dim3_count(source->maxntid) : MAX_BLOCK_THREADS))
+        return source->reqntid;
+    return dim3_count(block) ? block : (Dim3){0};
+}
+
+unsigned hint_threads(const PassContext *ctx)
+{
+    uint64_t threads = dim3_count(hint_block(ctx).x ? hint_block(ctx) : ctx->current.fn->source->maxntid);
+
+    return threads <= MAX_BLOCK_THREADS ? (unsigned)threads : 0;
+}
+
+unsigned hint_dynamic_shared_bytes(const PassContext *ctx)
+{
+    return ctx->known->launch->dynamic_shared_bytes;
+}
+
+unsigned hint_shared_room(const PassContext *ctx, const IrFunction *fn)
+{
+    const LaunchFacts *launch = ctx->known->launch;
+    uint64_t used = (uint64_t)regalloc_static_bytes(fn, SPACE_SHARED) + launch->dynamic_shared_bytes;
+
+    VEC_FOR_EACH (variable, fn->unit->module->variables)
+        if ((*variable)->space == SPACE_SHARED && (*variable)->size == 0)
+            used = (!launch->block.x || launch->dynamic_shared_unknown) &&
+                           memory_is_named_by(fn->unit->module, fn->source, *variable)
+                       ? UINT32_MAX
+                       : used + (*variable)->align;
+    return used < MAX_STATIC_SHARED_BYTES ? MAX_STATIC_SHARED_BYTES - (unsigned)used : 0;
+}
+
+bool hint_is_const(const PassContext *ctx, const PtxVariable *variable)
+{
+    static const bool answers[] = {false, true};
+    const Vendor *vendor = &ctx->vendor;
+    const bool *answer = names_get(&ctx->known->const_answers, variable->name);
+
+    if (!answer) {
+        answer = &answers[vendor->is_const && vendor->is_const(vendor->context, variable->name)];
+        names_put(ctx->current.fn->unit->arena, &ctx->known->const_answers, variable->name, (void *)answer);
+    }
+    return *answer;
+}
+
+bool hint_host_keeps(const PassContext *ctx, const PtxVariable *variable)
+{
+    return strings_have(ctx->known->frozen, variable->name) || hint_is_const(ctx, variable);
+}
