@@ -187,8 +187,8 @@ static void try_own_spilling(PassContext *ctx, unsigned words, unsigned most_wor
             (version.fn == best->fn && version.fn != ctx->current.fn && !context_is_forced(ctx) &&
              spilled_words(&version) <= 2 && 8 * spill_bytes(&version) < spill_bytes(&ctx->current)))
             return;
-        ir_free(fn == best->fn ? NULL : fn);
         relief += MAX(spilled_words(&version) / 2, 2U + try);
+        ir_free(fn == best->fn ? NULL : fn);
     }
 }
 
