@@ -57,7 +57,7 @@ static void write_case(FILE *suite, unsigned seed, const RandomKernel *kernel)
     fprintf(suite, "    grid: %u\n    block: [%u, %u, %u]\n    passes:\n", kernel->grid.x, kernel->block.x,
             kernel->block.y, kernel->block.z);
     for (unsigned pass = 0; pass < PASS_COUNT; pass++)
-        fprintf(suite, "      %s: %s\n", pass_names[pass], pass_mode_name(kernel->passes.mode[pass]));
+        fprintf(suite, "      %s: %s\n", pass_names[pass], pass_mode_name(pass, kernel->passes.mode[pass]));
     fprintf(suite,
             "    args:\n"
             "      - {name: out, type: u32, count: %u, output: true}\n"

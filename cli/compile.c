@@ -91,8 +91,8 @@ static bool read_pass(Compilation *c, const char *setting, Error *err)
         *mode++ = '\0';
     if (!pass_parse(name, &pass))
         return error_input(err, "there is no pass '%s'%s", name, suggest_from(name, pass_names).text);
-    return (mode && pass_mode_parse(mode, &c->backend.passes.mode[pass])) ||
-           error_input(err, "--pass takes %s=on, off or auto", name);
+    return (mode && pass_mode_parse(pass, mode, &c->backend.passes.mode[pass])) ||
+           error_input(err, "--pass takes %s=%s", name, pass_list_modes(c->arena, pass));
 }
 
 static bool read_block(Compilation *c, const char *text, Error *err)

@@ -1,11 +1,16 @@
 #include "common/data/passes.h"
 
 #include "common/base/memory.h"
+#include "common/base/text.h"
 
 #include <strings.h>
 
 #define X(number, id, run, name, ...) [number] = (name),
 const char *const pass_names[PASS_COUNT + 1] = {PASSES(X)};
+#undef X
+
+#define X(number, id, run, name, usual, ...) [number] = {__VA_ARGS__},
+static const char *const own_words[PASS_COUNT][PASS_MODE_LIMIT - PASS_FIRST_WORD + 1] = {PASSES(X)};
 #undef X
 
 /* The first three rows are the proper names, in the order of PassMode. */
@@ -35,8 +40,14 @@ bool pass_parse(const char *name, PassId *pass)
     return false;
 }
 
-bool pass_mode_parse(const char *word, PassMode *mode)
+bool pass_mode_parse(PassId pass, const char *word, PassMode *mode)
 {
+    for (unsigned i = 0; own_words[pass][i]; i++) {
+        if (strcasecmp(word, own_words[pass][i]) == 0) {
+            *mode = PASS_FIRST_WORD + i;
+            return true;
+        }
+    }
     for (size_t i = 0; i < COUNT_OF(words); i++) {
         if (strcasecmp(word, words[i].word) == 0) {
             *mode = words[i].mode;
@@ -46,7 +57,19 @@ bool pass_mode_parse(const char *word, PassMode *mode)
     return false;
 }
 
-const char *pass_mode_name(PassMode mode)
+const char *pass_mode_name(PassId pass, PassMode mode)
 {
-    return words[mode].word;
+    const char *word = mode < PASS_FIRST_WORD ? words[mode].word : own_words[pass][mode - PASS_FIRST_WORD];
+
+    return word ? word : words[PASS_ON].word;
+}
+
+const char *pass_list_modes(Arena *arena, PassId pass)
+{
+    Text text = {0};
+
+    for (const char *const *word = own_words[pass]; *word; word++)
+        text_printf(&text, "%s, ", *word);
+    text_add(&text, "on, off or auto");
+    return text_finish(&text, arena);
 }

@@ -2,6 +2,8 @@
 #ifndef COMMON_DATA_PASSES_H
 #define COMMON_DATA_PASSES_H
 
+#include "common/base/arena.h"
+
 #include <stdbool.h>
 
 /* One row for each pass, in the order in which they run: facts come first, as they open the way for the rest, and what
@@ -39,7 +41,10 @@ PassModes pass_defaults(void);
 bool pass_parse(const char *name, PassId *pass);
 
 /* Takes YAML's other words for on and off too, in any letter case. */
-bool pass_mode_parse(const char *word, PassMode *mode);
-const char *pass_mode_name(PassMode mode);
+bool pass_mode_parse(PassId pass, const char *word, PassMode *mode);
+const char *pass_mode_name(PassId pass, PassMode mode);
+
+/* "on, off or auto", with the pass's own words before them. */
+const char *pass_list_modes(Arena *arena, PassId pass);
 
 #endif

@@ -59,7 +59,7 @@ void auto_flags_add(Arena *arena, Case *c)
     for (PassId pass = 0; pass < PASS_COUNT; pass++) {
         Axis axis = {.kind = AXIS_PASS, .name = pass_names[pass], .node = c->node};
         for (PassMode mode = PASS_AUTO; mode <= PASS_OFF; mode++)
-            VEC_PUSH(arena, axis.choices, (Choice){pass_mode_name(mode), value_of_integer(mode)});
+            VEC_PUSH(arena, axis.choices, (Choice){pass_mode_name(pass, mode), value_of_integer(mode)});
         if (pass != PASS_SPECIALIZE && !axes_find(c, axis.name))
             insert_axis(arena, c, axis);
     }

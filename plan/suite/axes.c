@@ -76,14 +76,16 @@ static bool parse_value(Arena *arena, const char *text, bool quoted, Choice *cho
     return true;
 }
 
-static bool parse_choice(Arena *arena, AxisKind kind, const char *text, bool quoted, Choice *choice, Error *err)
+static bool parse_choice(Arena *arena, const Axis *axis, const char *text, bool quoted, Choice *choice, Error *err)
 {
+    AxisKind kind = axis->kind;
+    PassId pass;
     PassMode mode;
 
-    if (kind == AXIS_PASS) {
-        if (!pass_mode_parse(text, &mode))
-            return error_input(err, "a pass takes on, off or auto, not '%s'", text);
-        *choice = (Choice){.text = pass_mode_name(mode), .value = value_of_integer(mode)};
+    if (kind == AXIS_PASS && pass_parse(axis->name, &pass)) {
+        if (!pass_mode_parse(pass, text, &mode))
+            return error_input(err, "a pass takes %s, not '%s'", pass_list_modes(arena, pass), text);
+        *choice = (Choice){.text = pass_mode_name(pass, mode), .value = value_of_integer(mode)};
     } else if (kind == AXIS_BACKEND) {
         Backend backend = strcasecmp(text, backend_names[BACKEND_EMBEDDED]) == 0;
         if (strcasecmp(text, backend_names[backend]) != 0)
@@ -104,7 +106,7 @@ static bool read_choice(Arena *arena, const Axis *axis, const Yaml *node, Choice
         return true;
     }
     return yaml_check_scalar(node, arena_printf(arena, "each choice of %s", axis->name), err) &&
-           (parse_choice(arena, axis->kind, node->text, node->quoted, choice, err) ||
+           (parse_choice(arena, axis, node->text, node->quoted, choice, err) ||
             yaml_error(err, node, "in %s: %s", axis->name, err->text));
 }
 
@@ -271,7 +273,7 @@ static bool pin(Arena *arena, Case *c, const char *name, const char *value, bool
     if (!axis)
         return true;
     *found = true;
-    if (!parse_choice(arena, axis->kind, value, false, &choice, err))
+    if (!parse_choice(arena, axis, value, false, &choice, err))
         return false;
     /* A new array, since the baseline may point into the old one. */
     axis->choices.items = arena_copy(arena, &choice, sizeof choice);

@@ -74,7 +74,7 @@ static bool narrow(Arena *arena, const Case *original, const json_t *result, Cas
     add_axis(arena, c, AXIS_BACKEND, "backend", backend_names[backend], backend);
     for (PassId pass = 0; pass < PASS_COUNT; pass++) {
         const char *text = json_get_string(json_object_get(result, "passes"), pass_names[pass]);
-        if (pass_mode_parse(text, &mode))
+        if (pass_mode_parse(pass, text, &mode))
             add_axis(arena, c, AXIS_PASS, pass_names[pass], text, mode);
     }
     return true;

@@ -40,10 +40,10 @@ static json_t *list_candidates(Arena *arena, const Change *change)
         add_candidate(candidates, change->new, "flags", arena_printf(arena, "%s%s%s", flags, space, *extra));
     json_object_set_new(add_candidate(candidates, change->new, "backend", backend_names[!embedded]), "passes",
                         json_object());
-    for (PassId pass = 0; pass < PASS_SPECIALIZE; pass++) {
-        for (PassMode mode = PASS_ON; mode <= (embedded ? PASS_OFF : PASS_ON); mode++) {
+    for (PassId pass = 0; pass < PASS_COUNT; pass++) {
+        for (PassMode mode = PASS_ON; pass != PASS_SPECIALIZE && mode <= (embedded ? PASS_OFF : PASS_ON); mode++) {
             json_t *passes = json_deep_copy(json_object_get(change->new, "passes"));
-            json_set_text(passes, pass_names[pass], pass_mode_name(mode));
+            json_set_text(passes, pass_names[pass], pass_mode_name(pass, mode));
             json_object_set_new(add_candidate(candidates, change->new, "backend", backend_names[BACKEND_EMBEDDED]),
                                 "passes", passes);
         }

@@ -183,7 +183,7 @@ bool contender_is_specialised(const Contender *contender)
 {
     const char *mode = json_get_text(json_object_get(contender->result, "passes"), pass_names[PASS_SPECIALIZE]);
 
-    return mode && !text_equal(mode, pass_mode_name(PASS_OFF));
+    return mode && !text_equal(mode, pass_mode_name(PASS_SPECIALIZE, PASS_OFF));
 }
 
 bool contender_within_noise(const Contender *contender)
