@@ -77,8 +77,8 @@ void keys_follow_optimised(Task *task)
             : task->vendor_key;
 }
 
-Hash keys_of_judge(const Task *judge)
+Hash keys_of_yardstick(const Task *yardstick)
 {
-    return hash_and_free(json_pack("[sso]", judge->job->run_key, judge->vendor_key.hex,
-                                   record_encode(&variant_record, &judge->variant)));
+    return hash_and_free(json_pack("[sso]", yardstick->job->run_key, yardstick->vendor_key.hex,
+                                   record_encode(&variant_record, &yardstick->variant)));
 }

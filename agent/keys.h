@@ -13,6 +13,6 @@ void keys_compute(Task *task, const StageFlags *flags, const Hash *own_build);
 void keys_follow_optimised(Task *task);
 
 /* Equal for two judges that give the same outputs. */
-Hash keys_of_judge(const Task *judge);
+Hash keys_of_yardstick(const Task *yardstick);
 
 #endif

@@ -10,30 +10,50 @@
 
 #include <string.h>
 
-/* A worker times each launch out by itself. This is for one that hangs elsewhere: a judge launches twice, a slow
+/* A worker times each launch out by itself. This is for one that hangs elsewhere: a yardstick launches twice, a slow
  * kernel is timed four times, and filling the buffers takes a while. */
 #define STEP_TIMEOUTS 8
 #define STEP_SLACK_SECONDS 300.0
 
-static bool holds_judge(const Lane *lane)
+static bool holds_yardstick(const Lane *lane)
 {
-    return strcmp(lane->judged.hex, keys_of_judge(lane->job->judge).hex) == 0;
+    return strcmp(lane->yardstick_key.hex, keys_of_yardstick(lane->job->yardstick).hex) == 0;
 }
 
-static void note_judge(Lane *lane, const json_t *outcome)
+static void lose_yardstick(Job *job, Status status, const char *problem)
+{
+    job->yardstick_problem = problem;
+    job->reference_failure = status;
+}
+
+/* A baseline's failure shows in its own result. A reference has none, so the variants that needed it fail for it. */
+static void fail_for_reference(const Job *job, json_t *outcome)
+{
+    Status status = outcome_status(outcome);
+
+    if (job->yardstick_problem && text_equal(job->yardstick_name, "reference") &&
+        (status == STATUS_PASS || status == STATUS_UNCHECKED)) {
+        outcome_set(outcome, job->reference_failure, "it cannot be checked: %s", job->yardstick_problem);
+        if (job->reference_failure == STATUS_FAULT)
+            outcome_set_fault(outcome, FAULT_UNKNOWN, 0);
+    }
+}
+
+static void note_yardstick(Lane *lane, const json_t *outcome)
 {
     Job *job = lane->job;
     Status status = outcome_status(outcome);
 
     if (status != STATUS_PASS && status != STATUS_UNCHECKED) {
-        job->judge_problem = arena_printf(job->arena, "the %s failed (%s: %s)", job->judge_name, status_name(status),
-                                          json_get_string(outcome, "message"));
+        lose_yardstick(job, status,
+                       arena_printf(job->arena, "the %s failed (%s: %s)", job->yardstick_name, status_name(status),
+                                    json_get_string(outcome, "message")));
     } else if (json_get_text(outcome, "unstable")) {
-        job->judge_problem = arena_strdup(job->arena, json_get_text(outcome, "unstable"));
+        lose_yardstick(job, STATUS_WRONG, arena_strdup(job->arena, json_get_text(outcome, "unstable")));
     } else {
-        lane->judged = keys_of_judge(job->judge);
-        snprintf(lane->judge_warning, sizeof lane->judge_warning, "%s", json_get_string(outcome, "warning"));
-        job->judge_warning = *lane->judge_warning ? lane->judge_warning : NULL;
+        lane->yardstick_key = keys_of_yardstick(job->yardstick);
+        snprintf(lane->yardstick_warning, sizeof lane->yardstick_warning, "%s", json_get_string(outcome, "warning"));
+        job->yardstick_warning = *lane->yardstick_warning ? lane->yardstick_warning : NULL;
     }
 }
 
@@ -42,8 +62,10 @@ static void conclude(Agent *agent, Lane *lane, Task *task, json_t *outcome)
     Job *job = task->job;
 
     timings_share(agent, lane, task, outcome);
-    if (task == job->judge)
-        note_judge(lane, outcome);
+    if (task == job->yardstick)
+        note_yardstick(lane, outcome);
+    else
+        fail_for_reference(job, outcome);
     if (task == job->baseline) {
         job->baseline_time_us = json_get_figure(outcome, "time_us");
         job->baseline = NULL;
@@ -120,7 +142,7 @@ static void start_worker(Agent *agent, Lane *lane)
     else
         setup.confinement =
             agent_confinement(arena, agent, arena_printf(arena, "sim-%td", lane - agent->lanes.items), NULL);
-    lane->judged = (Hash){0};
+    lane->yardstick_key = (Hash){0};
     lane->starting = worker_start(&lane->worker, &setup, &err);
     if (!lane->starting)
         fail_to_start(agent, lane, err.text);
@@ -147,21 +169,22 @@ static unsigned thread_share(const Agent *agent)
 static void dispatch(Agent *agent, Lane *lane, Task *task)
 {
     Job *job = task->job;
-    bool is_judge = task == job->judge;
+    bool is_yardstick = task == job->yardstick;
     Order order = {.variant = task->variant,
                    .build = task->build,
                    .arch = job->needs.arch,
                    .data_folder = job->folder,
                    .options = job->options,
                    .threads = thread_share(agent),
-                   .is_judge = is_judge,
-                   .judge = is_judge || (job->judge && !job->judge_problem) ? job->judge_name : NULL,
-                   .judge_problem = job->judge_problem,
+                   .is_yardstick = is_yardstick,
+                   .yardstick =
+                       is_yardstick || (job->yardstick && !job->yardstick_problem) ? job->yardstick_name : NULL,
+                   .yardstick_problem = job->yardstick_problem,
                    .timed = (task->owed || task == job->baseline) && !timings_find(agent, lane, task),
                    .rival_us = task == job->baseline ? 0 : timings_fastest(agent, lane, job)};
 
-    if (is_judge)
-        lane->judged = (Hash){0};
+    if (is_yardstick)
+        lane->yardstick_key = (Hash){0};
     lane->task = task;
     worker_ask(&lane->worker, record_encode(&order_record, &order), &task->back.body,
                STEP_TIMEOUTS * job->options.timeout_seconds + STEP_SLACK_SECONDS);
@@ -172,12 +195,13 @@ static Task *next_task(Lane *lane)
 {
     Job *job = lane->job;
 
-    if (job->judge && !job->judge_problem && job->judge->state == TASK_FAILED)
-        job->judge_problem = arena_printf(job->arena, "the %s failed (%s)", job->judge_name, job->judge->failure);
-    if (job->judge && !job->judge_problem) {
-        if (job->judge->owed || !holds_judge(lane))
-            return job->judge;
-        job->judge_warning = *lane->judge_warning ? lane->judge_warning : NULL;
+    if (job->yardstick && !job->yardstick_problem && job->yardstick->state == TASK_FAILED)
+        lose_yardstick(job, job->yardstick->failed_as,
+                       arena_printf(job->arena, "the %s failed (%s)", job->yardstick_name, job->yardstick->failure));
+    if (job->yardstick && !job->yardstick_problem) {
+        if (job->yardstick->owed || !holds_yardstick(lane))
+            return job->yardstick;
+        job->yardstick_warning = *lane->yardstick_warning ? lane->yardstick_warning : NULL;
     }
     if (job->baseline && job->baseline->state != TASK_FAILED)
         return job->baseline;
@@ -210,9 +234,10 @@ static bool has_built_task(const Job *job)
 }
 
 /* Then the worker has the other's buffers and wanted outputs already. */
-static bool shares_judge(const Job *job, const Job *other)
+static bool shares_yardstick(const Job *job, const Job *other)
 {
-    return job->judge && other->judge && text_equal(keys_of_judge(job->judge).hex, keys_of_judge(other->judge).hex);
+    return job->yardstick && other->yardstick &&
+           text_equal(keys_of_yardstick(job->yardstick).hex, keys_of_yardstick(other->yardstick).hex);
 }
 
 /* A GPU does not wait for one slow compile while a later job of the same case has work for it. */
@@ -224,7 +249,7 @@ static void choose_job(Agent *agent, Lane *lane)
     if (!lane->gpu || !lane->job || lane->worker.busy || has_built_task(lane->job))
         return;
     VEC_FOR_EACH (job, agent->jobs) {
-        if (may_take(lane, *job) && has_built_task(*job) && shares_judge(lane->job, *job)) {
+        if (may_take(lane, *job) && has_built_task(*job) && shares_yardstick(lane->job, *job)) {
             take_job(lane, *job);
             return;
         }

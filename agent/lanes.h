@@ -1,4 +1,4 @@
-/* Gets built tasks launched. A job stays in one lane, so its times come from one GPU. The judge goes first,
+/* Gets built tasks launched. A job stays in one lane, so its times come from one GPU. The yardstick goes first,
  * then the baseline for its time, then the rest as their builds arrive. */
 #ifndef AGENT_LANES_H
 #define AGENT_LANES_H

@@ -142,6 +142,8 @@ static void add_warning(const Task *task, json_t *result, const char *warning)
 {
     const char *earlier = json_get_text(result, "warning");
 
+    if (earlier && strstr(earlier, warning))
+        return;
     json_set_text(result, "warning", earlier ? arena_printf(task->job->arena, "%s\n%s", earlier, warning) : warning);
 }
 
@@ -229,8 +231,8 @@ void report_outcome(Agent *agent, Task *task, const Lane *lane, json_t *outcome)
     Message message = {.head = protocol_head(MESSAGE_RESULT, "{sIsssIso}", "job", (json_int_t)job->id, "key",
                                              job->run_key, "position", (json_int_t)task->position, "result", result)};
     add_provenance(agent, task, lane, result);
-    if (lane && job->judge_warning)
-        json_set_text(result, "warning", job->judge_warning);
+    if (lane && job->yardstick_warning)
+        add_warning(task, result, job->yardstick_warning);
     if (task->build.symbol) {
         add_build(task, result);
         apply_limits(task, result);
@@ -263,6 +265,7 @@ static void fail(Agent *agent, Task *task, Status status, const char *message, b
     json_t *outcome = json_pack("{sb}", "rejects_run", suite_at_fault);
 
     task->state = TASK_FAILED;
+    task->failed_as = status;
     task->failure = arena_printf(task->job->arena, "%s: %s", status_name(status), message);
     outcome_set(outcome, status, "%s", message);
     /* A full disk makes a compiler fail in many ways, and none is the variant's fault. */

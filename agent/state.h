@@ -26,8 +26,8 @@ typedef struct Lane {
     Task *task;
     bool starting;
     unsigned failed_starts;
-    Hash judged; /* whose outputs its worker holds */
-    char judge_warning[256];
+    Hash yardstick_key; /* whose outputs its worker holds */
+    char yardstick_warning[256];
 } Lane;
 
 typedef struct {

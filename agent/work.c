@@ -34,7 +34,7 @@ static bool read_job(Job *job, const json_t *contents, Error *err)
 {
     const json_t *spec = json_object_get(contents, "spec"), *reference = json_object_get(spec, "reference");
     const json_t *baseline = json_object_get(spec, "baseline");
-    bool needs_judge = false;
+    bool needs_yardstick = false;
 
     if (!record_decode(job->arena, &needs_record, json_object_get(spec, "needs"), &job->needs, err) ||
         !record_decode(job->arena, &job_options_record, json_object_get(spec, "options"), &job->options, err))
@@ -47,13 +47,13 @@ static bool read_job(Job *job, const json_t *contents, Error *err)
             return false;
         task->owed = true;
         task->position = json_get_int(item, "position");
-        needs_judge |= job->needs.on != TARGET_NONE && launch_needs_judge(&task->variant.launch);
+        needs_yardstick |= job->needs.on != TARGET_NONE && launch_needs_yardstick(&task->variant.launch);
         VEC_PUSH(job->arena, job->tasks, task);
     }
     job->owed = job->tasks.count;
-    job->judge_name = reference ? "reference" : "baseline";
+    job->yardstick_name = reference ? "reference" : "baseline";
     return (job->needs.on != TARGET_GPU || (job->baseline = put_first(job, baseline, err))) &&
-           (!needs_judge || (job->judge = put_first(job, reference ? reference : baseline, err)));
+           (!needs_yardstick || (job->yardstick = put_first(job, reference ? reference : baseline, err)));
 }
 
 Job *job_new(const Message *message, const char *jobs_folder, Error *err)

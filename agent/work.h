@@ -3,6 +3,7 @@
 #define AGENT_WORK_H
 
 #include "agent/worker/compile.h"
+#include "common/data/status.h"
 
 enum { MAX_STRIKES = 3 };
 
@@ -29,7 +30,8 @@ typedef struct {
     Build build;                    /* decoded from `back`, once build.symbol is set */
     const char *front_end;          /* the one that refused it, if one did */
     const char *failure;            /* why it failed */
-    unsigned strikes;               /* workers that it has lost */
+    Status failed_as;
+    unsigned strikes; /* workers that it has lost */
     bool has_sources, has_data;
 } Task;
 
@@ -45,9 +47,10 @@ struct Job {
     size_t owed;
     double taken_at;
 
-    Task *judge; /* gives the wanted outputs; NULL if every output has an expect */
-    const char *judge_name, *judge_problem, *judge_warning;
-    Task *baseline; /* to be timed on the same GPU; NULL elsewhere, and once that is done */
+    Task *yardstick; /* gives the wanted outputs; NULL if every output has an expect */
+    const char *yardstick_name, *yardstick_problem, *yardstick_warning;
+    Status reference_failure; /* what the variants end as, if the yardstick is a reference with a problem */
+    Task *baseline;           /* to be timed on the same GPU; NULL elsewhere, and once that is done */
     double baseline_time_us;
     const struct Lane *lane; /* the one that has taken it */
     bool needs_release;      /* its GPU went out of service */

@@ -7,9 +7,9 @@ static const Field fields[] = {
     FIELD(Order, data_folder, TEXT),
     FIELD(Order, options, RECORD, .record = &job_options_record),
     FIELD(Order, threads, UNSIGNED),
-    FIELD(Order, is_judge, BOOL),
-    FIELD(Order, judge, OPTIONAL),
-    FIELD(Order, judge_problem, OPTIONAL),
+    FIELD(Order, is_yardstick, BOOL),
+    FIELD(Order, yardstick, OPTIONAL),
+    FIELD(Order, yardstick_problem, OPTIONAL),
     FIELD(Order, timed, BOOL),
     FIELD(Order, rival_us, DOUBLE),
 };

@@ -11,10 +11,10 @@ typedef struct {
     const char *arch;
     const char *data_folder; /* holds the variant's .npy files under their hashes */
     JobOptions options;
-    unsigned threads;          /* for the simulator */
-    bool is_judge;             /* keep its outputs, to check later variants against */
-    const char *judge;         /* "baseline" or "reference": whose outputs are kept; NULL if none are */
-    const char *judge_problem; /* why there are none */
+    unsigned threads;              /* for the simulator */
+    bool is_yardstick;             /* keep its outputs, to check later variants against */
+    const char *yardstick;         /* "baseline" or "reference": whose outputs are kept; NULL if none are */
+    const char *yardstick_problem; /* why there are none */
     bool timed;
     double rival_us; /* sampling may stop once it is clearly slower than this; 0 for never */
 } Order;

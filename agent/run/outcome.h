@@ -1,6 +1,6 @@
 /* An outcome is the JSON object in which a worker reports on one step; its fields become a result's.
  * Some are for the agent alone: "crashed" (try again in a new worker), "retire" (this worker is spent),
- * and "unstable" (why a judge's outputs cannot be trusted). */
+ * and "unstable" (why a yardstick's outputs cannot be trusted). */
 #ifndef AGENT_RUN_OUTCOME_H
 #define AGENT_RUN_OUTCOME_H
 

@@ -71,15 +71,15 @@ static const char *why_unchecked(Run *run, const Arg *arg)
 {
     const Order *order = run->order;
 
-    if (order->is_judge)
+    if (order->is_yardstick)
         return arena_printf(run->arena, "this is the baseline, and '%s' has no expect or reference to check it against",
                             arg->name);
-    if (!order->judge)
-        return order->judge_problem ? order->judge_problem : "there is nothing to check against";
+    if (!order->yardstick)
+        return order->yardstick_problem ? order->yardstick_problem : "there is nothing to check against";
     return arena_printf(
         run->arena,
         "'%s' has another count or type than in the %s, or is no output there, so the two cannot be compared%s",
-        arg->name, order->judge, arg->check == CHECK_SUM ? "" : "; for partial sums, add 'check: sum'");
+        arg->name, order->yardstick, arg->check == CHECK_SUM ? "" : "; for partial sums, add 'check: sum'");
 }
 
 static void check_against(Run *run, const Slot *slot, const Arg *part, Memory want, DType want_type, const char *source,
@@ -120,8 +120,8 @@ static bool check_output(Run *run, const Slot *slot, Findings *findings)
         return false;
     if (arg_is_expected(arg))
         return true;
-    if (!order->is_judge && order->judge && stock_wanted(run->stock, arg, slot->is_variable, &want))
-        check_against(run, slot, &others, want, arg->type, order->judge, findings);
+    if (!order->is_yardstick && order->yardstick && stock_wanted(run->stock, arg, slot->is_variable, &want))
+        check_against(run, slot, &others, want, arg->type, order->yardstick, findings);
     else
         findings->gap = why_unchecked(run, arg);
     return true;
@@ -166,16 +166,16 @@ static Restores survey(Run *run)
     }
     if (has_output)
         json_set_text(run->outcome, "digest", arena_printf(run->arena, "%0*" PRIx64, DIGEST_DIGITS, digest));
-    if (has_output && !changed_output && run->order->is_judge)
+    if (has_output && !changed_output && run->order->is_yardstick)
         json_set_text(run->outcome, "warning",
                       arena_printf(run->arena,
                                    "the %s changed no output, so agreeing with it "
                                    "proves little; check the fills, the grid and which buffers are outputs",
-                                   run->order->judge));
+                                   run->order->yardstick));
     return restores;
 }
 
-/* Outputs that differ from one launch to the next cannot judge another variant's. */
+/* Outputs that differ from one launch to the next cannot be the measure of another variant's. */
 static bool keep_as_wanted(Run *run)
 {
     json_t *second = json_object();
@@ -198,7 +198,7 @@ static bool keep_as_wanted(Run *run)
     }
     if (complaint.text.length)
         json_set_text(run->outcome, "unstable",
-                      arena_printf(run->arena, "two launches of the %s disagree: %s", run->order->judge,
+                      arena_printf(run->arena, "two launches of the %s disagree: %s", run->order->yardstick,
                                    explain(run, &complaint)));
     json_decref(second);
     return ran;
@@ -218,7 +218,7 @@ static void run_loaded(Run *run)
         json_set_text(run->outcome, "crashed", "overwrote memory that is not its own");
     if (status != STATUS_PASS && status != STATUS_UNCHECKED)
         return;
-    if ((!order->is_judge || keep_as_wanted(run)) && order->timed && run->device->measure)
+    if ((!order->is_yardstick || keep_as_wanted(run)) && order->timed && run->device->measure)
         run->device->measure(run->device, run->calls, restores, run->outcome);
 }
 
@@ -227,7 +227,7 @@ void runner_run(Device *device, Stock *stock, const Order *order, const Text *co
     Run run = {.arena = arena_new(), .device = device, .stock = stock, .order = order, .outcome = outcome};
 
     stock_next(stock);
-    if (order->is_judge)
+    if (order->is_yardstick)
         stock_forget_wanted(stock);
     if (device->load(device, order, code, outcome))
         run_loaded(&run);

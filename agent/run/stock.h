@@ -19,11 +19,11 @@ bool stock_scratch(Stock *stock, const char *purpose, size_t index, uint64_t byt
 /* Memory that holds the argument's files from `folder` or its fills. It is not to be written. */
 bool stock_contents(Stock *stock, const Arg *arg, const char *folder, Memory *memory, json_t *outcome);
 
-/* Keeps a copy of a judge's output, until stock_forget_wanted. */
+/* Keeps a copy of a yardstick's output, until stock_forget_wanted. */
 bool stock_keep_wanted(Stock *stock, const Arg *arg, bool is_variable, Memory output, json_t *outcome);
 void stock_forget_wanted(Stock *stock);
 
-/* The judge's output of this name, if it has this type and, unless only its sum counts, this count. */
+/* The yardstick's output of this name, if it has this type and, unless only its sum counts, this count. */
 bool stock_wanted(Stock *stock, const Arg *arg, bool is_variable, Memory *memory);
 
 /* False if a stray store of an earlier kernel has changed something that was not to be written. */

@@ -119,7 +119,7 @@ bool arg_is_expected(const Arg *arg)
     return all_fields || arg_has_expect(arg);
 }
 
-bool launch_needs_judge(const Launch *launch)
+bool launch_needs_yardstick(const Launch *launch)
 {
     const Arg *arg;
 

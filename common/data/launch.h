@@ -91,7 +91,7 @@ const Arg *launch_arg(const Launch *launch, size_t index);
 bool launch_is_shared(const Launch *launch, size_t index);
 
 /* Whether some output has no `expect`, and so needs a reference or a baseline. */
-bool launch_needs_judge(const Launch *launch);
+bool launch_needs_yardstick(const Launch *launch);
 
 void launch_add_call(Arena *arena, Launch *launch, const KernelCall *call);
 

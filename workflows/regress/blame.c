@@ -96,7 +96,7 @@ static bool add_trial(Inquiry *inquiry, Suspect *suspect, Variant variant)
     Needs needs = suspect->needs;
 
     needs.on = TARGET_NONE;
-    suspect->trial = lab_add(&inquiry->lab, &needs, (Judges){0}, &variant, 1);
+    suspect->trial = lab_add(&inquiry->lab, &needs, (Yardsticks){0}, &variant, 1);
     return true;
 }
 
@@ -195,7 +195,7 @@ static bool add_launch(Inquiry *inquiry, Suspect *suspect)
     crossed = recalled.variant;
     if (!lab_use_code(&inquiry->lab, suspect->mirrored ? change->new : change->old, false, &crossed, &unused))
         return false;
-    Judges judges = {rules_failed(change->old) ? &recalled.baseline : &old, recalled.reference};
+    Yardsticks judges = {rules_failed(change->old) ? &recalled.baseline : &old, recalled.reference};
     suspect->trial = change->metric == METRIC_TIME_US ? duel_add(&inquiry->lab, &suspect->needs, &old, &crossed)
                                                       : lab_add(&inquiry->lab, &suspect->needs, judges, &crossed, 1);
     return true;

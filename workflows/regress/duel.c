@@ -36,7 +36,7 @@ size_t duel_add(Lab *lab, const Needs *needs, const Variant *old, const Variant 
     }
     for (size_t turn = 0; turn < TURNS; turn++)
         turns[turn] = sides[is_new(turn)];
-    return lab_add(lab, needs, (Judges){0}, turns, TURNS);
+    return lab_add(lab, needs, (Yardsticks){0}, turns, TURNS);
 }
 
 json_t *duel_read(const json_t *results, size_t position, const char **why)

@@ -27,9 +27,9 @@ bool inquiry_recall(Inquiry *inquiry, const json_t *result, Recalled *recalled, 
 /* As much of a variant as its result tells, for a compile alone: flags, passes and block, but no files. */
 bool inquiry_outline(Inquiry *inquiry, const json_t *result, Variant *variant);
 
-static inline Judges inquiry_judges(const Recalled *recalled)
+static inline Yardsticks inquiry_yardsticks(const Recalled *recalled)
 {
-    return (Judges){&recalled->baseline, recalled->reference};
+    return (Yardsticks){&recalled->baseline, recalled->reference};
 }
 
 /* The very binary of a stored result, launched with its own grid and block on the arguments of `like`. */

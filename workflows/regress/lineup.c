@@ -133,7 +133,7 @@ json_t *lineup_try(Lineup *lineup, size_t toolchain, const json_t *variants, Err
     JSON_FOR_EACH (variant, variants) {
         if (!recall_variant(lab->arena, &lineup->plan, &lineup->plan.targets.items[toolchain], variant, &recalled, err))
             return NULL;
-        lab_add(lab, &recalled.needs, inquiry_judges(&recalled), &recalled.variant, 1);
+        lab_add(lab, &recalled.needs, inquiry_yardsticks(&recalled), &recalled.variant, 1);
     }
     lab->plan.options.drops_code = true;
     lab_add_files(lab, &lineup->plan);

@@ -28,7 +28,7 @@ json_t *lineup_try(Lineup *lineup, size_t toolchain, const json_t *variants, Err
 /* Whether the result tells anything about the metric. */
 bool lineup_has_figure(const Lineup *lineup, const json_t *result);
 
-/* Judges the metric alone, after a second look. Any move of a resource figure counts. */
+/* Yardsticks the metric alone, after a second look. Any move of a resource figure counts. */
 bool lineup_compare(Lineup *lineup, json_t *old, json_t *new, Comparison *comparison, Error *err);
 
 /* The first change for the worse, else the first for the better, else NULL. */

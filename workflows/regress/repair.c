@@ -64,7 +64,7 @@ static bool add_attempt(Inquiry *inquiry, Attempt *attempt, Error *err)
             return false;
         variants[candidate_index] = recalled.variant;
     }
-    Judges judges = inquiry_judges(&recalled);
+    Yardsticks judges = inquiry_yardsticks(&recalled);
     if (results_share_source(change->old, change->new) && inquiry_binary(inquiry, change->old, variants, &old, &unused))
         judges.baseline = &old;
     attempt->position = lab_add(&inquiry->lab, &recalled.needs, judges, variants, json_array_size(attempt->candidates));

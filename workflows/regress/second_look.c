@@ -70,7 +70,7 @@ static bool try_alone(const Looker *looker, const Pair *pair, Metric metric, Err
         recalled.needs.on = TARGET_NONE;
     }
     inquiry->lab.plan.options.drops_code = metric == METRIC_COMPILE_MS;
-    lab_add(&inquiry->lab, &recalled.needs, inquiry_judges(&recalled), &recalled.variant, 1);
+    lab_add(&inquiry->lab, &recalled.needs, inquiry_yardsticks(&recalled), &recalled.variant, 1);
     inquiry->lab.plan.options.drops_code = true;
     json_t *results = lab_run(&inquiry->lab, err), *trial = json_array_get(results, 0);
     bool changed = result_was_tried(trial) && !result_has_status(trial, STATUS_TIMEOUT);
@@ -136,9 +136,9 @@ static bool add_output_check(const Looker *looker, const Pair *pair, Trials *tri
         !inquiry_binary(inquiry, baseline ? baseline : compare_standard(pair, METRIC_STATUS),
                         baseline ? &recalled.baseline : &recalled.variant, &judge, err))
         return false;
-    VEC_PUSH(
-        inquiry->arena, *trials,
-        (Trial){pair, lab_add(&inquiry->lab, &recalled.needs, (Judges){&judge, NULL}, &recalled.variant, 1), false});
+    VEC_PUSH(inquiry->arena, *trials,
+             (Trial){pair, lab_add(&inquiry->lab, &recalled.needs, (Yardsticks){&judge, NULL}, &recalled.variant, 1),
+                     false});
     return true;
 }
 

@@ -45,7 +45,7 @@ static bool add_contest(Inquiry *inquiry, Contest *contest)
     }
     lab_add_files(&inquiry->lab, inquiry->plan);
     contest->position =
-        lab_add(&inquiry->lab, contest->needs, inquiry_judges(&recalled), turns, count * contest->rounds);
+        lab_add(&inquiry->lab, contest->needs, inquiry_yardsticks(&recalled), turns, count * contest->rounds);
     return true;
 }
 

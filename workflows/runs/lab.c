@@ -84,7 +84,7 @@ bool lab_use_code(Lab *lab, const json_t *result, bool as_built, Variant *varian
     return true;
 }
 
-/* An agent takes a task with its judge's id for the judge itself, so every id is new. */
+/* An agent takes a task with its yardstick's id for the yardstick itself, so every id is new. */
 static json_t *encode(const Lab *lab, const Variant *variant, const char *role)
 {
     Variant named = *variant;
@@ -93,7 +93,7 @@ static json_t *encode(const Lab *lab, const Variant *variant, const char *role)
     return record_encode(&variant_record, &named);
 }
 
-size_t lab_add(Lab *lab, const Needs *needs, Judges judges, const Variant *variants, size_t count)
+size_t lab_add(Lab *lab, const Needs *needs, Yardsticks yardsticks, const Variant *variants, size_t count)
 {
     size_t first = lab->tasks;
     Needs own = *needs;
@@ -103,9 +103,10 @@ size_t lab_add(Lab *lab, const Needs *needs, Judges judges, const Variant *varia
     json_t *job = json_pack("{sososo}", "needs", record_encode(&needs_record, &own), "options",
                             record_encode(&job_options_record, &lab->plan.options), "tasks", tasks);
     if (own.on != TARGET_NONE)
-        json_object_set_new(job, "baseline", encode(lab, judges.baseline ? judges.baseline : variants, "baseline"));
-    if (own.on != TARGET_NONE && judges.reference)
-        json_object_set_new(job, "reference", encode(lab, judges.reference, "reference"));
+        json_object_set_new(job, "baseline",
+                            encode(lab, yardsticks.baseline ? yardsticks.baseline : variants, "baseline"));
+    if (own.on != TARGET_NONE && yardsticks.reference)
+        json_object_set_new(job, "reference", encode(lab, yardsticks.reference, "reference"));
     for (size_t i = 0; i < count; i++, lab->tasks++)
         json_array_append_new(tasks, json_pack("{sIsos{ssssssss}}", "position", (json_int_t)lab->tasks, "variant",
                                                encode(lab, &variants[i], "trial"), "identity", "suite", "", "case", "",

@@ -21,7 +21,7 @@ typedef struct {
 /* What the variants of one job are checked against and timed beside. A job that is only compiled needs neither. */
 typedef struct {
     const Variant *baseline, *reference;
-} Judges;
+} Yardsticks;
 
 /* `plan` has the files of the suites whose variants will be tried, and the jobs' options; it may be NULL. */
 void lab_open(Lab *lab, Client *client, const RunRequest *request, const Plan *plan);
@@ -42,7 +42,7 @@ bool lab_file(Lab *lab, const char *path, const Text *contents, SourceFile *file
 bool lab_use_code(Lab *lab, const json_t *result, bool as_built, Variant *variant, Error *err);
 
 /* One job, and so one device. Gives the position of the first variant. */
-size_t lab_add(Lab *lab, const Needs *needs, Judges judges, const Variant *variants, size_t count);
+size_t lab_add(Lab *lab, const Needs *needs, Yardsticks yardsticks, const Variant *variants, size_t count);
 
 /* The results of all that was added since the last call, by position. */
 json_t *lab_run(Lab *lab, Error *err);

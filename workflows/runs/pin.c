@@ -66,7 +66,7 @@ static bool follow_on_farm(Client *client, const RunRequest *request, Pinned *pi
 
     lab_open(&lab, client, request, NULL);
     if (lab_file(&lab, "empty.ptx", &(Text){(char *)empty_kernel, sizeof empty_kernel - 1, 0}, &file, err)) {
-        lab_add(&lab, &needs, (Judges){0}, &variant, 1);
+        lab_add(&lab, &needs, (Yardsticks){0}, &variant, 1);
         results = lab_run(&lab, err);
     }
     const json_t *result = json_array_get(results, 0);
