@@ -1,6 +1,6 @@
-"""How format-2.db.gz was made, on a host with CUDA:
+"""How format-2.db.gz was made, on a host with CUDA and faketime:
 
-unshare -rum faketime --exclude-monotonic 2025-07-01 python3 make_format_2.py KFARM_0_1_0 OUT
+unshare -rum python3 make_format_2.py KFARM_0_1_0 OUT
 """
 
 import gzip
@@ -9,6 +9,7 @@ import os
 import socket
 import subprocess
 import sys
+from datetime import date
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
@@ -67,6 +68,10 @@ def main():
     kfarm = Kfarm(folder, folder / "cache")
     kfarm.program = "kfarm"
     kfarm.env.update(PATH=f"{Path(sys.argv[1]).resolve().parent}:{os.environ['PATH']}", LD_LIBRARY_PATH=str(folder))
+    # A date that is past wherever the tests run.
+    days_back = (date.today() - date(2025, 7, 1)).days
+    library = next(Path("/usr/lib").glob("*/faketime/libfaketime.so.1"))
+    kfarm.env.update(LD_PRELOAD=str(library), FAKETIME=f"-{days_back}d", FAKETIME_DONT_FAKE_MONOTONIC="1")
     runs(kfarm)
     nights(kfarm)
     killed_run(kfarm)
