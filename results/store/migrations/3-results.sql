@@ -11,3 +11,4 @@ ALTER TABLE result ADD COLUMN sm_clock_mhz INTEGER;
 ALTER TABLE result ADD COLUMN memory_clock_mhz INTEGER;
 ALTER TABLE result ADD COLUMN power_limit_w REAL;
 ALTER TABLE result ADD COLUMN throttled BOOLEAN;
+ALTER TABLE result ADD COLUMN ptxas_notes JSON TEXT;
