@@ -1,12 +1,14 @@
 #include "cli/command.h"
 #include "cli/request.h"
 #include "cli/tables/output.h"
+#include "common/base/signals.h"
 #include "results/store/db.h"
 
 static int backup(const Options *options, Error *err)
 {
     const char *copy = options->operands.items[0];
 
+    signals_catch();
     if (!db_backup(request_place(options).db, copy, err))
         return EXIT_WITH_ERROR;
     json_t *answer = json_pack("{so}", "backup", json_text(copy));

@@ -16,7 +16,7 @@ const Command *const commands[] = {
     &command_run, &command_tune, &command_check, &command_compile, &command_init, &command_doctor,
     &command_import, &command_export, &command_compare,
     &command_nightly, &command_accept, &command_bisect, &command_reduce,
-    &command_serve, &command_report, &command_backup, &command_prune,
+    &command_serve, &command_report, &command_backup, &command_prune, &command_remove,
     &command_status, &command_attach, &command_cancel,
     &command_coordinator, &command_invite, &command_revoke, &command_agent,
     &command_calibrate, &command_pressure, &command_completion, &command_manual,

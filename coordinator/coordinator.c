@@ -20,6 +20,8 @@
 enum { TURN_MESSAGES = 2000, TURN_REPLY_BYTES = 32 << 20, SHORT_TURN_MESSAGES = 64 };
 
 #define SWEEP_SECONDS 0.25
+#define LOCK_PROBE_SECONDS 0.1
+#define LOCK_PATIENCE_SECONDS 1.0
 #define COMPLAINT_SECONDS 10.0
 #define ABANDONED_SECONDS 3600.0 /* a submission that nobody adds to */
 
@@ -44,7 +46,8 @@ static bool admit(void *context, const Key *key, const char *address)
     return false;
 }
 
-bool coordinator_commit(Coordinator *coordinator, Error *err)
+/* After a failure, memory may differ from the database, and replies may be false: all starts over. */
+static bool commit_turn(Coordinator *coordinator, Error *err)
 {
     double start = clock_seconds();
     bool wrote = db_is_writing(coordinator->db), ok = db_commit(coordinator->db, err);
@@ -61,6 +64,37 @@ bool coordinator_commit(Coordinator *coordinator, Error *err)
     schedule_clear(&coordinator->schedule);
     if (coordinator->wire)
         schedule_load(&coordinator->schedule, coordinator->now, coordinator->config.lease_seconds);
+    return false;
+}
+
+bool coordinator_commit(Coordinator *coordinator, Error *err)
+{
+    /* After a failed write, the reads that rebuild the schedule may be what failed. */
+    if (db_is_writing(coordinator->db) || (coordinator->ailing && !coordinator->locked_out_since))
+        return commit_turn(coordinator, err);
+    bool ok = db_commit(coordinator->db, err);
+    if (!ok && may_complain(coordinator))
+        log_warning("%s", err->text);
+    return ok;
+}
+
+bool coordinator_may_write(Coordinator *coordinator, Error *err)
+{
+    double since = coordinator->locked_out_since ? coordinator->locked_out_since : clock_seconds();
+
+    /* A command has nobody else to answer, so its write does the waiting. */
+    if (!coordinator->config.http || db_await_unlocked(coordinator->db, LOCK_PROBE_SECONDS, err)) {
+        coordinator->ailing &= !coordinator->locked_out_since;
+        coordinator->locked_out_since = 0;
+        return true;
+    }
+    coordinator->locked_out_since = since;
+    if (clock_seconds() - since < LOCK_PATIENCE_SECONDS)
+        return false;
+    coordinator->ailing = true;
+    coordinator->ailment = *err;
+    if (may_complain(coordinator))
+        log_warning("%s; the farm waits", err->text);
     return false;
 }
 
@@ -168,6 +202,11 @@ bool coordinator_turn(Coordinator *coordinator, double seconds, Error *err)
     set_clock(coordinator, seconds);
     if (coordinator->server)
         server_serve(coordinator->server);
+    /* A page's failed read ends here. While another process holds the database, the agents' messages wait. */
+    if (!coordinator_commit(coordinator, err))
+        return false;
+    if (!coordinator_may_write(coordinator, err))
+        return true;
     keyring_refresh(coordinator->keyring);
     receive_messages(coordinator);
     if (coordinator->now - coordinator->swept_at >= SWEEP_SECONDS)
@@ -175,7 +214,7 @@ bool coordinator_turn(Coordinator *coordinator, double seconds, Error *err)
     sessions_expire(coordinator);
     coordinator->more_to_do = schedule_settle(&coordinator->schedule);
     sessions_dispatch(coordinator);
-    if (!coordinator_commit(coordinator, err))
+    if (!commit_turn(coordinator, err))
         return false;
     if (coordinator->swept_runs != coordinator->schedule.ended_runs)
         remove_ended_runs_files(coordinator);
@@ -238,7 +277,9 @@ Coordinator *coordinator_open(const CoordinatorConfig *config, Error *err)
 
     *coordinator = (Coordinator){.arena = arena, .config = *config, .lock = -1, .now = clock_seconds()};
     if (!config->listen || ((coordinator->keyring = keyring_open(config->dir, err)) && lock_folder(coordinator, err)))
-        coordinator->db = db_open(config->db, !config->db_must_exist, err);
+        coordinator->db = (config->listen ? db_open : db_open_for_reading)(config->db, !config->db_must_exist, err);
+    if (coordinator->db && config->http)
+        db_set_patience(coordinator->db, LOCK_PATIENCE_SECONDS);
     coordinator->schedule = (Schedule){.db = coordinator->db, .is_private = config->is_private};
     if (coordinator->db && (!config->listen || start_serving(coordinator, err)))
         return coordinator;

@@ -43,14 +43,19 @@ struct Coordinator {
     size_t reply_bytes;
     int lock;
     double swept_at, complained_at;
-    double commit_seconds; /* how long the last one took */
+    double locked_out_since; /* 0 unless another process holds the database */
+    double commit_seconds;   /* how long the last one took */
     uint64_t swept_runs;
     bool more_to_do;
     bool ailing; /* the last write failed, as `ailment` says */
     Error ailment;
 };
 
-/* Commits, then sends the replies. After a failure it starts over from what the database holds. */
+/* Commits, then sends the replies. After a failed write it starts over from what the database holds; a failed read
+ * is only reported. */
 bool coordinator_commit(Coordinator *coordinator, Error *err);
+
+/* False, after a short wait, while another process keeps the database locked. Ask before changing anything. */
+bool coordinator_may_write(Coordinator *coordinator, Error *err);
 
 #endif

@@ -127,6 +127,10 @@ bool date_parse(const char *text, Timestamp *date, Error *err)
     if (!found)
         return error_input(err, "'%.100s' is no date that kfarm can read; write 2026-01-31, or 2026-01-31 14:00 +01:00",
                            text);
+    /* A day's grace, since a date with no zone may be meant in any. */
+    if (seconds > time(NULL) + DAY_SECONDS)
+        return error_input(err, "the date '%s' is in the future: it is now %s; check the year", text,
+                           clock_timestamp().text);
     strftime(date->text, sizeof date->text, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&seconds, &utc));
     return true;
 }

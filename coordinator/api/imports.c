@@ -1,4 +1,5 @@
-/* The route that fills a run of the kind "import". Like those of submit.c, it can be repeated. */
+/* The route that fills a run of the kind "import", which like those of submit.c can be repeated; and the one that takes
+ * a mistaken run back. */
 #include "coordinator/api/routes.h"
 
 #include "common/base/date.h"
@@ -48,4 +49,15 @@ json_t *route_import_results(Call *call)
         run->changed = true;
     }
     return json_pack("{sI}", "results", (json_int_t)run->counts.done);
+}
+
+json_t *route_remove_run(Call *call)
+{
+    json_t *summary = store_run(call->coordinator->db, call->run);
+
+    json_object_del(summary, "stop");
+    if (store_remove_run(call->coordinator->db, call->run, &call->err))
+        return summary;
+    json_decref(summary);
+    return NULL;
 }

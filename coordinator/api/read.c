@@ -48,10 +48,13 @@ json_t *route_runs(Call *call)
 {
     Db *db = call->coordinator->db;
     const char *name = json_get_text(call->request->query, "find");
-    json_t *runs = name ? json_array() : store_runs(db, call_number(call, "limit", DEFAULT_RUNS, API_MAX_PAGE));
+    int64_t found = 0;
 
+    if (name && !store_name_run(db, name, &found, &call->err))
+        return NULL;
+    json_t *runs = name ? json_array() : store_runs(db, call_number(call, "limit", DEFAULT_RUNS, API_MAX_PAGE));
     if (name)
-        json_array_append_new(runs, store_run(db, store_find_run(db, name)));
+        json_array_append_new(runs, store_run(db, found));
     JSON_FOR_EACH (run, runs)
         complete_summary(call->coordinator, run);
     return json_pack("{so}", "runs", runs);
@@ -111,9 +114,13 @@ json_t *route_changes(Call *call)
     Db *db = call->coordinator->db;
     const char *base_name = json_get_text(call->request->query, "base"),
                *new_name = json_get_text(call->request->query, "new");
-    int64_t new_id = new_name ? store_find_run(db, new_name) : store_finished_run_before(db, INT64_MAX);
-    int64_t base_id = base_name ? store_find_run(db, base_name) : store_finished_run_before(db, new_id);
+    int64_t new_id = store_finished_run_before(db, INT64_MAX);
 
+    if (new_name && !store_name_run(db, new_name, &new_id, &call->err))
+        return NULL;
+    int64_t base_id = store_finished_run_before(db, new_id);
+    if (base_name && !store_name_run(db, base_name, &base_id, &call->err))
+        return NULL;
     if ((new_name && !new_id) || (base_name && !base_id)) {
         call->status = NOT_FOUND;
         error_input(&call->err, "there is no run '%.200s'", base_name && !base_id ? base_name : new_name);

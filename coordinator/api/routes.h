@@ -21,7 +21,7 @@ Handler route_runs, route_run, route_results, route_series, route_series_points,
 
 Handler route_search_settings, route_close_search, route_reopen_search, route_previews, route_leaders, route_artefact;
 
-Handler route_import_results;
+Handler route_import_results, route_remove_run;
 
 Handler route_nights, route_night, route_add_night, route_amend_result, route_discard_run, route_run_toolchains;
 Handler route_run_sources, route_acceptances, route_accept, route_notices, route_drop_notice, route_winners;

@@ -2,11 +2,21 @@
 #include "results/store/db_state.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <unistd.h>
 
-enum { WRITE_LOCK_BYTE = 0 };
+void db_fail(Db *db, const Error *failure)
+{
+    if (!db->failed)
+        db->failure = *failure;
+    db->failed = true;
+}
+
+bool db_refuse_readonly(const Db *db, Error *err)
+{
+    return error_system(
+        err, "cannot write %s: this user may not write it or its folder; `kfarm backup` makes a copy of your own",
+        db->path);
+}
 
 bool db_check(Db *db, int code)
 {
@@ -22,6 +32,10 @@ bool db_check(Db *db, int code)
                             "cannot write %s: the disk is full; what it holds is intact, so free some "
                             "space and go on",
                             db->path);
+    if (code == SQLITE_READONLY)
+        return db_refuse_readonly(db, &db->failure);
+    if (code == SQLITE_BUSY)
+        return db_refuse_locked(db, &db->failure);
     if (code == SQLITE_NOTADB)
         return error_input(&db->failure, "%s is not a kfarm database; name another with --db", db->path);
     return error_system(&db->failure, "the database %s: %s", db->path, sqlite3_errmsg(db->sqlite));
@@ -32,24 +46,13 @@ bool db_execute(Db *db, const char *sql)
     return !db->failed && db_check(db, sqlite3_exec(db->sqlite, sql, NULL, NULL, NULL));
 }
 
-static bool lock_byte(Db *db, int64_t byte, int command, short type)
-{
-    struct flock range = {.l_type = type, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1};
-
-    return db->lock < 0 || TEMP_FAILURE_RETRY(fcntl(db->lock, command, &range)) == 0;
-}
-
-void db_take_write_lock(Db *db)
-{
-    if (!lock_byte(db, WRITE_LOCK_BYTE, F_OFD_SETLKW, F_WRLCK) && !db->failed)
-        db->failed = !error_system(&db->failure, "cannot lock %s.lock: %s", db->path, strerror(errno));
-}
-
 void db_begin(Db *db)
 {
     if (db->writing)
         return;
     db->writing = true;
+    if (db->frozen)
+        db_fail(db, &db->refusal);
     db_take_write_lock(db);
     db_execute(db, "BEGIN IMMEDIATE");
 }
@@ -64,12 +67,12 @@ bool db_commit(Db *db, Error *err)
     if (db->writing && !db_execute(db, "COMMIT"))
         sqlite3_exec(db->sqlite, "ROLLBACK", NULL, NULL, NULL);
     if (db->writing)
-        lock_byte(db, WRITE_LOCK_BYTE, F_OFD_SETLK, F_UNLCK);
+        db_release_write_lock(db);
     bool ok = !db->failed;
     if (!ok)
         *err = db->failure;
     db->writing = db->failed = false;
-    return ok;
+    return (!db->frozen || db_check_frozen(db, err)) && ok;
 }
 
 void db_begin_reading(Db *db)
@@ -81,11 +84,6 @@ void db_begin_reading(Db *db)
 void db_end_reading(Db *db)
 {
     sqlite3_exec(db->sqlite, "RELEASE reading", NULL, NULL, NULL);
-}
-
-bool db_claim_run(Db *db, int64_t run)
-{
-    return lock_byte(db, run, F_OFD_SETLK, F_WRLCK);
 }
 
 static sqlite3_stmt *prepare(Db *db, const char *sql)
@@ -246,7 +244,7 @@ bool db_shrink(Db *db, Error *err)
     db_take_write_lock(db);
     /* VACUUM builds a whole copy in the temporary store. */
     db_execute(db, "PRAGMA temp_store = FILE; VACUUM; PRAGMA wal_checkpoint(TRUNCATE); PRAGMA temp_store = MEMORY");
-    lock_byte(db, WRITE_LOCK_BYTE, F_OFD_SETLK, F_UNLCK);
+    db_release_write_lock(db);
     return db_commit(db, err);
 }
 

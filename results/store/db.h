@@ -13,9 +13,22 @@ typedef struct Db Db;
 
 /* ":memory:" is a database that nothing else sees. One of a newer format is refused untouched. */
 Db *db_open(const char *path, bool create, Error *err);
+
+/* As db_open, but a file that cannot be written or migrated, as on a full disk, opens too. Writes then fail. */
+Db *db_open_for_reading(const char *path, bool create, Error *err);
 void db_close(Db *db);
 
-/* Copies the last commit to a new file, which appears whole or not at all. Writers go on, and nothing is migrated. */
+/* Whether this host's SQLite is new enough. */
+bool db_check_library(Error *err);
+
+/* How long a write waits for another process's lock before it fails. */
+void db_set_patience(Db *db, double seconds);
+
+/* False if another process keeps writers out for all of `seconds`. It changes nothing, and the error does not stick. */
+bool db_await_unlocked(Db *db, double seconds, Error *err);
+
+/* Copies the last commit to a new file, for its owner alone, which appears whole or not at all. Writers go on, and
+ * nothing is migrated. */
 bool db_backup(const char *path, const char *copy, Error *err);
 
 /* Gives free pages back to the file system. Writers wait meanwhile. */

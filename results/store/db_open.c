@@ -1,4 +1,4 @@
-/* Opening the file, and bringing it to the current format. */
+/* Opening and closing the file. */
 #include "common/base/file.h"
 #include "results/store/db_state.h"
 #include "results/store/schema.h"
@@ -8,29 +8,56 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { BUSY_MS = 30000 };
+#define PATIENCE_SECONDS 30.0
+#define CLOSING_PATIENCE_SECONDS 0.25
+
+enum { LEAST_SQLITE = 3034000 };
+
+bool db_check_library(Error *err)
+{
+    return sqlite3_libversion_number() >= LEAST_SQLITE ||
+           error_system(err,
+                        "kfarm needs SQLite 3.34.0 or later, and this host has %s; install a newer libsqlite3, or put "
+                        "one first on LD_LIBRARY_PATH",
+                        sqlite3_libversion());
+}
+
+static bool cannot_open(const Db *db, const char *why, Error *err)
+{
+    return error_system(err, "cannot open the database %s: %s; name another with --db", db->path, why);
+}
+
+/* It will hold users' sources, so it is for its owner alone. SQLite gives the side files the same mode. */
+static bool create_file(const Db *db, Error *err)
+{
+    int fd = open(db->path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+
+    return fd >= 0 ? close(fd) == 0 : cannot_open(db, strerror(errno), err);
+}
 
 static bool connect_file(Db *db, bool create, Error *err)
 {
-    bool in_memory = strcmp(db->path, ":memory:") == 0;
+    bool in_memory = text_equal(db->path, ":memory:");
 
     if (!create && !file_exists(db->path))
         return error_input(err, "there is no database %s; `kfarm run` makes one, and --db names another", db->path);
-    if (sqlite3_open_v2(db->path, &db->sqlite,
-                        SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (create ? SQLITE_OPEN_CREATE : 0), NULL))
-        return error_system(err, "cannot open the database %s: %s; name another with --db", db->path,
-                            sqlite3_system_errno(db->sqlite) ? strerror(sqlite3_system_errno(db->sqlite))
-                                                             : sqlite3_errmsg(db->sqlite));
-    sqlite3_busy_timeout(db->sqlite, BUSY_MS);
-    int64_t format = schema_stored_format(db);
-    if (format >= 0 && !in_memory) {
-        /* Beside the real file, so that every name for it leads to one lock. */
-        db->lock = open(arena_printf(db->arena, "%s.lock", sqlite3_db_filename(db->sqlite, "main")),
-                        O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-        if (db->lock < 0 && !sqlite3_db_readonly(db->sqlite, "main"))
-            return error_system(err, "cannot make %s.lock: %s", db->path, strerror(errno));
-    }
-    return format >= 0 || db_commit(db, err);
+    if (!in_memory && !file_exists(db->path) && !create_file(db, err))
+        return false;
+    if (sqlite3_open_v2(db->path, &db->sqlite, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL))
+        return cannot_open(db,
+                           sqlite3_system_errno(db->sqlite) ? strerror(sqlite3_system_errno(db->sqlite))
+                                                            : sqlite3_errmsg(db->sqlite),
+                           err);
+    if (in_memory)
+        return true;
+    db->real_path = arena_strdup(db->arena, sqlite3_db_filename(db->sqlite, "main"));
+    db->log_path = arena_printf(db->arena, "%s-wal", db->real_path);
+    sqlite3_busy_handler(db->sqlite, db_keep_waiting, db);
+    /* Side files that a mere reader made would shut out the owner. */
+    if (sqlite3_db_readonly(db->sqlite, "main"))
+        return file_exists(db->log_path) ? schema_stored_format(db) >= 0 || db_commit(db, err)
+                                         : db_refuse_readonly(db, err);
+    return schema_stored_format(db) >= 0 ? db_open_lock(db, err) : db_commit(db, err);
 }
 
 static bool make_ready(Db *db, Error *err)
@@ -46,38 +73,107 @@ static bool make_ready(Db *db, Error *err)
     return db_commit(db, err);
 }
 
-Db *db_open_as_it_is(const char *path, bool create, Error *err)
+void db_finalize_statements(Db *db)
+{
+    VEC_FOR_EACH (known, db->prepared)
+        sqlite3_finalize(known->statement);
+    db->prepared.count = 0;
+}
+
+static void disconnect(Db *db)
+{
+    db_finalize_statements(db);
+    /* The last connection to close checkpoints, which may be left to a later one. */
+    db->failed = false;
+    db->patience_seconds = CLOSING_PATIENCE_SECONDS;
+    db_take_write_lock(db);
+    if (db->failed)
+        sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    sqlite3_close(db->sqlite);
+    if (db->lock >= 0)
+        close(db->lock);
+    db->sqlite = NULL;
+    db->lock = -1;
+    db->failed = db->frozen = false;
+}
+
+static bool freeze(Db *db, bool migrate, Error *err)
+{
+    disconnect(db);
+    db_connect_frozen(db);
+    if (schema_is_outdated(db) && migrate) {
+        db_switch_to_copy(db);
+        schema_migrate(db);
+    }
+    bool ok = db_commit(db, err);
+    db->frozen = true;
+    return ok;
+}
+
+/* After `err` stopped the usual way. It stands unless the file can be read as it is. */
+static bool fall_back(Db *db, bool migrate, Error *err)
+{
+    Error second;
+
+    if (err->kind != ERROR_SYSTEM || !db->real_path)
+        return false;
+    db->refusal = *err;
+    if (freeze(db, migrate, &second))
+        return true;
+    if (second.kind == ERROR_INPUT)
+        *err = second;
+    return false;
+}
+
+bool db_check_frozen(Db *db, Error *err)
+{
+    if (!db_frozen_has_changed(db))
+        return true;
+    return freeze(db, true, err) && error_system(err, "%s changed while it was read; try again", db->path);
+}
+
+static Db *new_db(const char *path)
 {
     Arena *arena = arena_new();
     Db *db = ARENA_NEW(arena, Db);
 
-    *db = (Db){.arena = arena, .path = arena_strdup(arena, path), .lock = -1};
-    if (connect_file(db, create, err))
-        return db;
-    db_close(db);
-    return NULL;
+    *db = (Db){.arena = arena, .path = arena_strdup(arena, path), .lock = -1, .patience_seconds = PATIENCE_SECONDS};
+    return db;
+}
+
+static Db *if_open(Db *db, bool is_open)
+{
+    if (!is_open)
+        db_close(db);
+    return is_open ? db : NULL;
 }
 
 Db *db_open(const char *path, bool create, Error *err)
 {
-    Db *db = db_open_as_it_is(path, create, err);
+    Db *db = new_db(path);
 
-    if (!db || make_ready(db, err))
-        return db;
-    db_close(db);
-    return NULL;
+    return if_open(db, db_check_library(err) && connect_file(db, create, err) && make_ready(db, err));
+}
+
+Db *db_open_for_reading(const char *path, bool create, Error *err)
+{
+    Db *db = new_db(path);
+
+    return if_open(db, db_check_library(err) &&
+                           ((connect_file(db, create, err) && make_ready(db, err)) || fall_back(db, true, err)));
+}
+
+Db *db_open_as_it_is(const char *path, Error *err)
+{
+    Db *db = new_db(path);
+
+    return if_open(db, db_check_library(err) && (connect_file(db, false, err) || fall_back(db, false, err)));
 }
 
 void db_close(Db *db)
 {
     if (!db)
         return;
-    VEC_FOR_EACH (known, db->prepared)
-        sqlite3_finalize(known->statement);
-    /* The last connection to close checkpoints. */
-    db_take_write_lock(db);
-    sqlite3_close(db->sqlite);
-    if (db->lock >= 0)
-        close(db->lock);
+    disconnect(db);
     arena_free(db->arena);
 }

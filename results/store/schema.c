@@ -47,7 +47,7 @@ static void make_results_view(Db *db)
     text_free(&sql);
 }
 
-static bool is_outdated(Db *db)
+bool schema_is_outdated(Db *db)
 {
     int64_t format = schema_stored_format(db);
 
@@ -56,14 +56,14 @@ static bool is_outdated(Db *db)
 
 void schema_migrate(Db *db)
 {
-    if (!is_outdated(db))
+    if (!schema_is_outdated(db))
         return;
     db_take_write_lock(db);
     if (schema_stored_format(db) == 0)
         db_execute(db, "PRAGMA journal_mode = WAL");
     db_begin(db);
     /* Asked again under the lock: another process may have been first. */
-    if (!is_outdated(db))
+    if (!schema_is_outdated(db))
         return;
     int64_t format = schema_stored_format(db);
     if (format == OLDEST_FORMAT)

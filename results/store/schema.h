@@ -18,6 +18,7 @@ extern const char *const schema_views[];
 
 /* 0 for an empty file. -1 if the database has failed, as it does for a file that this kfarm must not touch. */
 int64_t schema_stored_format(Db *db);
+bool schema_is_outdated(Db *db);
 
 /* Brings an older file to SCHEMA_FORMAT, in a transaction that the caller commits. */
 void schema_migrate(Db *db);

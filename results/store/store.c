@@ -4,9 +4,7 @@
 #include "common/net/protocol.h"
 #include "results/store/history.h"
 
-#include <string.h>
-
-enum { SERIES_DIGITS = 16, SHORTEST_COMMIT = 4 };
+enum { SERIES_DIGITS = 16 };
 
 #define RUN_COLUMNS                                                                                                \
     "id AS run, label, kind, state, \"commit\", branch, command, priority, started_at, finished_at, total, done, " \
@@ -43,6 +41,11 @@ void store_update_run(Db *db, int64_t run, const char *state, const RunCounts *c
 
 void store_finish_run(Db *db, int64_t run)
 {
+    /* An import is all or nothing. */
+    if (db_number(db, "SELECT 1 FROM run WHERE id = ? AND kind = 'import' AND stop IS NOT NULL", "i", run)) {
+        db_write(db, "DELETE FROM result WHERE run = ?", "i", run);
+        db_write(db, "UPDATE run SET total = 0, done = 0, failed = 0, not_run = 0, aside = 1 WHERE id = ?", "i", run);
+    }
     db_write(db, "UPDATE run SET state = coalesce(stop, 'finished'), finished_at = ? WHERE id = ?", "si",
              clock_timestamp().text, run);
 }
@@ -77,22 +80,6 @@ json_t *store_run_toolchains(Db *db, int64_t run)
 void store_discard_check(Db *db, int64_t run)
 {
     db_write(db, "DELETE FROM result WHERE run IN (SELECT id FROM run WHERE id = ? AND kind = 'check')", "i", run);
-}
-
-int64_t store_find_run(Db *db, const char *name)
-{
-    bool is_number = *name && name[strspn(name, "0123456789")] == '\0';
-    int64_t run =
-        is_number ? db_number(db, "SELECT id FROM run WHERE id = ?", "i", (int64_t)strtoll(name, NULL, 10)) : 0;
-
-    if (run)
-        return run;
-    return db_number(db,
-                     "SELECT id FROM run WHERE kind NOT IN ('check', 'finals') AND state <> 'rejected' AND (label = ?1 "
-                     "OR ?1 = 'latest' "
-                     "OR (length(?1) >= ?2 AND substr(\"commit\", 1, length(?1)) = ?1)) "
-                     "ORDER BY label IS ?1 DESC, id DESC LIMIT 1",
-                     "si", name, (int64_t)SHORTEST_COMMIT);
 }
 
 int64_t store_finished_run_before(Db *db, int64_t run)

@@ -32,9 +32,15 @@ json_t *store_run_toolchains(Db *db, int64_t run);
 /* Drops the results of a run of the kind "check". */
 void store_discard_check(Db *db, int64_t run);
 
-/* The run with this id, or the newest with this label or start of a commit; "latest" is the newest of all. 0 if none.
- */
+/* The run with this id, or else as store_name_run; 0 if that gives none. For programs, which name runs by id. */
 int64_t store_find_run(Db *db, const char *name);
+
+/* Sets `run` to the one that a person means: by id, the newest with this label or start of a commit, or "latest".
+ * 0 if there is none. A name that fits several ways is refused; "id:", "label:" or "commit:" before it picks one. */
+bool store_name_run(Db *db, const char *name, int64_t *run, Error *err);
+
+/* Deletes a run that has ended, with its results and a search's finals. Its code stays until the next prune. */
+bool store_remove_run(Db *db, int64_t run, Error *err);
 
 /* The newest run of whole suites that finished and is older than `run`; 0 if none. */
 int64_t store_finished_run_before(Db *db, int64_t run);
