@@ -3,6 +3,7 @@
 #include "common/base/suggest.h"
 #include "common/base/text.h"
 #include "common/base/words.h"
+#include "common/net/url.h"
 
 #include <getopt.h>
 #include <math.h>
@@ -49,14 +50,29 @@ static bool unknown_option(Arena *arena, const char *accepted, const char *comma
     return error_input(err, "`kfarm %s` has no option '%s'%s", command, word, suggest(word, names).text);
 }
 
+/* It is stored with a run, so it has no password. getopt takes any start of --farm, whose URL may lack its scheme. */
+static const char *command_line(Arena *arena, int argc, char **argv)
+{
+    Strings words = {0};
+
+    for (int i = 0; i < argc; i++) {
+        const char *word = argv[i], *equals = text_starts_with(word, "--fa") ? strchr(word, '=') : NULL;
+        if (equals)
+            word = arena_printf(arena, "%.*s=%s", (int)(equals - word), word, url_without_password(arena, equals + 1));
+        else if (strstr(word, "://") || (i && text_starts_with(argv[i - 1], "--fa") && !strchr(argv[i - 1], '=')))
+            word = url_without_password(arena, word);
+        VEC_PUSH(arena, words, word);
+    }
+    return arena_printf(arena, "kfarm %s", words_join(arena, words));
+}
+
 bool options_parse(Arena *arena, const char *accepted, int argc, char **argv, Options *options, Error *err)
 {
     struct option table[OPTION_COUNT + 2] = {{"help", no_argument, NULL, 'h'}};
     size_t count = 1;
 
     *options = (Options){.arena = arena};
-    options->command_line =
-        arena_printf(arena, "kfarm %s", words_join(arena, (Strings){(const char **)argv, (size_t)argc, 0}));
+    options->command_line = command_line(arena, argc, argv);
     for (OptionId id = 0; id < OPTION_COUNT; id++)
         if (is_accepted(accepted, id))
             table[count++] = (struct option){known[id].name, known[id].value != NULL, NULL, FIRST_LONG_CODE + (int)id};

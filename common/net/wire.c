@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <math.h>
+#include <netdb.h>
 #include <sodium.h>
 #include <stdio.h>
 #include <string.h>
@@ -99,12 +100,38 @@ static bool open_sockets(Wire *wire, int type, int side_type, const char *endpoi
 
 static Wire *fail(Wire *wire, const char *action, const char *endpoint, Error *err)
 {
-    if (errno == EINVAL || errno == EPROTONOSUPPORT || errno == ENODEV)
+    if (errno == ENODEV)
+        error_input(
+            err,
+            "cannot %s '%s': that is no address, interface or name of this host; tcp://0.0.0.0:PORT is all of them",
+            action, endpoint);
+    else if (errno == EINVAL || errno == EPROTONOSUPPORT)
         error_input(err, "cannot %s '%s': write it as tcp://ADDRESS:PORT", action, endpoint);
     else
         error_system(err, "cannot %s %s: %s", action, endpoint, zmq_strerror(errno));
     wire_free(wire, 0);
     return NULL;
+}
+
+/* ZeroMQ listens on an address or an interface, and looks no name up. Agents dial a name over IPv4, so that it is. */
+static bool bind_endpoint(void *socket, const char *endpoint)
+{
+    char host[NI_MAXHOST], port[NI_MAXSERV], resolved[NI_MAXHOST + NI_MAXSERV + sizeof "tcp://:"];
+    struct addrinfo *found = NULL;
+
+    if (zmq_bind(socket, endpoint) == 0)
+        return true;
+    if (errno != ENODEV)
+        return false;
+    if (sscanf(endpoint, "tcp://%255[^:]:%31s", host, port) != 2 ||
+        getaddrinfo(host, NULL, &(struct addrinfo){.ai_family = AF_INET, .ai_socktype = SOCK_STREAM}, &found) != 0) {
+        errno = ENODEV;
+        return false;
+    }
+    getnameinfo(found->ai_addr, found->ai_addrlen, host, sizeof host, NULL, 0, NI_NUMERICHOST);
+    freeaddrinfo(found);
+    snprintf(resolved, sizeof resolved, "tcp://%s:%s", host, port);
+    return zmq_bind(socket, resolved) == 0;
 }
 
 Wire *wire_listen(const char *endpoint, Key secret_key, WireAdmit *admit, void *context, Error *err)
@@ -119,7 +146,7 @@ Wire *wire_listen(const char *endpoint, Key secret_key, WireAdmit *admit, void *
               set_int(wire->socket, ZMQ_CURVE_SERVER, 1) && set_key(wire->socket, ZMQ_CURVE_SECRETKEY, secret_key) &&
               zmq_setsockopt(wire->socket, ZMQ_ZAP_DOMAIN, "kfarm", strlen("kfarm")) == 0 &&
               set_int(wire->socket, ZMQ_ROUTER_MANDATORY, 1) && set_int(wire->socket, ZMQ_BACKLOG, BACKLOG) &&
-              zmq_bind(wire->socket, endpoint) == 0 &&
+              bind_endpoint(wire->socket, endpoint) &&
               zmq_getsockopt(wire->socket, ZMQ_LAST_ENDPOINT, wire->endpoint, &room) == 0;
     return ok ? wire : fail(wire, "listen on", endpoint, err);
 }

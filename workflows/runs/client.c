@@ -5,6 +5,7 @@
 #include "common/base/signals.h"
 #include "common/net/blobs.h"
 #include "common/net/http.h"
+#include "common/net/url.h"
 #include "coordinator/api/api.h"
 #include "workflows/runs/local.h"
 
@@ -15,7 +16,7 @@
 
 #define PATIENCE_SECONDS 3600.0
 #define LONGEST_PAUSE_SECONDS 2.0
-enum { MAX_ANSWER_BYTES = 1 << 30, HTTP_OK = 200, HTTP_SERVER_ERROR = 500 };
+enum { MAX_ANSWER_BYTES = 1 << 30, HTTP_OK = 200, HTTP_SERVER_ERROR = 500, HTTP_BUSY = 503 };
 
 struct Client {
     char *url;
@@ -117,7 +118,7 @@ static void add_query(Text *url, const json_t *query)
     }
 }
 
-/* `may_mend` says whether a failure is the network's or a proxy's. */
+/* `may_mend` says whether a failure is the network's, a proxy's, or that of a coordinator that is busy. */
 static json_t *call_once(Client *client, const HttpRequest *request, bool *may_mend, Error *err)
 {
     Text answer = {0};
@@ -126,12 +127,16 @@ static json_t *call_once(Client *client, const HttpRequest *request, bool *may_m
 
     if (http_request(client->http, request, &status, &answer, err)) {
         parsed = json_loadb(text_string(&answer), answer.length, 0, NULL);
-        *may_mend = !parsed && status > HTTP_SERVER_ERROR;
+        *may_mend = status == HTTP_BUSY || (!parsed && status > HTTP_SERVER_ERROR);
+        client->has_answered |= parsed != NULL;
         parsed = interpret(status, parsed, err);
     } else {
+        Arena *scratch = arena_new();
         *may_mend = err->kind == ERROR_SYSTEM;
-        error_format(err, err->kind, NULL, 0, "cannot reach the farm at %s: %s%s", client->url, err->text,
+        error_format(err, err->kind, NULL, 0, "cannot reach the farm at %s: %s%s",
+                     url_without_password(scratch, client->url), err->text,
                      strstr(err->text, "certificate") ? "; KFARM_CA_FILE can name a certificate to trust" : "");
+        arena_free(scratch);
     }
     text_free(&answer);
     return parsed;
@@ -139,7 +144,7 @@ static json_t *call_once(Client *client, const HttpRequest *request, bool *may_m
 
 static json_t *call_farm(Client *client, const ApiRequest *request, Error *err)
 {
-    const char *token = getenv("KFARM_TOKEN"), *authority = getenv("KFARM_CA_FILE");
+    const char *token = getenv("KFARM_TOKEN");
     char *trimmed = token && *token ? memory_strdup(token) : NULL;
     Text url = {0}, body = {0};
     double start = clock_seconds();
@@ -151,15 +156,12 @@ static json_t *call_farm(Client *client, const ApiRequest *request, Error *err)
     text_printf(&url, "%s/api/v1/%s", client->url, request->path);
     add_query(&url, request->query);
     json_write(&body, request->json);
-    HttpRequest http = {request->method,
-                        url.data,
-                        trimmed,
-                        authority && *authority ? authority : NULL,
-                        request->bytes  ? request->bytes
-                        : request->json ? &body
-                                        : NULL,
-                        MAX_ANSWER_BYTES,
-                        false};
+    HttpRequest http = {.method = request->method,
+                        .url = url.data,
+                        .token = trimmed,
+                        .authority_file = getenv("KFARM_CA_FILE"),
+                        .body = request->bytes ?: (request->json ? &body : NULL),
+                        .limit = MAX_ANSWER_BYTES};
     for (int tries = 0; !(answer = call_once(client, &http, &may_mend, err)); tries++) {
         if (!may_mend || !client->has_answered || signals_stop_request() || clock_seconds() - start > PATIENCE_SECONDS)
             break;
@@ -167,7 +169,6 @@ static json_t *call_farm(Client *client, const ApiRequest *request, Error *err)
             log_warning("%s; trying again", err->text);
         signals_sleep(fmin(ldexp(0.1, MIN(tries, 10)), LONGEST_PAUSE_SECONDS));
     }
-    client->has_answered |= answer != NULL;
     free(trimmed);
     text_free(&url);
     text_free(&body);
