@@ -67,7 +67,7 @@ static FilesState lay(Agent *agent, const Job *job, const char *hash, const char
         return FILES_COMING;
     if (file_exists(path))
         return FILES_READY;
-    if (blobs_has(agent->home.store, hash)) {
+    if (blobs_has_intact(agent->home.store, hash, agent->home.checked)) {
         if (!folder_make(path_folder(scratch, path), err))
             return FILES_FAILED;
         if (link(blobs_path(agent->home.store, hash).text, path) == 0)

@@ -38,7 +38,7 @@ static void clear_work(const Home *home)
 
 static bool make_folders(Arena *arena, const char *given, Home *home, Error *err)
 {
-    const char *cache = folder_make(given, err) ? path_real(arena, given) : NULL;
+    const char *cache = folder_make_private(given, err) ? path_real(arena, given) : NULL;
 
     if (!cache || !take_slot(arena, cache, home, err))
         return false;
@@ -48,7 +48,9 @@ static bool make_folders(Arena *arena, const char *given, Home *home, Error *err
     home->jobs = path_join(arena, home->own, "jobs");
     home->scratch = path_join(arena, home->own, "scratch");
     clear_work(home);
-    return folder_make(home->store, err) && folder_make(home->jobs, err) && folder_make(home->scratch, err);
+    file_close_to_others(home->own);
+    file_close_to_others(home->store);
+    return folder_make_private(home->store, err) && folder_make(home->jobs, err) && folder_make(home->scratch, err);
 }
 
 bool home_open(Arena *arena, const char *cache, Home *home, Error *err)
@@ -56,13 +58,14 @@ bool home_open(Arena *arena, const char *cache, Home *home, Error *err)
     char host[256] = "";
 
     gethostname(host, sizeof host - 1);
-    *home = (Home){.host = arena_strdup(arena, host)};
+    *home = (Home){.host = arena_strdup(arena, host), .checked = json_object()};
     return make_folders(arena, cache, home, err) ||
            error_system(err, "%s; set KFARM_CACHE to a folder that can be written", err->text);
 }
 
 void home_close(Home *home)
 {
+    json_decref(home->checked);
     if (!home->jobs)
         return;
     clear_work(home);

@@ -8,12 +8,14 @@
 
 #include "common/base/arena.h"
 #include "common/base/error.h"
+#include "common/base/json.h"
 
 typedef struct {
     const char *store, *toolchains, *own, *jobs, *scratch;
     const char *host;
     const char *instance; /* HOST-N, and a mark of this cache */
     int lock;
+    json_t *checked; /* of the store, for blobs_has_intact */
 } Home;
 
 bool home_open(Arena *arena, const char *cache, Home *home, Error *err);

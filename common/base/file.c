@@ -1,11 +1,14 @@
 #include "common/base/file.h"
 
+#include "common/base/hash.h"
 #include "common/base/memory.h"
+#include "common/base/path.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -105,26 +108,75 @@ bool folder_exists(const char *path)
     return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
 }
 
-bool folder_make(const char *path, Error *err)
+static bool make_folder(const char *path, mode_t mode, Error *err)
 {
     if (folder_exists(path))
         return true;
     char *parents = memory_strdup(path);
     for (char *slash = strchr(parents, '/'); slash; slash = strchr(slash + 1, '/')) {
+        bool is_last = !slash[strspn(slash, "/")];
         *slash = '\0';
-        mkdir(parents, 0777);
+        mkdir(parents, is_last ? mode : 0777);
         *slash = '/';
     }
     free(parents);
-    int cause = mkdir(path, 0777) == 0 ? 0 : errno;
+    int cause = mkdir(path, mode) == 0 ? 0 : errno;
     return folder_exists(path) || error_system(err, "cannot make the folder %s: %s", path, strerror(cause));
+}
+
+bool folder_make(const char *path, Error *err)
+{
+    return make_folder(path, 0777, err);
+}
+
+bool folder_make_private(const char *path, Error *err)
+{
+    return make_folder(path, S_IRWXU, err);
+}
+
+bool file_close_to_others(const char *path)
+{
+    struct stat info;
+
+    return stat(path, &info) == 0 && info.st_uid == geteuid() && (info.st_mode & S_IRWXO) &&
+           chmod(path, info.st_mode & S_IRWXU) == 0;
+}
+
+/* A temporary folder is named kfarm-PLACE-PID-RANDOM. Hosts and containers may share $TMPDIR, so PLACE says among
+ * which processes PID counts. */
+static const char *temporary_prefix(Arena *arena)
+{
+    char host[HOST_NAME_MAX + 1] = "";
+    struct stat processes = {0};
+
+    gethostname(host, sizeof host - 1);
+    stat("/proc/self/ns/pid", &processes);
+    return arena_printf(arena, "kfarm-%.8s-",
+                        hash_string(arena_printf(arena, "%s %ju", host, (uintmax_t)processes.st_ino)).hex);
+}
+
+static void remove_abandoned(const char *parent, const char *prefix)
+{
+    Arena *scratch = arena_new();
+    Strings folders = path_glob(scratch, parent, arena_printf(scratch, "%s[1-9]*-??????", prefix));
+    struct stat info;
+
+    VEC_FOR_EACH (folder, folders) {
+        pid_t maker = (pid_t)strtol(path_name(*folder) + strlen(prefix), NULL, 10);
+        if (lstat(*folder, &info) == 0 && S_ISDIR(info.st_mode) && info.st_uid == geteuid() && kill(maker, 0) != 0 &&
+            errno == ESRCH)
+            folder_remove(*folder);
+    }
+    arena_free(scratch);
 }
 
 char *folder_make_temporary(Arena *arena, Error *err)
 {
-    const char *parent = getenv("TMPDIR");
-    char *path = arena_printf(arena, "%s/kfarm-XXXXXX", parent && *parent == '/' ? parent : "/tmp");
+    const char *given = getenv("TMPDIR"), *parent = given && *given == '/' ? given : "/tmp";
+    const char *prefix = temporary_prefix(arena);
+    char *path = arena_printf(arena, "%s/%s%d-XXXXXX", parent, prefix, (int)getpid());
 
+    remove_abandoned(parent, prefix);
     if (mkdtemp(path))
         return path;
     error_system(err, "cannot make the folder %s: %s; set TMPDIR to a folder with room", path, strerror(errno));

@@ -31,7 +31,14 @@ bool folder_exists(const char *path);
 /* Makes the folder and its parents. */
 bool folder_make(const char *path, Error *err);
 
-/* A new folder for its owner alone, under $TMPDIR. */
+/* Likewise, but a folder that is new is for its owner alone. */
+bool folder_make_private(const char *path, Error *err);
+
+/* If every user has access to this user's file or folder, leaves it to its owner, and says so. One that is open only
+ * to a group was shared on purpose, and stays as it is. */
+bool file_close_to_others(const char *path);
+
+/* A new folder for its owner alone, under $TMPDIR. It first removes those that killed processes left there. */
 char *folder_make_temporary(Arena *arena, Error *err);
 void folder_remove(const char *path);
 

@@ -14,6 +14,7 @@
 
 /* A file whose name is no hash is still being written, unless nobody has touched it for this long. */
 enum { ABANDONED_SECONDS = 3600 };
+enum { LARGE_FILE_BYTES = 16 << 20 };
 
 BlobPath blobs_path(const char *folder, const char *hash)
 {
@@ -30,6 +31,36 @@ bool blobs_has(const char *folder, const char *hash)
     /* A link stands for a user's own file, whose times are not ours to change. */
     utimensat(AT_FDCWD, path.text, NULL, AT_SYMLINK_NOFOLLOW);
     return file_exists(path.text);
+}
+
+/* What a write to the file would change; NULL for one that is quickly read. */
+static json_t *stamp_of(const char *path)
+{
+    struct stat info;
+
+    if (stat(path, &info) != 0 || info.st_size < LARGE_FILE_BYTES)
+        return NULL;
+    return json_pack("[IIII]", (json_int_t)info.st_ino, (json_int_t)info.st_size, (json_int_t)info.st_mtim.tv_sec,
+                     (json_int_t)info.st_mtim.tv_nsec);
+}
+
+bool blobs_has_intact(const char *folder, const char *hash, json_t *checked)
+{
+    BlobPath path = blobs_path(folder, hash);
+    json_t *stamp = stamp_of(path.text);
+    Hash actual;
+    Error unused;
+    bool intact = json_equal(stamp, json_object_get(checked, hash)) ||
+                  (hash_file(path.text, &actual, &unused) && strcmp(actual.hex, hash) == 0);
+
+    json_decref(stamp);
+    if (!intact)
+        unlink(path.text);
+    if (!intact || !blobs_has(folder, hash))
+        return false;
+    if (checked && (stamp = stamp_of(path.text)))
+        json_object_set_new(checked, hash, stamp);
+    return true;
 }
 
 static bool write_chunk(const char *draft, uint64_t offset, const Text *chunk, bool last, Error *err)

@@ -3,7 +3,7 @@
 #define COMMON_NET_BLOBS_H
 
 #include "common/base/hash.h"
-#include "common/base/text.h"
+#include "common/base/json.h"
 
 #include <limits.h>
 
@@ -16,6 +16,10 @@ BlobPath blobs_path(const char *folder, const char *hash);
 
 /* Also marks the file as just used, for blobs_trim. */
 bool blobs_has(const char *folder, const char *hash);
+
+/* As blobs_has, but a file that no longer matches its hash is removed, so that it is fetched again. `checked`, an
+ * object or NULL, remembers large files, which are then read again only once something has touched them. */
+bool blobs_has_intact(const char *folder, const char *hash, json_t *checked);
 
 /* Takes the part at `offset` of a file of `size` bytes. Parts come in order; a repeated one is harmless.
  * `sender` is a word that keeps apart those who send the same file at once. */

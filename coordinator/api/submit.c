@@ -62,7 +62,8 @@ json_t *route_list_missing_files(Call *call)
     JSON_FOR_EACH (item, json_object_get(call->request->json, "hashes")) {
         const char *hash = json_string_value(item);
         if (hash_is_valid(hash) && !blobs_has(run->folder, hash) &&
-            !(blobs_has(store, hash) && link(blobs_path(store, hash).text, blobs_path(run->folder, hash).text) == 0))
+            !(blobs_has_intact(store, hash, NULL) &&
+              link(blobs_path(store, hash).text, blobs_path(run->folder, hash).text) == 0))
             json_array_append(missing, item);
     }
     return json_pack("{so}", "missing", missing);
