@@ -28,6 +28,7 @@ struct Slurm {
     Arena *arena;
     const SlurmConfig *config;
     const char *folder, *job_name, *program, *join;
+    const char *clusters; /* that sbatch is told to submit to, or NULL */
     Offer offer;
 
     Command command;
@@ -71,6 +72,36 @@ static Offer promised_offer(Arena *arena, const SlurmConfig *config)
     return offer;
 }
 
+/* sbatch takes -M NAMES, --clusters=NAMES or a start of that word, and else its variable. The last counts. */
+static const char *find_clusters(Strings args)
+{
+    const char *clusters = getenv("SBATCH_CLUSTERS");
+
+    for (size_t i = 0; i < args.count; i++) {
+        const char *word = args.items[i], *next = i + 1 < args.count ? args.items[i + 1] : NULL;
+        size_t length = strcspn(word, "=");
+        if (text_starts_with(word, "-M"))
+            clusters = word[2] ? word + 2 : next;
+        else if (length >= strlen("--cluster") && strncmp(word, "--clusters", length) == 0)
+            clusters = word[length] ? word + length + 1 : next;
+    }
+    return clusters && *clusters ? clusters : NULL;
+}
+
+/* A job inherits its submitter's environment. And a login's SQUEUE_ and SCANCEL_ variables would change which jobs
+ * are listed and cancelled. */
+static void clean_environment(Arena *arena)
+{
+    Strings names = {0};
+
+    VEC_PUSH(arena, names, "KFARM_TOKEN");
+    for (char **entry = environ; *entry; entry++)
+        if (text_starts_with(*entry, "SQUEUE_") || text_starts_with(*entry, "SCANCEL_"))
+            VEC_PUSH(arena, names, arena_copy(arena, *entry, strcspn(*entry, "=")));
+    VEC_FOR_EACH (name, names)
+        unsetenv(*name);
+}
+
 Slurm *slurm_new(Coordinator *coordinator, Error *err)
 {
     Arena *arena = arena_new();
@@ -85,11 +116,11 @@ Slurm *slurm_new(Coordinator *coordinator, Error *err)
                      .job_name = arena_printf(arena, "kfarm-%.8s", key.hex),
                      .program = config->program ? path_join(arena, path_real(arena, "."), config->program)
                                                 : path_real(arena, PROCESS_SELF),
+                     .clusters = find_clusters(config->sbatch_args),
                      .offer = promised_offer(arena, config),
                      .allocations = json_object()};
     slurm->join = slurm->folder ? path_join(arena, slurm->folder, "join.yaml") : NULL;
-    /* A job inherits its submitter's environment. */
-    unsetenv("KFARM_TOKEN");
+    clean_environment(arena);
     if (slurm->folder && write_files(slurm, coordinator->keyring, err))
         return slurm;
     slurm_free(slurm);
@@ -145,10 +176,16 @@ static Strings arguments_of(Arena *arena, const Slurm *slurm, Command command)
         VEC_FOR_EACH (tag, config->tags)
             add_all(arena, &argv, (const char *[]){"--tag", *tag}, 2);
         add_all(arena, &argv, config->agent_args.items, config->agent_args.count);
-    } else if (command == COMMAND_SQUEUE) {
-        add_all(arena, &argv, (const char *[]){"--noheader", "--name", slurm->job_name, "--format", "%i|%T|%r"}, 5);
     } else {
-        add_all(arena, &argv, (const char *[]){"--state=PENDING", "--name", slurm->job_name}, 3);
+        const char *ours[] = {"--name", slurm->job_name, "--user", arena_printf(arena, "%u", (unsigned)getuid())};
+        add_all(arena, &argv, ours, COUNT_OF(ours));
+        if (slurm->clusters)
+            add_all(arena, &argv, (const char *[]){"--clusters", slurm->clusters}, 2);
+        /* Without --all, squeue leaves out hidden partitions. */
+        if (command == COMMAND_SQUEUE)
+            add_all(arena, &argv, (const char *[]){"--all", "--noheader", "--format", "%i|%T|%r"}, 4);
+        else
+            VEC_PUSH(arena, argv, "--state=PENDING");
     }
     VEC_PUSH(arena, argv, NULL);
     return argv;
