@@ -1,11 +1,13 @@
 #include "coordinator/coordinator.h"
 
 #include "cli/command.h"
+#include "common/base/file.h"
 #include "common/base/log.h"
 #include "common/base/path.h"
 #include "common/base/signals.h"
 
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #define RETRY_SECONDS 0.5
 
@@ -22,6 +24,18 @@ static void allow_many_connections(void)
 
     if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
+/* The folder may be one that holds other things too, so only what kfarm keeps in it is closed. */
+static void keep_private(Arena *arena, const char *dir)
+{
+    Strings own =
+        path_glob(arena, dir, "{kfarm.db,kfarm.db-wal,kfarm.db-shm,kfarm.db.lock,files,runs,agents,slurm/*.log}");
+
+    umask(S_IRWXG | S_IRWXO);
+    VEC_FOR_EACH (path, own)
+        if (file_close_to_others(*path))
+            log_info("every user could read %s; now only its owner can", *path);
 }
 
 static int serve(const Options *options, Error *err)
@@ -41,6 +55,7 @@ static int serve(const Options *options, Error *err)
     }
     config.db = path_join(options->arena, config.dir, "kfarm.db");
     log_set_style(LOG_DAEMON);
+    keep_private(options->arena, config.dir);
     signals_catch();
     allow_many_connections();
     Coordinator *coordinator = coordinator_open(&config, err);

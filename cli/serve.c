@@ -8,6 +8,8 @@
 #include <math.h>
 #include <poll.h>
 
+enum { OWN_TOKEN_DIGITS = 32 };
+
 static void serve_until_stopped(Server *server)
 {
     while (!signals_stop_request()) {
@@ -22,11 +24,13 @@ static int serve(const Options *options, Error *err)
     const char *address = option_text(options, OPTION_HTTP), *token_file = option_text(options, OPTION_TOKEN_FILE);
     CoordinatorConfig config = {.db = request_place(options).db,
                                 .http = address ? address : coordinator_config_defaults().http,
-                                .reads_need_token = token_file != NULL,
+                                .reads_need_token = token_file ? READS_CLOSED : READS_BY_PLACE,
+                                .token_in_link = !token_file,
                                 .is_private = true};
-    const char *token = token_file ? keyring_read_token(options->arena, token_file, err) : NULL;
+    const char *token = token_file ? keyring_read_token(options->arena, token_file, err)
+                                   : arena_printf(options->arena, "%.*s", OWN_TOKEN_DIGITS, hash_random().hex);
 
-    if (token_file && !token)
+    if (!token)
         return EXIT_WITH_ERROR;
     if (!file_exists(config.db))
         log_info("there is no database %s yet, so an empty one is made; --db names another", config.db);
@@ -36,7 +40,10 @@ static int serve(const Options *options, Error *err)
     int status = server ? EXIT_FINE : EXIT_WITH_ERROR;
 
     if (server) {
-        printf("The dashboard of %s is at %s/\n", config.db, server_url(server));
+        printf("The dashboard of %s is at %s%s\n", config.db, server_url(server), server_link(server) ?: "/");
+        if (!token_file && !server_link(server))
+            printf("It asks for the token %s, which is new at each start; --token-file gives it a lasting one.\n",
+                   token);
         fflush(stdout);
         serve_until_stopped(server);
     }

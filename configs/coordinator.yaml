@@ -9,7 +9,9 @@ http: 127.0.0.1:7421              # for commands and /metrics
 
 # Without TLS the token crosses the network in the clear, so set this before serving HTTP beyond loopback.
 # tls: {certificate: farm.crt, key: farm.key}
-reads_need_token: false           # true: everything but /healthz needs the token
+# reads_need_token: true          # for results and /metrics; the default is false on loopback, and true beyond it
+sources_need_token: true          # false: whoever may read results may read sources and their code too
+host_names: []                    # on loopback: the names of reverse proxies that pass their own on as Host
 
 lease_seconds: 30                 # an agent that is silent for so long loses its jobs
 wait_seconds: 3600                # a job that no connected agent could run then ends as not-run; `run --wait` overrides it

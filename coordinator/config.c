@@ -36,6 +36,20 @@ static bool read_tls(Arena *arena, const Yaml *tls, CoordinatorConfig *config, E
                      yaml_error(err, tls, "tls needs both a certificate and a key, as PEM files")));
 }
 
+static bool read_access(Arena *arena, const Yaml *root, CoordinatorConfig *config, Error *err)
+{
+    bool reads_need_token = false, sources_need_token = true;
+    const Yaml *given = yaml_get(root, "reads_need_token");
+
+    if (!yaml_get_bool(root, "reads_need_token", &reads_need_token, err) ||
+        !yaml_get_bool(root, "sources_need_token", &sources_need_token, err))
+        return false;
+    if (given && given->kind != YAML_NULL)
+        config->reads_need_token = reads_need_token ? READS_CLOSED : READS_OPEN;
+    config->sources_are_open = !sources_need_token;
+    return yaml_get_strings(arena, root, "host_names", &config->host_names, err);
+}
+
 static bool read_slurm(Arena *arena, const Yaml *node, SlurmConfig *slurm, Error *err)
 {
     static const char *const keys[] = {"max_agents",  "max_pending", "idle_seconds", "poll_seconds", "program",
@@ -63,9 +77,19 @@ static bool read_slurm(Arena *arena, const Yaml *node, SlurmConfig *slurm, Error
 
 bool coordinator_config_load(Arena *arena, const char *path, CoordinatorConfig *config, Error *err)
 {
-    static const char *const keys[] = {
-        "dir",           "listen",       "http",           "address", "tls", "reads_need_token",
-        "lease_seconds", "wait_seconds", "files_limit_gb", "slurm",   NULL};
+    static const char *const keys[] = {"dir",
+                                       "listen",
+                                       "http",
+                                       "address",
+                                       "tls",
+                                       "reads_need_token",
+                                       "sources_need_token",
+                                       "host_names",
+                                       "lease_seconds",
+                                       "wait_seconds",
+                                       "files_limit_gb",
+                                       "slurm",
+                                       NULL};
     const Yaml *root = yaml_load(arena, path, err);
 
     if (!root || root->kind == YAML_NULL)
@@ -73,8 +97,7 @@ bool coordinator_config_load(Arena *arena, const char *path, CoordinatorConfig *
     return yaml_check_keys(root, "a coordinator's config", keys, err) &&
            get_path(arena, root, "dir", &config->dir, err) && yaml_get_text(root, "listen", &config->listen, err) &&
            yaml_get_text(root, "http", &config->http, err) && yaml_get_text(root, "address", &config->address, err) &&
-           read_tls(arena, yaml_get(root, "tls"), config, err) &&
-           yaml_get_bool(root, "reads_need_token", &config->reads_need_token, err) &&
+           read_tls(arena, yaml_get(root, "tls"), config, err) && read_access(arena, root, config, err) &&
            yaml_get_number(root, "lease_seconds", 0.5, 86400, &config->lease_seconds, err) &&
            yaml_get_number(root, "wait_seconds", 0, 1e9, &config->wait_seconds, err) &&
            yaml_get_number(root, "files_limit_gb", 0, 1e6, &config->files_limit_gb, err) &&

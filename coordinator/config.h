@@ -16,12 +16,18 @@ typedef struct {
     Strings toolchains, tags;
 } SlurmConfig;
 
+/* Whether reading results needs the token. By default it does unless the server is for this machine alone. */
+typedef enum { READS_BY_PLACE, READS_OPEN, READS_CLOSED } Reads;
+
 typedef struct {
     const char *dir, *db;
     const char *listen, *http; /* NULL: it does not listen there */
     const char *address;       /* the endpoint in join files, where agents cannot use `listen` */
     const char *tls_certificate, *tls_key;
-    bool reads_need_token;
+    Strings host_names; /* of reverse proxies */
+    Reads reads_need_token;
+    bool sources_are_open;
+    bool token_in_link; /* only for a token that gives no more than reading, and ends with the process */
     double lease_seconds, wait_seconds, files_limit_gb;
     SlurmConfig slurm;
     bool is_private; /* it serves one local command, and shares its database with others like it */

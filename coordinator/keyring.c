@@ -94,7 +94,7 @@ Keyring *keyring_open(const char *dir, Error *err)
 
     *keyring =
         (Keyring){.arena = arena, .dir = arena_strdup(arena, dir), .agents_dir = path_join(arena, dir, "agents")};
-    if (folder_make(keyring->agents_dir, err) && load_secrets(keyring, err)) {
+    if (folder_make_private(dir, err) && folder_make_private(keyring->agents_dir, err) && load_secrets(keyring, err)) {
         keyring_refresh(keyring);
         return keyring;
     }
@@ -115,9 +115,9 @@ Key keyring_secret_key(const Keyring *keyring)
     return keyring->secret_key;
 }
 
-bool keyring_accepts_token(const Keyring *keyring, const char *token)
+const char *keyring_token(const Keyring *keyring)
 {
-    return hash_same_secret(keyring->token, token);
+    return keyring->token;
 }
 
 static bool is_name(const char *name)

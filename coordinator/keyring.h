@@ -9,7 +9,7 @@
 
 typedef struct Keyring Keyring;
 
-/* Makes the folder, the key and the token if they are missing. */
+/* Makes the folder, for its owner alone, and the key and the token, if they are missing. */
 Keyring *keyring_open(const char *dir, Error *err);
 void keyring_free(Keyring *keyring);
 
@@ -17,7 +17,7 @@ void keyring_free(Keyring *keyring);
 const char *keyring_read_token(Arena *arena, const char *path, Error *err);
 
 Key keyring_secret_key(const Keyring *keyring);
-bool keyring_accepts_token(const Keyring *keyring, const char *token);
+const char *keyring_token(const Keyring *keyring);
 
 /* Reads the agents' keys again if they may have changed, and says whether it did. */
 bool keyring_refresh(Keyring *keyring);

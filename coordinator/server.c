@@ -1,86 +1,136 @@
 #include "coordinator/server.h"
 
+#include "common/base/clock.h"
 #include "common/base/file.h"
 #include "common/base/log.h"
 #include "common/base/path.h"
+#include "coordinator/access.h"
 #include "coordinator/api/api.h"
+#include "coordinator/artefact_stream.h"
+#include "coordinator/connections.h"
 #include "results/dashboard/assets.h"
 
-#include <errno.h>
 #include <math.h>
 #include <microhttpd.h>
-#include <netdb.h>
 #include <string.h>
-#include <unistd.h>
 
-#define API_PREFIX "/api/v1/"
-enum { MAX_CONNECTIONS = 512, IDLE_SECONDS = 30, MAX_PEM_BYTES = 1 << 20, BACKLOG = 256 };
+/* Requests that read the database share this much of a turn. The rest wait for the next, behind the agents. */
+#define TURN_SECONDS 0.1
+#define PLAIN_TEXT "text/plain; charset=utf-8"
+enum { MAX_PEM_BYTES = 1 << 20, CONTENT_TOO_LARGE = 413 };
 
 struct Server {
     Coordinator *coordinator;
-    const char *token, *url;
+    const char *url;
+    Access access;
     struct MHD_Daemon *daemon;
+    Connections connections;
+    VEC(struct MHD_Connection *) postponed;
+    double turn_started_at, next_deadline;
     Text certificate, key;
 };
 
-/* Takes the body. */
-static enum MHD_Result respond(struct MHD_Connection *connection, int status, const char *type, Text body)
-{
-    struct MHD_Response *response = MHD_create_response_from_buffer(body.length, body.data, MHD_RESPMEM_MUST_FREE);
+typedef struct {
+    Server *server;
+    struct MHD_Connection *link;
+    const char *method, *path;
+    Text body;
+} Request;
 
+static Connection *connection_of(struct MHD_Connection *link)
+{
+    return MHD_get_connection_info(link, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+}
+
+static const char *header(const Request *request, const char *name)
+{
+    return MHD_lookup_connection_value(request->link, MHD_HEADER_KIND, name);
+}
+
+static enum MHD_Result respond_busy(const Request *request);
+
+/* Takes the response. */
+static enum MHD_Result send_response(const Request *request, int status, const char *type,
+                                     struct MHD_Response *response, size_t sent_bytes, size_t held_bytes)
+{
+    if (!response)
+        return MHD_NO;
+    if (!connection_await_reader(&request->server->connections, connection_of(request->link), sent_bytes, held_bytes,
+                                 clock_seconds())) {
+        MHD_destroy_response(response);
+        return respond_busy(request);
+    }
     MHD_add_response_header(response, "Content-Type", type);
     MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
     MHD_add_response_header(response, "Cache-Control", "no-store");
+    MHD_add_response_header(response, "Referrer-Policy", "no-referrer");
     MHD_add_response_header(response, "Content-Security-Policy", "default-src 'self'; img-src 'self' data:");
     if (status == MHD_HTTP_UNAUTHORIZED)
         MHD_add_response_header(response, "WWW-Authenticate", "Bearer");
-    enum MHD_Result queued = MHD_queue_response(connection, (unsigned)status, response);
+    if (status == MHD_HTTP_SERVICE_UNAVAILABLE)
+        MHD_add_response_header(response, "Retry-After", "2");
+    enum MHD_Result queued = MHD_queue_response(request->link, (unsigned)status, response);
     MHD_destroy_response(response);
     return queued;
 }
 
+/* Takes the body. The answer to a change is never refused, since the change has been made. */
+static enum MHD_Result respond(const Request *request, int status, const char *type, Text body)
+{
+    return send_response(request, status, type,
+                         MHD_create_response_from_buffer(body.length, body.data, MHD_RESPMEM_MUST_FREE), body.length,
+                         access_only_reads(request->method) ? body.length : 0);
+}
+
+/* For text that lives as long as the program. */
+static enum MHD_Result respond_constant(const Request *request, int status, const char *type, const char *text)
+{
+    return send_response(request, status, type,
+                         MHD_create_response_from_buffer(strlen(text), (void *)text, MHD_RESPMEM_PERSISTENT),
+                         strlen(text), 0);
+}
+
 /* Takes the answer. */
-static enum MHD_Result respond_json(struct MHD_Connection *connection, int status, json_t *answer)
+static enum MHD_Result respond_json(const Request *request, int status, json_t *answer)
 {
     Text body = {0};
 
     json_write_answer(&body, answer);
     text_add(&body, "\n");
     json_decref(answer);
-    return respond(connection, status, "application/json", body);
+    return respond(request, status, "application/json", body);
 }
 
-static enum MHD_Result respond_error(struct MHD_Connection *connection, int status, const char *message)
+static enum MHD_Result respond_error(const Request *request, int status, const char *message)
 {
-    return respond_json(connection, status, json_pack("{so}", "error", json_text(message)));
+    return respond_json(request, status, json_pack("{so}", "error", json_text(message)));
 }
 
-static bool only_reads(const char *method)
+static enum MHD_Result respond_busy(const Request *request)
 {
-    return strcmp(method, "GET") == 0 || strcmp(method, "HEAD") == 0;
+    return respond_error(request, MHD_HTTP_SERVICE_UNAVAILABLE,
+                         "too many large answers are waiting for their readers; ask again in a moment");
 }
 
-static const Asset *asset_at(const char *url)
+static ssize_t read_stream(void *stream, uint64_t position, char *out, size_t room)
 {
-    return *url == '/' ? asset_find(url[1] ? url + 1 : ASSET_PAGE) : NULL;
+    ssize_t length = artefact_stream_read(stream, position, out, room);
+
+    return length < 0 ? MHD_CONTENT_READER_END_WITH_ERROR : length;
 }
 
-static bool accepts_token(const Server *server, const char *token)
+static void free_stream(void *stream)
 {
-    return server->coordinator->keyring ? keyring_accepts_token(server->coordinator->keyring, token)
-                                        : !server->token || hash_same_secret(server->token, token);
+    artefact_stream_free(stream);
 }
 
-/* A wrong token gets nothing, not even what needs none. The dashboard's own files hold no data, and ask for it. */
-static bool is_authorised(const Server *server, struct MHD_Connection *connection, const char *url, const char *method)
+/* Takes the stream. */
+static enum MHD_Result respond_stream(const Request *request, ArtefactStream *stream)
 {
-    const char *header = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Authorization");
+    size_t size = artefact_stream_size(stream), piece = artefact_stream_piece_size(stream);
 
-    if (header)
-        return strncasecmp(header, "Bearer ", strlen("Bearer ")) == 0 &&
-               accepts_token(server, header + strlen("Bearer "));
-    return only_reads(method) &&
-           (!server->coordinator->config.reads_need_token || strcmp(url, "/healthz") == 0 || asset_at(url));
+    return send_response(request, MHD_HTTP_OK, "application/json",
+                         MHD_create_response_from_callback(size, piece, read_stream, stream, free_stream), size, piece);
 }
 
 static enum MHD_Result add_parameter(void *query, enum MHD_ValueKind kind, const char *name, const char *value)
@@ -90,197 +140,224 @@ static enum MHD_Result add_parameter(void *query, enum MHD_ValueKind kind, const
     return MHD_YES;
 }
 
-static enum MHD_Result serve_api(Coordinator *coordinator, struct MHD_Connection *connection, const char *path,
-                                 const char *method, const Text *body)
+static enum MHD_Result serve_api(const Request *request, const char *path)
 {
+    Coordinator *coordinator = request->server->coordinator;
+    bool reads = access_only_reads(request->method);
+    ArtefactStream *stream = reads ? artefact_stream_new(coordinator, path) : NULL;
+
+    if (stream)
+        return respond_stream(request, stream);
     json_t *query = json_object(), *answer = NULL;
-    ApiRequest request = {.method = only_reads(method) ? "GET" : method,
-                          .path = path,
-                          .query = query,
-                          .bytes = body,
-                          .form = ROWS_AS_TEXT};
-    bool has_json = strcmp(method, "POST") == 0 && body->length;
+    ApiRequest call = {.method = reads ? "GET" : request->method,
+                       .path = path,
+                       .query = query,
+                       .bytes = &request->body,
+                       .form = ROWS_AS_TEXT};
+    bool has_json = strcmp(request->method, "POST") == 0 && request->body.length;
     int status = MHD_HTTP_BAD_REQUEST;
 
-    MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add_parameter, query);
+    MHD_get_connection_values(request->link, MHD_GET_ARGUMENT_KIND, add_parameter, query);
     if (has_json)
-        request.json = json_loadb(body->data, body->length, JSON_REJECT_DUPLICATES, NULL);
-    if (has_json && !json_is_object(request.json))
+        call.json = json_loadb(request->body.data, request->body.length, JSON_REJECT_DUPLICATES, NULL);
+    if (has_json && !json_is_object(call.json))
         answer = json_pack("{ss}", "error", "the body must be one JSON object");
     else
-        status = api_handle(coordinator, &request, &answer);
-    json_decref(request.json);
+        status = api_handle(coordinator, &call, &answer);
+    json_decref(call.json);
     json_decref(query);
-    return respond_json(connection, status, answer);
+    return respond_json(request, status, answer);
 }
 
-static enum MHD_Result serve(Coordinator *coordinator, struct MHD_Connection *connection, const char *url,
-                             const char *method, const Text *body)
+static enum MHD_Result serve_metrics(const Request *request)
 {
     Text text = {0};
+    Error err;
 
-    if (text_starts_with(url, API_PREFIX))
-        return serve_api(coordinator, connection, url + strlen(API_PREFIX), method, body);
-    if (only_reads(method) && strcmp(url, "/healthz") == 0) {
-        text_add(&text, coordinator->ailing ? "the database cannot be written; the log says why\n" : "ok\n");
-        return respond(connection, coordinator->ailing ? MHD_HTTP_SERVICE_UNAVAILABLE : MHD_HTTP_OK,
-                       "text/plain; charset=utf-8", text);
+    api_metrics(request->server->coordinator, &text);
+    if (coordinator_commit(request->server->coordinator, &err))
+        return respond(request, MHD_HTTP_OK, "text/plain; version=0.0.4; charset=utf-8", text);
+    text_free(&text);
+    return respond_error(request, MHD_HTTP_INTERNAL_SERVER_ERROR, err.text);
+}
+
+static enum MHD_Result serve(const Request *request)
+{
+    Server *server = request->server;
+    const char *path = request->path;
+    bool reads = access_only_reads(request->method), is_api = text_starts_with(path, API_PREFIX);
+    const Asset *asset = reads && *path == '/' ? asset_find(path[1] ? path + 1 : ASSET_PAGE) : NULL;
+
+    if (asset)
+        return respond_constant(request, MHD_HTTP_OK, asset_media_type(asset), asset->text);
+    if (reads && strcmp(path, "/healthz") == 0)
+        return server->coordinator->ailing ? respond_constant(request, MHD_HTTP_SERVICE_UNAVAILABLE, PLAIN_TEXT,
+                                                              "the database cannot be written; the log says why\n")
+                                           : respond_constant(request, MHD_HTTP_OK, PLAIN_TEXT, "ok\n");
+    if (!is_api && !(reads && strcmp(path, "/metrics") == 0))
+        return respond_error(request, MHD_HTTP_NOT_FOUND,
+                             server->access.link
+                                 ? "there is no such page; `kfarm serve` prints a new address at each start"
+                                 : "the routes are /, /healthz, /metrics, and runs, series, changes and agents "
+                                   "under " API_PREFIX);
+    if (!server->turn_started_at)
+        server->turn_started_at = clock_seconds();
+    if (clock_seconds() - server->turn_started_at > TURN_SECONDS) {
+        MHD_suspend_connection(request->link);
+        VEC_PUSH(NULL, server->postponed, request->link);
+        return MHD_YES;
     }
-    if (only_reads(method) && strcmp(url, "/metrics") == 0) {
-        api_metrics(coordinator, &text);
-        return respond(connection, MHD_HTTP_OK, "text/plain; version=0.0.4; charset=utf-8", text);
-    }
-    if (only_reads(method) && asset_at(url)) {
-        text_add(&text, asset_at(url)->text);
-        return respond(connection, MHD_HTTP_OK, asset_media_type(asset_at(url)), text);
-    }
-    return respond_error(
-        connection, MHD_HTTP_NOT_FOUND,
-        "the routes are /, /healthz, /metrics, and runs, series, changes and agents under " API_PREFIX);
+    return is_api ? serve_api(request, path + strlen(API_PREFIX)) : serve_metrics(request);
+}
+
+static size_t body_limit(const Request *request)
+{
+    return access_only_reads(request->method) ? 0 : API_MAX_BODY_BYTES;
+}
+
+static enum MHD_Result take_headers(Request *request)
+{
+    Visit visit = {request->method, request->path, header(request, "Host"), header(request, "Authorization")};
+    Admission admission = access_admit(&request->server->access, &visit);
+    const char *length = header(request, "Content-Length");
+    size_t body_bytes = length ? strtoull(length, NULL, 10) : body_limit(request);
+
+    if (admission.status)
+        return respond_error(request, admission.status, admission.refusal);
+    if (body_bytes > body_limit(request))
+        return respond_error(request, CONTENT_TOO_LARGE, "the body is over the limit of 16 MiB, or of none for a GET");
+    request->path = admission.path;
+    connection_await_body(connection_of(request->link), body_bytes, admission.has_token, clock_seconds());
+    return MHD_YES;
 }
 
 /* Called first for the headers, then for each piece of the body, and last to answer. */
-static enum MHD_Result handle(void *context, struct MHD_Connection *connection, const char *url, const char *method,
+static enum MHD_Result handle(void *server, struct MHD_Connection *link, const char *url, const char *method,
                               const char *version, const char *piece, size_t *piece_size, void **state)
 {
-    Server *server = context;
-    Text *body = *state;
-    size_t limit = only_reads(method) ? 0 : API_MAX_BODY_BYTES;
+    Request *request = *state;
 
     (void)version;
-    if (!body) {
-        const char *length = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Content-Length");
-        if (!only_reads(method) && !server->coordinator->keyring)
-            return respond_error(connection, MHD_HTTP_METHOD_NOT_ALLOWED,
-                                 "this is `kfarm serve`, which only reads; runs go to `kfarm coordinator`");
-        if (!is_authorised(server, connection, url, method))
-            return respond_error(connection, MHD_HTTP_UNAUTHORIZED,
-                                 "the token is missing or wrong; set KFARM_TOKEN to "
-                                 "what the file 'token' in the coordinator's folder holds");
-        if (length && strtoull(length, NULL, 10) > limit)
-            return respond_error(connection, 413, "the body is over the limit of 16 MiB, or of none for a GET");
-        *state = memory_new(1, sizeof(Text));
-        return MHD_YES;
+    if (!request) {
+        *state = request = memory_new(1, sizeof *request);
+        *request = (Request){.server = server, .link = link, .method = method, .path = url};
+        return take_headers(request);
     }
     if (!*piece_size)
-        return serve(server->coordinator, connection, url, method, body);
-    if (body->length + *piece_size > limit)
+        return serve(request);
+    if (request->body.length + *piece_size > body_limit(request))
         return MHD_NO;
-    text_add_bytes(body, piece, *piece_size);
+    text_add_bytes(&request->body, piece, *piece_size);
     *piece_size = 0;
     return MHD_YES;
 }
 
-static void forget(void *context, struct MHD_Connection *connection, void **state, enum MHD_RequestTerminationCode why)
+static void end_request(void *server, struct MHD_Connection *link, void **state, enum MHD_RequestTerminationCode why)
 {
-    (void)context, (void)connection, (void)why;
-    if (*state)
-        text_free(*state);
-    free(*state);
+    Request *request = *state;
+
+    (void)server, (void)why;
+    connection_await_request(connection_of(link), clock_seconds());
+    if (request)
+        text_free(&request->body);
+    free(request);
     *state = NULL;
 }
 
-static int bind_socket(const struct addrinfo *address)
+static void track_connection(void *context, struct MHD_Connection *link, void **state,
+                             enum MHD_ConnectionNotificationCode event)
 {
-    int fd = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), on = 1;
+    Server *server = context;
 
-    if (fd < 0 || (setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) == 0 &&
-                   bind(fd, address->ai_addr, address->ai_addrlen) == 0 && listen(fd, BACKLOG) == 0))
-        return fd;
-    int cause = errno;
-    close(fd);
-    errno = cause;
-    return -1;
-}
-
-/* ADDRESS:PORT, where an empty address is loopback and * is every one. */
-static int listen_at(Arena *arena, const char *given, Error *err)
-{
-    const char *colon = strrchr(given, ':'), *port = colon ? colon + 1 : given;
-    size_t bracket = *given == '[' && colon && colon > given + 1;
-    const char *host = colon && colon > given
-                           ? arena_copy(arena, given + bracket, (size_t)(colon - given) - 2 * bracket)
-                           : "127.0.0.1";
-    struct addrinfo *found = NULL;
-
-    if (!*port || strtoul(port, NULL, 10) > UINT16_MAX ||
-        getaddrinfo(strcmp(host, "*") == 0 ? "0.0.0.0" : host, port,
-                    &(struct addrinfo){.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV}, &found) != 0) {
-        error_input(err, "cannot serve HTTP on '%s': write it as ADDRESS:PORT", given);
-        return -1;
+    if (event == MHD_CONNECTION_NOTIFY_CLOSED) {
+        connections_remove(&server->connections, *state);
+        return;
     }
-    int fd = bind_socket(found);
-    if (fd < 0)
-        error_system(err, "cannot serve HTTP on %s: %s; --http names another address", given, strerror(errno));
-    freeaddrinfo(found);
-    return fd;
+    int fd = MHD_get_connection_info(link, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    const struct sockaddr *peer = MHD_get_connection_info(link, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
+    *state = connections_add(&server->connections, fd, peer, clock_seconds());
 }
 
 /* In the log and in DIR/url, which is how a script learns the port that it left to the kernel. */
-static void announce(Server *server, int fd)
+static void announce(Server *server, const Listener *listener)
 {
     const Coordinator *coordinator = server->coordinator;
-    struct sockaddr_storage address;
-    socklen_t size = sizeof address;
-    char host[NI_MAXHOST] = "", port[NI_MAXSERV] = "";
+    const Access *access = &server->access;
     Error unused;
 
-    getsockname(fd, (struct sockaddr *)&address, &size);
-    getnameinfo((struct sockaddr *)&address, size, host, sizeof host, port, sizeof port,
-                NI_NUMERICHOST | NI_NUMERICSERV);
-    server->url = arena_printf(coordinator->arena, strchr(host, ':') ? "%s://[%s]:%s" : "%s://%s:%s",
-                               coordinator->config.tls_key ? "https" : "http", host, port);
+    server->url =
+        arena_printf(coordinator->arena, "%s://%s", coordinator->config.tls_key ? "https" : "http", listener->address);
     if (coordinator->keyring) {
         file_write(path_join(coordinator->arena, coordinator->config.dir, "url"),
                    arena_printf(coordinator->arena, "%s\n", server->url), strlen(server->url) + 1, FILE_PLAIN, &unused);
         log_info("commands and browsers reach it at %s, with the token in %s/token", server->url,
                  coordinator->config.dir);
     }
-    if (coordinator->config.tls_key || text_starts_with(host, "127.") || strcmp(host, "::1") == 0)
+    if (listener->is_loopback)
         return;
-    log_warning(coordinator->keyring ? "without tls in the config, the token crosses the network in the clear"
-                : server->token      ? "the token crosses the network in the clear"
-                                     : "whoever reaches this address can read results and sources; see --token-file");
+    if (!access->results_need_token)
+        log_warning("whoever reaches %s can read results%s, since the config has reads_need_token: false", server->url,
+                    access->sources_need_token ? "" : " and sources");
+    if (!coordinator->config.tls_key)
+        log_warning("%sthe token crosses the network in the clear",
+                    coordinator->keyring ? "without tls in the config, " : "");
+}
+
+static bool start_daemon(Server *server, int fd, Error *err)
+{
+    const CoordinatorConfig *config = &server->coordinator->config;
+    bool tls = config->tls_key != NULL;
+
+    /* Without TLS, the list of options ends before the key. */
+    server->daemon =
+        MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | (tls ? MHD_USE_TLS : 0), 0, NULL, NULL, handle,
+                         server, MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_NOTIFY_COMPLETED, end_request, server,
+                         MHD_OPTION_NOTIFY_CONNECTION, track_connection, server, MHD_OPTION_CONNECTION_LIMIT,
+                         (unsigned)MAX_CONNECTIONS, tls ? MHD_OPTION_HTTPS_MEM_KEY : MHD_OPTION_END, server->key.data,
+                         MHD_OPTION_HTTPS_MEM_CERT, server->certificate.data, MHD_OPTION_END);
+    if (server->daemon)
+        return true;
+    return tls ? error_input(err,
+                             "cannot use %s and %s for TLS: they must be a PEM certificate and its unencrypted key",
+                             config->tls_certificate, config->tls_key)
+               : error_system(err, "cannot start the HTTP server on %s", config->http);
 }
 
 Server *server_start(Coordinator *coordinator, const char *token, Error *err)
 {
     const CoordinatorConfig *config = &coordinator->config;
     Server *server = memory_new(1, sizeof *server);
-    bool tls = config->tls_key != NULL;
-    int fd = -1;
+    Listener listener;
 
-    server->coordinator = coordinator;
-    server->token = token;
-    if (!tls || (file_read(config->tls_certificate, MAX_PEM_BYTES, &server->certificate, err) &&
-                 file_read(config->tls_key, MAX_PEM_BYTES, &server->key, err)))
-        fd = listen_at(coordinator->arena, config->http, err);
-    /* Without TLS, the list of options ends before the key. */
-    if (fd >= 0)
-        server->daemon = MHD_start_daemon(
-            MHD_USE_EPOLL | (tls ? MHD_USE_TLS : 0), 0, NULL, NULL, handle, server, MHD_OPTION_LISTEN_SOCKET, fd,
-            MHD_OPTION_NOTIFY_COMPLETED, forget, NULL, MHD_OPTION_CONNECTION_LIMIT, (unsigned)MAX_CONNECTIONS,
-            MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, tls ? MHD_OPTION_HTTPS_MEM_KEY : MHD_OPTION_END,
-            server->key.data, MHD_OPTION_HTTPS_MEM_CERT, server->certificate.data, MHD_OPTION_END);
-    if (server->daemon) {
-        announce(server, fd);
+    *server = (Server){.coordinator = coordinator, .next_deadline = INFINITY};
+    if ((!config->tls_key || (file_read(config->tls_certificate, MAX_PEM_BYTES, &server->certificate, err) &&
+                              file_read(config->tls_key, MAX_PEM_BYTES, &server->key, err))) &&
+        listener_open(coordinator->arena, config->http, &listener, err) && start_daemon(server, listener.fd, err)) {
+        server->access =
+            access_settle(coordinator->arena, config, &listener, token ? token : keyring_token(coordinator->keyring));
+        announce(server, &listener);
         return server;
     }
-    if (fd >= 0 && tls)
-        error_input(err, "cannot use %s and %s for TLS: they must be a PEM certificate and its unencrypted key",
-                    config->tls_certificate, config->tls_key);
-    else if (fd >= 0)
-        error_system(err, "cannot start the HTTP server on %s", config->http);
     server_stop(server);
     return NULL;
+}
+
+static void resume_postponed(Server *server)
+{
+    VEC_FOR_EACH (link, server->postponed)
+        MHD_resume_connection(*link);
+    server->postponed.count = 0;
 }
 
 void server_stop(Server *server)
 {
     if (!server)
         return;
+    resume_postponed(server);
     if (server->daemon)
         MHD_stop_daemon(server->daemon);
+    connections_free(&server->connections);
+    VEC_FREE(server->postponed);
     text_free(&server->certificate);
     text_free(&server->key);
     free(server);
@@ -291,6 +368,11 @@ const char *server_url(const Server *server)
     return server->url;
 }
 
+const char *server_link(const Server *server)
+{
+    return server->access.link;
+}
+
 int server_fd(const Server *server)
 {
     return MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
@@ -299,11 +381,19 @@ int server_fd(const Server *server)
 double server_due_seconds(const Server *server)
 {
     MHD_UNSIGNED_LONG_LONG milliseconds;
+    double seconds = server->postponed.count ? 0 : fmax(server->next_deadline - clock_seconds(), 0);
 
-    return MHD_get_timeout(server->daemon, &milliseconds) == MHD_YES ? (double)milliseconds / 1000 : INFINITY;
+    return MHD_get_timeout(server->daemon, &milliseconds) == MHD_YES ? fmin((double)milliseconds / 1000, seconds)
+                                                                     : seconds;
 }
 
+/* Deadlines are judged by the time before the run, in which all that had arrived by then was read. */
 void server_serve(Server *server)
 {
+    double now = clock_seconds();
+
+    server->turn_started_at = 0;
+    resume_postponed(server);
     MHD_run(server->daemon);
+    server->next_deadline = connections_expire(&server->connections, now);
 }

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { OK = 200, BAD_REQUEST = 400, NOT_FOUND = 404, METHOD_NOT_ALLOWED = 405, SERVER_ERROR = 500 };
+enum { OK = 200, BAD_REQUEST = 400, NOT_FOUND = 404, METHOD_NOT_ALLOWED = 405, SERVER_ERROR = 500, BUSY = 503 };
 
 static const struct {
     const char *method, *pattern;
@@ -33,6 +33,7 @@ static const struct {
     {"POST", "runs/*/night", route_add_night},
     {"POST", "runs/*/amend", route_amend_result},
     {"POST", "runs/*/discard", route_discard_run},
+    {"POST", "runs/*/remove", route_remove_run},
     {"GET", "runs/*/toolchains", route_run_toolchains},
     {"GET", "runs/*/sources", route_run_sources},
     {"GET", "acceptances", route_acceptances},
@@ -66,6 +67,18 @@ static bool matches(Arena *arena, const char *pattern, const char *path, Call *c
         path += length;
     }
     return !*path || strcmp(path, "/") == 0;
+}
+
+bool api_gives_sources(const char *path)
+{
+    static const char *const patterns[] = {"artefacts/*", "runs/*/sources", "views/text/*", "views/pressure/*/*"};
+    Arena *arena = arena_new();
+    bool found = false;
+
+    for (size_t i = 0; !found && i < COUNT_OF(patterns); i++)
+        found = matches(arena, patterns[i], path, &(Call){0});
+    arena_free(arena);
+    return found;
 }
 
 int64_t call_number(const Call *call, const char *name, int64_t otherwise, int64_t most)
@@ -102,12 +115,17 @@ static json_t *route(Arena *arena, Call *call)
 
 int api_handle(Coordinator *coordinator, const ApiRequest *request, json_t **answer)
 {
-    Arena *arena = arena_new();
     Call call = {.coordinator = coordinator, .request = request};
+    bool writes = strcmp(request->method, "GET") != 0;
 
+    if (writes && !coordinator_may_write(coordinator, &call.err)) {
+        *answer = json_pack("{so}", "error", json_text(call.err.text));
+        return BUSY;
+    }
+    Arena *arena = arena_new();
     *answer = route(arena, &call);
     arena_free(arena);
-    if (strcmp(request->method, "GET") != 0) {
+    if (writes) {
         schedule_settle(&coordinator->schedule);
         coordinator->more_to_do = true;
     }

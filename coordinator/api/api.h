@@ -21,6 +21,9 @@ typedef struct {
 /* Gives the HTTP status. The answer to a failure is {"error": MESSAGE}. */
 int api_handle(Coordinator *coordinator, const ApiRequest *request, json_t **answer);
 
+/* Whether a GET of this path gives a run's source files, or code that was made from them. */
+bool api_gives_sources(const char *path);
+
 /* In Prometheus's text format. */
 void api_metrics(const Coordinator *coordinator, Text *out);
 

@@ -1,5 +1,5 @@
 // A result's source, with the register pressure beside each line.
-import { view } from "./data.js";
+import { NeedsToken, view } from "./data.js";
 import { bar, folded, h, note, section } from "./dom.js";
 
 const MOST_LINES = 5000;
@@ -8,7 +8,7 @@ const MOST_LINES = 5000;
 export const textOf = (hash) =>
   view(["text", hash]).then(
     (answer) => answer.text,
-    () => null,
+    (error) => (error instanceof NeedsToken ? Promise.reject(error) : null),
   );
 
 /**
