@@ -1,18 +1,11 @@
 #include "workflows/regress/notify.h"
 
-#include "common/base/clock.h"
-#include "common/base/log.h"
-#include "common/base/signals.h"
-#include "common/net/http.h"
+#include "common/base/hash.h"
 #include "results/formats/changes.h"
 
-#include <inttypes.h>
-#include <math.h>
 #include <string.h>
 
-#define FIRST_PAUSE_SECONDS 0.25
-#define LONGEST_PAUSE_SECONDS 30.0
-enum { MOST_CHANGES = 200, MOST_SLACK_LINES = 15, MAX_ANSWER_BYTES = 1 << 20 };
+enum { MOST_CHANGES = 200, MOST_SLACK_LINES = 15 };
 
 static json_t *news_of(const json_t *report)
 {
@@ -79,68 +72,4 @@ json_t *notify_compose(const NightlyConfig *config, const json_t *report, const 
     }
     json_decref(news);
     return notices;
-}
-
-static bool post(Http *http, const Hook *hook, const json_t *payload, Error *why)
-{
-    Text body = {0}, answer = {0};
-    long status = 0;
-
-    json_write_plain(&body, payload);
-    HttpRequest request = {.method = "POST",
-                           .url = hook->url,
-                           .authority_file = getenv("KFARM_CA_FILE"),
-                           .body = &body,
-                           .limit = MAX_ANSWER_BYTES,
-                           .is_json = true};
-    bool ok = http_request(http, &request, &status, &answer, why) &&
-              (status / 100 == 2 || error_system(why, "it answered with HTTP status %ld", status));
-    text_free(&body);
-    text_free(&answer);
-    return ok;
-}
-
-/* `left` is how many the hook has not taken, and `why` says why. */
-static bool deliver_to(Client *client, Http *http, const Hook *hook, size_t *left, Error *why, Error *err)
-{
-    json_t *answer = client_get(client, "notices", json_pack("{ss}", "hook", hash_string(hook->url).hex), err);
-    const json_t *notices = json_object_get(answer, "notices");
-    bool ok = answer != NULL;
-
-    *left = json_array_size(notices);
-    JSON_FOR_EACH (notice, notices) {
-        if (!ok || !post(http, hook, json_object_get(notice, "payload"), why))
-            break;
-        json_t *done =
-            client_post(client, "notices", json_pack("{sO}", "delivered", json_object_get(notice, "id")), err);
-        ok = done != NULL;
-        json_decref(done);
-        --*left;
-    }
-    json_decref(answer);
-    return ok;
-}
-
-bool notify_deliver(Client *client, const NightlyConfig *config, size_t *left, Error *err)
-{
-    double deadline = clock_seconds() + config->retry_seconds;
-    Http *http = http_new();
-    bool ok = true, last = false;
-
-    for (int tries = 0; ok && !last && (tries == 0 || *left); tries++) {
-        if (tries)
-            signals_sleep(fmin(fmin(ldexp(FIRST_PAUSE_SECONDS, MIN(tries, 20) - 1), LONGEST_PAUSE_SECONDS),
-                               fmax(deadline - clock_seconds(), 0)));
-        last = clock_seconds() >= deadline || signals_stop_request();
-        *left = 0;
-        for (size_t i = 0, own = 0; ok && i < config->hooks.count; i++, *left += own) {
-            Error why = {0};
-            ok = deliver_to(client, http, &config->hooks.items[i], &own, &why, err);
-            if (ok && own && last)
-                log_warning("webhook %zu has yet to take %zu notices: %s; the next nightly, or --deliver, tries again",
-                            i + 1, own, why.text);
-        }
-    }
-    http_free(http);
-    return ok;
 }

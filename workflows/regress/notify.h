@@ -8,8 +8,7 @@
 /* [{"hook", "payload"}...]; empty unless the night has news. `previous` is the last night's report, or NULL. */
 json_t *notify_compose(const NightlyConfig *config, const json_t *report, const json_t *previous);
 
-/* Sends all that wait for the config's hooks, in order, and tries again for `retry_seconds`. Counts those still left.
- */
+/* Sends the config's waiting notices, oldest first, and tries again for `retry_seconds`. Counts those still left. */
 bool notify_deliver(Client *client, const NightlyConfig *config, size_t *left, Error *err);
 
 #endif
