@@ -46,6 +46,7 @@ bool agent_config_load(Arena *arena, const char *path, AgentConfig *config, Erro
                                        "worker_memory_gb",
                                        "sandbox",
                                        "sandbox_read",
+                                       "allow_partial_sandbox",
                                        "idle_exit_seconds",
                                        NULL};
     const Yaml *root = yaml_load(arena, path, err);
@@ -67,6 +68,7 @@ bool agent_config_load(Arena *arena, const char *path, AgentConfig *config, Erro
               yaml_get_number(root, "cache_limit_gb", 0, 1e6, &config->cache_limit_gb, err) &&
               yaml_get_number(root, "worker_memory_gb", 0.1, 1e6, &config->worker_memory_gb, err) &&
               yaml_get_bool(root, "sandbox", &config->sandbox, err) &&
+              yaml_get_bool(root, "allow_partial_sandbox", &config->allow_partial_sandbox, err) &&
               yaml_get_strings(arena, root, "sandbox_read", &config->sandbox_read, err) &&
               yaml_get_number(root, "idle_exit_seconds", 0, 1e9, &config->idle_exit_seconds, err);
     config->join = join ? path_join_typed(arena, folder, join) : config->join;

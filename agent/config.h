@@ -17,7 +17,7 @@ typedef struct {
     Strings toolchain_folders, tags, allow_flags, sandbox_read;
     const char *cache;
     double cache_limit_gb, worker_memory_gb;
-    bool sandbox;
+    bool sandbox, allow_partial_sandbox;
     double idle_exit_seconds; /* 0: stay */
     bool is_private;          /* it serves one local run, of its own user's code */
 } AgentConfig;

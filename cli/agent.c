@@ -1,5 +1,6 @@
 #include "agent/agent.h"
 
+#include "agent/worker/sandbox.h"
 #include "cli/command.h"
 #include "common/base/file.h"
 #include "common/base/log.h"
@@ -25,6 +26,29 @@ static bool configure(const Options *options, AgentConfig *config, Error *err)
     return config->join || error_input(err, "the agent needs --join FILE; `kfarm invite NAME --dir DIR` prints one");
 }
 
+/* A private agent compiles its own user's code, and needs no sandbox. */
+static bool check_sandbox(const AgentConfig *config, Error *err)
+{
+    const char *lack = !sandbox_landlock_version()
+                           ? "no Landlock, so a source's #include can read any file that the agent can"
+                       : !sandbox_has_seccomp() ? "no seccomp, so a compiler can reach the network"
+                                                : NULL;
+
+    if (config->is_private)
+        return true;
+    if (!config->sandbox)
+        log_warning("the config turns the sandbox off, so a source's #include can read any file that the agent can");
+    else if (lack && config->allow_partial_sandbox)
+        log_warning("this host's kernel has %s", lack);
+    else if (lack)
+        return error_input(err,
+                           "the sandbox is not in force: this host's kernel has %s. Turn that on (Landlock needs "
+                           "Linux 5.13, and its name in the boot option lsm=), or if you trust all who have the token, "
+                           "put `allow_partial_sandbox: true` in a file and name it with --config",
+                           lack);
+    return true;
+}
+
 static int serve(const Options *options, Error *err)
 {
     AgentConfig config = agent_config_defaults(options->arena);
@@ -32,7 +56,7 @@ static int serve(const Options *options, Error *err)
     config.is_private = option_text(options, OPTION_PRIVATE) != NULL;
     log_set_style(config.is_private ? LOG_QUIET : LOG_DAEMON);
     signals_catch();
-    if (configure(options, &config, err) && agent_run(&config, err))
+    if (configure(options, &config, err) && check_sandbox(&config, err) && agent_run(&config, err))
         return EXIT_FINE;
     /* The command that started a private agent reports its error; see local.c. */
     return config.is_private && file_write_all(PROCESS_CHANNEL_FD, err, sizeof *err) ? (int)err->kind : EXIT_WITH_ERROR;

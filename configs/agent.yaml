@@ -18,7 +18,8 @@ cache_limit_gb: 10                # what was used longest ago goes first
 allow_flags: []
 
 worker_memory_gb: 16              # for each compile or simulator worker
-sandbox: true                     # Landlock and seccomp, where the kernel has them; see docs/reference/security.md
+sandbox: true                     # Landlock and seccomp; see docs/reference/security.md
+allow_partial_sandbox: false      # true: serve although the host's kernel lacks one of them, and use the other
 sandbox_read: []                  # more that a compile may read, such as what a wrapper script calls
 
 idle_exit_seconds: 0              # leave after so long with nothing to do; 0 stays

@@ -1,12 +1,14 @@
 #include "agent/worker/sandbox.h"
 
 #include "common/base/file.h"
+#include "common/base/json.h"
+#include "common/base/path.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/audit.h>
 #include <linux/filter.h>
-#include <linux/landlock.h>
 #include <linux/seccomp.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -24,12 +26,24 @@
 
 enum { MAX_FILE_BYTES = 1 << 30, FIRST_X32_CALL = 0x40000000 };
 
-/* Landlock denies only the rights that a ruleset names. Each version added some; Debian's header lacks the later. */
-enum { RIGHTS_1 = (1 << 13) - 1, RIGHT_REFER = 1 << 13, RIGHT_TRUNCATE = 1 << 14, SCOPE_SOCKETS_AND_SIGNALS = 3 };
+/* The kernel's interface is spelt out, since the headers at hand may be older than the kernel that kfarm runs on.
+ * Calls as new as these have one number on both architectures. */
+enum { CALL_IO_URING_SETUP = 425, CALL_PIDFD_GETFD = 438 };
+enum { CALL_CREATE_RULESET = 444, CALL_ADD_RULE = 445, CALL_RESTRICT_SELF = 446 };
+enum { ASK_FOR_VERSION = 1, RULE_PATH_BENEATH = 1, SCOPE_SOCKETS_AND_SIGNALS = 3 };
+
+typedef struct __attribute__((packed)) {
+    uint64_t allowed_access;
+    int32_t parent_fd;
+} PathRule;
+
+/* Landlock denies only the rights that a ruleset names, and each version added some. */
+enum { RIGHT_EXECUTE = 1 << 0, RIGHT_WRITE_FILE = 1 << 1, RIGHT_READ_FILE = 1 << 2, RIGHT_READ_FOLDER = 1 << 3 };
+enum { RIGHTS_1 = (1 << 13) - 1, RIGHT_REFER = 1 << 13, RIGHT_TRUNCATE = 1 << 14 };
 enum {
-    FILE_READING = LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_EXECUTE,
-    FILE_RIGHTS = FILE_READING | LANDLOCK_ACCESS_FS_WRITE_FILE | RIGHT_TRUNCATE,
-    READING = FILE_READING | LANDLOCK_ACCESS_FS_READ_DIR,
+    FILE_READING = RIGHT_READ_FILE | RIGHT_EXECUTE,
+    FILE_RIGHTS = FILE_READING | RIGHT_WRITE_FILE | RIGHT_TRUNCATE,
+    READING = FILE_READING | RIGHT_READ_FOLDER,
 };
 
 static const char *const system_paths[] = {
@@ -39,7 +53,7 @@ static const char *const system_paths[] = {
 
 int sandbox_landlock_version(void)
 {
-    long version = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
+    long version = syscall(CALL_CREATE_RULESET, NULL, 0, ASK_FOR_VERSION);
 
     return (int)MAX(version, 0);
 }
@@ -54,13 +68,59 @@ bool sandbox_has_seccomp(void)
 /* A path that does not exist needs no rule. */
 static bool allow(int ruleset, const char *path, uint64_t rights)
 {
-    struct landlock_path_beneath_attr rule = {.allowed_access = folder_exists(path) ? rights : rights & FILE_RIGHTS,
-                                              .parent_fd = open(path, O_PATH | O_CLOEXEC)};
+    PathRule rule = {.allowed_access = folder_exists(path) ? rights : rights & FILE_RIGHTS,
+                     .parent_fd = open(path, O_PATH | O_CLOEXEC)};
 
     if (rule.parent_fd < 0)
         return true;
-    bool ok = syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0) == 0;
+    bool ok = syscall(CALL_ADD_RULE, ruleset, RULE_PATH_BENEATH, &rule, 0) == 0;
     close(rule.parent_fd);
+    return ok;
+}
+
+static bool is_system_path(const char *real)
+{
+    for (size_t i = 0; i < COUNT_OF(system_paths); i++)
+        if (text_starts_with(real, system_paths[i]) && strchr("/", real[strlen(system_paths[i])]))
+            return true;
+    return false;
+}
+
+/* Landlock judges a link by its target, and package managers lay toolkits out as trees of links. The system's own
+ * links are not followed: some lead to its private keys. `seen` has the folders that were walked. */
+static bool allow_link_targets(Arena *arena, int ruleset, const char *folder, json_t *seen)
+{
+    DIR *listing = is_system_path(folder) || json_object_get(seen, folder) ? NULL : opendir(folder);
+    bool ok = true;
+
+    if (!listing)
+        return true;
+    json_object_set_new_nocheck(seen, folder, json_true());
+    for (const struct dirent *entry; ok && (entry = readdir(listing));) {
+        if (entry->d_type == DT_REG || entry->d_name[0] == '.')
+            continue;
+        const char *path = path_join(arena, folder, entry->d_name), *real = path_real(arena, path);
+        /* A link back up the tree would open all that lies beside the toolkit. */
+        if (real && !text_starts_with(path, path_join(arena, real, "")))
+            ok = (text_equal(real, path) || allow(ruleset, real, READING)) &&
+                 allow_link_targets(arena, ruleset, real, seen);
+    }
+    closedir(listing);
+    return ok;
+}
+
+static bool allow_reading(int ruleset, Strings folders)
+{
+    Arena *arena = arena_new();
+    json_t *seen = json_object();
+    bool ok = true;
+
+    VEC_FOR_EACH (folder, folders) {
+        const char *real = path_real(arena, *folder);
+        ok = ok && (!real || (allow(ruleset, real, READING) && allow_link_targets(arena, ruleset, real, seen)));
+    }
+    json_decref(seen);
+    arena_free(arena);
     return ok;
 }
 
@@ -68,22 +128,21 @@ static bool restrict_files(const Confinement *confinement, int version)
 {
     uint64_t all = RIGHTS_1 | (version >= 2 ? RIGHT_REFER : 0) | (version >= 3 ? RIGHT_TRUNCATE : 0);
     uint64_t handled[3] = {all, 0, SCOPE_SOCKETS_AND_SIGNALS};
-    int ruleset = (int)syscall(SYS_landlock_create_ruleset, handled, version >= 6 ? sizeof handled : sizeof all, 0);
-    bool ok = ruleset >= 0 && allow(ruleset, confinement->scratch, all & ~LANDLOCK_ACCESS_FS_EXECUTE) &&
-              allow(ruleset, "/dev/null", all);
+    int ruleset = (int)syscall(CALL_CREATE_RULESET, handled, version >= 6 ? sizeof handled : sizeof all, 0);
+    bool ok =
+        ruleset >= 0 && allow(ruleset, confinement->scratch, all & ~RIGHT_EXECUTE) && allow(ruleset, "/dev/null", all);
 
     for (size_t i = 0; ok && i < COUNT_OF(system_paths); i++)
         ok = allow(ruleset, system_paths[i], READING);
-    VEC_FOR_EACH (path, confinement->readable)
-        ok = ok && allow(ruleset, *path, READING);
-    ok = ok && syscall(SYS_landlock_restrict_self, ruleset, 0) == 0;
+    ok = ok && allow_reading(ruleset, confinement->readable) && syscall(CALL_RESTRICT_SELF, ruleset, 0) == 0;
     if (ruleset >= 0)
         close(ruleset);
     return ok;
 }
 
 #define REFUSE BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM)
-#define REFUSE_CALL(name) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_##name, 0, 1), REFUSE
+#define REFUSE_NUMBER(number) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1), REFUSE
+#define REFUSE_CALL(name) REFUSE_NUMBER(SYS_##name)
 
 /* No network, no reaching into other processes, and no way round Landlock. */
 static bool restrict_calls(void)
@@ -96,11 +155,11 @@ static bool restrict_calls(void)
         BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, FIRST_X32_CALL, 0, 1),
         REFUSE,
         REFUSE_CALL(socket),
-        REFUSE_CALL(io_uring_setup),
+        REFUSE_NUMBER(CALL_IO_URING_SETUP),
         REFUSE_CALL(ptrace),
         REFUSE_CALL(process_vm_readv),
         REFUSE_CALL(process_vm_writev),
-        REFUSE_CALL(pidfd_getfd),
+        REFUSE_NUMBER(CALL_PIDFD_GETFD),
         REFUSE_CALL(open_by_handle_at),
         REFUSE_CALL(mount),
         REFUSE_CALL(setns),

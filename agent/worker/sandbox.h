@@ -12,7 +12,7 @@ typedef struct {
     const char *scratch;   /* the one folder that it may write */
     uint64_t memory_bytes; /* 0 for no limit */
     bool sandboxed;        /* false: resource limits alone */
-    Strings readable;      /* besides the system's programs and libraries */
+    Strings readable;      /* with what the links in them lead to; besides the system's programs and libraries */
 } Confinement;
 
 /* Uses what the kernel has; fails only if something that it has does not work. */
