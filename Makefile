@@ -9,9 +9,11 @@ DATADIR ?= $(PREFIX)/share/kfarm
 VERSION := $(shell sed -n 's/.*KFARM_VERSION "\(.*\)"/\1/p' common/net/protocol.h)
 
 LIBRARIES := libzmq libsodium gnutls yaml-0.1 libcurl sqlite3 jansson libmicrohttpd libelf zlib
-# The dashboard's libraries, which go into the binary: Chart.js 3 and jsdiff.
-CHART_JS ?= /usr/share/javascript/chart.js/chart.min.js
-DIFF_JS ?= /usr/share/nodejs/diff/dist/diff.js
+# The dashboard's libraries, which go into the binary: Chart.js 3 and jsdiff. Not every distribution has them;
+# without one, the dashboard says so where its charts or its comparisons of text would be.
+NO_JS := $(BUILD)/absent.js
+CHART_JS ?= $(or $(wildcard /usr/share/javascript/chart.js/chart.min.js),$(NO_JS))
+DIFF_JS ?= $(or $(wildcard /usr/share/nodejs/diff/dist/diff.js),$(NO_JS))
 CFLAGS ?= $(if $(SANITIZE),-O1 -g1,-O2 -g1)
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla $(if $(WERROR),-Werror)
 SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
@@ -38,7 +40,7 @@ units: $(UNITS)
 benches: $(BENCHES)
 
 libraries:
-	@pkg-config --exists $(LIBRARIES) && [ -f $(CHART_JS) ] && [ -f $(DIFF_JS) ] || \
+	@pkg-config --print-errors --exists $(LIBRARIES) || \
 	    { echo 'Libraries are missing; scripts/packages build installs them.' >&2; exit 1; }
 
 $(BUILD)/%.o: %.c | libraries
@@ -47,7 +49,14 @@ $(BUILD)/%.o: %.c | libraries
 	@$(CC) $(LANGUAGE) $(WARNINGS) $(SANITIZERS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 	@sed -n 's|^ *EMBED_FILE(.*"\(.*\)").*|$@: \1\n\1:|p' $< >> $(@:.o=.d)
 
-$(BUILD)/results/dashboard/assets.o: $(wildcard results/dashboard/web/* $(CHART_JS) $(DIFF_JS))
+$(BUILD)/results/dashboard/assets.o: $(wildcard results/dashboard/web/*) $(CHART_JS) $(DIFF_JS)
+
+$(NO_JS):
+	@echo 'Chart.js 3 or jsdiff is missing, so the dashboard will lack charts or diffs; see docs/reference/installing.md.' >&2
+	@mkdir -p $(@D) && echo > $@
+
+$(BUILD)/libcurl-unversioned.so: scripts/unversioned | libraries
+	@mkdir -p $(@D) && CC='$(CC)' $< "$$(pkg-config --variable=libdir libcurl)/libcurl.so" $@
 
 $(BUILD)/libkfarm.a: $(filter-out %/cli/main.o,$(OBJECTS))
 	@rm -f $@ && $(AR) qcsTP $@ $^
@@ -55,9 +64,9 @@ $(BUILD)/libkfarm.a: $(filter-out %/cli/main.o,$(OBJECTS))
 $(BUILD)/libsupport.a: $(SUPPORT)
 	@rm -f $@ && $(AR) qcsTP $@ $^
 
-$(BUILD)/kfarm: $(BUILD)/cli/main.o $(BUILD)/libkfarm.a
+$(BUILD)/kfarm: $(BUILD)/cli/main.o $(BUILD)/libkfarm.a $(BUILD)/libcurl-unversioned.so
 	@echo "ld $@"
-	@$(CC) $(SANITIZERS) $(LDFLAGS) $^ -o $@ $(LIBS) -Wl,--disable-new-dtags,-rpath,'$$ORIGIN/../lib/kfarm'
+	@$(CC) $(SANITIZERS) $(LDFLAGS) $^ -o $@ $(filter-out -lcurl,$(LIBS)) -Wl,--disable-new-dtags,-rpath,'$$ORIGIN/../lib/kfarm'
 
 $(UNITS) $(BENCHES): %: %.o $(BUILD)/libsupport.a $(BUILD)/libkfarm.a
 	@echo "ld $@"

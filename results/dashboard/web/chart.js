@@ -1,5 +1,8 @@
 // Charts, through Chart.js: the page's colours, and points that can be opened by mouse or keyboard.
-import { h } from "./dom.js";
+import { h, note } from "./dom.js";
+
+/** A build on a system that lacks the library has an empty file in its place. */
+const hasLibrary = typeof Chart !== "undefined";
 
 const SERIES_COLOURS = 7;
 const SHAPES = ["circle", "rect", "triangle", "rectRot"];
@@ -22,6 +25,7 @@ let waiting = [];
 
 /** Call when a view's elements are in the page: a chart takes its size from them. */
 export function drawCharts() {
+  if (!hasLibrary) return;
   for (const old of Object.values(Chart.instances)) if (!old.canvas.isConnected) old.destroy();
   Chart.defaults.color = colour("faint");
   Chart.defaults.borderColor = colour("grid");
@@ -80,6 +84,10 @@ function nearestPoint(drawn, event) {
  * @param {{datasets: Untyped[], x: Untyped, y: Untyped, padding?: Untyped, plugins?: Untyped[], tall?: boolean}} spec
  */
 export function chart(label, { datasets, x, y, padding, plugins, tall }) {
+  if (!hasLibrary)
+    return [
+      note("No chart: this kfarm was built without Chart.js. Its manual's page on installing says how to add it."),
+    ];
   const canvas = h("canvas", { tabindex: 0, role: "img", "aria-label": `${label}. Arrow keys move, Enter opens.` });
   const status = h("span.unseen", { role: "status" });
   const tooltip = {

@@ -62,6 +62,10 @@ function align(old, now) {
  * @param {string} whenSame
  */
 function diffView(old, now, whenSame) {
+  if (typeof Diff === "undefined")
+    return note(
+      "No comparison: this kfarm was built without jsdiff. Its manual's page on installing says how to add it.",
+    );
   const rows = align(old, now);
   if (!rows) return note("They differ too much to be aligned here.");
   const count = (/** @type {string} */ sign) => rows.filter((row) => row.sign === sign).length;
