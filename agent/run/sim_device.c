@@ -103,18 +103,64 @@ static void unload(Device *device)
     self->sim = NULL;
 }
 
+static bool *find_padding(const Arg *arg)
+{
+    bool *padding = memory_new(arg->struct_bytes, sizeof(bool));
+
+    memset(padding, true, arg->struct_bytes);
+    VEC_FOR_EACH (field, arg->fields)
+        memset(padding + field->offset, false, field_length(arg, field) * dtype_size(field->type));
+    return padding;
+}
+
+/* In a case that names no output, any buffer but one of raw bytes may be meant as one. */
+static bool is_workspace(const Launch *launch, const Arg *buffer)
+{
+    bool has_outputs = false;
+    const Arg *arg;
+
+    for (size_t i = 0; (arg = launch_arg(launch, i)); i++)
+        has_outputs |= arg->output;
+    return !buffer->output && (has_outputs || dtype_size(buffer->type) == 1);
+}
+
+/* Tells the simulator where the buffer or variable of this name may hold undefined bits. */
+static void describe_layout(const SimDevice *self, const char *name, Memory memory)
+{
+    const Launch *launch = &self->order->variant.launch;
+    const Arg *arg;
+
+    for (size_t i = 0; (arg = launch_arg(launch, i)); i++) {
+        if (!text_equal(arg->name, name))
+            continue;
+        bool *padding = arg->struct_bytes ? find_padding(arg) : NULL;
+        sim_set_layout(self->sim, memory.host, &(SimLayout){padding, arg->struct_bytes, !is_workspace(launch, arg)});
+        free(padding);
+    }
+}
+
 static bool find_variable(Device *device, const char *symbol, Memory *memory)
 {
+    SimDevice *self = (SimDevice *)device;
     size_t size = 0;
 
-    memory->host = sim_variable(((SimDevice *)device)->sim, symbol, &size);
+    memory->host = sim_variable(self->sim, symbol, &size);
     memory->bytes = size;
+    VEC_FOR_EACH (arg, self->order->variant.launch.globals) {
+        const ModuleVariable *variable = build_variable(&self->order->build, arg->name);
+        if (memory->host && variable && text_equal(variable->symbol, symbol))
+            describe_layout(self, arg->name, *memory);
+    }
     return memory->host != NULL;
 }
 
 static uint64_t bind_buffer(Device *device, const char *name, Memory memory)
 {
-    return sim_map(((SimDevice *)device)->sim, name, memory.host, memory.bytes);
+    SimDevice *self = (SimDevice *)device;
+    uint64_t address = sim_map(self->sim, name, memory.host, memory.bytes);
+
+    describe_layout(self, name, memory);
+    return address;
 }
 
 static bool bind_texture(Device *device, const BoundTexture *bound, uint64_t *handle, json_t *outcome)
@@ -126,12 +172,26 @@ static bool bind_texture(Device *device, const BoundTexture *bound, uint64_t *ha
     return true;
 }
 
+/* An estimate of the registers never decides a status. */
+static uint64_t resident_blocks(const Order *order, const ReadyCall *call)
+{
+    const ArchLimits *arch = arch_limits(arch_number(order->arch));
+    const Resources *resources = &call->kernel->resources;
+
+    if (!arch)
+        return 0;
+    return (uint64_t)order->variant.launch.sm_count *
+           occupancy_blocks(arch, (unsigned)dim3_count(call->block), order->build.estimated ? 0 : resources->registers,
+                            (uint64_t)resources->shared_bytes + call->shared_bytes);
+}
+
 /* Adds what the launch did to `total`. */
 static bool launch_one(const SimDevice *self, const ReadyCall *call, SimReport *total, Text *printed, json_t *outcome)
 {
     SimLaunch request = sim_launch_of(call, fmax(self->order->options.timeout_seconds - total->seconds, LEAST_SECONDS));
     SimReport report = {0};
 
+    request.resident_blocks = resident_blocks(self->order, call);
     sim_launch(self->sim, &request, &report);
     if (report.printed && printed->length < MAX_PRINTED_BYTES)
         text_add(printed, report.printed);

@@ -28,10 +28,14 @@ static void find_shared(Warp *warp, uint32_t address, Window *window)
 
 static void find_local(Warp *warp, uint32_t address, Window *window)
 {
-    SimSlot object = frame_find_object(warp->frame, address);
+    const Program *program = warp->block->launch->program;
+    uint32_t array = local_array_at(address), tag = array < program->local_arrays.count ? local_array_tag(array) : 0;
+    SimSlot object = tag ? frame_find_array(warp->frame, &program->local_arrays.items[array], (int32_t)(address - tag))
+                         : frame_find_object(warp->frame, address);
 
     window->space = SPACE_LOCAL;
-    window->low = window->start = object.offset;
+    window->low = tag + object.offset;
+    window->start = object.offset;
     window->size = object.size;
     window->name = object.name;
     window->storage = &warp->stack;

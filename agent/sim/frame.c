@@ -139,6 +139,16 @@ SimSlot frame_find_object(const Frame *frame, uint32_t address)
     return found;
 }
 
+SimSlot frame_find_array(const Frame *frame, const LocalArray *array, int32_t address)
+{
+    SimSlot found = {0};
+
+    for (; frame && (!found.name || address < (int32_t)found.offset); frame = frame->caller)
+        if (frame->routine == array->routine)
+            found = (SimSlot){frame->stack_base + array->slot.offset, array->slot.size, array->slot.name};
+    return found;
+}
+
 void frame_copy(Warp *warp, uint32_t to, uint32_t from, uint32_t size)
 {
     Storage *stack = &warp->stack;

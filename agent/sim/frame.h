@@ -6,6 +6,21 @@
 
 enum { MAX_STACK_BYTES = 512 * 1024, STACK_GAP = 32 /* unusable bytes before each object, to catch overruns */ };
 
+/* An address that comes from a LocalArray says so in its top bits, wherever the kernel takes it. It lies in the middle
+ * of the addresses with that tag, so no likely overrun changes them. */
+enum { LOCAL_TAG_SHIFT = 22, MAX_LOCAL_ARRAYS = (1 << (31 - LOCAL_TAG_SHIFT)) - 1 };
+
+INLINE uint32_t local_array_tag(uint32_t array)
+{
+    return (2 * array + 3) << (LOCAL_TAG_SHIFT - 1);
+}
+
+/* The inverse; a large number for an address with no tag. */
+INLINE uint32_t local_array_at(uint32_t address)
+{
+    return (address >> LOCAL_TAG_SHIFT) - 1;
+}
+
 /* Where byte `address` of a lane's stack lies in the warp's storage. */
 INLINE uint32_t stack_position(uint32_t address, unsigned lane)
 {
@@ -22,6 +37,9 @@ void frame_free(Frame *frame);
 
 /* The object at or nearest below a local address, with `offset` made absolute; one of size 0 if there is none. */
 SimSlot frame_find_object(const Frame *frame, uint32_t address);
+
+/* The array in the call that is nearest to an address without its tag; of size 0 if its function has returned. */
+SimSlot frame_find_array(const Frame *frame, const LocalArray *array, int32_t address);
 
 /* Copies the active lanes' words between two places in their stacks. */
 void frame_copy(Warp *warp, uint32_t to, uint32_t from, uint32_t size);

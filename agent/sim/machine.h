@@ -19,7 +19,7 @@ typedef struct Watcher Watcher;
 
 enum { MAX_WARPS = 32, BARRIERS = 16 };
 
-/* The load that brought in an undefined value: its op, and the low half of the address. Zero for none. */
+/* Where an undefined value came from; see check/taint.h. Zero for none. */
 typedef uint64_t SimOrigin;
 
 /* Which bits of a row are undefined, and why. */
@@ -58,7 +58,7 @@ typedef struct {
 typedef struct {
     Row ops, kinds; /* the index of each lane's op, and a number that the ops which can meet have in common */
     Row members, operands[3], results[2];
-    Taint operand_taint, result_taint;
+    Taint operand_taint, choice_taint, result_taint;
     Mask arrived;
 } Exchange;
 
@@ -105,6 +105,7 @@ typedef struct {
     Dim3 grid, block;
     unsigned threads, warps;
     uint32_t dynamic_shared_bytes;
+    uint64_t resident_limit; /* in blocks */
     bool cooperative;
     bool checked;  /* by more than bounds and alignment */
     bool observed; /* it has a watcher, or lazy buffers */
@@ -113,7 +114,7 @@ typedef struct {
     ReadOnly *read_only; /* NULL when nothing checks ld.global.nc */
     Watcher *watcher;    /* or NULL */
     atomic_flag wide_atomic_lock;
-    atomic_uint_fast64_t next_block;
+    atomic_uint_fast64_t next_block, resident;
     atomic_uint_fast64_t failed_block; /* the lowest so far */
 } SimRun;
 

@@ -29,6 +29,7 @@ static bool place_variable(Sim *sim, const PtxVariable *variable, Error *err)
     if (variable->bytes)
         memcpy(region.bytes, variable->bytes, MIN(variable->initialised, variable->size));
     sim->variable_regions[variable->id] = add_region(sim, region);
+    sim_set_layout(sim, region.bytes, &(SimLayout){.is_compared = false});
     return true;
 }
 
@@ -119,6 +120,8 @@ void sim_free(Sim *sim)
     VEC_FOR_EACH (region, sim->regions) {
         if (region->owned)
             munmap(region->bytes, region->size + 1);
+        if (region->undefined)
+            munmap(region->undefined, region->size + 1);
         free(region->filled_pages);
     }
     text_free(&sim->printed);
@@ -128,6 +131,22 @@ void sim_free(Sim *sim)
 uint64_t sim_map(Sim *sim, const char *name, void *bytes, size_t size)
 {
     return region_address(add_region(sim, (Region){.name = name, .space = SPACE_GLOBAL, .bytes = bytes, .size = size}));
+}
+
+static void set_layout(Sim *sim, Region *region, const SimLayout *layout)
+{
+    region->layout = *layout;
+    if (layout->padding)
+        region->layout.padding = arena_copy(sim->arena, layout->padding, layout->struct_bytes * sizeof(bool));
+    if (!region->undefined && (layout->padding || !layout->is_compared))
+        region->undefined = reserve(region->size);
+}
+
+void sim_set_layout(Sim *sim, const void *bytes, const SimLayout *layout)
+{
+    VEC_FOR_EACH (region, sim->regions)
+        if (region->bytes == bytes && region->space == SPACE_GLOBAL)
+            set_layout(sim, region, layout);
 }
 
 uint64_t sim_map_lazy(Sim *sim, const char *name, uint64_t size, SimFill fill, void *context)

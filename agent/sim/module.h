@@ -16,6 +16,9 @@ typedef struct {
     SimFill fill; /* NULL unless the bytes are filled on first touch */
     void *fill_context;
     bool *filled_pages;
+    SimLayout layout;
+    uint8_t *undefined;         /* bit for bit; NULL where the layout allows none */
+    _Atomic bool has_undefined; /* until then, `undefined` is left untouched */
 } Region;
 
 typedef struct {

@@ -51,6 +51,7 @@ typedef enum {
     TAINT_AND,     /* the same, unless it meets a defined 0 */
     TAINT_OR,      /* the same, unless it meets a defined 1 */
     TAINT_CARRY,   /* each spoils its own position and those above */
+    TAINT_PRODUCT, /* of integers: as a carry or a mix, unless a factor is a defined 0 */
     TAINT_HALVES,  /* each spoils its own 16 bits */
     TAINT_HANDLED, /* the handler sees to them; one in a control input is a fault */
 } TaintRule;
@@ -93,6 +94,7 @@ struct Op {
     Ref *in, *out;
     uint8_t in_count, out_count;
     bool ends_run;
+    bool result_is_used;
     bool accesses_memory; /* and so has `memory` */
     uint8_t wide_args;    /* bit i: argument i takes two inputs */
     uint8_t bits;         /* of the type that the op works on */
@@ -119,6 +121,12 @@ struct Op {
     const PtxInstr *instr; /* NULL for an op that no instruction asked for */
 };
 
+/* A register's row that may be read before it is written. */
+typedef struct {
+    uint32_t first_reader; /* an op */
+    uint32_t bits;         /* those that the register has */
+} UnsetRow;
+
 /* A decoded function. */
 typedef struct {
     const PtxFunction *function;
@@ -126,10 +134,17 @@ typedef struct {
     uint32_t first_op, end_op;
     uint32_t *block_ops;       /* the first op of each basic block */
     uint32_t rows, unset_rows; /* the first `unset_rows` may be read before they are written */
+    UnsetRow *unset;           /* those rows */
     uint32_t stack_bytes, stack_align;
     SimSlots results, params;
     SimSlots objects; /* what a local address may point into */
 } Routine;
+
+/* One of the objects that a compiler has packed into a routine's local variable. */
+typedef struct {
+    const Routine *routine;
+    SimSlot slot;
+} LocalArray;
 
 typedef struct {
     const char *name;
@@ -145,6 +160,7 @@ typedef struct {
     Routine **routines; /* by function id; NULL where the kernel cannot reach it */
     VEC(Op) ops;
     Row *constants;
+    VEC(LocalArray) local_arrays;
     VEC(SharedArray) shared;
     uint32_t shared_storage_bytes; /* of all but the dynamic array, which comes last */
     uint32_t static_shared_bytes;  /* as a GPU would count them */

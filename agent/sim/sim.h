@@ -26,7 +26,8 @@ typedef struct {
     uint32_t dynamic_shared_bytes;
     void *const *args; /* a pointer to each parameter's bytes, as for cuLaunchKernel */
     double timeout_seconds;
-    bool cooperative; /* the kernel may synchronise its whole grid */
+    uint64_t resident_blocks; /* how many the device holds at once; 0 for no limit but the host's memory */
+    bool cooperative;         /* the kernel may synchronise its whole grid */
 } SimLaunch;
 
 typedef struct {
@@ -47,6 +48,17 @@ void sim_free(Sim *sim);
 
 /* Makes the caller's memory a global buffer. Returns its device address, a multiple of 256. */
 uint64_t sim_map(Sim *sim, const char *name, void *bytes, size_t size);
+
+/* Where a kernel may store undefined bits in a buffer or variable: nowhere, unless this is said. Such bits stay
+ * undefined for whoever loads them. */
+typedef struct {
+    const bool *padding; /* for each byte of a struct, whether it belongs to no field; NULL if that is not known */
+    size_t struct_bytes;
+    bool is_compared; /* if not, and `padding` is unknown, any part of a store may be padding, but not all of it */
+} SimLayout;
+
+/* `bytes` is what sim_map was given, or sim_variable gave. The layout is copied. */
+void sim_set_layout(Sim *sim, const void *bytes, const SimLayout *layout);
 
 /* Writes bytes [offset, offset + size) of a buffer to `bytes`. The offset is a multiple of SIM_FILL_BYTES. */
 typedef void (*SimFill)(void *context, uint64_t offset, size_t size, void *bytes);

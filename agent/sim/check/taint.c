@@ -1,17 +1,12 @@
 /* Taint is tracked bit by bit, since correct code masks off or selects away what it has not initialised.
- * A warp pays for this only once it has loaded an undefined value, and then only at ops that touch one. */
+ * A warp pays for this only once it has held an undefined value, and then only at ops that touch one. */
 #include "agent/sim/check/taint.h"
 
 #include "agent/sim/stop.h"
 
+#include <stdio.h>
+
 enum { MAX_PURE_INPUTS = 2 * MAX_SCALAR_ARGS };
-
-const Taint *taint_of(const Warp *warp, Ref ref)
-{
-    const Taint *taints = warp->frame->taints;
-
-    return taints && ref_bank(ref) == BANK_REGISTERS && taints[ref_index(ref)].any ? &taints[ref_index(ref)] : NULL;
-}
 
 static Mask tainted_lanes(const Taint *taint, uint32_t bits)
 {
@@ -55,26 +50,71 @@ void taint_export(const Warp *warp, Ref ref, Taint *taint)
         taint_copy_lane(taint, l, own, l);
 }
 
+void taint_open_frame(Warp *warp, Frame *frame)
+{
+    const Routine *routine = frame->routine;
+
+    if (!routine->unset_rows || !warp->block->launch->checked)
+        return;
+    if (!frame->taints)
+        frame->taints = memory_new(routine->rows, sizeof(Taint));
+    for (uint32_t row = 0; row < routine->unset_rows; row++) {
+        Taint *taint = &frame->taints[row];
+        const UnsetRow *unset = &routine->unset[row];
+        SimOrigin origin = taint_origin(warp, warp_op(warp, unset->first_reader), FROM_REGISTER, 0);
+        taint->any = true;
+        ACROSS_LANES (l) {
+            taint->bits.lane[l] = unset->bits;
+            taint->origins[l] = origin;
+        }
+    }
+    warp->tainted = true;
+}
+
+static _Noreturn void report_absent_lane(Warp *warp, const Op *shuffle, unsigned lane, unsigned source, const char *use)
+{
+    bool exists = warp_thread(warp, source % LANES) < warp->block->launch->threads;
+
+    sim_fault(warp, shuffle, lane, FAULT_UNINITIALIZED, "this shuffle reads lane %u, which %s, and the value %s",
+              source, exists ? "has returned or is outside the mask" : "the block does not have", use);
+}
+
+static void report(Warp *warp, unsigned lane, SimOrigin origin, const char *use)
+{
+    const SimRun *launch = warp->block->launch;
+    const Op *op = warp_op(warp, (uint32_t)(origin >> (32 + TAINT_SOURCE_BITS)) - 1);
+    uint32_t place = (uint32_t)origin, array = shared_array_at(place);
+
+    switch ((TaintSource)(origin >> 32 & low_bits(TAINT_SOURCE_BITS))) {
+    case FROM_SHARED:
+        sim_suspect(warp, op, lane, "nothing wrote byte %u of %s (shared address 0x%x), and the value read there %s",
+                    place - shared_array_address(array), launch->program->shared.items[array].name, place, use);
+        return;
+    case FROM_LOCAL:
+        sim_fault(warp, op, lane, FAULT_UNINITIALIZED, "nothing wrote local address 0x%x, and the value read there %s",
+                  place, use);
+    case FROM_GLOBAL:
+        sim_fault(warp, op, lane, FAULT_UNINITIALIZED,
+                  "an undefined value was stored in %s, and the value read there %s",
+                  launch->sim->regions.items[place].name, use);
+    case FROM_REGISTER:
+        sim_fault(warp, op, lane, FAULT_UNINITIALIZED, "it uses a variable that nothing has set, and the value %s",
+                  use);
+    case FROM_LANE:
+        report_absent_lane(warp, op, lane, place, use);
+    }
+}
+
 void taint_forbid(Warp *warp, const Op *op, Ref ref, Mask lanes, uint32_t bits, const char *reaches)
 {
     const Taint *taint = taint_of(warp, ref);
     Mask spoiled = tainted_lanes(taint, bits) & lanes;
+    char use[128];
 
     if (!taint || !spoiled)
         return;
-
-    const Program *program = warp->block->launch->program;
-    unsigned lane = first_lane(spoiled);
-    uint32_t address = (uint32_t)taint->origins[lane], array = shared_array_at(address);
-    const Op *load = warp_op(warp, (uint32_t)(taint->origins[lane] >> 32) - 1);
-    if (array >= program->shared.count)
-        sim_fault(warp, load, lane, FAULT_UNINITIALIZED,
-                  "nothing wrote local address 0x%x, and the value read there reaches %s at %s", address, reaches,
-                  sim_name_line(op).text);
-    sim_suspect(warp, load, lane,
-                "nothing wrote byte %u of %s (shared address 0x%x), and the value read there reaches %s at %s",
-                address - shared_array_address(array), program->shared.items[array].name, address, reaches,
-                sim_name_line(op).text);
+    snprintf(use, sizeof use, "reaches %s at %s", reaches, sim_name_line(op).text);
+    report(warp, first_lane(spoiled), taint->origins[first_lane(spoiled)], use);
 }
 
 /* One op's inputs as they are, with the undefined bits of each. */
@@ -138,6 +178,32 @@ static uint64_t settled_bits(const Inputs *inputs, unsigned lane)
     return bits;
 }
 
+/* Whether one of the first two arguments is a defined 0. */
+static bool has_zero_factor(const Inputs *inputs, unsigned lane, unsigned words)
+{
+    for (unsigned factor = 0; factor < 2; factor++) {
+        uint32_t bits = 0;
+        for (unsigned i = factor * words; i < (factor + 1) * words; i++)
+            bits |= row_at(inputs->warp, inputs->op->in[i])->lane[lane] | inputs->shadows[i]->lane[lane];
+        if (!bits)
+            return true;
+    }
+    return false;
+}
+
+static uint64_t product_bits(const Inputs *inputs, unsigned lane, uint64_t bits)
+{
+    const Op *op = inputs->op;
+    unsigned words = 1 + (op->wide_args & 1);
+
+    if (has_zero_factor(inputs, lane, words)) {
+        bits = 0;
+        for (unsigned i = op->in_count; i-- > 2 * words;)
+            bits = bits << 32 | inputs->shadows[i]->lane[lane];
+    }
+    return op->mode == MOD_LO || !bits ? bits | -bits : UINT64_MAX;
+}
+
 static uint64_t spread_bits(const Inputs *inputs, unsigned lane, uint64_t moved)
 {
     uint64_t bits = joined_bits(inputs, lane, inputs->op->taint == TAINT_MOVE);
@@ -152,6 +218,8 @@ static uint64_t spread_bits(const Inputs *inputs, unsigned lane, uint64_t moved)
         return bits & ~settled_bits(inputs, lane);
     case TAINT_CARRY:
         return bits | -bits;
+    case TAINT_PRODUCT:
+        return product_bits(inputs, lane, bits);
     case TAINT_HALVES:
         return (bits & 0xffff ? 0xffff : 0) | (bits >> 16 ? 0xffff0000 : 0);
     default:
@@ -220,7 +288,7 @@ static void propagate_pure(Warp *warp, const Op *op, Mask lanes, const Taint *gu
         taint_assign(warp, op->out[k], lanes | undecided, &results[k]);
 }
 
-void taint_propagate(Warp *warp, const Op *op)
+void taint_follow(Warp *warp, const Op *op)
 {
     Mask lanes = op->guard.present ? warp_guarded_lanes(warp, op) : warp->active;
 
@@ -234,6 +302,5 @@ void taint_propagate(Warp *warp, const Op *op)
         lanes &= op->memory.lanes;
     for (unsigned i = 0; i < MIN(op->in_count, 8); i++)
         if (op->control_inputs >> i & 1)
-            taint_forbid(warp, op, op->in[i], lanes, UINT32_MAX,
-                         op->accesses_memory || op->form->op == OP_SHFL ? "an address" : "a branch");
+            taint_forbid(warp, op, op->in[i], lanes, UINT32_MAX, op->accesses_memory ? "an address" : "a branch");
 }

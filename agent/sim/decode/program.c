@@ -6,6 +6,7 @@
 #include "agent/sim/frame.h"
 #include "agent/sim/ops/control.h"
 #include "agent/sim/ops/families.h"
+#include "agent/sim/ops/local_arrays.h"
 #include "agent/sim/ops/stack.h"
 #include "agent/sim/stop.h"
 #include "agent/sim/warp.h"
@@ -82,7 +83,7 @@ static void decode_instruction(Decoder *d, const PtxInstr *instr)
     begin_instruction(d, instr);
 
     size_t first = d->ops.count;
-    if (!contract_decode(d))
+    if (!local_arrays_decode(d) && !contract_decode(d))
         families_decode(d);
     if (d->refused || d->taken != low_bits(d->form->modifier_count)) {
         d->ops.count = first;
@@ -174,6 +175,7 @@ static bool decode_routine(Decoder *d, Routine *routine, Error *err)
     d->routine = routine;
     if (!sim_lay_out_stack(d, err))
         return false;
+    local_arrays_find(d);
     routine->flow = sim_flow_new(d->program->arena, function);
     routine->first_op = (uint32_t)d->program->ops.count;
     d->carry_row = 4 * (uint32_t)function->registers.count;

@@ -16,6 +16,8 @@ typedef struct {
     uint32_t begin, end; /* the first and last op at which it holds a value; begin > end if unused */
     Indices read_in;     /* runs that read it before they write it */
     Indices written_in;
+    uint32_t first_reader; /* valid if `read_in` ever had a run */
+    bool is_read;
     bool unset; /* live on entry to the routine */
     uint32_t row;
 } Lifetime;
@@ -66,8 +68,12 @@ static void note_read(Allocation *allocation, Ref ref, uint32_t run, uint32_t op
 
     Lifetime *lifetime = &allocation->lifetimes[ref_index(ref)];
     cover(lifetime, op);
-    if (!ends_with(&lifetime->written_in, run) && !ends_with(&lifetime->read_in, run))
-        VEC_PUSH(allocation->arena, lifetime->read_in, run);
+    lifetime->is_read = true;
+    if (ends_with(&lifetime->written_in, run) || ends_with(&lifetime->read_in, run))
+        return;
+    if (!lifetime->read_in.count)
+        lifetime->first_reader = op;
+    VEC_PUSH(allocation->arena, lifetime->read_in, run);
 }
 
 static void note_uses(Allocation *allocation, uint32_t run, uint32_t first_temporary)
@@ -137,6 +143,21 @@ static void assign_rows(Allocation *allocation, Routine *routine, uint32_t count
     }
 }
 
+static void describe_unset_rows(const Allocation *allocation, Program *program, Routine *routine, uint32_t count)
+{
+    const PtxFunction *function = routine->function;
+
+    routine->unset = ARENA_ARRAY(program->arena, UnsetRow, routine->unset_rows);
+    for (uint32_t i = 0; i < count; i++) {
+        const Lifetime *lifetime = &allocation->lifetimes[i];
+        PtxType type = i / 4 < function->registers.count ? function->registers.items[i / 4].type : TYPE_PRED;
+        if (lifetime->unset)
+            routine->unset[lifetime->row] =
+                (UnsetRow){routine->first_op + lifetime->first_reader,
+                           (uint32_t)low_bits(type == TYPE_PRED ? 32 : ptx_type_bits(type))};
+    }
+}
+
 static void rename_refs(const Allocation *allocation, Ref *refs, unsigned count)
 {
     for (Ref *ref = refs; ref < refs + count; ref++)
@@ -159,7 +180,10 @@ void sim_allocate_rows(Program *program, Routine *routine, uint32_t count, uint3
     for (uint32_t i = 0; i < count; i++)
         extend_lifetime(&allocation, i);
     assign_rows(&allocation, routine, count);
+    describe_unset_rows(&allocation, program, routine, count);
     for (Op *op = allocation.ops; op < allocation.ops + allocation.op_count; op++) {
+        for (unsigned k = 0; k < op->out_count; k++)
+            op->result_is_used |= allocation.lifetimes[ref_index(op->out[k])].is_read;
         rename_refs(&allocation, op->in, op->in_count);
         rename_refs(&allocation, op->out, op->out_count);
         rename_refs(&allocation, &op->guard.row, op->guard.present);

@@ -31,13 +31,19 @@ static uint32_t reduction(const Barrier *barrier)
     return word_of_bool(mode == MOD_AND ? barrier->votes == barrier->voters : barrier->votes > 0);
 }
 
+/* A barrier with a count orders only the warps that wait at it. Others may have arrived, gone on and ended. */
+static bool is_whole_blocks(const SimBlock *block, const Barrier *barrier)
+{
+    return barrier->gathered == (barrier->expected ? low_bits(block->launch->warps) : block->live_warps);
+}
+
 static void complete(SimBlock *block, unsigned name)
 {
     Barrier *barrier = &block->barriers[name];
 
     if (barrier->gathered == block->live_warps)
         sim_confirm(block);
-    if (block->races && barrier->gathered == block->live_warps)
+    if (block->races && is_whole_blocks(block, barrier))
         order_whole_block(races_order(block->races));
     else if (block->races)
         order_barrier(races_order(block->races), name, barrier->lanes, barrier->gathered, true);

@@ -22,7 +22,14 @@ INLINE unsigned shuffle_source(PtxModifier mode, unsigned lane, uint32_t choice,
     return (unsigned)(*in_range ? source : own);
 }
 
-static void shuffle(Warp *warp, const Op *op, Mask lanes)
+static void spoil_result(Warp *warp, unsigned lane, SimOrigin origin)
+{
+    warp->exchange.result_taint.bits.lane[lane] = UINT32_MAX;
+    warp->exchange.result_taint.origins[lane] = origin;
+    warp->tainted = true;
+}
+
+static void shuffle(Warp *warp, const Op *op, Mask lanes, Mask members)
 {
     Exchange *exchange = &warp->exchange;
 
@@ -30,11 +37,13 @@ static void shuffle(Warp *warp, const Op *op, Mask lanes)
         bool in_range;
         unsigned source =
             shuffle_source(op->mode, l, exchange->operands[1].lane[l], exchange->operands[2].lane[l], &in_range);
-        /* What an absent lane holds is undefined. */
-        bool present = exchange->arrived & lane_bit(source);
-        exchange->results[0].lane[l] = present ? exchange->operands[0].lane[source] : 0;
+        exchange->results[0].lane[l] = exchange->arrived & lane_bit(source) ? exchange->operands[0].lane[source] : 0;
         exchange->results[1].lane[l] = word_of_bool(in_range);
-        if (warp->tainted && present)
+        if (warp->tainted && exchange->choice_taint.bits.lane[l] % LANES)
+            spoil_result(warp, l, exchange->choice_taint.origins[l]);
+        else if (!(members & lane_bit(source)) && warp->block->launch->checked)
+            spoil_result(warp, l, taint_origin(warp, warp_op(warp, exchange->ops.lane[l]), FROM_LANE, source));
+        else if (warp->tainted)
             taint_copy_lane(&exchange->result_taint, l, &exchange->operand_taint, source);
     }
 }
@@ -121,7 +130,7 @@ static void complete(Warp *warp, const Op *op, Mask lanes, Mask members)
     collective_deliver(warp, lanes, 0);
     switch (op->form->op) {
     case OP_SHFL:
-        shuffle(warp, op, lanes);
+        shuffle(warp, op, lanes, members);
         return;
     case OP_VOTE:
         collective_deliver(warp, lanes, vote(exchange, op->mode, members));
@@ -197,6 +206,8 @@ VECTOR_HANDLER(arrive)
         row_commit(warp, &exchange->operands[i], row_at(warp, op->in[i]));
     if (warp->block->launch->checked && op->in_count > 1)
         taint_export(warp, op->in[0], &exchange->operand_taint);
+    if (warp->block->launch->checked && op->form->op == OP_SHFL)
+        taint_export(warp, op->in[1], &exchange->choice_taint);
     exchange->arrived |= active;
     collective_settle(warp);
     if (!(exchange->arrived & active)) {
@@ -237,7 +248,8 @@ static void decode_arrival(Decoder *d, PtxModifier mode, const SimValue *operand
     op->mode = mode;
     op->number = (uint64_t)d->form->op * MOD_COUNT + mode;
     decode_end_run(d, op);
-    op->control_inputs = count ? UINT8_MAX - 1 : UINT8_MAX;
+    /* A shuffle's value and choice of lane, and the value of the others, spoil only the result. */
+    op->control_inputs = (uint8_t)(UINT8_MAX << (d->form->op == OP_SHFL ? 2 : count > 0));
 }
 
 void collective_decode_meeting(Decoder *d, bool orders)

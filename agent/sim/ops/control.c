@@ -1,6 +1,7 @@
 /* A call copies its arguments from the caller's stack frame to the callee's, and a return copies the results back. */
 #include "agent/sim/ops/control.h"
 
+#include "agent/sim/check/taint.h"
 #include "agent/sim/frame.h"
 #include "agent/sim/ops/barrier.h"
 #include "agent/sim/ops/collective.h"
@@ -77,6 +78,7 @@ static void enter(Warp *warp, const Op *op, const PtxFunction *callee)
                  callee->name);
 
     Frame *frame = frame_open(warp, routine, op);
+    taint_open_frame(warp, frame);
     copy_slots(warp, frame, &routine->params, warp->frame, &op->call->arguments);
     warp_park(warp, warp_op(warp, routine->first_op), frame, warp->active);
 }

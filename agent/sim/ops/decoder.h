@@ -29,6 +29,7 @@ typedef struct {
     Routine *routine;
     uint32_t row_count, carry_row;
     uint32_t spare_stack; /* room in the frame for passing registers to a call */
+    const SimSlot *depot; /* see local_arrays.h; NULL if it has none */
     Fusion *fusions;      /* by instruction */
     VEC(Op *) ops;
     uint32_t run_length;

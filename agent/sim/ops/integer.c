@@ -129,7 +129,7 @@ static void decode_product(Decoder *d, PtxType type)
         op = decode_scalar(d, multiply_add, result, type, type, result);
     }
     op->mode = part;
-    op->taint = part == MOD_LO ? TAINT_CARRY : TAINT_MIX;
+    op->taint = TAINT_PRODUCT;
 }
 
 static void decode_sum(Decoder *d, PtxType type)

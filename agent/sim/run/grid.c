@@ -1,21 +1,18 @@
 /* Host threads take blocks in the grid's order, and normally run one at a time.
  *
  * A block that only polls may be waiting for a later one, as at a grid-wide barrier. Its thread then takes on
- * further blocks, up to what a large GPU holds at once, and runs them in rotation. */
+ * further blocks, up to what the device holds at once, and runs them in rotation. */
 #include "agent/sim/run/grid.h"
 
 #include "agent/sim/run/block.h"
 #include "agent/sim/stop.h"
 #include "common/base/clock.h"
 
+#include <inttypes.h>
 #include <pthread.h>
 
 enum {
     MAX_HOST_THREADS = 256,
-    MAX_RESIDENT_BLOCKS = 144 * 32,
-    MAX_RESIDENT_THREADS = 144 * 2048,
-    MAX_RESIDENT_OWN_BYTES = 1 << 30, /* of registers and stacks */
-    MAX_RESIDENT_SHARED_BYTES = 144 * 228 * 1024,
     /* Rounds of polling before a block counts as stalled. Threads that signal probably wait only for each other. */
     SIGNALLING_ROUNDS = 4096,
     SILENT_ROUNDS = 4,
@@ -31,7 +28,7 @@ typedef struct {
     SimRun *launch;
     pthread_t thread;
     VEC(SimBlock *) blocks; /* the first `resident` are running */
-    size_t resident, resident_limit;
+    size_t resident;
     SimBlock *running;
     VEC(Printout) printouts;
     size_t printed_bytes;
@@ -39,19 +36,33 @@ typedef struct {
     jmp_buf escape;
 } Worker;
 
+#define MAX_RESIDENT_BYTES ((uint64_t)4 << 30) /* of the host's memory, for registers, stacks and shared memory */
+
+static bool take_room(SimRun *launch)
+{
+    uint_fast64_t resident = launch->resident;
+
+    while (resident < launch->resident_limit)
+        if (atomic_compare_exchange_weak(&launch->resident, &resident, resident + 1))
+            return true;
+    return false;
+}
+
 static bool admit_block(Worker *worker)
 {
     SimRun *launch = worker->launch;
     uint64_t number;
 
-    if (worker->resident >= worker->resident_limit)
+    if (!take_room(launch))
         return false;
     if (launch->watcher)
         number = launch->watcher->next_block(launch->watcher);
     else
         number = atomic_fetch_add(&launch->next_block, 1);
-    if (number >= dim3_count(launch->grid) || number > launch->failed_block)
+    if (number >= dim3_count(launch->grid) || number > launch->failed_block) {
+        launch->resident--;
         return false;
+    }
     if (worker->resident == worker->blocks.count)
         VEC_PUSH(NULL, worker->blocks, sim_block_new(launch));
 
@@ -79,15 +90,26 @@ static void retire_block(Worker *worker, size_t index)
     keep_printout(worker, block);
     blocks[index] = blocks[--worker->resident];
     blocks[worker->resident] = block;
+    worker->launch->resident--;
 }
 
 /* Names a lane that is still running, since that is where an endless loop is. */
 static void stop_at_deadline(const SimBlock *block)
 {
+    const SimRun *launch = block->launch;
+    uint64_t blocks = dim3_count(launch->grid);
+
     FOR_EACH_LANE (w, block->live_warps) {
         const Warp *warp = &block->warps[w];
-        if (warp->live != warp->waiting)
+        if (warp->live == warp->waiting)
+            continue;
+        if (launch->watcher || launch->resident < launch->resident_limit || launch->next_block >= blocks ||
+            !warp->yielded)
             sim_stop(warp, warp->pc, STATUS_TIMEOUT, "still running when the time was up");
+        sim_stop(warp, warp->pc, STATUS_TIMEOUT,
+                 "still running when the time was up. It may wait for a block that cannot start: only %" PRIu64
+                 " of the grid's %" PRIu64 " blocks fit the device at once",
+                 launch->resident_limit, blocks);
     }
 }
 
@@ -196,14 +218,13 @@ static unsigned count_workers(const SimRun *launch)
     return MIN(MIN(MAX(launch->sim->options.threads, 1), MAX_HOST_THREADS), dim3_count(launch->grid));
 }
 
-static size_t count_resident_blocks(const SimRun *launch)
+static uint64_t count_resident_blocks(const SimRun *launch)
 {
-    size_t shared = launch->program->static_shared_bytes + launch->dynamic_shared_bytes;
     const Routine *entry = launch->program->entry;
-    size_t own = launch->warps * (entry->rows * sizeof(Row) + (size_t)entry->stack_bytes * LANES) + 1;
+    uint64_t warp_bytes = sizeof(Warp) + entry->rows * sizeof(Row) + (uint64_t)entry->stack_bytes * LANES;
+    uint64_t bytes = launch->warps * warp_bytes + launch->program->static_shared_bytes + launch->dynamic_shared_bytes;
 
-    return MIN(MIN(MIN(MAX_RESIDENT_BLOCKS, MAX_RESIDENT_OWN_BYTES / own), MAX_RESIDENT_THREADS / launch->threads),
-               MAX_RESIDENT_SHARED_BYTES / MAX(shared, 1));
+    return launch->watcher ? 1 : MIN(launch->resident_limit, MAX_RESIDENT_BYTES / bytes + 1);
 }
 
 void sim_run_grid(SimRun *launch, SimReport *report)
@@ -211,12 +232,11 @@ void sim_run_grid(SimRun *launch, SimReport *report)
     unsigned count = count_workers(launch), started = 1;
     Worker *workers = memory_new(count, sizeof *workers);
 
-    launch->next_block = 0;
+    launch->next_block = launch->resident = 0;
+    launch->resident_limit = count_resident_blocks(launch);
     launch->failed_block = UINT64_MAX;
-    for (unsigned i = 0; i < count; i++) {
+    for (unsigned i = 0; i < count; i++)
         workers[i].launch = launch;
-        workers[i].resident_limit = launch->watcher ? 1 : count_resident_blocks(launch) / count + 1;
-    }
     while (started < count && pthread_create(&workers[started].thread, NULL, work, &workers[started]) == 0)
         started++;
     work(&workers[0]);

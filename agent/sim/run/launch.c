@@ -72,6 +72,7 @@ static SimRun *launch_new(Sim *sim, const Program *program, const SimLaunch *req
     launch->threads = (unsigned)dim3_count(block);
     launch->warps = (launch->threads + LANES - 1) / LANES;
     launch->dynamic_shared_bytes = request->dynamic_shared_bytes;
+    launch->resident_limit = request->resident_blocks ? request->resident_blocks : UINT64_MAX;
     launch->cooperative = request->cooperative;
     launch->deadline = request->timeout_seconds > 0 ? clock_seconds() + request->timeout_seconds : INFINITY;
     for (unsigned t = 0; t < launch->threads; t++) {

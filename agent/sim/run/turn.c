@@ -23,6 +23,7 @@ void warp_start(Warp *warp)
     warp->pc = warp_op(warp, entry->first_op);
     warp_activate(warp, warp->live);
     enter_frame(warp, frame_open(warp, entry, NULL));
+    taint_open_frame(warp, warp->frame);
 }
 
 INLINE bool runs_before(const Group *a, const Group *b)
