@@ -1,7 +1,7 @@
 #include "cli/request.h"
 
 #include "cli/tables/progress.h"
-#include "common/base/file.h"
+#include "common/base/saved_text.h"
 #include "common/data/device.h"
 #include "common/data/occupancy.h"
 
@@ -54,7 +54,7 @@ static bool read_device_file(const Options *options, JobOptions *job, Error *err
 
     if (!path)
         return true;
-    bool read = file_read(path, MAX_DEVICE_FILE_BYTES, &text, err);
+    bool read = saved_text_read(path, MAX_DEVICE_FILE_BYTES, &text, err);
     job->device_file = text_finish(&text, options->arena);
     return read && device_parse(options->arena, path, job->device_file, &device, err);
 }
@@ -74,10 +74,10 @@ static bool read_job_options(const Options *options, JobOptions *job, Error *err
 static void copy_texts(const Options *options, RunRequest *request)
 {
     request->suites = options->operands;
-    request->selection = (Selection){options->values[OPTION_CASE],
-                                     options->values[OPTION_SET],
-                                     NULL,
-                                     {options->values[OPTION_FLAGS], option_text(options, OPTION_BLOCK)}};
+    request->selection = (Selection){.cases = options->values[OPTION_CASE],
+                                     .sets = options->values[OPTION_SET],
+                                     .kernels = {options->values[OPTION_FLAGS], option_text(options, OPTION_BLOCK)},
+                                     .files.stays_local = !request->place.farm};
     request->toolchains = options->values[OPTION_TOOLCHAIN];
     request->tags = options->values[OPTION_TAG];
     request->config = option_text(options, OPTION_CONFIG);

@@ -6,8 +6,7 @@
 
 bool saved_json_is_likely(const char *path, const char *text)
 {
-    text += text_mark_length(text);
-    return text_ends_with(path, ".json") || text[strspn(text, BLANKS)] == '{';
+    return text_ends_with(path, ".json") || text_ends_with(path, ".json.gz") || text[strspn(text, BLANKS)] == '{';
 }
 
 static size_t string_length(const char *quote)
@@ -42,7 +41,7 @@ json_t *saved_json_parse(const char *path, const char *text, Error *err)
     Text strict = {0};
     json_error_t error;
 
-    replace_non_finite(text + text_mark_length(text), &strict);
+    replace_non_finite(text, &strict);
     json_t *value = json_loads(text_string(&strict), 0, &error);
     text_free(&strict);
     if (!value)

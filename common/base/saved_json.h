@@ -8,7 +8,7 @@
 /* By its name, or else by its first character. */
 bool saved_json_is_likely(const char *path, const char *text);
 
-/* Takes a byte-order mark, and reads Python's NaN and Infinity as null. */
+/* Takes what saved_text_read gave. Reads Python's NaN and Infinity as null. */
 json_t *saved_json_parse(const char *path, const char *text, Error *err);
 
 #endif

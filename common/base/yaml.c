@@ -2,8 +2,8 @@
  * named, so the tree has no cycle; weights bound what a walk of it can cost. */
 #include "common/base/yaml.h"
 
-#include "common/base/file.h"
 #include "common/base/json.h"
+#include "common/base/saved_text.h"
 
 #include <string.h>
 #include <yaml.h>
@@ -278,7 +278,7 @@ const Yaml *yaml_load(Arena *arena, const char *path, Error *err)
     Text contents = {0};
     const Yaml *root = NULL;
 
-    if (file_read(path, YAML_MAX_BYTES, &contents, err))
+    if (saved_text_read(path, YAML_MAX_BYTES, &contents, err))
         root = yaml_parse(arena, path, contents.data, contents.length, err);
     text_free(&contents);
     return root;

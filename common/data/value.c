@@ -1,5 +1,7 @@
 #include "common/data/value.h"
 
+#include "common/base/memory.h"
+
 #include <ctype.h>
 #include <math.h>
 #include <stdio.h>
@@ -16,6 +18,8 @@ double value_real(Value value)
 
 bool value_truth(Value value)
 {
+    if (value.kind == VALUE_LIST)
+        return value.list.count != 0;
     return value.kind == VALUE_TEXT ? value.text[0] != '\0' : value_real(value) != 0;
 }
 
@@ -42,6 +46,17 @@ ValueText value_format(Value value)
     else
         snprintf(out.text, sizeof out.text, "%.15g", value_real(value));
     return out;
+}
+
+const char *value_literal(Arena *arena, Value value)
+{
+    ValueText out = value_format(value);
+
+    if (value.kind != VALUE_REAL)
+        return value.kind == VALUE_TEXT ? value.text : arena_strdup(arena, out.text);
+    for (int digits = 16; digits <= 17 && strtod(out.text, NULL) != value.real; digits++)
+        snprintf(out.text, sizeof out.text, "%.*g", digits, value.real);
+    return arena_printf(arena, "%s%s", out.text, strpbrk(out.text, ".en") ? "" : ".0");
 }
 
 static bool too_large(Error *err)
@@ -83,6 +98,21 @@ static bool apply_to_integers(ValueOp op, Integer a, Integer b, Value *result, E
         made = op == VALUE_FLOOR_DIVIDE ? floor_divide(a, b) : a - floor_divide(a, b) * b;
     *result = value_of_integer(made);
     return (fits && made < INTEGER_LIMIT && made > -INTEGER_LIMIT) || too_large(err);
+}
+
+static bool apply_to_bits(ValueOp op, Value a, Value b, Value *result, Error *err)
+{
+    if (a.kind != VALUE_INTEGER || b.kind != VALUE_INTEGER)
+        return error_input(err, "&, |, xor, << and >> take integers; divide with //, not /");
+    if (op >= VALUE_SHIFT_LEFT && b.integer < 0)
+        return error_input(err, "it shifts by a negative count");
+    if (op >= VALUE_SHIFT_LEFT)
+        return apply_to_integers(op == VALUE_SHIFT_LEFT ? VALUE_MULTIPLY : VALUE_FLOOR_DIVIDE, a.integer,
+                                 (Integer)1 << MIN(b.integer, 126), result, err);
+    *result = value_of_integer(op == VALUE_BIT_AND  ? a.integer & b.integer
+                               : op == VALUE_BIT_OR ? a.integer | b.integer
+                                                    : a.integer ^ b.integer);
+    return result->integer > -INTEGER_LIMIT || too_large(err);
 }
 
 /* Takes the sign of the divisor. */
@@ -133,6 +163,8 @@ static bool compare(ValueOp op, Value a, Value b)
 
 bool value_apply(ValueOp op, Value a, Value b, Value *result, Error *err)
 {
+    if (a.kind == VALUE_LIST || b.kind == VALUE_LIST)
+        return error_input(err, "a list stands where a number should");
     if ((a.kind == VALUE_TEXT || b.kind == VALUE_TEXT) && op != VALUE_EQUAL && op != VALUE_UNEQUAL)
         return error_input(err, "'%s' is not a number", a.kind == VALUE_TEXT ? a.text : b.text);
     if (op >= VALUE_EQUAL) {
@@ -143,6 +175,8 @@ bool value_apply(ValueOp op, Value a, Value b, Value *result, Error *err)
         *result = compare(op == VALUE_MIN ? VALUE_LESS : VALUE_GREATER, b, a) ? b : a;
         return true;
     }
+    if (op >= VALUE_BIT_AND)
+        return apply_to_bits(op, a, b, result, err);
     bool divides = op >= VALUE_DIVIDE && op <= VALUE_MODULO, inverts = op == VALUE_POWER && value_real(b) < 0;
     if ((divides && !value_truth(b)) || (inverts && !value_truth(a)))
         return error_input(err, "it divides by zero");

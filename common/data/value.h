@@ -3,20 +3,30 @@
 #ifndef COMMON_DATA_VALUE_H
 #define COMMON_DATA_VALUE_H
 
+#include "common/base/arena.h"
 #include "common/base/error.h"
 
+#include <stddef.h>
 #include <stdint.h>
 
 __extension__ typedef __int128 Integer;
 
+typedef struct Value Value;
+
 typedef struct {
-    enum { VALUE_INTEGER, VALUE_REAL, VALUE_TEXT } kind;
+    const Value *items;
+    size_t count;
+} ValueList;
+
+struct Value {
+    enum { VALUE_INTEGER, VALUE_REAL, VALUE_TEXT, VALUE_LIST } kind;
     union {
         Integer integer;
         double real;
         const char *text;
+        ValueList list; /* only within an evaluation, and from expr_list */
     };
-} Value;
+};
 
 typedef enum {
     VALUE_ADD,
@@ -27,6 +37,11 @@ typedef enum {
     VALUE_CEILING_DIVIDE,
     VALUE_MODULO,
     VALUE_POWER,
+    VALUE_BIT_AND,
+    VALUE_BIT_OR,
+    VALUE_BIT_XOR,
+    VALUE_SHIFT_LEFT,
+    VALUE_SHIFT_RIGHT,
     VALUE_MIN,
     VALUE_MAX,
     VALUE_EQUAL,
@@ -49,7 +64,7 @@ static inline Value value_of_real(double real)
 
 bool value_apply(ValueOp op, Value a, Value b, Value *result, Error *err);
 bool value_truth(Value value);
-double value_real(Value value); /* NaN for text */
+double value_real(Value value); /* NaN for text and lists */
 
 /* 4.0 is whole; 4.5 and text are not. */
 bool value_whole(Value value, Integer *whole);
@@ -59,6 +74,9 @@ typedef struct {
 } ValueText;
 
 ValueText value_format(Value value);
+
+/* As Python prints it, for a compiler to read: all the digits that count, and 2.0 is not 2. */
+const char *value_literal(Arena *arena, Value value);
 
 /* Reads one unsigned Python literal (12, 1_000, 0x100, 1e-5) and sets `end` behind it. */
 bool value_scan(const char *text, Value *value, const char **end, Error *err);

@@ -1,13 +1,14 @@
 #include "plan/search/recording.h"
 
-#include "common/base/file.h"
 #include "common/base/log.h"
 #include "common/base/saved_json.h"
+#include "common/base/saved_text.h"
 #include "plan/search/csv.h"
 #include "plan/search/spelling.h"
 
 #include <ctype.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 #define TIME_COLUMN "time_ms"
@@ -55,15 +56,20 @@ static bool find_level(Reader *reader, size_t index, const char *label, Level *l
 {
     DomainAxis *axis = &reader->recording->domain.axes.items[index];
     json_t *levels = json_array_get(reader->levels, index);
+    double number = parse_number(label);
+    char plain[32];
 
-    if (!json_object_get(levels, label)) {
+    /* 32 and 32.0 are one value. */
+    snprintf(plain, sizeof plain, "%.17g", number);
+    const char *key = fabs(number) < 0x1p53 ? plain : label;
+    if (!json_object_get(levels, key)) {
         if (axis->labels.count == MAX_LEVELS)
             return error_input(err, "'%s' has over %d values, which is the limit; is it a measurement? Remove it",
                                axis->name, MAX_LEVELS);
-        json_object_set_new_nocheck(levels, label, json_integer((json_int_t)axis->labels.count));
+        json_object_set_new_nocheck(levels, key, json_integer((json_int_t)axis->labels.count));
         VEC_PUSH(reader->arena, axis->labels, arena_strdup(reader->arena, label));
     }
-    *level = (Level)json_get_int(levels, label);
+    *level = (Level)json_get_int(levels, key);
     return true;
 }
 
@@ -187,7 +193,7 @@ static bool find_header(Csv *csv, Strings *header, size_t *time_column)
 
 static bool read_csv(Reader *reader, const char *text, Error *err)
 {
-    Table table = {.csv = {.arena = reader->arena, .at = text + text_mark_length(text)}};
+    Table table = {.csv = {.arena = reader->arena, .at = text}};
     Strings cells = {0};
     bool ok = true;
 
@@ -293,7 +299,8 @@ static bool read_text(Reader *reader, const Text *contents, Error *err)
     const char *text = text_string(contents);
 
     if (strlen(text) < contents->length)
-        return error_at(err, reader->path, 1, "this is not UTF-8 text; unpack it, or save it as CSV in UTF-8");
+        return error_at(err, reader->path, 1,
+                        "this is not text; save it as CSV in UTF-8. Of packed files, only gzip's are read");
     return (saved_json_is_likely(reader->path, text) ? read_cache : read_csv)(reader, text, err) &&
            (reader->recording->times_ms.count || error_at(err, reader->path, 1, "there is no row to search"));
 }
@@ -304,7 +311,7 @@ bool recording_load(Arena *arena, const char *path, Recording *recording, Error 
     Text contents = {0};
 
     *recording = (Recording){.domain.is_listed = true};
-    bool ok = file_read(path, MAX_RECORDING_BYTES, &contents, err) && read_text(&reader, &contents, err);
+    bool ok = saved_text_read(path, MAX_RECORDING_BYTES, &contents, err) && read_text(&reader, &contents, err);
     VEC_FOR_EACH (axis, recording->domain.axes)
         if (ok)
             order_axis(&reader, axis);

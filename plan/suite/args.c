@@ -51,6 +51,23 @@ static bool read_tolerance(const Yaml *map, Tolerance *tolerance, Error *err)
            yaml_get_number(node, "atol", 0, DBL_MAX, &tolerance->atol, err);
 }
 
+static bool is_formula(const Yaml *node)
+{
+    return strncasecmp(node->text, "formula(", strlen("formula(")) == 0;
+}
+
+/* formula(EXPRESSION), in which i is the element's index, whatever else the case means by that name. */
+static bool read_formula(Arena *arena, const Case *c, const Yaml *node, const char *key, Formula *formula, Error *err)
+{
+    Strings names = {0};
+
+    VEC_FOR_EACH (name, c->names)
+        VEC_PUSH(arena, names, text_equal(*name, "i") ? "" : *name);
+    VEC_PUSH(arena, names, "i");
+    return formula_parse(arena, yaml_new(arena, node, YAML_SCALAR, node->text + strlen("formula")), key, names, formula,
+                         err);
+}
+
 static bool parse_fill(Arena *arena, const Case *c, ArgSpec *arg, Error *err)
 {
     const char *name;
@@ -69,6 +86,8 @@ static bool parse_fill(Arena *arena, const Case *c, ArgSpec *arg, Error *err)
 static bool read_fill(Arena *arena, const Case *c, ArgSpec *arg, Error *err)
 {
     arg->fill = yaml_get(arg->node, "fill");
+    if (arg->fill && is_formula(arg->fill))
+        return read_formula(arena, c, arg->fill, "fill", &arg->fill_formula, err);
     return !arg->fill ||
            (yaml_check_scalar(arg->fill, "fill", err) &&
             (parse_fill(arena, c, arg, err) || formula_blame(&(Formula){.node = arg->fill, .key = "fill"}, err)));
@@ -100,10 +119,12 @@ static bool read_expect(const Reader *reader, ArgSpec *arg)
         return false;
     for (SizeSet set = 0; set < SIZES_COUNT; set++) {
         const Yaml *node = arg->expect[set];
-        if (!node || suite_names_file(reader->arena, reader->c->suite, node->text))
+        if (!node || (!is_formula(node) && suite_names_file(reader->arena, reader->c->suite, node->text)))
             continue;
         arg->expect[set] = NULL;
-        if (!formula_parse(reader->arena, node, "expect", reader->c->names, &arg->expected[set], reader->err))
+        if (is_formula(node)
+                ? !read_formula(reader->arena, reader->c, node, "expect", &arg->expect_formula[set], reader->err)
+                : !formula_parse(reader->arena, node, "expect", reader->c->names, &arg->expected[set], reader->err))
             return false;
     }
     return true;
@@ -272,7 +293,7 @@ static bool read_arg(const Reader *reader, Role role, const char *prefix, ArgSpe
     if (!arg->name)
         return yaml_error(err, arg->node, "this global has no name; add the variable's, as 'name: ...'");
     arg->name = arena_printf(reader->arena, "%s%s", prefix, arg->name);
-    if (!yaml_get_bool(node, "pointer", &is_pointer, err))
+    if (!suite_check_name(node, arg->name, err) || !yaml_get_bool(node, "pointer", &is_pointer, err))
         return false;
     is_pointer |=
         yaml_get(node, "same_as") || yaml_get(node, "texture") ||

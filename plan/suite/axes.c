@@ -1,5 +1,6 @@
 #include "plan/suite/axes.h"
 
+#include "common/base/printable.h"
 #include "common/base/suggest.h"
 
 #include <ctype.h>
@@ -49,8 +50,8 @@ static bool parse_value(Arena *arena, const char *text, bool quoted, Choice *cho
     Value number;
 
     *choice = (Choice){.text = text, .value = {.kind = VALUE_TEXT, .text = text}};
-    if (strpbrk(text, "\r\n"))
-        return error_input(err, "a value must be one line");
+    if (printable_find_control(text, "\t"))
+        return error_input(err, "a value must be one line of printable text");
     if (!quoted && yaml_parse_bool(text, &truth)) {
         *choice = (Choice){.text = truth ? "true" : "false", .value = value_of_integer(truth)};
         return true;

@@ -2,13 +2,14 @@
 
 #include "common/base/file.h"
 #include "common/base/path.h"
+#include "common/base/printable.h"
 #include "common/base/suggest.h"
-#include "common/data/npy.h"
 #include "common/net/blobs.h"
 #include "plan/suite/download.h"
 #include "plan/suite/includes.h"
 
 #include <assert.h>
+#include <inttypes.h>
 #include <string.h>
 
 typedef struct {
@@ -113,15 +114,19 @@ bool inputs_suite(Inputs *inputs, const Suite *suite, Error *err)
 static bool check_name(const char *path, Error *err)
 {
     json_t *as_text = json_string(path);
-    bool ok = as_text && !strpbrk(path, "\"\n");
+    bool ok = as_text && !strchr(path, '"');
+    unsigned control = printable_find_control(path, "");
 
     json_decref(as_text);
-    return ok || error_input(err, "the path %s is not UTF-8, or has a double quote or a line end; rename it", path);
+    if (control)
+        return error_input(err, "a path has a line end or another control character, U+%04X; rename it", control);
+    return ok || error_input(err, "the path %s is not UTF-8, or has a double quote; rename it", path);
 }
 
-static bool add_file(Closure *closure, const char *path, const char *disk_path)
+static bool add_file(Closure *closure, const char *path, const char *disk_path, bool is_download)
 {
     Inputs *inputs = closure->inputs;
+    const char *written = path;
 
     path = path_relative(closure->scratch, closure->suite->folder, path);
     if (json_object_get(closure->seen, path))
@@ -129,6 +134,8 @@ static bool add_file(Closure *closure, const char *path, const char *disk_path)
     if (closure->files.count == MAX_SOURCE_FILES || path_climb(path) > MAX_PATH_CLIMB)
         return error_input(closure->err, "it reaches more than the limit of %d headers, or %d folders up",
                            MAX_SOURCE_FILES, MAX_PATH_CLIMB);
+    if (!is_download && !project_check(closure->suite->project, written, disk_path, closure->err))
+        return false;
     const Scanned *scanned =
         check_name(path, closure->err) ? scan(inputs, closure->suite, path, disk_path, closure->err) : NULL;
     if (!scanned)
@@ -144,7 +151,7 @@ static bool try_folder(Closure *closure, const char *folder, const char *disk_fo
 {
     const char *disk_path = path_join(closure->scratch, disk_folder, name);
 
-    return !file_exists(disk_path) || add_file(closure, path_join(closure->scratch, folder, name), disk_path);
+    return !file_exists(disk_path) || add_file(closure, path_join(closure->scratch, folder, name), disk_path, false);
 }
 
 /* Takes every file that a name could mean: one too many is harmless, and the compiler makes the choice. */
@@ -227,7 +234,8 @@ static bool find_closure(Closure *closure, const Yaml *source)
             ? !download_source(closure->scratch, source, closure->inputs->downloads, &path, &disk_path, closure->err)
             : !check_exists(closure->scratch, source, disk_path, closure->err))
         return false;
-    return (add_file(closure, path, disk_path) && add_headers(closure) && add_computed_headers(closure)) ||
+    return (add_file(closure, path, disk_path, source->kind == YAML_MAP) && add_headers(closure) &&
+            add_computed_headers(closure)) ||
            yaml_error(closure->err, source, "in the source %s: %s", path, closure->err->text);
 }
 
@@ -259,33 +267,82 @@ bool inputs_source(Inputs *inputs, const Suite *suite, const Yaml *source, const
     return ok;
 }
 
-static json_t *read_data(Inputs *inputs, const Yaml *node, const char *disk_path, DType type, Error *err)
+static json_t *note_array(Inputs *inputs, const char *hash, const char *disk_path, uint64_t count)
 {
+    note_path(inputs, hash, disk_path);
+    return json_pack("{sssI}", "hash", hash, "count", (json_int_t)count);
+}
+
+static json_t *store_array(Inputs *inputs, const Text *made, uint64_t count, Error *err)
+{
+    const char *folder = inputs->downloads;
+    Hash hash = hash_bytes(made->data, made->length);
+    bool ok =
+        blobs_has(folder, hash.hex) ||
+        (folder_make(folder, err) && blobs_add_chunk(folder, hash_random().hex, hash.hex, 0, made->length, made, err));
+
+    return ok ? note_array(inputs, hash.hex, blobs_path(folder, hash.hex).text, count) : NULL;
+}
+
+static json_t *read_data(Inputs *inputs, const Suite *suite, const Yaml *node, const char *path, const ArrayWish *wish,
+                         Error *err)
+{
+    const char *disk_path = path_join(inputs->arena, suite->folder, path);
+    json_t *array = NULL;
+    Text made = {0};
     uint64_t count;
     Hash hash;
 
     if (!check_exists(inputs->arena, node, disk_path, err))
         return NULL;
-    if (!npy_count(disk_path, type, &count, err) || !hash_file(disk_path, &hash, err)) {
-        yaml_error(err, node, "%s", err->text);
-        return NULL;
-    }
-    note_path(inputs, hash.hex, disk_path);
-    return json_pack("{sssI}", "hash", hash.hex, "count", (json_int_t)count);
+    if (project_check(suite->project, path, disk_path, err) && arrays_convert(disk_path, wish, &made, &count, err))
+        array = made.length                        ? store_array(inputs, &made, count, err)
+                : hash_file(disk_path, &hash, err) ? note_array(inputs, hash.hex, disk_path, count)
+                                                   : NULL;
+    if (!array)
+        error_format(err, err->kind, node->file, node->line, "%s", err->text);
+    text_free(&made);
+    return array;
 }
 
-bool inputs_data(Inputs *inputs, const Suite *suite, const Yaml *node, DType type, const char **hash, uint64_t *count,
-                 Error *err)
+bool inputs_data(Inputs *inputs, const Suite *suite, const Yaml *node, ArrayWish wish, const char **hash,
+                 uint64_t *count, Error *err)
 {
     Arena *scratch = arena_new();
-    const char *disk_path = path_join(scratch, suite->folder, node->text);
-    const char *key = arena_printf(scratch, "%s %s", dtype_names[type], disk_path);
-    json_t *known = json_object_get(inputs->data, key);
+    const char *path = node->text;
 
-    if (!known && (known = read_data(inputs, node, disk_path, type, err)))
+    wish.is_raw = text_starts_with(path, RAW_FILE) && text_ends_with(path, ")");
+    if (wish.is_raw)
+        path = arena_copy(scratch, path + strlen(RAW_FILE), strlen(path) - strlen(RAW_FILE) - 1);
+    const char *key = arena_printf(scratch, "%s\n%s\n%s", arrays_key(scratch, &wish), suite->folder, path);
+    json_t *known = json_object_get(inputs->data, key);
+    if (!known && (known = read_data(inputs, suite, node, path, &wish, err)))
         json_object_set_new_nocheck(inputs->data, key, known);
     *hash = json_get_text(known, "hash");
     *count = (uint64_t)json_get_int(known, "count");
     arena_free(scratch);
     return known != NULL;
+}
+
+bool inputs_formula(Inputs *inputs, const Formula *formula, const Value *values, size_t known, DType type,
+                    uint64_t count, const char **hash, Error *err)
+{
+    Arena *scratch = arena_new();
+    Value *own = memcpy(ARENA_ARRAY(scratch, Value, known + 1), values, known * sizeof *values);
+    Text key = {0}, made = {0};
+
+    text_printf(&key, "%p %s %" PRIu64, (const void *)formula->expr, dtype_names[type], count);
+    for (size_t slot = 0; slot < known; slot++)
+        if (expr_reads(formula->expr, slot))
+            text_printf(&key, "\n%s", value_literal(scratch, values[slot]));
+    json_t *array = json_object_get(inputs->data, key.data);
+    if (!array &&
+        (arrays_generate(formula->expr, own, known, type, count, &made, err) || formula_blame(formula, err)) &&
+        (array = store_array(inputs, &made, count, err)))
+        json_object_set_new_nocheck(inputs->data, key.data, array);
+    *hash = json_get_text(array, "hash");
+    text_free(&key);
+    text_free(&made);
+    arena_free(scratch);
+    return array != NULL;
 }

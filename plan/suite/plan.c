@@ -35,18 +35,13 @@ typedef struct {
     bool has_vendor; /* among the case's variants so far */
 } Planner;
 
-static bool uses_sm_count(const Case *c)
-{
-    return c->sizes.count && c->sizes.items[0].is_of_device;
-}
-
-static json_t *new_shell(const Planner *planner, const Case *c, Target on, bool probe)
+static json_t *new_shell(const Planner *planner, Target on, bool probe)
 {
     Needs needs = *planner->needs;
     JobOptions options = planner->plan->options;
 
     needs.on = on;
-    needs.sm_count = on == TARGET_GPU && uses_sm_count(c) ? needs.sm_count : 0;
+    needs.sm_count = on == TARGET_GPU ? needs.sm_count : 0;
     options.probe = probe;
     return json_pack("{soso}", "needs", record_encode(&needs_record, &needs), "options",
                      record_encode(&job_options_record, &options));
@@ -56,7 +51,7 @@ static bool emit_probe(Planner *planner, const Case *c, json_t *variant, Error *
 {
     if (!planner->sink || !variant)
         return true;
-    json_t *job = new_shell(planner, c, TARGET_NONE, true);
+    json_t *job = new_shell(planner, TARGET_NONE, true);
     json_object_set_new(job, "tasks",
                         json_pack("[{sIsOs{so}}]", "position", (json_int_t)--planner->probe_position, "variant",
                                   variant, "identity", "case", json_text(c->name)));
@@ -93,7 +88,7 @@ static bool start_group(Planner *planner, Arena *arena, Group *group, const Vari
         return false;
     group->on = variant_launches(&baseline) ? planner->needs->on : TARGET_NONE;
     group->tasks = json_array();
-    group->shell = new_shell(planner, c, group->on, false);
+    group->shell = new_shell(planner, group->on, false);
     json_object_set_new(group->shell, "baseline", record_encode(&variant_record, &baseline));
     if (!find_reference(planner, arena, &group->first, &point, group->shell, err))
         return false;

@@ -11,6 +11,7 @@ typedef struct {
     Strings sets;  /* NAME=VALUE */
     const Backend *backend;
     KernelSettings kernels;
+    FilePolicy files;
 } Selection;
 
 typedef VEC(Suite *) Suites;

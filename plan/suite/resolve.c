@@ -72,6 +72,17 @@ static bool add_flags(Arena *arena, const Point *point, const Yaml *where, const
     return text && (words_split(arena, text, &variant->flags, err) || yaml_error(err, where, "%s", err->text));
 }
 
+static bool add_defines(Arena *arena, const Point *point, Variant *variant, Error *err)
+{
+    VEC_FOR_EACH (define, point->c->defines) {
+        Value value;
+        if (!formula_evaluate(define, point->values, &value, err))
+            return point_blame(point, err);
+        VEC_PUSH(arena, variant->flags, arena_printf(arena, "-D%s=%s", define->key, value_literal(arena, value)));
+    }
+    return true;
+}
+
 static bool resolve_flags(Arena *arena, const Point *point, bool is_reference, Variant *variant, Error *err)
 {
     const Case *c = point->c;
@@ -89,7 +100,7 @@ static bool resolve_flags(Arena *arena, const Point *point, bool is_reference, V
             return false;
     VEC_FOR_EACH (folder, c->include_dirs)
         VEC_PUSH(arena, variant->flags, arena_printf(arena, "-I%s", **folder ? *folder : "."));
-    return true;
+    return add_defines(arena, point, variant, err);
 }
 
 static bool resolve_kernel(Arena *arena, const Resolver *resolver, const Point *point, const KernelSpec *kernel,

@@ -82,10 +82,10 @@ static bool apply_set(Arena *arena, Suites suites, const char *set, Error *err)
                                 suggest(name, known).text);
 }
 
-static bool load_all(Arena *arena, Strings paths, const KernelSettings *settings, Suites *suites, Error *err)
+static bool load_all(Arena *arena, Strings paths, const Selection *selection, Suites *suites, Error *err)
 {
     VEC_FOR_EACH (path, paths) {
-        Suite *suite = suite_load(arena, *path, settings, err);
+        Suite *suite = suite_load(arena, *path, &selection->kernels, &selection->files, err);
         if (!suite)
             return false;
         VEC_FOR_EACH (earlier, *suites)
@@ -103,7 +103,7 @@ bool plan_load(Arena *arena, Strings paths, const Selection *selection, Suites *
 {
     size_t kept = 0;
 
-    if (!load_all(arena, paths, &selection->kernels, suites, err))
+    if (!load_all(arena, paths, selection, suites, err))
         return false;
     VEC_FOR_EACH (glob, selection->cases)
         if (!check_glob(arena, *suites, *glob, err))

@@ -221,6 +221,17 @@ static bool find_baseline(const Case *c, const Point *like, Point *baseline, boo
     return ok;
 }
 
+bool space_excludes_baseline(const Case *c)
+{
+    Point baseline;
+    Error unused;
+    bool found, is_named = false;
+
+    VEC_FOR_EACH (axis, c->axes)
+        is_named |= axis->baseline != NULL;
+    return is_named && find_baseline(c, &(Point){.c = &(Case){0}}, &baseline, &found, &unused) && !found;
+}
+
 bool space_own_baseline(const Point *like, Point *baseline, Error *err)
 {
     bool found;

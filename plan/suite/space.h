@@ -33,6 +33,9 @@ typedef bool PointVisitor(void *context, const Point *point, Error *err);
 bool space_walk(const Case *c, SizeSet sizes, PointVisitor *visit, void *context, Error *err);
 bool space_count(const Case *c, SizeSet sizes, uint64_t *count, Error *err);
 
+/* Whether the constraints are known to rule out the values that `baseline` names. */
+bool space_excludes_baseline(const Case *c);
+
 /* The baseline among the variants of this one's rival alone. */
 bool space_own_baseline(const Point *like, Point *baseline, Error *err);
 

@@ -2,11 +2,16 @@
 #include "plan/suite/suite.h"
 
 #include "common/base/file.h"
+#include "common/base/log.h"
 #include "common/base/path.h"
+#include "common/base/printable.h"
+#include "common/base/words.h"
 #include "plan/suite/args.h"
 #include "plan/suite/axes.h"
+#include "plan/suite/flags.h"
 #include "plan/suite/marks.h"
 #include "plan/suite/sources.h"
+#include "plan/suite/space.h"
 #include "plan/suite/steps.h"
 #include "plan/suite/t1.h"
 
@@ -16,10 +21,10 @@
 const char *const size_set_names[SIZES_COUNT + 1] = {"gpu", "sim", NULL};
 
 static const char *const case_keys[] = {
-    "name",         "source",   "entry",       "sizes",     "params", "vars",     "flags",    "passes",
-    "backend",      "baseline", "constraints", "grid",      "block",  "args",     "limits",   "shared_bytes",
-    "include_dirs", "globals",  "tolerance",   "reference", "timing", "variants", "launches", "cooperative",
-    "archs",        "xfail",    "front_end",   "sources",   NULL,
+    "name",         "source",   "entry",       "sizes",     "params",  "vars",     "flags",    "passes",
+    "backend",      "baseline", "constraints", "grid",      "block",   "args",     "limits",   "shared_bytes",
+    "include_dirs", "globals",  "tolerance",   "reference", "timing",  "variants", "launches", "cooperative",
+    "archs",        "xfail",    "front_end",   "sources",   "defines", NULL,
 };
 
 bool suite_by_target(const Yaml *node, const char *what, const Yaml *values[SIZES_COUNT], Error *err)
@@ -40,9 +45,18 @@ bool suite_names_file(Arena *arena, const Suite *suite, const char *text)
 {
     const char *ending = strrchr(text, '.');
 
-    return (ending && isalpha((unsigned char)ending[1]) &&
+    return text_starts_with(text, RAW_FILE) ||
+           (ending && isalpha((unsigned char)ending[1]) &&
             !(ending > text && isdigit((unsigned char)ending[-1]) && tolower((unsigned char)ending[1]) == 'e')) ||
            file_exists(path_join(arena, suite->folder, text));
+}
+
+bool suite_check_name(const Yaml *place, const char *name, Error *err)
+{
+    unsigned control = printable_find_control(name, "");
+
+    return !control ||
+           yaml_error(err, place, "a name must be one printable line, but this one has U+%04X; remove it", control);
 }
 
 uint32_t case_loops_read_by(const Case *c, const Formula *formula)
@@ -211,6 +225,26 @@ static bool read_limits(Arena *arena, Case *c, Error *err)
     return true;
 }
 
+static bool read_defines(Arena *arena, Case *c, Error *err)
+{
+    const Yaml *map = yaml_get(c->node, "defines");
+
+    if (map && map->kind != YAML_MAP)
+        return yaml_error(err, map, "defines takes a map of macros to expressions, as in {ROWS: n // TILE}");
+    for (size_t i = 0; map && i < map->keys.count; i++) {
+        const Yaml *key = map->keys.items[i];
+        const Axis *axis = axes_find(c, key->text);
+        Formula formula;
+        if (axis && axis->kind == AXIS_PARAM)
+            return yaml_error(err, key, "'%s' is in both params and defines; keep one", key->text);
+        if (!case_check_name(key, err) ||
+            !formula_parse(arena, map->items.items[i], key->text, c->names, &formula, err))
+            return false;
+        VEC_PUSH(arena, c->defines, formula);
+    }
+    return true;
+}
+
 static bool read_timing(Case *c, Error *err)
 {
     static const char *const keys[] = {"l2", NULL}, *const modes[] = {"warm", "cold", NULL};
@@ -228,8 +262,8 @@ static bool read_keys(Arena *arena, Case *c, const Yaml *selection, Error *err)
            args_read(arena, c, err) && read_kernel(arena, c, c->node, selection, &c->kernel, err) &&
            read_reference(arena, c, selection, err) &&
            formulas_parse(arena, c->node, "constraints", c->names, &c->constraints, err) &&
-           read_limits(arena, c, err) && read_timing(c, err) && marks_read(arena, c, err) &&
-           yaml_get_choice(c->node, "front_end", front_end_names, &c->front_end, err) &&
+           read_defines(arena, c, err) && read_limits(arena, c, err) && read_timing(c, err) &&
+           marks_read(arena, c, err) && yaml_get_choice(c->node, "front_end", front_end_names, &c->front_end, err) &&
            yaml_get_strings(arena, c->node, "include_dirs", &c->include_dirs, err);
 }
 
@@ -251,6 +285,8 @@ static bool read_rival(Arena *arena, const Case *c, const Yaml *own, Case *rival
         return false;
     if (!rival->rival || !*rival->rival)
         return yaml_error(err, own, "this item of variants has no name; add 'name: ...'");
+    if (!suite_check_name(own, rival->rival, err))
+        return false;
     if (yaml_get(own, "variants") || yaml_get(own, "baseline"))
         return yaml_error(err, own, "'variants' and 'baseline' belong to the case, not to one of its variants");
     for (const Case *earlier = c->rivals.items; earlier < rival; earlier++)
@@ -302,6 +338,8 @@ static bool read_case(Arena *arena, const Yaml *defaults, const Yaml *own, Case 
         return false;
     if (!c->name || !*c->name)
         return yaml_error(err, own, "this case has no name; add 'name: ...'");
+    if (!suite_check_name(own, c->name, err))
+        return false;
     const Yaml *rivals = yaml_get(c->node, "variants");
     return rivals ? read_rivals(arena, rivals, c, err) : read_keys(arena, c, NULL, err);
 }
@@ -338,15 +376,56 @@ static const char *stem(Arena *arena, const char *path)
     return arena_copy(arena, name, dot && dot != name ? (size_t)(dot - name) : strlen(name));
 }
 
-Suite *suite_load(Arena *arena, const char *path, const KernelSettings *settings, Error *err)
+/* Any of a suite's text may reach a terminal, in a table or in a message. */
+static bool check_printable(const Yaml *node, Error *err)
+{
+    unsigned control = printable_find_control(node->text, "\t\r\n");
+
+    for (size_t i = 0; i < node->items.count; i++)
+        if ((i < node->keys.count && !check_printable(node->keys.items[i], err)) ||
+            !check_printable(node->items.items[i], err))
+            return false;
+    return !control || yaml_error(err, node, "this has U+%04X, which is not printable; remove it", control);
+}
+
+/* Kernel Tuner ignores a T1 file's Default values, so nothing makes them meet its conditions. */
+static void drop_excluded_defaults(Case *c)
+{
+    if (!space_excludes_baseline(c))
+        return;
+    log_warning("the Conditions exclude the Default values, so the first allowed variant is the baseline");
+    VEC_FOR_EACH (axis, c->axes)
+        axis->baseline = NULL;
+}
+
+/* Whoever names a folder of headers on the command line allows it. */
+static const Project *find_project(Arena *arena, const Suite *suite, const KernelSettings *settings, FilePolicy policy)
+{
+    Strings words = {0}, allowed = {0};
+    Error unused;
+
+    VEC_FOR_EACH (text, settings->flags)
+        words_split(arena, *text, &words, &unused);
+    HeaderSearch search = flags_find_headers(arena, &(Suite){.folder = "."}, &words);
+    const Strings lists[] = {policy.allowed, search.folders, search.forced};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        VEC_FOR_EACH (path, lists[i])
+            VEC_PUSH(arena, allowed, *path);
+    policy.allowed = allowed;
+    return project_find(arena, suite->path, &policy);
+}
+
+Suite *suite_load(Arena *arena, const char *path, const KernelSettings *settings, const FilePolicy *policy, Error *err)
 {
     static const char *const keys[] = {"cases", "suite", "defaults", NULL};
     Suite *suite = ARENA_NEW(arena, Suite);
-
     const Yaml *root =
         sources_is_kernel(path) ? sources_suite_of(arena, path, settings, err) : yaml_load(arena, path, err);
-    if (root && t1_recognise(root))
-        root = t1_to_suite(arena, root, err);
+
+    if (!root || !check_printable(root, err))
+        return NULL;
+    bool is_t1 = t1_recognise(root);
+    root = is_t1 ? t1_to_suite(arena, root, err) : root;
     if (!root || (root->kind != YAML_NULL && !yaml_check_keys(root, "a suite", keys, err)))
         return NULL;
     if (!(root = sources_expand(arena, root, path_folder(arena, path), err)))
@@ -355,8 +434,12 @@ Suite *suite_load(Arena *arena, const char *path, const KernelSettings *settings
                      .folder = path_folder(arena, path),
                      .name = stem(arena, path),
                      .sm_count = DEFAULT_SM_COUNT};
+    suite->project = find_project(arena, suite, settings, *policy);
     json_t *lines = json_object();
-    bool ok = yaml_get_text(root, "suite", &suite->name, err) && read_cases(arena, root, suite, lines, err);
+    bool ok = yaml_get_text(root, "suite", &suite->name, err) && suite_check_name(root, suite->name, err) &&
+              read_cases(arena, root, suite, lines, err);
     json_decref(lines);
+    if (ok && is_t1)
+        drop_excluded_defaults(suite->cases.items);
     return ok ? suite : NULL;
 }

@@ -4,9 +4,13 @@
 
 #include "common/data/variant.h"
 #include "plan/suite/formula.h"
+#include "plan/suite/project.h"
 #include "plan/suite/sources.h"
 
 enum { MAX_AXES = 128, MAX_SIZES = 128, MAX_ARGS = 1024, MAX_LOOPS = 16, MAX_RIVALS = 256 };
+
+/* How the name of a file begins that holds elements alone, with no header: raw(PATH). */
+#define RAW_FILE "raw("
 
 /* Of an H100, for a run that has neither a GPU nor a device file. */
 enum { DEFAULT_SM_COUNT = 132 };
@@ -47,6 +51,7 @@ struct ArgSpec {
     const Yaml *node, *type, *fill, *same_as, *file[SIZES_COUNT], *expect[SIZES_COUNT];
     const char *name;
     Formula count, value, length, expected[SIZES_COUNT]; /* the last where `expect` is a number */
+    Formula fill_formula, expect_formula[SIZES_COUNT];   /* formula(...): over the case's names, and then i */
     FillKind fill_kind;
     ExprList fill_args;
     CheckKind check;
@@ -130,6 +135,7 @@ struct Case {
     Strings names; /* for expressions: the sizes, then the named axes */
     Strings names_and_loops;
     Formulas constraints;
+    Formulas defines; /* each one's key is its macro's name */
     ArgSpecs args, globals, pointees;
     Strings archs;
     VEC(XfailSpec) xfails;
@@ -147,18 +153,22 @@ static inline bool case_has_every_kernel(const Case *c)
 
 struct Suite {
     const char *path, *folder, *name;
+    const Project *project;
     VEC(Case) cases;
     unsigned sm_count; /* of the device that is being planned for; 0 if that is unknown */
 };
 
 /* `settings` are for a path that is a kernel and no suite. */
-Suite *suite_load(Arena *arena, const char *path, const KernelSettings *settings, Error *err);
+Suite *suite_load(Arena *arena, const char *path, const KernelSettings *settings, const FilePolicy *policy, Error *err);
 
 /* Reads one value for both sets, or {gpu: ..., sim: ...}, where either may be missing. */
 bool suite_by_target(const Yaml *node, const char *what, const Yaml *values[SIZES_COUNT], Error *err);
 
 /* Whether a value that could be a number or a path is a path. */
 bool suite_names_file(Arena *arena, const Suite *suite, const char *text);
+
+/* Fails unless the name is one printable line. */
+bool suite_check_name(const Yaml *place, const char *name, Error *err);
 
 /* Its rivals, or else itself alone. */
 static inline Rivals case_rivals(const Case *c)

@@ -50,26 +50,48 @@ static bool resolve_scalar(const Evaluation *at, const ArgSpec *spec, DType type
     return true;
 }
 
+static bool resolve_formula(const Evaluation *at, const Formula *formula, const Arg *arg, const char **hash)
+{
+    return !at->with_data || inputs_formula(at->inputs, formula, at->point->values, at->point->c->names.count,
+                                            arg->type, MAX(arg->count, 1), hash, at->err);
+}
+
 static bool resolve_fill(const Evaluation *at, const ArgSpec *spec, Arg *arg)
 {
     Value values[2] = {0};
     bool ok = true;
 
+    if (spec->fill_formula.node)
+        return spec->file[at->point->sizes] || resolve_formula(at, &spec->fill_formula, arg, &arg->file);
     for (size_t i = 0; ok && i < spec->fill_args.count && i < COUNT_OF(values); i++)
         ok = expr_evaluate(spec->fill_args.items[i], at->point->values, &values[i], at->err);
     return (ok && fill_make(spec->fill_kind, values, arg->type, arg->name, &arg->fill, at->err)) ||
            formula_blame(&(Formula){.node = spec->fill, .key = "fill"}, at->err);
 }
 
-/* The file gives `count`, or must agree with it. A file of structs holds their bytes. */
-static bool resolve_file(const Evaluation *at, const Yaml *node, const Arg *arg, uint64_t *count, const char **hash)
+static ArrayWish wish_of(const ArgSpec *spec, const Arg *arg, bool is_expect)
 {
+    bool type_varies = spec->type && strstr(spec->type->text, "${");
+
+    /* Until a buffer's file is read, its fields are laid out for one struct. */
+    return (ArrayWish){.arg = arg,
+                       .structs = is_expect ? MAX(arg->count, 1) : 1,
+                       .conversion = is_expect     ? CONVERT_WIDER
+                                     : type_varies ? CONVERT_FLOATS
+                                                   : CONVERT_NONE,
+                       .is_expect = is_expect};
+}
+
+/* The file gives `count`, or must agree with it. */
+static bool resolve_file(const Evaluation *at, const Yaml *node, ArrayWish wish, uint64_t *count, const char **hash)
+{
+    const Arg *arg = wish.arg;
     const char *found;
     uint64_t has, each = MAX(arg->struct_bytes, 1);
 
     if (!node || (!at->with_data && *count))
         return true;
-    if (!inputs_data(at->inputs, at->point->c->suite, node, arg->type, &found, &has, at->err))
+    if (!inputs_data(at->inputs, at->point->c->suite, node, wish, &found, &has, at->err))
         return false;
     if (has % each)
         return yaml_error(at->err, node,
@@ -93,17 +115,22 @@ static bool resolve_file(const Evaluation *at, const Yaml *node, const Arg *arg,
 static bool resolve_expect(const Evaluation *at, const ArgSpec *spec, Arg *arg)
 {
     const Formula *number = &spec->expected[at->point->sizes];
+    const Formula *formula = &spec->expect_formula[at->point->sizes];
     const Yaml *file = spec->expect[at->point->sizes];
 
-    if (number->node && arg->struct_bytes)
-        return yaml_error(at->err, number->node,
+    if ((number->node || formula->node) && arg->struct_bytes)
+        return yaml_error(at->err, number->node ? number->node : formula->node,
                           "'%s' has fields, so a number cannot be its expect; give one to each field", arg->name);
+    if (formula->node) {
+        arg->expect_count = arg->check == CHECK_SUM && at->with_data ? arg->count : 0;
+        return resolve_formula(at, formula, arg, &arg->expect);
+    }
     arg->expects_number = number->node != NULL;
     if (number->node)
         return resolve_number(at, number, arg->check == CHECK_SUM ? sum_type(arg->type) : arg->type, &arg->expect_bits);
     if (arg->check == CHECK_SUM)
-        return !at->with_data || resolve_file(at, file, arg, &arg->expect_count, &arg->expect);
-    return resolve_file(at, file, arg, &arg->count, &arg->expect);
+        return !at->with_data || resolve_file(at, file, wish_of(spec, arg, true), &arg->expect_count, &arg->expect);
+    return resolve_file(at, file, wish_of(spec, arg, true), &arg->count, &arg->expect);
 }
 
 static Arg new_arg(const ArgSpec *spec)
@@ -156,7 +183,7 @@ static bool resolve_field(const Evaluation *at, const ArgSpec *spec, Arg *field)
         return resolve_scalar(at, spec, field->type, &field->fill.bits) && resolve_expect(at, spec, field);
     }
     return resolve_fill(at, spec, field) &&
-           resolve_file(at, spec->file[at->point->sizes], field, &field->count, &field->file) &&
+           resolve_file(at, spec->file[at->point->sizes], wish_of(spec, field, false), &field->count, &field->file) &&
            resolve_expect(at, spec, field);
 }
 
@@ -205,7 +232,7 @@ static bool lay_out(const Evaluation *at, const ArgSpec *spec, const char *name,
     field.name = name;
     field.output = output;
     field.offset = (unsigned)layout->end;
-    field.count = length * layout->rows;
+    field.count = length * MAX(layout->rows, 1);
     layout->end += length * dtype_size(field.type);
     if (layout->end > MAX_STRUCT_BYTES || layout->owner->fields.count == MAX_FIELDS ||
         layout->end * layout->rows > MAX_BUFFER_BYTES)
@@ -214,13 +241,15 @@ static bool lay_out(const Evaluation *at, const ArgSpec *spec, const char *name,
                           layout->owner->name, MAX_STRUCT_BYTES, MAX_FIELDS, MAX_BUFFER_BYTES);
     if (spec->loops && length > 1)
         return yaml_error(at->err, spec->node, "'%s' is an array, so its value cannot depend on a loop", name);
+    field.same_as = (unsigned)spec->pointee;
+    field.file = !layout->rows && spec->file[at->point->sizes] ? "" : NULL;
     if (layout->rows && !resolve_field(at, spec, &field))
         return false;
     VEC_PUSH(at->arena, layout->owner->fields, field);
     return true;
 }
 
-/* With no rows, only the size is found. */
+/* With no rows, only the layout is found, and which fields are pointers or have a file of their own. */
 static bool resolve_struct(const Evaluation *at, const ArgSpec *spec, uint64_t rows, Arg *arg)
 {
     Layout layout = {.owner = arg, .rows = rows, .align = 1};
@@ -245,7 +274,7 @@ static bool resolve_count(const Evaluation *at, const ArgSpec *spec, Arg *arg)
 
     if (!formula_whole(&spec->count, at->point->values, 1, MAX_BUFFER_BYTES / arg_element_bytes(arg), &arg->count,
                        at->err) ||
-        !resolve_file(at, spec->file[sizes], arg, &arg->count, &arg->file) ||
+        !resolve_file(at, spec->file[sizes], wish_of(spec, arg, false), &arg->count, &arg->file) ||
         (spec->texture && !texture_resolve(spec->texture, at->point, arg, at->err)))
         return false;
     return arg->count || yaml_error(at->err, spec->node, "'%s' has no file for the %s sizes, so it needs a count",

@@ -57,51 +57,113 @@ static const json_t *measurement(const json_t *entry, const char *name)
     return NULL;
 }
 
-/* The schema lets a value be a string. */
+/* A new reference. Tuners differ in whether they write 32, 32.0 or "32", and true or "true". */
+static json_t *plain_value(const json_t *value)
+{
+    json_t *plain = json_is_string(value) ? json_loads(json_string_value(value), JSON_DECODE_ANY, NULL) : NULL;
+
+    if (!json_is_number(plain) && !json_is_boolean(plain)) {
+        json_decref(plain);
+        plain = json_deep_copy(value);
+    }
+    double number = json_real_value(plain);
+    if (!json_is_real(plain) || number != floor(number) || fabs(number) > 0x1p53)
+        return plain;
+    json_decref(plain);
+    return json_integer((json_int_t)number);
+}
+
+/* NaN unless it is a number, in any of those spellings. */
+static double number_of(const json_t *value)
+{
+    json_t *plain = plain_value(value);
+    double number = json_is_number(plain)    ? json_number_value(plain)
+                    : json_is_boolean(plain) ? json_is_true(plain)
+                                             : NAN;
+
+    json_decref(plain);
+    return number;
+}
+
 static double value_of(const json_t *item)
 {
-    const char *text = json_get_text(item, "value");
-    char *end;
+    return number_of(json_object_get(item, "value"));
+}
 
-    if (!text)
-        return json_get_figure(item, "value");
-    double value = strtod(text, &end);
-    return *text && !*end ? value : NAN;
+/* Kernel Tuner calls it time. KTT gives it another name, which `objectives` holds; but an objective may be no time. */
+static const json_t *time_measurement(const json_t *entry)
+{
+    double microseconds;
+    Error unused;
+
+    JSON_FOR_EACH (objective, json_object_get(entry, "objectives")) {
+        const json_t *item = json_is_string(objective) ? measurement(entry, json_string_value(objective)) : NULL;
+        const char *unit = json_get_string(item, "unit");
+        if (!measurement(entry, "time") && *unit && read_unit(unit, &microseconds, &unused))
+            return item;
+    }
+    return measurement(entry, "time");
+}
+
+/* The unit of `times`. A failure has no measurement, so entries from all over the file are asked in its place. */
+static const char *unit_of_times(const json_t *document, const json_t *entry)
+{
+    enum { ENTRIES_ASKED = 64 };
+    const json_t *entries = json_object_get(document, "results");
+    const char *unit = json_get_string(json_object_get(document, "metadata"), "timeunit");
+    size_t count = json_array_size(entries);
+
+    unit = *unit ? unit : json_get_string(time_measurement(entry), "unit");
+    for (size_t i = 0; !*unit && i < count; i += 1 + count / ENTRIES_ASKED)
+        unit = json_get_string(time_measurement(json_array_get(entries, i)), "unit");
+    return unit;
+}
+
+typedef VEC(double) Samples;
+
+/* Leaves out those of a failure, which are 0 or null. */
+static bool read_samples(const json_t *runtimes, double unit, Samples *samples, Error *err)
+{
+    if (runtimes && !json_is_array(runtimes) && !json_is_null(runtimes))
+        return error_input(err, "its 'runtimes' must be a list of numbers");
+    JSON_FOR_EACH (sample, runtimes) {
+        double number = number_of(sample);
+        if (isnan(number) && !json_is_null(sample))
+            return error_input(err, "its 'runtimes' must be numbers, written as 1250.5");
+        if (number > 0)
+            VEC_PUSH(NULL, *samples, number * unit);
+    }
+    return true;
 }
 
 static bool read_times(const json_t *document, const json_t *entry, json_t *result, Error *err)
 {
-    const json_t *times = json_object_get(entry, "times"), *runtimes = json_object_get(times, "runtimes");
-    const json_t *time = measurement(entry, "time");
-    double unit = 1e3, compile = json_get_figure(times, "compilation_time");
+    const json_t *times = json_object_get(entry, "times"), *time = time_measurement(entry);
+    const json_t *compile = json_object_get(times, "compilation_time");
+    double unit = 1e3;
+    Samples samples = {0};
 
-    if (!read_unit(json_get_string(json_object_get(document, "metadata"), "timeunit"), &unit, err))
-        return false;
+    bool ok = read_unit(unit_of_times(document, entry), &unit, err);
     double time_unit = unit;
-    if (!read_unit(json_get_string(time, "unit"), &time_unit, err))
-        return false;
-    json_t *listed = json_array();
-    VEC(double) samples = {0};
-    JSON_FOR_EACH (sample, runtimes) {
-        if (json_number_value(sample) > 0) {
-            VEC_PUSH(NULL, samples, json_number_value(sample) * unit);
-            json_array_append_new(listed, json_figure(json_number_value(sample) * unit));
-        }
-    }
+    ok = ok && read_unit(json_get_string(time, "unit"), &time_unit, err) &&
+         read_samples(json_object_get(times, "runtimes"), unit, &samples, err);
     /* A failure's time is a word or a huge number. Otherwise kfarm's is the median, where others give the mean. */
-    bool ran = text_equal(json_get_text(entry, "invalidity"), "correct") || samples.count;
+    bool ran = strcasecmp(json_get_string(entry, "invalidity"), "correct") == 0;
+    if (ok && ran && !samples.count && json_get_text(time, "value") && isnan(value_of(time)))
+        ok = error_input(err, "its time '%.40s' is no number; write it as 1250.5", json_get_text(time, "value"));
     json_set_figure(result, "time_us",
                     samples.count ? statistics_quantile(samples.items, samples.count, 0.5)
                     : ran         ? value_of(time) * time_unit
                                   : NAN);
     json_set_text(result, "time_from", isnan(json_get_figure(result, "time_us")) ? NULL : "gpu");
     json_set_figure(result, "compile_ms",
-                    (isnan(compile) ? json_get_figure(times, "compilation") : compile) * unit / 1e3);
+                    number_of(compile ? compile : json_object_get(times, "compilation")) * unit / 1e3);
     if (samples.count)
-        json_object_set(result, "samples_us", listed);
-    json_decref(listed);
+        json_object_set_new(result, "samples_us", json_array());
+    VEC_FOR_EACH (sample, samples)
+        json_array_append_new(json_object_get(result, "samples_us"), json_figure(*sample));
     VEC_FREE(samples);
-    return true;
+    return ok;
 }
 
 static void read_own_fields(const json_t *entry, json_t *result)
@@ -137,7 +199,7 @@ static bool read_status(const json_t *entry, json_t *result, Error *err)
     for (size_t i = 0; i < COUNT_OF(statuses); i++) {
         if (strcasecmp(invalidity, statuses[i].invalidity) != 0)
             continue;
-        bool is_wrong = statuses[i].status == STATUS_UNCHECKED && json_get_figure(entry, "correctness") == 0;
+        bool is_wrong = statuses[i].status == STATUS_UNCHECKED && number_of(json_object_get(entry, "correctness")) == 0;
         json_set_text(result, "status", status_name(is_wrong ? STATUS_WRONG : statuses[i].status));
         return true;
     }
@@ -147,6 +209,8 @@ static bool read_status(const json_t *entry, json_t *result, Error *err)
 json_t *t4_import_result(const json_t *document, const json_t *entry, Error *err)
 {
     json_t *configuration = json_object_get(entry, "configuration"), *result = json_object();
+    json_t *value;
+    const char *name;
     Timestamp finished;
     Error unused;
 
@@ -162,5 +226,7 @@ json_t *t4_import_result(const json_t *document, const json_t *entry, Error *err
         json_set_text(result, "finished_at", finished.text);
     if (json_get_text(entry, "status"))
         read_own_fields(entry, result);
+    json_object_foreach (json_object_get(result, "params"), name, value)
+        json_object_iter_set_new(json_object_get(result, "params"), json_object_key_to_iter(name), plain_value(value));
     return result;
 }

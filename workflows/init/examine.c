@@ -10,6 +10,7 @@
 #include "compiler/toolchain/slice.h"
 #include "compiler/toolchain/source_text.h"
 #include "plan/suite/includes.h"
+#include "workflows/init/conditions.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -82,17 +83,46 @@ const char *examined_macro(const Examined *examined, const char *name)
     return NULL;
 }
 
-static void add_macro(Examiner *examiner, const char *name)
+/* The source is examined with the first of the values. */
+static void add_values(Examiner *examiner, const char *name, Strings values)
 {
+    Arena *arena = examiner->arena;
     Examined *examined = examiner->examined;
+    const char *listed = strings_join(arena, values, ", ");
 
     if (!isalpha((unsigned char)*name) || examined->macros.count == MOST_MACROS || examined_macro(examined, name))
         return;
+    VEC_PUSH(arena, examined->macros, (Macro){name, values.count > 1 ? arena_printf(arena, "[%s]", listed) : listed});
+    VEC_PUSH(arena, examiner->request.options, arena_printf(arena, "--define-macro=%s=%s", name, values.items[0]));
+}
+
+static void add_macro(Examiner *examiner, const char *name)
+{
     bool is_type = MENTIONS(name, "real", "type", "float") || text_equal(name, "T") || text_ends_with(name, "_T");
-    const char *value = is_type ? "float" : guess_number(examined->code, name);
-    VEC_PUSH(examiner->arena, examined->macros, (Macro){name, value});
-    VEC_PUSH(examiner->arena, examiner->request.options,
-             arena_printf(examiner->arena, "--define-macro=%s=%s", name, value));
+    const char *value = is_type ? "float" : guess_number(examiner->examined->code, name);
+    Strings tested = conditions_values(examiner->arena, examiner->examined->code, name);
+
+    add_values(examiner, name, tested.count ? tested : (Strings){&value, 1, 1});
+}
+
+static bool is_defined_by_flag(const Examiner *examiner, const char *name)
+{
+    VEC_FOR_EACH (option, examiner->request.options)
+        if (text_starts_with(*option, "--define-macro=") && source_find_word(*option, *option, name))
+            return true;
+    return false;
+}
+
+/* To #if an undefined name is 0, so no error names it. Guessing it is the last resort, since 0 may be meant. */
+static bool guess_tested_macros(Examiner *examiner)
+{
+    Strings names = conditions_names(examiner->arena, examiner->examined->code);
+    size_t before = examiner->examined->macros.count;
+
+    VEC_FOR_EACH (name, names)
+        if (!is_defined_by_flag(examiner, *name))
+            add_macro(examiner, *name);
+    return examiner->examined->macros.count > before;
 }
 
 /* #ifndef NAME, and an #error straight behind it. */
@@ -135,7 +165,7 @@ static bool compile(Examiner *examiner, Error *err)
 
     if (front_compile(examiner->arena, &examiner->request, &examiner->output, err))
         return true;
-    for (later = *err; guess_macros(examiner, later.text);)
+    for (later = *err; guess_macros(examiner, later.text) || guess_tested_macros(examiner);)
         if (front_compile(examiner->arena, &examiner->request, &examiner->output, &later))
             return true;
     Text tried = {0};
@@ -331,6 +361,12 @@ bool examine_source(Arena *arena, const char *toolchain, const char *path, Strin
                                       .options = routed.front,
                                       .scratch = scratch};
     if (!compile(&examiner, err))
+        return false;
+    /* The kernels themselves may stand under #if. */
+    bool has_none = !slice_symbols(arena, examiner.output.ptx).count;
+    VEC_FOR_EACH (kernel, examiner.declared)
+        has_none &= !kernel->template_parameters.count;
+    if (has_none && guess_tested_macros(&examiner) && !compile(&examiner, err))
         return false;
     add_instances(&examiner);
     Strings symbols = slice_symbols(arena, examiner.output.ptx), entries = entry_names(arena, symbols);

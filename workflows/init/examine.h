@@ -8,7 +8,7 @@
 #include "workflows/init/declarations.h"
 
 typedef struct {
-    const char *name, *value;
+    const char *name, *value; /* as a suite writes it, so perhaps a list */
 } Macro;
 
 typedef struct {
