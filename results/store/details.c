@@ -1,14 +1,15 @@
 #include "results/store/details.h"
 
+#include "results/store/columns.h"
+
 json_t *details_results(Db *db, int64_t run, int64_t limit, RowForm form)
 {
-    return db_list(
-        db, form, 0,
-        "SELECT position, suite, \"case\", rival, params, flags, passes, backend, arch, variant, baseline, "
-        "toolchain, status, expected, registers, spill_stores, spill_loads, stack_bytes, shared_bytes, occupancy, "
-        "code_bytes, resources_from, time_us, baseline_time_us, time_from "
-        "FROM result WHERE run = ? ORDER BY position LIMIT ?",
-        "ii", run, limit);
+    return db_list(db, form, 0,
+                   "SELECT position, suite, \"case\", rival, params, flags, passes, backend, arch, variant, baseline, "
+                   "toolchain, status, expected, " RESOURCE_COLUMNS
+                   "resources_from, time_us, baseline_time_us, time_from "
+                   "FROM result WHERE run = ? ORDER BY position LIMIT ?",
+                   "ii", run, limit);
 }
 
 json_t *details_result(Db *db, int64_t run, int64_t position)

@@ -1,5 +1,7 @@
 #include "results/store/history.h"
 
+#include "results/store/columns.h"
+
 #define RUN_SUMMARIES                                                                                                  \
     "SELECT id AS run, label, kind, state, \"commit\", branch, command, started_at, finished_at, total, done, "        \
     "failed, not_run, message, suites, run_scope.toolchains, "                                                         \
@@ -191,8 +193,8 @@ json_t *history_series(Db *db, const char *suite, const char *case_name, int64_t
 json_t *history_series_points(Db *db, const char *series, int64_t limit)
 {
     return db_rows(db,
-                   "SELECT * FROM (SELECT run, label, \"commit\", started_at, status, registers, spill_stores, "
-                   "spill_loads, stack_bytes, shared_bytes, occupancy, code_bytes, compile_ms, time_us, "
+                   "SELECT * FROM (SELECT run, label, \"commit\", started_at, status, " RESOURCE_COLUMNS
+                   "compile_ms, time_us, "
                    "toolchain_version, driver FROM (SELECT point.result AS found FROM series_extent "
                    "CROSS JOIN result AS own ON own.id = last CROSS JOIN track USING (variant, arch) "
                    "CROSS JOIN point ON point.track = track.id AND point.at BETWEEN first_at AND last_at "

@@ -8,13 +8,6 @@
 enum { VARIANT_DIGITS = 12 };
 
 static const char *const required[] = {"suite", "case", "arch", "status", NULL};
-static const char *const texts[] = {"variant", "rival",     "entry",          "flags",     "backend", "toolchain",
-                                    "device",  "front_end", "resources_from", "time_from", NULL};
-static const char *const counts[] = {"registers",    "spill_stores", "spill_loads",         "stack_bytes",
-                                     "shared_bytes", "code_bytes",   "thread_instructions", NULL};
-static const char *const amounts[] = {"occupancy", "compile_ms", "time_us", "baseline_time_us", "sim_seconds", NULL};
-static const char *const objects[] = {"params", "passes", "sizes", NULL};
-static const char *const samples[] = {"samples_us", NULL};
 
 static bool is_text(const json_t *value)
 {
@@ -37,6 +30,16 @@ static bool is_object(const json_t *value)
     return json_is_object(value);
 }
 
+static bool is_list(const json_t *value)
+{
+    return json_is_array(value);
+}
+
+static bool is_flag(const json_t *value)
+{
+    return json_is_boolean(value);
+}
+
 static bool is_amounts(const json_t *value)
 {
     JSON_FOR_EACH (item, value)
@@ -53,23 +56,26 @@ static bool is_given(const json_t *result, const char *field)
 bool import_check(const json_t *result, Error *err)
 {
     static const struct {
-        const char *const *fields;
         bool (*fits)(const json_t *value);
         const char *what;
-    } kinds[] = {{texts, is_text, "text"},
-                 {counts, is_count, "a whole number from 0 up"},
-                 {amounts, is_amount, "a number from 0 up"},
-                 {objects, is_object, "an object"},
-                 {samples, is_amounts, "a list of times"}};
+    } types[] = {
+        [RESULT_TYPE_TEXT] = {is_text, "text"},
+        [RESULT_TYPE_STATUS] = {is_text, "text"},
+        [RESULT_TYPE_FLAG] = {is_flag, "true or false"},
+        [RESULT_TYPE_COUNT] = {is_count, "a whole number from 0 up"},
+        [RESULT_TYPE_AMOUNT] = {is_amount, "a number from 0 up"},
+        [RESULT_TYPE_OBJECT] = {is_object, "an object"},
+        [RESULT_TYPE_LIST] = {is_list, "a list"},
+        [RESULT_TYPE_AMOUNTS] = {is_amounts, "a list of times"},
+    };
     Status status;
 
     for (const char *const *field = required; *field; field++)
         if (!*json_get_string(result, *field))
             return error_input(err, "it needs '%s', as text", *field);
-    for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        for (const char *const *field = kinds[i].fields; *field; field++)
-            if (is_given(result, *field) && !kinds[i].fits(json_object_get(result, *field)))
-                return error_input(err, "its '%s' must be %s, or null", *field, kinds[i].what);
+    for (const ResultFieldInfo *field = result_fields; field < result_fields + RESULT_FIELD_COUNT; field++)
+        if (is_given(result, field->key) && !types[field->type].fits(json_object_get(result, field->key)))
+            return error_input(err, "its '%s' must be %s, or null", field->key, types[field->type].what);
     return status_parse(json_get_text(result, "status"), &status) ||
            error_input(err, "kfarm has no status '%.40s'", json_get_text(result, "status"));
 }
@@ -79,12 +85,12 @@ void import_complete(json_t *result)
     static const char *const identifying[] = {"suite", "case", "params", "flags", "passes", "backend", "rival"};
     json_t *identity = json_object();
 
-    for (const char *const *field = objects; *field; field++)
-        if (!is_given(result, *field))
-            json_object_set_new(result, *field, json_object());
-    for (const char *const *field = counts; *field; field++)
-        if (json_is_real(json_object_get(result, *field)))
-            json_set_int(result, *field, (int64_t)json_get_figure(result, *field));
+    for (const ResultFieldInfo *field = result_fields; field < result_fields + RESULT_FIELD_COUNT; field++) {
+        if (field->type == RESULT_TYPE_OBJECT && field->role == ROLE_IDENTITY && !is_given(result, field->key))
+            json_object_set_new(result, field->key, json_object());
+        if (field->type == RESULT_TYPE_COUNT && json_is_real(json_object_get(result, field->key)))
+            json_set_int(result, field->key, (int64_t)json_get_figure(result, field->key));
+    }
     if (!is_given(result, "flags"))
         json_set_text(result, "flags", "");
     if (!is_given(result, "remarks"))
