@@ -1,5 +1,6 @@
 #include "agent/worker/serve.h"
 #include "cli/help.h"
+#include "cli/libraries.h"
 #include "cli/tables/output.h"
 #include "common/base/memory.h"
 #include "common/base/suggest.h"
@@ -43,7 +44,7 @@ static int run_command(Arena *arena, int argc, char **argv, Error *err)
     const Command *command = find_command(arena, argv[help_first], err);
     Options options;
 
-    if (!command || !options_parse(arena, command->options, argc, argv, &options, err))
+    if (!command || !libraries_check(err) || !options_parse(arena, command->options, argc, argv, &options, err))
         return EXIT_WITH_ERROR;
     if (options.wants_help || help_first) {
         help_print_command(arena, command);

@@ -1,5 +1,7 @@
 #include "results/formats/export.h"
 
+#include "common/base/printable.h"
+
 #include <string.h>
 
 /* A result to a line, so that the output can be read, searched and compared. */
@@ -47,12 +49,35 @@ void export_variant_name(const json_t *result, Text *out)
     add_settings(out, json_object_get(result, "passes"), start);
 }
 
+/* Spells out, as JSON does, each character that a terminal or a spreadsheet would obey rather than show. */
+static void escape_controls(Text *text)
+{
+    static const char allowed[] = "\t\r\n";
+    Text escaped = {0};
+
+    if (!printable_find_control(text_string(text), allowed))
+        return;
+    for (const char *at = text->data; *at;) {
+        char character[5] = {*at++};
+        for (size_t i = 1; i < sizeof character - 1 && (*at & 0xc0) == 0x80; i++)
+            character[i] = *at++;
+        unsigned control = printable_find_control(character, allowed);
+        if (control)
+            text_printf(&escaped, "\\u%04x", control);
+        else
+            text_add(&escaped, character);
+    }
+    text_free(text);
+    *text = escaped;
+}
+
 /* A spreadsheet would run text that starts like a formula; a leading apostrophe keeps it text. */
 static void add_cell(Text *out, const json_t *value)
 {
     Text plain = {0};
 
     json_write_plain(&plain, value);
+    escape_controls(&plain);
     const char *cell = text_string(&plain), *first = cell + strspn(cell, " ");
     bool quoted = strpbrk(cell, ",;\"\r\n\t") != NULL;
     text_add(out, quoted ? "\"" : "");

@@ -53,11 +53,13 @@ static bool connect_file(Db *db, bool create, Error *err)
     db->real_path = arena_strdup(db->arena, sqlite3_db_filename(db->sqlite, "main"));
     db->log_path = arena_printf(db->arena, "%s-wal", db->real_path);
     sqlite3_busy_handler(db->sqlite, db_keep_waiting, db);
+    bool is_readonly = sqlite3_db_readonly(db->sqlite, "main");
     /* Side files that a mere reader made would shut out the owner. */
-    if (sqlite3_db_readonly(db->sqlite, "main"))
-        return file_exists(db->log_path) ? schema_stored_format(db) >= 0 || db_commit(db, err)
-                                         : db_refuse_readonly(db, err);
-    return schema_stored_format(db) >= 0 ? db_open_lock(db, err) : db_commit(db, err);
+    if (is_readonly && !file_exists(arena_printf(db->arena, "%s-shm", db->real_path)))
+        return db_refuse_readonly(db, err);
+    if (schema_stored_format(db) < 0)
+        return db_commit(db, err);
+    return is_readonly || db_open_lock(db, err);
 }
 
 static bool make_ready(Db *db, Error *err)

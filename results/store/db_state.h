@@ -53,7 +53,7 @@ void db_learn_inserts(Db *db);
 bool db_open_lock(Db *db, Error *err);
 void db_take_write_lock(Db *db);
 void db_release_write_lock(Db *db);
-int db_keep_waiting(void *db, int tries);
+int db_keep_waiting(void *context, int tries);
 
 /* As db_open_for_reading, with no migration. */
 Db *db_open_as_it_is(const char *path, Error *err);

@@ -77,15 +77,18 @@ int64_t history_run_before(Db *db, int64_t run)
                       "i", run);
 }
 
+/* Dates choose the lines, but not a line's last night: a clock may have been wrong. */
 json_t *history_last_nights(Db *db, int64_t days)
 {
-    return db_rows(db,
-                   "SELECT run, name, line, verdict, at AS started_at FROM (SELECT max(run) AS run FROM run_scope "
-                   "CROSS JOIN night USING (run) CROSS JOIN run ON run.id = night.run WHERE NOT is_search AND NOT "
-                   "aside AND at >= " DAYS_BEFORE_LATEST " GROUP BY line) "
-                   "CROSS JOIN nights USING (run) CROSS JOIN run_scope USING (run) "
-                   "ORDER BY line <> name OR at < " DAYS_BEFORE_LATEST ", run DESC",
-                   "id", days, OVERDUE_DAYS);
+    return db_rows(
+        db,
+        "SELECT run, name, line, verdict, at AS started_at FROM ("
+        "SELECT (SELECT run FROM night JOIN run ON run.id = night.run WHERE line = recent_line AND NOT aside "
+        "ORDER BY run DESC LIMIT 1) AS run FROM (SELECT DISTINCT line AS recent_line FROM run_scope "
+        "CROSS JOIN night USING (run) WHERE NOT is_search AND at >= " DAYS_BEFORE_LATEST ")) "
+        "CROSS JOIN nights USING (run) CROSS JOIN run_scope USING (run) "
+        "ORDER BY line <> name OR at < " DAYS_BEFORE_LATEST ", run DESC",
+        "id", days, OVERDUE_DAYS);
 }
 
 json_t *history_latest_summary(Db *db)

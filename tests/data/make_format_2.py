@@ -37,7 +37,9 @@ def runs(kfarm):
 
 def nights(kfarm):
     kfarm.write("other.cu", '#include "hoard.cu"\n')
-    cases = [{"name": name, "source": f"{name}.cu", "entry": "hoard", "backend": "vendor"} for name in ("hoard", "other")]
+    cases = [
+        {"name": name, "source": f"{name}.cu", "entry": "hoard", "backend": "vendor"} for name in ("hoard", "other")
+    ]
     write_suite(kfarm, *cases)
     write_config(kfarm)
     write_hoard(kfarm, 8)

@@ -62,7 +62,10 @@ def test_a_new_database_has_the_schema_of_a_migrated_one(kfarm, old):
     kfarm("run", count_suite(kfarm, 1), "--on", "none", "--db", "new.db")
 
     def columns(path):
-        return query(path, "SELECT m.name AS owner, c.* FROM sqlite_master m LEFT JOIN pragma_table_info(m.name) c ORDER BY 1, cid")
+        return query(
+            path,
+            "SELECT m.name AS owner, c.* FROM sqlite_master m LEFT JOIN pragma_table_info(m.name) c ORDER BY 1, cid",
+        )
 
     assert columns(kfarm.folder / "new.db") == columns(old)
 
