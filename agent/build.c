@@ -41,6 +41,7 @@ static const Field build_fields[] = {
     FIELD(Build, max_registers, UNSIGNED),
     FIELD(Build, contract, BOOL),
     FIELD(Build, remarks, STRINGS),
+    FIELD(Build, cautions, STRINGS),
 };
 const Record build_record = RECORD_OF(Build, build_fields);
 

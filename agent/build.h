@@ -38,6 +38,7 @@ typedef struct {
     unsigned max_registers;
     bool contract;
     Strings remarks;
+    Strings cautions; /* for the result's `warning` */
 } Build;
 
 extern const Record build_record, resources_record;

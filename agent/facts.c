@@ -42,6 +42,7 @@ LaunchFacts facts_of_entry(Arena *arena, const Variant *variant, const char *ent
         if (!text_equal(step.entry, entry))
             continue;
         merge_shape(&call, !calls, &facts);
+        facts.cooperative |= step.cooperative;
         merge_args(arena, launch, &step, !calls++, &facts);
     }
     return facts;
@@ -56,4 +57,10 @@ LaunchFacts facts_in_use(Arena *arena, const Variant *variant, const char *entry
         facts.args.count = 0;
     }
     return facts;
+}
+
+bool facts_is_rewritten(const Launch *launch, const Arg *global)
+{
+    return !global->keeps_initialiser ||
+           launch_is_shared(launch, launch->args.count + (size_t)(global - launch->globals.items));
 }

@@ -11,4 +11,7 @@ LaunchFacts facts_of_entry(Arena *arena, const Variant *variant, const char *ent
 /* The same, less what the variant's passes do not use. The compile cache's key has these facts and no others. */
 LaunchFacts facts_in_use(Arena *arena, const Variant *variant, const char *entry);
 
+/* Whether the case sets this one of its `globals`, or passes its address to the kernel. */
+bool facts_is_rewritten(const Launch *launch, const Arg *global);
+
 #endif

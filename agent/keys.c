@@ -29,8 +29,8 @@ static Hash front_key(Arena *arena, const Task *task, const StageFlags *flags, c
 static json_t *encode_facts(LaunchFacts facts)
 {
     json_t *parts =
-        json_pack("[ooib]", record_encode(&dim3_record, &facts.block), record_encode(&dim3_record, &facts.grid),
-                  facts.dynamic_shared_bytes, facts.dynamic_shared_unknown);
+        json_pack("[ooibb]", record_encode(&dim3_record, &facts.block), record_encode(&dim3_record, &facts.grid),
+                  facts.dynamic_shared_bytes, facts.dynamic_shared_unknown, facts.cooperative);
 
     VEC_FOR_EACH (arg, facts.args)
         json_array_append_new(parts, json_pack("[iI]", arg->kind, (json_int_t)arg->bits));
@@ -55,7 +55,8 @@ void keys_compute(Task *task, const StageFlags *flags, const Hash *own_build)
     json_t *globals = json_array();
 
     VEC_FOR_EACH (global, variant->launch.globals)
-        json_array_append_new(globals, json_pack("[sb]", global->name, global->frozen && global->keeps_initialiser));
+        json_array_append_new(
+            globals, json_pack("[sbb]", global->name, global->frozen, facts_is_rewritten(&variant->launch, global)));
     task->keys[STAGE_FRONT] = front_key(arena, task, flags, own_build);
     task->vendor_key = hash_and_free(json_pack("[sbooob]", front, variant->alone, json_strings(entries),
                                                json_strings(flags->ptxas), globals, variant->prebuilt));

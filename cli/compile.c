@@ -5,6 +5,7 @@
 #include "cli/request.h"
 #include "cli/tables/output.h"
 #include "common/base/file.h"
+#include "common/base/log.h"
 #include "common/base/path.h"
 #include "common/base/suggest.h"
 #include "compiler/backend.h"
@@ -27,7 +28,7 @@ typedef struct {
     Variant variant; /* from a suite; else zeroed */
     Dim3 block;      /* this and the next are the options', and overrule the variant */
     unsigned shared_bytes;
-    Strings flags, frozen;
+    Strings flags, frozen, rewritten;
     Toolchain toolchain;
     FrontRequest front;
     Ptxas ptxas;
@@ -54,7 +55,9 @@ static void take_variant(Compilation *c, const Suite *suite, const Variant *vari
     c->front.front_end = variant->front_end;
     c->backend.passes = variant->passes;
     VEC_FOR_EACH (global, variant->launch.globals)
-        if (global->frozen && global->keeps_initialiser)
+        if (facts_is_rewritten(&variant->launch, global))
+            VEC_PUSH(c->arena, c->rewritten, global->name);
+        else if (global->frozen)
             VEC_PUSH(c->arena, c->frozen, global->name);
 }
 
@@ -186,16 +189,26 @@ static bool open_tools(Compilation *c, const char *scratch, Error *err)
     return true;
 }
 
-static bool find_frozen(Compilation *c, const PtxModule *module, Error *err)
+static bool find_symbols(Arena *arena, const PtxModule *module, Strings names, Strings *symbols, Error *err)
 {
-    VEC_FOR_EACH (frozen, c->frozen) {
-        const PtxVariable *variable = entry_find_variable(c->arena, module, *frozen, err);
+    VEC_FOR_EACH (name, names) {
+        const PtxVariable *variable = entry_find_variable(arena, module, *name, err);
 
         if (!variable)
             return false;
-        VEC_PUSH(c->arena, c->backend.frozen, variable->name);
+        VEC_PUSH(arena, *symbols, variable->name);
     }
     return true;
+}
+
+static void warn_of_source(const Compilation *c, const PtxModule *module)
+{
+    VEC_FOR_EACH (function, module->functions) {
+        const char *warning = (*function)->is_entry ? backend_warning(c->arena, module, *function) : NULL;
+
+        if (warning)
+            log_warning("%s", warning);
+    }
 }
 
 /* A case with one kernel lends its launch to whichever kernel --entry names. */
@@ -238,8 +251,11 @@ static bool optimise_kernel(Compilation *c, const FrontOutput *front, const PtxM
 static bool optimise(Compilation *c, const FrontOutput *front, Error *err)
 {
     const PtxModule *module = ptx_parse(c->arena, c->backend.path, front->ptx, err);
-    bool ok = module && find_frozen(c, module, err);
+    bool ok = module && find_symbols(c->arena, module, c->frozen, &c->backend.frozen, err) &&
+              find_symbols(c->arena, module, c->rewritten, &c->backend.rewritten, err);
 
+    if (ok)
+        warn_of_source(c, module);
     c->backend.ptx = front->ptx;
     VEC_FOR_EACH (entry, c->entries)
         ok = ok && optimise_kernel(c, front, module, *entry, err);

@@ -1,6 +1,9 @@
 /* The pipeline: parse, and for each kernel import, clean up, run the passes in order, and print. */
 #include "compiler/backend.h"
 
+#include "compiler/analysis/calls.h"
+#include "compiler/analysis/waits.h"
+#include "compiler/context/launches.h"
 #include "compiler/explain/explain.h"
 #include "compiler/ir/import.h"
 #include "compiler/passes/passes.h"
@@ -118,6 +121,7 @@ static void run_passes(Driver *driver)
 {
     PassContext *ctx = &driver->ctx;
 
+    ctx->needs_residency = driver->request->launch.cooperative || waits_outside(ctx->current.fn).needs_residency;
     prepare_function(ctx->current.fn, ctx->contract);
     simplify(ctx->current.fn);
     dump_stage(driver, "import");
@@ -184,8 +188,18 @@ static const char *optimise_module(Driver *driver)
             bodies[kernel->id] = optimise(driver, kernel);
         changed |= bodies[kernel->id] != NULL;
     }
-    return changed ? context_print(driver->ctx.arena, module, bodies, NULL)
-                   : arena_strdup(driver->ctx.arena, request->ptx);
+    if (!changed)
+        return arena_strdup(driver->ctx.arena, request->ptx);
+
+    /* The parser drops comments, and with them what earlier runs over this module came to rely on. */
+    Facts facts = facts_read(driver->unit->arena, request->ptx);
+    Text text = {0};
+    for (size_t id = 0; id < module->functions.count; id++)
+        for (size_t i = 0; bodies[id] && i < bodies[id]->assumed.facts.count; i++)
+            facts_add(driver->unit->arena, &facts, bodies[id]->assumed.facts.items[i]);
+    facts_print(&facts, &text);
+    context_print(module, bodies, NULL, &text);
+    return text_finish(&text, driver->ctx.arena);
 }
 
 static LaunchFacts launch_to_make(const BackendRequest *request, const PtxModule *module)
@@ -221,7 +235,7 @@ bool backend_compile(Arena *arena, const BackendRequest *request, BackendOutput 
                                  .vendor = request->vendor,
                                  .max_registers = request->max_registers,
                                  .contract = request->contract,
-                                 .known = known_new(scratch, &request->launch, request->frozen),
+                                 .known = known_new(scratch, &request->launch, request->frozen, request->rewritten),
                                  .arena = arena,
                                  .remarks = &output->remarks}};
 
@@ -233,6 +247,19 @@ bool backend_compile(Arena *arena, const BackendRequest *request, BackendOutput 
     }
     arena_free(scratch);
     return module;
+}
+
+const char *backend_warning(Arena *arena, const PtxModule *module, const PtxFunction *kernel)
+{
+    Dim3 declared = kernel->reqntid.x ? kernel->reqntid : kernel->maxntid;
+
+    if (!launches_break_vendor_spilling(declared) || !calls_have_pragma(module, kernel, VENDOR_SPILLING, false))
+        return NULL;
+    return arena_printf(arena,
+                        "%s asks for " VENDOR_SPILLING " and declares %llu threads, which is no multiple of %d: ptxas "
+                        "13.0 then spills beyond the block's shared memory. Round the launch bounds up to whole warps, "
+                        "or drop the pragma",
+                        kernel->name, (unsigned long long)dim3_count(declared), WARP_THREADS);
 }
 
 bool backend_estimate(const BackendRequest *request, Resources *resources, Error *err)

@@ -6,6 +6,7 @@
 #include "common/data/facts.h"
 #include "common/data/passes.h"
 #include "compiler/context/vendor.h"
+#include "compiler/ptx/ptx.h"
 
 typedef struct {
     const char *path; /* names the PTX in messages */
@@ -15,6 +16,7 @@ typedef struct {
     PassModes passes;
     LaunchFacts launch;
     Strings frozen;         /* variables whose initialisers the host never rewrites */
+    Strings rewritten;      /* variables that it sets or hands out the address of, even if they are const */
     unsigned max_registers; /* the user's --maxrregcount, or 0 */
     bool contract;          /* ptxas may fuse a mul into an add: neither --fmad=false nor -O0 */
     Vendor vendor;
@@ -33,6 +35,9 @@ typedef struct {
 
 /* The output lives in `arena`. Fails only on PTX that cannot be parsed or lacks the entry. */
 bool backend_compile(Arena *arena, const BackendRequest *request, BackendOutput *output, Error *err);
+
+/* A warning if the kernel's own source asks for something that ptxas gets wrong, under either backend; else NULL. */
+const char *backend_warning(Arena *arena, const PtxModule *module, const PtxFunction *kernel);
 
 /* The register allocator's figures for request->entry as it stands, for hosts with no ptxas. */
 bool backend_estimate(const BackendRequest *request, Resources *resources, Error *err);

@@ -69,10 +69,17 @@ static bool read_interface(Compile *compile)
     module->path = compile->front.source;
     VEC_FOR_EACH (symbol, symbols)
         *symbol = front_symbol(compile->front.instances, order->instance_symbols, *symbol);
-    if (interface_read(compile->arena, module, &order->variant, symbols, &compile->build, &missing, &compile->err))
-        return true;
-    json_set_text(compile->reply->head, "missing", missing);
-    return false;
+    if (!interface_read(compile->arena, module, &order->variant, symbols, &compile->build, &missing, &compile->err)) {
+        json_set_text(compile->reply->head, "missing", missing);
+        return false;
+    }
+    VEC_FOR_EACH (kernel, compile->build.kernels) {
+        const char *warning = backend_warning(compile->arena, module, ptx_find_function(module, kernel->symbol));
+
+        if (warning)
+            VEC_PUSH(compile->arena, compile->build.cautions, warning);
+    }
+    return true;
 }
 
 static const char *hash_of(Arena *arena, const char *bytes, size_t size)
@@ -151,9 +158,14 @@ static bool optimise(Compile *compile)
     json_object_set_new(compile->reply->head, "answers", json_object());
     request->passes = variant->passes;
     request->vendor = (Vendor){compile, compile->ptxas.ptxas ? assemble_candidate : NULL, is_const};
-    VEC_FOR_EACH (global, variant->launch.globals)
-        if (global->frozen && global->keeps_initialiser)
-            VEC_PUSH(compile->arena, request->frozen, build_variable(&compile->build, global->name)->symbol);
+    VEC_FOR_EACH (global, variant->launch.globals) {
+        const char *symbol = build_variable(&compile->build, global->name)->symbol;
+
+        if (facts_is_rewritten(&variant->launch, global))
+            VEC_PUSH(compile->arena, request->rewritten, symbol);
+        else if (global->frozen)
+            VEC_PUSH(compile->arena, request->frozen, symbol);
+    }
     VEC_FOR_EACH (kernel, compile->build.kernels)
         if (!optimise_kernel(compile, kernel))
             return false;

@@ -27,6 +27,9 @@ static void print_fact(const Fact *fact, Text *text)
     case RELIES_ON_SHARED_BYTES:
         text_printf(text, "at most %" PRId64 " bytes of dynamic shared memory", fact->value);
         break;
+    case RELIES_ON_THREADS:
+        text_printf(text, "at most %" PRId64 " threads in a block", fact->value);
+        break;
     default:
         text_printf(text, "'%s' keeps its initialiser", fact->table);
     }

@@ -22,6 +22,7 @@ typedef struct {
     Dim3 block;                    /* zero: unknown */
     uint32_t dynamic_shared_bytes; /* known whenever the block is, */
     bool dynamic_shared_unknown;   /* unless this says otherwise */
+    bool cooperative;              /* all blocks must be resident at once */
     Dim3 grid;                     /* this and the arguments are for `specialize` alone */
     VEC(ArgFact) args;
 } LaunchFacts;
@@ -32,6 +33,7 @@ typedef enum {
     RELIES_ON_ARGUMENT,     /* argument and value */
     RELIES_ON_BUFFERS,      /* buffers: they do not overlap, and are aligned to BUFFER_ALIGN */
     RELIES_ON_SHARED_BYTES, /* value: the most dynamic shared memory */
+    RELIES_ON_THREADS,      /* value: the most threads in a block */
     RELIES_ON_TABLE,        /* table: it keeps its initialiser */
     RELIES_ON_COUNT,
 } FactKind;

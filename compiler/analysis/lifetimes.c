@@ -3,7 +3,6 @@
 #include "compiler/analysis/lifetimes.h"
 
 #include "compiler/analysis/threads.h"
-#include "compiler/analysis/uniformity.h"
 
 typedef struct {
     ObjectSet issued, committed;
@@ -155,7 +154,7 @@ void lifetimes_find_conflicts(const Lifetimes *lifetimes, ObjectSet conflicts[MA
 
     add_interval(&flow, fn->blocks.items[0]->first);
     FOR_ALL_INSTRS (instr, fn)
-        if (lifetimes->agreed[instr->block->id] && uniformity_is_full_barrier(instr))
+        if (waits_is_in_step(lifetimes->waits, instr))
             flow.after[instr->position] = add_interval(&flow, instr->next);
     VEC_FOR_EACH (interval, flow.intervals)
         explore(&flow, *interval, visitor);
@@ -222,14 +221,15 @@ static void find_refills_of(const Object *object, Threads *threads, const bool *
     }
 }
 
-ObjectSet *lifetimes_find_refills(Arena *arena, const MemoryMap *memory, const bool *certain, Dim3 block)
+ObjectSet *lifetimes_find_refills(Arena *arena, const MemoryMap *memory, const Waits *waits)
 {
     ObjectSet *refills = ARENA_ARRAY(arena, ObjectSet, memory->fn->instr_count);
-    Threads threads = threads_new(arena, memory->fn, block);
+    Threads threads = threads_new(arena, memory->fn, memory->fn->assumed.block);
 
+    /* A thread that is ahead of the others could still read what they have yet to overwrite. */
     VEC_FOR_EACH (object, memory->objects)
-        if (object->space == SPACE_SHARED && object->variable->size &&
+        if (!waits->stagger && object->space == SPACE_SHARED && object->variable->size &&
             object->variable->size <= MAX_STATIC_SHARED_BYTES && !object->escape && !memory_find_special_access(object))
-            find_refills_of(object, &threads, certain, refills);
+            find_refills_of(object, &threads, waits->certain, refills);
     return refills;
 }

@@ -2,16 +2,13 @@
  * exact only while plain numbers are added to it. Any other use of it is an escape. */
 #include "compiler/analysis/memory.h"
 
+#include "compiler/analysis/calls.h"
+
 typedef struct PointerOrigin {
     ObjectSet objects;
     bool is_number;  /* it may have come from no object at all */
     bool is_unclear; /* it may point into anything that has escaped, too */
 } PointerOrigin;
-
-static bool is_dynamic_shared(const PtxVariable *variable)
-{
-    return variable->space == SPACE_SHARED && variable->size == 0;
-}
 
 Object *memory_object(const MemoryMap *memory, const PtxVariable *variable)
 {
@@ -149,44 +146,6 @@ static void note_use(Arena *arena, MemoryMap *memory, IrInstr *instr, unsigned i
     }
 }
 
-static bool operand_names(const PtxOperand *operand, const PtxVariable *variable)
-{
-    for (unsigned i = 0; operand->kind >= OPERAND_ADDRESS && i < operand->count; i++)
-        if (operand_names(&operand->items[i], variable))
-            return true;
-    if (operand->kind != OPERAND_VARIABLE)
-        return false;
-    if (!variable)
-        return operand->variable->space == SPACE_SHARED;
-    return operand->variable == variable || (is_dynamic_shared(variable) && is_dynamic_shared(operand->variable));
-}
-
-static bool is_named_from(const PtxModule *module, const PtxFunction *function, const PtxVariable *variable, bool *seen)
-{
-    if (seen[function->id])
-        return false;
-    seen[function->id] = true;
-    VEC_FOR_EACH (instr, function->instrs) {
-        for (unsigned i = 0; i < instr->operand_count; i++) {
-            const PtxOperand *operand = &instr->operands[i];
-
-            if (operand_names(operand, variable) || (instr->form->op == OP_CALL && operand->kind == OPERAND_TARGETS) ||
-                (operand->kind == OPERAND_FUNCTION && is_named_from(module, operand->function, variable, seen)))
-                return true;
-        }
-    }
-    return false;
-}
-
-bool memory_is_named_by(const PtxModule *module, const PtxFunction *function, const PtxVariable *variable)
-{
-    bool *seen = memory_new(module->functions.count, sizeof(bool));
-    bool named = is_named_from(module, function, variable, seen);
-
-    free(seen);
-    return named;
-}
-
 /* A callee can name a shared variable of the module without being handed its address. */
 static void note_call(MemoryMap *memory, const IrInstr *call)
 {
@@ -194,10 +153,7 @@ static void note_call(MemoryMap *memory, const IrInstr *call)
 
     VEC_FOR_EACH (object, memory->objects)
         if (object->space == SPACE_SHARED && !object->escape && object->variable->owner != memory->fn->source &&
-            (!callee ||
-             (!callee->has_body && object->variable->linkage != LINK_INTERNAL && !text_equal(callee->name, "vprintf") &&
-              !text_starts_with(callee->name, "__assert")) ||
-             memory_is_named_by(memory->fn->unit->module, callee, object->variable)))
+            (!callee || calls_may_name(memory->fn->unit->module, callee, object->variable)))
             object->escape = call;
 }
 
@@ -223,9 +179,9 @@ MemoryMap memory_find(Arena *arena, const IrFunction *fn)
         if (ir_is_ptx(instr, OP_CALL))
             note_call(&memory, instr);
     }
+    /* The host may have put the address of any global object anywhere. */
     VEC_FOR_EACH (object, memory.objects)
-        if (object->escape || object->variable->space == SPACE_GLOBAL ||
-            (object->space == SPACE_GLOBAL && fn->assumed.unknown_pointers))
+        if (object->escape || object->space == SPACE_GLOBAL)
             memory.escaped |= object->bit;
     return memory;
 }

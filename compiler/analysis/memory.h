@@ -36,7 +36,7 @@ Object *memory_object(const MemoryMap *memory, const PtxVariable *variable);
 /* The object that the value certainly points into, or NULL. */
 Object *memory_target(const MemoryMap *memory, const IrValue *pointer);
 
-/* What the instruction may read or write. */
+/* What the instruction may read or write, going by its addresses. reach.h knows which global objects may be one. */
 ObjectSet memory_touched(const MemoryMap *memory, const IrInstr *instr);
 
 /* The first access that is not a plain load or store of this object alone; NULL if there is none. */
@@ -47,8 +47,5 @@ bool memory_is_trig_scratch(const MemoryMap *memory, const Object *object);
 
 /* Whether the address of any object of that space escapes. */
 bool memory_has_escape(const IrFunction *fn, PtxSpace space);
-
-/* Whether `function`, or one that it may call, names the variable; with NULL, any shared variable. */
-bool memory_is_named_by(const PtxModule *module, const PtxFunction *function, const PtxVariable *variable);
 
 #endif

@@ -345,6 +345,10 @@ Range range_compute(const IrInstr *instr, const Range *args)
     Range range = all_constant && ir_evaluate(instr, constants, &result)
                       ? range_constant(instr->results[0]->bits, result)
                       : compute_plain(instr, plain);
+    /* An address that may lie below its array may wrap, so its wider form is only known to be near the array's. */
+    if (on_offsets && instr->op == IR_RESIZE && range.bits > args[0].bits && !is_small_offset(args[0]))
+        range = with_bits(wrap(range.bits, -((Wide)1 << args[0].bits), (Wide)1 << args[0].bits), args[0].known,
+                          args[0].ones);
     range.base = on_offsets ? base : NULL;
     return range;
 }

@@ -5,10 +5,10 @@
 typedef struct {
     Arena *arena;
     const IrFunction *fn;
-    bool trusts_memory;
-    bool *matters;    /* by block id: a thread that goes elsewhere counts as gone */
-    unsigned exit;    /* the id of a node that every way out leads to */
-    unsigned *number; /* in a postorder of the reversed graph, from 1; 0 where no way leads out */
+    Trust trust;
+    const bool *matters; /* by block id: a thread that goes elsewhere counts as gone */
+    unsigned exit;       /* the id of a node that every way out leads to */
+    unsigned *number;    /* in a postorder of the reversed graph, from 1; 0 where no way leads out */
     unsigned *post_dominator;
     bool *together, *is_join, *is_spread; /* by block id */
     bool *differs;                        /* by value id */
@@ -134,8 +134,8 @@ static bool result_differs(const Uniformity *u, const IrInstr *instr)
     if (instr->op == IR_SPECIAL)
         return instr->index < SREG_NTID_X || instr->index > SREG_NCTAID_Z;
     if (uniformity_is_full_barrier(instr))
-        return false;
-    if (instr->effects && !(u->trusts_memory && instr->op == IR_LOAD && instr->effects == PTX_READS &&
+        return u->trust == TRUST_NOTHING;
+    if (instr->effects && !(u->trust == TRUST_MEMORY && instr->op == IR_LOAD && instr->effects == PTX_READS &&
                             (instr->form->space == SPACE_GLOBAL || instr->form->space == SPACE_SHARED)))
         return true;
     for (unsigned i = 0; i < instr->arg_count; i++)
@@ -162,12 +162,12 @@ static bool propagate(Uniformity *u, IrBlock *block)
     return true;
 }
 
-static bool *find(Arena *arena, const IrFunction *fn, bool *matters, bool trusts_memory)
+bool *uniformity_find(Arena *arena, const IrFunction *fn, const bool *matters, Trust trust)
 {
     unsigned count = (unsigned)fn->blocks.count;
     Uniformity u = {arena,
                     fn,
-                    trusts_memory,
+                    trust,
                     matters,
                     count,
                     ARENA_ARRAY(arena, unsigned, count + 1),
@@ -184,32 +184,4 @@ static bool *find(Arena *arena, const IrFunction *fn, bool *matters, bool trusts
             changed |= matters[block->id] && propagate(&u, block);
     }
     return u.together;
-}
-
-bool *uniformity_find_certain(Arena *arena, const IrFunction *fn)
-{
-    bool *matters = ARENA_ARRAY(arena, bool, fn->blocks.count);
-
-    FOR_EACH_IN (block, fn->blocks)
-        matters[block->id] = true;
-    return find(arena, fn, matters, false);
-}
-
-bool *uniformity_find_agreed(Arena *arena, const IrFunction *fn)
-{
-    bool *matters = ARENA_ARRAY(arena, bool, fn->blocks.count);
-    IrBlocks work = {0};
-
-    FOR_ALL_INSTRS (instr, fn)
-        if (uniformity_is_full_barrier(instr) || ir_is_ptx(instr, OP_CALL))
-            VEC_PUSH(arena, work, instr->block);
-    while (work.count) {
-        const IrBlock *block = work.items[--work.count];
-
-        if (!matters[block->id])
-            FOR_EACH_IN (pred, block->preds)
-                VEC_PUSH(arena, work, pred);
-        matters[block->id] = true;
-    }
-    return find(arena, fn, matters, true);
 }

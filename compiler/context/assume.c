@@ -1,17 +1,17 @@
 #include "compiler/context/assume.h"
 
-#include "compiler/analysis/memory.h"
+#include "compiler/analysis/calls.h"
 #include "compiler/regalloc/allocate.h"
 
 struct Known {
     const LaunchFacts *launch;
-    Strings frozen;
+    Strings frozen, rewritten;
     Names const_answers;
 };
 
-Known *known_new(Arena *arena, const LaunchFacts *launch, Strings frozen)
+Known *known_new(Arena *arena, const LaunchFacts *launch, Strings frozen, Strings rewritten)
 {
-    return arena_copy(arena, &(Known){.launch = launch, .frozen = frozen}, sizeof(Known));
+    return arena_copy(arena, &(Known){.launch = launch, .frozen = frozen, .rewritten = rewritten}, sizeof(Known));
 }
 
 static void record(IrFunction *fn, Fact fact)
@@ -77,18 +77,31 @@ void assume_buffers(const PassContext *ctx, IrFunction *fn)
         if (known_argument(ctx, fn, i).kind == FACT_BUFFER && param->size == 8) {
             VEC_PUSH(fn->unit->arena, fn->assumed.buffers, param);
             VEC_PUSH(fn->unit->arena, fact.buffers, i);
-        } else if (known_argument(ctx, fn, i).kind != FACT_SCALAR || param->size > 8) {
-            fn->assumed.unknown_pointers |= param->size >= 8;
         }
     }
     if (fact.buffers.count)
         record(fn, fact);
 }
 
+static bool uses_dynamic_shared(const IrFunction *fn)
+{
+    const PtxModule *module = fn->unit->module;
+
+    VEC_FOR_EACH (variable, module->variables)
+        if (is_dynamic_shared(*variable))
+            return calls_may_name(module, fn->source, *variable);
+    return false;
+}
+
 void assume_dynamic_shared(const PassContext *ctx, IrFunction *fn)
 {
-    if (hint_dynamic_shared_bytes(ctx))
+    if (hint_dynamic_shared_bytes(ctx) || uses_dynamic_shared(fn))
         record(fn, (Fact){.kind = RELIES_ON_SHARED_BYTES, .value = hint_dynamic_shared_bytes(ctx)});
+}
+
+void assume_threads(IrFunction *fn, unsigned most)
+{
+    record(fn, (Fact){.kind = RELIES_ON_THREADS, .value = most});
 }
 
 void assume_table(const PassContext *ctx, IrFunction *fn, PtxVariable *table)
@@ -132,14 +145,15 @@ unsigned hint_dynamic_shared_bytes(const PassContext *ctx)
 unsigned hint_shared_room(const PassContext *ctx, const IrFunction *fn)
 {
     const LaunchFacts *launch = ctx->known->launch;
-    uint64_t used = (uint64_t)regalloc_static_bytes(fn, SPACE_SHARED) + launch->dynamic_shared_bytes;
+    unsigned declared = regalloc_static_bytes(fn, SPACE_SHARED);
+    /* Only ptxas knows how much its own spilling takes. */
+    unsigned measured = fn->vendor_spilling && fn == ctx->current.fn ? ctx->current.resources.shared_bytes : 0;
+    uint64_t used = (uint64_t)MAX(declared, measured) + launch->dynamic_shared_bytes;
 
+    if ((!launch->block.x || launch->dynamic_shared_unknown) && uses_dynamic_shared(fn))
+        return 0;
     VEC_FOR_EACH (variable, fn->unit->module->variables)
-        if ((*variable)->space == SPACE_SHARED && (*variable)->size == 0)
-            used = (!launch->block.x || launch->dynamic_shared_unknown) &&
-                           memory_is_named_by(fn->unit->module, fn->source, *variable)
-                       ? UINT32_MAX
-                       : used + (*variable)->align;
+        used += is_dynamic_shared(*variable) ? (*variable)->align : 0;
     return used < MAX_STATIC_SHARED_BYTES ? MAX_STATIC_SHARED_BYTES - (unsigned)used : 0;
 }
 
@@ -156,7 +170,13 @@ bool hint_is_const(const PassContext *ctx, const PtxVariable *variable)
     return *answer;
 }
 
+bool hint_is_rewritten(const PassContext *ctx, const PtxVariable *variable)
+{
+    return strings_have(ctx->known->rewritten, variable->name);
+}
+
 bool hint_host_keeps(const PassContext *ctx, const PtxVariable *variable)
 {
-    return strings_have(ctx->known->frozen, variable->name) || hint_is_const(ctx, variable);
+    return !hint_is_rewritten(ctx, variable) &&
+           (strings_have(ctx->known->frozen, variable->name) || hint_is_const(ctx, variable));
 }

@@ -7,8 +7,8 @@
 
 #include "compiler/context/context.h"
 
-/* Both are borrowed. `frozen` names the variables whose initialisers the host never rewrites. */
-Known *known_new(Arena *arena, const LaunchFacts *launch, Strings frozen);
+/* All are borrowed. The lists name the variables that the host never rewrites, and those that it does. */
+Known *known_new(Arena *arena, const LaunchFacts *launch, Strings frozen, Strings rewritten);
 
 /* False if the block is unknown. The driver enforces this one, as the block becomes .reqntid. */
 bool assume_block(const PassContext *ctx, IrFunction *fn);
@@ -22,6 +22,9 @@ void assume_buffers(const PassContext *ctx, IrFunction *fn);
 
 /* That the launch has no more dynamic shared memory than hint_dynamic_shared_bytes. */
 void assume_dynamic_shared(const PassContext *ctx, IrFunction *fn);
+
+/* That no block is larger. The driver enforces this one, as such a block would lack registers. */
+void assume_threads(IrFunction *fn, unsigned most);
 
 /* That a variable keeps its initialiser. The caller has asked hint_host_keeps, and analysis/reach.h. */
 void assume_table(const PassContext *ctx, IrFunction *fn, PtxVariable *table);
@@ -40,6 +43,9 @@ unsigned hint_shared_room(const PassContext *ctx, const IrFunction *fn);
 
 /* Whether the source declares the variable const. Finding out takes a run of the front end. */
 bool hint_is_const(const PassContext *ctx, const PtxVariable *variable);
+
+/* Whether the host is known to set the variable, or to hand out its address, whatever the source declares. */
+bool hint_is_rewritten(const PassContext *ctx, const PtxVariable *variable);
 
 /* Whether the host leaves the variable as it was initialised. */
 bool hint_host_keeps(const PassContext *ctx, const PtxVariable *variable);

@@ -2,11 +2,10 @@
 #include "compiler/context/context.h"
 
 #include "compiler/context/assume.h"
+#include "compiler/context/launches.h"
 #include "compiler/emit/emit.h"
 #include "compiler/regalloc/allocate.h"
 #include "compiler/transform/simplify.h"
-
-#include <string.h>
 
 enum { USUAL_THREADS = 256 };
 
@@ -26,36 +25,23 @@ unsigned context_register_limit(const PassContext *ctx, const IrFunction *fn)
     return regalloc_limit(&header, ctx->arch, ctx->max_registers);
 }
 
-static bool reads_special(const PtxFunction *function, const char *part)
-{
-    VEC_FOR_EACH (instr, function->instrs)
-        for (unsigned i = 0; i < instr->operand_count; i++)
-            if (instr->operands[i].kind == OPERAND_SPECIAL && strstr(instr->operands[i].text, part))
-                return true;
-    return false;
-}
-
-const char *context_print(Arena *arena, const PtxModule *module, IrFunction *const *bodies, const PtxFunction *only)
+void context_print(const PtxModule *module, IrFunction *const *bodies, const PtxFunction *only, Text *text)
 {
     Arena *scratch = arena_new();
     PtxModule copy = *module;
-    Text text = {0};
 
     copy.variables.capacity = copy.variables.count;
     copy.functions = (__typeof__(copy.functions)){0};
     VEC_FOR_EACH (item, module->functions) {
         PtxFunction *function = *item;
 
-        if (bodies && bodies[function->id]) {
-            facts_print(&bodies[function->id]->assumed.facts, &text);
+        if (bodies[function->id])
             function = emit_function(scratch, bodies[function->id], &copy);
-        }
         if (!only || *item == only || !function->is_entry || function->declared_early)
             VEC_PUSH(scratch, copy.functions, function);
     }
-    ptx_print(&copy, &text);
+    ptx_print(&copy, text);
     arena_free(scratch);
-    return text_finish(&text, arena);
 }
 
 /* NULL for `body` is the kernel as it came. */
@@ -64,15 +50,18 @@ static Version measure(PassContext *ctx, IrFunction *fn, IrFunction *body)
     const Vendor *vendor = &ctx->vendor;
     Version version = {.fn = fn, .is_measured = true};
 
+    if (body && launches_break_vendor_spilling(ir_declared_block(body)))
+        body->vendor_spilling = false;
     if (vendor->assemble) {
-        Arena *arena = arena_new();
-        IrFunction **bodies = ARENA_ARRAY(arena, IrFunction *, fn->unit->module->functions.count);
+        IrFunction **bodies = memory_new(fn->unit->module->functions.count, sizeof(IrFunction *));
+        Text ptx = {0};
 
         bodies[fn->source->id] = body;
+        context_print(fn->unit->module, bodies, fn->source, &ptx);
         version.is_refused =
-            !vendor->assemble(vendor->context, context_print(arena, fn->unit->module, bodies, fn->source),
-                              fn->source->name, &version.resources);
-        arena_free(arena);
+            !vendor->assemble(vendor->context, text_string(&ptx), fn->source->name, &version.resources);
+        text_free(&ptx);
+        free(bodies);
     } else {
         version.resources = regalloc_estimate(fn, context_register_limit(ctx, fn));
     }
@@ -90,7 +79,15 @@ Version context_measure(PassContext *ctx, IrFunction *fn)
         return (Version){.fn = fn, .is_measured = true, .is_refused = true};
     }
     approximations_keep(fn);
-    return measure(ctx, fn, fn);
+    context_current(ctx);
+
+    Version version = measure(ctx, fn, fn);
+    if (!version.is_refused && launches_need_block(ctx, &version)) {
+        assume_block(ctx, fn);
+        version = measure(ctx, fn, fn);
+    }
+    launches_record_limits(ctx, &version);
+    return version;
 }
 
 const Version *context_current(PassContext *ctx)
@@ -109,31 +106,11 @@ unsigned context_resident_warps(const PassContext *ctx, const Resources *resourc
            ((threads + WARP_THREADS - 1) / WARP_THREADS);
 }
 
-static unsigned largest_block(const PassContext *ctx, const Resources *resources)
-{
-    unsigned threads = MAX_BLOCK_THREADS;
-
-    while (threads && !occupancy_blocks(ctx->arch, threads, resources->registers, 0))
-        threads -= WARP_THREADS;
-    return threads;
-}
-
 const char *context_objection(PassContext *ctx, const Version *version)
 {
-    const Resources *before = &context_current(ctx)->resources, *after = &version->resources;
-    const PtxFunction *source = version->fn->source;
-
-    if (version->is_refused || ctx->current.is_refused)
+    if (context_current(ctx)->is_refused || version->is_refused)
         return "ptxas refuses the result";
-    if (context_resident_warps(ctx, before) && !context_resident_warps(ctx, after))
-        return "the block would no longer fit on a multiprocessor";
-    if (context_resident_warps(ctx, after) < context_resident_warps(ctx, before) && reads_special(source, "%envreg"))
-        return "fewer blocks would be resident, and a cooperative launch needs them all";
-    if (after->shared_bytes != before->shared_bytes && reads_special(source, "total_smem"))
-        return "the kernel reads the size of its shared memory";
-    if (!context_is_forced(ctx) && !hint_threads(ctx) && largest_block(ctx, after) < largest_block(ctx, before))
-        return "large blocks would no longer launch; give the block's shape or launch bounds";
-    return NULL;
+    return launches_objection(ctx, version);
 }
 
 static void describe_move(Text *text, const char *name, unsigned before, unsigned after)

@@ -32,7 +32,8 @@ typedef struct {
     PassMode mode;     /* of the pass in hand */
 
     Version current;
-    bool changed; /* since it was read */
+    bool needs_residency; /* its blocks wait for each other, or it is launched as if they did */
+    bool changed;         /* since it was read */
 } PassContext;
 
 /* Adds "STAGE: FILE:LINE: ...", without the place if `at` is NULL. */
@@ -47,6 +48,8 @@ bool context_is_forced(const PassContext *ctx);
 unsigned context_register_limit(const PassContext *ctx, const IrFunction *fn);
 
 const Version *context_current(PassContext *ctx);
+
+/* Also records in `fn` which launches, if any, its figures rule out. */
 Version context_measure(PassContext *ctx, IrFunction *fn);
 unsigned context_resident_warps(const PassContext *ctx, const Resources *resources);
 
@@ -60,8 +63,8 @@ void context_adopt(PassContext *ctx, Version version);
  * and frees it. */
 bool context_offer(PassContext *ctx, IrFunction *fn, const char *what);
 
-/* The module as PTX, with `bodies[id]`, where there is one, for each function. With `only`, other kernels go. */
-const char *context_print(Arena *arena, const PtxModule *module, IrFunction *const *bodies, const PtxFunction *only);
+/* Appends the module, with `bodies[id]`, where there is one, for each function. With `only`, other kernels go. */
+void context_print(const PtxModule *module, IrFunction *const *bodies, const PtxFunction *only, Text *text);
 
 /* cost.c: how long the kernel occupies the GPU, in no unit. */
 double cost_time(const PassContext *ctx, const IrFunction *fn, const Resources *resources);

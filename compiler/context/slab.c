@@ -36,7 +36,6 @@ Slab slab_new(const PassContext *ctx, IrFunction *fn, unsigned rows, unsigned un
     PtxVariable *variable = unit_variable(fn->unit, "kfarm_slab", SPACE_SHARED, (uint64_t)rows * stride, unit);
 
     assume_block(ctx, fn);
-    assume_dynamic_shared(ctx, fn);
     return (Slab){
         build_binary(&b, IR_ADD, false, build_with(&b, IR_MUL, thread_number(&b), unit), ir_symbol(fn, 32, variable)),
         stride};

@@ -134,11 +134,10 @@ typedef struct {
 
 /* What the code may take for granted. Its header lists all that the source did not say itself. */
 typedef struct {
-    Dim3 block, grid;      /* zero: unknown */
-    PtxVariables buffers;  /* parameters that point to distinct, aligned buffers */
-    bool unknown_pointers; /* some other parameter may point into one of those */
-    PtxVariables tables;   /* variables that keep their initialisers */
-    Facts facts;           /* for the header */
+    Dim3 block, grid;     /* zero: unknown */
+    PtxVariables buffers; /* parameters that point to distinct, aligned buffers */
+    PtxVariables tables;  /* variables that keep their initialisers */
+    Facts facts;          /* for the header */
 } IrAssumptions;
 
 struct IrFunction {
@@ -230,6 +229,12 @@ bool ir_takes_float_constants(const PtxForm *form);
 
 /* The callee of a direct call; NULL for anything else. */
 PtxFunction *ir_callee(const IrInstr *instr);
+
+/* What the printed kernel will have as .reqntid, or else as .maxntid; zero for neither. */
+static inline Dim3 ir_declared_block(const IrFunction *fn)
+{
+    return fn->assumed.block.x ? fn->assumed.block : fn->source->maxntid;
+}
 
 static inline uint64_t low_mask(unsigned bits)
 {

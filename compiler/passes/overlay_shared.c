@@ -2,7 +2,6 @@
  * in turn with no barrier between, one is added, but only where every thread is sure to come and none can be spinning.
  */
 #include "compiler/analysis/lifetimes.h"
-#include "compiler/analysis/uniformity.h"
 #include "compiler/passes/passes.h"
 #include "compiler/transform/inline.h"
 #include "compiler/transform/simplify.h"
@@ -25,8 +24,7 @@ typedef struct {
     MemoryMap memory;
     VEC(const Object *) arrays; /* the largest first */
     uint64_t size;              /* as they are */
-    const bool *certain;
-    Lifetimes lifetimes;
+    Waits waits;
     bool uses_refills;
     IrInstrs barriers; /* those added */
 } Overlay;
@@ -80,10 +78,9 @@ static Layout lay_out(Overlay *o)
 {
     ObjectSet conflicts[MAX_OBJECTS];
     Layout layout = {0};
+    ObjectSet *refills = o->uses_refills ? lifetimes_find_refills(o->arena, &o->memory, &o->waits) : NULL;
 
-    o->lifetimes.refills =
-        o->uses_refills ? lifetimes_find_refills(o->arena, &o->memory, o->certain, o->fn->assumed.block) : NULL;
-    lifetimes_find_conflicts(&o->lifetimes, conflicts);
+    lifetimes_find_conflicts(&(Lifetimes){&o->memory, &o->waits, refills}, conflicts);
     for (size_t i = 0; i < o->arrays.count; i++) {
         const Object *array = o->arrays.items[i];
         uint64_t *at = &layout.offsets[i], size = array->variable->size;
@@ -99,22 +96,6 @@ static Layout lay_out(Overlay *o)
         layout.size = MAX(layout.size, *at + size);
     }
     return layout;
-}
-
-/* Whether a thread may be waiting for another in some way that a new barrier could hold up for ever. */
-static const IrInstr *find_waiting(const Overlay *o)
-{
-    FOR_ALL_INSTRS (instr, o->fn) {
-        bool is_barrier = (ir_is_ptx(instr, OP_BAR) || ir_is_ptx(instr, OP_BARRIER)) && !ptx_has(instr->form, MOD_WARP);
-        bool polls = instr->result_count && instr->effects & PTX_READS && instr->effects & PTX_ORDERS;
-        const PtxFunction *callee = ir_callee(instr);
-
-        if (is_barrier ? !uniformity_is_full_barrier(instr) || !o->lifetimes.agreed[instr->block->id]
-                       : ir_is_ptx(instr, OP_MBARRIER) || (polls && (instr->block->loop || o->fn->irreducible)) ||
-                             (ir_is_ptx(instr, OP_CALL) && !(callee && text_starts_with(callee->name, "__internal"))))
-            return instr;
-    }
-    return NULL;
 }
 
 static unsigned warps_with(Overlay *o, uint64_t size)
@@ -150,19 +131,13 @@ static void add_barriers(Overlay *o, Layout *layout)
     VEC_FOR_EACH (array, o->arrays) {
         IrInstr *nearest = (*array)->accesses.items[0], *outside;
 
-        while (!o->certain[nearest->block->id])
+        while (!o->waits.certain[nearest->block->id])
             nearest = nearest->block->dominator->last;
-        for (outside = nearest; outside->block->loop || !o->certain[outside->block->id];)
+        for (outside = nearest; outside->block->loop || !o->waits.certain[outside->block->id];)
             outside = outside->block->dominator->last;
         if (!try_barrier(o, outside, layout) && nearest != outside)
             try_barrier(o, nearest, layout);
     }
-}
-
-static void analyse(Overlay *o)
-{
-    o->certain = uniformity_find_certain(o->arena, o->fn);
-    o->lifetimes = (Lifetimes){&o->memory, uniformity_find_agreed(o->arena, o->fn), NULL};
 }
 
 static void unroll_fills(Overlay *o)
@@ -193,23 +168,22 @@ static void try_refills(Overlay *o, bool unrolls, Layout *layout)
     if (unrolls)
         unroll_fills(&trial);
     find_arrays(&trial);
-    analyse(&trial);
+    trial.waits = waits_find(o->arena, trial.fn);
 
     Layout refilled = lay_out(&trial);
     if (trial.size == o->size && refilled.size < layout->size) {
         ir_free(o->fn);
         *o = trial;
-        o->lifetimes.memory = &o->memory;
         *layout = refilled;
     } else {
         ir_free(trial.fn);
     }
 }
 
-static bool has_barrier_in_loop(const IrFunction *fn)
+static bool has_barrier_in_loop(const Overlay *o)
 {
-    FOR_ALL_INSTRS (instr, fn)
-        if (instr->block->loop && uniformity_is_full_barrier(instr))
+    FOR_ALL_INSTRS (instr, o->fn)
+        if (instr->block->loop && waits_is_in_step(&o->waits, instr))
             return true;
     return false;
 }
@@ -218,10 +192,10 @@ static Layout find_best_layout(Overlay *o)
 {
     Layout layout = lay_out(o);
 
-    for (int unrolls = 0; unrolls < 2 && hint_block(o->ctx).x && has_barrier_in_loop(o->fn); unrolls++)
+    for (int unrolls = 0; unrolls < 2 && hint_block(o->ctx).x && has_barrier_in_loop(o); unrolls++)
         try_refills(o, unrolls, &layout);
 
-    const IrInstr *waiting = find_waiting(o);
+    const IrInstr *waiting = o->waits.hold_up;
     Layout divided = layout;
     if (!waiting)
         add_barriers(o, &divided);
@@ -260,7 +234,7 @@ static void overlay(Overlay *o)
 {
     PassContext *ctx = o->ctx;
 
-    analyse(o);
+    o->waits = waits_find(o->arena, o->fn);
 
     Layout layout = find_best_layout(o);
     if (layout.size >= o->size)

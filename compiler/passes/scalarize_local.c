@@ -4,6 +4,7 @@
  * member does not hold a whole struct on the stack. And it unrolls the loops, and folds the constant tables, that the
  * remaining indices are made from. Unrolling that frees nothing in the end is thrown away. */
 #include "compiler/analysis/indices.h"
+#include "compiler/analysis/reach.h"
 #include "compiler/ir/slots.h"
 #include "compiler/passes/passes.h"
 #include "compiler/transform/buffers.h"
@@ -141,24 +142,13 @@ static unsigned free_some(Scalarizer *s, bool may_select)
     return words;
 }
 
-static bool is_written_elsewhere(const Scalarizer *s, const PtxVariable *table)
-{
-    const PtxModule *module = s->fn->unit->module;
-    const Object *object = memory_object(&s->memory, table);
-
-    VEC_FOR_EACH (access, object->accesses)
-        if ((*access)->effects & PTX_WRITES)
-            return true;
-    VEC_FOR_EACH (function, module->functions)
-        if (*function != s->fn->source && memory_is_named_by(module, *function, table) && !hint_is_const(s->ctx, table))
-            return true;
-    return object->escape;
-}
-
 static bool trust_tables(Scalarizer *s, const Index *index, const IrInstr *access)
 {
     VEC_FOR_EACH (table, index->tables) {
-        if ((*table)->space != SPACE_CONST && is_written_elsewhere(s, *table))
+        Written written = reach_judge_variable(&s->memory, *table);
+
+        if (written == WRITTEN_MAYBE || hint_is_rewritten(s->ctx, *table) ||
+            (written == WRITTEN_UNLESS_CONST && !hint_is_const(s->ctx, *table)))
             return false;
         if (!s->trusts_all_tables && !hint_host_keeps(s->ctx, *table)) {
             s->doubted = *table;

@@ -1,5 +1,6 @@
 /* spill-to-shared: where ptxas would spill to the stack, the coldest values go to a slab first. The allocator chooses
  * them for lower and lower pressure until ptxas spills no more; NVIDIA's own pragma for this competes too. */
+#include "compiler/context/launches.h"
 #include "compiler/context/slab.h"
 #include "compiler/passes/passes.h"
 #include "compiler/regalloc/allocate.h"
@@ -194,7 +195,8 @@ static void try_own_spilling(PassContext *ctx, unsigned words, unsigned most_wor
 
 static void try_vendor_spilling(PassContext *ctx, const IrFunction *start, Version *best)
 {
-    if (!ctx->vendor.assemble || start->unit->module->version < VENDOR_SPILLING_VERSION || start->vendor_spilling)
+    if (!ctx->vendor.assemble || start->unit->module->version < VENDOR_SPILLING_VERSION || start->vendor_spilling ||
+        launches_break_vendor_spilling((Dim3){hint_threads(ctx), 1, 1}))
         return;
 
     IrFunction *fn = ir_clone(start);

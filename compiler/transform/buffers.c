@@ -2,6 +2,7 @@
 #include "compiler/transform/buffers.h"
 
 #include "compiler/analysis/linear.h"
+#include "compiler/analysis/reach.h"
 #include "compiler/ir/slots.h"
 #include "compiler/transform/simplify.h"
 
@@ -14,39 +15,14 @@ bool buffers_is_plain(const IrInstr *instr)
     return ir_is_plain_access(instr) && instr->form->space == SPACE_GLOBAL;
 }
 
-bool buffers_conflict(const MemoryMap *memory, const IrInstr *access, const IrInstr *other)
-{
-    if (!access->effects || !other->effects)
-        return false;
-    if (other->effects & (PTX_ORDERS | PTX_CONVERGENT | PTX_ASYNC))
-        return true;
-    if (!((access->effects | other->effects) & PTX_WRITES) ||
-        (ir_is_access(other) && other->form->space != SPACE_GLOBAL && other->form->space != SPACE_GENERIC))
-        return false;
-    if (ir_is_access(other) && other->args[0] == access->args[0])
-        return access->offset < other->offset + ir_access_bytes(other) &&
-               other->offset < access->offset + ir_access_bytes(access);
-    return memory_touched(memory, access) & memory_touched(memory, other);
-}
-
 /* Loads of buffers that the kernel never writes become ld.global.nc, which ptxas may move past any store. */
 static unsigned mark_read_only(IrFunction *fn)
 {
     Arena *arena = arena_new();
     MemoryMap memory = memory_find(arena, fn);
-    ObjectSet changing = ELSEWHERE;
+    ObjectSet changing = reach_find_changing(&memory);
     unsigned count = 0;
 
-    /* A volatile or atomic load expects someone else to write, and so does a wait for an earlier grid. */
-    FOR_ALL_INSTRS (instr, fn) {
-        bool elsewhere =
-            ir_is_access(instr) && (instr->form->space == SPACE_SHARED || instr->form->space == SPACE_LOCAL);
-
-        if (instr->effects & (PTX_WRITES | PTX_EFFECT) && !elsewhere)
-            changing |= memory_touched(&memory, instr);
-        if (ir_is_ptx(instr, OP_GRIDDEPCONTROL))
-            changing = ~(ObjectSet)0;
-    }
     FOR_ALL_INSTRS (instr, fn) {
         const Object *object = instr->op == IR_LOAD && instr->effects && buffers_is_plain(instr)
                                    ? memory_target(&memory, instr->args[0])
@@ -128,7 +104,7 @@ static IrInstr *find_previous(const MemoryMap *memory, const IrInstr *access)
     for (int distance = 0; earlier && distance < MAX_LOOK_BACK; distance++, earlier = earlier->previous) {
         if (is_same_place(access, earlier))
             return earlier;
-        if (buffers_conflict(memory, access, earlier))
+        if (reach_conflicts(memory, access, earlier))
             break;
     }
     return NULL;
@@ -168,7 +144,7 @@ static bool can_promote(const MemoryMap *memory, const IrLoop *loop, const IrIns
             if (!loop_contains(loop, succ) && !cfg_dominates(store->block, block))
                 return false;
         FOR_EACH_INSTR (instr, block)
-            if (!is_same_place(store, instr) && buffers_conflict(memory, store, instr))
+            if (!is_same_place(store, instr) && reach_conflicts(memory, store, instr))
                 return false;
     }
     return true;

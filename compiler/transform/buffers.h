@@ -18,7 +18,4 @@ unsigned buffers_vectorize(IrFunction *fn);
 /* A plain load or store in global memory. */
 bool buffers_is_plain(const IrInstr *instr);
 
-/* Whether moving the plain `access` past `other` could change what either sees. */
-bool buffers_conflict(const MemoryMap *memory, const IrInstr *access, const IrInstr *other);
-
 #endif

@@ -2,6 +2,7 @@
  * which then become registers like any other private memory. */
 #include "compiler/transform/inline.h"
 
+#include "compiler/analysis/calls.h"
 #include "compiler/ir/copy.h"
 #include "compiler/ir/import.h"
 #include "compiler/ir/slots.h"
@@ -140,7 +141,7 @@ static bool inline_calls(IrFunction *fn, const IrInstrs *calls, bool contract)
 
 static bool uses_shared_memory(const IrFunction *fn, const IrInstr *call)
 {
-    return !ir_callee(call) || memory_is_named_by(fn->unit->module, ir_callee(call), NULL);
+    return !ir_callee(call) || calls_may_name(fn->unit->module, ir_callee(call), NULL);
 }
 
 static bool inline_all(IrFunction *fn, bool contract)

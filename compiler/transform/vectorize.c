@@ -1,5 +1,6 @@
 /* Joins scalar accesses of one block that fill an aligned 4, 8 or 16 bytes. Loads meet at the first of them and stores
  * at the last. No byte is touched that was not touched before. */
+#include "compiler/analysis/reach.h"
 #include "compiler/ir/build.h"
 #include "compiler/transform/buffers.h"
 
@@ -54,7 +55,7 @@ static IrInstr *meeting_place(const Vectorizer *v, IrInstr *const *group, unsign
             return NULL;
         for (const IrInstr *between = group[i]; group[i]->effects && between != place;) {
             between = loads ? between->previous : between->next;
-            if (buffers_conflict(&v->memory, group[i], between))
+            if (reach_conflicts(&v->memory, group[i], between))
                 return NULL;
         }
     }

@@ -1,0 +1,25 @@
+/* Who may read or write an object in global or constant memory.
+ *
+ * Buffers that are assumed distinct are distinct from each other, and from nothing else: a pointer that is loaded from
+ * memory may point into one, and so may a callee's, and a buffer may be a variable of the module. */
+#ifndef COMPILER_ANALYSIS_REACH_H
+#define COMPILER_ANALYSIS_REACH_H
+
+#include "compiler/analysis/memory.h"
+
+/* Whether moving the plain global `access` past `other` could change what either sees. */
+bool reach_conflicts(const MemoryMap *memory, const IrInstr *access, const IrInstr *other);
+
+/* The objects that may change while the kernel runs, by its own doing or by that of someone it waits for. */
+ObjectSet reach_find_changing(const MemoryMap *memory);
+
+typedef enum {
+    WRITTEN_NEVER,
+    WRITTEN_UNLESS_CONST, /* other code of the module has its name or address, and may use it to write */
+    WRITTEN_MAYBE,
+} Written;
+
+/* What device code may do to a variable that the kernel names, in this launch or an earlier one. */
+Written reach_judge_variable(const MemoryMap *memory, const PtxVariable *variable);
+
+#endif

@@ -1,0 +1,91 @@
+#include "compiler/context/launches.h"
+
+#include "compiler/analysis/calls.h"
+#include "compiler/context/assume.h"
+
+static unsigned resident_blocks(const PassContext *ctx, unsigned threads, const Resources *resources)
+{
+    return occupancy_blocks(ctx->arch, threads, resources->registers, resources->shared_bytes);
+}
+
+static unsigned most_threads(const IrFunction *fn)
+{
+    uint64_t declared = dim3_count(ir_declared_block(fn));
+
+    return declared && declared < MAX_BLOCK_THREADS ? (unsigned)align_up(declared, WARP_THREADS) : MAX_BLOCK_THREADS;
+}
+
+static unsigned largest_block(const PassContext *ctx, const IrFunction *fn, const Resources *resources)
+{
+    unsigned threads = most_threads(fn);
+
+    while (threads && !occupancy_blocks(ctx->arch, threads, resources->registers, 0))
+        threads -= WARP_THREADS;
+    return threads;
+}
+
+static bool loses_large_blocks(const PassContext *ctx, const Version *version)
+{
+    return !version->fn->assumed.block.x && largest_block(ctx, version->fn, &version->resources) <
+                                                largest_block(ctx, version->fn, &ctx->current.resources);
+}
+
+/* For any block that the version takes, and any dynamic shared memory up to the launch's. */
+static bool loses_resident_blocks(const PassContext *ctx, const Version *version)
+{
+    const Resources *before = &ctx->current.resources, *after = &version->resources;
+    unsigned most = most_threads(version->fn);
+
+    for (unsigned threads = version->fn->assumed.block.x ? most : WARP_THREADS; threads <= most;
+         threads += WARP_THREADS)
+        if (resident_blocks(ctx, threads, after) < resident_blocks(ctx, threads, before))
+            return true;
+    return after->shared_bytes > before->shared_bytes && hint_dynamic_shared_bytes(ctx);
+}
+
+static bool breaks_launch_bounds(const PassContext *ctx, const Version *version)
+{
+    unsigned warps = (hint_threads(ctx) + WARP_THREADS - 1) / WARP_THREADS;
+
+    return context_resident_warps(ctx, &version->resources) < MIN((uint64_t)version->fn->source->minnctapersm * warps,
+                                                                  context_resident_warps(ctx, &ctx->current.resources));
+}
+
+bool launches_need_block(const PassContext *ctx, const Version *version)
+{
+    return !version->fn->assumed.block.x && hint_block(ctx).x &&
+           (loses_large_blocks(ctx, version) || (ctx->needs_residency && loses_resident_blocks(ctx, version)));
+}
+
+void launches_record_limits(const PassContext *ctx, const Version *version)
+{
+    if (loses_large_blocks(ctx, version))
+        assume_threads(version->fn, largest_block(ctx, version->fn, &version->resources));
+    if (version->resources.shared_bytes > ctx->current.resources.shared_bytes)
+        assume_dynamic_shared(ctx, version->fn);
+}
+
+const char *launches_objection(const PassContext *ctx, const Version *version)
+{
+    const Resources *before = &ctx->current.resources, *after = &version->resources;
+    const IrFunction *fn = version->fn;
+    const PtxModule *module = fn->unit->module;
+
+    if (context_resident_warps(ctx, before) && !context_resident_warps(ctx, after))
+        return "the block would no longer fit on a multiprocessor";
+    if (ctx->needs_residency && loses_resident_blocks(ctx, version))
+        return "fewer blocks would be resident, and the blocks may wait for each other";
+    if (ctx->needs_residency && !ctx->vendor.assemble)
+        return "the blocks may wait for each other, and only ptxas can tell how many would be resident";
+    if (breaks_launch_bounds(ctx, version))
+        return "fewer blocks would be resident than the launch bounds ask for";
+    if (after->shared_bytes != before->shared_bytes && (calls_may_read_special(module, fn->source, "total_smem") ||
+                                                        calls_may_read_special(module, fn->source, "aggr_smem")))
+        return "the kernel may read the size of its shared memory";
+    if (launches_break_vendor_spilling(ir_declared_block(fn)) &&
+        calls_have_pragma(module, fn->source, VENDOR_SPILLING, true))
+        return "a callee asks for " VENDOR_SPILLING ", which ptxas gets wrong for a block with a partial warp";
+    if (!context_is_forced(ctx) && loses_large_blocks(ctx, version))
+        return "large blocks would no longer launch; give the block's shape or launch bounds";
+    return NULL;
+}
