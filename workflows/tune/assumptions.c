@@ -7,6 +7,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+enum { BYTES_PER_LINE = 20 };
+
 static void find_first_calls(Assumptions *assumptions)
 {
     bool has_main = false;
@@ -23,23 +25,13 @@ static void find_first_calls(Assumptions *assumptions)
     }
 }
 
-/* `specialize` leaves alone what the PTX declares as a float. */
-static LaunchFacts facts_relied_on(Arena *arena, const Variant *variant, const ExportedStep *step)
-{
-    LaunchFacts facts = facts_in_use(arena, variant, step->step.entry);
-
-    for (size_t i = 0; i < MIN(facts.args.count, step->function->params.count); i++)
-        if (ptx_type_class(step->function->params.items[i]->type) == CLASS_FLOAT)
-            facts.args.items[i].kind = FACT_UNKNOWN;
-    return facts;
-}
-
 bool assumptions_find(Arena *arena, const Variant *variant, const char *ptx, const char *symbol,
                       Assumptions *assumptions, Error *err)
 {
     const PtxModule *module = ptx_parse(arena, "the exported PTX", ptx, err);
+    Facts facts = facts_read(arena, ptx);
 
-    *assumptions = (Assumptions){.variant = variant};
+    *assumptions = (Assumptions){.variant = variant, .module = module};
     if (!module)
         return false;
     for (size_t i = 0; i < variant_step_count(&variant->launch); i++) {
@@ -48,7 +40,10 @@ bool assumptions_find(Arena *arena, const Variant *variant, const char *ptx, con
             entry_find(arena, module, text_equal(step.step.entry, variant->entry) ? symbol : step.step.entry, err);
         if (!step.function)
             return false;
-        step.facts = facts_relied_on(arena, variant, &step);
+        step.tuned = facts_of_entry(arena, variant, step.step.entry);
+        VEC_FOR_EACH (fact, facts)
+            if (text_equal(fact->kernel, step.function->name))
+                VEC_PUSH(arena, step.facts, *fact);
         VEC_PUSH(arena, assumptions->steps, step);
     }
     find_first_calls(assumptions);
@@ -60,9 +55,32 @@ static const Arg *arg_of(const Assumptions *assumptions, const ExportedStep *ste
     return &assumptions->variant->launch.args.items[step->step.args.items[index]];
 }
 
-static bool is_assumed(const ExportedStep *step, size_t index)
+static const Fact *fact_of(const ExportedStep *step, FactKind kind)
 {
-    return index < step->facts.args.count && step->facts.args.items[index].kind != FACT_UNKNOWN;
+    return facts_find(&step->facts, step->function->name, kind);
+}
+
+/* The fact that speaks of this argument, or NULL. */
+static const Fact *fact_of_argument(const ExportedStep *step, size_t index)
+{
+    VEC_FOR_EACH (fact, step->facts) {
+        if (fact->kind == RELIES_ON_ARGUMENT && fact->argument == index)
+            return fact;
+        VEC_FOR_EACH (buffer, fact->buffers)
+            if (*buffer == index)
+                return fact;
+    }
+    return NULL;
+}
+
+/* The tightest of the facts of one kind; UINT32_MAX if there is none. */
+static unsigned limit_of(const ExportedStep *step, FactKind kind)
+{
+    int64_t limit = UINT32_MAX;
+
+    VEC_FOR_EACH (fact, step->facts)
+        limit = fact->kind == kind ? MIN(limit, fact->value) : limit;
+    return (unsigned)limit;
 }
 
 static const char *c_string(Arena *arena, const char *string)
@@ -82,36 +100,65 @@ static void declare_args(Arena *arena, const Assumptions *assumptions, const Exp
     text_printf(text, "\nstatic const KfarmArg %s_args[] = {\n", name);
     for (size_t i = 0; i < MIN(step->step.args.count, step->function->params.count); i++) {
         const Arg *arg = arg_of(assumptions, step, i);
+        const Fact *fact = fact_of_argument(step, i);
         uint64_t size = step->function->params.items[i]->size;
+        uint64_t bits = fact && fact->kind == RELIES_ON_ARGUMENT ? (uint64_t)fact->value : arg->bits;
         text_printf(text, "    {%s, %" PRIu64 "u, %" PRIu64 ", 0x%" PRIx64 "u, %d},\n", c_string(arena, arg->name),
                     arg->texture.rank ? 0 : arg_bytes(arg), size,
-                    size < sizeof arg->bits ? arg->bits % (UINT64_C(1) << 8 * size) : arg->bits, is_assumed(step, i));
+                    size < sizeof bits ? bits % (UINT64_C(1) << 8 * size) : bits, fact != NULL);
     }
     text_add(text, "    {NULL, 0, 0, 0, 0},\n};\n");
 }
 
-static void declare_step(Arena *arena, const Assumptions *assumptions, const ExportedStep *step, const char *name,
-                         const char *file, Text *text)
+static void declare_tables(Arena *arena, const Assumptions *assumptions, const ExportedStep *step, const char *name,
+                           Text *text)
 {
-    Dim3 grid = step->first.grid, block = step->first.block;
+    Text rows = {0};
 
-    declare_args(arena, assumptions, step, name, text);
-    text_printf(text, "\nstatic const KfarmKernel %s = {\n    \"%s\", %s,\n", name, file,
-                c_string(arena, step->function->name));
-    text_printf(text, "    {%u, %u, %u}, {%u, %u, %u}, %u,\n", grid.x, grid.y, grid.z, block.x, block.y, block.z,
-                step->first.shared_bytes);
-    text_printf(text, "    %d, %d, %s_args,\n    %d, %d, %d,\n};\n", step->facts.grid.x != 0, BUFFER_ALIGN, name,
-                !step->facts.block.x, step->facts.dynamic_shared_unknown, step->step.cooperative);
+    VEC_FOR_EACH (fact, step->facts) {
+        const PtxVariable *table = fact->table ? ptx_find_variable(assumptions->module, fact->table) : NULL;
+        if (!table)
+            continue;
+        text_printf(text, "\nstatic const unsigned char %s_table_%u[] = {", name, table->id);
+        for (uint64_t i = 0; i < table->initialised; i++)
+            text_printf(text, "%s%u,", i % BYTES_PER_LINE ? " " : "\n    ", table->bytes[i]);
+        text_add(text, " 0};\n");
+        text_printf(&rows, "    {%s, %" PRIu64 ", %" PRIu64 ", %s_table_%u},\n", c_string(arena, table->name),
+                    table->size, table->initialised, name, table->id);
+    }
+    text_printf(text, "\nstatic const KfarmTable %s_tables[] = {\n%s    {NULL, 0, 0, NULL},\n};\n", name,
+                text_finish(&rows, arena));
 }
 
-void assumptions_declare(Arena *arena, const Assumptions *assumptions, const char *stem, const char *file, Text *text)
+static void declare_step(Arena *arena, const Assumptions *assumptions, const ExportedStep *step, const char *name,
+                         const char *file, const char *original_suffix, Text *text)
+{
+    const Fact *fixed_grid = fact_of(step, RELIES_ON_GRID), *fixed_block = fact_of(step, RELIES_ON_BLOCK);
+    Dim3 grid = fixed_grid ? fixed_grid->extent : step->first.grid;
+    Dim3 block = fixed_block ? fixed_block->extent : step->first.block;
+    const char *symbol = step->function->name;
+
+    declare_args(arena, assumptions, step, name, text);
+    declare_tables(arena, assumptions, step, name, text);
+    text_printf(text, "\nstatic const KfarmKernel %s = {\n    \"%s\", %s,\n", name, file, c_string(arena, symbol));
+    text_printf(text, "    {%u, %u, %u}, {%u, %u, %u}, %u,\n", grid.x, grid.y, grid.z, block.x, block.y, block.z,
+                step->first.shared_bytes);
+    text_printf(text, "    %d, %d, %s_args,\n    %d, %d, %d,\n", fixed_grid != NULL, BUFFER_ALIGN, name,
+                !fixed_block && !step->tuned.block.x, step->tuned.dynamic_shared_unknown, step->step.cooperative);
+    text_printf(text, "    %uu, %uu, %s_tables, %s,\n};\n", limit_of(step, RELIES_ON_THREADS),
+                limit_of(step, RELIES_ON_SHARED_BYTES), name,
+                original_suffix ? c_string(arena, arena_printf(arena, "%s%s", symbol, original_suffix)) : "NULL");
+}
+
+void assumptions_declare(Arena *arena, const Assumptions *assumptions, const char *stem, const char *file,
+                         const char *original_suffix, Text *text)
 {
     Strings addresses = {0};
 
     for (size_t i = 0; i < assumptions->steps.count; i++) {
         const char *name = i == assumptions->main ? arena_printf(arena, "kfarm_%s", stem)
                                                   : arena_printf(arena, "kfarm_%s_%zu", stem, i + 1);
-        declare_step(arena, assumptions, &assumptions->steps.items[i], name, file, text);
+        declare_step(arena, assumptions, &assumptions->steps.items[i], name, file, original_suffix, text);
         VEC_PUSH(arena, addresses, arena_printf(arena, "&%s", name));
     }
     if (assumptions->variant->launch.steps.count)
@@ -123,8 +170,8 @@ void assumptions_declare(Arena *arena, const Assumptions *assumptions, const cha
 
 static Strings describe_step(Arena *arena, const Assumptions *assumptions, const ExportedStep *step)
 {
-    const LaunchFacts *facts = &step->facts;
-    Dim3 grid = facts->grid, block = facts->block;
+    const LaunchFacts *facts = &step->tuned;
+    Dim3 grid = fact_of(step, RELIES_ON_GRID) ? fact_of(step, RELIES_ON_GRID)->extent : (Dim3){0}, block = facts->block;
     Strings sentences = {0};
 
     if (block.x)
@@ -138,7 +185,7 @@ static Strings describe_step(Arena *arena, const Assumptions *assumptions, const
         VEC_PUSH(arena, sentences, arena_printf(arena, "grid = %u, %u, %u", grid.x, grid.y, grid.z));
     for (size_t i = 0; i < step->step.args.count; i++) {
         const Arg *arg = arg_of(assumptions, step, i);
-        if (is_assumed(step, i))
+        if (fact_of_argument(step, i))
             VEC_PUSH(
                 arena, sentences,
                 arg->count
@@ -147,6 +194,17 @@ static Strings describe_step(Arena *arena, const Assumptions *assumptions, const
                     : arena_printf(arena, "%s = %s", arg->name,
                                    value_format(dtype_to_value(arg->untyped ? DTYPE_I64 : arg->type, arg->bits)).text));
     }
+    if (!block.x && fact_of(step, RELIES_ON_THREADS))
+        VEC_PUSH(arena, sentences,
+                 arena_printf(arena, "at most %u threads in a block", limit_of(step, RELIES_ON_THREADS)));
+    if ((!block.x || facts->dynamic_shared_unknown) && fact_of(step, RELIES_ON_SHARED_BYTES))
+        VEC_PUSH(
+            arena, sentences,
+            arena_printf(arena, "at most %u bytes of dynamic shared memory", limit_of(step, RELIES_ON_SHARED_BYTES)));
+    VEC_FOR_EACH (fact, step->facts)
+        if (fact->table)
+            VEC_PUSH(arena, sentences,
+                     arena_printf(arena, "the host never rewrites %s", entry_source_name(arena, fact->table)));
     return sentences;
 }
 
@@ -167,8 +225,5 @@ json_t *assumptions_list(Arena *arena, const Assumptions *assumptions)
                 json_text(assumptions->steps.count > 1 ? arena_printf(arena, "%s: %s", entry, *sentence) : *sentence));
         VEC_PUSH(arena, done, entry);
     }
-    VEC_FOR_EACH (global, variant->launch.globals)
-        if (global->frozen)
-            json_array_append_new(list, json_text(arena_printf(arena, "the host never rewrites %s", global->name)));
     return list;
 }

@@ -6,6 +6,7 @@
 #include "common/base/path.h"
 #include "results/formats/export.h"
 #include "workflows/tune/assumptions.h"
+#include "workflows/tune/winner_original.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -15,32 +16,33 @@ EMBED_FILE(winner_example, "workflows/tune/templates/example.c.in");
 
 typedef struct {
     const char *stem; /* of its files, and of its names in the header */
-    const Contender *contender;
+    ExportedCode code;
     Variant variant;
     Assumptions assumptions;
-    bool has_cubin;
 } Kernel;
 
 typedef struct {
     const Tuner *tuner;
     Arena *arena;
     const char *folder;
+    Point point;                       /* the winner's */
+    Kernel winner, fallback, launcher; /* the last two have code only beside a winner of the embedded backend */
     Error *err;
 } Exporter;
+
+static bool write_copy(const Exporter *exporter, const char *name, const Text *text)
+{
+    return file_write(path_join(exporter->arena, exporter->folder, name), text_string(text), text->length, FILE_PLAIN,
+                      exporter->err);
+}
 
 /* Leaves the text empty. */
 static bool write_file(const Exporter *exporter, const char *name, Text *text)
 {
-    bool ok = file_write(path_join(exporter->arena, exporter->folder, name), text_string(text), text->length,
-                         FILE_PLAIN, exporter->err);
+    bool ok = write_copy(exporter, name, text);
 
     text_free(text);
     return ok;
-}
-
-static bool fetch(const Exporter *exporter, const char *hash, Text *bytes)
-{
-    return client_artefact(exporter->tuner->client, hash, bytes, exporter->err);
 }
 
 /* So that no file of an earlier export passes for part of this one. */
@@ -50,34 +52,55 @@ static void remove_code(const Exporter *exporter, const char *stem)
     unlink(arena_printf(exporter->arena, "%s/%s.cubin", exporter->folder, stem));
 }
 
-/* Writes the very code that was checked. */
 static bool write_code(const Exporter *exporter, Kernel *kernel)
 {
-    const json_t *result = kernel->contender->result;
-    const char *ptx_hash = json_get_text(result, "ptx_hash"), *cubin_hash = json_get_text(result, "cubin_hash");
-    Point point = contender_point(exporter->tuner, kernel->contender);
-    Resolver resolver = {.inputs = exporter->tuner->plan.inputs, .launches = true};
-    Text code = {0};
+    remove_code(exporter, kernel->stem);
+    return !kernel->code.result ||
+           (write_copy(exporter, arena_printf(exporter->arena, "%s.ptx", kernel->stem), &kernel->code.ptx) &&
+            (!kernel->code.cubin.length ||
+             write_copy(exporter, arena_printf(exporter->arena, "%s.cubin", kernel->stem), &kernel->code.cubin)));
+}
 
-    if (!ptx_hash)
-        return error_system(exporter->err, "the %s's code was too large to be stored; `kfarm compile` builds it",
-                            kernel->stem);
-    if (!resolve_variant(exporter->arena, &resolver, &point, &kernel->variant, exporter->err) ||
-        !fetch(exporter, ptx_hash, &code))
+static const char *file_of(Arena *arena, const Kernel *kernel)
+{
+    return arena_printf(arena, "%s.%s", kernel->stem, kernel->code.cubin.length ? "cubin" : "ptx");
+}
+
+static bool find_assumptions(const Exporter *exporter, Kernel *kernel)
+{
+    return assumptions_find(exporter->arena, &kernel->variant, text_string(&kernel->code.ptx),
+                            json_get_string(kernel->code.result, "symbol"), &kernel->assumptions, exporter->err);
+}
+
+/* The winner is the very code that was checked. It is worth having even if the original cannot be built, as after an
+ * interrupt; the launcher then refuses the launches that it is wrong for. */
+static bool gather_code(Exporter *exporter, const Contender *best)
+{
+    const Tuner *tuner = exporter->tuner;
+    Kernel *winner = &exporter->winner, *fallback = &exporter->fallback;
+    Resolver resolver = {.inputs = tuner->plan.inputs, .launches = true};
+    Error why;
+
+    if (!resolve_variant(exporter->arena, &resolver, &exporter->point, &winner->variant, exporter->err) ||
+        !exported_code_fetch(tuner->client, json_incref(best->result), &winner->code, exporter->err) ||
+        !find_assumptions(exporter, winner))
         return false;
-    const char *ptx = arena_strdup(exporter->arena, text_string(&code));
-    kernel->has_cubin = cubin_hash != NULL;
-    return write_file(exporter, arena_printf(exporter->arena, "%s.ptx", kernel->stem), &code) &&
-           assumptions_find(exporter->arena, &kernel->variant, ptx, json_get_string(result, "symbol"),
-                            &kernel->assumptions, exporter->err) &&
-           (!cubin_hash || (fetch(exporter, cubin_hash, &code) &&
-                            write_file(exporter, arena_printf(exporter->arena, "%s.cubin", kernel->stem), &code)));
+    if (winner->variant.backend != BACKEND_EMBEDDED)
+        return true;
+    fallback->variant = winner->variant;
+    fallback->variant.backend = BACKEND_VENDOR;
+    if (original_build(tuner, &winner->variant, &winner->code, &fallback->code, &exporter->launcher.code, &why))
+        return find_assumptions(exporter, fallback);
+    log_warning("the export has no fallback, as the original kernel could not be built: %s", why.text);
+    exported_code_free(&fallback->code);
+    exported_code_free(&exporter->launcher.code);
+    return true;
 }
 
 /* In the form of nvcc's --options-file, which a shell reads the same way. */
 static void add_flags(const Kernel *kernel, Text *text)
 {
-    text_printf(text, "-arch=%s", json_get_string(kernel->contender->result, "arch"));
+    text_printf(text, "-arch=%s", json_get_string(kernel->code.result, "arch"));
     VEC_FOR_EACH (flag, kernel->variant.flags) {
         bool quoted = strpbrk(*flag, " \t\"'\\$`;&|<>()*?[]#~{}") != NULL;
         text_add(text, quoted ? " \"" : " ");
@@ -87,36 +110,62 @@ static void add_flags(const Kernel *kernel, Text *text)
     }
 }
 
-static void declare_kernel(Arena *arena, const Kernel *kernel, Text *text)
+/* Whether a #define of this text ends with its line, and draws no warning. */
+static bool suits_macro(const char *value)
 {
-    assumptions_declare(arena, &kernel->assumptions, kernel->stem,
-                        arena_printf(arena, "%s.%s", kernel->stem, kernel->has_cubin ? "cubin" : "ptx"), text);
+    char quote = 0;
+
+    for (const char *at = value; *at; at++) {
+        if (!quote && (strchr("\\#", *at) || text_starts_with(at, "/*") || text_starts_with(at, "//")))
+            return false;
+        if (*at == '\\' && at[1])
+            at++;
+        else if (*at == '"' || *at == '\'')
+            quote = (char)(!quote ? *at : quote == *at ? 0 : quote);
+    }
+    return !quote && !strstr(value, "??");
+}
+
+static void define_params(const Point *point, Text *text)
+{
+    text_add(
+        text,
+        "\n/* The winner's params, as its source was compiled with them, and its vars. */\n#ifndef KFARM_NO_PARAMS\n");
+    for (size_t i = 0; i < point->c->named_axes; i++) {
+        const Axis *axis = &point->c->axes.items[i];
+        const char *prefix = axis->kind == AXIS_VAR ? "KFARM_VAR_" : "", *value = point->choices[i]->text;
+
+        if (suits_macro(value))
+            text_printf(text, "#define %s%s %s\n", prefix, axis->name, value);
+        else
+            text_printf(text, "/* %s%s is no C text; winner.json has it. */\n", prefix, axis->name);
+    }
+    text_add(text, "#endif\n");
 }
 
 static bool write_header(const Exporter *exporter, const Kernel *winner, const Kernel *fallback)
 {
-    Point point = contender_point(exporter->tuner, winner->contender);
+    Arena *arena = exporter->arena;
+    /* A winner of the vendor's backend is its own original. */
+    const char *suffix = fallback ? ORIGINAL_SUFFIX : winner->variant.backend == BACKEND_VENDOR ? "" : NULL;
     Text text = {0};
 
     text_add(&text, winner_header_start);
-    declare_kernel(exporter->arena, winner, &text);
+    text_printf(&text, "\n#define KFARM_LAUNCHER_FILE \"%s\"\n",
+                file_of(arena, fallback ? &exporter->launcher : winner));
+    assumptions_declare(arena, &winner->assumptions, winner->stem, file_of(arena, winner), suffix, &text);
     if (fallback) {
-        declare_kernel(exporter->arena, fallback, &text);
+        assumptions_declare(arena, &fallback->assumptions, fallback->stem, file_of(arena, fallback), "", &text);
         text_add(&text, "\n#define KFARM_HAS_FALLBACK 1\n");
     }
-    text_add(
-        &text,
-        "\n/* The winner's params, as its source was compiled with them, and its vars. */\n#ifndef KFARM_NO_PARAMS\n");
-    for (size_t i = 0; i < point.c->named_axes; i++)
-        text_printf(&text, "#define %s%s %s\n", point.c->axes.items[i].kind == AXIS_VAR ? "KFARM_VAR_" : "",
-                    point.c->axes.items[i].name, point.choices[i]->text);
-    text_add(&text, "#endif\n\n#endif\n");
+    define_params(&exporter->point, &text);
+    text_add(&text, "\n#endif\n");
     return write_file(exporter, "winner.h", &text);
 }
 
 static json_t *describe_kernel(Arena *arena, const Kernel *kernel)
 {
-    json_t *described = json_copy(kernel->contender->result);
+    json_t *described = json_copy(kernel->code.result);
     Text flags = {0};
 
     add_flags(kernel, &flags);
@@ -136,12 +185,12 @@ static bool suits_example(const Kernel *kernel)
     return suits;
 }
 
-static bool write_example(const Exporter *exporter, const Kernel *winner, const Kernel *fallback)
+static bool write_example(const Exporter *exporter, const Kernel *winner)
 {
     Text text = {0};
 
     unlink(path_join(exporter->arena, exporter->folder, "example.c"));
-    if (!suits_example(winner) || (fallback && !suits_example(fallback)))
+    if (!suits_example(winner))
         return true;
     text_add(&text, winner_example);
     return write_file(exporter, "example.c", &text);
@@ -159,33 +208,42 @@ static bool write_descriptions(const Exporter *exporter, const Kernel *winner, c
         return false;
     add_flags(winner, &text);
     text_add(&text, "\n");
-    return write_file(exporter, "winner.flags", &text) && write_example(exporter, winner, fallback) &&
+    return write_file(exporter, "winner.flags", &text) && write_example(exporter, winner) &&
            write_header(exporter, winner, fallback);
+}
+
+static void report(const Exporter *exporter, const Contender *best)
+{
+    if (contender_is_specialised(best) && exporter->tuner->plan.sizes == SIZES_SIM)
+        log_warning("the winner was specialised for the sim sizes, at which it was checked; --sizes gpu searches at "
+                    "the others");
+    fprintf(stderr, "Wrote the winner to %s%s\n", exporter->folder,
+            exporter->winner.variant.backend == BACKEND_EMBEDDED
+                ? "; it is the embedded backend's, so use its PTX or cubin: the flags alone do not give it"
+                : "");
 }
 
 bool winner_export(const Tuner *tuner, const Ranking *ranking, const char *folder, Error *err)
 {
-    Exporter exporter = {tuner, tuner->arena, folder, err};
-    Kernel winner = {"winner", .contender = ranking->contenders.items}, general = {.stem = "fallback"};
-    bool specialised = contender_is_specialised(winner.contender);
+    const Contender *best = ranking->contenders.items;
+    Exporter exporter = {tuner,
+                         tuner->arena,
+                         folder,
+                         contender_point(tuner, best),
+                         .winner.stem = "winner",
+                         .fallback.stem = "fallback",
+                         .launcher.stem = "launcher",
+                         .err = err};
+    Kernel *kernels[] = {&exporter.winner, &exporter.fallback, &exporter.launcher};
+    bool ok = gather_code(&exporter, best);
 
-    VEC_FOR_EACH (contender, ranking->contenders)
-        if (specialised && !general.contender && !contender_is_specialised(contender))
-            general.contender = contender;
-    const Kernel *fallback = general.contender ? &general : NULL;
-    remove_code(&exporter, winner.stem);
-    remove_code(&exporter, general.stem);
-    if (!write_code(&exporter, &winner) || (fallback && !write_code(&exporter, &general)) ||
-        !write_descriptions(&exporter, &winner, fallback))
-        return false;
-    if (specialised && !fallback)
-        log_warning("no general variant was correct, so the export has no fallback");
-    if (specialised && tuner->plan.sizes == SIZES_SIM)
-        log_warning("the winner was specialised for the sim sizes, at which it was checked; --sizes gpu searches at "
-                    "the others");
-    fprintf(stderr, "Wrote the winner to %s%s\n", folder,
-            winner.variant.backend == BACKEND_EMBEDDED
-                ? "; it is the embedded backend's, so use its PTX or cubin: the flags alone do not give it"
-                : "");
-    return true;
+    for (size_t i = 0; i < COUNT_OF(kernels); i++)
+        ok = ok && write_code(&exporter, kernels[i]);
+    ok = ok &&
+         write_descriptions(&exporter, &exporter.winner, exporter.fallback.code.result ? &exporter.fallback : NULL);
+    if (ok)
+        report(&exporter, best);
+    for (size_t i = 0; i < COUNT_OF(kernels); i++)
+        exported_code_free(&kernels[i]->code);
+    return ok;
 }
