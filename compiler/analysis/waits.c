@@ -263,14 +263,13 @@ static bool has_common_mask(const IrInstr *wait)
     return mask && (ir_is_constant(mask) || ir_is_ptx(mask->def, OP_ACTIVEMASK));
 }
 
-static void judge_wait(Waits *waits, const IrInstr *instr, Habits habits, bool is_before_barrier)
+static void judge_wait(Waits *waits, const IrInstr *instr, Habits habits)
 {
     unsigned id = instr->block->id;
     bool is_one_number = !(habits.barriers & (habits.barriers - 1));
     bool is_regular_barrier = uniformity_is_full_barrier(instr) && waits->agreed[id] && is_one_number;
     bool is_regular_meeting = habits.meets_lanes && !ir_is_ptx(instr, OP_CALL) && has_common_mask(instr);
-    /* Lanes that have no barrier ahead of them are beyond all that being in step is needed for. */
-    bool stays_in_step = is_regular_meeting && (waits->agreed[id] || waits->certain[id] || !is_before_barrier);
+    bool stays_in_step = is_regular_meeting && (waits->agreed[id] || waits->certain[id]);
 
     waits->out_of_step |= is_regular_barrier ? 0 : habits.barriers;
     if (!waits->stagger &&
@@ -291,7 +290,7 @@ static Waits judge_waits(Survey *survey, const IrFunction *fn, const bool *befor
                    .agreed = uniformity_find(survey->arena, fn, before_barriers, trust)};
     find_listening(fn, &waits.stagger);
     FOR_ALL_INSTRS (instr, fn)
-        judge_wait(&waits, instr, habits_of_instr(survey, fn, instr), before_barriers[instr->block->id]);
+        judge_wait(&waits, instr, habits_of_instr(survey, fn, instr));
     waits.hold_up = waits.stagger ? waits.stagger : waits.hold_up;
     return waits;
 }

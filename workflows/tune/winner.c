@@ -143,11 +143,21 @@ static void define_params(const Point *point, Text *text)
     text_add(text, "#endif\n");
 }
 
+/* A winner of the vendor's backend is its own original. An original that is itself the backend's output, and relies
+ * on facts, is nothing to fall back to. */
+static const char *original_suffix(Arena *arena, const Kernel *winner, const Kernel *fallback)
+{
+    const Kernel *original = winner->variant.backend == BACKEND_VENDOR ? winner : fallback;
+
+    if (!original || facts_read(arena, text_string(&original->code.ptx)).count)
+        return NULL;
+    return fallback ? ORIGINAL_SUFFIX : "";
+}
+
 static bool write_header(const Exporter *exporter, const Kernel *winner, const Kernel *fallback)
 {
     Arena *arena = exporter->arena;
-    /* A winner of the vendor's backend is its own original. */
-    const char *suffix = fallback ? ORIGINAL_SUFFIX : winner->variant.backend == BACKEND_VENDOR ? "" : NULL;
+    const char *suffix = original_suffix(arena, winner, fallback);
     Text text = {0};
 
     text_add(&text, winner_header_start);
@@ -155,7 +165,7 @@ static bool write_header(const Exporter *exporter, const Kernel *winner, const K
                 file_of(arena, fallback ? &exporter->launcher : winner));
     assumptions_declare(arena, &winner->assumptions, winner->stem, file_of(arena, winner), suffix, &text);
     if (fallback) {
-        assumptions_declare(arena, &fallback->assumptions, fallback->stem, file_of(arena, fallback), "", &text);
+        assumptions_declare(arena, &fallback->assumptions, fallback->stem, file_of(arena, fallback), NULL, &text);
         text_add(&text, "\n#define KFARM_HAS_FALLBACK 1\n");
     }
     define_params(&exporter->point, &text);
