@@ -47,7 +47,7 @@ size_t artefact_stream_piece_size(const ArtefactStream *stream)
 
 static ssize_t copy_rest(const char *text, char *out, size_t room)
 {
-    size_t length = MIN(strlen(text), room);
+    size_t length = strnlen(text, room);
 
     memcpy(out, text, length);
     return (ssize_t)length;

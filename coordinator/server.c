@@ -116,7 +116,7 @@ static ssize_t read_stream(void *stream, uint64_t position, char *out, size_t ro
 {
     ssize_t length = artefact_stream_read(stream, position, out, room);
 
-    return length < 0 ? MHD_CONTENT_READER_END_WITH_ERROR : length;
+    return length < 0 ? (ssize_t)MHD_CONTENT_READER_END_WITH_ERROR : length;
 }
 
 static void free_stream(void *stream)

@@ -36,6 +36,16 @@ const char *json_get_text(const json_t *object, const char *key)
     return json_string_value(json_object_get(object, key));
 }
 
+json_t *json_get_by_part(const json_t *object, const char *key, size_t length)
+{
+    Text whole = {0};
+
+    text_add_bytes(&whole, key, length);
+    json_t *value = json_object_get(object, text_string(&whole));
+    text_free(&whole);
+    return value;
+}
+
 const char *json_get_string(const json_t *object, const char *key)
 {
     const char *text = json_get_text(object, key);

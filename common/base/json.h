@@ -21,6 +21,9 @@ int64_t json_get_int(const json_t *object, const char *key);   /* 0 if it is no 
 double json_get_figure(const json_t *object, const char *key); /* NaN if it is no number */
 bool json_get_bool(const json_t *object, const char *key);
 
+/* For a key that is part of a longer text. Jansson has its own only from 2.14, which Ubuntu 22.04 lacks. */
+json_t *json_get_by_part(const json_t *object, const char *key, size_t length);
+
 void json_set_text(json_t *object, const char *key, const char *text);
 void json_set_int(json_t *object, const char *key, int64_t value);
 void json_set_figure(json_t *object, const char *key, double value);

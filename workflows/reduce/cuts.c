@@ -167,7 +167,7 @@ static const char *with_stand_ins(Cutting *cutting, const char *line)
 
     for (size_t length; *line; line += length) {
         length = *line == '%' ? register_length(line) : strcspn(line, "%");
-        const char *stand_in = json_string_value(json_object_getn(cutting->stand_ins, line, length));
+        const char *stand_in = json_string_value(json_get_by_part(cutting->stand_ins, line, length));
         text_add_bytes(&text, stand_in ? stand_in : line, stand_in ? strlen(stand_in) : length);
     }
     return text_finish(&text, cutting->arena);
