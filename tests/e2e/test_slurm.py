@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from farm import Farm
-from harness import require, wait_for
+from harness import PROGRAM, require, wait_for
 from network import Network
 
 from suites import count_suite, statuses
@@ -39,7 +39,7 @@ class Slurm:
             "SchedulerParameters": "batch_sched_delay=0,sched_min_interval=0",
             "SlurmdParameters": "config_overrides",
             "NodeName": "node NodeAddr=127.0.0.1 CPUs=4",
-            "PartitionName": "main Nodes=node Default=YES",
+            "PartitionName": "main Nodes=node Default=YES\nPartitionName=hidden Nodes=node Hidden=YES",
         }
         (folder / "slurm.conf").write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
         (folder / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
@@ -123,3 +123,47 @@ def test_a_run_outlives_a_cancelled_allocation_and_idle_agents_leave(kfarm, slur
 
     wait_for(lambda: pause() > 1, "the pause to grow")
     assert "invalid partition" in kfarm("status", prefix=slurm.inside).stdout
+
+
+def test_jobs_on_a_hidden_partition_are_counted_and_cancelled(kfarm, slurm):
+    """Slurm hides nothing from root, so the coordinator is another user's. Its jobs are held, and so stay pending."""
+    home = slurm.folder / "nobody"
+    home.mkdir()
+    shutil.copy(PROGRAM, home / "kfarm")
+    shutil.chown(home, "nobody")
+    (home / "config.yaml").write_text(config(max_agents=1, poll_seconds=0.1, sbatch_args=["-phidden", "--hold"]))
+    kfarm.env.update(SQUEUE_STATES="all", SQUEUE_PARTITION="main", SCANCEL_PARTITION="main")
+    as_nobody = ["setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups", "env", "-C", home]
+    kfarm.program = home / "kfarm"
+    coordinator = kfarm.start("coordinator", "--dir=farm", "--config=config.yaml", prefix=[*slurm.inside, *as_nobody])
+    wait_for((home / "farm/url").exists, "the coordinator")
+    kfarm.env.update(KFARM_FARM="127.0.0.1:7421", KFARM_TOKEN=(home / "farm/token").read_text())
+
+    def allocations():
+        listed = kfarm.json("status", prefix=slurm.inside)["slurm"]["allocations"]
+        return [allocation["reason"] for allocation in listed]
+
+    for run in (1, 2):
+        kfarm("run", count_suite(kfarm, 1), "--detach", prefix=slurm.inside)
+        wait_for(lambda: allocations() == ["JobHeldUser"], "the job to be listed", 10)
+        assert slurm.jobs() == [str(run)]
+        kfarm("cancel", run, prefix=slurm.inside)
+        wait_for(lambda: not slurm.jobs() and not allocations(), "the job to be cancelled", 10)
+    coordinator.terminate()
+    assert coordinator.wait() == 0
+
+
+@pytest.mark.parametrize("words", [["-M", "far"], ["-Mfar"], ["--clusters=far"], ["--cluster", "far"]])
+def test_the_cluster_that_jobs_go_to_is_the_one_that_is_asked(kfarm, words):
+    """With scripts for Slurm's commands, since several clusters need its accounting database."""
+    answers = {"sbatch": "echo '7;far'", "squeue": "test ! -e sbatch.args || printf 'CLUSTER: far\\n7|PENDING|None\\n'"}
+    for name in ("sbatch", "squeue", "scancel"):
+        kfarm.write(f"bin/{name}", f'#!/bin/sh\necho "$@" >>{name}.args\n{answers.get(name, "")}\n').chmod(0o755)
+    kfarm.env["PATH"] = f"{kfarm.folder}/bin:{kfarm.env['PATH']}"
+    Farm(kfarm, config(poll_seconds=0.1, sbatch_args=words))
+    kfarm("run", count_suite(kfarm, 1), "--detach")
+    wait_for((kfarm.folder / "sbatch.args").exists, "sbatch")
+    kfarm("cancel", 1)
+    cancelled = kfarm.folder / "scancel.args"
+    assert "--clusters far" in wait_for(lambda: cancelled.exists() and cancelled.read_text(), "scancel")
+    assert "--clusters far" in (kfarm.folder / "squeue.args").read_text()
