@@ -71,3 +71,12 @@ TEST(a_large_answer_gets_the_room_of_a_slow_reader_but_not_of_a_new_one)
     assert_false(is_cut(&clients[2]));
     leave(&all, clients, COUNT_OF(clients));
 }
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_step_of_a_request_has_a_deadline),
+        cmocka_unit_test(a_large_answer_gets_the_room_of_a_slow_reader_but_not_of_a_new_one)};
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
