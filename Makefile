@@ -83,7 +83,7 @@ demo:
 	@scripts/packages build front-end
 	@$(MAKE) --no-print-directory -s $(JOBS) all
 	$(BUILD)/kfarm run suites/demo/demo.yaml
-	@echo "See it in a browser: $(BUILD)/kfarm serve, then open http://127.0.0.1:7421/"
+	@echo "See it in a browser: run $(BUILD)/kfarm serve, and open the address that it prints"
 
 test:
 	@scripts/packages build test
