@@ -1,6 +1,7 @@
 """What a new user meets first: the help, the man page, completion, and the ways to install."""
 
 import os
+import platform
 import pty
 import re
 import select
@@ -152,6 +153,34 @@ def test_make_bundle(kfarm):
     root = kfarm.folder / "kfarm"
     check_installed(kfarm, root, root)
     assert f"{root}/bin/../lib/kfarm/libzmq" in shell("ldd", root / "bin/kfarm").stdout
+    for unit in root.glob("configs/systemd/*.service"):
+        assert "\nExecStart=/opt/kfarm/bin/kfarm " in unit.read_text()
+
+
+def test_the_bundle_asks_for_no_symbol_version_that_rhel_9_lacks(kfarm):
+    if [int(part) for part in platform.libc_ver()[1].split(".")] > [2, 36]:
+        pytest.skip("a bundle for RHEL 9 is built on Debian 12 or an older system")
+    root = make(kfarm, "bundle") / "bundle/opt/kfarm"
+    tables = shell("objdump", "-p", root / "bin/kfarm", *root.glob("lib/kfarm/*")).stdout
+    needs = re.findall(r"^ +0x\w+ 0x\w+ \d+ ([A-Z_]+)_([\d._]+)$", tables, re.MULTILINE)
+    newest = {"GLIBC": [2, 34], "GLIBCXX": [3, 4, 29], "CXXABI": [1, 3, 13], "GNUTLS": [3, 7, 2], "CURL_OPENSSL": []}
+    assert ("GLIBCXX", "3.4") in needs
+    for name, version in needs:
+        assert name not in newest or [int(part) for part in re.split("[._]", version)] <= newest[name], name + version
+
+
+def test_the_nightlys_config_works_where_its_unit_wants_it(kfarm):
+    make(kfarm, "install", f"PREFIX={kfarm.folder}/opt")
+    kfarm.write("etc/nightly.yaml", (kfarm.folder / "opt/share/kfarm/configs/systemd/nightly.yaml").read_text())
+    assert kfarm.json("nightly", "etc/nightly.yaml", "--on", "none", "--backend", "vendor")["verdict"] == "clean"
+
+
+def test_a_library_that_is_too_old_is_named(kfarm):
+    source = 'const char *MHD_get_version(void) { return "0.9.9"; }'
+    shell("cc", "-shared", "-fPIC", "-xc", "-", "-o", kfarm.folder / "old.so", input=source)
+    kfarm.program = PLAIN_PROGRAM
+    said = kfarm("doctor", env={"LD_PRELOAD": str(kfarm.folder / "old.so")}, status=3).stderr
+    assert "libmicrohttpd is version 0.9.9, and kfarm needs 0.9.72 or later" in said
 
 
 def test_make_dist(kfarm):
