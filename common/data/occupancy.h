@@ -2,6 +2,7 @@
 #ifndef COMMON_DATA_OCCUPANCY_H
 #define COMMON_DATA_OCCUPANCY_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* One kernel's figures, as `ptxas -v` counts them. All but `registers` are bytes. */
@@ -17,6 +18,8 @@ typedef struct {
     unsigned warps, blocks, shared_bytes;
     unsigned reserved_shared_bytes; /* the system's part of each block */
     unsigned shared_unit_bytes;
+    unsigned schedulers; /* they split the registers, and a warp's come from one of them */
+    unsigned barriers;   /* that its blocks share; 0 where they never run short */
 } ArchLimits;
 
 /* 90 for "sm_90" or "sm_90a"; 0 for anything that is not such a name. */
@@ -24,6 +27,12 @@ unsigned arch_number(const char *arch);
 
 /* NULL for an architecture that the table lacks. */
 const ArchLimits *arch_limits(unsigned sm);
+
+/* Whether a GPU runs a cubin: one of its own architecture, or of an earlier minor version unless that ends in "a". */
+bool arch_runs_on(const char *code_arch, const char *gpu_arch);
+
+/* The limits for a kernel whose blocks each use so many barriers. */
+ArchLimits arch_with_barriers(const ArchLimits *arch, unsigned barriers);
 
 /* Resident blocks; 0 when even one cannot launch. `shared_bytes` is static plus dynamic. */
 unsigned occupancy_blocks(const ArchLimits *arch, unsigned threads, unsigned registers, uint64_t shared_bytes);
