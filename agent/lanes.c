@@ -136,9 +136,7 @@ static void start_worker(Agent *agent, Lane *lane)
     Error err;
 
     if (lane->gpu)
-        setup = (WorkerSetup){.role = WORKER_GPU,
-                              .gpu_index = (unsigned)(lane->gpu - agent->inventory.offer.gpus.items),
-                              .gpu_uuid = lane->gpu->uuid};
+        setup = (WorkerSetup){.role = WORKER_GPU, .gpu_uuid = lane->gpu->uuid};
     else
         setup.confinement =
             agent_confinement(arena, agent, arena_printf(arena, "sim-%td", lane - agent->lanes.items), NULL);
@@ -211,12 +209,12 @@ static Task *next_task(Lane *lane)
     return NULL;
 }
 
-static bool may_take(const Lane *lane, const Job *job)
+static bool may_take(const Agent *agent, const Lane *lane, const Job *job)
 {
     const Needs *needs = &job->needs;
 
     return job->owed && (!job->lane || job->lane == lane) &&
-           (lane->gpu ? gpu_meets(lane->gpu, needs) : needs->on == TARGET_SIM);
+           (lane->gpu ? gpu_meets(&agent->inventory.offer, lane->gpu, needs) : needs->on == TARGET_SIM);
 }
 
 static void take_job(Lane *lane, Job *job)
@@ -244,12 +242,12 @@ static bool shares_yardstick(const Job *job, const Job *other)
 static void choose_job(Agent *agent, Lane *lane)
 {
     VEC_FOR_EACH (job, agent->jobs)
-        if (!lane->job && may_take(lane, *job))
+        if (!lane->job && may_take(agent, lane, *job))
             take_job(lane, *job);
     if (!lane->gpu || !lane->job || lane->worker.busy || has_built_task(lane->job))
         return;
     VEC_FOR_EACH (job, agent->jobs) {
-        if (may_take(lane, *job) && has_built_task(*job) && shares_yardstick(lane->job, *job)) {
+        if (may_take(agent, lane, *job) && has_built_task(*job) && shares_yardstick(lane->job, *job)) {
             take_job(lane, *job);
             return;
         }

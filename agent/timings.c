@@ -6,7 +6,9 @@
 
 enum { MOST_TIMINGS = 20000 };
 
-static const char *const shared_fields[] = {"time_us", "time_from", "samples_us", "counters", "disturbed"};
+static const char *const shared_fields[] = {"time_us",          "time_from",     "samples_us",
+                                            "counters",         "disturbed",     "sm_clock_mhz",
+                                            "memory_clock_mhz", "power_limit_w", "throttled"};
 
 /* Takes `detail`. */
 static Hash key_of(const Lane *lane, const Job *job, json_t *detail)
@@ -77,7 +79,7 @@ void timings_share(Agent *agent, const Lane *lane, const Task *task, json_t *out
         return;
     const json_t *known = timings_find(agent, lane, task);
     if (!isnan(json_get_figure(outcome, "time_us"))) {
-        if (!known && !json_get_bool(outcome, "disturbed"))
+        if (!known && !json_get_bool(outcome, "disturbed") && !json_get_bool(outcome, "throttled"))
             keep(agent, lane, task, outcome);
     } else if (known) {
         copy_time(outcome, known);

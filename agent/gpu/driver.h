@@ -8,6 +8,8 @@
 enum {
     CUDA_SUCCESS = 0,
     CUDA_OUT_OF_MEMORY = 2,
+    CUDA_STUB_LIBRARY = 34,
+    CUDA_NO_DEVICE = 100,
     CUDA_NOT_READY = 600,
     CUDA_ILLEGAL_ADDRESS = 700,
     CUDA_LAUNCH_TIMEOUT = 702,
@@ -102,17 +104,34 @@ typedef struct {
     X(cuEventRecord, (void *, void *))                                                                          \
     X(cuEventElapsedTime, (float *, void *, void *))
 
+/* kfarm does without these: each is NULL if the driver lacks it. */
+#define CUDA_OPTIONAL_FUNCTIONS(X) X(cuDeviceTotalMem_v2, (size_t *, int))
+
 typedef struct {
     CUDA_FUNCTIONS(LIBRARY_FIELD)
+    CUDA_OPTIONAL_FUNCTIONS(LIBRARY_FIELD)
 } Cuda;
 
-/* Loads and starts the driver. The error says why there is no GPU to use. */
-bool driver_open(Cuda *cuda, Error *err);
+/* Whose fault an error of the driver is. */
+typedef enum {
+    BLAME_KERNEL,
+    BLAME_HARDWARE,
+    BLAME_BUSY,       /* another program has the GPU, or a service that it needs is not up yet */
+    BLAME_OLD_DRIVER, /* it cannot load what this toolchain makes */
+} Blame;
+
+Blame driver_blame(int code);
+
+typedef enum { DRIVER_STARTED, DRIVER_ABSENT /* the machine has no GPU */, DRIVER_BROKEN } DriverState;
+
+/* Loads and starts the driver. Unless it has started, `err` says why. */
+DriverState driver_open(Cuda *cuda, Error *err);
 const char *driver_error(const Cuda *cuda, int code);
 
-bool driver_describe(Arena *arena, const Cuda *cuda, int index, GpuOffer *gpu, Error *err);
+/* Looks a GPU up by the UUID that driver_list_gpus gave, since the numbers shift when another is lost. */
+bool driver_find_gpu(const Cuda *cuda, const char *uuid, int *device, Error *err);
 
-/* An array of GpuOffer records, in the driver's order. */
+/* An array of GpuOffer records, in the driver's order, with those that cannot be used. NULL if the machine has none. */
 json_t *driver_list_gpus(Error *err);
 
 #endif

@@ -16,19 +16,36 @@ enum { SELF_TEST_WORDS = 1 << 18, MAX_PRINTED_BYTES = 2000, EAGER_POLL_MICROSECO
 
 bool gpu_check(Gpu *gpu, int code)
 {
-    if (code != CUDA_SUCCESS && !gpu->device.broken[0])
+    if (code != CUDA_SUCCESS && !gpu->first_error) {
+        gpu->first_error = code;
         snprintf(gpu->device.broken, sizeof gpu->device.broken, "met a CUDA error: %s", driver_error(&gpu->cuda, code));
+    }
     return code == CUDA_SUCCESS;
 }
 
-static bool load_module(Gpu *gpu, const void *image, unsigned max_registers, void **module, Error *err)
+static bool is_of_host(int code)
+{
+    return driver_blame(code) == BLAME_HARDWARE || driver_blame(code) == BLAME_BUSY;
+}
+
+/* For a call that may refuse a kernel and leave the device sound. */
+static int check_host(Gpu *gpu, int code)
+{
+    if (is_of_host(code))
+        gpu_check(gpu, code);
+    return code;
+}
+
+static int load_module(Gpu *gpu, const void *image, unsigned max_registers, void **module, Error *err)
 {
     char log[1024] = "";
     int options[] = {CUDA_JIT_ERROR_LOG, CUDA_JIT_ERROR_LOG_BYTES, CUDA_JIT_MAX_REGISTERS};
     uintptr_t values[] = {(uintptr_t)log, sizeof log - 1, max_registers};
     int code = gpu->cuda.cuModuleLoadDataEx(module, image, max_registers ? 3 : 2, options, values);
 
-    return code == CUDA_SUCCESS || error_system(err, "%s%s%s", driver_error(&gpu->cuda, code), *log ? ": " : "", log);
+    if (code != CUDA_SUCCESS)
+        error_system(err, "%s%s%s", driver_error(&gpu->cuda, code), *log ? ": " : "", log);
+    return check_host(gpu, code);
 }
 
 static bool load_function(Gpu *gpu, const BuiltKernel *kernel, json_t *outcome)
@@ -45,10 +62,11 @@ static bool load_function(Gpu *gpu, const BuiltKernel *kernel, json_t *outcome)
     if (status == CUDA_SUCCESS && dynamic_bytes + kernel->resources.shared_bytes > MAX_STATIC_SHARED_BYTES)
         status = gpu->cuda.cuFuncSetAttribute(function, CUDA_MAX_DYNAMIC_SHARED_BYTES, (int)dynamic_bytes);
     VEC_PUSH(NULL, gpu->functions, function);
-    return status == CUDA_SUCCESS || outcome_set(outcome, STATUS_LAUNCH_ERROR,
-                                                 "the driver refuses the kernel with %u bytes of dynamic shared "
-                                                 "memory: %s",
-                                                 dynamic_bytes, driver_error(&gpu->cuda, status));
+    return check_host(gpu, status) == CUDA_SUCCESS ||
+           outcome_set(outcome, STATUS_LAUNCH_ERROR,
+                       "the driver refuses the kernel with %u bytes of dynamic shared "
+                       "memory: %s",
+                       dynamic_bytes, driver_error(&gpu->cuda, status));
 }
 
 /* With no cubin, the driver compiles the PTX. */
@@ -61,19 +79,40 @@ static bool load(Device *device, const Order *order, const Text *code, json_t *o
     Error err;
 
     gpu->order = order;
+    gpu->outcome = outcome;
+    gpu->is_crowded = false;
     /* A copy, since the driver reads an ELF file in place and needs it aligned. */
     text_add_bytes(&image, code->data + skipped, code->length - skipped);
-    bool loaded = load_module(gpu, image.data, skipped ? 0 : build->max_registers, &gpu->module, &err);
+    int status = load_module(gpu, image.data, skipped ? 0 : build->max_registers, &gpu->module, &err);
     text_free(&image);
-    if (!loaded)
-        return outcome_set(outcome, STATUS_LAUNCH_ERROR,
-                           "the driver cannot load the kernel (%s); is the toolchain "
-                           "newer than the driver?",
+    if (driver_blame(status) == BLAME_OLD_DRIVER)
+        return outcome_set(outcome, STATUS_NOT_RUN,
+                           "this host's driver cannot load what the toolchain makes (%s); upgrade the driver, or name "
+                           "an older toolchain with --toolchain",
                            err.text);
+    if (status != CUDA_SUCCESS)
+        return outcome_set(outcome, STATUS_LAUNCH_ERROR, "the driver cannot load the kernel: %s", err.text);
     VEC_FOR_EACH (kernel, build->kernels)
         if (!load_function(gpu, kernel, outcome))
             return false;
     return true;
+}
+
+/* Whatever else the outcome says by now follows from this, and is void. */
+static void report_host_error(const Gpu *gpu)
+{
+    Error problem;
+
+    if (is_of_host(gpu->first_error))
+        error_system(&problem, "it %s", gpu->device.broken);
+    else if (gpu->is_crowded)
+        error_system(&problem, "another program holds the memory that a kernel needs");
+    else
+        return;
+    json_object_clear(gpu->outcome);
+    json_set_text(gpu->outcome, "host_error", problem.text);
+    json_set_bool(gpu->outcome, "host_busy", driver_blame(gpu->first_error) != BLAME_HARDWARE);
+    json_set_bool(gpu->outcome, "retire", true);
 }
 
 static void unload(Device *device)
@@ -86,6 +125,7 @@ static void unload(Device *device)
     gpu_free_textures(gpu);
     VEC_FREE(gpu->functions);
     VEC_FREE(gpu->bound);
+    report_host_error(gpu);
 }
 
 static bool find_variable(Device *device, const char *symbol, Memory *memory)
@@ -106,7 +146,12 @@ static bool give_up(Gpu *gpu, int code, json_t *outcome)
 {
     gpu_check(gpu, code);
     json_set_bool(outcome, "retire", true);
-    if (code == CUDA_NOT_READY || code == CUDA_LAUNCH_TIMEOUT)
+    if (code == CUDA_LAUNCH_TIMEOUT)
+        return outcome_set(
+            outcome, STATUS_TIMEOUT,
+            "the driver's watchdog stopped the kernel, as it does after a few seconds on a GPU that "
+            "drives a display; look for an endless loop, use smaller sizes, or use a GPU with no display");
+    if (code == CUDA_NOT_READY)
         return outcome_set(outcome, STATUS_TIMEOUT,
                            "the kernel did not finish within %g s; look for an endless loop, "
                            "or raise --timeout",
@@ -131,7 +176,7 @@ bool gpu_enqueue(Gpu *gpu, const ReadyCall *call, json_t *outcome)
                    : gpu->cuda.cuLaunchKernel(function, grid.x, grid.y, grid.z, block.x, block.y, block.z,
                                               call->shared_bytes, NULL, call->args, NULL);
 
-    if (code == CUDA_SUCCESS)
+    if (check_host(gpu, code) == CUDA_SUCCESS)
         return true;
     /* The error may be that of an earlier launch in the queue. */
     if (!gpu_finish(gpu, BATCH_LAUNCHES * gpu->order->options.timeout_seconds, outcome))
@@ -203,17 +248,18 @@ static void close_gpu(Device *device)
     arena_free(((Gpu *)device)->arena);
 }
 
-static bool start_context(Gpu *gpu, int index, Error *err)
+static bool start_context(Gpu *gpu, int device, Error *err)
 {
     Cuda *cuda = &gpu->cuda;
     void *context = NULL, *helpers = NULL;
-    int device = 0;
 
-    if (gpu_check(gpu, cuda->cuDeviceGet(&device, index)) &&
-        gpu_check(gpu, cuda->cuDevicePrimaryCtxRetain(&context, device)) &&
+    if (cuda->cuDeviceTotalMem_v2)
+        cuda->cuDeviceTotalMem_v2(&gpu->total_bytes, device);
+    if (gpu_check(gpu, cuda->cuDevicePrimaryCtxRetain(&context, device)) &&
         gpu_check(gpu, cuda->cuCtxSetCurrent(context))) {
-        if (!load_module(gpu, helpers_ptx, 0, &helpers, err))
-            return false;
+        if (load_module(gpu, helpers_ptx, 0, &helpers, err) != CUDA_SUCCESS)
+            return error_system(err, "the driver cannot load kfarm's own kernels, which need sm_50 or later: %s",
+                                err->text);
         gpu_check(gpu, cuda->cuModuleGetFunction(&gpu->scan_kernel, helpers, "scan"));
         gpu_check(gpu, cuda->cuModuleGetFunction(&gpu->uniform_kernel, helpers, "uniform"));
         gpu_check(gpu, cuda->cuModuleGetFunction(&gpu->hold_kernel, helpers, "hold"));
@@ -247,11 +293,11 @@ static bool self_test(Device *device, Error *err)
            error_system(err, "a known-good kernel %s", device->broken[0] ? device->broken : "gave a wrong answer");
 }
 
-Device *gpu_open(int index, Error *err)
+Device *gpu_open(const char *uuid, bool *is_busy, Error *err)
 {
     Arena *arena = arena_new();
     Gpu *gpu = ARENA_NEW(arena, Gpu);
-    GpuOffer offer;
+    int device = 0;
 
     gpu->arena = arena;
     gpu->device = (Device){.close = close_gpu,
@@ -263,11 +309,14 @@ Device *gpu_open(int index, Error *err)
                            .launch = launch,
                            .measure = gpu_measure};
     gpu_memory_install(gpu);
-    if (driver_open(&gpu->cuda, err) && driver_describe(arena, &gpu->cuda, index, &offer, err) &&
-        start_context(gpu, index, err) && self_test(&gpu->device, err)) {
-        gpu->watch = nvml_watch(arena, offer.uuid);
+    if (driver_open(&gpu->cuda, err) == DRIVER_STARTED && driver_find_gpu(&gpu->cuda, uuid, &device, err) &&
+        start_context(gpu, device, err) && self_test(&gpu->device, err)) {
+        gpu->watch = nvml_watch(arena, uuid, &gpu->unwatched);
         return &gpu->device;
     }
+    *is_busy = driver_blame(gpu->first_error) == BLAME_BUSY || gpu->first_error == CUDA_OUT_OF_MEMORY;
+    if (*is_busy)
+        error_system(err, "it is busy, perhaps with another program: %s", err->text);
     arena_free(arena);
     return NULL;
 }

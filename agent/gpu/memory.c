@@ -8,14 +8,24 @@
 
 enum { GUARD_BYTES = 32768, GUARD_PATTERN = 0xa5, HELPER_THREADS = 256, HELPER_BLOCKS_PER_SM = 8 };
 
+/* The driver keeps some for itself. */
+#define USABLE_SHARE 0.9
+
+static bool would_fit_alone(const Gpu *gpu, uint64_t bytes)
+{
+    return (double)(gpu->held_bytes + bytes) < USABLE_SHARE * (double)gpu->total_bytes;
+}
+
 static bool allocate(Device *device, uint64_t bytes, Memory *memory)
 {
     Gpu *gpu = (Gpu *)device;
     uint64_t base = 0;
     int code = gpu->cuda.cuMemAlloc_v2(&base, bytes + 2 * GUARD_BYTES);
 
+    gpu->is_crowded = code == CUDA_OUT_OF_MEMORY && would_fit_alone(gpu, bytes) && nvml_process_count(gpu->watch) > 1;
     if (code == CUDA_OUT_OF_MEMORY || !gpu_check(gpu, code))
         return false;
+    gpu->held_bytes += bytes;
     *memory = (Memory){.address = base + GUARD_BYTES, .bytes = bytes};
     gpu_check(gpu, gpu->cuda.cuMemsetD8Async(base, GUARD_PATTERN, GUARD_BYTES, NULL));
     gpu_check(gpu, gpu->cuda.cuMemsetD8Async(memory->address + bytes, GUARD_PATTERN, GUARD_BYTES, NULL));
@@ -26,6 +36,7 @@ static void release(Device *device, Memory memory)
 {
     Gpu *gpu = (Gpu *)device;
 
+    gpu->held_bytes -= memory.bytes;
     if (!device->broken[0])
         gpu_check(gpu, gpu->cuda.cuMemFree_v2(memory.address - GUARD_BYTES));
 }

@@ -25,15 +25,22 @@ typedef struct {
     Arena *arena;
     Cuda cuda;
     NvmlWatch *watch;
+    Error unwatched; /* why there is no watch */
     int sm_count, l2_bytes;
+    size_t total_bytes; /* 0 if the driver does not say */
+    uint64_t held_bytes;
+    int first_error; /* the one that broke the device */
+    bool is_crowded; /* the last allocation failed for want of memory that another program holds */
     void *scan_kernel, *uniform_kernel, *hold_kernel;
-    uint64_t totals;   /* the scan's two sums */
-    uint64_t l2_flush; /* memory to push everything else out of the cache; 0 until it is needed */
-    double timed_at;   /* when the last measurement ended */
+    uint64_t totals;      /* the scan's two sums */
+    uint64_t l2_flush;    /* memory to push everything else out of the cache; 0 until it is needed */
+    double timed_at;      /* when the last measurement ended */
+    bool stays_throttled; /* waiting did not help the last measurement */
     VEC(void *) events;
 
     /* The loaded variant. */
     const Order *order;
+    json_t *outcome;
     void *module;
     VEC(void *) functions; /* beside the build's kernels */
     VEC(GpuTexture) textures;

@@ -1,14 +1,17 @@
-/* Times a kernel by events. Launches are queued in batches behind a kernel that holds the stream, so the GPU never
- * waits for the host inside a sample. Batches go on until the median is tight or the time is spent.
- * A sample of several launches is the sum of its stretches: the runs of launches with nothing untimed between them. */
-#include "agent/gpu/state.h"
+/* Decides how many readings a variant gets, and makes its samples and its time of them.
+ *
+ * A reading is a whole number of ticks of the GPU's clock, and so is a median of readings. But a launch starts anywhere
+ * within a tick, so their mean is right. Where a tick could matter, each sample is therefore the mean of many readings.
+ * Timing several launches between one pair of events would be cheaper, but would measure something else: they overlap,
+ * and leave no place to restore a buffer or flush the cache. */
+#include "agent/gpu/stopwatch.h"
 
 #include "common/base/clock.h"
 #include "common/base/statistics.h"
 
 #include <math.h>
 
-enum { FEWEST_SAMPLES = 2 * BATCH_LAUNCHES, MOST_SAMPLES = 8 * BATCH_LAUNCHES, HOLD_NANOSECONDS_PER_CALL = 8000 };
+enum { FEWEST_SAMPLES = 2 * BATCH_LAUNCHES, MOST_SAMPLES = 8 * BATCH_LAUNCHES, MOST_READINGS = 2048 };
 
 enum { LOSER_SAMPLES = 3 };
 #define LOSER_FACTOR 1.25
@@ -18,89 +21,32 @@ enum { LOSER_SAMPLES = 3 };
 #define STAYS_WARM_SECONDS 0.02 /* after a measurement, the clocks are still up */
 #define BUDGET_US 2e5           /* a slow kernel gets fewer samples */
 
+/* cuda.h says about 0.5 us. An H100 ticks every 0.032 us, and some GPUs every 1.024 us. */
+#define COARSEST_TICK_US 1.05
+
+/* How far averaging goes. A search need only find its finalists, which are timed again. */
 typedef struct {
-    Gpu *gpu;
-    ReadyCalls calls;
-    Restores restores;
-    json_t *outcome;
-} Timer;
+    double error; /* as a share of the time */
+    unsigned readings;
+    double budget_us;
+} Effort;
 
-static void prepare_launch(const Timer *timer)
+static const Effort full_effort = {0.0025, MOST_READINGS, BUDGET_US}, search_effort = {0.005, 256, 1e4};
+
+typedef struct {
+    double us[MOST_READINGS];
+    unsigned count;
+} Series;
+
+static double median_of(const Series *series)
 {
-    Gpu *gpu = timer->gpu;
-
-    VEC_FOR_EACH (restore, timer->restores)
-        gpu->device.copy(&gpu->device, restore->to, restore->from);
-    if (gpu->order->variant.cold_l2)
-        gpu_check(gpu, gpu->cuda.cuMemsetD8Async(gpu->l2_flush, 0, 2 * (size_t)gpu->l2_bytes, NULL));
+    return statistics_quantile(series->us, series->count, 0.5);
 }
 
-/* Takes the next event. */
-static void mark(Gpu *gpu, size_t *events)
+static bool read_more(Stopwatch *watch, Series *readings, unsigned count)
 {
-    if (*events == gpu->events.count) {
-        void *event = NULL;
-        gpu_check(gpu, gpu->cuda.cuEventCreate(&event, 0));
-        VEC_PUSH(gpu->arena, gpu->events, event);
-    }
-    gpu_check(gpu, gpu->cuda.cuEventRecord(gpu->events.items[(*events)++], NULL));
-}
-
-/* An odd number of events means that a stretch is open. */
-static bool enqueue_sample(const Timer *timer, size_t *events)
-{
-    Gpu *gpu = timer->gpu;
-    bool refreshes = gpu_has_stale_textures(gpu);
-
-    prepare_launch(timer);
-    VEC_FOR_EACH (call, timer->calls) {
-        if (*events % 2 && (call->setup || refreshes))
-            mark(gpu, events);
-        gpu_refresh_textures(gpu);
-        if (*events % 2 == 0 && !call->setup)
-            mark(gpu, events);
-        if (!gpu_enqueue(gpu, call, timer->outcome))
-            return false;
-    }
-    if (*events % 2)
-        mark(gpu, events);
-    return true;
-}
-
-static bool run_queued(const Timer *timer, unsigned samples, double *samples_us)
-{
-    Gpu *gpu = timer->gpu;
-    size_t events = 0, calls = MIN(timer->calls.count, QUEUED_CALLS) * (1 + 3 * gpu_has_stale_textures(gpu));
-    uint64_t hold = (uint64_t)samples * (timer->restores.count + calls + 3) * HOLD_NANOSECONDS_PER_CALL;
-
-    gpu_check(gpu, gpu->cuda.cuLaunchKernel(gpu->hold_kernel, 1, 1, 1, 1, 1, 1, 0, NULL, (void *[]){&hold}, NULL));
-    for (unsigned i = 0; i < samples; i++)
-        if (!enqueue_sample(timer, &events))
-            return false;
-    if (!gpu_finish(gpu, samples * gpu->order->options.timeout_seconds, timer->outcome))
-        return false;
-    for (size_t i = 0, each = events / samples; i < samples; i++) {
-        double total = 0;
-        for (size_t event = i * each; event < (i + 1) * each; event += 2) {
-            float milliseconds = 0;
-            gpu_check(gpu, gpu->cuda.cuEventElapsedTime(&milliseconds, gpu->events.items[event],
-                                                        gpu->events.items[event + 1]));
-            total += milliseconds;
-        }
-        samples_us[i] = round(total * 1e6) / 1e3;
-    }
-    return !gpu->device.broken[0];
-}
-
-/* Samples of many launches go fewer at a time, so that each starts with its launches queued. */
-static bool run_batch(const Timer *timer, unsigned samples, double *samples_us)
-{
-    unsigned most = (unsigned)MAX(QUEUED_CALLS / timer->calls.count, 1);
-
-    for (unsigned done = 0; done < samples; done += most)
-        if (!run_queued(timer, MIN(samples - done, most), samples_us + done))
-            return false;
-    return true;
+    readings->count += count;
+    return stopwatch_read(watch, count, readings->us + readings->count - count);
 }
 
 static unsigned launches_within(double budget_us, double launch_us, unsigned fewest, unsigned most)
@@ -108,68 +54,165 @@ static unsigned launches_within(double budget_us, double launch_us, unsigned few
     return (unsigned)fmin(fmax(budget_us / fmax(launch_us, 1), fewest), most);
 }
 
-static bool clearly_loses(const Timer *timer, double time_us)
+static bool clearly_loses(const Stopwatch *watch, double time_us)
 {
-    double rival_us = timer->gpu->order->rival_us;
+    double rival_us = watch->gpu->order->rival_us;
 
     return rival_us > 0 && time_us > LOSER_FACTOR * rival_us + LOSER_MARGIN_US;
 }
 
-static size_t take_samples(const Timer *timer, double samples_us[MOST_SAMPLES])
+static bool read_until_tight(Stopwatch *watch, double first_us, Series *readings)
 {
-    double first_us = 0;
-    size_t count = 0;
+    unsigned most = launches_within(BUDGET_US, first_us, 3, MOST_SAMPLES);
 
-    if (!run_batch(timer, 1, &first_us))
-        return 0;
-    if (clearly_loses(timer, first_us)) {
+    while (readings->count < most &&
+           (readings->count < FEWEST_SAMPLES ||
+            statistics_median_margin(readings->us, readings->count) > TIGHT_INTERVAL * median_of(readings)))
+        if (!read_more(watch, readings, MIN(most - readings->count, BATCH_LAUNCHES)))
+            return false;
+    return true;
+}
+
+/* What lies further from the median than a tick can explain is a disturbance, and must not drag a mean along. */
+static void clip(const Series *readings, Series *clipped)
+{
+    double median_us = median_of(readings);
+
+    clipped->count = readings->count;
+    for (unsigned i = 0; i < readings->count; i++)
+        clipped->us[i] = fmin(fmax(readings->us[i], median_us - COARSEST_TICK_US), median_us + COARSEST_TICK_US);
+}
+
+static double mean_of(const double *values, unsigned count)
+{
+    double sum = 0;
+
+    for (unsigned i = 0; i < count; i++)
+        sum += values[i];
+    return sum / count;
+}
+
+/* How far ticks may have put `time_us` from the truth: its distance from the mean, and that mean's own 95% margin.
+ * Readings that all agree may still hide a small share of a tick. */
+static double tick_error_us(const Series *clipped, double time_us)
+{
+    double mean_us = mean_of(clipped->us, clipped->count), squares = 0;
+
+    for (unsigned i = 0; i < clipped->count; i++)
+        squares += pow(clipped->us[i] - mean_us, 2);
+    return fabs(time_us - mean_us) + fmax(2 * sqrt(squares), COARSEST_TICK_US) / clipped->count;
+}
+
+static void average_in_groups(const Series *clipped, Series *samples)
+{
+    unsigned size = clipped->count / FEWEST_SAMPLES;
+
+    samples->count = FEWEST_SAMPLES;
+    for (size_t i = 0; i < FEWEST_SAMPLES; i++)
+        samples->us[i] = round(mean_of(clipped->us + i * size, size) * 1e3) / 1e3;
+}
+
+/* A variant that trails a search's best need only be told from it. */
+static double allowed_error_us(const Order *order, const Effort *effort, double time_us)
+{
+    return fmax(effort->error * time_us, order->rival_us > 0 ? (time_us - order->rival_us) / 2 : 0);
+}
+
+/* `samples` holds single readings, and is left so if ticks do not matter to them. */
+static bool average_out_ticks(Stopwatch *watch, Series *samples)
+{
+    const Order *order = watch->gpu->order;
+    const Effort *effort = order->options.stops_early ? &search_effort : &full_effort;
+    Series readings = *samples, clipped;
+
+    clip(&readings, &clipped);
+    for (unsigned wanted = 2 * FEWEST_SAMPLES; wanted <= effort->readings; wanted *= 2) {
+        double time_us = median_of(samples);
+        if (tick_error_us(&clipped, time_us) <= allowed_error_us(order, effort, time_us))
+            break;
+        if (wanted < readings.count)
+            continue;
+        if (wanted > readings.count && watch->spent_us * wanted > effort->budget_us * readings.count)
+            break;
+        if (!read_more(watch, &readings, wanted - readings.count))
+            return false;
+        clip(&readings, &clipped);
+        average_in_groups(&clipped, samples);
+    }
+    return true;
+}
+
+static bool take_samples(Stopwatch *watch, Series *samples)
+{
+    if (!read_more(watch, samples, 1))
+        return false;
+    double first_us = samples->us[0];
+    if (clearly_loses(watch, first_us)) {
         /* The launch that was checked has warmed it up. */
-        samples_us[0] = first_us;
-        if (!run_batch(timer, LOSER_SAMPLES - 1, samples_us + 1))
-            return 0;
-        if (clearly_loses(timer, statistics_quantile(samples_us, LOSER_SAMPLES, 0))) {
-            outcome_remark(timer->outcome, "sampling stopped early: it is clearly slower than an earlier variant");
-            return LOSER_SAMPLES;
+        if (!read_more(watch, samples, LOSER_SAMPLES - 1))
+            return false;
+        if (clearly_loses(watch, statistics_quantile(samples->us, LOSER_SAMPLES, 0))) {
+            outcome_remark(watch->outcome, "sampling stopped early: it is clearly slower than an earlier variant");
+            return true;
         }
     }
-    bool is_warm = clock_seconds() - timer->gpu->timed_at < STAYS_WARM_SECONDS;
-    unsigned warm_ups = is_warm ? 0 : launches_within(WARM_UP_US, first_us, 0, BATCH_LAUNCHES);
-    unsigned most = launches_within(BUDGET_US, first_us, 3, MOST_SAMPLES);
-    if (warm_ups && !run_batch(timer, warm_ups, samples_us))
-        return 0;
-    while (count < most &&
-           (count < FEWEST_SAMPLES || statistics_median_margin(samples_us, count) >
-                                          TIGHT_INTERVAL * statistics_quantile(samples_us, count, 0.5))) {
-        unsigned launches = MIN(most - (unsigned)count, BATCH_LAUNCHES);
-        if (!run_batch(timer, launches, samples_us + count))
-            return 0;
-        count += launches;
-    }
-    return count;
+    bool is_warm = clock_seconds() - watch->gpu->timed_at < STAYS_WARM_SECONDS;
+    samples->count = 0;
+    return (is_warm || stopwatch_warm_up(watch, launches_within(WARM_UP_US, first_us, 0, MOST_READINGS))) &&
+           read_until_tight(watch, first_us, samples) && average_out_ticks(watch, samples);
+}
+
+static void report_clocks(const Stopwatch *watch, json_t *outcome)
+{
+    NvmlClocks clocks = watch->throttling ? watch->throttled_clocks : nvml_clocks(watch->gpu->watch);
+
+    if (clocks.sm_mhz)
+        json_set_int(outcome, "sm_clock_mhz", clocks.sm_mhz);
+    if (clocks.memory_mhz)
+        json_set_int(outcome, "memory_clock_mhz", clocks.memory_mhz);
+    if (clocks.power_limit_mw)
+        json_set_figure(outcome, "power_limit_w", clocks.power_limit_mw / 1e3);
+    if (nvml_sees_throttling(watch->gpu->watch))
+        json_set_bool(outcome, "throttled", watch->throttling != NULL);
+    if (watch->throttling)
+        outcome_remark(outcome, "the time may be too long: the GPU stayed throttled, by %s", watch->throttling);
+    else if (watch->retakes)
+        outcome_remark(outcome, "the GPU was throttled for a while, and those samples were taken again");
+}
+
+static void report_company(const Gpu *gpu, json_t *outcome)
+{
+    unsigned processes = nvml_process_count(gpu->watch);
+
+    if (processes)
+        json_set_bool(outcome, "disturbed", processes > 1);
+    if (processes > 1)
+        outcome_remark(outcome, "the time may be disturbed: another process was on the GPU");
+    if (!gpu->watch)
+        outcome_remark(outcome, "throttling and other processes on the GPU would go unseen: %s", gpu->unwatched.text);
 }
 
 bool gpu_measure(Device *device, ReadyCalls calls, Restores restores, json_t *outcome)
 {
     Gpu *gpu = (Gpu *)device;
-    double samples_us[MOST_SAMPLES];
+    Stopwatch watch = {.gpu = gpu, .calls = calls, .restores = restores, .outcome = outcome};
+    Series samples = {0};
 
     if (gpu->order->variant.cold_l2 && !gpu->l2_flush &&
         gpu->cuda.cuMemAlloc_v2(&gpu->l2_flush, 2 * (size_t)gpu->l2_bytes) != CUDA_SUCCESS)
         return outcome_set(outcome, STATUS_LAUNCH_ERROR, "there is no GPU memory left to flush the cache with");
-    size_t count = take_samples(&(Timer){gpu, calls, restores, outcome}, samples_us);
+    bool ok = take_samples(&watch, &samples);
     gpu->timed_at = clock_seconds();
-    if (!count || !gpu_check_guards(gpu, outcome))
+    gpu->stays_throttled = watch.throttling != NULL;
+    if (!ok || !gpu_check_guards(gpu, outcome))
         return false;
-    json_t *samples = json_array();
-    for (size_t i = 0; i < count; i++)
-        json_array_append_new(samples, json_figure(samples_us[i]));
-    json_object_set_new(outcome, "samples_us", samples);
-    json_set_figure(outcome, "time_us", statistics_quantile(samples_us, count, 0.5));
+    json_t *listed = json_array();
+    for (size_t i = 0; i < samples.count; i++)
+        json_array_append_new(listed, json_figure(samples.us[i]));
+    json_object_set_new(outcome, "samples_us", listed);
+    json_set_figure(outcome, "time_us", median_of(&samples));
     json_set_text(outcome, "time_from", "gpu");
-    unsigned processes = nvml_process_count(gpu->watch);
-    if (processes)
-        json_set_bool(outcome, "disturbed", processes > 1);
-    if (processes > 1)
-        outcome_remark(outcome, "the time may be disturbed: another process was on the GPU");
+    report_clocks(&watch, outcome);
+    report_company(gpu, outcome);
     return true;
 }

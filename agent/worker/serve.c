@@ -25,7 +25,6 @@ static const Record confinement_record = RECORD_OF(Confinement, confinement_fiel
 
 static const Field setup_fields[] = {
     FIELD(WorkerSetup, role, UNSIGNED, .limit = WORKER_ROLE_COUNT),
-    FIELD(WorkerSetup, gpu_index, UNSIGNED),
     FIELD(WorkerSetup, gpu_uuid, OPTIONAL),
     FIELD(WorkerSetup, confinement, RECORD, .record = &confinement_record),
 };
@@ -122,10 +121,12 @@ static bool set_up(Server *server, Arena *arena, json_t *reply, Error *err)
     if (setup->role == WORKER_LIST_GPUS)
         return json_object_set_new(reply, "gpus", driver_list_gpus(err)) == 0;
     if (setup->role == WORKER_GPU) {
+        bool is_busy = false;
         server->gpu_lock = open_gpu_lock(arena, setup->gpu_uuid);
         take_gpu(server);
-        server->device = gpu_open((int)setup->gpu_index, err);
+        server->device = gpu_open(setup->gpu_uuid, &is_busy, err);
         leave_gpu(server);
+        json_set_bool(reply, "busy", is_busy);
         if (!server->device)
             return false;
     } else if (!sandbox_enter(&setup->confinement, err)) {

@@ -1,6 +1,6 @@
 /* A worker process: answers its agent's requests, one at a time, until the channel closes.
- * The first message is a WorkerSetup, which is answered too: with "error", or for a GPU lister with "gpus".
- * A lister then takes a second one, and so becomes a GPU's worker with the driver already started. */
+ * The first message is a WorkerSetup, which is answered too: with "error" (and "busy"), or for a GPU lister with
+ * "gpus". A lister then takes a second one, and so becomes a GPU's worker with the driver already started. */
 #ifndef AGENT_WORKER_SERVE_H
 #define AGENT_WORKER_SERVE_H
 
@@ -11,7 +11,6 @@ typedef enum { WORKER_COMPILE, WORKER_SIM, WORKER_GPU, WORKER_LIST_GPUS, WORKER_
 
 typedef struct {
     WorkerRole role;
-    unsigned gpu_index;
     const char *gpu_uuid;
     Confinement confinement;
 } WorkerSetup;

@@ -17,3 +17,11 @@ bool library_load(const char *path, const LibrarySymbol *symbols, Error *err)
     }
     return true;
 }
+
+void library_load_optional(const char *path, const LibrarySymbol *symbols)
+{
+    Error unused;
+
+    for (; symbols->name; symbols++)
+        library_load(path, (LibrarySymbol[]){*symbols, LIBRARY_END}, &unused);
+}

@@ -20,4 +20,7 @@ typedef struct {
 
 bool library_load(const char *path, const LibrarySymbol *symbols, Error *err);
 
+/* Leaves alone the pointers to functions that the library lacks. */
+void library_load_optional(const char *path, const LibrarySymbol *symbols);
+
 #endif

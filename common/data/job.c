@@ -7,7 +7,7 @@
 const char *const target_names[TARGET_COUNT + 1] = {"none", "sim", "gpu", NULL};
 
 static const Field pin_fields[] = {FIELD(Pin, key, HASH), FIELD(Pin, recipe, RECORD, .record = &recipe_record),
-                                   FIELD(Pin, hash, HASH)};
+                                   FIELD(Pin, hash, HASH), FIELD(Pin, cuda_major, UNSIGNED)};
 static const Record pin_record = RECORD_OF(Pin, pin_fields);
 
 static const Field needs_fields[] = {FIELD(Needs, on, UNSIGNED, .limit = TARGET_COUNT),
@@ -15,6 +15,7 @@ static const Field needs_fields[] = {FIELD(Needs, on, UNSIGNED, .limit = TARGET_
                                      FIELD(Needs, toolchain, OPTIONAL),
                                      FIELD(Needs, tags, STRINGS),
                                      FIELD(Needs, pin, RECORD, .record = &pin_record),
+                                     FIELD(Needs, model, OPTIONAL),
                                      FIELD(Needs, sm_count, UNSIGNED)};
 const Record needs_record = RECORD_OF(Needs, needs_fields);
 
@@ -31,9 +32,10 @@ static const Field toolchain_fields[] = {
     FIELD(ToolchainOffer, is_named, BOOL), FIELD(ToolchainOffer, toolkit, OPTIONAL)};
 const Record toolchain_offer_record = RECORD_OF(ToolchainOffer, toolchain_fields);
 
-static const Field gpu_fields[] = {FIELD(GpuOffer, name, TEXT),         FIELD(GpuOffer, arch, TEXT),
-                                   FIELD(GpuOffer, uuid, OPTIONAL),     FIELD(GpuOffer, driver, OPTIONAL),
-                                   FIELD(GpuOffer, sm_count, UNSIGNED), FIELD(GpuOffer, out_of_service, BOOL)};
+static const Field gpu_fields[] = {
+    FIELD(GpuOffer, name, TEXT),           FIELD(GpuOffer, arch, TEXT),         FIELD(GpuOffer, uuid, OPTIONAL),
+    FIELD(GpuOffer, driver, OPTIONAL),     FIELD(GpuOffer, sm_count, UNSIGNED), FIELD(GpuOffer, cuda_version, UNSIGNED),
+    FIELD(GpuOffer, out_of_service, BOOL), FIELD(GpuOffer, problem, OPTIONAL),  FIELD(GpuOffer, is_busy, BOOL)};
 const Record gpu_offer_record = RECORD_OF(GpuOffer, gpu_fields);
 
 static const Field refusal_fields[] = {FIELD(Refusal, key, TEXT), FIELD(Refusal, why, TEXT)};
@@ -74,10 +76,63 @@ const char *toolchain_default_arch(const ToolchainOffer *toolchain)
     return newest;
 }
 
-bool gpu_meets(const GpuOffer *gpu, const Needs *needs)
+unsigned toolchain_cuda_major(const ToolchainOffer *toolchain)
 {
-    return needs->on == TARGET_GPU && !gpu->out_of_service && arch_number(gpu->arch) == arch_number(needs->arch) &&
-           (!needs->sm_count || !gpu->sm_count || gpu->sm_count == needs->sm_count);
+    static const char label[] = "ptxas ";
+    const char *ptxas = toolchain && toolchain->version ? strstr(toolchain->version, label) : NULL;
+
+    return ptxas ? (unsigned)strtoul(ptxas + strlen(label), NULL, 10) : 0;
+}
+
+GpuOffer gpu_offer_unusable(const char *name, const char *problem)
+{
+    return (GpuOffer){.name = name, .arch = "", .out_of_service = true, .problem = problem};
+}
+
+bool gpu_is_suited(const GpuOffer *gpu, const Needs *needs)
+{
+    bool is_of_model = (!needs->model || text_equal(gpu->name, needs->model)) &&
+                       (!needs->sm_count || gpu->sm_count == needs->sm_count);
+
+    return needs->on == TARGET_GPU && arch_runs_on(needs->arch, gpu->arch) && (is_of_model || !gpu->sm_count);
+}
+
+bool gpu_driver_is_too_old(const GpuOffer *gpu, unsigned cuda_major, Text *why)
+{
+    unsigned major = gpu->cuda_version / 1000, minor = gpu->cuda_version % 1000 / 10;
+    bool is_too_old = major && major < cuda_major;
+
+    if (is_too_old && why)
+        text_printf(why,
+                    "its driver supports CUDA %u.%u, which is too old for a toolchain of CUDA %u; upgrade the driver, "
+                    "or name a toolchain of CUDA %u with --toolchain",
+                    major, minor, cuda_major, major);
+    return is_too_old;
+}
+
+static unsigned cuda_major_needed(const Offer *offer, const Needs *needs)
+{
+    return needs->pin.key ? needs->pin.cuda_major : toolchain_cuda_major(offer_toolchain(offer, needs->toolchain));
+}
+
+bool gpu_meets(const Offer *offer, const GpuOffer *gpu, const Needs *needs)
+{
+    return gpu_is_suited(gpu, needs) && !gpu->out_of_service &&
+           !gpu_driver_is_too_old(gpu, cuda_major_needed(offer, needs), NULL);
+}
+
+void offer_explain(const Offer *offer, const Needs *needs, Text *text)
+{
+    VEC_FOR_EACH (gpu, offer->gpus) {
+        bool may_suit = gpu_is_suited(gpu, needs) || (needs->on == TARGET_GPU && !*gpu->arch);
+        if (!may_suit || gpu_meets(offer, gpu, needs))
+            continue;
+        text_printf(text, ". The %s of %s cannot be used: ", gpu->name, offer->host);
+        if (gpu->out_of_service)
+            text_add(text, gpu->problem ? gpu->problem : "it is out of service");
+        else
+            gpu_driver_is_too_old(gpu, cuda_major_needed(offer, needs), text);
+    }
 }
 
 const ToolchainOffer *offer_toolchain(const Offer *offer, const char *wanted)
@@ -93,7 +148,7 @@ bool offer_meets(const Offer *offer, const Needs *needs)
     bool has_device = needs->on == TARGET_NONE || (needs->on == TARGET_SIM && offer->simulates);
 
     VEC_FOR_EACH (gpu, offer->gpus)
-        has_device |= gpu_meets(gpu, needs);
+        has_device |= gpu_meets(offer, gpu, needs);
     VEC_FOR_EACH (tag, needs->tags)
         if (!strings_have(offer->tags, *tag))
             return false;
@@ -110,8 +165,10 @@ void needs_describe(const Needs *needs, Text *text)
     text_add(text, needs->on == TARGET_SIM ? "an agent that simulates" : "an agent");
     if (needs->on == TARGET_GPU) {
         text_printf(text, " with a working %s GPU", needs->arch);
+        if (needs->model)
+            text_printf(text, " of the model %s", needs->model);
         if (needs->sm_count)
-            text_printf(text, " of %u multiprocessors", needs->sm_count);
+            text_printf(text, " (%u multiprocessors)", needs->sm_count);
         joint = " and";
     }
     if (needs->toolchain) {

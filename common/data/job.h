@@ -16,7 +16,8 @@ extern const char *const target_names[TARGET_COUNT + 1];
 typedef struct {
     const char *key; /* made anew by each command; NULL if there is no pin */
     Recipe recipe;
-    const char *hash; /* what the recipe must come to; NULL for anything */
+    const char *hash;    /* what the recipe must come to; NULL for anything */
+    unsigned cuda_major; /* as toolchain_cuda_major gives it, if that is known yet */
 } Pin;
 
 typedef struct {
@@ -24,8 +25,11 @@ typedef struct {
     const char *arch;
     const char *toolchain; /* a name or its start; NULL for the agent's first */
     Strings tags;
-    Pin pin;           /* with one, `toolchain` only names it */
-    unsigned sm_count; /* of the GPU; 0 for any */
+    Pin pin; /* with one, `toolchain` only names it */
+    /* Times compare only within one model of GPU: a name and a count of multiprocessors. A command that knows of no
+     * GPU yet leaves them empty, and the coordinator fills them in from the first GPU to take a job. */
+    const char *model;
+    unsigned sm_count;
 } Needs;
 
 typedef struct {
@@ -51,10 +55,15 @@ typedef struct {
     const char *key, *why;
 } Refusal;
 
+/* One that does not answer, or stands for all those behind a driver that does not start, has an empty `arch`.
+ * One that Slurm is yet to allocate has no `sm_count`, and may turn out to be of any model. */
 typedef struct {
     const char *name, *arch, *uuid, *driver;
     unsigned sm_count;
+    unsigned cuda_version; /* the newest that the driver supports: 12040 for 12.4; 0 if that is unknown */
     bool out_of_service;
+    const char *problem; /* why it is out of service */
+    bool is_busy;        /* the problem is another program, and so is likely to pass */
 } GpuOffer;
 
 typedef struct {
@@ -79,8 +88,23 @@ bool toolchain_knows_arch(const ToolchainOffer *toolchain, const char *arch);
 /* sm_90, or else the newest that it knows. */
 const char *toolchain_default_arch(const ToolchainOffer *toolchain);
 
-/* A GPU of sm_90 runs sm_90 and sm_90a. */
-bool gpu_meets(const GpuOffer *gpu, const Needs *needs);
+/* 13 for CUDA 13.0: the oldest release of the driver that loads its cubins. 0 if it makes none. */
+unsigned toolchain_cuda_major(const ToolchainOffer *toolchain);
+
+/* A GPU of which nothing is known but that it is there. */
+GpuOffer gpu_offer_unusable(const char *name, const char *problem);
+
+/* Whether the GPU is of the kind that is needed, in service or not. */
+bool gpu_is_suited(const GpuOffer *gpu, const Needs *needs);
+
+/* Whether the GPU's driver is too old for the cubins of that CUDA release. `why` may be NULL. */
+bool gpu_driver_is_too_old(const GpuOffer *gpu, unsigned cuda_major, Text *why);
+
+/* Whether this GPU of the offer can take such a job now. */
+bool gpu_meets(const Offer *offer, const GpuOffer *gpu, const Needs *needs);
+
+/* Appends a sentence on each GPU of the offer that could take such a job if it were well. */
+void offer_explain(const Offer *offer, const Needs *needs, Text *text);
 
 /* NULL if it has none by that name. */
 const ToolchainOffer *offer_toolchain(const Offer *offer, const char *wanted);
