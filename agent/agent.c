@@ -178,7 +178,10 @@ static void settle_jobs(Loop *loop)
         Job *job = agent->jobs.items[i];
         bool give_back = job->owed && (job->needs_release || !offer_meets(&agent->inventory.offer, &job->needs));
         if (give_back)
-            link_send(agent->link, protocol_head(MESSAGE_RELEASE, "{sI}", "job", (json_int_t)job->id), NULL);
+            link_send(
+                agent->link,
+                protocol_head(MESSAGE_RELEASE, "{sIsb}", "job", (json_int_t)job->id, "lost_gpu", job->lost_its_gpu),
+                NULL);
         if (!job->owed)
             loop->is_racing = job->needs.on == TARGET_NONE &&
                               clock_seconds() - job->taken_at < CACHED_TASK_SECONDS * (double)job->tasks.count;
@@ -276,19 +279,6 @@ static bool should_stop(Loop *loop)
     return agent->failed || signals_stop_request() == STOP_NOW || (loop->draining && !has_work);
 }
 
-static void make_lanes(Agent *agent)
-{
-    Offer *offer = &agent->inventory.offer;
-
-    VEC_FOR_EACH (gpu, offer->gpus)
-        VEC_PUSH(agent->arena, agent->lanes, (Lane){.gpu = gpu});
-    for (unsigned i = 0; i < agent->config->jobs; i++) {
-        VEC_PUSH(agent->arena, agent->benches, (Bench){0});
-        if (offer->simulates)
-            VEC_PUSH(agent->arena, agent->lanes, (Lane){0});
-    }
-}
-
 static bool do_without_gpus(const Agent *agent, Error *err)
 {
     if (agent->config->on == ON_GPU)
@@ -314,9 +304,14 @@ static bool take_stock(Agent *agent, Worker *lister, Error *err)
         !inventory_read_toolchains(&agent->inventory, config, agent->home.toolchains, err) ||
         (lister->pid && !inventory_await_gpus(lister, agent->arena, offer, err) && !do_without_gpus(agent, err)))
         return false;
-    make_lanes(agent);
+    VEC_FOR_EACH (gpu, offer->gpus)
+        if (gpu->problem)
+            log_warning("the %s cannot be used: %s", gpu->name, gpu->problem);
+    for (unsigned i = 0; i < config->jobs; i++)
+        VEC_PUSH(agent->arena, agent->benches, (Bench){0});
+    lanes_open(agent);
     /* A farm's agent may have no work for hours, and must not sit on a GPU meanwhile. */
-    if (config->is_private && offer->gpus.count)
+    if (config->is_private)
         lanes_adopt(agent, lister);
     return true;
 }
@@ -362,6 +357,7 @@ static void finish(Loop *loop)
         worker_stop(&bench->worker);
     VEC_FOR_EACH (lane, agent->lanes)
         worker_stop(&lane->worker);
+    worker_stop(&agent->lookout.lister);
     if (agent->stored_bytes)
         trim_store(agent);
     link_free(agent->link);

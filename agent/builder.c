@@ -90,6 +90,18 @@ static void catch_up(Agent *agent, Task *task)
         accept_build(agent, task);
 }
 
+/* A sweep over toolchains and architectures has pairs that do not exist. A run for a GPU has then tested nothing. */
+static void refuse_arch(Agent *agent, Task *task)
+{
+    const Job *job = task->job;
+    bool is_for_gpu = job->needs.on == TARGET_GPU || job->needs.model;
+
+    report_failure(
+        agent, task, is_for_gpu ? STATUS_NOT_RUN : STATUS_SKIPPED,
+        arena_printf(job->arena, "the toolchain %s lacks %s%s", job->toolchain.offer.name, job->needs.arch,
+                     is_for_gpu ? ", which this run's GPU needs; name one that has it with --toolchain" : ""));
+}
+
 static void admit(Agent *agent, Task *task)
 {
     Job *job = task->job;
@@ -101,9 +113,7 @@ static void admit(Agent *agent, Task *task)
                        arena_printf(job->arena, "its archs are %s, and this run is for %s",
                                     strings_join(job->arena, task->variant.archs, ", "), job->needs.arch));
     } else if (!toolchain_knows_arch(&job->toolchain.offer, job->needs.arch)) {
-        report_failure(
-            agent, task, STATUS_SKIPPED,
-            arena_printf(job->arena, "the toolchain %s lacks %s", job->toolchain.offer.name, job->needs.arch));
+        refuse_arch(agent, task);
     } else if (!flags_route(job->arena, task->variant.flags, agent->config->allow_flags, &flags, &err)) {
         report_failure(agent, task, STATUS_COMPILE_ERROR, err.text);
     } else {

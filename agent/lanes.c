@@ -1,12 +1,12 @@
 #include "agent/lanes.h"
 
 #include "agent/files.h"
+#include "agent/health.h"
 #include "agent/keys.h"
 #include "agent/report.h"
 #include "agent/run/order.h"
 #include "agent/run/outcome.h"
 #include "agent/timings.h"
-#include "common/base/log.h"
 
 #include <string.h>
 
@@ -85,20 +85,13 @@ static void conclude_with(Agent *agent, Lane *lane, Task *task, Status status, c
 }
 
 /* Every worker of a GPU begins with a known-good kernel, so this is also where a GPU that a hang has hurt ends. */
-static void fail_to_start(Agent *agent, Lane *lane, const char *cause)
+static void fail_to_start(Agent *agent, Lane *lane, const char *cause, bool is_busy)
 {
     worker_stop(&lane->worker);
-    if (++lane->failed_starts < MAX_STRIKES)
-        return;
-    if (!lane->gpu) {
+    if (lane->gpu)
+        health_set_aside(agent, lane, cause, is_busy);
+    else if (++lane->failures >= MAX_STRIKES)
         agent->failed = !error_system(&agent->failure, "the simulator's worker cannot start: %s", cause);
-        return;
-    }
-    log_warning("the GPU %s (%s) is out of service until this agent restarts: %s", lane->gpu->uuid, lane->gpu->name,
-                cause);
-    lane->gpu->out_of_service = agent->offer_changed = true;
-    VEC_FOR_EACH (job, agent->jobs)
-        (*job)->needs_release |= (*job)->lane == lane;
 }
 
 static void poll_lane(Agent *agent, Lane *lane)
@@ -113,10 +106,16 @@ static void poll_lane(Agent *agent, Lane *lane)
     lane->task = NULL;
     if (lane->starting) {
         if (event != WORKER_REPLIED || json_get_text(reply.head, "error"))
-            fail_to_start(agent, lane, reply.head ? json_get_string(reply.head, "error") : cause.text);
+            fail_to_start(agent, lane, reply.head ? json_get_string(reply.head, "error") : cause.text,
+                          json_get_bool(reply.head, "busy"));
+        else if (lane->gpu)
+            health_restore(agent, lane);
         else
-            lane->failed_starts = 0;
+            lane->failures = 0;
+    } else if (lane->gpu && json_get_text(reply.head, "host_error")) {
+        health_set_aside(agent, lane, json_get_text(reply.head, "host_error"), json_get_bool(reply.head, "host_busy"));
     } else if (task && event == WORKER_REPLIED) {
+        lane->failures = task->owed ? 0 : lane->failures;
         conclude(agent, lane, task, reply.head);
     } else if (task && event == WORKER_TIMED_OUT) {
         conclude_with(agent, lane, task, STATUS_TIMEOUT, "its worker stopped answering");
@@ -143,15 +142,47 @@ static void start_worker(Agent *agent, Lane *lane)
     lane->yardstick_key = (Hash){0};
     lane->starting = worker_start(&lane->worker, &setup, &err);
     if (!lane->starting)
-        fail_to_start(agent, lane, err.text);
+        fail_to_start(agent, lane, err.text, false);
     arena_free(arena);
+}
+
+static bool has_lane(const Agent *agent, const GpuOffer *gpu)
+{
+    VEC_FOR_EACH (lane, agent->lanes)
+        if (lane->gpu == gpu)
+            return true;
+    return false;
+}
+
+static void add_gpu_lanes(Agent *agent)
+{
+    VEC_FOR_EACH (gpu, agent->inventory.offer.gpus)
+        if (gpu_is_known(gpu) && !has_lane(agent, gpu))
+            VEC_PUSH(agent->arena, agent->lanes, (Lane){.gpu = gpu});
+}
+
+void lanes_open(Agent *agent)
+{
+    unsigned simulators = agent->inventory.offer.simulates ? agent->config->jobs : 0;
+
+    agent->lanes.capacity = MAX_GPUS + simulators;
+    agent->lanes.items = ARENA_ARRAY(agent->arena, Lane, agent->lanes.capacity);
+    add_gpu_lanes(agent);
+    agent->lanes.count += simulators;
 }
 
 void lanes_adopt(Agent *agent, Worker *lister)
 {
-    agent->lanes.items->worker = *lister;
+    Lane *largest = NULL;
+
+    VEC_FOR_EACH (lane, agent->lanes)
+        if (lane->gpu && (!largest || lane->gpu->sm_count > largest->gpu->sm_count))
+            largest = lane;
+    if (!largest)
+        return;
+    largest->worker = *lister;
     *lister = (Worker){0};
-    start_worker(agent, agent->lanes.items);
+    start_worker(agent, largest);
 }
 
 /* The simulator's lanes share the cores. */
@@ -260,6 +291,8 @@ static void advance_lane(Agent *agent, Lane *lane)
 
     if (lane->job && !lane->job->owed)
         lanes_leave(agent, lane->job);
+    if (health_is_due(lane))
+        start_worker(agent, lane);
     choose_job(agent, lane);
     if (!lane->job || lane->job->needs_release || lane->worker.busy)
         return;
@@ -280,6 +313,8 @@ static void advance_lane(Agent *agent, Lane *lane)
 void lanes_advance(Agent *agent)
 {
     timings_trim(agent);
+    if (health_look_for_gpus(agent))
+        add_gpu_lanes(agent);
     VEC_FOR_EACH (lane, agent->lanes) {
         poll_lane(agent, lane);
         advance_lane(agent, lane);

@@ -5,7 +5,10 @@
 
 #include "agent/state.h"
 
-/* Gives the first GPU the worker that listed it, which opens it while the first jobs are compiled. */
+/* Makes a lane for each GPU, and one on the simulator for each core. */
+void lanes_open(Agent *agent);
+
+/* Gives the largest GPU the worker that listed it, which opens it while the first jobs are compiled. */
 void lanes_adopt(Agent *agent, Worker *lister);
 
 /* Takes the workers' replies and gives them new work. */

@@ -25,10 +25,20 @@ typedef struct Lane {
     Job *job;      /* the one that it is serving */
     Task *task;
     bool starting;
-    unsigned failed_starts;
+    unsigned failures; /* of its device, in a row */
+    double retry_at;   /* for a GPU that is set aside, and `problem` says why */
+    Error problem;
     Hash yardstick_key; /* whose outputs its worker holds */
     char yardstick_warning[256];
 } Lane;
+
+/* Looks for the GPUs that have not answered yet. */
+typedef struct {
+    Worker lister;
+    unsigned looks;
+    double next_at;
+    Hash last_listing;
+} Lookout;
 
 typedef struct {
     Arena *arena;
@@ -41,7 +51,8 @@ typedef struct {
     Outbox *outbox;
     VEC(Job *) jobs;
     VEC(Bench) benches;
-    VEC(Lane) lanes;
+    VEC(Lane) lanes; /* with room for every GPU to come, so that they never move */
+    Lookout lookout;
     json_t *fetches;       /* hash: {"job", "offset"} while it comes, or {"error"} */
     json_t *timings;       /* see agent/timings.h */
     uint64_t stored_bytes; /* since the store was last trimmed */

@@ -69,6 +69,10 @@ Job *job_new(const Message *message, const char *jobs_folder, Error *err)
     json_t *contents = json_loadb(text_string(&message->body), message->body.length, JSON_REJECT_DUPLICATES, NULL);
     bool ok = read_job(job, contents, err);
     json_decref(contents);
+    if (json_get_text(message->head, "model")) {
+        job->needs.model = arena_strdup(arena, json_get_text(message->head, "model"));
+        job->needs.sm_count = (unsigned)json_get_int(message->head, "sm_count");
+    }
     if (ok)
         return job;
     arena_free(arena);

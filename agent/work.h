@@ -53,7 +53,8 @@ struct Job {
     Task *baseline;           /* to be timed on the same GPU; NULL elsewhere, and once that is done */
     double baseline_time_us;
     const struct Lane *lane; /* the one that has taken it */
-    bool needs_release;      /* its GPU went out of service */
+    bool needs_release;      /* it must go back to the coordinator */
+    bool lost_its_gpu;       /* that is why */
 };
 
 /* From a `job` message. The toolchain is still to be set. */

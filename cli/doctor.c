@@ -5,6 +5,7 @@
 #include "common/base/path.h"
 #include "common/base/process.h"
 #include "common/net/protocol.h"
+#include "results/store/db.h"
 
 static json_t *describe_toolchain(const Toolchain *toolchain, const char *spec)
 {
@@ -20,7 +21,8 @@ static json_t *describe_toolchain(const Toolchain *toolchain, const char *spec)
     return described;
 }
 
-static void examine_toolchains(const Options *options, const char *cache, json_t *findings)
+/* Gives the default one. */
+static ToolchainOffer examine_toolchains(const Options *options, const char *cache, json_t *findings)
 {
     Arena *arena = options->arena;
     Strings specs =
@@ -56,9 +58,29 @@ static void examine_toolchains(const Options *options, const char *cache, json_t
     if (!first.ptxas)
         json_append_text(findings, "missing",
                          "No ptxas: registers and spills are estimates. Install the CUDA toolkit, or set CUDA_HOME.");
+    return first.offer;
 }
 
-static void examine_devices(Arena *arena, json_t *findings)
+static void examine_gpu(Arena *arena, GpuOffer *gpu, const ToolchainOffer *toolchain, json_t *findings)
+{
+    const char *unwatched = gpu_is_known(gpu) ? inventory_try_gpu(arena, gpu) : NULL;
+    Text why = {0};
+
+    if (gpu->problem)
+        text_add(&why, gpu->problem);
+    else
+        gpu_suits_toolchain(gpu, toolchain, &why);
+    if (why.length)
+        json_append_text(findings, "missing", arena_printf(arena, "The %s cannot be used: %s.", gpu->name, why.data));
+    if (unwatched)
+        json_append_text(
+            findings, "missing",
+            arena_printf(arena, "Throttling and other processes on the %s would go unseen: %s.", gpu->name, unwatched));
+    json_array_append_new(json_object_get(findings, "gpus"), record_encode(&gpu_offer_record, gpu));
+    text_free(&why);
+}
+
+static void examine_devices(Arena *arena, const ToolchainOffer *toolchain, json_t *findings)
 {
     Offer offer = {0};
     Error err;
@@ -69,12 +91,20 @@ static void examine_devices(Arena *arena, json_t *findings)
     if (!found)
         json_append_text(findings, "missing", arena_printf(arena, "No GPU: %s. Runs take the simulator.", err.text));
     VEC_FOR_EACH (gpu, offer.gpus)
-        json_array_append_new(json_object_get(findings, "gpus"), record_encode(&gpu_offer_record, gpu));
+        examine_gpu(arena, gpu, toolchain, findings);
     if (!sandbox_landlock_version())
         json_append_text(findings, "missing",
                          "No Landlock: on a farm, a kernel's #include could read any file that its agent can.");
     if (!sandbox_has_seccomp())
         json_append_text(findings, "missing", "No seccomp: on a farm, a compiler could reach the network.");
+}
+
+static void print_gpu(const json_t *gpu, Text *text)
+{
+    text_printf(text, "  %s", json_get_string(gpu, "name"));
+    if (json_get_text(gpu, "driver"))
+        text_printf(text, ", %s, driver %s", json_get_string(gpu, "arch"), json_get_string(gpu, "driver"));
+    text_add(text, json_get_bool(gpu, "out_of_service") ? " (out of service)\n" : "\n");
 }
 
 static void print_findings(const json_t *findings)
@@ -89,8 +119,7 @@ static void print_findings(const json_t *findings)
                     json_get_string(toolchain, "version"), json_get_string(toolchain, "spec"));
     text_add(&text, json_array_size(json_object_get(findings, "toolchains")) ? "\nDevices\n" : "  none\n\nDevices\n");
     JSON_FOR_EACH (gpu, json_object_get(findings, "gpus"))
-        text_printf(&text, "  %s, %s, driver %s\n", json_get_string(gpu, "name"), json_get_string(gpu, "arch"),
-                    json_get_string(gpu, "driver"));
+        print_gpu(gpu, &text);
     text_printf(&text,
                 "  the simulator\n\nSandbox for a farm agent's workers\n  resource limits: active\n  Landlock: %s\n  "
                 "seccomp: %s\n",
@@ -111,8 +140,11 @@ static int examine(const Options *options, Error *err)
                                  sandbox_landlock_version(), "seccomp", sandbox_has_seccomp(), "missing");
 
     (void)err;
-    examine_toolchains(options, cache, findings);
-    examine_devices(options->arena, findings);
+    ToolchainOffer toolchain = examine_toolchains(options, cache, findings);
+    examine_devices(options->arena, &toolchain, findings);
+    Error old_sqlite;
+    if (!db_check_library(&old_sqlite))
+        json_append_text(findings, "missing", old_sqlite.text);
     if (option_text(options, OPTION_JSON))
         output_json(findings);
     else

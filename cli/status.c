@@ -79,6 +79,27 @@ static void add_agents(Table *table, const json_t *agents)
     }
 }
 
+static void print_gpu_problems(Arena *arena, const json_t *agent)
+{
+    Offer offer;
+
+    if (!offer_from_agent(arena, agent, &offer))
+        return;
+    VEC_FOR_EACH (gpu, offer.gpus) {
+        const char *name = arena_printf(arena, "%s: the %s", json_get_string(agent, "name"), gpu->name);
+        if (gpu->problem)
+            output_safely(stdout,
+                          arena_printf(arena, "%s is set aside, and will be tried again: %s\n", name, gpu->problem));
+        VEC_FOR_EACH (toolchain, offer.toolchains) {
+            Text why = {0};
+            if (gpu_driver_is_too_old(gpu, toolchain_cuda_major(toolchain), &why))
+                output_safely(stdout,
+                              arena_printf(arena, "%s gets no jobs of %s: %s\n", name, toolchain->name, why.data));
+            text_free(&why);
+        }
+    }
+}
+
 static void print_slurm(Arena *arena, const json_t *slurm)
 {
     Text text = {0};
@@ -112,6 +133,8 @@ static void print_status(Arena *arena, const json_t *status, bool is_farm)
     if (is_farm)
         puts(agents.cells.count ? "" : "\nNo agent has joined; `kfarm invite NAME --dir DIR` makes a join file.");
     table_print(&agents);
+    JSON_FOR_EACH (agent, json_object_get(status, "agents"))
+        print_gpu_problems(arena, agent);
     if (json_is_object(json_object_get(status, "slurm")))
         print_slurm(arena, json_object_get(status, "slurm"));
 }

@@ -64,6 +64,10 @@ bool leases_grant(Schedule *schedule, Queue *queue, const Session *session, cons
     queue->run->last_turn = ++schedule->turns;
     message->head =
         protocol_head(MESSAGE_JOB, "{sIssso}", "job", (json_int_t)job, "key", queue->run->key, "positions", positions);
+    if (queue->needs.on == TARGET_GPU) {
+        json_set_text(message->head, "model", queue->needs.model);
+        json_set_int(message->head, "sm_count", queue->needs.sm_count);
+    }
     return true;
 }
 

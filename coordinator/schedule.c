@@ -23,6 +23,16 @@ static Hash queue_kind(const json_t *needs, bool probe)
     return kind;
 }
 
+/* All the run's GPU jobs of one architecture go to one model. */
+static void share_model(Queue *to, const Queue *from)
+{
+    if (to->needs.on == TARGET_GPU && !to->needs.model && from->needs.model &&
+        text_equal(to->needs.arch, from->needs.arch)) {
+        to->needs.model = from->needs.model;
+        to->needs.sm_count = from->needs.sm_count;
+    }
+}
+
 static Queue *add_queue(Run *run, int64_t id, const json_t *needs, bool probe)
 {
     Queue *queue = ARENA_NEW(run->arena, Queue);
@@ -32,6 +42,10 @@ static Queue *add_queue(Run *run, int64_t id, const json_t *needs, bool probe)
     if (!record_decode(run->arena, &needs_record, needs, &queue->needs, &err)) {
         queue->needs = (Needs){.arch = ""};
         queue->given_up = "another version of kfarm queued it; submit it again";
+    }
+    VEC_FOR_EACH (other, run->queues) {
+        share_model(queue, *other);
+        share_model(*other, queue);
     }
     VEC_PUSH(run->arena, run->queues, queue);
     return queue;
@@ -187,6 +201,21 @@ void schedule_add_job(Schedule *schedule, Run *run, json_t *job)
     json_decref(tasks);
 }
 
+/* The choice is stored as an empty queue that names the model, so it holds after a restart. */
+void schedule_settle_model(Schedule *schedule, const Queue *queue, const Offer *offer)
+{
+    VEC_FOR_EACH (gpu, offer->gpus) {
+        if (queue->needs.model || !gpu_meets(offer, gpu, &queue->needs))
+            continue;
+        Needs settled = queue->needs;
+        settled.model = gpu->name;
+        settled.sm_count = gpu->sm_count;
+        json_t *needs = record_encode(&needs_record, &settled);
+        add_queue(queue->run, queue_create(schedule->db, queue->run->id, needs, false), needs, false);
+        json_decref(needs);
+    }
+}
+
 void schedule_stop_run(Schedule *schedule, Run *run, bool rejected, const char *message)
 {
     if (run->stop_message)
@@ -252,6 +281,7 @@ void schedule_record(Schedule *schedule, int64_t job, int64_t position, const js
 {
     Queue *queue = schedule_find_queue(schedule, json_get_int(task, "queue"));
 
+    queue->set_back_at = 0;
     if (!queue->probe && text_equal(json_get_text(task, "entry"), EVERY_KERNEL) &&
         scouts_follow(schedule, queue->run, job, position, result))
         drop_task(queue->run);

@@ -19,6 +19,7 @@ typedef struct {
     bool probe;
     int64_t waiting, leased;
     double unserved_since; /* when the last agent that could serve it left; 0 while there is one */
+    double set_back_at;    /* when a failing GPU first gave a job back, if no result has come since; or 0 */
     const char *given_up;  /* why its jobs are now being ended as not-run */
 } Queue;
 
@@ -73,6 +74,10 @@ Queue *schedule_find_queue(const Schedule *schedule, int64_t id);
 
 /* `job` is as in common/data/job.h, and has been checked. Its tasks are taken out of it. */
 void schedule_add_job(Schedule *schedule, Run *run, json_t *job);
+
+/* Before a job is leased: if the run has no model of GPU for it yet, takes that of the offer's GPU. */
+void schedule_settle_model(Schedule *schedule, const Queue *queue, const Offer *offer);
+
 void schedule_stop_run(Schedule *schedule, Run *run, bool rejected, const char *message);
 
 bool schedule_has_jobs(const Run *run, bool probes_only);

@@ -179,11 +179,21 @@ static bool take_result(Coordinator *coordinator, Session *session, Message *mes
     return intake != INTAKE_MALFORMED;
 }
 
+static void take_back(Coordinator *coordinator, const Session *session, const json_t *head)
+{
+    Lease *lease = own_lease(coordinator, session, head);
+
+    if (!lease)
+        return;
+    if (json_get_bool(head, "lost_gpu") && !lease->queue->set_back_at)
+        lease->queue->set_back_at = coordinator->now;
+    leases_release(&coordinator->schedule, lease);
+}
+
 /* False if the message makes no sense. */
 static bool serve(Coordinator *coordinator, Session *session, Message *message)
 {
     const json_t *head = message->head;
-    Lease *lease;
 
     session->heard_at = coordinator->now;
     switch (protocol_kind(head)) {
@@ -201,8 +211,7 @@ static bool serve(Coordinator *coordinator, Session *session, Message *message)
     case MESSAGE_OFFER:
         return take_offer(coordinator, session, head);
     case MESSAGE_RELEASE:
-        if ((lease = own_lease(coordinator, session, head)))
-            leases_release(&coordinator->schedule, lease);
+        take_back(coordinator, session, head);
         return true;
     case MESSAGE_BYE:
         end_session(coordinator, session, "has left");
@@ -267,6 +276,8 @@ static bool grant_one(Coordinator *coordinator, Session *session, bool must_clos
     Queue *queue = session->wanted > 0 && !session->unreachable ? leases_choose(schedule, &session->offer) : NULL;
     Message job = {0};
 
+    if (queue)
+        schedule_settle_model(schedule, queue, &session->offer);
     if (!queue || !leases_grant(schedule, queue, session, session->name, &job))
         return false;
     session->wanted -= must_close ? session->wanted : (int64_t)json_array_size(json_object_get(job.head, "positions"));

@@ -320,3 +320,10 @@ Device *gpu_open(const char *uuid, bool *is_busy, Error *err)
     arena_free(arena);
     return NULL;
 }
+
+const char *gpu_why_unwatched(const Device *device)
+{
+    const Gpu *gpu = (const Gpu *)device;
+
+    return gpu->watch ? NULL : gpu->unwatched.text;
+}

@@ -9,4 +9,7 @@
  */
 Device *gpu_open(const char *uuid, bool *is_busy, Error *err);
 
+/* Why throttling and other processes would go unseen on it; NULL if they are seen. */
+const char *gpu_why_unwatched(const Device *device);
+
 #endif

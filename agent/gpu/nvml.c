@@ -55,7 +55,7 @@ struct NvmlWatch {
     NVML_OPTIONAL_FUNCTIONS(LIBRARY_FIELD)
     void *device;
     void *board; /* the whole GPU, whose clocks its MIG slices share */
-    unsigned processes, power_limit_mw;
+    unsigned processes, power_limit_mw, top_mhz;
     double asked_at;
     bool sees_throttling;
 };
@@ -172,11 +172,11 @@ NvmlClocks nvml_clocks(NvmlWatch *watch)
                         clock_mhz(watch, watch->nvmlDeviceGetClockInfo, NVML_CLOCK_MEMORY), watch->power_limit_mw};
 }
 
-static bool is_far_below_top_clock(const NvmlWatch *watch)
+static bool is_far_below_top_clock(NvmlWatch *watch)
 {
-    unsigned top_mhz = clock_mhz(watch, watch->nvmlDeviceGetMaxClockInfo, NVML_CLOCK_SM);
-
-    return !top_mhz || clock_mhz(watch, watch->nvmlDeviceGetClockInfo, NVML_CLOCK_SM) < LEAST_CLOCK_SHARE * top_mhz;
+    watch->top_mhz = watch->top_mhz ?: clock_mhz(watch, watch->nvmlDeviceGetMaxClockInfo, NVML_CLOCK_SM);
+    return !watch->top_mhz ||
+           clock_mhz(watch, watch->nvmlDeviceGetClockInfo, NVML_CLOCK_SM) < LEAST_CLOCK_SHARE * watch->top_mhz;
 }
 
 /* Clocks that an operator has locked are low for no reason of these, and are as steady as any. */

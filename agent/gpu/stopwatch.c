@@ -7,6 +7,9 @@
 
 enum { HOLD_NANOSECONDS_PER_CALL = 8000, FIRST_PAUSE_MICROSECONDS = 10000, MOST_RETAKES = 6 };
 
+/* Asking whether the GPU is throttled costs as much as a batch of short launches. */
+enum { READINGS_PER_CHECK = 64 };
+
 /* Restoring large buffers can take far longer than the launches that are wanted for warmth. */
 #define MOST_WARM_UP_SECONDS 0.05
 
@@ -82,13 +85,25 @@ static bool read_batch(Stopwatch *watch, unsigned count, double *readings_us)
     return !gpu->device.broken[0];
 }
 
+/* The depth of the queue shows in a reading: on an H100, 0.4 us more with 85 launches than with 8. So all batches are
+ * small, and those of variants with many launches smaller still, so that each starts with its launches queued. */
+static bool read_batches(Stopwatch *watch, unsigned count, double *readings_us)
+{
+    unsigned most = (unsigned)MIN(MAX(QUEUED_CALLS / watch->calls.count, 1), BATCH_LAUNCHES);
+
+    for (unsigned done = 0; done < count; done += most)
+        if (!read_batch(watch, MIN(count - done, most), readings_us + done))
+            return false;
+    return true;
+}
+
 /* The pauses double, and come to 0.6 s in all. A GPU that stayed throttled through them gets one for each variant,
  * until it recovers, or a search would crawl. */
 static bool read_unthrottled(Stopwatch *watch, unsigned count, double *readings_us)
 {
     Gpu *gpu = watch->gpu;
 
-    while (read_batch(watch, count, readings_us)) {
+    while (read_batches(watch, count, readings_us)) {
         const char *cause = nvml_throttling(gpu->watch);
         if (cause && watch->retakes < (gpu->stays_throttled ? 1 : MOST_RETAKES)) {
             usleep(FIRST_PAUSE_MICROSECONDS << watch->retakes++);
@@ -103,16 +118,10 @@ static bool read_unthrottled(Stopwatch *watch, unsigned count, double *readings_
     return false;
 }
 
-/* So few that each starts with its launches queued. */
-static unsigned batch_size(const Stopwatch *watch)
-{
-    return (unsigned)MAX(QUEUED_CALLS / (watch->calls.count + watch->restores.count + 2), 1);
-}
-
 bool stopwatch_read(Stopwatch *watch, unsigned count, double *readings_us)
 {
-    for (unsigned done = 0, most = batch_size(watch); done < count; done += most)
-        if (!read_unthrottled(watch, MIN(count - done, most), readings_us + done))
+    for (unsigned done = 0; done < count; done += READINGS_PER_CHECK)
+        if (!read_unthrottled(watch, MIN(count - done, READINGS_PER_CHECK), readings_us + done))
             return false;
     return true;
 }
@@ -123,7 +132,7 @@ bool stopwatch_warm_up(Stopwatch *watch, unsigned count)
     double deadline = clock_seconds() + MOST_WARM_UP_SECONDS;
 
     for (unsigned done = 0, size = 0; done < count && clock_seconds() < deadline; done += size) {
-        size = MIN(MIN(count - done, MAX(done, BATCH_LAUNCHES)), batch_size(watch));
+        size = MIN(MIN(count - done, MAX(done, BATCH_LAUNCHES)), (unsigned)MAX(QUEUED_CALLS / watch->calls.count, 1));
         for (unsigned i = 0; i < size; i++) {
             prepare_launch(watch);
             VEC_FOR_EACH (call, watch->calls) {

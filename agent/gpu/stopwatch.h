@@ -13,7 +13,7 @@ typedef struct {
     Restores restores;
     json_t *outcome;
     double spent_us;        /* of the GPU's time on readings, with what lies between them */
-    unsigned retakes;       /* batches that were dropped because the GPU was throttled */
+    unsigned retakes;       /* times that readings were dropped because the GPU was throttled */
     const char *throttling; /* why it was throttled during readings that had to be kept; or NULL */
     NvmlClocks throttled_clocks;
 } Stopwatch;

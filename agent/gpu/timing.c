@@ -21,7 +21,8 @@ enum { LOSER_SAMPLES = 3 };
 #define STAYS_WARM_SECONDS 0.02 /* after a measurement, the clocks are still up */
 #define BUDGET_US 2e5           /* a slow kernel gets fewer samples */
 
-/* cuda.h says about 0.5 us. An H100 ticks every 0.032 us, and some GPUs every 1.024 us. */
+/* cuda.h says about 0.5 us. There is room for twice that. An H100's clock is finer, but its readings of one short
+ * kernel fall in two heaps 0.2 us apart, which misleads a median in the same way. */
 #define COARSEST_TICK_US 1.05
 
 /* How far averaging goes. A search need only find its finalists, which are timed again. */
@@ -31,7 +32,7 @@ typedef struct {
     double budget_us;
 } Effort;
 
-static const Effort full_effort = {0.0025, MOST_READINGS, BUDGET_US}, search_effort = {0.005, 256, 1e4};
+static const Effort full_effort = {TIGHT_INTERVAL, MOST_READINGS, BUDGET_US}, search_effort = {0.01, 128, 1e4};
 
 typedef struct {
     double us[MOST_READINGS];

@@ -129,6 +129,7 @@ static bool set_up(Server *server, Arena *arena, json_t *reply, Error *err)
         json_set_bool(reply, "busy", is_busy);
         if (!server->device)
             return false;
+        json_set_text(reply, "unwatched", gpu_why_unwatched(server->device));
     } else if (!sandbox_enter(&setup->confinement, err)) {
         return false;
     } else if (setup->role == WORKER_SIM) {

@@ -1,6 +1,7 @@
 /* A worker process: answers its agent's requests, one at a time, until the channel closes.
- * The first message is a WorkerSetup, which is answered too: with "error" (and "busy"), or for a GPU lister with
- * "gpus". A lister then takes a second one, and so becomes a GPU's worker with the driver already started. */
+ * The first message is a WorkerSetup, which is answered too: with "error", or for a GPU lister with "gpus".
+ * A GPU's worker adds "busy" to an error that another program causes, and "unwatched" if NVML cannot see its GPU.
+ * A lister then takes a second one, and so becomes a GPU's worker with the driver already started. */
 #ifndef AGENT_WORKER_SERVE_H
 #define AGENT_WORKER_SERVE_H
 

@@ -54,6 +54,17 @@ static const Field offer_fields[] = {
 };
 const Record offer_record = RECORD_OF(Offer, offer_fields);
 
+bool offer_from_agent(Arena *arena, const json_t *agent, Offer *offer)
+{
+    json_t *copy = json_deep_copy(agent);
+    Error unused;
+
+    json_object_del(copy, "allocation");
+    bool ok = record_decode(arena, &offer_record, copy, offer, &unused);
+    json_decref(copy);
+    return ok;
+}
+
 bool toolchain_name_matches(const char *name, const char *wanted)
 {
     return !wanted || (text_starts_with(name, wanted) && strchr("-.", name[strlen(wanted)]));
@@ -110,6 +121,28 @@ bool gpu_driver_is_too_old(const GpuOffer *gpu, unsigned cuda_major, Text *why)
     return is_too_old;
 }
 
+const char *toolchain_arch_for(const ToolchainOffer *toolchain, const GpuOffer *gpu)
+{
+    const char *newest = NULL;
+
+    if (toolchain_knows_arch(toolchain, gpu->arch))
+        return gpu->arch;
+    VEC_FOR_EACH (arch, toolchain->archs)
+        if (arch_runs_on(*arch, gpu->arch) && arch_number(*arch) > arch_number(newest))
+            newest = *arch;
+    return newest;
+}
+
+bool gpu_suits_toolchain(const GpuOffer *gpu, const ToolchainOffer *toolchain, Text *why)
+{
+    if (toolchain_arch_for(toolchain, gpu))
+        return !gpu_driver_is_too_old(gpu, toolchain_cuda_major(toolchain), why);
+    if (why)
+        text_printf(why, "the toolchain %s lacks %s; name one that has it with --toolchain", toolchain->name,
+                    gpu->arch);
+    return false;
+}
+
 static unsigned cuda_major_needed(const Offer *offer, const Needs *needs)
 {
     return needs->pin.key ? needs->pin.cuda_major : toolchain_cuda_major(offer_toolchain(offer, needs->toolchain));
@@ -124,10 +157,10 @@ bool gpu_meets(const Offer *offer, const GpuOffer *gpu, const Needs *needs)
 void offer_explain(const Offer *offer, const Needs *needs, Text *text)
 {
     VEC_FOR_EACH (gpu, offer->gpus) {
-        bool may_suit = gpu_is_suited(gpu, needs) || (needs->on == TARGET_GPU && !*gpu->arch);
+        bool may_suit = gpu_is_suited(gpu, needs) || (needs->on == TARGET_GPU && !gpu_is_known(gpu));
         if (!may_suit || gpu_meets(offer, gpu, needs))
             continue;
-        text_printf(text, ". The %s of %s cannot be used: ", gpu->name, offer->host);
+        text_printf(text, "%sthe %s of %s cannot be used: ", text->length ? "; " : "", gpu->name, offer->host);
         if (gpu->out_of_service)
             text_add(text, gpu->problem ? gpu->problem : "it is out of service");
         else
@@ -166,10 +199,10 @@ void needs_describe(const Needs *needs, Text *text)
     if (needs->on == TARGET_GPU) {
         text_printf(text, " with a working %s GPU", needs->arch);
         if (needs->model)
-            text_printf(text, " of the model %s", needs->model);
+            text_printf(text, ", the %s", needs->model);
         if (needs->sm_count)
-            text_printf(text, " (%u multiprocessors)", needs->sm_count);
-        joint = " and";
+            text_printf(text, " of %u multiprocessors", needs->sm_count);
+        joint = needs->model ? ", and" : " and";
     }
     if (needs->toolchain) {
         text_printf(text, "%s the toolchain %s", joint, needs->toolchain);

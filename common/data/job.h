@@ -80,6 +80,9 @@ typedef struct {
 
 extern const Record needs_record, job_options_record, offer_record, gpu_offer_record, toolchain_offer_record;
 
+/* Reads an agent as the API describes it. */
+bool offer_from_agent(Arena *arena, const json_t *agent, Offer *offer);
+
 /* "cuda" and "cuda-13.0" both ask for "cuda-13.0.88". */
 bool toolchain_name_matches(const char *name, const char *wanted);
 
@@ -94,16 +97,27 @@ unsigned toolchain_cuda_major(const ToolchainOffer *toolchain);
 /* A GPU of which nothing is known but that it is there. */
 GpuOffer gpu_offer_unusable(const char *name, const char *problem);
 
+static inline bool gpu_is_known(const GpuOffer *gpu)
+{
+    return *gpu->arch;
+}
+
 /* Whether the GPU is of the kind that is needed, in service or not. */
 bool gpu_is_suited(const GpuOffer *gpu, const Needs *needs);
 
 /* Whether the GPU's driver is too old for the cubins of that CUDA release. `why` may be NULL. */
 bool gpu_driver_is_too_old(const GpuOffer *gpu, unsigned cuda_major, Text *why);
 
+/* What to build for the GPU: its own architecture, or else the newest that it runs. NULL if the toolchain has none. */
+const char *toolchain_arch_for(const ToolchainOffer *toolchain, const GpuOffer *gpu);
+
+/* Whether the GPU can run anything that the toolchain builds. `why` may be NULL. */
+bool gpu_suits_toolchain(const GpuOffer *gpu, const ToolchainOffer *toolchain, Text *why);
+
 /* Whether this GPU of the offer can take such a job now. */
 bool gpu_meets(const Offer *offer, const GpuOffer *gpu, const Needs *needs);
 
-/* Appends a sentence on each GPU of the offer that could take such a job if it were well. */
+/* Appends what is wrong with each GPU of the offer that could take such a job if it were well. */
 void offer_explain(const Offer *offer, const Needs *needs, Text *text);
 
 /* NULL if it has none by that name. */

@@ -11,24 +11,25 @@ enum { PROTOCOL_VERSION = 2, CHUNK_BYTES = 1 << 20 };
 
 #define KFARM_VERSION "0.1.0"
 
-#define MESSAGE_KINDS(X)                                                                                          \
-    /* From the agent. */                                                                                         \
-    X(HELLO, "hello")     /* protocol, version, instance, offer, jobs that it holds */                            \
-    X(OFFER, "offer")     /* offer: a GPU went out of service */                                                  \
-    X(BEAT, "beat")       /* both ways: the coordinator answers each */                                           \
-    X(PULL, "pull")       /* variants: about how many it has room for; one pull is open at a time */              \
-    X(FETCH, "fetch")     /* job, hash, offset */                                                                 \
-    X(RESULT, "result")   /* job, key, position, result; maybe ptx_bytes, and PTX and cubin as the body */        \
-    X(RELEASE, "release") /* job: it gives the rest back */                                                       \
-    X(BYE, "bye")                                                                                                 \
-    /* From the coordinator. */                                                                                   \
-    X(WELCOME, "welcome")     /* lease_seconds */                                                                 \
-    X(REFUSE, "refuse")       /* reason: the agent stops */                                                       \
-    X(RESET, "reset")         /* the session is unknown: open a new one */                                        \
-    X(JOB, "job")             /* job, key, positions, last (it closes the pull); the body is JSON: spec, tasks */ \
-    X(DROP, "drop")           /* job: no longer the agent's */                                                    \
-    X(CHUNK, "chunk")         /* hash, offset, size and the bytes; or hash and error */                           \
-    X(ACK, "ack")             /* job, position: committed, or not wanted */                                       \
+#define MESSAGE_KINDS(X)                                                                                      \
+    /* From the agent. */                                                                                     \
+    X(HELLO, "hello")     /* protocol, version, instance, offer, jobs that it holds */                        \
+    X(OFFER, "offer")     /* offer: a GPU has gone or come back */                                            \
+    X(BEAT, "beat")       /* both ways: the coordinator answers each */                                       \
+    X(PULL, "pull")       /* variants: about how many it has room for; one pull is open at a time */          \
+    X(FETCH, "fetch")     /* job, hash, offset */                                                             \
+    X(RESULT, "result")   /* job, key, position, result; maybe ptx_bytes, and PTX and cubin as the body */    \
+    X(RELEASE, "release") /* job: it gives the rest back; lost_gpu, if that is why */                         \
+    X(BYE, "bye")                                                                                             \
+    /* From the coordinator. */                                                                               \
+    X(WELCOME, "welcome") /* lease_seconds */                                                                 \
+    X(REFUSE, "refuse")   /* reason: the agent stops */                                                       \
+    X(RESET, "reset")     /* the session is unknown: open a new one */                                        \
+    X(JOB, "job")         /* job, key, positions, last (it closes the pull); the body is JSON: spec, tasks */ \
+    /* The head of a job for a GPU also has the model and sm_count that the run has settled on. */            \
+    X(DROP, "drop")           /* job: no longer the agent's */                                                \
+    X(CHUNK, "chunk")         /* hash, offset, size and the bytes; or hash and error */                       \
+    X(ACK, "ack")             /* job, position: committed, or not wanted */                                   \
     X(NEED_CODE, "need-code") /* job, position: send it again with the body */
 
 #define X(id, name) MESSAGE_##id,
