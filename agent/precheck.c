@@ -152,11 +152,12 @@ static bool check_call(const Launch *launch, const Step *step, const KernelCall 
                            "%u threads of %u registers each do not fit a multiprocessor of %s; use a smaller "
                            "block, __launch_bounds__ or --maxrregcount",
                            threads, registers, arch);
+    if (!limits || !step->cooperative)
+        return true;
     /* A GPU's driver makes this check itself. */
-    uint64_t resident = limits && step->cooperative
-                            ? (uint64_t)launch->sm_count *
-                                  occupancy_blocks(limits, threads, build->estimated ? 0 : registers, shared_bytes)
-                            : 0;
+    ArchLimits own = arch_with_barriers(limits, kernel->resources.barriers);
+    uint64_t resident =
+        (uint64_t)launch->sm_count * occupancy_blocks(&own, threads, build->estimated ? 0 : registers, shared_bytes);
     return !resident || dim3_count(call->grid) <= resident ||
            error_input(err,
                        "a cooperative launch needs all its %" PRIu64

@@ -56,8 +56,9 @@ static double occupancy_of(const Task *task)
         Step step = variant_step(task->job->arena, &task->variant, launch, call.step);
         const BuiltKernel *kernel = build_kernel(&task->build, step.entry);
         Dim3 block = call.block.x ? call.block : kernel->required_block.x ? kernel->required_block : kernel->max_block;
+        ArchLimits own = arch_with_barriers(limits, kernel->resources.barriers);
         if (block.x && !step.setup)
-            lowest = fmin(lowest, occupancy_fraction(limits, (unsigned)MIN(dim3_count(block), UINT32_MAX),
+            lowest = fmin(lowest, occupancy_fraction(&own, (unsigned)MIN(dim3_count(block), UINT32_MAX),
                                                      kernel->resources.registers,
                                                      (uint64_t)kernel->resources.shared_bytes + call.shared_bytes));
     }
@@ -101,9 +102,11 @@ static void add_resources(const Task *task, json_t *result, json_t *remarks)
                              own->shared_bytes, task->build.estimated ? " (estimates)" : ""));
         if (!is_timed(&task->variant, kernel))
             continue;
-        most = (Resources){MAX(most.registers, own->registers), MAX(most.spill_stores, own->spill_stores),
-                           MAX(most.spill_loads, own->spill_loads), MAX(most.stack_bytes, own->stack_bytes),
-                           MAX(most.shared_bytes, own->shared_bytes)};
+        most = (Resources){.registers = MAX(most.registers, own->registers),
+                           .spill_stores = MAX(most.spill_stores, own->spill_stores),
+                           .spill_loads = MAX(most.spill_loads, own->spill_loads),
+                           .stack_bytes = MAX(most.stack_bytes, own->stack_bytes),
+                           .shared_bytes = MAX(most.shared_bytes, own->shared_bytes)};
         code_bytes += kernel->code_bytes;
     }
     json_set_int(result, "registers", most.registers);
@@ -161,6 +164,18 @@ static void warn_of_blank_variables(const Task *task, json_t *result)
                              "zeros; under 'globals', give it a value, fill or file, or 'pointer: true' and a buffer",
                              *name));
     }
+}
+
+static void warn_of_unknown_arch(const Task *task, json_t *result)
+{
+    const char *arch = task->job->needs.arch;
+
+    if (!arch_limits(arch_number(arch)))
+        add_warning(task, result,
+                    arena_printf(task->job->arena,
+                                 "this kfarm does not know the limits of %s, so it gives no occupancy, and leaves it "
+                                 "to the driver to check that a launch fits",
+                                 arch));
 }
 
 /* A kernel that was merely compiled, or not checked, has not shown that its failure is gone. */
@@ -237,6 +252,9 @@ void report_outcome(Agent *agent, Task *task, const Lane *lane, json_t *outcome)
         add_build(task, result);
         apply_limits(task, result);
         warn_of_blank_variables(task, result);
+        warn_of_unknown_arch(task, result);
+        VEC_FOR_EACH (caution, task->build.cautions)
+            add_warning(task, result, *caution);
         attach_code(task, &message, result);
     }
     if (lane)

@@ -5,9 +5,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* One kernel's figures, as `ptxas -v` counts them. All but `registers` are bytes. */
+/* One kernel's figures, as `ptxas -v` counts them. All but `registers` and `barriers` are bytes. */
 typedef struct {
     unsigned registers, spill_stores, spill_loads, stack_bytes, shared_bytes;
+    unsigned barriers;
 } Resources;
 
 enum { WARP_THREADS = 32, MAX_BLOCK_THREADS = 1024, MAX_THREAD_REGISTERS = 255, MAX_STATIC_SHARED_BYTES = 49152 };
