@@ -43,10 +43,12 @@ libraries:
 	@pkg-config --print-errors --exists $(LIBRARIES) || \
 	    { echo 'Libraries are missing; scripts/packages build installs them.' >&2; exit 1; }
 
+# ccache's depend mode would not notice that an embedded file has changed.
 $(BUILD)/%.o: %.c | libraries
 	@mkdir -p $(@D)
 	@echo "cc $<"
-	@$(CC) $(LANGUAGE) $(WARNINGS) $(SANITIZERS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+	@$(if $(findstring EMBED_FILE,$(file <$<)),CCACHE_DISABLE=1) \
+	    $(CC) $(LANGUAGE) $(WARNINGS) $(SANITIZERS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 	@sed -n 's|^ *EMBED_FILE(.*"\(.*\)").*|$@: \1\n\1:|p' $< >> $(@:.o=.d)
 
 $(BUILD)/results/dashboard/assets.o: $(wildcard results/dashboard/web/*) $(CHART_JS) $(DIFF_JS)

@@ -1,5 +1,6 @@
 /* Puts a text file of the repository into the binary, as the string `name`.
- * The Makefile finds each use, which must stand on one line, and rebuilds when the file changes. */
+ * The Makefile finds each use, which must stand on one line, and rebuilds when the file changes,
+ * past any compiler cache. */
 #ifndef COMMON_BASE_EMBED_H
 #define COMMON_BASE_EMBED_H
 
