@@ -1,16 +1,36 @@
 #include "plan/search/objectives.h"
 
 #include "common/base/suggest.h"
-#include "common/data/status.h"
+#include "common/data/result.h"
 
 #include <math.h>
 #include <string.h>
 
-static const char *const names[] = {OBJECTIVE_TIME, "registers",    "spill_bytes", "spill_stores", "spill_loads",
-                                    "stack_bytes",  "shared_bytes", "code_bytes",  "occupancy",    NULL};
+/* The time, and every resource of a result. The list ends with NULL. */
+static const char *const *objective_names(Arena *arena)
+{
+    Strings names = {0};
+
+    VEC_PUSH(arena, names, OBJECTIVE_TIME);
+    VEC_PUSH(arena, names, "spill_bytes");
+    for (ResultField field = 0; field < RESULT_FIELD_COUNT; field++)
+        if (result_fields[field].role == ROLE_RESOURCE)
+            VEC_PUSH(arena, names, result_fields[field].key);
+    VEC_PUSH(arena, names, NULL);
+    return names.items;
+}
+
+static bool is_maximised(const char *name)
+{
+    ResultField field;
+
+    return result_field_find(name, &field) && result_fields[field].worse == WORSE_LESS;
+}
 
 bool objectives_parse(Arena *arena, const char *list, Strings *objectives, Error *err)
 {
+    const char *const *names = objective_names(arena);
+
     for (char *rest = arena_strdup(arena, list), *word; (word = strtok_r(NULL, ", ", &rest));) {
         const char *const *name = names;
         while (*name && strcasecmp(*name, strcasecmp(word, "time") ? word : OBJECTIVE_TIME) != 0)
@@ -45,7 +65,7 @@ bool objectives_costs(Strings objectives, const json_t *result, double baseline_
     for (size_t i = 0; i < objectives.count; i++) {
         const char *name = objectives.items[i];
         double figure = objectives_figure(result, name);
-        costs->of[i] = text_equal(name, "occupancy")                         ? 1 / figure
+        costs->of[i] = is_maximised(name)                                    ? 1 / figure
                        : text_equal(name, OBJECTIVE_TIME) && isfinite(scale) ? figure * scale
                                                                              : figure;
         can_win &= isfinite(costs->of[i]);

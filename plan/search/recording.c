@@ -1,6 +1,7 @@
 #include "plan/search/recording.h"
 
 #include "common/base/log.h"
+#include "common/base/printable.h"
 #include "common/base/saved_json.h"
 #include "common/base/saved_text.h"
 #include "plan/search/csv.h"
@@ -19,6 +20,7 @@ typedef struct {
     const char *path;
     Recording *recording;
     json_t *levels; /* for each axis, {label: level} */
+    bool is_table;
 } Reader;
 
 typedef struct {
@@ -37,10 +39,20 @@ static double parse_number(const char *text)
     return *text && !*end && isfinite(number) ? number : NAN;
 }
 
+/* Names and values are printed in tables. */
+static bool check_printable(const char *text, Error *err)
+{
+    unsigned control = printable_find_control(text, "\t\r\n");
+
+    return !control || error_input(err, "this has U+%04X, which is not printable; remove it", control);
+}
+
 static bool add_axis(Reader *reader, const char *name, Error *err)
 {
     Domain *domain = &reader->recording->domain;
 
+    if (!check_printable(name, err))
+        return false;
     VEC_FOR_EACH (axis, domain->axes)
         if (text_equal(axis->name, name))
             return error_input(err, "there are two columns '%s'; rename one", name);
@@ -63,6 +75,8 @@ static bool find_level(Reader *reader, size_t index, const char *label, Level *l
     snprintf(plain, sizeof plain, "%.17g", number);
     const char *key = fabs(number) < 0x1p53 ? plain : label;
     if (!json_object_get(levels, key)) {
+        if (!check_printable(label, err))
+            return false;
         if (axis->labels.count == MAX_LEVELS)
             return error_input(err, "'%s' has over %d values, which is the limit; is it a measurement? Remove it",
                                axis->name, MAX_LEVELS);
@@ -271,6 +285,38 @@ static bool read_cache(Reader *reader, const char *text, Error *err)
     return ok;
 }
 
+/* In lower case and with no full stop, and with ASCII for the wide forms of East Asian keyboards. */
+static const char *folded(Arena *arena, const char *label)
+{
+    char *copy = arena_strdup(arena, label), *to = copy;
+
+    for (const unsigned char *at = (const unsigned char *)label; *at; at++) {
+        bool is_wide = at[0] == 0xef && (at[1] == 0xbc || at[1] == 0xbd) && at[2];
+        int c = is_wide ? ' ' + ((at[1] & 1) << 6 | (at[2] & 0x3f)) : *at;
+        at += is_wide ? 2 : 0;
+        if (c != '.' || at[1])
+            *to++ = (char)tolower(c);
+    }
+    *to = '\0';
+    return copy;
+}
+
+static void warn_of_twins(const Reader *reader, const DomainAxis *axis)
+{
+    json_t *seen = json_object();
+
+    VEC_FOR_EACH (label, axis->labels) {
+        const char *key = folded(reader->arena, *label), *twin = json_get_text(seen, key);
+        if (twin) {
+            log_warning("%s: '%s' has both '%.40s' and '%.40s', which are taken as two values", reader->path,
+                        axis->name, twin, *label);
+            break;
+        }
+        json_object_set_new_nocheck(seen, key, json_text(*label));
+    }
+    json_decref(seen);
+}
+
 /* What looks like a slip is said, since it cannot be told from a strange parameter. */
 static void order_axis(const Reader *reader, DomainAxis *axis)
 {
@@ -285,6 +331,11 @@ static void order_axis(const Reader *reader, DomainAxis *axis)
         }
     }
     axis->numbers = words ? NULL : numbers;
+    if (words)
+        warn_of_twins(reader, axis);
+    if (words && count == 1 && reader->is_table && reader->recording->times_ms.count > 1)
+        log_warning("%s: '%s' is taken as a parameter, but is '%.40s' in every row; remove it if it is a note",
+                    reader->path, axis->name, word);
     if (words && words < count)
         log_warning("%s: '%s' has the value '%.40s' among its numbers, so all are taken as names, in no order",
                     reader->path, axis->name, word);
@@ -301,13 +352,14 @@ static bool read_text(Reader *reader, const Text *contents, Error *err)
     if (strlen(text) < contents->length)
         return error_at(err, reader->path, 1,
                         "this is not text; save it as CSV in UTF-8. Of packed files, only gzip's are read");
-    return (saved_json_is_likely(reader->path, text) ? read_cache : read_csv)(reader, text, err) &&
+    reader->is_table = !saved_json_is_likely(reader->path, text);
+    return (reader->is_table ? read_csv : read_cache)(reader, text, err) &&
            (reader->recording->times_ms.count || error_at(err, reader->path, 1, "there is no row to search"));
 }
 
 bool recording_load(Arena *arena, const char *path, Recording *recording, Error *err)
 {
-    Reader reader = {arena, path, recording, json_array()};
+    Reader reader = {arena, path, recording, json_array(), false};
     Text contents = {0};
 
     *recording = (Recording){.domain.is_listed = true};

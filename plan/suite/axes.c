@@ -17,6 +17,8 @@ static bool is_identifier(const char *name)
 
 bool case_check_name(const Yaml *key, Error *err)
 {
+    if (!suite_check_name(key, key->text, err))
+        return false;
     return is_identifier(key->text) ||
            yaml_error(err, key, "'%s' cannot be a name: use letters, digits and _, and write NAME: VALUE", key->text);
 }

@@ -23,6 +23,7 @@ static const struct {
              {"milliseconds", "ms", 1e3},
              {"miliseconds", "ms", 1e3},
              {"microseconds", "us", 1.0},
+{"microseconds", "\u00b5s", 1.0},
              {"nanoseconds", "ns", 1e-3}};
 
 /* What kfarm's own export adds to an entry, its measurements and its configuration. */
@@ -90,19 +91,26 @@ static double value_of(const json_t *item)
     return number_of(json_object_get(item, "value"));
 }
 
-/* Kernel Tuner calls it time. KTT gives it another name, which `objectives` holds; but an objective may be no time. */
-static const json_t *time_measurement(const json_t *entry)
+static bool is_in_time_unit(const json_t *item)
 {
     double microseconds;
     Error unused;
 
-    JSON_FOR_EACH (objective, json_object_get(entry, "objectives")) {
-        const json_t *item = json_is_string(objective) ? measurement(entry, json_string_value(objective)) : NULL;
-        const char *unit = json_get_string(item, "unit");
-        if (!measurement(entry, "time") && *unit && read_unit(unit, &microseconds, &unused))
+    return *json_get_string(item, "unit") && read_unit(json_get_string(item, "unit"), &microseconds, &unused);
+}
+
+/* Kernel Tuner calls it time. KTT gives it another name, which `objectives` holds unless something else was tuned. */
+static const json_t *time_measurement(const json_t *entry)
+{
+    if (measurement(entry, "time"))
+        return measurement(entry, "time");
+    JSON_FOR_EACH (objective, json_object_get(entry, "objectives"))
+        if (json_is_string(objective) && is_in_time_unit(measurement(entry, json_string_value(objective))))
+            return measurement(entry, json_string_value(objective));
+    JSON_FOR_EACH (item, json_object_get(entry, "measurements"))
+        if (is_in_time_unit(item))
             return item;
-    }
-    return measurement(entry, "time");
+    return NULL;
 }
 
 /* The unit of `times`. A failure has no measurement, so entries from all over the file are asked in its place. */

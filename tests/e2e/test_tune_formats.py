@@ -47,6 +47,9 @@ def test_thousands_are_told_from_decimals_by_the_other_cells(kfarm, rows):
 def test_a_doubtful_column_draws_a_warning(kfarm):
     assert not replay(kfarm, TABLE).stderr
     assert "'tile' has the value '#REF!'" in replay(kfarm, TABLE + "#REF!,rows,9\n").stderr
+    for twin in "ROWS", "rows.", "\uff52ows":
+        assert f"has both 'rows' and '{twin}'" in replay(kfarm, f"{TABLE}4,{twin},9\n").stderr
+    assert "is 'ok' in every row" in replay(kfarm, "a,time_ms,note\n1,2,ok\n2,3,ok\n").stderr
     rows = "".join(f"{k % 2},{k // 2},{100 / (k + 1)},{k + 1}\n" for k in range(8))
     assert "'gflops' is taken as a parameter" in replay(kfarm, "a,b,gflops,time_ms\n" + rows).stderr
 
@@ -71,6 +74,7 @@ def test_a_replay_sees_only_what_it_pays_for_and_a_failure_costs_a_trial(kfarm):
     [
         ("a,seconds\n1,2\n", "space.csv:1: there is no header"),
         (TABLE + "8,rows,4\n", "space.csv:6: an earlier row"),
+        (TABLE + "8.0,rows,4\n", "space.csv:6: an earlier row"),
         (TABLE + "4,rows,fast\n", "space.csv:6: the time 'fast'"),
         (TABLE + "4,rows,1,5\n", "space.csv:6: column 4"),
         ('a,time_ms\n1,7\n2,"1,250"\n', "space.csv:3: '1,250' could be 1250 or 1.250"),
