@@ -6,6 +6,7 @@
 #include "plan/suite/sources.h"
 #include "workflows/init/kernel.h"
 
+#include <ctype.h>
 #include <string.h>
 
 EMBED_FILE(starter_suite, "suites/starter/suite.yaml");
@@ -43,6 +44,24 @@ static const char *suite_for(const Options *options, const char *place, bool is_
                : path_join(options->arena, place, "suite.yaml");
 }
 
+/* Otherwise a file of the wrong kind would be taken for a folder, or be passed over for -o. */
+static bool check_folder_is_meant(const Options *options, const char *place, Error *err)
+{
+    const char *ending = strrchr(path_name(place), '.');
+    bool is_suite = text_equal(ending, ".yaml") || text_equal(ending, ".yml");
+
+    if (!is_suite && !folder_exists(place) &&
+        (path_real(options->arena, place) ||
+         (ending && ending > path_name(place) && isalpha((unsigned char)ending[1]))))
+        return error_input(err,
+                           "init cannot use %s: it takes a kernel that ends in .cu, .cuh or .ptx, or a folder, such as "
+                           "new/. A T1 file needs no suite: give it to `kfarm run`",
+                           place);
+    if (options->operands.count && option_text(options, OPTION_OUTPUT))
+        return error_input(err, "%s is no kernel, so both it and -o say where the starter suite goes; keep one", place);
+    return true;
+}
+
 static int init(const Options *options, Error *err)
 {
     Arena *arena = options->arena;
@@ -51,7 +70,8 @@ static int init(const Options *options, Error *err)
     const char *suite = suite_for(options, place, is_kernel);
     const char *kernel = is_kernel ? place : path_join(arena, path_folder(arena, suite), "saxpy.cu");
 
-    if (!(is_kernel ? write_for_kernel(options, suite, kernel, err) : write_starter(arena, suite, kernel, err)))
+    if (!(is_kernel ? write_for_kernel(options, suite, kernel, err)
+                    : check_folder_is_meant(options, place, err) && write_starter(arena, suite, kernel, err)))
         return EXIT_WITH_ERROR;
     json_t *answer = json_pack("{soso}", "suite", json_text(suite), "source", json_text(kernel));
     if (option_text(options, OPTION_JSON))

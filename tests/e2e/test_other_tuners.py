@@ -176,3 +176,11 @@ def test_init_makes_a_param_of_a_macro_that_only_if_tests(kfarm):
     kfarm("init", "move.cu")
     results = kfarm.results("move.yaml", "--on", "none", "--backend", "vendor")
     assert [result["params"] for result in results] == [{"WIDTH": 1}, {"WIDTH": 2}]
+
+
+@pytest.mark.parametrize("args", [["problem.json"], ["problem.json", "-o", "new.yaml"], ["missing.cpp"]])
+def test_init_refuses_a_file_that_it_cannot_use(kfarm, args):
+    write_t1(kfarm)
+    before = set(kfarm.folder.iterdir())
+    assert f"init cannot use {args[0]}" in kfarm("init", *args, status=2).stderr
+    assert set(kfarm.folder.iterdir()) == before
