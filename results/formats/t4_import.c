@@ -19,12 +19,8 @@ static const struct {
 static const struct {
     const char *name, *short_name;
     double microseconds;
-} units[] = {{"seconds", "s", 1e6},
-             {"milliseconds", "ms", 1e3},
-             {"miliseconds", "ms", 1e3},
-             {"microseconds", "us", 1.0},
-{"microseconds", "\u00b5s", 1.0},
-             {"nanoseconds", "ns", 1e-3}};
+} units[] = {{"seconds", "s", 1e6},       {"milliseconds", "ms", 1e3},      {"miliseconds", "ms", 1e3},
+             {"microseconds", "us", 1.0}, {"microseconds", "\u00b5s", 1.0}, {"nanoseconds", "ns", 1e-3}};
 
 /* What kfarm's own export adds to an entry, its measurements and its configuration. */
 static const char *const own_fields[] = {"status", "checked_against", "time_from", "resources_from", NULL};

@@ -12,7 +12,9 @@ extern "C" __global__ void copy(unsigned char *out, const unsigned char *in, int
 }
 """
 FIELDS = [{"name": "tag", "type": "u8"}, {"name": "at", "type": "float2"}, {"name": "count", "type": "i32"}]
-IN_MEMORY = numpy.dtype({"names": ["tag", "at", "count"], "formats": ["u1", "2f4", "i4"], "offsets": [0, 8, 16], "itemsize": 24})
+IN_MEMORY = numpy.dtype(
+    {"names": ["tag", "at", "count"], "formats": ["u1", "2f4", "i4"], "offsets": [0, 8, 16], "itemsize": 24}
+)
 
 
 def copy(kfarm, given, wanted, size, status=0, **keys):

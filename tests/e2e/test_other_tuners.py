@@ -5,7 +5,6 @@ import json
 
 import numpy
 import pytest
-
 from harness import needs_cuda
 
 COPY = """

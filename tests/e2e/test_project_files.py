@@ -4,7 +4,6 @@ import json
 
 import numpy
 import pytest
-
 from farm import Farm
 
 KERNEL = 'extern "C" __global__ void k(float *out) { *out = 1; }\n'
