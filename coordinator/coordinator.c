@@ -8,6 +8,7 @@
 #include "coordinator/server.h"
 #include "coordinator/sessions.h"
 #include "coordinator/slurm/slurm.h"
+#include "coordinator/waiting.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -124,24 +125,6 @@ static void receive_messages(Coordinator *coordinator)
     }
 }
 
-static void watch_queue(Coordinator *coordinator, Queue *queue)
-{
-    Run *run = queue->run;
-    bool served = run->state == RUN_OPEN || queue->waiting == 0;
-    Text why = {0};
-
-    VEC_FOR_EACH (session, coordinator->sessions)
-        served = served || offer_meets(&(*session)->offer, &queue->needs);
-    queue->unserved_since = served ? 0 : queue->unserved_since ? queue->unserved_since : coordinator->now;
-    /* A lease that is still out after a restart has an agent on its way back. */
-    if (served || queue->given_up || queue->leased || coordinator->now - queue->unserved_since < run->wait_seconds)
-        return;
-    text_printf(&why, "it waited %g s for ", run->wait_seconds);
-    needs_describe(&queue->needs, &why);
-    queue->given_up = text_finish(&why, run->arena);
-    log_info("run %lld gives up on %lld jobs: %s", (long long)run->id, (long long)queue->waiting, queue->given_up);
-}
-
 /* Only after the commit that ended them. */
 static void remove_ended_runs_files(Coordinator *coordinator)
 {
@@ -168,7 +151,7 @@ static void sweep(Coordinator *coordinator)
         if (coordinator->now - (*run)->touched_at > ABANDONED_SECONDS)
             schedule_stop_run(&coordinator->schedule, *run, false, "its submission was never completed");
         VEC_FOR_EACH (queue, (*run)->queues)
-            watch_queue(coordinator, *queue);
+            waiting_watch(coordinator, *queue);
     }
     if (coordinator->slurm)
         slurm_advance(coordinator->slurm, coordinator);

@@ -2,6 +2,7 @@
 #include "coordinator/api/routes.h"
 
 #include "coordinator/slurm/slurm.h"
+#include "coordinator/waiting.h"
 #include "results/judge/turns.h"
 #include "results/store/history.h"
 #include "results/store/nights.h"
@@ -18,12 +19,9 @@ static json_t *describe_queue(const Coordinator *coordinator, const Queue *queue
                   (json_int_t)queue->waiting, "leased", (json_int_t)queue->leased, "probe", queue->probe);
     Text needs = {0};
 
-    needs_describe(&queue->needs, &needs);
+    waiting_describe(coordinator, queue, &needs);
     json_set_text(described, "needs", needs.data);
-    json_set_figure(described, "gives_up_in_seconds",
-                    queue->unserved_since
-                        ? fmax(ceil(queue->unserved_since + queue->run->wait_seconds - coordinator->now), 0)
-                        : NAN);
+    json_set_figure(described, "gives_up_in_seconds", ceil(waiting_seconds_left(coordinator, queue)));
     text_free(&needs);
     return described;
 }
