@@ -5,6 +5,14 @@
 
 #include <inttypes.h>
 
+static const char *describe(Arena *arena, const json_t *item)
+{
+    if (json_get_text(item, "reason"))
+        return arena_printf(arena, "the gap \"%s\"", json_get_string(item, "reason"));
+    return arena_printf(arena, "the %s of %s/%s on %s", json_get_string(item, "metric"), json_get_string(item, "suite"),
+                        json_get_string(item, "case"), json_get_string(item, "arch"));
+}
+
 static int accept_changes(const Options *options, Error *err)
 {
     const char *note = option_text(options, OPTION_NOTE);
@@ -20,10 +28,8 @@ static int accept_changes(const Options *options, Error *err)
     if (answer && option_text(options, OPTION_JSON))
         output_json(answer);
     JSON_FOR_EACH (item, option_text(options, OPTION_JSON) ? NULL : json_object_get(answer, "accepted"))
-        output_safely(stdout, arena_printf(options->arena, "Accepted the %s of %s/%s on %s, as in run %" PRId64 "\n",
-                                           json_get_string(item, "metric"), json_get_string(item, "suite"),
-                                           json_get_string(item, "case"), json_get_string(item, "arch"),
-                                           json_get_int(item, "run")));
+        output_safely(stdout, arena_printf(options->arena, "Accepted %s, as in run %" PRId64 "\n",
+                                           describe(options->arena, item), json_get_int(item, "run")));
     json_decref(answer);
     client_close(client);
     return answer ? EXIT_FINE : EXIT_WITH_ERROR;
@@ -32,7 +38,7 @@ static int accept_changes(const Options *options, Error *err)
 const Command command_accept = {
     .name = "accept",
     .operands = "CHANGE...",
-    .summary = "Stop a known regression, named by its id, from failing the nightly.",
+    .summary = "Stop a known regression or gap, named by its id, from failing the nightly.",
     .example = "kfarm accept 3fa1c09be2d4 --note 'the price of the new tiling'",
     .options = "note db farm json",
     .fewest_operands = 1,

@@ -2,6 +2,7 @@
 #include "cli/command.h"
 #include "cli/request.h"
 #include "cli/tables/verdict.h"
+#include "common/base/log.h"
 #include "common/base/path.h"
 
 #include <stdio.h>
@@ -39,65 +40,76 @@ static bool is_overridden(const Options *given, OptionId id)
     return given->values[id].count || given->values[twin].count;
 }
 
+/* It goes on after a mistake, so that the database or farm is known all the same. */
 static bool read_options(const Yaml *root, const Options *given, Options *options, Error *err)
 {
     Arena *arena = options->arena;
+    bool ok = true;
 
     for (size_t i = 0; i < COUNT_OF(option_keys); i++) {
         OptionId id = option_keys[i].option;
         const Yaml *node = is_overridden(given, id) ? NULL : yaml_get(root, option_keys[i].key);
         if (!node)
             continue;
-        if (!yaml_get_strings(arena, root, option_keys[i].key, &options->values[id], err))
-            return false;
+        ok &= yaml_get_strings(arena, root, option_keys[i].key, &options->values[id], err);
         options->origins[id] = node;
         if (id == OPTION_DB && options->values[id].count)
             options->values[id].items[0] =
                 path_join_typed(arena, path_folder(arena, root->file), options->values[id].items[0]);
     }
-    return true;
+    return ok;
 }
 
-static bool load_config(const Options *given, NightlyConfig *config, Error *err)
+/* After a mistake, `config` has enough to tell of it, and `err` has the first. */
+static bool read_config(const Yaml *root, const Options *given, NightlyConfig *config, Error *err)
 {
     Options options = *given;
     Strings keys = {0};
     RunRequest run;
+    Error later;
 
     for (size_t i = 0; i < COUNT_OF(option_keys); i++)
         VEC_PUSH(given->arena, keys, option_keys[i].key);
-    const Yaml *root = nightly_config_open(given->arena, given->operands.items[0], keys, err);
-    if (!root || !read_options(root, given, &options, err) || !request_read(&options, &run, err) ||
-        !nightly_config_read(root, &run, config, err))
-        return false;
+    bool ok = nightly_config_check_keys(given->arena, root, keys, err);
+    ok &= read_options(root, given, &options, ok ? err : &later);
+    ok &= request_read(&options, &run, ok ? err : &later);
+    ok &= nightly_config_read(root, &run, config, ok ? err : &later);
     config->against = option_text(&options, OPTION_AGAINST);
     config->merge_base = option_text(&options, OPTION_MERGE_BASE);
-    return true;
+    config->run.aside = config->merge_base != NULL;
+    return ok;
 }
 
-static int hold(const Options *options, const NightlyConfig *config, Error *err)
+static int hold(const Options *options, const NightlyConfig *config, const Error *mistake, Error *err)
 {
-    Night *night = night_hold(config, err);
-
-    if (!night)
-        return EXIT_WITH_ERROR;
+    Night *night = night_hold(config, mistake);
+    const Error *failure = night_failure(night);
     int status = verdict_tell(options, night_report(night));
+
     fflush(stdout);
     bool published = night_publish(night, err);
+    if (failure && !published)
+        log_warning("%s", err->text);
+    if (failure)
+        *err = *failure;
     night_close(night);
-    return published ? status : EXIT_WITH_ERROR;
+    return published && !failure ? status : EXIT_WITH_ERROR;
 }
 
 static int nightly(const Options *options, Error *err)
 {
+    const Yaml *root = verdict_check_options(options, err)
+                           ? nightly_config_open(options->arena, options->operands.items[0], err)
+                           : NULL;
     NightlyConfig config;
     size_t left = 0;
 
-    if (!verdict_check_options(options, err) || !load_config(options, &config, err))
+    if (!root)
         return EXIT_WITH_ERROR;
+    bool is_sound = read_config(root, options, &config, err);
     if (!option_text(options, OPTION_DELIVER))
-        return hold(options, &config, err);
-    return !night_deliver(&config, &left, err) ? EXIT_WITH_ERROR : left ? EXIT_INCOMPLETE : EXIT_FINE;
+        return hold(options, &config, is_sound ? NULL : err, err);
+    return !is_sound || !night_deliver(&config, &left, err) ? EXIT_WITH_ERROR : left ? EXIT_INCOMPLETE : EXIT_FINE;
 }
 
 const Command command_nightly = {

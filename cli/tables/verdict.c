@@ -21,7 +21,7 @@ static bool has_several_toolchains(const json_t *changes)
 static void add_changes(Table *table, const json_t *report, const char *verdict)
 {
     const json_t *changes = json_object_get(report, "changes");
-    bool names_toolchain = json_get_text(report, "verdict") || has_several_toolchains(changes);
+    bool names_toolchain = json_get_text(report, "name") || has_several_toolchains(changes);
 
     JSON_FOR_EACH (change, changes) {
         bool worse = text_equal(json_get_text(change, "verdict"), "regression"), open = change_is_open(change);
@@ -52,8 +52,9 @@ static void print_table(Arena *arena, const json_t *report)
     add_changes(&table, report, "regression");
     add_changes(&table, report, "improvement");
     table_print(&table);
+    VEC_PUSH(arena, lines, changes_counts(arena, report));
     VEC_PUSH(arena, lines, changes_headline(arena, report));
-    if (json_get_text(report, "verdict") && changes_count_open(report))
+    if (json_get_text(report, "name") && changes_count_open(report))
         VEC_PUSH(arena, lines,
                  "Each regression fails every night until it is mended, or `kfarm accept ID --note TEXT`.");
     output_safely(stdout,
@@ -82,7 +83,5 @@ int verdict_tell(const Options *options, const json_t *report)
     } else {
         print_table(options->arena, report);
     }
-    return !json_get_bool(report, "complete") ? EXIT_INCOMPLETE
-           : changes_count_open(report)       ? EXIT_VARIANT_FAILED
-                                              : EXIT_FINE;
+    return exit_status_of(verdict_read(report));
 }

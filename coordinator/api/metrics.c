@@ -2,6 +2,7 @@
 #include "coordinator/api/routes.h"
 
 #include "results/formats/export.h"
+#include "results/judge/verdict.h"
 #include "results/store/history.h"
 
 #include <string.h>
@@ -51,8 +52,7 @@ static void add_farm(const Coordinator *coordinator, Text *out)
 
 static void add_latest_run(Db *db, Text *out)
 {
-    json_t *run = db_row(db, "SELECT id, unixepoch(started_at) AS time, failed, not_run FROM run WHERE id = ?", "i",
-                         history_latest_run(db));
+    json_t *run = history_latest_summary(db);
 
     if (!run)
         return;
@@ -84,13 +84,11 @@ static void add_nights(Db *db, Text *out)
 
     add_metric(out, "last_night", "gauge", "1 for the verdict that a config's last night has now.");
     JSON_FOR_EACH (night, nights) {
-        for (const char *const *verdict = (const char *const[]){"clean", "regressed", "incomplete", NULL}; *verdict;
-             verdict++) {
+        for (VerdictKind verdict = 0; verdict < VERDICT_COUNT; verdict++) {
             Text labels = {0};
             add_label(&labels, "line", json_get_string(night, "line"));
-            add_label(&labels, "verdict", *verdict);
-            text_printf(out, "kfarm_last_night{%s} %d\n", labels.data,
-                        text_equal(json_get_text(night, "verdict"), *verdict));
+            add_label(&labels, "verdict", verdict_names[verdict]);
+            text_printf(out, "kfarm_last_night{%s} %d\n", labels.data, verdict_read(night) == verdict);
             text_free(&labels);
         }
     }

@@ -1,7 +1,9 @@
 /* The routes that `kfarm nightly` and its kin need. The judging runs in those commands. */
 #include "coordinator/api/routes.h"
 
+#include "results/store/acceptances.h"
 #include "results/store/nights.h"
+#include "results/store/standings.h"
 #include "results/store/store.h"
 #include "results/store/winners.h"
 
@@ -19,7 +21,8 @@ static json_t *split(const char *text, const char *separators)
     return parts;
 }
 
-/* With `commits`, the run to compare a branch against; else all that the next night of the line needs. */
+/* With `commits`, the run to compare a branch against; with `after`, a page of the line's standing record; else
+ * the line's last night. */
 json_t *route_nights(Call *call)
 {
     Db *db = call->coordinator->db;
@@ -27,15 +30,14 @@ json_t *route_nights(Call *call)
                *commits = json_get_text(call->request->query, "commits");
 
     if (commits) {
-        json_t *list = split(commits, "\n, "), *run = nights_of_commit(db, line, list);
+        json_t *list = split(commits, "\n, "),
+               *run = nights_of_commit(db, line, list, call_number(call, "covering", 0, INT64_MAX));
         json_decref(list);
         return run ? run : json_object();
     }
-    int64_t run = nights_last(db, line);
-    json_t *answer = nights_standards(db, run);
-    json_set_int(answer, "run", run);
-    json_object_set_new(answer, "report", run ? nights_report(db, run) : json_null());
-    return answer;
+    if (json_get_text(call->request->query, "after"))
+        return standings_page(db, line, call_number(call, "after", 0, INT64_MAX));
+    return json_pack("{so?}", "report", nights_report(db, nights_last(db, line)));
 }
 
 json_t *route_night(Call *call)
@@ -96,7 +98,7 @@ json_t *route_run_sources(Call *call)
 json_t *route_acceptances(Call *call)
 {
     json_t *ids = split(json_get_string(call->request->query, "changes"), "x, ");
-    json_t *answer = json_pack("{so}", "acceptances", nights_acceptances(call->coordinator->db, ids));
+    json_t *answer = json_pack("{so}", "acceptances", acceptances_of(call->coordinator->db, ids));
 
     json_decref(ids);
     return answer;
@@ -111,15 +113,15 @@ json_t *route_accept(Call *call)
 
     JSON_FOR_EACH (id, json_object_get(call->request->json, "changes")) {
         const char *text = json_is_string(id) ? json_string_value(id) : "";
-        if (ok && json_array_append_new(found, nights_find_change(call->coordinator->db, text)) != 0) {
+        if (ok && json_array_append_new(found, acceptances_find(call->coordinator->db, text)) != 0) {
             call->status = NOT_FOUND;
             ok = error_input(
                 &call->err,
                 "there is no regression with the id '%.100s'; `kfarm nightly` and `kfarm compare` print the ids", text);
         }
     }
-    for (size_t i = 0; ok && i < json_array_size(found); i++)
-        nights_accept(call->coordinator->db, json_array_get(found, i), note);
+    if (ok)
+        acceptances_add(call->coordinator->db, found, note);
     json_t *answer = ok ? json_pack("{sO}", "accepted", found) : NULL;
     json_decref(found);
     return answer;

@@ -4,7 +4,7 @@
 #include "common/base/yaml.h"
 #include "plan/search/effects.h"
 #include "plan/search/objectives.h"
-#include "results/judge/rules.h"
+#include "results/judge/verdict.h"
 #include "results/store/details.h"
 
 #include <math.h>
@@ -86,7 +86,8 @@ static double speedup_in_finals(const json_t *finals, const json_t *trial)
     JSON_FOR_EACH (result, finals) {
         if (!text_equal(json_get_text(result, "variant"), json_get_text(trial, "variant")))
             continue;
-        if (rules_failed(result))
+        Result typed = result_from_json(result);
+        if (result_failed(&typed))
             return 0;
         double gain = log(json_get_figure(result, "baseline_time_us") / json_get_figure(result, "time_us"));
         sum += isnan(gain) ? 0 : gain;

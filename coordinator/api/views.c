@@ -41,13 +41,15 @@ static json_t *with_runs(Db *db, int64_t base, int64_t run, json_t *comparison)
                      comparison);
 }
 
-/* A night was judged when it ran. Any other run is compared now, with the one before it. */
+/* A night was judged when it ran. Any other run is compared now with the one before it, or else judged alone. */
 static json_t *judged(Db *db, int64_t run)
 {
     json_t *night = nights_report(db, run);
     int64_t base = night ? json_get_int(night, "base") : history_run_before(db, run);
+    json_t *view = with_runs(db, base, run, night ? night : base ? stored_compare(db, base, run) : NULL);
 
-    return with_runs(db, base, run, night ? night : base ? stored_compare(db, base, run) : NULL);
+    json_object_set_new(view, "alone", (base || night ? NULL : stored_verdict(db, run)) ?: json_null());
+    return view;
 }
 
 /* By default of the last night, or where there has been none lately, of the latest run. */

@@ -2,6 +2,7 @@
 
 #include "common/base/embed.h"
 #include "common/base/text.h"
+#include "common/data/result.h"
 
 /* The Makefile names the libraries' files, and rebuilds this one when any of them changes. */
 #define WEB "results/dashboard/web/"
@@ -23,9 +24,15 @@ MODULES(X)
 OTHERS(X)
 #undef X
 
+/* The one module that is no file; web/fields.d.ts has its type. */
+#define X(id, name, type, role, unit, worse, label) \
+#name ": {label: " #label ", unit: " #unit ", role: '" #role "', worse: '" #worse "'},\n"
+static const char web_fields[] = "export const FIELDS = {\n" RESULT_FIELDS(X) "};\n";
+#undef X
+
 #define MODULE(module) {#module ".js", web_##module},
 #define OTHER(symbol, name, path) {name, symbol},
-const Asset assets[] = {MODULES(MODULE) OTHERS(OTHER){NULL, NULL}};
+const Asset assets[] = {MODULES(MODULE) MODULE(fields) OTHERS(OTHER){NULL, NULL}};
 
 const Asset *asset_find(const char *name)
 {

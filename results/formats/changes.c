@@ -32,7 +32,7 @@ const char *change_figure(Arena *arena, const json_t *change, const char *side)
 {
     const char *metric = json_get_string(change, "metric");
     const json_t *figure = json_object_get(change, side);
-    bool estimated = text_equal(json_get_text(change, "resources_from"), "estimate") && !text_equal(metric, "status") &&
+    bool estimated = text_equal(json_get_text(change, "resources_from"), "estimate") &&
                      !text_equal(metric, "time_us") && !text_equal(metric, "compile_ms");
 
     if (!json_is_number(figure))
@@ -52,6 +52,8 @@ const char *change_remark(Arena *arena, const json_t *change, int64_t run)
         text_printf(&text, "; %+.1f%% when measured again", (ratio - 1) * 100);
     if (json_get_int(change, "since") && json_get_int(change, "since") != run)
         text_printf(&text, "; known since run %" PRId64, json_get_int(change, "since"));
+    if (json_get_bool(change, "carried") && !text_equal(json_get_text(change, "metric"), "variant"))
+        text_add(&text, "; this run does not show that it is mended");
     if (json_is_object(repair))
         text_printf(&text, "; won back by %s", settings_of(arena, repair));
     if (json_get_text(change, "accepted"))
@@ -72,23 +74,39 @@ const char *change_sentence(Arena *arena, const json_t *change)
 
 const char *changes_headline(Arena *arena, const json_t *report)
 {
-    const char *joint = ":";
+    const char *joint = ":", *name = json_get_text(report, "name");
+    bool has_run = json_get_int(report, "base") && !json_get_bool(report, "not_held");
     Text text = {0};
 
-    if (json_get_text(report, "verdict"))
-        text_printf(&text, "%s: %s. ", json_get_string(report, "name"), json_get_string(report, "verdict"));
-    if (json_get_int(report, "base"))
+    if (name)
+        text_printf(&text, "%s: %s. ", name, json_get_string(report, "verdict"));
+    if (has_run)
         text_printf(&text, "Run %" PRId64 " to run %" PRId64, json_get_int(report, "base"),
                     json_get_int(report, "new"));
+    else if (json_get_bool(report, "not_held"))
+        text_add(&text, "The night could not be held");
     else
         text_printf(&text, "Run %" PRId64 " is the first night", json_get_int(report, "new"));
-    if (!json_get_int(report, "base") && json_get_text(report, "verdict"))
-        return text_finish(&text, arena);
-    text_add(&text, json_get_bool(report, "complete") || json_get_text(report, "verdict") ? "" : " (incomplete)");
-    for (const char *const *name = (const char *const[]){"compared", "helped", "hurt", "lost", "gained", NULL}; *name;
-         name++, joint = ",")
-        text_printf(&text, "%s %" PRId64 " %s", joint, json_get_int(json_object_get(report, "summary"), *name), *name);
+    text_add(&text, name || verdict_read(report) != VERDICT_INCOMPLETE ? "" : " (incomplete)");
+    for (const char *const *count = (const char *const[]){"compared", "helped", "hurt", "lost", "gained", NULL};
+         has_run && *count; count++, joint = ",")
+        text_printf(&text, "%s %" PRId64 " %s", joint, json_get_int(json_object_get(report, "summary"), *count),
+                    *count);
     return text_finish(&text, arena);
+}
+
+const char *changes_counts(Arena *arena, const json_t *report)
+{
+    Strings parts = {0};
+
+    for (OutcomeKind i = 1; i <= OUTCOME_COUNT; i++) {
+        OutcomeKind kind = i % OUTCOME_COUNT;
+        int64_t count = json_get_int(json_object_get(report, "counts"), outcome_names[kind]);
+        if (count)
+            VEC_PUSH(arena, parts,
+                     arena_printf(arena, "%" PRId64 " %s", count, kind ? outcome_names[kind] : "not compared"));
+    }
+    return arena_printf(arena, "Variants: %s", parts.count ? strings_join(arena, parts, ", ") : "none");
 }
 
 static const char *describe_winner(Arena *arena, const json_t *winner)
@@ -107,25 +125,55 @@ static const char *describe_winner(Arena *arena, const json_t *winner)
                         json_get_int(winner, "search"), settings_of(arena, json_object_get(winner, "winner")), now);
 }
 
+static const char *variants(Arena *arena, int64_t count)
+{
+    return arena_printf(arena, "%" PRId64 " variant%s", count, count == 1 ? "" : "s");
+}
+
+static void list_variants(Arena *arena, const json_t *items, const char *title, size_t most, Strings *notes)
+{
+    for (size_t i = 0; i < MIN(json_array_size(items), most); i++) {
+        const json_t *item = json_array_get(items, i);
+        const char *why = json_get_text(item, "reason")
+                              ? arena_printf(arena, " (%s in the other run)", json_get_string(item, "reason"))
+                          : json_get_text(item, "warning")
+                              ? arena_printf(arena, " (%s)", json_get_string(item, "warning"))
+                              : "";
+        VEC_PUSH(arena, *notes, arena_printf(arena, "%s: %s%s", title, change_variant(arena, item), why));
+    }
+    if (json_array_size(items) > most)
+        VEC_PUSH(arena, *notes, arena_printf(arena, "%s: %zu more", title, json_array_size(items) - most));
+}
+
+static const char *describe_gap(Arena *arena, const json_t *gap)
+{
+    const char *id = json_get_text(gap, "id"), *note = json_get_text(gap, "accepted");
+
+    return arena_printf(arena, "gap %s (%s): %s", id, json_get_string(gap, "reason"),
+                        note ? arena_printf(arena, "accepted: %s", note) : "if that is for good, `kfarm accept` it");
+}
+
 Strings changes_notes(Arena *arena, const json_t *report, size_t most)
 {
     Strings notes = {0};
     const char *why;
     json_t *pairs;
 
-    for (const char *const *list = (const char *const[]){"missing", "added", NULL}; *list; list++) {
-        const json_t *items = json_object_get(report, *list);
-        for (size_t i = 0; i < MIN(json_array_size(items), most); i++)
-            VEC_PUSH(arena, notes,
-                     arena_printf(arena, "%s: %s (%s in the other run)", *list,
-                                  change_variant(arena, json_array_get(items, i)),
-                                  json_get_string(json_array_get(items, i), "reason")));
-        if (json_array_size(items) > most)
-            VEC_PUSH(arena, notes, arena_printf(arena, "%s: %zu more", *list, json_array_size(items) - most));
-    }
+    if (json_get_text(report, "reason"))
+        VEC_PUSH(arena, notes, arena_printf(arena, "incomplete: %s", json_get_string(report, "reason")));
+    JSON_FOR_EACH (gap, json_object_get(report, "gaps"))
+        if (json_get_text(gap, "id"))
+            VEC_PUSH(arena, notes, describe_gap(arena, gap));
     json_object_foreach (json_object_get(report, "not_compared"), why, pairs)
         VEC_PUSH(arena, notes,
-                 arena_printf(arena, "not compared for %lld variants: %s", (long long)json_integer_value(pairs), why));
+                 arena_printf(arena, "not compared for %s: %s", variants(arena, json_integer_value(pairs)), why));
+    if (json_get_int(report, "unchecked"))
+        VEC_PUSH(arena, notes,
+                 arena_printf(arena, "unchecked: nothing checked the outputs of %s; add an `expect` or a `reference`",
+                              variants(arena, json_get_int(report, "unchecked"))));
+    list_variants(arena, json_object_get(report, "outputs_changed"), "outputs changed", most, &notes);
+    list_variants(arena, json_object_get(report, "missing"), "missing", most, &notes);
+    list_variants(arena, json_object_get(report, "added"), "added", most, &notes);
     JSON_FOR_EACH (winner, json_object_get(report, "winners"))
         if (!json_get_bool(winner, "still_best"))
             VEC_PUSH(arena, notes, describe_winner(arena, winner));

@@ -21,8 +21,11 @@ const char *change_sentence(Arena *arena, const json_t *change);
 /* "Run 4 to run 5: 12 compared, 1 helped, 2 hurt, 0 lost, 0 gained", with a night's name and verdict. */
 const char *changes_headline(Arena *arena, const json_t *report);
 
-/* A line for each missing and added variant, up to `most` of a kind; for what was not compared; and for each winner
- * that has lost its place. */
+/* "Variants: 12 fine, 1 regressed, 2 not compared" */
+const char *changes_counts(Arena *arena, const json_t *report);
+
+/* Lines that say why it is incomplete, and what was not compared or not checked; one for each variant that is missing,
+ * is added or has other outputs, up to `most` of a kind; and one for each winner that has lost its place. */
 Strings changes_notes(Arena *arena, const json_t *report, size_t most);
 
 #endif

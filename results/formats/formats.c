@@ -16,3 +16,15 @@ void format_write(const char *name, const json_t *run, Text *out)
         if (text_equal(name, format_names[i]))
             writers[i](run, out);
 }
+
+Verdict format_verdict(Arena *arena, const json_t *run)
+{
+    Results results = results_from_json(arena, json_object_get(run, "results"));
+    const json_t *night = json_object_get(run, "night");
+
+    if (!night)
+        return verdict_of_run(arena, results, json_get_bool(run, "complete"));
+    Verdict verdict = verdict_of_report(arena, results, night);
+    verdict.kind = verdict_read(night);
+    return verdict;
+}

@@ -2,14 +2,13 @@
 
 #include "results/formats/changes.h"
 #include "results/formats/export.h"
-#include "results/judge/compare.h"
-#include "results/judge/provenance.h"
+#include "results/formats/formats.h"
 
 #include <string.h>
 
 typedef struct {
-    const json_t *result;
-    const char *element; /* NULL for a pass */
+    const json_t *result; /* or a change, where the run lacks the variant; NULL for the run as a whole */
+    const char *element;  /* NULL for a pass */
     const char *type, *message;
 } TestCase;
 
@@ -28,50 +27,49 @@ static void add_attribute(Text *out, const char *name, const char *value)
     text_add(out, "\"");
 }
 
-/* JUnit has no element for an expected failure, and pytest too calls it skipped. */
-static TestCase judge_status(const json_t *result)
-{
-    const char *element = rules_failed(result)                                                             ? "failure"
-                          : result_has_status(result, STATUS_NOT_RUN)                                      ? "error"
-                          : result_has_status(result, STATUS_SKIPPED) || json_get_bool(result, "expected") ? "skipped"
-                                                                                                           : NULL;
+/* JUnit has no element for an expected or accepted failure, and pytest too calls it skipped. */
+static const char *const elements[OUTCOME_COUNT] = {[OUTCOME_NOT_COMPARED] = "error",
+                                                    [OUTCOME_FAILED] = "failure",
+                                                    [OUTCOME_REGRESSED] = "failure",
+                                                    [OUTCOME_ACCEPTED] = "skipped",
+                                                    [OUTCOME_SKIPPED] = "skipped"};
 
-    return (TestCase){result, element, json_get_string(result, "status"), json_get_string(result, "message")};
-}
-
-/* A failure that is no open regression was accepted on this night or an earlier one. */
-static TestCase judge_night(Arena *arena, const json_t *result, const json_t *regressions)
+static TestCase test_of(Arena *arena, const VariantOutcome *outcome)
 {
-    TestCase test = judge_status(result);
+    const Result *result = outcome->result;
+    TestCase test = {.element = elements[outcome->kind], .type = "regression"};
     Strings lines = {0};
-    bool is_open = false;
 
-    for (Metric metric = 0; json_object_size(regressions) && metric < METRIC_COUNT; metric++) {
-        const json_t *change = json_object_get(regressions, compare_change_id(result, metric).hex);
-        if (change)
-            VEC_PUSH(arena, lines, change_sentence(arena, change));
-        is_open |= change_is_open(change);
+    VEC_FOR_EACH (change, outcome->changes) {
+        VEC_PUSH(arena, lines, change_sentence(arena, *change));
+        test.result = *change;
     }
-    if (!lines.count && !rules_failed(result))
-        return test;
-    if (*test.message)
-        VEC_PUSH(arena, lines, test.message);
-    return (TestCase){result, is_open ? "failure" : "skipped", "regression", strings_join(arena, lines, "\n")};
+    const char *more = !lines.count ? outcome->reason : result ? result->message : NULL;
+    if (result && !lines.count)
+        test.type = outcome->kind == OUTCOME_NOT_COMPARED && result_tried(result) ? "not-compared"
+                                                                                  : status_name(result->status);
+    if (more)
+        VEC_PUSH(arena, lines, more);
+    test.result = result ? result->json : test.result;
+    test.message = strings_join(arena, lines, "\n");
+    return test;
 }
 
-static TestCases judge_all(Arena *arena, const json_t *run)
+/* Where no variant's error says that the run is incomplete, a test of the whole does. */
+static TestCases tests_of(Arena *arena, const Verdict *verdict)
 {
-    const json_t *night = json_object_get(run, "night");
-    json_t *regressions = json_object();
     TestCases tests = {0};
 
-    JSON_FOR_EACH (change, json_object_get(night, "changes"))
-        if (text_equal(json_get_text(change, "verdict"), "regression"))
-            json_object_set(regressions, json_get_string(change, "id"), change);
-    JSON_FOR_EACH (result, json_object_get(run, "results"))
-        VEC_PUSH(arena, tests, night ? judge_night(arena, result, regressions) : judge_status(result));
-    json_decref(regressions);
+    VEC_FOR_EACH (outcome, verdict->outcomes)
+        VEC_PUSH(arena, tests, test_of(arena, outcome));
+    if (verdict->kind == VERDICT_INCOMPLETE && !verdict->counts[OUTCOME_NOT_COMPARED])
+        VEC_PUSH(arena, tests, (TestCase){NULL, "error", "incomplete", verdict->reason ?: ""});
     return tests;
+}
+
+static const char *suite_of(const TestCase *test)
+{
+    return test->result ? json_get_string(test->result, "suite") : "kfarm";
 }
 
 static void add_test_case(Text *out, const TestCase *test)
@@ -79,10 +77,14 @@ static void add_test_case(Text *out, const TestCase *test)
     const json_t *result = test->result;
     Text name = {0}, group = {0};
 
-    text_printf(&group, "%s.%s", json_get_string(result, "suite"), json_get_string(result, "case"));
-    text_printf(&name, "%s [", json_get_string(result, "case"));
-    export_variant_name(result, &name);
-    text_printf(&name, ", %s, %s]", json_get_string(result, "arch"), json_get_string(result, "toolchain"));
+    text_printf(&group, "%s.%s", suite_of(test), result ? json_get_string(result, "case") : "verdict");
+    if (result) {
+        text_printf(&name, "%s [", json_get_string(result, "case"));
+        export_variant_name(result, &name);
+        text_printf(&name, ", %s, %s]", json_get_string(result, "arch"), json_get_string(result, "toolchain"));
+    } else {
+        text_add(&name, "the run is complete");
+    }
     text_add(out, "    <testcase");
     add_attribute(out, "classname", group.data);
     add_attribute(out, "name", name.data);
@@ -102,7 +104,7 @@ static void add_test_case(Text *out, const TestCase *test)
 
 static bool is_of(const TestCase *test, const char *suite)
 {
-    return !suite || text_equal(suite, json_get_text(test->result, "suite"));
+    return !suite || text_equal(suite, suite_of(test));
 }
 
 /* Of one suite's tests, or with NULL of all. */
@@ -118,19 +120,23 @@ static void add_counts(Text *out, TestCases tests, const char *suite)
         errors += text_equal(test->element, "error");
         skipped += text_equal(test->element, "skipped");
     }
-    text_printf(out, " tests=\"%zu\" failures=\"%zu\" errors=\"%zu\" skipped=\"%zu\">\n", count, failures, errors,
-                skipped);
+    text_printf(out, " tests=\"%zu\" failures=\"%zu\" errors=\"%zu\"", count, failures, errors);
+    /* Jenkins's schema has no such attribute for the whole. */
+    if (suite)
+        text_printf(out, " skipped=\"%zu\"", skipped);
+    text_add(out, ">\n");
 }
 
 void junit_export(const json_t *run, Text *out)
 {
     Arena *arena = arena_new();
-    TestCases tests = judge_all(arena, run);
+    Verdict verdict = format_verdict(arena, run);
+    TestCases tests = tests_of(arena, &verdict);
     Strings suites = {0};
 
     VEC_FOR_EACH (test, tests)
-        if (!strings_have(suites, json_get_string(test->result, "suite")))
-            VEC_PUSH(arena, suites, json_get_string(test->result, "suite"));
+        if (!strings_have(suites, suite_of(test)))
+            VEC_PUSH(arena, suites, suite_of(test));
     text_add(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites");
     add_attribute(out, "name", json_get_text(run, "label") ? json_get_string(run, "label") : "kfarm");
     add_counts(out, tests, NULL);

@@ -2,7 +2,6 @@
 
 #include "results/formats/changes.h"
 #include "results/formats/export.h"
-#include "results/judge/provenance.h"
 #include "results/judge/rules.h"
 
 #include <inttypes.h>
@@ -26,26 +25,28 @@ static const char *name_of(Arena *arena, const json_t *result, bool with_toolcha
                                         : arena_printf(arena, "%.*s %.12s", LONGEST_NAME, name, hash_string(name).hex);
 }
 
-static json_t *test_of(const char *name, const json_t *result, bool with_resources)
+static json_t *test_of(const char *name, const Result *result, bool with_resources)
 {
-    bool built = json_is_integer(json_object_get(result, "registers")), failed = rules_failed(result);
+    bool built = !isnan(result->registers), failed = result_failed(result);
     json_t *test = json_pack("{sosi}", "name", json_text(name), "compile_status", failed && !built);
     json_t *seconds = json_array();
+    ResultAmounts samples = result_samples(result);
 
-    if (built && (failed || json_get_text(result, "device")))
+    if (built && (failed || result->device))
         json_set_int(test, "execution_status", failed);
-    set_figure(test, "compile_time", json_get_figure(result, "compile_ms") / 1e3);
-    set_figure(test, "code_size", json_get_figure(result, "code_bytes"));
-    if (json_get_text(result, "code_hash"))
-        json_set_text(test, "hash", json_get_string(result, "code_hash") + HASH_DIGITS / 2);
-    JSON_FOR_EACH (sample, json_object_get(result, "samples_us"))
-        json_array_append_new(seconds, json_figure(json_number_value(sample) / 1e6));
-    if (json_array_size(seconds) && text_equal(json_get_text(result, "time_from"), "gpu"))
+    set_figure(test, "compile_time", result->compile_ms / 1e3);
+    set_figure(test, "code_size", result->code_bytes);
+    if (hash_is_valid(result->code_hash))
+        json_set_text(test, "hash", result->code_hash + HASH_DIGITS / 2);
+    VEC_FOR_EACH (sample, samples)
+        json_array_append_new(seconds, json_figure(*sample / 1e6));
+    if (samples.count && text_equal(result->time_from, "gpu"))
         json_object_set(test, "execution_time", seconds);
     json_decref(seconds);
+    VEC_FREE(samples);
     for (Metric metric = 0; with_resources && metric < METRIC_COUNT; metric++)
-        if (metric_is_resource(metric) && text_equal(json_get_text(result, "resources_from"), "ptxas"))
-            set_figure(test, metric_names[metric], json_get_figure(result, metric_names[metric]));
+        if (metric_is_resource(metric) && text_equal(result->resources_from, "ptxas"))
+            set_figure(test, metric_names[metric], result_figure(result, metric_fields[metric]));
     return test;
 }
 
@@ -67,12 +68,14 @@ static void write_report(const json_t *run, bool with_resources, Text *out)
     json_t *tests = json_array();
 
     JSON_FOR_EACH (result, results) {
-        several |= !results_agree(result, json_array_get(results, 0), "toolchain");
+        several |=
+            !json_equal(json_object_get(result, "toolchain"), json_object_get(json_array_get(results, 0), "toolchain"));
         device = device ? device : json_get_text(result, "device");
     }
-    JSON_FOR_EACH (result, results)
-        if (result_was_tried(result))
-            json_array_append_new(tests, test_of(name_of(arena, result, several), result, with_resources));
+    Results typed = results_from_json(arena, results);
+    VEC_FOR_EACH (result, typed)
+        if (result_tried(result))
+            json_array_append_new(tests, test_of(name_of(arena, result->json, several), result, with_resources));
     json_t *about =
         json_pack("{sososo}", "start_time", time_of(run, "started_at"), "end_time", time_of(run, "finished_at"),
                   "llvm_project_revision", json_sprintf("%" PRId64, json_get_int(run, "run")));

@@ -1,15 +1,20 @@
 #include "results/formats/markdown.h"
 
 #include "results/formats/changes.h"
-#include "results/judge/rules.h"
+#include "results/formats/formats.h"
 
 #include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
-/* GitHub takes comments of up to 65,536 characters. */
-enum { MOST_ROWS = 80, MOST_NOTES = 10, LONGEST_CELL = 300 };
+/* GitHub takes comments of up to 65,536 characters. No row or note starts beyond its budget, and after the last
+ * budget there is room for the longest that one can be. */
+enum { MOST_ROWS = 80, MOST_NOTES = 10, LONGEST_CELL = 300, ROWS_BUDGET_BYTES = 40000, NOTES_BUDGET_BYTES = 60000 };
+
+typedef struct {
+    size_t shown, left_out;
+} Rows;
 
 /* An @ would notify somebody even behind a backslash, so an invisible joiner follows it. */
 static void add_text(Text *out, const char *text)
@@ -35,25 +40,34 @@ static void add_row(Text *out, const char *const *cells)
     text_add(out, "|\n");
 }
 
-static void add_rest(Text *out, size_t rows)
+/* Counts the row as shown or as left out. */
+static bool has_room(const Text *out, Rows *rows)
 {
-    if (rows > MOST_ROWS)
-        text_printf(out, "\nand %zu more\n", rows - MOST_ROWS);
+    bool fits = rows->shown < MOST_ROWS && out->length < ROWS_BUDGET_BYTES;
+
+    *(fits ? &rows->shown : &rows->left_out) += 1;
+    return fits;
+}
+
+static void add_rest(Text *out, Rows rows)
+{
+    if (rows.left_out)
+        text_printf(out, "\nand %zu more\n", rows.left_out);
 }
 
 static void add_changes(Arena *arena, Text *out, const json_t *report, const char *verdict, const char *heading)
 {
-    size_t rows = 0;
+    Rows rows = {0};
 
     JSON_FOR_EACH (change, json_object_get(report, "changes")) {
         if (!text_equal(json_get_text(change, "verdict"), verdict))
             continue;
-        if (rows == 0)
+        if (!rows.shown && !rows.left_out)
             text_printf(out,
                         "\n#### %s\n\n| Variant | Toolchain | Metric | Old | New | Stage | Rule | Id "
                         "|\n|---|---|---|--:|--:|---|---|---|\n",
                         heading);
-        if (rows++ < MOST_ROWS)
+        if (has_room(out, &rows))
             add_row(out, (const char *[]){change_variant(arena, change), json_get_string(change, "toolchain"),
                                           json_get_string(change, "metric"), change_figure(arena, change, "old"),
                                           change_figure(arena, change, "new"), json_get_string(change, "stage"),
@@ -69,14 +83,17 @@ void markdown_changes(const json_t *report, Text *out)
     Strings notes = changes_notes(arena, report, MOST_NOTES);
     size_t open = changes_count_open(report);
 
-    text_printf(out, "### kfarm: %s%s regression%s\n\n", json_get_bool(report, "complete") ? "" : "incomplete, with ",
+    text_printf(out, "### kfarm: %s%s regression%s\n\n",
+                verdict_read(report) == VERDICT_INCOMPLETE ? "incomplete, with " : "",
                 open ? arena_printf(arena, "%zu", open) : "no", open > 1 ? "s" : "");
     add_text(out, changes_headline(arena, report));
-    text_add(out, "\n");
+    text_printf(out, "\n\n%s\n", changes_counts(arena, report));
     add_changes(arena, out, report, "regression", "Regressions");
     add_changes(arena, out, report, "improvement", "Improvements");
     text_add(out, notes.count ? "\n" : "");
     VEC_FOR_EACH (note, notes) {
+        if (out->length >= NOTES_BUDGET_BYTES)
+            break;
         text_add(out, "- ");
         add_text(out, *note);
         text_add(out, "\n");
@@ -93,7 +110,7 @@ static const char *cell_of(Arena *arena, const json_t *result, const char *field
     return isnan(figure) ? "" : arena_printf(arena, "%.6g%s", figure, estimated ? " (estimate)" : "");
 }
 
-static void add_result(Arena *arena, Text *out, const json_t *result)
+static void add_result(Arena *arena, Text *out, const json_t *result, bool failed)
 {
     add_row(out,
             (const char *[]){change_variant(arena, result), json_get_string(result, "toolchain"),
@@ -101,7 +118,7 @@ static void add_result(Arena *arena, Text *out, const json_t *result)
                              cell_of(arena, result, "spill_stores", "resources_from"),
                              cell_of(arena, result, "shared_bytes", "resources_from"),
                              cell_of(arena, result, "time_us", "time_from"),
-                             rules_failed(result) ? json_get_string(result, "message") : "", NULL});
+                             failed ? json_get_string(result, "message") : "", NULL});
 }
 
 void markdown_export(const json_t *run, Text *out)
@@ -111,7 +128,8 @@ void markdown_export(const json_t *run, Text *out)
         return;
     }
     Arena *arena = arena_new();
-    size_t rows = 0;
+    Verdict verdict = format_verdict(arena, run);
+    Rows rows = {0};
 
     text_printf(out, "### kfarm run %" PRId64 " ", json_get_int(run, "run"));
     add_text(out, json_get_string(run, "label"));
@@ -119,12 +137,12 @@ void markdown_export(const json_t *run, Text *out)
                 "\n\n%" PRId64 " variants, %" PRId64 " failed%s.\n\n"
                 "| Variant | Toolchain | Status | Registers | Spill stores | Shared bytes | Time (us) | Message |\n"
                 "|---|---|---|--:|--:|--:|--:|---|\n",
-                json_get_int(run, "total"), json_get_int(run, "failed"),
-                json_get_bool(run, "complete") ? "" : "; incomplete");
+                json_get_int(run, "total"), (int64_t)verdict.counts[OUTCOME_FAILED],
+                verdict.kind == VERDICT_INCOMPLETE ? "; incomplete" : "");
     for (int failures = 1; failures >= 0; failures--)
-        JSON_FOR_EACH (result, json_object_get(run, "results"))
-            if (rules_failed(result) == failures && rows++ < MOST_ROWS)
-                add_result(arena, out, result);
+        VEC_FOR_EACH (outcome, verdict.outcomes)
+            if ((outcome->kind == OUTCOME_FAILED) == failures && has_room(out, &rows))
+                add_result(arena, out, outcome->result->json, failures);
     add_rest(out, rows);
     arena_free(arena);
 }

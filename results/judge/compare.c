@@ -1,116 +1,128 @@
 #include "results/judge/compare.h"
 
 #include "common/data/variant.h"
+#include "results/judge/change.h"
 #include "results/judge/provenance.h"
 
-#include <math.h>
+#include <inttypes.h>
 
-enum { CHANGE_ID_DIGITS = 12 };
+/* A comparison while it is judged. The objects are indexes. */
+typedef struct {
+    Arena *arena;
+    Comparison *comparison;
+    const Evidence *evidence;
+    json_t *acceptances, *previous; /* by the id of their change */
+    json_t *targets;                /* the suites and architectures that the run tried */
+} Sitting;
 
-static const char *const identifying[] = {"suite",   "case", "rival", "entry",   "params",    "flags", "passes",
-                                          "backend", "arch", "sizes", "variant", "toolchain", "device"};
-
-static json_t *identity_of(const json_t *result)
+static bool is_whole_file(const Result *result)
 {
-    json_t *identity = json_object();
-
-    for (size_t i = 0; i < COUNT_OF(identifying); i++)
-        json_object_set(identity, identifying[i], json_object_get(result, identifying[i]));
-    return identity;
+    return text_equal(result->entry, EVERY_KERNEL);
 }
 
-static const char *key_of(Arena *arena, const json_t *result)
+/* A file of `sources` that no longer compiles has one result, in place of those of its kernels. It starts an entry of
+ * its own, with the status of one of them as the last good one. */
+static const Standing *past_of_broken_file(Arena *arena, const Result *file, Standings past)
 {
-    const char *parts[] = {json_get_string(result, "suite"), json_get_string(result, "case"),
-                           json_get_string(result, "variant"), json_get_string(result, "arch")};
+    const char *prefix = arena_printf(arena, "%s:", file->case_name ?: "");
 
-    return strings_join(arena, (Strings){.items = parts, .count = COUNT_OF(parts)}, "\n");
-}
-
-/* {key: [result...]}; a run of several toolchains has several under one key. */
-static json_t *index_of(Arena *arena, const json_t *run)
-{
-    json_t *index = json_object();
-
-    JSON_FOR_EACH (result, json_object_get(run, "results")) {
-        const char *key = key_of(arena, result);
-        if (!json_object_get(index, key))
-            json_object_set_new(index, key, json_array());
-        json_array_append(json_object_get(index, key), result);
+    VEC_FOR_EACH (kernel, past) {
+        if (!kernel->good[METRIC_STATUS] || !text_starts_with(kernel->last->case_name ?: "", prefix) ||
+            !results_agree(kernel->last, file, RESULT_SUITE) || !results_agree(kernel->last, file, RESULT_ARCH))
+            continue;
+        Standing *borrowed = ARENA_NEW(arena, Standing);
+        borrowed->good[METRIC_STATUS] = kernel->good[METRIC_STATUS];
+        return borrowed;
     }
-    return index;
-}
-
-static json_t *partner_of(Arena *arena, const json_t *result, const json_t *own_run, const json_t *other_run)
-{
-    const char *key = key_of(arena, result);
-    const json_t *others = json_object_get(other_run, key);
-
-    if (json_array_size(others) == 1 && json_array_size(json_object_get(own_run, key)) == 1)
-        return json_array_get(others, 0);
-    JSON_FOR_EACH (other, others)
-        if (text_equal(json_get_text(other, "toolchain"), json_get_text(result, "toolchain")))
-            return other;
     return NULL;
 }
 
-/* A file of `sources` that no longer compiles has one result, in place of those of its kernels. */
-static json_t *kernel_of_broken_file(Arena *arena, const json_t *file, const json_t *base)
+static int64_t newest_run(Standings past)
 {
-    const char *prefix = arena_printf(arena, "%s:", json_get_string(file, "case"));
+    int64_t run = 0;
 
-    if (!text_equal(json_get_text(file, "entry"), EVERY_KERNEL))
-        return NULL;
-    JSON_FOR_EACH (old, json_object_get(base, "results"))
-        if (text_starts_with(json_get_string(old, "case"), prefix) && result_was_tried(old) &&
-            json_equal(json_object_get(old, "suite"), json_object_get(file, "suite")) &&
-            json_equal(json_object_get(old, "arch"), json_object_get(file, "arch")))
-            return old;
-    return NULL;
+    VEC_FOR_EACH (standing, past)
+        run = MAX(run, standing->last->run);
+    return run;
 }
 
-Comparison compare_start(Arena *arena, const Rules *rules, const json_t *base, const json_t *latest)
+const char *compare_problem(Arena *arena, int64_t run, bool is_whole)
 {
-    json_t *old_by_key = index_of(arena, base), *new_by_key = index_of(arena, latest);
-    Comparison comparison = {.rules = *rules,
-                             .report = json_pack("{sIsIsbs{sisisisisi}s[]s[]s{}s[]}", "base",
-                                                 (json_int_t)json_get_int(base, "run"), "new",
-                                                 (json_int_t)json_get_int(latest, "run"), "complete",
-                                                 json_get_bool(base, "complete") && json_get_bool(latest, "complete"),
-                                                 "summary", "compared", 0, "helped", 0, "hurt", 0, "lost", 0, "gained",
-                                                 0, "missing", "added", "not_compared", "changes")};
+    return is_whole ? NULL : arena_printf(arena, "run %" PRId64 " is incomplete", run);
+}
 
-    comparison.rules.timed_pairs = 0;
-    JSON_FOR_EACH (new, json_object_get(latest, "results")) {
-        json_t *old = partner_of(arena, new, new_by_key, old_by_key);
-        VEC_PUSH(arena, comparison.pairs, (Pair){old ? old : kernel_of_broken_file(arena, new, base), new});
-        comparison.rules.timed_pairs += json_array_size(json_object_get(new, "samples_us")) > 0;
-    }
-    JSON_FOR_EACH (old, json_object_get(base, "results"))
-        if (!partner_of(arena, old, old_by_key, new_by_key))
-            VEC_PUSH(arena, comparison.pairs, (Pair){old, NULL});
-    json_decref(old_by_key);
-    json_decref(new_by_key);
+Comparison compare_start(Arena *arena, const Evidence *evidence)
+{
+    Comparison comparison = {.evidence = *evidence,
+                             .pairs = pairing_find(arena, evidence->past, evidence->results, evidence->narrowing),
+                             .report = json_pack("{sIsIsbs{sisisisisi}s[]s[]s{}s[]sis[]s[]}", "base",
+                                                 (json_int_t)(evidence->base ?: newest_run(evidence->past)), "new",
+                                                 (json_int_t)evidence->run, "complete", false, "summary", "compared", 0,
+                                                 "helped", 0, "hurt", 0, "lost", 0, "gained", 0, "missing", "added",
+                                                 "not_compared", "gaps", "unchecked", 0, "outputs_changed", "changes")};
+
+    comparison.evidence.rules.timed_pairs = 0;
+    VEC_FOR_EACH (result, evidence->results)
+        comparison.evidence.rules.timed_pairs += result_has_samples(result);
+    VEC_FOR_EACH (pair, comparison.pairs)
+        if (pair->new && !pair->past && is_whole_file(pair->new) && result_failed(pair->new))
+            pair->past = past_of_broken_file(arena, pair->new, evidence->past);
     return comparison;
 }
 
-json_t *compare_standard(const Pair *pair, Metric metric)
+static const OpenRegression *open_of(const Pair *pair, Metric metric)
 {
-    json_t *standard = json_object_get(json_object_get(pair->old, "standards"), metric_names[metric]);
-
-    standard = standard ? standard : pair->old;
-    return result_was_tried(standard) ? standard : NULL;
+    return pair->past && pair->past->open[metric].change ? &pair->past->open[metric] : NULL;
 }
 
-Hash compare_change_id(const json_t *result, Metric metric)
+/* What the run shows of one metric. It has a result for the pair. */
+static Finding find(const Rules *rules, const Pair *pair, Metric metric)
 {
-    Arena *arena = arena_new();
-    Hash id = hash_string(arena_printf(arena, "%s\n%s\n%s", key_of(arena, result), json_get_string(result, "toolchain"),
-                                       metric_names[metric]));
+    const Result *good = pair_standard(pair, metric);
+    const OpenRegression *open = open_of(pair, metric);
 
-    id.hex[CHANGE_ID_DIGITS] = '\0';
-    arena_free(arena);
-    return id;
+    if (pair->new->status == STATUS_SKIPPED && !result_is_excluded(pair->new) && good && metric == METRIC_STATUS)
+        return (Finding){MOVE_GAP, "builds: it was built before, and the toolchain now skips it"};
+    if (!result_tried(pair->new) || (metric == METRIC_VARIANT && open))
+        return (Finding){.move = MOVE_UNKNOWN};
+    if (metric == METRIC_VARIANT && pair->is_ambiguous)
+        return (Finding){.move = MOVE_WORSE};
+    Finding finding = rules_judge(rules, metric, good, pair->new, &pair->look);
+    if (metric == METRIC_STATUS && open && (finding.move == MOVE_NONE || finding.move == MOVE_BETTER) &&
+        !rules_is_mended(open->result, good, pair->new, &pair->look))
+        return (Finding){.move = MOVE_UNKNOWN};
+    return finding;
+}
+
+Strings compare_ids(Arena *arena, const Comparison *comparison)
+{
+    const char *night = comparison->evidence.night, *id;
+    json_t *set = json_object(), *unused;
+    Strings ids = {0};
+
+    if (night)
+        json_set_bool(set, change_gap_id(night, RULES_LOST_GPU).hex, true);
+    VEC_FOR_EACH (pair, comparison->pairs) {
+        for (Metric metric = 0; metric < METRIC_COUNT; metric++) {
+            Finding finding =
+                pair->new ? find(&comparison->evidence.rules, pair, metric) : (Finding){.move = MOVE_UNKNOWN};
+            if (finding.move == MOVE_WORSE)
+                json_set_bool(set, change_id(pair->new, metric).hex, true);
+            if (finding.move == MOVE_GAP && night)
+                json_set_bool(set, change_gap_id(night, finding.left_out).hex, true);
+            if (open_of(pair, metric))
+                json_set_bool(set, json_get_string(open_of(pair, metric)->change, "id"), true);
+        }
+    }
+    json_object_foreach (set, id, unused)
+        VEC_PUSH(arena, ids, arena_strdup(arena, id));
+    json_decref(set);
+    return ids;
+}
+
+static json_t *part(const Sitting *sitting, const char *name)
+{
+    return json_object_get(sitting->comparison->report, name);
 }
 
 static void count(json_t *counts, const char *name)
@@ -118,95 +130,271 @@ static void count(json_t *counts, const char *name)
     json_set_int(counts, name, json_get_int(counts, name) + 1);
 }
 
-static void list_unpaired(Comparison *comparison, const char *list, const json_t *result, const json_t *partner)
+/* An acceptance lapses once the standard has moved past it, so it does not cover a later regression of that figure. */
+static const json_t *acceptance_after(const Sitting *sitting, const char *id, int64_t run)
 {
-    json_t *item = identity_of(result);
+    const json_t *acceptance = json_object_get(sitting->acceptances, id);
 
-    json_set_text(item, "reason", partner ? json_get_text(partner, "status") : "absent");
-    json_array_append_new(json_object_get(comparison->report, list), item);
+    return json_get_int(acceptance, "run") > run ? acceptance : NULL;
 }
 
-static json_t *place_of(const json_t *result)
+/* The note of the acceptance with this id, if `result` goes no further than what was accepted. */
+static const char *note_for(const Sitting *sitting, const char *id, const Pair *pair, Metric metric,
+                            const Result *result)
 {
-    return json_object_get(result, "position") ? json_pack("{sOsO}", "run", json_object_get(result, "run"), "position",
-                                                           json_object_get(result, "position"))
-                                               : json_null();
-}
+    const Result *good = pair_standard(pair, metric);
+    int64_t lapses_at = metric != METRIC_VARIANT ? (good ? good->run : 0)
+                        : result == pair->new    ? json_integer_value(part(sitting, "base"))
+                                                 : result->run - 1;
+    const json_t *acceptance = acceptance_after(sitting, id, lapses_at);
 
-static json_t *figure_of(const json_t *result, Metric metric)
-{
-    return result ? json_incref(json_object_get(result, metric_names[metric])) : json_null();
-}
-
-/* Where the two binaries took turns and did not differ, the time moved with the driver. */
-static const char *proven_stage(const Rules *rules, Metric metric, const json_t *old, const json_t *new)
-{
-    const json_t *again = metric == METRIC_TIME_US ? json_object_get(new, "remeasured") : NULL;
-    double ratio = rules_time_ratio(json_object_get(again, "old"), json_object_get(again, "new"));
-
-    if (!old || metric == METRIC_COMPILE_MS)
+    if (!acceptance)
         return NULL;
-    return fabs(ratio - 1) < rules->step[METRIC_TIME_US] ? "driver" : results_stage(old, new);
+    Result accepted = result_from_json(acceptance);
+    Move move = rules_judge(&sitting->evidence->rules, metric, &accepted, result, NULL).move;
+    return move == MOVE_WORSE || move == MOVE_GAP ? NULL : json_get_string(acceptance, "note");
 }
 
-static void add_change(Arena *arena, Comparison *comparison, const Pair *pair, Metric metric, Move move)
+/* False if a user has accepted that the standard is given up. */
+static bool add_gap(const Sitting *sitting, const Pair *pair, Metric metric, const char *reason)
 {
-    json_t *old = compare_standard(pair, metric), *new = pair->new, *change = identity_of(new);
-    const json_t *again = metric == METRIC_TIME_US ? json_object_get(new, "remeasured") : NULL;
+    const char *night = sitting->evidence->night;
+    json_t *gap = NULL;
 
-    json_set_text(change, "id", compare_change_id(new, metric).hex);
-    json_set_text(change, "metric", metric_names[metric]);
-    json_object_set_new(change, "old", figure_of(old, metric));
-    json_object_set_new(change, "new", figure_of(new, metric));
-    json_set_text(change, "verdict", move == MOVE_WORSE ? "regression" : "improvement");
-    json_set_text(change, "rule", rules_describe(arena, &comparison->rules, metric, move));
-    json_set_text(change, "stage", proven_stage(&comparison->rules, metric, old, new));
-    json_object_set(change, "resources_from", json_object_get(new, "resources_from"));
-    json_object_set_new(change, "old_result", place_of(old));
-    json_object_set_new(change, "new_result", place_of(new));
-    json_set_text(change, "accepted", NULL);
-    if (again)
-        json_set_figure(change, "remeasured_ratio",
-                        rules_time_ratio(json_object_get(again, "old"), json_object_get(again, "new")));
-    json_array_append_new(json_object_get(comparison->report, "changes"), change);
-    VEC_PUSH(arena, comparison->changes, (Change){change, pair, metric, old, new});
+    if (night && acceptance_after(sitting, change_gap_id(night, reason).hex, pair_standard(pair, metric)->run))
+        return false;
+    JSON_FOR_EACH (other, part(sitting, "gaps"))
+        gap = text_equal(json_get_text(other, "reason"), reason) ? other : gap;
+    if (!gap) {
+        gap = json_pack("{sosssns[]}", "id", json_text(night ? change_gap_id(night, reason).hex : NULL), "reason",
+                        reason, "accepted", "results");
+        json_array_append_new(part(sitting, "gaps"), gap);
+    }
+    json_t *places = json_object_get(gap, "results"), *last = json_array_get(places, json_array_size(places) - 1);
+    json_int_t place = pair - sitting->comparison->pairs.items;
+    if (pair->new && !(last && json_integer_value(last) == place))
+        json_array_append_new(places, json_integer(place));
+    return true;
 }
 
-static void judge_pair(Arena *arena, Comparison *comparison, const Pair *pair)
+/* The note that accepts the metric's open regression, as it was last shown. */
+static const char *note_for_open(const Sitting *sitting, const Pair *pair, Metric metric)
 {
-    json_t *summary = json_object_get(comparison->report, "summary");
+    const OpenRegression *open = open_of(pair, metric);
+
+    return open ? note_for(sitting, json_get_string(open->change, "id"), pair, metric, open->result) : NULL;
+}
+
+/* False if it is a regression that stays open. */
+static bool add_change(const Sitting *sitting, Pair *pair, Metric metric, Move move)
+{
+    const Rules *rules = &sitting->evidence->rules;
+    const OpenRegression *open = open_of(pair, metric);
+    json_t *change = change_new(sitting->arena, rules, pair, metric, move);
+    const char *id = json_get_string(change, "id"), *note = note_for(sitting, id, pair, metric, pair->new);
+
+    if (sitting->evidence->night)
+        change_date(sitting->arena, rules, pair, metric, open ? open->change : json_object_get(sitting->previous, id), change);
+    /* A variant that has a new name since it was accepted has a new id too. */
+    if (open && !note)
+        note = note_for(sitting, json_get_string(open->change, "id"), pair, metric, pair->new);
+    json_set_text(change, "accepted", move == MOVE_WORSE ? note : NULL);
+    if (change_is_open(change))
+        pair->next.open[metric] = (OpenRegression){change, pair->new};
+    json_array_append_new(part(sitting, "changes"), change);
+    VEC_PUSH(sitting->arena, sitting->comparison->changes, (Change){change, pair, metric, pair_standard(pair, metric), pair->new});
+    return !change_is_open(change);
+}
+
+/* With no evidence on an open regression, it stays open until it is accepted. */
+static void carry(const Sitting *sitting, Pair *pair, Metric metric)
+{
+    const char *note = note_for_open(sitting, pair, metric);
+    json_t *change = change_carried(pair, metric);
+
+    json_set_text(change, "accepted", note);
+    json_array_append_new(part(sitting, "changes"), change);
+    if (note)
+        pair->next.last = pair->next.last ?: pair->past->last;
+    else
+        pair->next.open[metric] = *open_of(pair, metric);
+}
+
+/* Reports the finding, and settles what the metric is held to from now on. */
+static void judge_metric(const Sitting *sitting, Pair *pair, Metric metric, Finding finding)
+{
+    const Result *good = note_for_open(sitting, pair, metric) ? open_of(pair, metric)->result : pair_standard(pair, metric);
+    bool gives_up = finding.move == MOVE_GAP && !add_gap(sitting, pair, metric, finding.left_out);
+    bool is_good = finding.move == MOVE_NONE || finding.move == MOVE_UNLIKE || (gives_up && result_tried(pair->new));
+
+    if (finding.move == MOVE_WORSE || finding.move == MOVE_BETTER)
+        is_good = add_change(sitting, pair, metric, finding.move);
+    if ((finding.move == MOVE_GAP || finding.move == MOVE_UNKNOWN) && open_of(pair, metric)) {
+        carry(sitting, pair, metric);
+        is_good = false;
+    }
+    /* The figures of a variant that fails are no good values, however small they are. */
+    if (good && finding.move != MOVE_UNLIKE && pair->next.open[METRIC_STATUS].change)
+        is_good = false;
+    pair->next.good[metric] = is_good ? pair->new : good;
+}
+
+/* Once a failure is accepted, any other status is set against that failure. */
+static void adopt_accepted_failure(const Sitting *sitting, Pair *pair)
+{
+    const OpenRegression *open = open_of(pair, METRIC_STATUS);
+
+    if (!result_tried(pair->new) || !note_for_open(sitting, pair, METRIC_STATUS) || open->result->status == pair->new->status)
+        return;
+    Standing *past = arena_copy(sitting->arena, pair->past, sizeof *past);
+    past->good[METRIC_STATUS] = open->result;
+    past->open[METRIC_STATUS] = (OpenRegression){0};
+    pair->past = past;
+}
+
+static void judge_result(const Sitting *sitting, Pair *pair)
+{
     const char *last_left_out = NULL;
     bool hurt = false, helped = false;
 
+    adopt_accepted_failure(sitting, pair);
+    pair->next.last = pair->past || result_tried(pair->new) ? pair->new : NULL;
     for (Metric metric = 0; metric < METRIC_COUNT; metric++) {
-        Finding finding = rules_judge(&comparison->rules, metric, compare_standard(pair, metric), pair->new);
+        Finding finding = find(&sitting->evidence->rules, pair, metric);
         bool worse = finding.move == MOVE_WORSE;
         if (finding.left_out && finding.left_out != last_left_out)
-            count(json_object_get(comparison->report, "not_compared"), last_left_out = finding.left_out);
+            count(part(sitting, "not_compared"), last_left_out = finding.left_out);
+        judge_metric(sitting, pair, metric, finding);
         if (!worse && finding.move != MOVE_BETTER)
             continue;
-        add_change(arena, comparison, pair, metric, finding.move);
         if (metric == METRIC_STATUS)
-            count(summary, worse ? "lost" : "gained");
+            count(part(sitting, "summary"), worse ? "lost" : "gained");
         else
             *(worse ? &hurt : &helped) = true;
     }
     if (hurt || helped)
-        count(summary, hurt ? "hurt" : "helped");
+        count(part(sitting, "summary"), hurt ? "hurt" : "helped");
 }
 
-void compare_judge(Arena *arena, Comparison *comparison)
+/* A variant that never was good, or never was vouched for, takes its regressions along when it leaves its suite. */
+static bool has_left(const Sitting *sitting, const Pair *pair)
 {
-    VEC_FOR_EACH (pair, comparison->pairs) {
-        const json_t *standard = compare_standard(pair, METRIC_STATUS);
-        bool was_there = standard || result_was_tried(pair->old), is_there = result_was_tried(pair->new);
-        if (was_there && !is_there)
-            list_unpaired(comparison, "missing", standard ? standard : pair->old, pair->new);
-        else if (is_there && !was_there)
-            list_unpaired(comparison, "added", pair->new, pair->old);
-        else if (is_there)
-            count(json_object_get(comparison->report, "summary"), "compared");
-        if (is_there && (was_there || comparison->new_failures_count))
-            judge_pair(arena, comparison, pair);
+    const Result *last = pair->past->last;
+    Narrowing narrowing = sitting->evidence->narrowing;
+    bool was_never_good = open_of(pair, METRIC_VARIANT) || (open_of(pair, METRIC_STATUS) && !pair_standard(pair, METRIC_STATUS));
+
+    return (is_whole_file(last) || (was_never_good && !narrowing.cases && !narrowing.backends && !narrowing.toolchains)) &&
+           json_object_get(sitting->targets, RESULT_KEY(sitting->arena, last, RESULT_SUITE, RESULT_ARCH));
+}
+
+/* Without its GPU, a run may be for another architecture, and so lack the variants that would show the loss. */
+static void judge_absence(const Sitting *sitting, Pair *pair, bool is_simulated)
+{
+    if ((pair->has_left = has_left(sitting, pair)))
+        return;
+    if (is_simulated && result_ran_on_gpu(pair_standard(pair, METRIC_STATUS)))
+        add_gap(sitting, pair, METRIC_STATUS, RULES_LOST_GPU);
+    for (Metric metric = 0; metric < METRIC_COUNT; metric++)
+        judge_metric(sitting, pair, metric, (Finding){.move = MOVE_UNKNOWN});
+}
+
+static void list(const Sitting *sitting, const char *name, const Result *result, const char *key, const char *text)
+{
+    json_t *item = change_identity(result);
+
+    json_set_text(item, key, text);
+    json_array_append_new(part(sitting, name), item);
+}
+
+/* A variant is listed as missing when it goes, and not for ever after. */
+static void note_presence(const Sitting *sitting, const Pair *pair)
+{
+    const Result *last = pair_last(pair), *new = pair->new;
+    bool was_there = standing_has_past(pair->past), is_there = result_tried(new);
+    int64_t base = json_integer_value(part(sitting, "base"));
+
+    if (was_there && is_there)
+        count(part(sitting, "summary"), "compared");
+    else if (is_there && base)
+        list(sitting, "added", new, "reason", last ? status_name(last->status) : "absent");
+    else if (was_there && last && last->status != STATUS_SKIPPED &&
+             (new || (last->run == base && sitting->evidence->results.count)))
+        list(sitting, "missing", last, "reason", new ? status_name(new->status) : "absent");
+}
+
+static void note_outputs(const Sitting *sitting, const Pair *pair)
+{
+    const Result *good = pair_standard(pair, METRIC_STATUS), *new = pair->new;
+
+    if (new->status == STATUS_UNCHECKED)
+        count(sitting->comparison->report, "unchecked");
+    if (rules_outputs_changed(good, new) && !pair->look.outputs_agree && results_agree(good, new, RESULT_SIZES) &&
+        results_agree(good, new, RESULT_DEVICE))
+        list(sitting, "outputs_changed", new, "warning", new->warning);
+}
+
+static json_t *index_by(const json_t *rows, const char *field)
+{
+    json_t *index = json_object();
+
+    JSON_FOR_EACH (row, rows)
+        json_object_set(index, json_get_string(row, field), row);
+    return index;
+}
+
+static void conclude(const Sitting *sitting)
+{
+    json_t *report = sitting->comparison->report;
+    const char *problem = sitting->evidence->problem;
+
+    VEC_FOR_EACH (pair, sitting->comparison->pairs)
+        for (Metric metric = 0; metric < METRIC_COUNT; metric++)
+            problem = problem ?: pair->look.unsettled[metric];
+    json_set_text(report, "problem", problem);
+    json_set_bool(report, "pairs_nothing",
+                  json_get_int(report, "base") && !json_get_int(part(sitting, "summary"), "compared"));
+    if (sitting->evidence->night)
+        json_set_text(report, "name", sitting->evidence->night);
+    verdict_renew(sitting->evidence->results, report);
+}
+
+void compare_judge(Arena *arena, Comparison *comparison, const json_t *acceptances)
+{
+    const Evidence *evidence = &comparison->evidence;
+    Sitting sitting = {arena,
+                       comparison,
+                       evidence,
+                       index_by(acceptances, "change"),
+                       index_by(json_object_get(evidence->previous, "changes"), "id"),
+                       json_object()};
+    bool has_simulator = false, has_gpu = false;
+
+    VEC_FOR_EACH (result, evidence->results) {
+        has_simulator |= result_ran_on_simulator(result);
+        has_gpu |= result_ran_on_gpu(result);
+        json_set_bool(sitting.targets, RESULT_KEY(arena, result, RESULT_SUITE, RESULT_ARCH), true);
     }
+    VEC_FOR_EACH (pair, comparison->pairs) {
+        note_presence(&sitting, pair);
+        if (pair->new) {
+            note_outputs(&sitting, pair);
+            judge_result(&sitting, pair);
+        } else {
+            judge_absence(&sitting, pair, has_simulator && !has_gpu);
+        }
+    }
+    conclude(&sitting);
+    json_decref(sitting.acceptances);
+    json_decref(sitting.previous);
+    json_decref(sitting.targets);
+}
+
+json_t *compare_standing_rows(const Comparison *comparison)
+{
+    json_t *rows = json_array();
+
+    VEC_FOR_EACH (pair, comparison->pairs)
+        if (pair->next.last || pair->has_left)
+            json_array_append_new(rows, standing_row(&pair->next, pair->shares_past ? NULL : pair_last(pair)));
+    return rows;
 }

@@ -1,43 +1,52 @@
-/* What changed between two runs, each {"run", "complete", "results"}. docs/reference/regressions.md has the rules.
- * A result of the older run may have "standards": {metric: a result that stands in for it, or null for none}. */
+/* Judges a run against a standing record, or against one earlier run. docs/reference/regressions.md has the rules, and
+ * the report's fields. Start, hand in any second looks through the pairs, fetch the acceptances, and judge. */
 #ifndef RESULTS_JUDGE_COMPARE_H
 #define RESULTS_JUDGE_COMPARE_H
 
-#include "results/judge/rules.h"
+#include "results/judge/pairing.h"
+#include "results/judge/verdict.h"
 
-/* One variant in the two runs. Either may be NULL. */
 typedef struct {
-    json_t *old, *new;
-} Pair;
+    Rules rules;
+    Standings past;
+    int64_t base; /* the run that `past` is of; 0 for a standing record */
+    Results results;
+    int64_t run;
+    const char *problem; /* why a run is not whole, or NULL */
+    Narrowing narrowing;
+    const char *night;   /* its name, if the run is one */
+    const json_t
+        *previous; /* the last report of a line that has no record, to tell old regressions from new; or NULL */
+} Evidence;
 
-typedef VEC(Pair) Pairs;
-
+/* A move that this very run shows. */
 typedef struct {
     json_t *json; /* as it stands in the report */
     const Pair *pair;
     Metric metric;
-    json_t *old, *new; /* the results; `old` is NULL for a new variant's failure */
+    const Result *old, *new; /* `old` is NULL for a new variant */
 } Change;
 
-/* It borrows from the runs, and lives in the arena but for `report`, which the caller frees. */
+/* It borrows from the evidence, and lives in the arena but for `report`, which the caller frees. */
 typedef struct {
-    Rules rules;
-    bool new_failures_count; /* a variant that only the newer run has, and that fails, is a regression */
+    Evidence evidence;
     Pairs pairs;
     VEC(Change) changes;
-    json_t *report; /* {"base", "new", "complete", "summary", "missing", "added", "not_compared", "changes"} */
+    json_t *report;
 } Comparison;
 
-/* Pairs the results up. `base` may be NULL. */
-Comparison compare_start(Arena *arena, const Rules *rules, const json_t *base, const json_t *latest);
+/* For Evidence: NULL if the run is whole. */
+const char *compare_problem(Arena *arena, int64_t run, bool is_whole);
 
-/* Judges the pairs, and fills the report. */
-void compare_judge(Arena *arena, Comparison *comparison);
+Comparison compare_start(Arena *arena, const Evidence *evidence);
 
-/* What the pair's metric is judged against, or NULL. */
-json_t *compare_standard(const Pair *pair, Metric metric);
+/* The ids of the changes and gaps for which an acceptance would count. */
+Strings compare_ids(Arena *arena, const Comparison *comparison);
 
-/* It is the same whenever this metric of this variant changes under this toolchain name. */
-Hash compare_change_id(const json_t *result, Metric metric);
+/* Fills the report, with its verdict. `acceptances` has the accepted results, each with "change" (an id) and "note". */
+void compare_judge(Arena *arena, Comparison *comparison, const json_t *acceptances);
+
+/* The rows of the standing record that a judged night changes. */
+json_t *compare_standing_rows(const Comparison *comparison);
 
 #endif

@@ -1,55 +1,77 @@
 #include "results/judge/provenance.h"
 
-bool result_has_status(const json_t *result, Status status)
+bool results_agree(const Result *a, const Result *b, ResultField field)
 {
-    return text_equal(json_get_text(result, "status"), status_name(status));
+    return a && b && result_field_equal(a, b, field);
 }
 
-bool result_was_tried(const json_t *result)
+bool results_share_code(const Result *a, const Result *b)
 {
-    return json_is_object(result) && !result_has_status(result, STATUS_NOT_RUN) &&
-           !result_has_status(result, STATUS_SKIPPED);
+    return results_agree(a, b, RESULT_CODE_HASH) && a->code_hash && results_agree(a, b, RESULT_GRID) &&
+           results_agree(a, b, RESULT_BLOCK);
 }
 
-bool results_agree(const json_t *a, const json_t *b, const char *field)
+bool results_share_files(const Result *a, const Result *b)
 {
-    return json_equal(json_object_get(a, field), json_object_get(b, field));
+    return results_agree(a, b, RESULT_SOURCE_HASH) && results_agree(a, b, RESULT_HEADERS_HASH);
 }
 
-bool results_share_code(const json_t *a, const json_t *b)
+/* Params and flags are in the variant's id, which differs where a variant is paired with its predecessor. */
+static bool share_settings(const Result *a, const Result *b)
 {
-    return json_get_text(a, "code_hash") && results_agree(a, b, "code_hash") && results_agree(a, b, "grid") &&
-           results_agree(a, b, "block");
+    return results_agree(a, b, RESULT_PARAMS) && results_agree(a, b, RESULT_FLAGS);
 }
 
-static bool share_files(const json_t *a, const json_t *b)
+bool results_share_source(const Result *a, const Result *b)
 {
-    return results_agree(a, b, "source_hash") && results_agree(a, b, "headers_hash");
+    return results_share_files(a, b) && share_settings(a, b) && results_agree(a, b, RESULT_BLOCK) &&
+           results_agree(a, b, RESULT_SIZES) && results_agree(a, b, RESULT_ENTRY);
 }
 
-bool results_share_source(const json_t *a, const json_t *b)
+const char *results_stage(const Result *old, const Result *new)
 {
-    return share_files(a, b) && results_agree(a, b, "block") && results_agree(a, b, "sizes") &&
-           results_agree(a, b, "entry");
-}
-
-const char *results_stage(const json_t *old, const json_t *new)
-{
-    bool same_toolchain = json_get_text(new, "toolchain_hash") && results_agree(old, new, "toolchain_hash");
+    bool same_toolchain = new->toolchain_hash &&results_agree(old, new, RESULT_TOOLCHAIN_HASH);
 
     if (results_share_code(old, new))
-        return results_agree(old, new, "sizes") && results_agree(old, new, "device") &&
-                       !results_agree(old, new, "driver")
+        return results_agree(old, new, RESULT_SIZES) && results_agree(old, new, RESULT_DEVICE) &&
+                       !results_agree(old, new, RESULT_DRIVER)
                    ? "driver"
                    : NULL;
-    if (!share_files(old, new))
+    if (!results_share_files(old, new) || !share_settings(old, new))
         return same_toolchain ? "source" : NULL;
-    if (!results_share_source(old, new) || !json_get_text(old, "ptx_hash") || !json_get_text(new, "ptx_hash"))
+    if (!results_share_source(old, new) || !old->ptx_hash || !new->ptx_hash)
         return NULL;
-    if (results_agree(old, new, "ptx_hash"))
+    if (results_agree(old, new, RESULT_PTX_HASH))
         return same_toolchain ? NULL : "ptxas";
-    return same_toolchain && text_equal(json_get_text(new, "backend"), "embedded") &&
-                   !results_agree(old, new, "kfarm_version")
+    return same_toolchain && text_equal(new->backend, "embedded") && !results_agree(old, new, RESULT_KFARM_VERSION)
                ? "embedded"
                : NULL;
+}
+
+bool result_ran_on_simulator(const Result *result)
+{
+    return result && text_equal(result->device, "sim");
+}
+
+bool result_ran_on_gpu(const Result *result)
+{
+    return result && result->device && !result_ran_on_simulator(result);
+}
+
+/* Only the agent's message tells the two apart, in stored results too. */
+bool result_is_excluded(const Result *result)
+{
+    return result->status == STATUS_SKIPPED && result->message && text_starts_with(result->message, "its archs are");
+}
+
+const char *result_key(Arena *arena, const Result *result, const ResultField *fields)
+{
+    Text key = {0};
+
+    for (const ResultField *field = fields; *field != RESULT_FIELD_COUNT; field++) {
+        const char *value = *(const char *const *)((const char *)result + result_fields[*field].offset);
+        text_add(&key, field == fields ? "" : "\n");
+        text_add(&key, value ?: "");
+    }
+    return text_finish(&key, arena);
 }

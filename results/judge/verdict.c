@@ -1,5 +1,7 @@
 #include "results/judge/verdict.h"
 
+#include "results/judge/provenance.h"
+
 #include <math.h>
 
 const char *const outcome_names[OUTCOME_COUNT] = {"not_compared", "fine", "failed", "regressed", "accepted", "skipped"};
@@ -102,8 +104,7 @@ Verdict verdict_of_run(Arena *arena, Results results, bool is_whole)
 
 static const char *name_of(Arena *arena, const Result *result)
 {
-    return arena_printf(arena, "%s\n%s\n%s\n%s\n%s", result->suite ?: "", result->case_name ?: "",
-                        result->variant ?: "", result->arch ?: "", result->toolchain ?: "");
+    return RESULT_KEY(arena, result, VARIANT_FIELDS, RESULT_TOOLCHAIN);
 }
 
 /* {name: [regression...]} */
@@ -160,11 +161,13 @@ static const char *add_gaps(Verdict *verdict, const json_t *report)
 Verdict verdict_of_report(Arena *arena, Results results, const json_t *report)
 {
     Verdict verdict = start(arena, results);
-    Grounds grounds = {.problem = json_get_text(report, "problem") ?: first_gap(&verdict),
+    Grounds grounds = {.problem = json_get_text(report, "problem"),
                        .pairs_nothing = json_get_bool(report, "pairs_nothing")};
     json_t *regressions = regressions_by_variant(arena, report), *changes;
     const char *name;
 
+    if (grounds.problem && first_gap(&verdict))
+        grounds.problem = arena_printf(arena, "%s: %s", grounds.problem, first_gap(&verdict));
     /* A failure that is no regression was there before. */
     VEC_FOR_EACH (outcome, verdict.outcomes)
         outcome->kind = outcome->kind == OUTCOME_FAILED ? OUTCOME_ACCEPTED : outcome->kind;
@@ -195,6 +198,19 @@ void verdict_write(const Verdict *verdict, json_t *report)
     json_set_text(report, "verdict", verdict_names[verdict->kind]);
     json_set_text(report, "reason", verdict->reason);
     json_object_set_new(report, "counts", counts);
+}
+
+void verdict_renew(Results results, json_t *report)
+{
+    Arena *arena = arena_new();
+    Verdict verdict = verdict_of_report(arena, results, report);
+    bool is_complete = verdict.kind != VERDICT_INCOMPLETE;
+
+    JSON_FOR_EACH (gap, json_object_get(report, "gaps"))
+        is_complete &= json_get_text(gap, "accepted") != NULL;
+    verdict_write(&verdict, report);
+    json_set_bool(report, "complete", is_complete);
+    arena_free(arena);
 }
 
 VerdictKind verdict_read(const json_t *report)

@@ -41,8 +41,11 @@ Verdict verdict_of_run(Arena *arena, Results results, bool is_whole);
 /* Of the newer run of a comparison or a night. `report` has the findings of results/judge/compare.h. */
 Verdict verdict_of_report(Arena *arena, Results results, const json_t *report);
 
-/* Writes "verdict", "reason" and "counts" into a report, for all others to read. */
+/* As "verdict", "reason" and "counts", for all others to read. */
 void verdict_write(const Verdict *verdict, json_t *report);
+
+/* Writes the verdict of a report into it, and whether it is "complete". */
+void verdict_renew(Results results, json_t *report);
 
 /* What verdict_write wrote. */
 VerdictKind verdict_read(const json_t *report);

@@ -1,21 +1,27 @@
 #include "results/store/nights.h"
 
-#include "common/base/clock.h"
-#include "results/judge/compare.h"
+#include "results/judge/verdict.h"
+#include "results/store/standings.h"
 #include "results/store/store.h"
 
-/* How far back a change of `kfarm compare`, which is stored nowhere, is looked for. */
-enum { ACCEPTABLE_RUNS = 10 };
+/* `report` is without its changes. */
+static void write_verdict(Db *db, int64_t run, const json_t *report)
+{
+    VerdictKind verdict = verdict_read(report);
+
+    db_write(db, "UPDATE night SET complete = ?, regressed = ?, report = ? WHERE run = ?", "iiji",
+             (int64_t)(verdict != VERDICT_INCOMPLETE), (int64_t)(verdict == VERDICT_REGRESSED), report, run);
+}
 
 static void close_night(Db *db, int64_t run, const json_t *piece)
 {
     const char *line = json_get_string(piece, "line");
     const json_t *report = json_object_get(piece, "report");
 
-    db_write(db, "INSERT INTO night VALUES (?, ?, ?, ?, ?)", "issij", run, json_get_string(report, "name"), line,
-             (int64_t)json_get_bool(report, "complete"), report);
-    db_write(db, "DELETE FROM standard WHERE run IN (SELECT run FROM night WHERE line = ? AND run < ?)", "si", line,
-             nights_last(db, line));
+    db_write(db, "INSERT INTO night (run, name, line, complete, report) VALUES (?, ?, ?, 0, '{}')", "iss", run,
+             json_get_string(report, "name"), line);
+    write_verdict(db, run, report);
+    standings_enter(db, run, line);
     JSON_FOR_EACH (notice, json_object_get(piece, "notices"))
         db_write(db, "INSERT INTO notice (run, hook, payload) VALUES (?, ?, ?)", "isj", run,
                  json_get_string(notice, "hook"), json_object_get(notice, "payload"));
@@ -34,12 +40,21 @@ void nights_add(Db *db, int64_t run, const json_t *piece)
         db_write(db, "INSERT OR IGNORE INTO change VALUES (?, ?, ?, ?, ?, ?)", "iisssj", run,
                  json_get_int(piece, "first") + (int64_t)change_index, json_get_string(change, "id"),
                  json_get_string(change, "verdict"), json_get_text(change, "accepted"), change);
-    db_write(db,
-             "INSERT OR IGNORE INTO standard SELECT ?, json_extract(value, '$[0]'), json_extract(value, '$[1]'), "
-             "json_extract(value, '$[2]') FROM json_each(?) WHERE type = 'array'",
-             "ij", run, json_object_get(piece, "standards"));
+    standings_draft(db, run, json_object_get(piece, "standings"));
     if (json_is_object(json_object_get(piece, "report")))
         close_night(db, run, piece);
+}
+
+static void judge_again(Db *db, int64_t run, json_t *report)
+{
+    Arena *arena = arena_new();
+
+    verdict_renew(db_results(db, arena,
+                             "SELECT suite, \"case\", variant, arch, toolchain, status, expected, message, registers "
+                             "FROM result WHERE run = ? ORDER BY position",
+                             "i", run),
+                  report);
+    arena_free(arena);
 }
 
 json_t *nights_report(Db *db, int64_t run)
@@ -56,11 +71,26 @@ json_t *nights_report(Db *db, int64_t run)
         json_array_append(changes, json_object_get(row, "record"));
     }
     json_object_del(night, "report");
-    json_object_update(report, night);
     json_object_set_new(report, "changes", changes);
+    /* Format 2 stored a verdict, which stands, but no counts. */
+    if (!json_object_get(report, "counts"))
+        judge_again(db, run, report);
+    json_object_update(report, night);
     json_decref(rows);
     json_decref(night);
     return report;
+}
+
+void nights_renew(Db *db, int64_t run)
+{
+    json_t *report = nights_report(db, run);
+
+    if (!report)
+        return;
+    judge_again(db, run, report);
+    json_object_del(report, "changes");
+    write_verdict(db, run, report);
+    json_decref(report);
 }
 
 int64_t nights_last(Db *db, const char *line)
@@ -68,110 +98,58 @@ int64_t nights_last(Db *db, const char *line)
     return db_number(db, "SELECT max(run) FROM night WHERE line = ?", "s", line);
 }
 
-json_t *nights_of_commit(Db *db, const char *line, const json_t *commits)
+#define TRIED_IN(run)                                                                                              \
+    "(SELECT DISTINCT suite, \"case\", variant, arch, resources_from || coalesce(device, '') AS kind FROM result " \
+    "WHERE run = " run " AND status NOT IN ('not-run', 'skipped'))"
+
+/* How many of the variants that `run` tried `other` tried too, with figures of the same kind if both have any. */
+static int64_t count_covered(Db *db, int64_t run, int64_t other)
 {
-    return db_row(
+    return db_number(
         db,
-        "SELECT run.id AS run, \"commit\" FROM json_each(?2) AS wanted JOIN run ON \"commit\" = wanted.value "
-        "LEFT JOIN night ON night.run = run.id WHERE kind = 'run' AND state = 'finished' AND coalesce(name, ?1) = ?1 "
-        "ORDER BY wanted.key, name IS NULL, not_run > 0, run.id DESC LIMIT 1",
-        "sj", line, commits);
+        "SELECT count(*) FROM (SELECT DISTINCT own.* FROM " TRIED_IN("?1") " AS own JOIN " TRIED_IN(
+            "?2") " AS other USING (suite, \"case\", variant, arch) WHERE coalesce(own.kind = other.kind, 1))",
+        "ii", run, other);
 }
 
-json_t *nights_standards(Db *db, int64_t run)
+json_t *nights_of_commit(Db *db, const char *line, const json_t *commits, int64_t covering)
 {
-    return json_pack(
-        "{soso}", "standards", db_rows(db, "SELECT position, metric, result FROM standard WHERE run = ?", "i", run),
-        "results",
-        db_rows(db, "SELECT * FROM result WHERE id IN (SELECT result FROM standard WHERE run = ?)", "i", run));
-}
+    json_t
+        *best = NULL,
+        *runs = db_rows(
+            db,
+            "SELECT run.id AS run, \"commit\", line FROM json_each(?2) AS wanted JOIN run ON \"commit\" = wanted.value "
+            "LEFT JOIN night ON night.run = run.id WHERE kind = 'run' AND state = 'finished' AND NOT dirty AND NOT "
+            "aside "
+            "AND coalesce(line, ?1) = ?1 ORDER BY wanted.key, line IS NULL, not_run > 0, run.id DESC",
+            "sj", line, commits);
+    int64_t all = count_covered(db, covering, covering), most = -1;
 
-#define IDENTITY "result.id, result.run, suite, \"case\", variant, arch, toolchain"
-
-static json_t *find_in_nights(Db *db, const char *change)
-{
-    return db_row(db,
-                  "SELECT " IDENTITY ", json_extract(record, '$.metric') AS metric FROM change JOIN result ON "
-                  "result.run = json_extract(record, '$.new_result.run') AND position = json_extract(record, "
-                  "'$.new_result.position') WHERE change.id = ? AND verdict = 'regression' ORDER BY change.run DESC",
-                  "s", change);
-}
-
-static json_t *find_in_runs(Db *db, const char *change)
-{
-    json_t *found = NULL,
-           *results = db_rows(db,
-                              "SELECT " IDENTITY " FROM result WHERE status <> 'not-run' AND run IN (SELECT id FROM "
-                              "run WHERE kind <> 'check' ORDER BY id DESC LIMIT ?) ORDER BY run DESC",
-                              "i", (int64_t)ACCEPTABLE_RUNS);
-
-    JSON_FOR_EACH (result, results) {
-        for (Metric metric = 0; !found && metric < METRIC_COUNT; metric++)
-            if (text_equal(compare_change_id(result, metric).hex, change))
-                json_set_text(found = json_incref(result), "metric", metric_names[metric]);
+    JSON_FOR_EACH (run, runs) {
+        int64_t covered = most < all ? count_covered(db, covering, json_get_int(run, "run")) : 0;
+        if (covered > most && (covered == all || json_get_text(run, "line"))) {
+            best = run;
+            most = covered;
+        }
     }
-    json_decref(results);
-    return found;
+    json_incref(best);
+    json_decref(runs);
+    return best;
 }
-
-json_t *nights_find_change(Db *db, const char *change)
-{
-    json_t *found = find_in_nights(db, change);
-
-    found = found ? found : find_in_runs(db, change);
-    if (found)
-        json_set_text(found, "change", change);
-    return found;
-}
-
-void nights_accept(Db *db, const json_t *found, const char *note)
-{
-    const char *change = json_get_string(found, "change");
-
-    db_write(db, "INSERT OR REPLACE INTO acceptance VALUES (?, ?, ?, ?)", "siss", change, json_get_int(found, "id"),
-             note, clock_timestamp().text);
-    db_write(db, "UPDATE change SET accepted = ? WHERE id = ? AND run >= ? AND verdict = 'regression'", "ssi", note,
-             change, json_get_int(found, "run"));
-}
-
-json_t *nights_acceptances(Db *db, const json_t *changes)
-{
-    return db_rows(db,
-                   "SELECT result.*, change, note FROM (SELECT change, max(result) AS id, note FROM acceptance WHERE "
-                   "change IN (SELECT value FROM json_each(?)) GROUP BY change) JOIN result USING (id)",
-                   "j", changes);
-}
-
-#define FROM_RESULT(column) column " = json_extract(?1, '$." column "')"
 
 void nights_amend(Db *db, int64_t run, json_t *result)
 {
     int64_t position = json_get_int(result, "position");
     json_t *stored = db_row(db, "SELECT * FROM result WHERE run = ? AND position = ?", "ii", run, position);
 
-    if (!stored || is_judged(db, run)) {
-        json_decref(stored);
-        return;
+    if (stored && !is_judged(db, run)) {
+        Result before = result_from_json(stored), now = result_from_json(result);
+        json_set_text(result, "series", store_series_id(store_series_stem(stored).hex, result).hex);
+        db_write(db, "UPDATE run SET failed = failed + ? WHERE id = ?", "ii",
+                 (int64_t)result_failed(&now) - result_failed(&before), run);
+        db_amend_result(db, run, position, result);
     }
-    json_set_text(result, "series", store_series_id(store_series_stem(stored).hex, result).hex);
-    db_write(db, "UPDATE run SET failed = failed + ? WHERE id = ?", "ii",
-             (int64_t)rules_failed(result) - rules_failed(stored), run);
     json_decref(stored);
-    /* clang-format off */
-    db_write(db, "UPDATE result SET "
-             FROM_RESULT("status") ", " FROM_RESULT("checked_against") ", " FROM_RESULT("message") ", "
-             FROM_RESULT("remarks") ", " FROM_RESULT("registers") ", " FROM_RESULT("spill_stores") ", "
-             FROM_RESULT("spill_loads") ", " FROM_RESULT("stack_bytes") ", " FROM_RESULT("shared_bytes") ", "
-             FROM_RESULT("resources_from") ", " FROM_RESULT("occupancy") ", " FROM_RESULT("code_bytes") ", "
-             FROM_RESULT("compile_ms") ", " FROM_RESULT("time_us") ", " FROM_RESULT("time_from") ", "
-             FROM_RESULT("samples_us") ", " FROM_RESULT("disturbed") ", " FROM_RESULT("device") ", "
-             FROM_RESULT("device_uuid") ", " FROM_RESULT("driver") ", " FROM_RESULT("agent") ", "
-             FROM_RESULT("host") ", " FROM_RESULT("symbol") ", " FROM_RESULT("ptx_hash") ", "
-             FROM_RESULT("cubin_hash") ", " FROM_RESULT("code_hash") ", " FROM_RESULT("digest") ", "
-             FROM_RESULT("front_end") ", " FROM_RESULT("fault") ", " FROM_RESULT("baseline_time_us") ", "
-             FROM_RESULT("series") " WHERE run = ?2 AND position = ?3",
-             "jii", result, run, position);
-    /* clang-format on */
 }
 
 json_t *nights_notices(Db *db, const char *hook, const char *name)

@@ -3,11 +3,12 @@
 
 -- Results that a later comparison may need: the newest of each variant, and what the next night is judged against.
 CREATE TEMP TABLE spared (id INTEGER PRIMARY KEY);
-WITH last_night AS (SELECT max(run) AS run, json_extract(report, '$.base') AS base FROM night GROUP BY line)
+WITH last_night AS (SELECT max(night.run) AS run, json_extract(report, '$.base') AS base
+                    FROM night JOIN run ON run.id = night.run WHERE NOT aside GROUP BY line)
 INSERT INTO spared
 SELECT newest FROM track WHERE NOT is_search
 UNION SELECT id FROM result WHERE run IN (SELECT run FROM last_night UNION SELECT base FROM last_night)
-UNION SELECT result FROM standard WHERE result IS NOT NULL
+UNION SELECT result FROM standing_result
 UNION SELECT max(result) FROM acceptance GROUP BY change;
 
 CREATE TEMP VIEW old_samples AS

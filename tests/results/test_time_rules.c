@@ -1,7 +1,7 @@
 /* Replays what bench/nightly_gpu.py recorded on an H100. On its planted nights every kernel has new code, and only the
  * first does more work. */
 #include "common/base/statistics.h"
-#include "results/judge/rules.h"
+#include "results/judge/time_rule.h"
 #include "tests/unit.h"
 
 typedef struct {
@@ -31,12 +31,12 @@ static void replay_night(const json_t *first, const json_t *night, bool planted,
     JSON_FOR_EACH (samples, json_object_get(night, "samples")) {
         json_t *old = result_of(json_array_get(first, samples_index), "old");
         json_t *new = result_of(samples, planted ? "new" : "old");
-        bool suspect = rules_suspects_time(&rules, old, new), is_slower = planted && samples_index == 0;
-        if (suspect)
-            json_object_set(new, "remeasured", json_array_get(json_object_get(night, "duels"), duels++));
-        Move move = rules_judge(&rules, METRIC_TIME_US, old, new).move;
+        Result before = result_from_json(old), now = result_from_json(new);
+        bool suspect = time_rule_suspects(&rules, &before, &now), is_slower = planted && samples_index == 0;
+        SecondLook look = {.rounds = suspect ? json_array_get(json_object_get(night, "duels"), duels++) : NULL};
+        Move move = rules_judge(&rules, METRIC_TIME_US, &before, &now, &look).move;
         tally->caught += is_slower && move == MOVE_WORSE;
-        tally->alarms += !is_slower && (move == MOVE_WORSE || move == MOVE_BETTER);
+        tally->alarms += !is_slower && (move == MOVE_WORSE || move == MOVE_BETTER || move == MOVE_GAP);
         tally->cleared += suspect && move == MOVE_SLIGHT;
         json_decref(old);
         json_decref(new);

@@ -134,23 +134,22 @@ bool reproducer_start(Reproducer *reproducer, Lineup *lineup, const Change *chan
 {
     Arena *arena = lineup->request.arena;
     Recalled *recalled = ARENA_NEW(arena, Recalled);
-    const json_t *built = rules_failed(change->old) ? change->new : change->old;
-    bool is_of_backend = !results_agree(change->old, change->new, "backend");
+    const json_t *built = (result_failed(change->old) ? change->new : change->old)->json;
+    bool is_of_backend = !results_agree(change->old, change->new, RESULT_BACKEND);
 
-    *reproducer = (Reproducer){
-        arena,
-        {.folder = folder,
-         .home = ".",
-         .variant = &recalled->variant,
-         .arch = json_get_string(built, "arch"),
-         .symbol = json_get_string(built, "symbol"),
-         .metric = change->metric,
-         .least = least_move(change),
-         .old = {lineup->toolchains.items[0].toolchain, ROUTE_PTX, json_get_text(change->old, "front_end"), NULL},
-         .new = {lineup->toolchains.items[lineup->toolchains.count - 1].toolchain,
-                 is_of_backend ? ROUTE_EMBEDDED : ROUTE_PTX, json_get_text(change->new, "front_end"), NULL}},
-        .script_path = path_join(arena, folder, "check.sh")};
-    if (!inquiry_recall(&lineup->inquiry, change->new, recalled, err) || !try_ptx(reproducer, lineup, built, err))
+    *reproducer = (Reproducer){arena,
+                               {.folder = folder,
+                                .home = ".",
+                                .variant = &recalled->variant,
+                                .arch = json_get_string(built, "arch"),
+                                .symbol = json_get_string(built, "symbol"),
+                                .metric = change->metric,
+                                .least = least_move(change),
+                                .old = {lineup->toolchains.items[0].toolchain, ROUTE_PTX, change->old->front_end, NULL},
+                                .new = {lineup->toolchains.items[lineup->toolchains.count - 1].toolchain,
+                                        is_of_backend ? ROUTE_EMBEDDED : ROUTE_PTX, change->new->front_end, NULL}},
+                               .script_path = path_join(arena, folder, "check.sh")};
+    if (!inquiry_recall(&lineup->inquiry, change->new->json, recalled, err) || !try_ptx(reproducer, lineup, built, err))
         return false;
     bool has_source = !is_of_backend && !text_equal(json_get_text(built, "front_end"), "ptx");
     if (!reproducer->original.shows && has_source && !try_source(reproducer, lineup, err))

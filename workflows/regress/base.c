@@ -3,7 +3,10 @@
 #include "common/base/log.h"
 #include "common/base/path.h"
 #include "common/base/process.h"
+#include "workflows/regress/archive.h"
+#include "workflows/runs/follow.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #define MOST_ANCESTORS "100"
@@ -21,51 +24,131 @@ static char *ask_git(Arena *arena, const char *const *argv, Error *err)
     return ran && status == 0 ? answer : NULL;
 }
 
-/* Nights do not measure every commit, so the nearest ancestor that one did measure stands in. */
-static int64_t run_of_merge_base(Client *client, Arena *arena, const char *folder, const char *name, const char *ref,
+static const char *list_ancestors(const NightlyConfig *config, Error *err)
+{
+    Arena *arena = config->run.arena;
+    const char *git = path_find_program(arena, "git"), *folder = path_folder(arena, config->run.suites.items[0]);
+    char *base = git || error_system(err, "--merge-base needs git")
+                     ? ask_git(arena,
+                               (const char *[]){git, "-C", folder, "merge-base", "--end-of-options", "HEAD",
+                                                config->merge_base, NULL},
+                               err)
+                     : NULL;
+    const char *commit = strsep(&base, "\n");
+
+    return commit ? ask_git(arena,
+                            (const char *[]){git, "-C", folder, "rev-list", "--first-parent", "-n", MOST_ANCESTORS,
+                                             commit, NULL},
+                            err)
+                  : NULL;
+}
+
+/* Nights do not measure every commit, so the nearest ancestor that one did measure stands in. Before the night has a
+ * run, it only asks whether there is any. */
+static int64_t run_of_merge_base(Client *client, const NightlyConfig *config, const char *ancestors, int64_t tonight,
                                  Error *err)
 {
-    const char *git = path_find_program(arena, "git");
-    char *base =
-        git || error_system(err, "--merge-base needs git")
-            ? ask_git(arena, (const char *[]){git, "-C", folder, "merge-base", "--end-of-options", "HEAD", ref, NULL},
-                      err)
-            : NULL;
-    const char *commit = strsep(&base, "\n");
-    char *ancestors = commit ? ask_git(arena,
-                                       (const char *[]){git, "-C", folder, "rev-list", "--first-parent", "-n",
-                                                        MOST_ANCESTORS, commit, NULL},
-                                       err)
-                             : NULL;
-    json_t *answer =
-        ancestors ? client_get(client, "nights",
-                               json_pack("{soso}", "line", json_text(name), "commits", json_text(ancestors)), err)
-                  : NULL;
+    json_t *answer = client_get(client, "nights",
+                                json_pack("{sososo}", "line", json_text(config->name), "commits", json_text(ancestors),
+                                          "covering", json_sprintf("%" PRId64, tonight)),
+                                err);
     int64_t run = json_get_int(answer, "run");
 
     if (answer && !run)
         error_input(err,
-                    "no run has measured the merge base %.12s or one of the " MOST_ANCESTORS
-                    " commits before it; run the nightly on %s first",
-                    commit, ref);
-    else if (run && !text_equal(json_get_text(answer, "commit"), commit))
-        log_warning("no run has measured the merge base %.12s; its ancestor %.12s stands in", commit,
+                    "no run has measured these suites at the merge base %.12s or one of the " MOST_ANCESTORS
+                    " commits before it; run the nightly on %s first, with no uncommitted changes",
+                    ancestors, config->merge_base);
+    else if (run && tonight && !text_starts_with(ancestors, json_get_string(answer, "commit")))
+        log_warning("no run has measured these suites at the merge base %.12s; its ancestor %.12s stands in", ancestors,
                     json_get_string(answer, "commit"));
     json_decref(answer);
     return run;
 }
 
-bool base_choose(Client *client, const NightlyConfig *config, const char *folder, Base *base, Error *err)
+static json_t *keep(Base *base, json_t *answer)
 {
-    const char *name = config->name, *against = config->against, *ref = config->merge_base;
+    json_array_append_new(base->kept, answer);
+    return answer;
+}
 
-    *base = (Base){.line = name};
-    if (against && ref)
-        return error_input(err, "give --against or --merge-base, not both");
-    if (!ref && (!against || text_equal(against, "last-good")))
+bool base_open_line(Client *client, const NightlyConfig *config, Base *base, Error *err)
+{
+    Arena *arena = config->run.arena;
+    const char *asked = config->merge_base ?: text_equal(config->against, "last-good") ? NULL : config->against;
+
+    base->is_rolling = !asked;
+    base->line = !asked         ? config->name
+                 : base->pinned ? arena_printf(arena, "%s against run %" PRId64, config->name, base->pinned)
+                                : arena_printf(arena, "%s against %s", config->name, asked);
+    base->standings = (Standings){0};
+    json_t *last = keep(base, client_get(client, "nights", json_pack("{so}", "line", json_text(base->line)), err));
+    base->previous = json_object_get(last, "report");
+    return last && (asked || archive_read_standings(client, arena, base->line, base->kept, &base->standings, err));
+}
+
+static bool refuse(Base *base, const Error *err)
+{
+    base->is_mistaken = err->kind == ERROR_INPUT;
+    return false;
+}
+
+bool base_open(Client *client, const NightlyConfig *config, Base *base, Error *err)
+{
+    if (config->against && config->merge_base)
+        return error_input(err, "give --against or --merge-base, not both") || refuse(base, err);
+    if (config->merge_base)
+        return ((base->ancestors = list_ancestors(config, err)) &&
+                run_of_merge_base(client, config, base->ancestors, 0, err)) ||
+               refuse(base, err);
+    if (config->against && !text_equal(config->against, "last-good") &&
+        !(base->pinned = client_find_run(client, config->against, err)))
+        return refuse(base, err);
+    return base_open_line(client, config, base, err);
+}
+
+/* The kernels of a file of `sources` are cases named FILE:KERNEL. */
+static bool plan_has_case_of(const Plan *plan, const Result *result)
+{
+    VEC_FOR_EACH (suite, plan->suites) {
+        if (!text_equal((*suite)->name, result->suite))
+            continue;
+        VEC_FOR_EACH (c, (*suite)->cases)
+            if (text_equal(c->name, result->case_name) ||
+                (case_has_every_kernel(c) && text_starts_with(result->case_name ?: "", c->name)))
+                return true;
+    }
+    return false;
+}
+
+bool base_check_name(Base *base, const NightlyConfig *config, const Plan *plan, Error *err)
+{
+    const char *other = json_get_text(base->previous, "config_id");
+
+    if (!base->is_rolling || !base->standings.count || !other || !config->id || text_equal(other, config->id))
         return true;
-    base->pinned = ref ? run_of_merge_base(client, config->run.arena, folder, name, ref, err)
-                       : client_find_run(client, against, err);
-    base->line = arena_printf(config->run.arena, "%s against run %lld", name, (long long)base->pinned);
-    return base->pinned != 0;
+    VEC_FOR_EACH (standing, base->standings)
+        if (plan_has_case_of(plan, standing->last))
+            return true;
+    base->is_foreign = base->is_mistaken = true;
+    return error_input(err,
+                       "nights named '%s' are those of another config, with other cases (run %" PRId64
+                       " is the last); give %s a name of its own, as in 'name: %s-2'",
+                       config->name, json_get_int(base->previous, "new"), config->run.config, config->name);
+}
+
+bool base_settle(Client *client, const NightlyConfig *config, int64_t run, Base *base, Error *err)
+{
+    Arena *arena = config->run.arena;
+
+    if (base->is_rolling)
+        return true;
+    if (base->ancestors && !(base->pinned = run_of_merge_base(client, config, base->ancestors, run, err)))
+        return refuse(base, err);
+    json_t *old = base_open_line(client, config, base, err)
+                      ? keep(base, follow_snapshot_placed(client, base->pinned, err))
+                      : NULL;
+    base->standings = standings_of_run(arena, results_from_json(arena, json_object_get(old, "results")));
+    base->problem = compare_problem(arena, base->pinned, json_get_bool(old, "complete"));
+    return old != NULL;
 }

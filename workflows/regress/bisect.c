@@ -1,6 +1,5 @@
 #include "workflows/regress/bisect.h"
 
-#include "results/judge/provenance.h"
 #include "workflows/regress/blame.h"
 #include "workflows/regress/lineup.h"
 
@@ -11,10 +10,10 @@ enum { MOST_WALKED = 8 };
 
 typedef struct {
     Lineup lineup;
-    json_t **results;     /* of the variant under each toolchain; NULL until it is tried */
-    size_t before, after; /* the change lies between these two */
-    json_t *first;        /* the result that the others are judged against */
-    const json_t *change; /* from end to end */
+    const json_t **results; /* of the variant under each toolchain; NULL until it is tried */
+    size_t before, after;   /* the change lies between these two */
+    const json_t *first;    /* the result that the others are judged against */
+    const json_t *change;   /* from end to end */
 } Bisection;
 
 /* A config's name, or else the release; its path where two builds are of one release. */
@@ -68,9 +67,12 @@ static bool check_ends(Bisection *bisection, Error *err)
     if (!new || !lineup_compare(lineup, old, new, &comparison, err))
         return false;
     const Change *change = lineup_worst(&comparison);
+    if (!change && lineup_gap(&comparison))
+        return error_system(err, "%s and %s cannot be compared (%s)", title_of(bisection, bisection->before),
+                            title_of(bisection, bisection->after), lineup_gap(&comparison));
     bisection->change = change ? change->json : NULL;
-    bisection->first = bisection->results[bisection->before] = change ? change->old : json_array_get(old, 0);
-    bisection->results[bisection->after] = change ? change->new : json_array_get(new, 0);
+    bisection->first = bisection->results[bisection->before] = change ? change->old->json : json_array_get(old, 0);
+    bisection->results[bisection->after] = change ? change->new->json : json_array_get(new, 0);
     return true;
 }
 
@@ -91,10 +93,12 @@ static size_t next_to_try(const Bisection *bisection)
 /* A failure that neither end has is another fault, which hides the one that is looked for. */
 static bool tells_a_side(const Bisection *bisection, const json_t *result)
 {
+    Result typed = result_from_json(result);
+
     return lineup_has_figure(&bisection->lineup, result) &&
-           (bisection->lineup.metric != METRIC_STATUS || !rules_failed(result) ||
-            results_agree(result, bisection->results[bisection->before], "status") ||
-            results_agree(result, bisection->results[bisection->after], "status"));
+           (bisection->lineup.metric != METRIC_STATUS || !result_failed(&typed) ||
+            typed.status == result_from_json(bisection->results[bisection->before]).status ||
+            typed.status == result_from_json(bisection->results[bisection->after]).status);
 }
 
 static bool narrow(Bisection *bisection, Error *err)
@@ -108,11 +112,10 @@ static bool narrow(Bisection *bisection, Error *err)
         if (!results || !lineup_compare(lineup, first, results, &comparison, err))
             return false;
         bisection->results[at] = json_array_get(results, 0);
-        if (tells_a_side(bisection, bisection->results[at]))
-            *(results_agree(comparison.changes.count ? comparison.changes.items[0].json : NULL, bisection->change,
-                            "verdict")
-                  ? &bisection->after
-                  : &bisection->before) = at;
+        const Change *change = lineup_worst(&comparison);
+        bool has_moved = change && change_is_open(change->json) == change_is_open(bisection->change);
+        if (tells_a_side(bisection, bisection->results[at]) && !lineup_gap(&comparison))
+            *(has_moved ? &bisection->after : &bisection->before) = at;
     }
     return true;
 }
@@ -178,7 +181,7 @@ bool bisect_toolchains(const RunRequest *request, Metric metric, Bisected *bisec
                error_input(err, "bisect needs two or more --toolchain that work, the oldest first"));
 
     if (ok) {
-        bisection.results = ARENA_ARRAY(request->arena, json_t *, bisection.lineup.toolchains.count);
+        bisection.results = ARENA_ARRAY(request->arena, const json_t *, bisection.lineup.toolchains.count);
         bisection.after = bisection.lineup.toolchains.count - 1;
     }
     json_t *answer = ok && check_ends(&bisection, err) ? conclude(&bisection, err) : NULL;

@@ -1,6 +1,7 @@
 #include "workflows/regress/blame.h"
 
 #include "results/judge/provenance.h"
+#include "results/judge/time_rule.h"
 #include "workflows/regress/duel.h"
 #include "workflows/regress/restore.h"
 
@@ -27,14 +28,14 @@ typedef VEC(Suspect) Suspects;
 
 typedef struct {
     bool (*add)(Inquiry *inquiry, Suspect *suspect);
-    void (*read)(Suspect *suspect, const json_t *results);
+    void (*read)(Suspect *suspect, Results results);
 } Experiment;
 
 static bool is_open(const Change *change)
 {
     return !json_get_text(change->json, "stage") && change->old && change->metric != METRIC_COMPILE_MS &&
-           json_get_text(change->old, "toolchain_hash") && json_get_text(change->new, "toolchain_hash") &&
-           !results_agree(change->old, change->new, "toolchain_hash");
+           metric_can_be_followed(change->metric) && change->old->toolchain_hash && change->new->toolchain_hash &&
+           !results_agree(change->old, change->new, RESULT_TOOLCHAIN_HASH);
 }
 
 bool blame_is_wanted(const Comparison *comparison)
@@ -55,36 +56,36 @@ static bool settle(Suspect *suspect, const char *stage)
 /* Whether only a launch shows it. */
 static bool is_at_run_time(const Change *change)
 {
-    const json_t *failed = rules_failed(change->new) ? change->new : change->old;
+    const Result *failed = result_failed(change->new) ? change->new : change->old;
 
-    return change->metric == METRIC_TIME_US || (change->metric == METRIC_STATUS && json_get_text(failed, "device") &&
-                                                !result_has_status(failed, STATUS_OVER_LIMIT));
+    return change->metric == METRIC_TIME_US ||
+           (change->metric == METRIC_STATUS && failed->device && failed->status != STATUS_OVER_LIMIT);
 }
 
-static bool is_built(const json_t *result)
+static bool is_built(const Result *result)
 {
-    return json_is_integer(json_object_get(result, "registers"));
+    return !isnan(result->registers);
 }
 
 /* As far as a compile tells. Occupancy and the statuses that a compile decides follow from the resource figures. */
-static bool is_like(const Change *change, const json_t *trial, const json_t *other)
+static bool is_like(const Change *change, const Result *trial, const Result *other)
 {
     bool like = is_built(trial) == is_built(other);
 
     if (is_at_run_time(change))
-        return json_get_text(trial, "code_hash") && results_agree(trial, other, "code_hash");
+        return trial->code_hash && results_agree(trial, other, RESULT_CODE_HASH);
     if (change->metric == METRIC_STATUS && !(is_built(change->old) && is_built(change->new)))
         return like;
     for (Metric metric = METRIC_REGISTERS; metric < METRIC_OCCUPANCY; metric++)
         if (change->metric == metric || change->metric == METRIC_STATUS ||
             (change->metric == METRIC_OCCUPANCY && (metric == METRIC_REGISTERS || metric == METRIC_SHARED_BYTES)))
-            like = like && results_agree(trial, other, metric_names[metric]);
+            like = like && results_agree(trial, other, metric_fields[metric]);
     return like;
 }
 
-static Likeness likeness(const Change *change, const json_t *trial)
+static Likeness likeness(const Change *change, const Result *trial)
 {
-    if (!result_was_tried(trial) || (!is_built(trial) && is_built(change->old) && is_built(change->new)))
+    if (!result_tried(trial) || (!is_built(trial) && is_built(change->old) && is_built(change->new)))
         return LIKE_UNKNOWN;
     return is_like(change, trial, change->old)   ? LIKE_OLD
            : is_like(change, trial, change->new) ? LIKE_NEW
@@ -109,17 +110,17 @@ static bool add_old_source(Inquiry *inquiry, Suspect *suspect)
 
     if (results_share_source(change->old, change->new))
         return false;
-    if (!inquiry_needs(inquiry, change->new, &suspect->needs))
+    if (!inquiry_needs(inquiry, change->new->json, &suspect->needs))
         return settle(suspect, NULL);
     suspect->needs.on = TARGET_NONE;
-    return restore_variant(inquiry, change->old, &suspect->needs, &variant, &unused)
+    return restore_variant(inquiry, change->old->json, &suspect->needs, &variant, &unused)
                ? add_trial(inquiry, suspect, variant)
                : settle(suspect, NULL);
 }
 
-static void read_old_source(Suspect *suspect, const json_t *results)
+static void read_old_source(Suspect *suspect, Results results)
 {
-    Likeness like = likeness(suspect->change, json_array_get(results, suspect->trial));
+    Likeness like = likeness(suspect->change, &results.items[suspect->trial]);
 
     if (like != LIKE_NEW)
         settle(suspect, like == LIKE_OLD ? "source" : NULL);
@@ -136,23 +137,23 @@ static const char *stage_of(const Suspect *suspect, Likeness like)
 static bool add_crossed(Inquiry *inquiry, Suspect *suspect)
 {
     const Change *change = suspect->change;
-    const json_t *ptx_of = suspect->mirrored ? change->new : change->old;
+    const Result *ptx_of = suspect->mirrored ? change->new : change->old;
     Variant variant;
     Error unused;
 
-    return inquiry_needs(inquiry, suspect->mirrored ? change->old : change->new, &suspect->needs) &&
-           inquiry_outline(inquiry, ptx_of, &variant) &&
-           lab_use_code(&inquiry->lab, ptx_of, false, &variant, &unused) && add_trial(inquiry, suspect, variant);
+    return inquiry_needs(inquiry, (suspect->mirrored ? change->old : change->new)->json, &suspect->needs) &&
+           inquiry_outline(inquiry, ptx_of->json, &variant) &&
+           lab_use_code(&inquiry->lab, ptx_of->json, false, &variant, &unused) && add_trial(inquiry, suspect, variant);
 }
 
 /* Where no ptxas had a say, there is nothing to cross. */
 static bool add_old_ptx(Inquiry *inquiry, Suspect *suspect)
 {
     const Change *change = suspect->change;
-    bool simulated = is_at_run_time(change) && text_equal(json_get_text(change->new, "device"), "sim") &&
-                     results_agree(change->old, change->new, "device");
-    bool estimated = text_equal(json_get_text(change->new, "resources_from"), "estimate") &&
-                     results_agree(change->old, change->new, "resources_from");
+    bool simulated = is_at_run_time(change) && text_equal(change->new->device, "sim") &&
+                     results_agree(change->old, change->new, RESULT_DEVICE);
+    bool estimated = text_equal(change->new->resources_from, "estimate") &&
+                     results_agree(change->old, change->new, RESULT_RESOURCES_FROM);
 
     return simulated || estimated ? settle(suspect, "front-end") : add_crossed(inquiry, suspect);
 }
@@ -166,16 +167,15 @@ static bool add_new_ptx(Inquiry *inquiry, Suspect *suspect)
 }
 
 /* A ptxas that refuses one PTX and takes another may be right to, so neither stage is proved at fault. */
-static void read_crossed(Suspect *suspect, const json_t *results)
+static void read_crossed(Suspect *suspect, Results results)
 {
     const Change *change = suspect->change;
-    const json_t *trial = json_array_get(results, suspect->trial),
-                 *unbuilt = is_built(change->old) ? change->new : change->old;
+    const Result *trial = &results.items[suspect->trial], *unbuilt = is_built(change->old) ? change->new : change->old;
     Likeness like = likeness(change, trial);
 
-    if (like == LIKE_UNKNOWN || strstr(json_get_string(trial, "message"), "Unsupported .version"))
+    if (like == LIKE_UNKNOWN || strstr(trial->message ?: "", "Unsupported .version"))
         suspect->has_trial = false;
-    else if (!is_built(unbuilt) && is_built(trial) && strstr(json_get_string(unbuilt, "message"), "ptxas"))
+    else if (!is_built(unbuilt) && is_built(trial) && strstr(unbuilt->message ?: "", "ptxas"))
         settle(suspect, NULL);
     else if (like != LIKE_NEITHER || !is_at_run_time(change))
         settle(suspect, stage_of(suspect, like));
@@ -189,24 +189,23 @@ static bool add_launch(Inquiry *inquiry, Suspect *suspect)
     Variant old, crossed;
     Error unused;
 
-    if (!suspect->has_trial || !inquiry_recall(inquiry, change->new, &recalled, &unused) ||
-        !inquiry_binary(inquiry, change->old, &recalled.variant, &old, &unused))
+    if (!suspect->has_trial || !inquiry_recall(inquiry, change->new->json, &recalled, &unused) ||
+        !inquiry_binary(inquiry, change->old->json, &recalled.variant, &old, &unused))
         return false;
     crossed = recalled.variant;
-    if (!lab_use_code(&inquiry->lab, suspect->mirrored ? change->new : change->old, false, &crossed, &unused))
+    if (!lab_use_code(&inquiry->lab, (suspect->mirrored ? change->new : change->old)->json, false, &crossed, &unused))
         return false;
-    Yardsticks judges = {rules_failed(change->old) ? &recalled.baseline : &old, recalled.reference};
+    Yardsticks judges = {result_failed(change->old) ? &recalled.baseline : &old, recalled.reference};
     suspect->trial = change->metric == METRIC_TIME_US ? duel_add(&inquiry->lab, &suspect->needs, &old, &crossed)
                                                       : lab_add(&inquiry->lab, &suspect->needs, judges, &crossed, 1);
     return true;
 }
 
-static Likeness likeness_in_time(const Change *change, const json_t *results, size_t trial)
+static Likeness likeness_in_time(const Change *change, Results results, size_t trial)
 {
     const char *why;
     json_t *duel = duel_read(results, trial, &why);
-    double share = (rules_time_ratio(json_object_get(duel, "old"), json_object_get(duel, "new")) - 1) /
-                   (json_get_figure(change->json, "remeasured_ratio") - 1);
+    double share = (time_rule_ratio(duel) - 1) / (json_get_figure(change->json, "remeasured_ratio") - 1);
 
     json_decref(duel);
     return isnan(share)              ? LIKE_UNKNOWN
@@ -215,16 +214,16 @@ static Likeness likeness_in_time(const Change *change, const json_t *results, si
                                      : LIKE_NEITHER;
 }
 
-static void read_launch(Suspect *suspect, const json_t *results)
+static void read_launch(Suspect *suspect, Results results)
 {
     const Change *change = suspect->change;
-    const json_t *trial = json_array_get(results, suspect->trial);
+    const Result *trial = &results.items[suspect->trial];
 
     settle(suspect,
            stage_of(suspect, change->metric == METRIC_TIME_US ? likeness_in_time(change, results, suspect->trial)
-                             : !result_was_tried(trial) || !is_built(trial)     ? LIKE_UNKNOWN
-                             : rules_failed(trial) == rules_failed(change->old) ? LIKE_OLD
-                                                                                : LIKE_NEW));
+                             : !result_tried(trial) || !is_built(trial)           ? LIKE_UNKNOWN
+                             : result_failed(trial) == result_failed(change->old) ? LIKE_OLD
+                                                                                  : LIKE_NEW));
 }
 
 static bool make_experiment(Inquiry *inquiry, Suspects suspects, const Experiment *experiment, Error *err)
@@ -234,10 +233,11 @@ static bool make_experiment(Inquiry *inquiry, Suspects suspects, const Experimen
     for (size_t i = 0; i < suspects.count; i++)
         added[i] = !suspects.items[i].settled && experiment->add(inquiry, &suspects.items[i]);
     json_t *results = lab_run(&inquiry->lab, err);
+    Results trials = results_from_json(inquiry->arena, results);
     for (size_t i = 0; results && i < suspects.count; i++) {
         suspects.items[i].has_trial |= added[i] && experiment->read == read_crossed;
         if (added[i])
-            experiment->read(&suspects.items[i], results);
+            experiment->read(&suspects.items[i], trials);
     }
     json_decref(results);
     return results != NULL;
@@ -246,13 +246,14 @@ static bool make_experiment(Inquiry *inquiry, Suspects suspects, const Experimen
 /* The same variant under the vendor's backend, whose PTX is what the embedded one was given. */
 static const Pair *vendor_twin(const Comparison *comparison, const Change *change)
 {
-    static const char *const shared[] = {"suite", "case", "rival", "params", "flags", "arch", "toolchain"};
+    static const ResultField shared[] = {RESULT_SUITE, RESULT_CASE, RESULT_RIVAL,    RESULT_PARAMS,
+                                         RESULT_FLAGS, RESULT_ARCH, RESULT_TOOLCHAIN};
 
     VEC_FOR_EACH (pair, comparison->pairs) {
-        bool twin = text_equal(json_get_text(pair->new, "backend"), "vendor") && json_get_text(pair->new, "ptx_hash");
+        bool twin = pair->new &&text_equal(pair->new->backend, "vendor") && pair->new->ptx_hash;
         for (size_t i = 0; twin && i < COUNT_OF(shared); i++)
             twin = results_agree(pair->new, change->new, shared[i]);
-        if (twin && results_agree(pair->old, change->old, "run"))
+        if (twin && pair_last(pair) && pair_last(pair)->run == change->old->run)
             return pair;
     }
     return NULL;
@@ -265,13 +266,13 @@ static void reopen_embedded(const Comparison *comparison, Suspect *suspect)
     const char *stage = json_get_text(change->json, "stage");
 
     suspect->settled = true;
-    if (!text_equal(json_get_text(change->new, "backend"), "embedded") ||
-        !(text_equal(stage, "front-end") || text_equal(stage, "both")))
+    if (!text_equal(change->new->backend, "embedded") || !(text_equal(stage, "front-end") || text_equal(stage, "both")))
         return;
     suspect->twin = vendor_twin(comparison, change);
-    if (!results_agree(change->old, change->new, "kfarm_version")) {
-        settle(suspect,
-               suspect->twin && results_agree(suspect->twin->old, suspect->twin->new, "ptx_hash") ? "embedded" : NULL);
+    if (!results_agree(change->old, change->new, RESULT_KFARM_VERSION)) {
+        settle(suspect, suspect->twin && results_agree(pair_last(suspect->twin), suspect->twin->new, RESULT_PTX_HASH)
+                            ? "embedded"
+                            : NULL);
     } else if (suspect->has_trial) {
         settle(suspect, NULL);
         suspect->settled = !suspect->twin;
@@ -284,18 +285,18 @@ static bool add_through_backend(Inquiry *inquiry, Suspect *suspect)
     Variant variant;
     Error unused;
 
-    if (!inquiry_needs(inquiry, suspect->change->new, &suspect->needs) ||
-        !inquiry_outline(inquiry, suspect->change->old, &variant) ||
-        !lab_use_code(&inquiry->lab, suspect->twin->old, false, &variant, &unused))
+    if (!inquiry_needs(inquiry, suspect->change->new->json, &suspect->needs) ||
+        !inquiry_outline(inquiry, suspect->change->old->json, &variant) ||
+        !lab_use_code(&inquiry->lab, pair_last(suspect->twin)->json, false, &variant, &unused))
         return false;
     variant.backend = BACKEND_EMBEDDED;
     return add_trial(inquiry, suspect, variant);
 }
 
 /* An outline lacks some of what the backend knew, so only an exact match proves anything. */
-static void read_through_backend(Suspect *suspect, const json_t *results)
+static void read_through_backend(Suspect *suspect, Results results)
 {
-    Likeness like = likeness(suspect->change, json_array_get(results, suspect->trial));
+    Likeness like = likeness(suspect->change, &results.items[suspect->trial]);
 
     settle(suspect, like == LIKE_OLD ? "front-end" : like == LIKE_NEW ? "ptxas" : NULL);
 }

@@ -2,7 +2,7 @@
 
 #include "common/base/log.h"
 #include "common/base/signals.h"
-#include "workflows/regress/acceptances.h"
+#include "workflows/regress/archive.h"
 #include "workflows/regress/blame.h"
 #include "workflows/runs/follow.h"
 
@@ -44,6 +44,19 @@ static void try_to_blame(Client *archive, const RunRequest *request, const Compa
     client_close(client);
 }
 
+static Evidence evidence_of(Arena *arena, const Rules *rules, const json_t *base, const json_t *newer)
+{
+    int64_t old = json_get_int(base, "run"), new = json_get_int(newer, "run");
+
+    return (Evidence){.rules = *rules,
+                      .past = standings_of_run(arena, results_from_json(arena, json_object_get(base, "results"))),
+                      .base = old,
+                      .results = results_from_json(arena, json_object_get(newer, "results")),
+                      .run = new,
+                      .problem = compare_problem(arena, new, json_get_bool(newer, "complete"))
+                                     ?: compare_problem(arena, old, json_get_bool(base, "complete"))};
+}
+
 json_t *compare_runs(const CompareRequest *request, Error *err)
 {
     Rules rules;
@@ -53,11 +66,11 @@ json_t *compare_runs(const CompareRequest *request, Error *err)
     json_t *report = NULL;
 
     if (newer) {
-        Comparison comparison = compare_start(request->run.arena, &rules, base, newer);
-        compare_judge(request->run.arena, &comparison);
+        Evidence evidence = evidence_of(request->run.arena, &rules, base, newer);
+        Comparison comparison = compare_start(request->run.arena, &evidence);
+        report = archive_judge(client, request->run.arena, &comparison, err) ? json_incref(comparison.report) : NULL;
         if (request->blames && blame_is_wanted(&comparison))
             try_to_blame(client, &request->run, &comparison);
-        report = acceptances_mark(client, &comparison, err) ? json_incref(comparison.report) : NULL;
         json_decref(comparison.report);
     }
     json_decref(newer);

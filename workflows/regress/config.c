@@ -8,7 +8,7 @@
 
 enum { DEFAULT_REPAIRS = 5, DEFAULT_RETRY_SECONDS = 60 };
 
-static bool check_keys(Arena *arena, const Yaml *root, Strings callers_keys, Error *err)
+bool nightly_config_check_keys(Arena *arena, const Yaml *root, Strings callers_keys, Error *err)
 {
     static const char *const own[] = {"suites",  "name",     "toolchains", "thresholds",    "repairs", "check_winners",
                                       "reports", "webhooks", "link",       "retry_seconds", "agent"};
@@ -19,9 +19,6 @@ static bool check_keys(Arena *arena, const Yaml *root, Strings callers_keys, Err
     VEC_FOR_EACH (key, callers_keys)
         VEC_PUSH(arena, keys, *key);
     VEC_PUSH(arena, keys, NULL);
-    if (yaml_get(root, "cases") && !yaml_get(root, "suites"))
-        return yaml_error(err, root, "this is a suite; a nightly's config lists such files, as in 'suites: [%s]'",
-                          path_name(root->file));
     return yaml_check_keys(root, "a nightly's config", keys.items, err) &&
            (yaml_get(root, "suites") || yaml_error(err, root, "a nightly's config needs 'suites: [FILE...]'"));
 }
@@ -57,7 +54,6 @@ static bool read_toolchains(const Yaml *root, RunRequest *request, Error *err)
         return false;
     for (size_t i = 0; !chosen && i < recipes.count; i++)
         VEC_PUSH(request->arena, request->toolchains, recipe_title(&recipes.items[i]));
-    request->config = root->file;
     return true;
 }
 
@@ -96,11 +92,33 @@ static bool read_hook(const Yaml *node, Hook *hook, Error *err)
            yaml_error(err, node, "a webhook needs a url that starts with http:// or https://");
 }
 
-const Yaml *nightly_config_open(Arena *arena, const char *path, Strings callers_keys, Error *err)
+const Yaml *nightly_config_open(Arena *arena, const char *path, Error *err)
 {
     const Yaml *root = yaml_load(arena, path, err);
 
-    return root && check_keys(arena, root, callers_keys, err) ? root : NULL;
+    if (!root || !yaml_get(root, "cases") || yaml_get(root, "suites"))
+        return root;
+    yaml_error(err, root, "this is a suite; a nightly's config lists such files, as in 'suites: [%s]'",
+               path_name(root->file));
+    return NULL;
+}
+
+/* Each part is read whatever became of the others. */
+static bool read_audience(Arena *arena, const Yaml *root, NightlyConfig *config, Error *err)
+{
+    YamlList hooks = yaml_as_list(arena, yaml_get(root, "webhooks"));
+    bool ok = yaml_get_text(root, "name", &config->name, err);
+
+    VEC_FOR_EACH (node, hooks) {
+        Hook hook = {0};
+        if (read_hook(*node, &hook, err))
+            VEC_PUSH(arena, config->hooks, hook);
+        else
+            ok = false;
+    }
+    ok &= read_reports(arena, root, config, err);
+    ok &= yaml_get_text(root, "link", &config->link, err);
+    return yaml_get_number(root, "retry_seconds", 0, 1e6, &config->retry_seconds, err) && ok;
 }
 
 bool nightly_config_read(const Yaml *root, const RunRequest *run, NightlyConfig *config, Error *err)
@@ -110,21 +128,18 @@ bool nightly_config_read(const Yaml *root, const RunRequest *run, NightlyConfig 
 
     *config = (NightlyConfig){
         .name = arena_copy(arena, file, strrchr(file, '.') ? (size_t)(strrchr(file, '.') - file) : strlen(file)),
+        .id = yaml_get(root, "name")
+                  ? NULL
+                  : arena_printf(arena, "%.12s", hash_string(path_real(arena, root->file) ?: file).hex),
         .run = *run,
+        .narrowing = {run->selection.cases.count > 0, run->selection.backend != NULL, run->toolchains.count > 0},
+        .rules = rules_default(),
         .repairs = DEFAULT_REPAIRS,
         .checks_winners = true,
         .retry_seconds = DEFAULT_RETRY_SECONDS};
-    YamlList hooks = yaml_as_list(arena, yaml_get(root, "webhooks"));
-    VEC_FOR_EACH (node, hooks) {
-        Hook hook = {0};
-        if (!read_hook(*node, &hook, err))
-            return false;
-        VEC_PUSH(arena, config->hooks, hook);
-    }
-    return yaml_get_text(root, "name", &config->name, err) && read_suites(root, &config->run, err) &&
+    config->run.config = root->file;
+    return read_audience(arena, root, config, err) && read_suites(root, &config->run, err) &&
            read_toolchains(root, &config->run, err) && rules_read(root, &config->rules, err) &&
            yaml_get_count(root, "repairs", 0, 1000, &config->repairs, err) &&
-           yaml_get_bool(root, "check_winners", &config->checks_winners, err) &&
-           read_reports(arena, root, config, err) && yaml_get_text(root, "link", &config->link, err) &&
-           yaml_get_number(root, "retry_seconds", 0, 1e6, &config->retry_seconds, err);
+           yaml_get_bool(root, "check_winners", &config->checks_winners, err);
 }

@@ -1,6 +1,6 @@
 #include "workflows/regress/duel.h"
 
-#include "results/judge/provenance.h"
+#include "results/judge/verdict.h"
 
 enum { ROUNDS = 8, TURNS = 2 * ROUNDS };
 
@@ -39,20 +39,20 @@ size_t duel_add(Lab *lab, const Needs *needs, const Variant *old, const Variant 
     return lab_add(lab, needs, (Yardsticks){0}, turns, TURNS);
 }
 
-json_t *duel_read(const json_t *results, size_t position, const char **why)
+json_t *duel_read(Results results, size_t position, const char **why)
 {
     json_t *duel = json_pack("{s[]s[]}", "old", "new");
 
     *why = NULL;
     for (size_t turn = 0; turn < TURNS; turn++) {
-        const json_t *result = json_array_get(results, position + turn);
-        json_t *samples = json_object_get(result, "samples_us");
-        if (!result_was_tried(result))
+        const Result *result = position + turn < results.count ? &results.items[position + turn] : NULL;
+        if (!result || !result_tried(result))
             *why = "times: the farm could not measure a suspect again";
-        else if (json_get_bool(result, "disturbed"))
+        else if (result->disturbed)
             *why = "times: another process was on the GPU when a suspect was measured again";
-        else if (json_array_size(samples))
-            json_array_append(json_object_get(duel, is_new(turn) ? "new" : "old"), samples);
+        else if (result_has_samples(result))
+            json_array_append_new(json_object_get(duel, is_new(turn) ? "new" : "old"),
+                                  result_get(result, RESULT_SAMPLES_US));
     }
     if (!*why && json_array_size(json_object_get(duel, "new")) < ROUNDS)
         *why = "times: a suspect failed when it was measured again";

@@ -2,7 +2,6 @@
 
 #include "common/base/log.h"
 #include "common/base/signals.h"
-#include "results/judge/provenance.h"
 #include "workflows/regress/second_look.h"
 #include "workflows/runs/submit.h"
 #include "workflows/runs/targets.h"
@@ -78,6 +77,9 @@ bool lineup_open(Lineup *lineup, const RunRequest *request, Metric metric, Error
     Recipes recipes;
 
     *lineup = (Lineup){.request = *request, .metric = metric, .kept = json_array()};
+    if (!metric_can_be_followed(metric))
+        return error_input(err, "--metric takes the status, a resource figure or a time, and not %s",
+                           metric_names[metric]);
     if (!read_recipes(request, &recipes, err) || !submit_prepare(request, &lineup->plan, err) || !start(lineup, err) ||
         !pin_all(lineup, recipes, err))
         return false;
@@ -145,8 +147,10 @@ json_t *lineup_try(Lineup *lineup, size_t toolchain, const json_t *variants, Err
 
 bool lineup_has_figure(const Lineup *lineup, const json_t *result)
 {
-    return result_was_tried(result) &&
-           (lineup->metric == METRIC_STATUS || !isnan(json_get_figure(result, metric_names[lineup->metric])));
+    Result typed = result_from_json(result);
+
+    return result_tried(&typed) &&
+           (lineup->metric == METRIC_STATUS || !isnan(result_figure(&typed, metric_fields[lineup->metric])));
 }
 
 bool lineup_compare(Lineup *lineup, json_t *old, json_t *new, Comparison *comparison, Error *err)
@@ -156,27 +160,35 @@ bool lineup_compare(Lineup *lineup, json_t *old, json_t *new, Comparison *compar
 
     for (Metric metric = 0; metric < METRIC_COUNT; metric++)
         rules.step[metric] = metric == lineup->metric ? rules.step[metric] : INFINITY;
-    JSON_FOR_EACH (result, new)
-        json_object_del(result, "remeasured");
-    *comparison = compare_start(arena, &rules, keep(lineup, json_pack("{sbsO}", "complete", true, "results", old)),
-                                keep(lineup, json_pack("{sbsO}", "complete", true, "results", new)));
+    *comparison = compare_start(arena, &(Evidence){.rules = rules,
+                                                   .past = standings_of_run(arena, results_from_json(arena, old)),
+                                                   .results = results_from_json(arena, new)});
     keep(lineup, comparison->report);
-    if (!second_look(&lineup->inquiry, comparison, err))
+    if (!second_look(&lineup->inquiry, comparison, lineup->kept, err))
         return false;
-    compare_judge(arena, comparison);
-    return json_get_bool(comparison->report, "complete") ||
-           error_system(err, "a result could not be confirmed: the GPU was disturbed, or the farm had no agent for it");
+    compare_judge(arena, comparison, NULL);
+    const char *problem = json_get_text(comparison->report, "problem");
+    return !problem || error_system(err, "a result could not be confirmed: %s", problem);
+}
+
+const char *lineup_gap(const Comparison *comparison)
+{
+    return json_get_text(json_array_get(json_object_get(comparison->report, "gaps"), 0), "reason");
 }
 
 const Change *lineup_worst(const Comparison *comparison)
 {
-    VEC_FOR_EACH (change, comparison->changes)
-        if (text_equal(json_get_text(change->json, "verdict"), "regression"))
+    const Change *better = NULL;
+
+    VEC_FOR_EACH (change, comparison->changes) {
+        if (change->old && change_is_open(change->json))
             return change;
-    return comparison->changes.count ? comparison->changes.items : NULL;
+        better = better ?: change->old ? change : NULL;
+    }
+    return better;
 }
 
-json_t *lineup_only(Lineup *lineup, json_t *result)
+json_t *lineup_only(Lineup *lineup, const json_t *result)
 {
     return keep(lineup, json_pack("[O]", result));
 }

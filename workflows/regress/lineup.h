@@ -28,13 +28,16 @@ json_t *lineup_try(Lineup *lineup, size_t toolchain, const json_t *variants, Err
 /* Whether the result tells anything about the metric. */
 bool lineup_has_figure(const Lineup *lineup, const json_t *result);
 
-/* Yardsticks the metric alone, after a second look. Any move of a resource figure counts. */
+/* Judges the metric alone, after a second look. Any move of a resource figure counts. */
 bool lineup_compare(Lineup *lineup, json_t *old, json_t *new, Comparison *comparison, Error *err);
+
+/* Why some figures could not be compared, or NULL. */
+const char *lineup_gap(const Comparison *comparison);
 
 /* The first change for the worse, else the first for the better, else NULL. */
 const Change *lineup_worst(const Comparison *comparison);
 
 /* A list of this one result. */
-json_t *lineup_only(Lineup *lineup, json_t *result);
+json_t *lineup_only(Lineup *lineup, const json_t *result);
 
 #endif

@@ -4,11 +4,9 @@
 #include "common/base/log.h"
 #include "common/base/path.h"
 #include "common/base/signals.h"
-#include "results/formats/changes.h"
 #include "results/formats/formats.h"
-#include "results/judge/ledger.h"
 #include "results/store/store.h"
-#include "workflows/regress/acceptances.h"
+#include "workflows/regress/archive.h"
 #include "workflows/regress/base.h"
 #include "workflows/regress/blame.h"
 #include "workflows/regress/notify.h"
@@ -19,56 +17,95 @@
 #include "workflows/runs/run.h"
 #include "workflows/runs/submit.h"
 
-/* A night is stored in pieces of so many changes, or a hundred times as many standards, that each fits a request. */
-enum { PIECE = 2000, STANDARDS_PER_CHANGE = 100, MOST_LISTED = 10000 };
+#include <sys/stat.h>
+#include <unistd.h>
 
 struct Night {
     NightlyConfig config;
-    const RunRequest *request;
+    Arena *arena;
     Client *client;
     Plan plan;
     Base base;
-    json_t *tonight, *old;
-    json_t *previous; /* {"report", "standards", "results"} of the line's last night */
+    json_t *tonight;      /* its run, with the results */
+    const char *left_out; /* the fault of the first suite that the run went without */
     Comparison comparison;
+    Error failure;
+    bool has_failed;
 };
 
-static bool run_matrix(Night *night, Error *err)
+/* A night that is killed writes nothing, and must not leave the last one's reports to pass for its own. */
+static void remove_reports(const NightlyConfig *config)
 {
-    const RunRequest *request = night->request;
-    const char *summary;
+    struct stat status;
 
-    if (!submit_prepare(request, &night->plan, err))
-        return false;
-    signals_catch();
-    if (!(night->client = client_start(request, err)) ||
-        !base_choose(night->client, &night->config, night->plan.suites.items[0]->folder, &night->base, err))
-        return false;
-    int64_t run = run_submit(night->client, request, &night->plan, &summary, err);
-    night->tonight = run ? follow_to_end_placed(night->client, run, true, request->watcher, err) : NULL;
-    return night->tonight && (!signals_stop_request() || error_system(err, "interrupted; the night was not judged"));
+    VEC_FOR_EACH (file, config->reports)
+        if (lstat(file->path, &status) == 0 && S_ISREG(status.st_mode))
+            unlink(file->path);
 }
 
-static bool fetch_standards(Night *night, Error *err)
+static bool is_located_in(const Error *err, Arena *arena, const char *path)
 {
-    night->previous = client_get(night->client, "nights", json_pack("{so}", "line", json_text(night->base.line)), err);
-    int64_t run = night->base.pinned ? night->base.pinned : json_get_int(night->previous, "run");
+    return err->located && text_starts_with(err->text, arena_printf(arena, "%s:", path));
+}
 
-    if (!night->previous || (run && !(night->old = follow_snapshot_placed(night->client, run, err))))
+/* A fault in one suite makes the night incomplete, but does not keep the others from being judged. */
+static bool leave_out_faulty_suite(Night *night, const Error *err)
+{
+    Strings *suites = &night->config.run.suites, others = {0};
+
+    VEC_FOR_EACH (suite, *suites)
+        if (!is_located_in(err, night->arena, *suite))
+            VEC_PUSH(night->arena, others, *suite);
+    if (!others.count || others.count == suites->count || signals_stop_request())
         return false;
-    ledger_attach_standards(night->old, night->previous);
+    log_warning("the night goes on without a suite: %s", err->text);
+    night->left_out = night->left_out ?: arena_printf(night->arena, "a suite was left out: %s", err->text);
+    *suites = others;
     return true;
 }
 
-/* A gap in last night's results was filled from earlier ones; a gap in a pinned run stays one. */
-static void start_comparison(Night *night)
+static bool run_suites_once(Night *night, Error *err)
 {
-    Comparison *comparison = &night->comparison;
+    const RunRequest *request = &night->config.run;
+    const char *summary;
 
-    *comparison = compare_start(night->request->arena, &night->config.rules, night->old, night->tonight);
-    comparison->new_failures_count = true;
-    if (!night->base.pinned)
-        json_set_bool(comparison->report, "complete", json_get_bool(night->tonight, "complete"));
+    inputs_free(night->plan.inputs);
+    if (!submit_prepare(request, &night->plan, err) ||
+        !base_check_name(&night->base, &night->config, &night->plan, err))
+        return false;
+    int64_t run = run_submit(night->client, request, &night->plan, &summary, err);
+    night->tonight = run ? follow_to_end_placed(night->client, run, true, request->watcher, err) : NULL;
+    return night->tonight != NULL;
+}
+
+static bool run_matrix(Night *night, Error *err)
+{
+    while (!run_suites_once(night, err))
+        if (!leave_out_faulty_suite(night, err))
+            return false;
+    return !signals_stop_request() || error_system(err, "interrupted; the night was not judged");
+}
+
+static void start_comparison(Night *night, const char *problem)
+{
+    const Base *base = &night->base;
+    int64_t run = json_get_int(night->tonight, "run");
+
+    json_decref(night->comparison.report);
+    night->comparison = compare_start(
+        night->arena,
+        &(Evidence){.rules = night->config.rules,
+                    .past = base->standings,
+                    .base = base->pinned,
+                    .results = results_from_json(night->arena, json_object_get(night->tonight, "results")),
+                    .run = run,
+                    .problem = problem ?: compare_problem(night->arena, run, json_get_bool(night->tonight, "complete")) ?: base->problem,
+                    .narrowing = night->config.narrowing,
+                    .night = night->config.name,
+                    .previous = base->is_rolling ? NULL : base->previous});
+    json_object_set_new(night->comparison.report, "winners", json_array());
+    json_set_bool(night->comparison.report, "not_held", night->has_failed);
+    json_set_text(night->comparison.report, "config_id", night->config.id);
 }
 
 static bool explain(Night *night, Inquiry *inquiry, Error *err)
@@ -77,108 +114,104 @@ static bool explain(Night *night, Inquiry *inquiry, Error *err)
 
     if (!blame_changes(inquiry, comparison, err) || !repair_changes(inquiry, comparison, night->config.repairs, err))
         return false;
-    json_t *winners = night->config.checks_winners ? winners_check(inquiry, &comparison->rules, err) : json_array();
-    return json_object_set_new(comparison->report, "winners", winners) == 0;
+    return !night->config.checks_winners ||
+           json_object_set_new(comparison->report, "winners", winners_check(inquiry, &night->config.rules, err)) == 0;
 }
 
 static bool judge(Night *night, Error *err)
 {
-    Comparison *comparison = &night->comparison;
-    Arena *arena = night->request->arena;
     Inquiry inquiry;
 
-    start_comparison(night);
-    inquiry_open(&inquiry, night->client, night->request, &night->plan);
-    bool ok = second_look(&inquiry, comparison, err);
-    if (ok) {
-        compare_judge(arena, comparison);
-        ledger_carry_over(arena, comparison, json_object_get(night->previous, "report"));
-        ok = acceptances_mark(night->client, comparison, err);
-    }
+    start_comparison(night, night->left_out);
+    inquiry_open(&inquiry, night->client, &night->config.run, &night->plan);
+    bool ok = second_look(&inquiry, &night->comparison, night->base.kept, err) &&
+              archive_judge(night->client, night->arena, &night->comparison, err);
     /* A verdict is worth having even without its explanation. */
     if (ok && !explain(night, &inquiry, err))
         log_warning("the search for stages and repairs was cut short: %s", err->text);
     inquiry_close(&inquiry);
-    json_set_text(comparison->report, "name", night->config.name);
-    json_set_text(comparison->report, "verdict",
-                  !json_get_bool(comparison->report, "complete") ? "incomplete"
-                  : changes_count_open(comparison->report)       ? "regressed"
-                                                                 : "clean");
-    if (!night->old)
-        json_array_clear(json_object_get(comparison->report, "added"));
     return ok;
 }
 
-static json_t *slice(const json_t *array, size_t first, size_t count)
+static bool store(const Night *night, Error *err)
 {
-    json_t *part = json_array();
+    json_t *report = night->comparison.report;
 
-    for (size_t i = first; i < MIN(first + count, json_array_size(array)); i++)
-        json_array_append(part, json_array_get(array, i));
-    return part;
+    return archive_store_night(night->client, night->base.line, report,
+                               night->base.is_rolling ? compare_standing_rows(&night->comparison) : NULL,
+                               notify_compose(&night->config, report, night->base.previous), err);
 }
 
-static bool post_night(const Night *night, json_t *piece, Error *err)
+static bool hold(Night *night, Error *err)
 {
-    return submit_post(night->client, json_get_int(night->tonight, "run"), "night", piece, err);
+    const NightlyConfig *config = &night->config;
+
+    return (night->client = client_start(&config->run, err)) && base_open(night->client, config, &night->base, err) &&
+           run_matrix(night, err) &&
+           base_settle(night->client, config, json_get_int(night->tonight, "run"), &night->base, err) &&
+           judge(night, err) && store(night, err);
 }
 
-/* The last piece makes it a night. */
-static bool store_night(const Night *night, Error *err)
+/* It gets a run without results. Its report has the regressions that are open, since it mends none. */
+static bool store_failure(Night *night, Place place, Error *err)
 {
-    json_t *whole = night->comparison.report, *changes = json_object_get(whole, "changes");
-    json_t *standards = night->base.pinned ? json_array() : ledger_standards(&night->comparison);
-    bool ok = true;
+    const char *reason = night->failure.text;
+    Submission submission;
 
-    for (size_t at = 0; ok && (at < json_array_size(changes) || at * STANDARDS_PER_CHANGE < json_array_size(standards));
-         at += PIECE)
-        ok =
-            post_night(night,
-                       json_pack("{sIsoso}", "first", (json_int_t)at, "changes", slice(changes, at, PIECE), "standards",
-                                 slice(standards, at * STANDARDS_PER_CHANGE, (size_t)PIECE * STANDARDS_PER_CHANGE)),
-                       err);
-    json_decref(standards);
-    json_t *report = json_copy(whole);
-    json_object_del(report, "changes");
-    for (const char *const *list = (const char *const[]){"missing", "added", NULL}; *list; list++)
-        json_object_set_new(report, *list, slice(json_object_get(whole, *list), 0, MOST_LISTED));
-    ok = ok && post_night(night,
-                          json_pack("{sosOso}", "line", json_text(night->base.line), "report", report, "notices",
-                                    notify_compose(&night->config, whole, json_object_get(night->previous, "report"))),
-                          err);
-    json_decref(report);
-    return ok;
+    client_close(night->client);
+    if (!(night->client = client_open_or_create(place, err)) ||
+        !base_open_line(night->client, &night->config, &night->base, err) ||
+        !submit_open(&submission, night->client, &night->config.run, &night->plan, json_pack("{ss}", "kind", "run"),
+                     err))
+        return false;
+    submit_cancel(&submission, reason);
+    json_decref(night->tonight);
+    if (!(night->tonight = follow_snapshot_placed(night->client, submission.run, err)))
+        return false;
+    start_comparison(night, reason);
+    return archive_judge(night->client, night->arena, &night->comparison, err) && store(night, err);
 }
 
-static bool write_reports(const Night *night, Error *err)
+/* Where it cannot be stored, or is not of the line whose name it bears, a scratch database lets it be told. */
+static void record_failure(Night *night)
 {
-    bool ok = true;
+    Error err;
 
-    JSON_FOR_EACH (result, json_object_get(night->tonight, "results")) {
-        json_object_del(result, "remeasured");
-        json_object_del(result, "unsettled");
-    }
-    store_drop_places(json_object_get(night->tonight, "results"));
-    json_object_set(night->tonight, "night", night->comparison.report);
-    VEC_FOR_EACH (file, night->config.reports) {
-        Text text = {0};
-        format_write(file->format, night->tonight, &text);
-        ok = ok && folder_make(path_folder(night->request->arena, file->path), err) &&
-             file_write(file->path, text.data, text.length, FILE_PLAIN, err);
-        text_free(&text);
-    }
-    return ok;
+    if (!night->base.is_foreign && store_failure(night, night->config.run.place, &err))
+        return;
+    if (!night->base.is_foreign)
+        log_warning("the night is not stored: %s", err.text);
+    if (store_failure(night, (Place){.db = ":memory:"}, &err))
+        return;
+    client_close(night->client);
+    night->client = NULL;
+    start_comparison(night, night->failure.text);
+    compare_judge(night->arena, &night->comparison, NULL);
 }
 
-Night *night_hold(const NightlyConfig *config, Error *err)
+/* A config that never worked has a mistake. In one that did, something has gone missing, and the night is incomplete.
+ */
+static bool is_callers_mistake(const Night *night)
+{
+    return night->base.is_mistaken ||
+           (!night->base.standings.count && is_located_in(&night->failure, night->arena, night->config.run.config));
+}
+
+Night *night_hold(const NightlyConfig *config, const Error *mistake)
 {
     Night *night = ARENA_NEW(config->run.arena, Night);
 
-    *night = (Night){.config = *config, .request = &night->config.run};
-    if (run_matrix(night, err) && fetch_standards(night, err) && judge(night, err) && store_night(night, err))
-        return night;
-    night_close(night);
-    return NULL;
+    *night = (Night){.config = *config, .arena = config->run.arena, .base.kept = json_array()};
+    signals_catch();
+    remove_reports(config);
+    if (mistake)
+        night->failure = *mistake;
+    night->has_failed = mistake || !hold(night, &night->failure);
+    if (night->has_failed)
+        record_failure(night);
+    if (night->has_failed && !mistake && !is_callers_mistake(night))
+        night->failure.kind = ERROR_SYSTEM;
+    return night;
 }
 
 const json_t *night_report(const Night *night)
@@ -186,21 +219,43 @@ const json_t *night_report(const Night *night)
     return night->comparison.report;
 }
 
+const Error *night_failure(const Night *night)
+{
+    return night->has_failed ? &night->failure : NULL;
+}
+
+static bool write_reports(const Night *night, Error *err)
+{
+    json_t *run = night->tonight ? json_incref(night->tonight) : json_object();
+    bool ok = true;
+
+    store_drop_places(json_object_get(run, "results"));
+    json_object_set(run, "night", night->comparison.report);
+    VEC_FOR_EACH (file, night->config.reports) {
+        Text text = {0};
+        format_write(file->format, run, &text);
+        ok &= folder_make(path_folder(night->arena, file->path), err) &&
+              file_write(file->path, text.data, text.length, FILE_PLAIN, err);
+        text_free(&text);
+    }
+    json_decref(run);
+    return ok;
+}
+
+/* A hook may take long, and a report that cannot be written keeps no notice back. */
 bool night_publish(Night *night, Error *err)
 {
     size_t left = 0;
+    bool written = write_reports(night, err);
 
-    return notify_deliver(night->client, &night->config, &left, err) && write_reports(night, err);
+    return (!night->client || notify_deliver(night->client, &night->config, &left, err)) && written;
 }
 
 void night_close(Night *night)
 {
-    if (!night)
-        return;
     json_decref(night->comparison.report);
     json_decref(night->tonight);
-    json_decref(night->old);
-    json_decref(night->previous);
+    json_decref(night->base.kept);
     client_close(night->client);
     inputs_free(night->plan.inputs);
 }

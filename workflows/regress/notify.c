@@ -17,6 +17,13 @@ static json_t *news_of(const json_t *report)
     return news;
 }
 
+static const char *text_of(Arena *arena, const json_t *report)
+{
+    const char *reason = json_get_text(report, "reason");
+
+    return arena_printf(arena, "%s%s%s", changes_headline(arena, report), reason ? ". Why: " : "", reason ?: "");
+}
+
 /* Slack takes <...> for links and mentions. */
 static void add_for_slack(Text *out, const char *text)
 {
@@ -30,7 +37,7 @@ static json_t *slack_payload(Arena *arena, const NightlyConfig *config, const js
 {
     Text text = {0};
 
-    add_for_slack(&text, changes_headline(arena, report));
+    add_for_slack(&text, text_of(arena, report));
     JSON_FOR_EACH (change, news) {
         if (change_index == MOST_SLACK_LINES) {
             text_printf(&text, "\nand %zu more", json_array_size(news) - change_index);
@@ -50,19 +57,19 @@ static json_t *generic_payload(Arena *arena, const NightlyConfig *config, const 
 
     for (size_t i = 0; i < MIN(json_array_size(news), MOST_CHANGES); i++)
         json_array_append(changes, json_array_get(news, i));
-    return json_pack("{sOsOsOsosOsIsoso}", "name", json_object_get(report, "name"), "run",
+    return json_pack("{sOsOsOsosOsOsIsoso}", "name", json_object_get(report, "name"), "run",
                      json_object_get(report, "new"), "verdict", json_object_get(report, "verdict"), "text",
-                     json_text(changes_headline(arena, report)), "summary", json_object_get(report, "summary"),
-                     "new_regressions", (json_int_t)json_array_size(news), "changes", changes, "link",
-                     json_text(config->link));
+                     json_text(text_of(arena, report)), "counts", json_object_get(report, "counts"), "summary",
+                     json_object_get(report, "summary"), "new_regressions", (json_int_t)json_array_size(news),
+                     "changes", changes, "link", json_text(config->link));
 }
 
 json_t *notify_compose(const NightlyConfig *config, const json_t *report, const json_t *previous)
 {
-    const char *verdict = json_get_string(report, "verdict"), *before = json_get_text(previous, "verdict");
+    VerdictKind verdict = verdict_read(report);
     json_t *notices = json_array(), *news = news_of(report);
-    bool has_news = json_array_size(news) || text_equal(verdict, "incomplete") ||
-                    (text_equal(verdict, "clean") && before && !text_equal(before, "clean"));
+    bool has_news = json_array_size(news) || verdict == VERDICT_INCOMPLETE ||
+                    (verdict == VERDICT_CLEAN && json_is_object(previous) && verdict_read(previous) != VERDICT_CLEAN);
 
     for (size_t i = 0; has_news && i < config->hooks.count; i++) {
         const Hook *hook = &config->hooks.items[i];

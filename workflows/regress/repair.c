@@ -14,14 +14,14 @@ typedef struct {
 
 static bool is_news(const Comparison *comparison, const Change *change)
 {
-    return text_equal(json_get_text(change->json, "verdict"), "regression") && change->old &&
-           !json_get_text(change->json, "accepted") && change->metric != METRIC_COMPILE_MS &&
+    return change_is_open(change->json) && change->old && metric_can_be_followed(change->metric) &&
+           change->metric != METRIC_COMPILE_MS &&
            json_equal(json_object_get(change->json, "since"), json_object_get(comparison->report, "new"));
 }
 
-static json_t *add_candidate(json_t *candidates, json_t *result, const char *field, const char *value)
+static json_t *add_candidate(json_t *candidates, const Result *result, const char *field, const char *value)
 {
-    json_t *candidate = json_copy(result);
+    json_t *candidate = json_copy((json_t *)result->json);
 
     json_set_text(candidate, field, value);
     json_array_append_new(candidates, candidate);
@@ -31,10 +31,10 @@ static json_t *add_candidate(json_t *candidates, json_t *result, const char *fie
 /* The simplest first: the old register count as a cap, then one other flag, then the other backend, then one pass. */
 static json_t *list_candidates(Arena *arena, const Change *change)
 {
-    const char *flags = json_get_string(change->new, "flags"), *space = *flags ? " " : "";
-    bool embedded = text_equal(json_get_text(change->new, "backend"), backend_names[BACKEND_EMBEDDED]);
+    const char *flags = change->new->flags ?: "", *space = *flags ? " " : "";
+    bool embedded = text_equal(change->new->backend, backend_names[BACKEND_EMBEDDED]);
     json_t *candidates = json_array();
-    Strings extras = auto_flags_singly(arena, flags, (unsigned)json_get_int(change->old, "registers"));
+    Strings extras = auto_flags_singly(arena, flags, (unsigned)fmax(change->old->registers, 0));
 
     VEC_FOR_EACH (extra, extras)
         add_candidate(candidates, change->new, "flags", arena_printf(arena, "%s%s%s", flags, space, *extra));
@@ -42,7 +42,7 @@ static json_t *list_candidates(Arena *arena, const Change *change)
                         json_object());
     for (PassId pass = 0; pass < PASS_COUNT; pass++) {
         for (PassMode mode = PASS_ON; pass != PASS_SPECIALIZE && mode <= (embedded ? PASS_OFF : PASS_ON); mode++) {
-            json_t *passes = json_deep_copy(json_object_get(change->new, "passes"));
+            json_t *passes = json_deep_copy(json_object_get(change->new->json, "passes"));
             json_set_text(passes, pass_names[pass], pass_mode_name(pass, mode));
             json_object_set_new(add_candidate(candidates, change->new, "backend", backend_names[BACKEND_EMBEDDED]),
                                 "passes", passes);
@@ -65,29 +65,31 @@ static bool add_attempt(Inquiry *inquiry, Attempt *attempt, Error *err)
         variants[candidate_index] = recalled.variant;
     }
     Yardsticks judges = inquiry_yardsticks(&recalled);
-    if (results_share_source(change->old, change->new) && inquiry_binary(inquiry, change->old, variants, &old, &unused))
+    if (results_share_source(change->old, change->new) &&
+        inquiry_binary(inquiry, change->old->json, variants, &old, &unused))
         judges.baseline = &old;
     attempt->position = lab_add(&inquiry->lab, &recalled.needs, judges, variants, json_array_size(attempt->candidates));
     attempt->beside_old = judges.baseline == &old;
     return true;
 }
 
-static bool wins_back(const Rules *rules, const Attempt *attempt, const json_t *trial)
+static bool wins_back(const Rules *rules, const Attempt *attempt, const Result *trial)
 {
     const Pair *pair = attempt->first->pair;
-    double old_us = attempt->beside_old ? json_get_figure(trial, "baseline_time_us")
-                                        : json_get_figure(compare_standard(pair, METRIC_TIME_US), "time_us");
+    double old_us = attempt->beside_old ? trial->baseline_time_us
+                                        : result_figure(pair_standard(pair, METRIC_TIME_US), RESULT_TIME_US);
 
-    if (!result_was_tried(trial) || rules_failed(trial) ||
-        (text_equal(json_get_text(trial, "time_from"), "gpu") &&
-         json_get_figure(trial, "time_us") > old_us * (1 + rules->step[METRIC_TIME_US] / 2)))
+    if (!result_tried(trial) || result_failed(trial) ||
+        (text_equal(trial->time_from, "gpu") && trial->time_us > old_us * (1 + rules->step[METRIC_TIME_US] / 2)))
         return false;
     /* A candidate that nothing checked cannot mend wrong outputs. */
-    if (result_has_status(pair->new, STATUS_WRONG) && !result_has_status(trial, STATUS_PASS))
+    if (pair->new->status == STATUS_WRONG && trial->status != STATUS_PASS)
         return false;
-    for (Metric metric = METRIC_REGISTERS; metric <= METRIC_OCCUPANCY; metric++)
-        if (rules_judge(rules, metric, compare_standard(pair, metric), trial).move == MOVE_WORSE)
+    for (Metric metric = METRIC_REGISTERS; metric <= METRIC_OCCUPANCY; metric++) {
+        Move move = rules_judge(rules, metric, pair_standard(pair, metric), trial, NULL).move;
+        if (move == MOVE_WORSE || move == MOVE_GAP)
             return false;
+    }
     return true;
 }
 
@@ -96,16 +98,16 @@ static void read_attempt(const Comparison *comparison, const Attempt *attempt, c
     const Change *end = comparison->changes.items + comparison->changes.count;
 
     JSON_FOR_EACH (candidate, attempt->candidates) {
-        const json_t *trial = json_array_get(results, attempt->position + candidate_index);
-        if (!wins_back(&comparison->rules, attempt, trial))
+        Result trial = result_from_json(json_array_get(results, attempt->position + candidate_index));
+        if (!wins_back(&comparison->evidence.rules, attempt, &trial))
             continue;
         for (const Change *change = attempt->first; change < end && change->pair == attempt->first->pair; change++)
             if (is_news(comparison, change))
                 json_object_set_new(change->json, "repair",
-                                    json_pack("{sOsOsOsO}", "flags", json_object_get(candidate, "flags"), "backend",
+                                    json_pack("{sOsOsOso}", "flags", json_object_get(candidate, "flags"), "backend",
                                               json_object_get(candidate, "backend"), "passes",
                                               json_object_get(candidate, "passes"), "value",
-                                              json_object_get(trial, metric_names[change->metric])));
+                                              result_get(&trial, metric_fields[change->metric])));
         return;
     }
 }

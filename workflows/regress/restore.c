@@ -55,10 +55,12 @@ static const char *write_sources(Inquiry *inquiry, const json_t *result, Error *
 bool restore_variant(Inquiry *inquiry, const json_t *result, const Needs *needs, Variant *variant, Error *err)
 {
     const char *suite = write_sources(inquiry, result, err);
+    const char *folder = suite ? lab_folder(&inquiry->lab, err) : NULL;
+    Selection selection = {.files.allowed = {&folder, 1, 1}};
     Plan plan = {0};
     Recalled recalled;
 
-    if (!suite || !plan_load(inquiry->arena, (Strings){&suite, 1, 1}, &(Selection){0}, &plan.suites, err))
+    if (!suite || !plan_load(inquiry->arena, (Strings){&suite, 1, 1}, &selection, &plan.suites, err))
         return false;
     plan.inputs = lab_new_inputs(&inquiry->lab);
     if (!recall_variant(inquiry->arena, &plan, needs, result, &recalled, err))
@@ -66,7 +68,8 @@ bool restore_variant(Inquiry *inquiry, const json_t *result, const Needs *needs,
     lab_add_files(&inquiry->lab, &plan);
     *variant = recalled.variant;
     json_t *files = resolve_files(variant);
-    bool same = results_agree(files, result, "source_hash") && results_agree(files, result, "headers_hash");
+    Result restored = result_from_json(files), stored = result_from_json(result);
+    bool same = results_share_files(&restored, &stored);
     json_decref(files);
     return same || error_input(err, "its sources cannot be put back as they were");
 }

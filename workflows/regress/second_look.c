@@ -2,66 +2,67 @@
 
 #include "common/base/log.h"
 #include "results/judge/provenance.h"
+#include "results/judge/time_rule.h"
 #include "workflows/regress/duel.h"
 #include "workflows/runs/submit.h"
 
 typedef struct {
     Inquiry *inquiry;
-    const Comparison *comparison;
+    Comparison *comparison;
+    json_t *kept;
 } Looker;
 
 typedef struct {
-    const Pair *pair;
+    Pair *pair;
     size_t position;
     bool lacks_old; /* the new binary took both turns */
 } Trial;
 
 typedef VEC(Trial) Trials;
 
-static void leave_unsettled(const Looker *looker, json_t *result, Metric metric, const char *why)
+/* Takes `amended`. A bisection's results have no place in the database. */
+static bool amend(const Looker *looker, Result *result, json_t *amended, Error *err)
 {
-    if (!json_object_get(result, "unsettled"))
-        json_object_set_new(result, "unsettled", json_object());
-    json_set_text(json_object_get(result, "unsettled"), metric_names[metric], why);
-    json_set_bool(looker->comparison->report, "complete", false);
-}
+    json_t *own = (json_t *)result->json;
 
-/* A bisection's results have no place in the database. */
-static bool store_amended(const Looker *looker, json_t *result, Error *err)
-{
-    return !json_object_get(result, "position") ||
-           submit_post(looker->inquiry->lab.archive, json_get_int(result, "run"), "amend", json_incref(result), err);
+    /* Other pairs may have borrowed from the values that go. */
+    json_array_append_new(looker->kept, json_copy(own));
+    json_object_update_new(own, amended);
+    *result = result_from_json(own);
+    return result->position < 0 ||
+           submit_post(looker->inquiry->lab.archive, result->run, "amend", json_incref(own), err);
 }
 
 /* A lab's result has null for what identifies a variant, but for these. */
-static void take_outcome(json_t *result, json_t *trial)
+static json_t *outcome_of(json_t *trial)
 {
     static const char *const own[] = {"suite", "case", "variant", "arch", "series", "toolchain"};
+    json_t *outcome = json_pack("{sn}", "message"), *value;
     const char *field;
-    json_t *value;
 
-    json_set_text(result, "message", NULL);
-    for (size_t i = 0; i < COUNT_OF(own); i++)
-        json_object_del(trial, own[i]);
     json_object_foreach (trial, field, value)
         if (!json_is_null(value))
-            json_object_set(result, field, value);
+            json_object_set(outcome, field, value);
+    for (size_t i = 0; i < COUNT_OF(own); i++)
+        json_object_del(outcome, own[i]);
+    json_append_text(outcome, "remarks", "it timed out at first, and was tried again alone");
+    return outcome;
 }
 
 static bool is_worse(const Looker *looker, const Pair *pair, Metric metric)
 {
-    return result_was_tried(pair->new) &&
-           rules_judge(&looker->comparison->rules, metric, compare_standard(pair, metric), pair->new).move ==
-               MOVE_WORSE;
+    return result_tried(pair->new) &&
+           rules_judge(&looker->comparison->evidence.rules, metric, pair_standard(pair, metric), pair->new, NULL)
+                   .move == MOVE_WORSE;
 }
 
 /* One at a time, since the likeliest cause is a machine that had too much to do. */
-static bool try_alone(const Looker *looker, const Pair *pair, Metric metric, Error *err)
+static bool try_alone(const Looker *looker, Pair *pair, Metric metric, Error *err)
 {
     Inquiry *inquiry = looker->inquiry;
     Recalled recalled;
 
-    if (!inquiry_recall(inquiry, pair->new, &recalled, err))
+    if (!inquiry_recall(inquiry, pair->new->json, &recalled, err))
         return false;
     if (metric == METRIC_COMPILE_MS) {
         /* A macro that nothing uses keeps the compile cache out of it. */
@@ -72,25 +73,27 @@ static bool try_alone(const Looker *looker, const Pair *pair, Metric metric, Err
     inquiry->lab.plan.options.drops_code = metric == METRIC_COMPILE_MS;
     lab_add(&inquiry->lab, &recalled.needs, inquiry_yardsticks(&recalled), &recalled.variant, 1);
     inquiry->lab.plan.options.drops_code = true;
-    json_t *results = lab_run(&inquiry->lab, err), *trial = json_array_get(results, 0);
-    bool changed = result_was_tried(trial) && !result_has_status(trial, STATUS_TIMEOUT);
-    if (trial && !result_was_tried(trial))
-        leave_unsettled(looker, pair->new, metric, "the farm could not try a timeout or a slow compile again");
-    else if (changed && metric == METRIC_COMPILE_MS)
-        json_object_set(pair->new, "compile_ms", json_object_get(trial, "compile_ms"));
-    else if (changed)
-        take_outcome(pair->new, trial);
-    if (changed && metric == METRIC_STATUS)
-        json_append_text(pair->new, "remarks", "it timed out at first, and was tried again alone");
+    json_t *results = lab_run(&inquiry->lab, err), *again = json_array_get(results, 0);
+    Result trial = result_from_json(again);
+    bool ok = results != NULL;
+    if (ok && !result_tried(&trial))
+        pair->look.unsettled[metric] = "the farm could not try a timeout or a slow compile again";
+    else if (ok && trial.status != STATUS_TIMEOUT)
+        ok = amend(looker, pair->new,
+                   metric == METRIC_STATUS ? outcome_of(again)
+                                           : json_pack("{so}", "compile_ms", json_figure(trial.compile_ms)),
+                   err);
     json_decref(results);
-    return results && (!changed || store_amended(looker, pair->new, err));
+    return ok;
 }
 
 static bool retry(const Looker *looker, Error *err)
 {
     VEC_FOR_EACH (pair, looker->comparison->pairs) {
-        bool known = result_has_status(pair->old, STATUS_TIMEOUT);
-        if (result_has_status(pair->new, STATUS_TIMEOUT) && !known && is_worse(looker, pair, METRIC_STATUS) &&
+        if (!pair->new)
+            continue;
+        bool known = pair_last(pair) && pair_last(pair)->status == STATUS_TIMEOUT;
+        if (pair->new->status == STATUS_TIMEOUT && !known && is_worse(looker, pair, METRIC_STATUS) &&
             !try_alone(looker, pair, METRIC_STATUS, err))
             return false;
         if (is_worse(looker, pair, METRIC_COMPILE_MS) && !try_alone(looker, pair, METRIC_COMPILE_MS, err))
@@ -103,37 +106,34 @@ static bool retry(const Looker *looker, Error *err)
  */
 static bool outputs_are_suspect(const Pair *pair)
 {
-    const json_t *old = compare_standard(pair, METRIC_STATUS), *new = pair->new;
-    const char *against = json_get_text(new, "checked_against");
+    const Result *old = pair_standard(pair, METRIC_STATUS), *new = pair->new;
 
-    return (result_has_status(new, STATUS_UNCHECKED) ||
-            (result_has_status(new, STATUS_PASS) && text_equal(against, "baseline"))) &&
-           json_get_text(old, "digest") && json_get_text(new, "digest") && !results_agree(old, new, "digest") &&
-           !rules_failed(old) && results_share_source(old, new) && !results_agree(old, new, "toolchain_hash");
+    return rules_outputs_changed(old, new) && results_share_source(old, new) &&
+           !results_agree(old, new, RESULT_TOOLCHAIN_HASH);
 }
 
 /* The last good result of the variant's baseline, or else its own. */
-static const json_t *last_good_baseline(const Looker *looker, const Pair *own)
+static const Result *last_good_baseline(const Looker *looker, const Pair *own)
 {
     VEC_FOR_EACH (pair, looker->comparison->pairs) {
-        const json_t *old = compare_standard(pair, METRIC_STATUS);
-        if (text_equal(json_get_text(pair->new, "variant"), json_get_text(own->new, "baseline")) &&
-            results_agree(pair->new, own->new, "arch") && results_agree(pair->new, own->new, "toolchain") &&
-            json_get_text(old, "digest") && !rules_failed(old) && results_share_source(old, pair->new))
+        const Result *old = pair_standard(pair, METRIC_STATUS);
+        if (old && pair->new &&text_equal(pair->new->variant, own->new->baseline) &&
+            results_agree(pair->new, own->new, RESULT_ARCH) && results_agree(pair->new, own->new, RESULT_TOOLCHAIN) &&
+            old->digest && !result_failed(old) && results_share_source(old, pair->new))
             return old;
     }
     return NULL;
 }
 
-static bool add_output_check(const Looker *looker, const Pair *pair, Trials *trials, Error *err)
+static bool add_output_check(const Looker *looker, Pair *pair, Trials *trials, Error *err)
 {
     Inquiry *inquiry = looker->inquiry;
-    const json_t *baseline = last_good_baseline(looker, pair);
+    const Result *baseline = last_good_baseline(looker, pair);
     Recalled recalled;
     Variant judge;
 
-    if (!inquiry_recall(inquiry, pair->new, &recalled, err) ||
-        !inquiry_binary(inquiry, baseline ? baseline : compare_standard(pair, METRIC_STATUS),
+    if (!inquiry_recall(inquiry, pair->new->json, &recalled, err) ||
+        !inquiry_binary(inquiry, (baseline ?: pair_standard(pair, METRIC_STATUS))->json,
                         baseline ? &recalled.baseline : &recalled.variant, &judge, err))
         return false;
     VEC_PUSH(inquiry->arena, *trials,
@@ -142,19 +142,22 @@ static bool add_output_check(const Looker *looker, const Pair *pair, Trials *tri
     return true;
 }
 
-static bool read_output_check(const Looker *looker, const Pair *pair, const json_t *trial, Error *err)
+static bool read_output_check(const Looker *looker, Pair *pair, const json_t *checked, Error *err)
 {
-    if (!result_was_tried(trial))
-        leave_unsettled(looker, pair->new, METRIC_STATUS, "outputs: they changed, and the farm could not check them");
-    if (!result_has_status(trial, STATUS_WRONG))
+    Result trial = result_from_json(checked);
+
+    if (!result_tried(&trial))
+        pair->look.unsettled[METRIC_STATUS] = "outputs: they changed, and the farm could not check them";
+    pair->look.outputs_agree = trial.status == STATUS_PASS;
+    if (trial.status != STATUS_WRONG)
         return true;
-    json_set_text(pair->new, "status", status_name(STATUS_WRONG));
-    json_set_text(pair->new, "checked_against", "baseline");
-    json_set_text(pair->new, "message",
-                  arena_printf(looker->inquiry->arena, "its outputs are not those of the last good toolchain (%s): %s",
-                               json_get_string(compare_standard(pair, METRIC_STATUS), "toolchain_version"),
-                               json_get_string(trial, "message")));
-    return store_amended(looker, pair->new, err);
+    const char *message =
+        arena_printf(looker->inquiry->arena, "its outputs are not those of the last good toolchain (%s): %s",
+                     pair_standard(pair, METRIC_STATUS)->toolchain_version ?: "", trial.message ?: "");
+    return amend(looker, pair->new,
+                 json_pack("{ssssso}", "status", status_name(STATUS_WRONG), "checked_against", "baseline", "message",
+                           json_text(message)),
+                 err);
 }
 
 static bool check_outputs(const Looker *looker, Error *err)
@@ -163,8 +166,7 @@ static bool check_outputs(const Looker *looker, Error *err)
 
     VEC_FOR_EACH (pair, looker->comparison->pairs)
         if (outputs_are_suspect(pair) && !add_output_check(looker, pair, &trials, err))
-            log_warning("the outputs of %s changed, and cannot be checked: %s", json_get_string(pair->new, "case"),
-                        err->text);
+            log_warning("the outputs of %s changed, and cannot be checked: %s", pair->new->case_name, err->text);
     json_t *results = lab_run(&looker->inquiry->lab, err);
     bool ok = results != NULL;
     VEC_FOR_EACH (trial, trials)
@@ -174,35 +176,36 @@ static bool check_outputs(const Looker *looker, Error *err)
 }
 
 /* Where the old binary is gone or no longer launches, the new one meets the stored samples. */
-static bool add_duel(const Looker *looker, const Pair *pair, Trials *trials, Error *err)
+static bool add_duel(const Looker *looker, Pair *pair, Trials *trials, Error *err)
 {
     Inquiry *inquiry = looker->inquiry;
     Recalled recalled;
     Variant old;
 
-    if (!inquiry_recall(inquiry, pair->new, &recalled, err))
+    if (!inquiry_recall(inquiry, pair->new->json, &recalled, err))
         return false;
-    bool has_old = inquiry_binary(inquiry, compare_standard(pair, METRIC_TIME_US), &recalled.variant, &old, err);
+    bool has_old = inquiry_binary(inquiry, pair_standard(pair, METRIC_TIME_US)->json, &recalled.variant, &old, err);
     size_t position = duel_add(&inquiry->lab, &recalled.needs, has_old ? &old : &recalled.variant, &recalled.variant);
     VEC_PUSH(inquiry->arena, *trials, (Trial){pair, position, !has_old});
     return true;
 }
 
-static void read_duel(const Looker *looker, const Trial *trial, const json_t *results)
+static void read_duel(const Looker *looker, const Trial *trial, Results results)
 {
-    const Pair *pair = trial->pair;
+    Pair *pair = trial->pair;
     const char *why;
     json_t *duel = duel_read(results, trial->position, &why), *old = json_object_get(duel, "old");
 
     if (!duel) {
-        leave_unsettled(looker, pair->new, METRIC_TIME_US, why);
+        pair->look.unsettled[METRIC_TIME_US] = why;
         return;
     }
     if (trial->lacks_old)
         json_array_clear(old);
     while (json_array_size(old) < json_array_size(json_object_get(duel, "new")))
-        json_array_append(old, json_object_get(compare_standard(pair, METRIC_TIME_US), "samples_us"));
-    json_object_set_new(pair->new, "remeasured", duel);
+        json_array_append_new(old, result_get(pair_standard(pair, METRIC_TIME_US), RESULT_SAMPLES_US));
+    json_array_append_new(looker->kept, duel);
+    pair->look.rounds = duel;
 }
 
 static bool measure_again(const Looker *looker, Error *err)
@@ -210,19 +213,20 @@ static bool measure_again(const Looker *looker, Error *err)
     Trials trials = {0};
 
     VEC_FOR_EACH (pair, looker->comparison->pairs)
-        if (rules_suspects_time(&looker->comparison->rules, compare_standard(pair, METRIC_TIME_US), pair->new) &&
+        if (time_rule_suspects(&looker->comparison->evidence.rules, pair_standard(pair, METRIC_TIME_US), pair->new) &&
             !add_duel(looker, pair, &trials, err))
             return false;
     json_t *results = lab_run(&looker->inquiry->lab, err);
+    Results turns = results_from_json(looker->inquiry->arena, results);
     for (size_t i = 0; results && i < trials.count; i++)
-        read_duel(looker, &trials.items[i], results);
+        read_duel(looker, &trials.items[i], turns);
     json_decref(results);
     return results != NULL;
 }
 
-bool second_look(Inquiry *inquiry, const Comparison *comparison, Error *err)
+bool second_look(Inquiry *inquiry, Comparison *comparison, json_t *kept, Error *err)
 {
-    Looker looker = {inquiry, comparison};
+    Looker looker = {inquiry, comparison, kept};
 
     return retry(&looker, err) && check_outputs(&looker, err) && measure_again(&looker, err);
 }

@@ -6,8 +6,8 @@
 #include "results/judge/compare.h"
 #include "workflows/regress/inquiry.h"
 
-/* Amends the newer results, in the pairs and where they are stored. What the farm could not look at again is marked
- * "unsettled" (results/judge/rules.h), and makes the report incomplete. */
-bool second_look(Inquiry *inquiry, const Comparison *comparison, Error *err);
+/* Hands its evidence to the pairs, and adds what they borrow to the list `kept`. A result that a second try replaces
+ * is amended, in its pair and where it is stored. */
+bool second_look(Inquiry *inquiry, Comparison *comparison, json_t *kept, Error *err);
 
 #endif

@@ -1,7 +1,7 @@
 #include "workflows/regress/winners.h"
 
 #include "common/base/statistics.h"
-#include "results/judge/provenance.h"
+#include "results/judge/verdict.h"
 
 #include <math.h>
 
@@ -55,11 +55,11 @@ static double time_of(const Contest *contest, const json_t *results, size_t lead
     double times_us[GPU_ROUNDS];
 
     for (size_t round = 0; round < contest->rounds; round++) {
-        const json_t *trial =
-            json_array_get(results, contest->position + round * json_array_size(contest->leaders) + leader);
-        times_us[round] = json_get_figure(trial, "time_us");
-        if (rules_failed(trial) || isnan(times_us[round]))
-            return rules_failed(trial) ? INFINITY : NAN;
+        Result trial = result_from_json(
+            json_array_get(results, contest->position + round * json_array_size(contest->leaders) + leader));
+        times_us[round] = trial.time_us;
+        if (result_failed(&trial) || isnan(times_us[round]))
+            return result_failed(&trial) ? INFINITY : NAN;
     }
     return statistics_quantile(times_us, contest->rounds, 0.5);
 }

@@ -43,6 +43,7 @@ typedef struct {
     unsigned workers;   /* of a local agent; 0 for its default */
 
     const char *command, *label, *commit, *branch;
+    bool aside; /* it is of unmerged code, and stays out of the trends */
     int priority;
     double wait_seconds; /* NaN for the farm's default */
 } RunRequest;

@@ -35,6 +35,20 @@ void submit_add_checkout(Arena *arena, const char *folder, json_t *fields)
     json_set_text(fields, "branch", found && !text_equal(branch, "HEAD") ? branch : NULL);
 }
 
+/* Whether a tracked file differs from the commit. Untracked ones do not count: builds and databases are among them. */
+static bool is_dirty(Arena *arena, const char *folder)
+{
+    const char *argv[] = {
+        path_find_program(arena, "git"), "--no-optional-locks", "-C", folder, "diff", "--quiet", "HEAD", "--", NULL};
+    Text output = {0};
+    int status = 0;
+    Error unused;
+    bool is_same = process_run(argv, &output, &status, &unused) && status == 0;
+
+    text_free(&output);
+    return !is_same;
+}
+
 static json_t *encode_recipes(Recipes recipes)
 {
     json_t *by_name = json_object();
@@ -53,6 +67,9 @@ static int64_t create_run(Client *client, const RunRequest *request, const Plan 
         json_set_text(fields, "commit", request->commit);
     else if (plan->suites.count)
         submit_add_checkout(request->arena, plan->suites.items[0]->folder, fields);
+    if (!request->commit && json_get_text(fields, "commit"))
+        json_set_bool(fields, "dirty", is_dirty(request->arena, plan->suites.items[0]->folder));
+    json_set_bool(fields, "aside", request->aside);
     if (request->branch)
         json_set_text(fields, "branch", request->branch);
     json_object_set_new(fields, "toolchains", encode_recipes(plan->recipes));

@@ -1,11 +1,15 @@
 // Downloads.
 
+/** Characters that a terminal or a spreadsheet would obey rather than show. */
+const OBEYED = /(?![\t\r\n])[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu;
+
 /**
  * A spreadsheet would run text that starts like a formula; a leading apostrophe keeps it text.
  * @param {unknown} value
  */
 function cell(value) {
-  const plain = value == null ? "" : typeof value === "object" ? JSON.stringify(value) : String(value);
+  const raw = value == null ? "" : typeof value === "object" ? JSON.stringify(value) : String(value);
+  const plain = raw.replace(OBEYED, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`);
   const text = typeof value === "string" && /^ *[=+\-@\t\r\n]/.test(plain) ? `'${plain}` : plain;
   return /[,;"\r\n\t]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }

@@ -1,27 +1,21 @@
 // Names and figures as the pages write them. A tilde marks an estimate.
 import { dotted, h, link } from "./dom.js";
+import { FIELDS } from "./fields.js";
 import { runHref } from "./links.js";
 
-/** @type {Record<string, string>} */
-const TITLES = {
-  registers: "Registers",
-  spill_bytes: "Spills",
-  spill_stores: "Spill stores",
-  spill_loads: "Spill loads",
-  stack_bytes: "Stack",
-  shared_bytes: "Shared memory",
-  code_bytes: "Code",
-  occupancy: "Occupancy",
-  time_us: "Time",
-  compile_ms: "Compile time",
-  status: "Status",
-};
+/** @type {typeof FIELDS} */
+const DESCRIBED = { ...FIELDS, spill_bytes: { ...FIELDS.spill_stores, label: "Spills" } };
 
 /** The figures that trends and tables show. */
 export const METRICS = ["registers", "spill_bytes", "stack_bytes", "shared_bytes", "occupancy", "time_us"];
 
+/** The resources that only a result's own page shows. The spills are shown as one sum. */
+export const OTHER_RESOURCES = Object.keys(FIELDS).filter(
+  (name) => FIELDS[name].role === "RESOURCE" && !METRICS.includes(name) && !name.startsWith("spill_"),
+);
+
 /** @param {string} metric */
-export const titleOf = (metric) => TITLES[metric] ?? metric;
+export const titleOf = (metric) => DESCRIBED[metric]?.label ?? metric;
 
 const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
 const precise = new Intl.NumberFormat("en", { maximumSignificantDigits: 4 });
@@ -32,10 +26,11 @@ export const counted = (count, noun) => `${whole.format(count)} ${noun}${count =
 /** @param {string} metric @param {Figure | string | undefined} value */
 export function figure(metric, value) {
   if (typeof value !== "number") return value ?? "";
-  if (metric === "occupancy") return `${Math.round(1000 * value) / 10}%`;
-  if (metric === "time_us") return value < 1e4 ? `${precise.format(value)} µs` : `${precise.format(value / 1e3)} ms`;
-  if (metric === "compile_ms") return `${(value / 1e3).toFixed(2)} s`;
-  return metric === "registers" || value === 0 ? precise.format(value) : `${whole.format(value)} B`;
+  const unit = DESCRIBED[metric]?.unit ?? "";
+  if (unit === "share") return `${Math.round(1000 * value) / 10}%`;
+  if (unit === "us") return value < 1e4 ? `${precise.format(value)} µs` : `${precise.format(value / 1e3)} ms`;
+  if (unit === "ms") return `${(value / 1e3).toFixed(2)} s`;
+  return unit && value ? `${whole.format(value)} ${unit}` : precise.format(value);
 }
 
 /**

@@ -16,6 +16,7 @@ import {
   kernelDetail,
   METRICS,
   move,
+  OTHER_RESOURCES,
   runLink,
   settingsText,
   statusCell,
@@ -72,7 +73,7 @@ function fact(result, field) {
 
 /** @param {Result} result @param {Result | null} other */
 function tiles(result, other) {
-  const shown = [...METRICS, "code_bytes", "compile_ms"].filter((metric) => figureOf(result, metric) !== null);
+  const shown = [...METRICS, ...OTHER_RESOURCES, "compile_ms"].filter((metric) => figureOf(result, metric) !== null);
   const detail = (/** @type {string} */ metric) => {
     const old = other && comparable(result, other, metric) ? figureOf(other, metric) : null;
     if (old === null) return "";

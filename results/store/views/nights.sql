@@ -3,9 +3,7 @@
 DROP VIEW IF EXISTS nights;
 CREATE VIEW nights AS
 SELECT run, name, line,
-       CASE WHEN NOT complete THEN 'incomplete'
-            WHEN EXISTS (SELECT 1 FROM change WHERE change.run = night.run AND verdict = 'regression' AND accepted IS NULL)
-            THEN 'regressed' ELSE 'clean' END AS verdict
+       CASE WHEN NOT complete THEN 'incomplete' WHEN regressed THEN 'regressed' ELSE 'clean' END AS verdict
 FROM night;
 
 DROP VIEW IF EXISTS changes;
@@ -17,3 +15,10 @@ SELECT run, id, json_extract(record, '$.suite') AS suite, json_extract(record, '
        json_extract(record, '$.rule') AS rule, json_extract(record, '$.stage') AS stage,
        json_extract(record, '$.since') AS since, accepted
 FROM change JOIN night USING (run);
+
+-- The results that a standing record rests on.
+DROP VIEW IF EXISTS standing_result;
+CREATE VIEW standing_result AS
+SELECT result FROM standing
+UNION ALL SELECT value FROM standing, json_each(held) WHERE value IS NOT NULL
+UNION ALL SELECT json_extract(value, '$.result') FROM standing, json_each(open);
