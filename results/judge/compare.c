@@ -194,7 +194,8 @@ static bool add_change(const Sitting *sitting, Pair *pair, Metric metric, Move m
     const char *id = json_get_string(change, "id"), *note = note_for(sitting, id, pair, metric, pair->new);
 
     if (sitting->evidence->night)
-        change_date(sitting->arena, rules, pair, metric, open ? open->change : json_object_get(sitting->previous, id), change);
+        change_date(sitting->arena, rules, pair, metric, open ? open->change : json_object_get(sitting->previous, id),
+                    change);
     /* A variant that has a new name since it was accepted has a new id too. */
     if (open && !note)
         note = note_for(sitting, json_get_string(open->change, "id"), pair, metric, pair->new);
@@ -202,7 +203,8 @@ static bool add_change(const Sitting *sitting, Pair *pair, Metric metric, Move m
     if (change_is_open(change))
         pair->next.open[metric] = (OpenRegression){change, pair->new};
     json_array_append_new(part(sitting, "changes"), change);
-    VEC_PUSH(sitting->arena, sitting->comparison->changes, (Change){change, pair, metric, pair_standard(pair, metric), pair->new});
+    VEC_PUSH(sitting->arena, sitting->comparison->changes,
+             (Change){change, pair, metric, pair_standard(pair, metric), pair->new});
     return !change_is_open(change);
 }
 
@@ -223,7 +225,8 @@ static void carry(const Sitting *sitting, Pair *pair, Metric metric)
 /* Reports the finding, and settles what the metric is held to from now on. */
 static void judge_metric(const Sitting *sitting, Pair *pair, Metric metric, Finding finding)
 {
-    const Result *good = note_for_open(sitting, pair, metric) ? open_of(pair, metric)->result : pair_standard(pair, metric);
+    const Result *good =
+        note_for_open(sitting, pair, metric) ? open_of(pair, metric)->result : pair_standard(pair, metric);
     bool gives_up = finding.move == MOVE_GAP && !add_gap(sitting, pair, metric, finding.left_out);
     bool is_good = finding.move == MOVE_NONE || finding.move == MOVE_UNLIKE || (gives_up && result_tried(pair->new));
 
@@ -244,7 +247,8 @@ static void adopt_accepted_failure(const Sitting *sitting, Pair *pair)
 {
     const OpenRegression *open = open_of(pair, METRIC_STATUS);
 
-    if (!result_tried(pair->new) || !note_for_open(sitting, pair, METRIC_STATUS) || open->result->status == pair->new->status)
+    if (!result_tried(pair->new) || !note_for_open(sitting, pair, METRIC_STATUS) ||
+        open->result->status == pair->new->status)
         return;
     Standing *past = arena_copy(sitting->arena, pair->past, sizeof *past);
     past->good[METRIC_STATUS] = open->result;
@@ -281,9 +285,11 @@ static bool has_left(const Sitting *sitting, const Pair *pair)
 {
     const Result *last = pair->past->last;
     Narrowing narrowing = sitting->evidence->narrowing;
-    bool was_never_good = open_of(pair, METRIC_VARIANT) || (open_of(pair, METRIC_STATUS) && !pair_standard(pair, METRIC_STATUS));
+    bool was_never_good =
+        open_of(pair, METRIC_VARIANT) || (open_of(pair, METRIC_STATUS) && !pair_standard(pair, METRIC_STATUS));
 
-    return (is_whole_file(last) || (was_never_good && !narrowing.cases && !narrowing.backends && !narrowing.toolchains)) &&
+    return (is_whole_file(last) ||
+            (was_never_good && !narrowing.cases && !narrowing.backends && !narrowing.toolchains)) &&
            json_object_get(sitting->targets, RESULT_KEY(sitting->arena, last, RESULT_SUITE, RESULT_ARCH));
 }
 

@@ -14,7 +14,7 @@ typedef struct {
     int64_t run;
     const char *problem; /* why a run is not whole, or NULL */
     Narrowing narrowing;
-    const char *night;   /* its name, if the run is one */
+    const char *night; /* its name, if the run is one */
     const json_t
         *previous; /* the last report of a line that has no record, to tell old regressions from new; or NULL */
 } Evidence;

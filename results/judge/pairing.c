@@ -50,11 +50,6 @@ static const char *by_kernel(Arena *arena, const Result *result)
     return RESULT_KEY(arena, result, RESULT_SUITE, RESULT_CASE, RESULT_ARCH, RESULT_BACKEND, RESULT_RIVAL);
 }
 
-static const char *by_kernel_and_toolchain(Arena *arena, const Result *result)
-{
-    return arena_printf(arena, "%s\n%s", by_kernel(arena, result), result->toolchain ?: "");
-}
-
 /* Without template arguments or parameters. */
 static const char *with_stem(Arena *arena, const char *key, const char *name)
 {
@@ -63,7 +58,8 @@ static const char *with_stem(Arena *arena, const char *key, const char *name)
 
 static const char *by_case_stem(Arena *arena, const Result *result)
 {
-    return with_stem(arena, RESULT_KEY(arena, result, RESULT_SUITE, RESULT_ARCH, RESULT_BACKEND), result->case_name ?: "");
+    return with_stem(arena, RESULT_KEY(arena, result, RESULT_SUITE, RESULT_ARCH, RESULT_BACKEND),
+                     result->case_name ?: "");
 }
 
 static const char *by_source(Arena *arena, const Result *result)
@@ -153,6 +149,20 @@ static void choose_current(Arena *arena, const Group *all, KeyOf *key_of)
     }
 }
 
+/* The last run may have had only some of the toolchains. */
+static void choose_every_toolchain(Arena *arena, const Group *all)
+{
+    Groups groups = group_by(arena, &(Group){.sides[OLD] = all->sides[OLD]}, by_variant);
+
+    VEC_FOR_EACH (group, groups) {
+        bool is_current = false;
+        VEC_FOR_EACH (item, group->sides[OLD])
+            is_current |= (*item)->is_candidate;
+        VEC_FOR_EACH (item, group->sides[OLD])
+            (*item)->is_candidate = is_current;
+    }
+}
+
 /* A group in which some variant goes on has only lost or gained others. */
 static void keep_orphans(Arena *arena, const Group *all, KeyOf *key_of)
 {
@@ -170,7 +180,7 @@ static void keep_orphans(Arena *arena, const Group *all, KeyOf *key_of)
 }
 
 /* What sets a variant apart, as {trait: true}. */
-static json_t *traits_of(Arena *arena, const Result *result)
+static json_t *traits_of(Arena *arena, const Result *result, bool with_toolchain)
 {
     static const ResultField maps[] = {RESULT_PARAMS, RESULT_PASSES},
                              texts[] = {RESULT_SUITE, RESULT_CASE,    RESULT_RIVAL,
@@ -186,7 +196,8 @@ static json_t *traits_of(Arena *arena, const Result *result)
         json_decref(map);
     }
     for (size_t i = 0; i < COUNT_OF(texts); i++)
-        json_set_bool(traits, arena_printf(arena, "%zu:%s", i, RESULT_KEY(arena, result, texts[i])), true);
+        if (texts[i] != RESULT_TOOLCHAIN || with_toolchain)
+            json_set_bool(traits, arena_printf(arena, "%zu:%s", i, RESULT_KEY(arena, result, texts[i])), true);
     while (flags)
         json_set_bool(traits, strsep(&flags, " "), true);
     json_object_del(traits, "");
@@ -194,7 +205,7 @@ static json_t *traits_of(Arena *arena, const Result *result)
 }
 
 /* A trait that only one side has is what the edit added or took away, so the key is made of the others. */
-static Groups group_by_traits(Arena *arena, Group group)
+static Groups group_by_traits(Arena *arena, Group group, bool with_toolchain)
 {
     json_t *known[SIDES] = {json_object(), json_object()}, *traits[SIDES] = {json_array(), json_array()};
     json_t *places = json_object(), *value;
@@ -204,7 +215,7 @@ static Groups group_by_traits(Arena *arena, Group group)
 
     for (Side side = 0; side < SIDES; side++) {
         VEC_FOR_EACH (item, group.sides[side]) {
-            json_t *own = traits_of(arena, (*item)->result);
+            json_t *own = traits_of(arena, (*item)->result, with_toolchain);
             json_object_update(known[side], own);
             json_array_append_new(traits[side], own);
         }
@@ -231,10 +242,13 @@ static void pair_with_predecessors(Arena *arena, const Group *all, KeyOf *key_of
     Groups families = group_by(arena, &candidates, key_of);
 
     VEC_FOR_EACH (family, families) {
-        Groups alike = has_both_sides(*family) ? group_by_traits(arena, *family) : (Groups){0};
-        VEC_FOR_EACH (group, alike)
-            pair_if_alone(*group);
-        Group left = free_candidates(arena, family);
+        Group left = *family;
+        for (int with_toolchain = 1; with_toolchain >= 0 && has_both_sides(left); with_toolchain--) {
+            Groups alike = group_by_traits(arena, left, with_toolchain);
+            VEC_FOR_EACH (group, alike)
+                pair_if_alone(*group);
+            left = free_candidates(arena, family);
+        }
         for (Side side = 0; has_both_sides(left) && side < SIDES; side++)
             VEC_FOR_EACH (item, left.sides[side])
                 (*item)->is_ambiguous = true;
@@ -262,7 +276,8 @@ static void pair_all(Arena *arena, const Group *all, Narrowing narrowing)
     pair_across_toolchains(arena, all, by_toolchain_hash);
     choose_current(arena, all, by_variant);
     pair_across_toolchains(arena, all, by_variant);
-    choose_current(arena, all, by_kernel_and_toolchain);
+    choose_current(arena, all, by_kernel);
+    choose_every_toolchain(arena, all);
     keep_orphans(arena, all, by_kernel);
     pair_with_predecessors(arena, all, by_kernel);
     keep_orphans(arena, all, by_case);

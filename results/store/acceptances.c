@@ -9,13 +9,16 @@ enum { ACCEPTABLE_RUNS = 10 };
 
 #define IDENTITY "result.id, result.run, suite, \"case\", variant, arch, toolchain"
 
+/* A branch's night may show the same id. What is open in a standing record comes first. */
 static json_t *find_in_nights(Db *db, const char *change)
 {
-    return db_row(db,
-                  "SELECT " IDENTITY ", json_extract(record, '$.metric') AS metric FROM change JOIN result ON "
-                  "result.run = json_extract(record, '$.new_result.run') AND position = json_extract(record, "
-                  "'$.new_result.position') WHERE change.id = ? AND verdict = 'regression' ORDER BY change.run DESC",
-                  "s", change);
+    return db_row(
+        db,
+        "SELECT " IDENTITY ", json_extract(record, '$.metric') AS metric FROM change JOIN result ON "
+        "result.run = json_extract(record, '$.new_result.run') AND position = json_extract(record, "
+        "'$.new_result.position') WHERE change.id = ? AND verdict = 'regression' ORDER BY accepted IS NULL AND "
+        "change.run IN (SELECT max(run) FROM night WHERE line = name GROUP BY line) DESC, change.run DESC",
+        "s", change);
 }
 
 /* Any result of the night will do: only its run counts. */
@@ -62,8 +65,10 @@ void acceptances_add(Db *db, const json_t *found, const char *note)
         const char *change = json_get_string(item, "change");
         db_write(db, "INSERT OR REPLACE INTO acceptance VALUES (?, ?, ?, ?)", "siss", change, json_get_int(item, "id"),
                  note, clock_timestamp().text);
-        db_write(db, "UPDATE change SET accepted = ? WHERE id = ? AND run >= ? AND verdict = 'regression'", "ssi", note,
-                 change, json_get_int(item, "run"));
+        db_write(db,
+                 "UPDATE change SET accepted = ? WHERE id = ? AND json_extract(record, '$.new_result.run') = ? AND "
+                 "verdict = 'regression'",
+                 "ssi", note, change, json_get_int(item, "run"));
         if (json_get_text(item, "reason"))
             db_write(
                 db,

@@ -1,6 +1,6 @@
 /* Plays random histories of a project through the judge and the stored standing record, beside a plain model of the
- * rule: a night is green only if it had its evidence, and nothing that was planted is still neither mended nor accepted.
- * HISTORIES=N plays so many, and HISTORY=SEED one, aloud. */
+ * rule: a night is green only if it had its evidence, and nothing that was planted is still neither mended nor
+ * accepted. HISTORIES=N plays so many, and HISTORY=SEED one, aloud. */
 #include "results/judge/compare.h"
 #include "results/store/acceptances.h"
 #include "results/store/nights.h"
@@ -41,7 +41,7 @@ typedef struct {
     bool is_known, is_unvouched;
     int name, values;
     Debt level, unchecked, status;
-    bool owes_as_before; /* under a name that is gone */
+    bool owes_as_before;  /* under a name that is gone */
     bool owes_until_gone; /* likewise, but that name never was good */
 } Account;
 
@@ -144,8 +144,9 @@ static Results results_of(const History *history, int64_t run)
 static void store_night(const History *history, const char *line, const Comparison *comparison)
 {
     json_t *report = json_copy(comparison->report);
-    json_t *piece = json_pack("{sssOsoso}", "line", line, "changes", json_object_get(report, "changes"), "standings",
-                              comparison->evidence.base ? json_array() : compare_standing_rows(comparison), "report", report);
+    json_t *piece =
+        json_pack("{sssOsoso}", "line", line, "changes", json_object_get(report, "changes"), "standings",
+                  comparison->evidence.base ? json_array() : compare_standing_rows(comparison), "report", report);
 
     json_object_del(report, "changes");
     nights_add(history->db, comparison->evidence.run, piece);
@@ -170,9 +171,13 @@ static VerdictKind judge(History *history, NightPlan plan, int64_t run, int64_t 
 {
     Arena *arena = history->arena;
     json_t *page = standings_page(history->db, history->name, 0);
-    Evidence evidence = {.rules = rules_default(), .base = base, .results = results_of(history, run), .run = run,
+    Evidence evidence = {.rules = rules_default(),
+                         .base = base,
+                         .results = results_of(history, run),
+                         .run = run,
                          .problem = compare_problem(arena, run, plan.kind != LOST_AGENT && plan.kind != NOT_HELD),
-                         .narrowing.cases = plan.kind == ONE_CASE, .night = history->name};
+                         .narrowing.cases = plan.kind == ONE_CASE,
+                         .night = history->name};
 
     if (base)
         evidence.past = standings_of_run(arena, results_of(history, base));
@@ -348,7 +353,8 @@ static void play_edit(History *history)
         kernel->level = roll(history, LEVELS);
         break;
     default:
-        *kernel = (Kernel){.flags = kernel->flags, .name = kernel->name, .values = kernel->values, .variants = kernel->variants};
+        *kernel = (Kernel){
+            .flags = kernel->flags, .name = kernel->name, .values = kernel->values, .variants = kernel->variants};
     }
 }
 
@@ -359,7 +365,8 @@ static void play_acceptance(History *history)
 
     JSON_FOR_EACH (change, json_object_get(report, "changes"))
         if (change_is_open(change))
-            assert_int_equal(json_array_append_new(found, acceptances_find(history->db, json_get_string(change, "id"))), 0);
+            assert_int_equal(json_array_append_new(found, acceptances_find(history->db, json_get_string(change, "id"))),
+                             0);
     acceptances_add(history->db, found, "so be it");
     assert_int_not_equal(stored_verdict_of(history, history->last_night), VERDICT_REGRESSED);
     for (int index = 0; index < KERNELS; index++) {
@@ -403,7 +410,10 @@ static void play_pull_request(History *history)
 static void play(Db *db, uint64_t seed, bool is_aloud)
 {
     Arena *arena = arena_new();
-    History history = {.db = db, .arena = arena, .dice = seed * 0x9e3779b97f4a7c15U, .is_aloud = is_aloud,
+    History history = {.db = db,
+                       .arena = arena,
+                       .dice = seed * 0x9e3779b97f4a7c15U,
+                       .is_aloud = is_aloud,
                        .name = arena_printf(arena, "HISTORY=%llu", (unsigned long long)seed)};
     Error err;
 
