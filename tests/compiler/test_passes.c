@@ -121,6 +121,23 @@ TEST(the_clean_up_runs_with_every_pass_off)
     check_file("clean-up", PASS_COUNT);
 }
 
+TEST(the_backend_returns_the_facts_that_it_used_and_the_launch_to_make)
+{
+    Arena *arena = arena_new();
+    BackendRequest request =
+        make_request(arena, "\n.entry k(.param .u32 n) .reqntid 32, 2\n{\n ret; }", PASS_SPECIALIZE);
+    BackendOutput output;
+    Error err;
+
+    request.launch.block = (Dim3){0};
+    assert_true(backend_compile(arena, &request, &output, &err));
+    assert_int_equal(output.facts.count, 2);
+    assert_int_equal(facts_find(&output.facts, "k", RELIES_ON_GRID)->extent.x, 4);
+    assert_int_equal(facts_find(&output.facts, "k", RELIES_ON_ARGUMENT)->value, 12);
+    assert_true(dim3_equal(output.launch.block, (Dim3){32, 2, 1}) && dim3_equal(output.launch.grid, (Dim3){4, 1, 1}));
+    arena_free(arena);
+}
+
 TEST(a_missing_kernel_is_an_error)
 {
     Arena *arena = arena_new();
@@ -138,6 +155,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_pass_does_what_it_should_and_no_more),
         cmocka_unit_test(the_clean_up_runs_with_every_pass_off),
+        cmocka_unit_test(the_backend_returns_the_facts_that_it_used_and_the_launch_to_make),
         cmocka_unit_test(a_missing_kernel_is_an_error),
     };
 

@@ -1,0 +1,14 @@
+// Its specialised form relies on every kind of fact, and it keeps state in a variable.
+__constant__ int order[8] = {5, 2, 7, 0, 3, 6, 1, 4};
+__device__ unsigned launches;
+
+extern "C" __global__ void mix(unsigned *out, const unsigned *in, int n)
+{
+    unsigned i = blockIdx.x * blockDim.x + threadIdx.x, item[8];
+
+#pragma unroll 1
+    for (int k = 0; k < 8; k++) item[order[k]] = in[i] * (k + 1);
+    out[i] = item[2] + gridDim.x * 1000 + blockDim.x;
+    out[i] += in[i] % n;
+    if (i == 0) atomicAdd(&launches, 1);
+}
