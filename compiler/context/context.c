@@ -50,8 +50,8 @@ static Version measure(PassContext *ctx, IrFunction *fn, IrFunction *body)
     const Vendor *vendor = &ctx->vendor;
     Version version = {.fn = fn, .is_measured = true};
 
-    if (body && launches_break_vendor_spilling(ir_declared_block(body)))
-        body->vendor_spilling = false;
+    if (body)
+        launches_make_safe(ctx, body);
     if (vendor->assemble) {
         IrFunction **bodies = memory_new(fn->unit->module->functions.count, sizeof(IrFunction *));
         Text ptx = {0};

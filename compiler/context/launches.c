@@ -33,14 +33,18 @@ static bool loses_large_blocks(const PassContext *ctx, const Version *version)
 /* For any block that the version takes, and any dynamic shared memory up to the launch's. */
 static bool loses_resident_blocks(const PassContext *ctx, const Version *version)
 {
-    const Resources *before = &ctx->current.resources, *after = &version->resources;
+    const Resources *after = &version->resources;
+    Resources before = ctx->current.resources;
     unsigned most = most_threads(version->fn);
 
+    /* An estimate may be too high, and hide a loss. */
+    if (!ctx->vendor.assemble)
+        before.registers = MIN(before.registers, FULL_OCCUPANCY_REGISTERS);
     for (unsigned threads = version->fn->assumed.block.x ? most : WARP_THREADS; threads <= most;
          threads += WARP_THREADS)
-        if (resident_blocks(ctx, threads, after) < resident_blocks(ctx, threads, before))
+        if (resident_blocks(ctx, threads, after) < resident_blocks(ctx, threads, &before))
             return true;
-    return after->shared_bytes > before->shared_bytes && hint_dynamic_shared_bytes(ctx);
+    return after->shared_bytes > before.shared_bytes && hint_dynamic_shared_bytes(ctx);
 }
 
 static bool breaks_launch_bounds(const PassContext *ctx, const Version *version)
@@ -49,6 +53,15 @@ static bool breaks_launch_bounds(const PassContext *ctx, const Version *version)
 
     return context_resident_warps(ctx, &version->resources) < MIN((uint64_t)version->fn->source->minnctapersm * warps,
                                                                   context_resident_warps(ctx, &ctx->current.resources));
+}
+
+void launches_make_safe(const PassContext *ctx, IrFunction *fn)
+{
+    if (launches_break_vendor_spilling(ir_declared_block(fn)))
+        fn->vendor_spilling = false;
+    /* Without ptxas, only a cap can promise that registers cost no resident block. */
+    if (ctx->needs_residency && !ctx->vendor.assemble)
+        fn->register_cap = MIN(context_register_limit(ctx, fn), FULL_OCCUPANCY_REGISTERS);
 }
 
 bool launches_need_block(const PassContext *ctx, const Version *version)
@@ -75,8 +88,6 @@ const char *launches_objection(const PassContext *ctx, const Version *version)
         return "the block would no longer fit on a multiprocessor";
     if (ctx->needs_residency && loses_resident_blocks(ctx, version))
         return "fewer blocks would be resident, and the blocks may wait for each other";
-    if (ctx->needs_residency && !ctx->vendor.assemble)
-        return "the blocks may wait for each other, and only ptxas can tell how many would be resident";
     if (breaks_launch_bounds(ctx, version))
         return "fewer blocks would be resident than the launch bounds ask for";
     if (after->shared_bytes != before->shared_bytes && (calls_may_read_special(module, fn->source, "total_smem") ||

@@ -5,6 +5,12 @@
 
 #include "compiler/context/context.h"
 
+/* With no more, registers cost no resident warp on any architecture. */
+enum { FULL_OCCUPANCY_REGISTERS = 32 };
+
+/* Sets the directives of a copy that is about to be measured. */
+void launches_make_safe(const PassContext *ctx, IrFunction *fn);
+
 /* Whether the version loses some launch that it would not lose if it required the known block. */
 bool launches_need_block(const PassContext *ctx, const Version *version);
 

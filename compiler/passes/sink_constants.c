@@ -1,6 +1,7 @@
 /* sink-constants: keeps constants out of long-lived registers. Doubles that no instruction can hold as immediates go
  * to the constant bank; what can be had again for nothing is fetched where it is used; each block is scheduled for
  * pressure. ptxas undoes much of this at will, so only its figures count, with and without a cap on registers. */
+#include "compiler/context/launches.h"
 #include "compiler/passes/passes.h"
 #include "compiler/regalloc/allocate.h"
 #include "compiler/transform/pool.h"
@@ -11,7 +12,6 @@ enum {
     CONSTANT_BANK_BYTES = 65536,
     CROWDING_WORDS = 24,
     REGISTER_STEP = 8,
-    FULL_OCCUPANCY_REGISTERS = 32
 };
 
 typedef struct {

@@ -33,7 +33,8 @@ TEST(every_kind_of_fact_is_read_as_it_was_written)
 TEST(other_comments_are_no_facts)
 {
     static const char *const texts[] = {"// kfarm: ", "// kfarm: k relies on: ", "// kfarm: k relies on: block = 1, -",
-                                        "// kfarm: k relies on: '", ".version 8.0\n// kfarm: k relies on: grid = 1, 1, 1"};
+                                        "// kfarm: k relies on: '",
+                                        ".version 8.0\n// kfarm: k relies on: grid = 1, 1, 1"};
     Arena *arena = arena_new();
 
     for (size_t i = 0; i < COUNT_OF(texts); i++)

@@ -32,7 +32,7 @@ static Sample draw_sample(uint64_t *seed, unsigned bits)
     return sample;
 }
 
-static void check(const Instr *instr, const Sample *a, const Sample *b)
+static void check(const IrInstr *instr, const Sample *a, const Sample *b)
 {
     Range computed = range_compute(instr, (Range[]){a->range, b->range});
     uint64_t result;
@@ -62,10 +62,10 @@ TEST(results_lie_in_their_computed_ranges)
     for (int trial = 0; trial < TRIALS; trial++) {
         IrOp op = trial % (IR_RESIZE + 1);
         unsigned bits = 16U << draw(&seed) % 3;
-        Value left = {.bits = bits}, right = {.bits = op == IR_SHL || op == IR_SHR ? 32 : bits};
-        Value result = {.bits = ir_is_compare(op) ? 1 : op == IR_RESIZE ? 16U << draw(&seed) % 3 : bits};
-        Instr instr = {op, draw(&seed) % 2, .arg_count = op == IR_RESIZE ? 1 : 2, .args = (Value *[]){&left, &right},
-                       .results = (Value *[]){&result}};
+        IrValue left = {.bits = bits}, right = {.bits = op == IR_SHL || op == IR_SHR ? 32 : bits};
+        IrValue result = {.bits = ir_is_compare(op) ? 1 : op == IR_RESIZE ? 16U << draw(&seed) % 3 : bits};
+        IrInstr instr = {op, draw(&seed) % 2, .arg_count = op == IR_RESIZE ? 1 : 2,
+                         .args = (IrValue *[]){&left, &right}, .results = (IrValue *[]){&result}};
         Sample a = draw_sample(&seed, left.bits), b = draw_sample(&seed, right.bits);
 
         if (op != IR_SELECT)
@@ -75,8 +75,8 @@ TEST(results_lie_in_their_computed_ranges)
 
 TEST(a_sum_that_may_wrap_is_not_taken_to_grow)
 {
-    Value word = {.bits = 32};
-    Instr add = {IR_ADD, .arg_count = 2, .args = (Value *[]){&word, &word}, .results = (Value *[]){&word}};
+    IrValue word = {.bits = 32};
+    IrInstr add = {IR_ADD, .arg_count = 2, .args = (IrValue *[]){&word, &word}, .results = (IrValue *[]){&word}};
     Range small = range_compute(&add, (Range[]){range_between(32, 0, 100), range_constant(32, 5)});
     Range large = range_compute(&add, (Range[]){range_between(32, 0, INT32_MAX), range_constant(32, 5)});
 

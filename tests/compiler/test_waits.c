@@ -7,7 +7,9 @@
 #define UNTIL(load) "again: " load " setp.eq.u32 %p0, %r0, 0; @%p0 bra again;"
 #define TEN_TIMES(body) "mov.u32 %r7, 0; again: " body " add.u32 %r7, %r7, 1; setp.lt.u32 %p0, %r7, 10; @%p0 bra again;"
 #define SHUFFLE(mask) "shfl.sync.idx.b32 %r1, %t, 0, 31, " mask ";"
-#define PEEK ".func (.param .b32 seen) peek() { " REGISTERS "ld.volatile.global.u32 %r0, [flag]; st.param.b32 [seen], %r0; ret; }"
+#define PEEK                                       \
+    ".func (.param .b32 seen) peek() { " REGISTERS \
+    "ld.volatile.global.u32 %r0, [flag]; st.param.b32 [seen], %r0; ret; }"
 #define CALL_PEEK "{ .param .b32 got; call (got), peek; ld.param.b32 %r0, [got]; }"
 
 typedef enum { REGULAR, HOLDS_UP, STAGGERS } Kind;
@@ -108,17 +110,20 @@ TEST(blocks_wait_for_each_other_by_polling_global_memory)
         {"", UNTIL("ld.acquire.gpu.u32 %r0, [%a1];"), true, true},
         {"", UNTIL("atom.global.cas.b32 %r0, [flag], 0, 1;"), true, true},
         {"", UNTIL("membar.gl; ld.global.u32 %r0, [flag];"), true, true},
-        {"", UNTIL("ld.global.cg.u32 %r1, [flag]; st.shared.u32 [near], %r1; bar.sync 0; ld.shared.u32 %r0, [near];"), true, true},
+        {"", UNTIL("ld.global.cg.u32 %r1, [flag]; st.shared.u32 [near], %r1; bar.sync 0; ld.shared.u32 %r0, [near];"),
+         true, true},
         {PEEK, UNTIL(CALL_PEEK), true, true},
         {FUNCTION("f", UNTIL("ld.volatile.global.u32 %r0, [flag];")), "call f;", true, true},
-        {FUNCTION("f", "ld.volatile.global.u32 %r0, [flag]; setp.eq.u32 %p0, %r0, 0; @%p0 call f;"), "call f;", true, true},
+        {FUNCTION("f", "ld.volatile.global.u32 %r0, [flag]; setp.eq.u32 %p0, %r0, 0; @%p0 call f;"), "call f;", true,
+         true},
         {FUNCTION("f", "mov.u32 %r0, %envreg1; st.global.u32 [flag], %r0;"), "call f;", true, false},
         {"", "ld.acquire.sys.u32 %r0, [%a1]; st.u32 [%a2], %r0;", false, true},
         {FUNCTION("f", "griddepcontrol.wait;"), "call f;", false, true},
         {PEEK, CALL_PEEK "st.u32 [%a2], %r0;", false, false},
         {"", UNTIL("ld.volatile.shared.u32 %r0, [near];"), false, false},
         {"", TEN_TIMES("atom.global.add.u32 %r0, [flag], 1;"), false, false},
-        {"", TEN_TIMES("atom.global.add.u32 %r0, [flag], 1; mad.wide.u32 %a3, %r0, 4, %a1; st.u32 [%a3], %t;"), false, false},
+        {"", TEN_TIMES("atom.global.add.u32 %r0, [flag], 1; mad.wide.u32 %a3, %r0, 4, %a1; st.u32 [%a3], %t;"), false,
+         false},
     };
 
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

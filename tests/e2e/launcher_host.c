@@ -51,8 +51,8 @@ static void try_call(const char *name, Call call)
     for (unsigned i = 0; i < WORDS / 2; i++)
         in[i] = 11 * i + launches;
     check(cuMemcpyHtoD(call.in, in, sizeof in), "writing");
-    check(kfarm_launch(&launcher, (unsigned[]){call.grid, 1, 1}, (unsigned[]){call.block, 1, 1}, call.shared_bytes, NULL,
-                       args, call.lengths),
+    check(kfarm_launch(&launcher, (unsigned[]){call.grid, 1, 1}, (unsigned[]){call.block, 1, 1}, call.shared_bytes,
+                       NULL, args, call.lengths),
           name);
     launches++;
     printf("%s: %s%s\n", name, launcher.ran_winner ? "winner" : "original",
