@@ -13,7 +13,8 @@
 typedef struct SimBlock SimBlock;
 typedef struct Frame Frame;
 typedef struct Races Races;
-typedef struct ReadOnly ReadOnly;
+typedef struct Shadow Shadow;
+typedef struct Footprints Footprints;
 typedef struct Access Access;
 typedef struct Watcher Watcher;
 
@@ -111,8 +112,12 @@ typedef struct {
     bool observed; /* it has a watcher, or lazy buffers */
     double deadline;
     Row thread_ids[MAX_WARPS][3];
-    ReadOnly *read_only; /* NULL when nothing checks ld.global.nc */
-    Watcher *watcher;    /* or NULL */
+    Shadow *shadow;   /* NULL unless it is checked */
+    Watcher *watcher; /* or NULL */
+    unsigned host_threads;
+    atomic_bool abandoned;        /* it must start again; see check/shadow.h */
+    atomic_bool needs_one_thread; /* when it does */
+    atomic_bool blocks_raced;     /* so its report depends on which host thread was faster */
     atomic_flag wide_atomic_lock;
     atomic_uint_fast64_t next_block, resident;
     atomic_uint_fast64_t failed_block; /* the lowest so far */
@@ -127,16 +132,19 @@ struct SimBlock {
     Storage shared;
     Barrier barriers[BARRIERS];
     uint32_t used_barriers;
-    Races *races;   /* NULL when nothing checks them */
-    bool signalled; /* this round, it changed something that other threads may be polling */
+    Races *races;           /* NULL when nothing checks them */
+    Footprints *footprints; /* likewise */
+    bool gives_way;         /* after this round, the other resident blocks should run */
+    bool signalled;         /* this round, it changed something that other threads may be polling */
     uint64_t thread_instructions;
     uint64_t clock;       /* warp instructions so far */
     Frame **spare_frames; /* by function id */
     VEC(Frame *) frames;
     size_t frame_bytes;
     Text printed;
-    Text strings[3];     /* scratch for printf */
-    SimReport suspicion; /* see sim_suspect */
+    Text strings[3];         /* scratch for printf */
+    VEC(SimReport) deferred; /* see sim_defer */
+    SimReport suspicion;     /* see sim_suspect */
     unsigned rounds_in_doubt;
     SimReport *report; /* for sim_stop, as is `escape` */
     jmp_buf *escape;

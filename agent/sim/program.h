@@ -45,19 +45,32 @@ enum { MAX_OP_INPUTS = 32, MAX_OP_OUTPUTS = 8, MAX_SCALAR_ARGS = 5 };
 
 /* How the undefined bits of the inputs reach the outputs. */
 typedef enum {
-    TAINT_MIX,     /* any of them spoils all */
-    TAINT_MOVE,    /* they travel as the data does; one in a control input spoils all */
-    TAINT_BITWISE, /* each spoils its own position */
-    TAINT_AND,     /* the same, unless it meets a defined 0 */
-    TAINT_OR,      /* the same, unless it meets a defined 1 */
-    TAINT_CARRY,   /* each spoils its own position and those above */
-    TAINT_PRODUCT, /* of integers: as a carry or a mix, unless a factor is a defined 0 */
-    TAINT_HALVES,  /* each spoils its own 16 bits */
-    TAINT_HANDLED, /* the handler sees to them; one in a control input is a fault */
+    TAINT_MIX,        /* any of them spoils all */
+    TAINT_MOVE,       /* they travel as the data does; one in a control input spoils all */
+    TAINT_BITWISE,    /* each spoils its own position */
+    TAINT_AND,        /* the same, unless it meets a defined 0 */
+    TAINT_OR,         /* the same, unless it meets a defined 1 */
+    TAINT_CARRY,      /* each spoils its own position and those above */
+    TAINT_DIFFERENCE, /* as a carry, unless both have one origin: an exclusive scan takes a lane's own value off again
+                       */
+    TAINT_PRODUCT,    /* of integers: as a carry or a mix, unless a factor is a defined 0 */
+    TAINT_HALVES,     /* each spoils its own 16 bits */
+    TAINT_HANDLED,    /* the handler sees to them; one in a control input is a fault */
 } TaintRule;
 
 /* Two accesses to one place may overlap in time if neither is plain and one is strong. */
 typedef enum { ACCESS_PLAIN, ACCESS_VOLATILE, ACCESS_STRONG } Strength;
+
+/* The writes that a guess may overlap; see ops/guess.h. */
+enum {
+    WRITE_FLAG = 1 << 0,  /* a plain store of a value that does not come from the thread's number */
+    WRITE_COUNT = 1 << 1, /* the rest are atomics: add, inc and dec */
+    WRITE_EXTREME = 1 << 2,
+    WRITE_BITS = 1 << 3,
+    WRITE_EXCHANGE = 1 << 4,
+    WRITE_SWAP = 1 << 5,
+    ATOMIC_WRITES = WRITE_COUNT | WRITE_EXTREME | WRITE_BITS | WRITE_EXCHANGE | WRITE_SWAP,
+};
 
 /* The address is in inputs 0 and 1. */
 typedef struct {
@@ -67,8 +80,11 @@ typedef struct {
     unsigned size; /* bytes for each lane */
     Strength strength;
     bool acquires, releases;
-    bool read_only; /* ld.global.nc */
-    bool is_async;  /* half of a cp.async */
+    bool within_block;             /* its scope */
+    bool skips_cache;              /* .cg and .wt */
+    uint8_t write_kind, tolerates; /* WRITE_ bits: which a write is, and which a load may overlap */
+    bool read_only;                /* ld.global.nc */
+    bool is_async;                 /* half of a cp.async */
 } MemoryUse;
 
 /* A stretch of a thread's stack frame. */
@@ -166,8 +182,8 @@ typedef struct {
     uint32_t static_shared_bytes;  /* as a GPU would count them */
     SimSlots params;               /* of the kernel */
     uint32_t param_bytes;
-    unsigned shared_grain, global_grain; /* the narrowest store to each, at most 4 bytes */
-    bool reads_read_only, contracted, approximated;
+    unsigned shared_grain; /* the narrowest store to shared memory, at most 4 bytes */
+    bool contracted, approximated;
 } Program;
 
 void program_free(Program *program);

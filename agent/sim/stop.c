@@ -86,6 +86,31 @@ void sim_fault(const Warp *warp, const Op *op, unsigned lane, FaultKind kind, co
     longjmp(*block->escape, 1);
 }
 
+uint32_t sim_defer(const Warp *warp, const Op *op, unsigned lane, const char *format, ...)
+{
+    SimBlock *block = warp->block;
+    SimReport report = {.status = STATUS_FAULT, .fault = FAULT_RACE};
+    va_list args;
+
+    va_start(args, format);
+    describe(&report, warp, op, lane, format, args);
+    va_end(args);
+    VEC_PUSH(NULL, block->deferred, report);
+    return (uint32_t)block->deferred.count - 1;
+}
+
+void sim_raise(SimBlock *block, uint32_t deferred)
+{
+    *block->report = block->deferred.items[deferred];
+    longjmp(*block->escape, 1);
+}
+
+void sim_abandon(const Warp *warp)
+{
+    warp->block->launch->abandoned = true;
+    longjmp(*warp->block->escape, 1);
+}
+
 void sim_stop(const Warp *warp, const Op *op, Status status, const char *format, ...)
 {
     SimBlock *block = warp->block;

@@ -15,6 +15,14 @@ void sim_suspect(const Warp *warp, const Op *op, unsigned lane, const char *form
     __attribute__((format(printf, 4, 5)));
 void sim_confirm(SimBlock *block);
 
+/* Words a race that is a fault only if sim_raise is later given the number that this returns. */
+uint32_t sim_defer(const Warp *warp, const Op *op, unsigned lane, const char *format, ...)
+    __attribute__((format(printf, 4, 5)));
+_Noreturn void sim_raise(SimBlock *block, uint32_t deferred);
+
+/* Ends this attempt at the launch, with no report. */
+_Noreturn void sim_abandon(const Warp *warp);
+
 /* For a status other than a fault. */
 _Noreturn void sim_stop(const Warp *warp, const Op *op, Status status, const char *format, ...)
     __attribute__((format(printf, 4, 5)));

@@ -102,7 +102,7 @@ KERNEL(far_latency)
     const unsigned *at = in + thread_index();
     for (int r = 0; r < rounds; r++)
         at += thread_count() + __ldcg(at);
-    out[blockIdx.x] = at - in;
+    out[thread_index()] = at - in;
 }
 
 // The rest sweep LINES lines of 128 bytes, as often as it takes. A lane takes 16 bytes, or with SCATTER a line.

@@ -9,12 +9,22 @@ void order_init(SimOrder *order, unsigned warps)
 {
     *order = (SimOrder){.now = 1, .floor = 1, .threads = warps * LANES};
     order->thread = memory_new(order->threads, sizeof(ThreadOrder));
+    order->relay = relay_new(warps);
 }
 
 void order_release(SimOrder *order)
 {
     free(order->thread);
     free(order->clocks);
+    relay_free(order->relay);
+}
+
+void order_restart(SimOrder *order, uint32_t block)
+{
+    relay_restart(order->relay);
+    order_whole_block(order);
+    order->block = block;
+    order->started = order->now;
 }
 
 static Time *clock_of(SimOrder *order, unsigned owner)
@@ -58,6 +68,7 @@ void order_whole_block(SimOrder *order)
     for (unsigned t = 0; order->objects && t < order->threads; t++)
         order->thread[t].seen = 0;
     order->objects = 0;
+    relay_share_all(order->relay);
 }
 
 /* Past the table's size, keys share objects. Gives SYNC_OBJECTS for a key that has none and is not to get one. */
@@ -104,6 +115,7 @@ void order_barrier(SimOrder *order, unsigned name, const Mask *lanes, uint32_t w
         FOR_EACH_LANE (l, lanes[w])
             teach(order, clock, w * LANES + l, until);
         order->warp_floors[w] = until;
+        relay_share_with_block(order->relay, w, lanes[w]);
     }
     FOR_EACH_LANE (w, waits ? warps : 0)
         FOR_EACH_LANE (l, lanes[w])
@@ -138,6 +150,7 @@ void order_warp(SimOrder *order, unsigned warp, Mask lanes, bool whole)
         fenced |= threads[l].fenced > order->floor;
         seen |= threads[l].seen;
     }
+    relay_share_in_warp(order->relay, warp, lanes);
     if (afar || !whole)
         share_clocks(order, warp * LANES, lanes, afar);
     if (whole)
@@ -149,22 +162,75 @@ void order_warp(SimOrder *order, unsigned warp, Mask lanes, bool whole)
     }
 }
 
-void order_fence(SimOrder *order, unsigned warp, Mask lanes)
+void order_exchange(SimOrder *order, unsigned warp, Mask lanes)
+{
+    Row taken;
+
+    order->now++;
+    row_from_mask(&taken, lanes);
+    ACROSS_LANES (l)
+        order->met[warp].lane[l] = blend(taken.lane[l], (uint32_t)order->now, order->met[warp].lane[l]);
+    relay_share_in_warp(order->relay, warp, lanes);
+}
+
+static void add_fact(const SimOrder *order, Knowledge **facts, unsigned about, Time time)
+{
+    Knowledge *fact = knowledge_fact(relay_key(order->block, about), time);
+
+    knowledge_replace(facts, knowledge_union(*facts, fact));
+    knowledge_drop(fact);
+}
+
+/* What a vector clock says of one lane is passed on as if it were said of the whole warp. */
+Knowledge *order_facts(SimOrder *order, unsigned warp, Mask lanes)
+{
+    Knowledge *facts = NULL;
+    Time bounds[MAX_WARPS] = {0};
+
+    order->now++;
+    bounds[warp] = lanes == ALL_LANES ? order->now : order->warp_floors[warp];
+    FOR_EACH_LANE (l, lanes) {
+        unsigned thread = warp * LANES + l;
+        for (unsigned t = 0; order->thread[thread].learned > order->floor && t < order->threads; t++)
+            if (t != thread)
+                bounds[t / LANES] = MAX(bounds[t / LANES], clock_of(order, thread)[t]);
+        if (lanes != ALL_LANES)
+            add_fact(order, &facts, thread, order->now);
+    }
+    for (unsigned w = 0; w < order->threads / LANES; w++)
+        if (bounds[w] > order->floor)
+            add_fact(order, &facts, ABOUT_WARP + w, bounds[w]);
+    if (order->floor > order->started)
+        add_fact(order, &facts, ABOUT_BLOCK, order->floor);
+    return facts;
+}
+
+void order_fence(SimOrder *order, unsigned warp, Mask lanes, const MemoryUse *fence)
 {
     order->now++;
     FOR_EACH_LANE (l, lanes) {
         ThreadOrder *state = &order->thread[warp * LANES + l];
-        state->fenced = order->now;
-        for (; state->seen; state->seen &= state->seen - 1)
+        state->fenced = fence->releases ? order->now : state->fenced;
+        for (; fence->acquires && state->seen; state->seen &= state->seen - 1)
             learn(order, warp * LANES + l, object_clock(order, (unsigned)__builtin_ctzll(state->seen)));
     }
+    if (fence->within_block)
+        return;
+
+    Knowledge *facts = fence->releases ? order_facts(order, warp, lanes) : NULL;
+    FOR_EACH_LANE (l, lanes)
+        relay_fence(order->relay, warp * LANES + l, fence->acquires, facts);
+    knowledge_drop(facts);
 }
 
-void order_publish(SimOrder *order, unsigned thread, uint64_t key, bool releases)
+void order_publish(SimOrder *order, unsigned thread, uint64_t key, bool releases, bool for_block)
 {
-    if (releases || order_is_fenced(order, thread))
-        teach(order, object_clock(order, find_object(order, key, true)), thread,
-              releases ? ++order->now : order->thread[thread].fenced);
+    if (!releases && !order_is_fenced(order, thread))
+        return;
+    teach(order, object_clock(order, find_object(order, key, true)), thread,
+          releases ? ++order->now : order->thread[thread].fenced);
+    if (for_block)
+        relay_share_with_block(order->relay, thread / LANES, lane_bit(thread % LANES));
 }
 
 void order_observe(SimOrder *order, unsigned thread, uint64_t key, bool acquires)

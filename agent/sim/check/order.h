@@ -6,9 +6,7 @@
 #ifndef AGENT_SIM_CHECK_ORDER_H
 #define AGENT_SIM_CHECK_ORDER_H
 
-#include "agent/sim/machine.h"
-
-typedef int32_t Time;
+#include "agent/sim/check/relay.h"
 
 enum { SYNC_OBJECTS = 64 };
 
@@ -26,10 +24,17 @@ typedef struct {
     Time *clocks; /* for each thread, each object and one spare; NULL until needed */
     uint64_t keys[SYNC_OBJECTS];
     unsigned objects;
+    Row met[MAX_WARPS]; /* the Time of each lane's last shuffle or vote */
+    uint32_t block;
+    Time started;
+    Relay *relay; /* what it knows of other blocks */
 } SimOrder;
 
 void order_init(SimOrder *order, unsigned warps);
 void order_release(SimOrder *order);
+
+/* Forgets the block that ran before. */
+void order_restart(SimOrder *order, uint32_t block);
 
 /* Those of a warp's lanes whose doings at `time` do not precede what `thread` does now. */
 Mask order_concurrent(const SimOrder *order, Time time, unsigned warp, Mask lanes, unsigned thread);
@@ -42,11 +47,18 @@ void order_barrier(SimOrder *order, unsigned name, const Mask *lanes, uint32_t w
 /* `whole` says that the lanes are all the warp's live ones. */
 void order_warp(SimOrder *order, unsigned warp, Mask lanes, bool whole);
 
-void order_fence(SimOrder *order, unsigned warp, Mask lanes);
+/* The lanes exchange values. That orders no store, but what they had loaded has arrived. */
+void order_exchange(SimOrder *order, unsigned warp, Mask lanes);
+
+void order_fence(SimOrder *order, unsigned warp, Mask lanes, const MemoryUse *fence);
+
+/* What precedes the lanes' next step, as facts for other blocks. The caller drops them. */
+Knowledge *order_facts(SimOrder *order, unsigned warp, Mask lanes);
 
 /* A flag, lock or mbarrier is known by a key. A write to it passes on what preceded the writer's last fence, or with
- * `releases` all that the writer did. A read learns that at the reader's next fence, or with `acquires` at once. */
-void order_publish(SimOrder *order, unsigned thread, uint64_t key, bool releases);
+ * `releases` all that the writer did. A read learns that at the reader's next fence, or with `acquires` at once.
+ * `for_block` says that only this block can use the flag. */
+void order_publish(SimOrder *order, unsigned thread, uint64_t key, bool releases, bool for_block);
 void order_observe(SimOrder *order, unsigned thread, uint64_t key, bool acquires);
 
 INLINE bool order_is_fenced(const SimOrder *order, unsigned thread)

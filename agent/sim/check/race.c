@@ -1,16 +1,22 @@
 /* Each cell of shared memory remembers its last write and two reads, each by some lanes of one warp. A cell is as
  * large as the kernel's narrowest store, so neighbouring bytes are told apart only where that matters.
  *
- * Threads that store the same value to one place do not race with each other: compilers emit that on purpose. */
+ * Threads that store the same value to one place do not race with each other: compilers emit that on purpose.
+ * Where lanes of one warp store different values, the race counts only once the value is used: libraries send what
+ * they do not need to one spare place. */
 #include "agent/sim/check/race.h"
 
 #include "agent/sim/stop.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #define IN_FLIGHT INT32_MAX
 
-enum { OLD_AGE = INT32_MAX - (1 << 20), MAX_COPIES = 1 << 14, WARP_BITS = 5, STRENGTH_BITS = 2 };
+/* Time starts again with the first block after RESTART_AGE, and a block that passes OLD_AGE is stopped. */
+enum { RESTART_AGE = 1 << 24, OLD_AGE = 3 << 29 };
+
+enum { MAX_COPIES = 1 << 14, WARP_BITS = 5, STRENGTH_BITS = 2 };
 
 typedef struct {
     Time time;
@@ -34,6 +40,7 @@ struct Races {
     Cell *cells;
     size_t cell_count;
     unsigned grain, warps;
+    VEC(const Op *) clashed; /* beside the block's deferred reports */
     VEC(Copy) copies[MAX_WARPS];
     Row committed[MAX_WARPS]; /* groups of copies so far */
 };
@@ -45,6 +52,7 @@ typedef struct {
     const Op *op;
     const Access *access;
     const char *verb;
+    Clash *clash;
 } Check;
 
 INLINE uint32_t site_of(const Warp *warp, const Op *op, Strength strength)
@@ -55,6 +63,11 @@ INLINE uint32_t site_of(const Warp *warp, const Op *op, Strength strength)
 INLINE unsigned visit_warp(const Visit *visit)
 {
     return visit->site % MAX_WARPS;
+}
+
+INLINE const Op *visit_op(const Warp *warp, const Visit *visit)
+{
+    return warp_op(warp, visit->site >> (WARP_BITS + STRENGTH_BITS));
 }
 
 INLINE Strength visit_strength(const Visit *visit)
@@ -80,6 +93,7 @@ void races_free(Races *races)
         return;
     for (unsigned w = 0; w < races->warps; w++)
         VEC_FREE(races->copies[w]);
+    VEC_FREE(races->clashed);
     order_release(&races->order);
     free(races->cells);
     free(races);
@@ -102,46 +116,91 @@ static void land_all_copies(Races *races, unsigned warp)
     races->copies[warp].count = 0;
 }
 
-void races_restart(Races *races)
+void races_restart(Races *races, uint64_t block)
 {
     for (unsigned w = 0; w < races->warps; w++)
         land_all_copies(races, w);
-    order_whole_block(races_order(races));
-}
-
-/* Time advances only through this, so here is where it starts again before it can overflow. */
-SimOrder *races_order(Races *races)
-{
-    if (races->order.now > OLD_AGE) {
+    if (races->order.now > RESTART_AGE) {
         memset(races->cells, 0, races->cell_count * sizeof(Cell));
         order_release(&races->order);
         order_init(&races->order, races->warps);
     }
+    races->clashed.count = 0;
+    order_restart(&races->order, (uint32_t)block);
+}
+
+void races_check_age(const Races *races, const Warp *warp)
+{
+    if (races->order.now > OLD_AGE)
+        sim_stop(warp, warp->pc, STATUS_UNSUPPORTED,
+                 "the race checker cannot follow a block through more than %d synchronisations; use --checks memory",
+                 OLD_AGE);
+}
+
+SimOrder *races_order(Races *races)
+{
     return &races->order;
 }
 
-static _Noreturn void report(const Check *check, unsigned lane, const Visit *other, Mask concurrent, const char *verb)
+typedef struct {
+    char text[512];
+} Wording;
+
+static Wording word_race(const Check *check, unsigned lane, const Visit *other, Mask concurrent, const char *verb)
 {
     const Warp *warp = check->warp;
     const Window *window = &check->access->window;
     uint64_t offset = access_offset(check->access, lane);
     Phrase thread = sim_name_thread(warp->block->launch, visit_warp(other) * LANES + first_lane(concurrent));
-    Phrase line = sim_name_line(warp_op(warp, other->site >> (WARP_BITS + STRENGTH_BITS)));
+    Wording wording;
 
-    sim_fault(warp, check->op, lane, FAULT_RACE,
-              "it %s byte %" PRIu64 " of %s (shared address 0x%" PRIx64 "), which %s %s at %s, %s", check->verb, offset,
-              window->name, window->low + offset, thread.text, verb, line.text,
-              other->time == IN_FLIGHT ? "by a cp.async that it has not waited for" : "and nothing orders the two");
+    snprintf(wording.text, sizeof wording.text,
+             "it %s byte %" PRIu64 " of %.200s (shared address 0x%" PRIx64 "), which %s %s at %s, %s", check->verb,
+             offset, window->name, window->low + offset, thread.text, verb, sim_name_line(visit_op(warp, other)).text,
+             other->time == IN_FLIGHT ? "by a cp.async that it has not waited for" : "and nothing orders the two");
+    return wording;
+}
+
+static _Noreturn void report(const Check *check, unsigned lane, const Visit *other, Mask concurrent, const char *verb)
+{
+    sim_fault(check->warp, check->op, lane, FAULT_RACE, "%s", word_race(check, lane, other, concurrent, verb).text);
+}
+
+/* An op's first clash stands for all its others in the block. */
+static void note_clash(const Check *check, unsigned lane, const Visit *other, Mask concurrent)
+{
+    Races *races = check->races;
+
+    check->clash->lanes |= lane_bit(lane);
+    for (size_t i = 0; i < races->clashed.count; i++) {
+        if (races->clashed.items[i] == check->op) {
+            check->clash->deferred = (uint32_t)i;
+            return;
+        }
+    }
+    check->clash->deferred =
+        sim_defer(check->warp, check->op, lane, "%s", word_race(check, lane, other, concurrent, "wrote").text);
+    VEC_PUSH(NULL, races->clashed, check->op);
+}
+
+static bool are_plain_stores_of_one_warp(const Check *check, const Visit *other)
+{
+    return visit_warp(other) == check->warp->index && other->time != IN_FLIGHT &&
+           visit_strength(other) == ACCESS_PLAIN && check->op->memory.strength == ACCESS_PLAIN &&
+           !check->op->memory.is_async;
 }
 
 /* The lanes of an earlier visit that conflict with one lane of this one. */
 static Mask conflicting(const Check *check, unsigned lane, Strength strength, const Visit *visit)
 {
+    const MemoryUse *own = &check->op->memory, *earlier = &visit_op(check->warp, visit)->memory;
     Strength other = visit_strength(visit);
 
     if (visit->time == IN_FLIGHT)
         return visit->lanes;
     if (strength != ACCESS_PLAIN && other != ACCESS_PLAIN && MAX(strength, other) == ACCESS_STRONG)
+        return 0;
+    if (((own->tolerates & earlier->write_kind) | (earlier->tolerates & own->write_kind)) & ATOMIC_WRITES)
         return 0;
     return order_concurrent(&check->races->order, visit->time, visit_warp(visit), visit->lanes,
                             warp_thread(check->warp, lane));
@@ -187,7 +246,7 @@ INLINE void remember_read(const SimOrder *order, Cell *cell, Visit read)
 void races_read(Races *races, Warp *warp, const Op *op, const Access *access)
 {
     const SimOrder *order = &races->order;
-    Check check = {races, warp, op, access, "reads"};
+    Check check = {races, warp, op, access, "reads", NULL};
     Visit read = {order->now, 0, site_of(warp, op, op->memory.strength)};
     unsigned shift = first_lane(races->grain), count = MAX(access->size >> shift, 1);
     Mask ends = access_run_ends(access);
@@ -225,7 +284,9 @@ static bool check_write(const Check *check, unsigned lane, Strength strength, co
 
     if (concurrent && at >= 0 && changes_nothing(check, lane, (unsigned)at))
         return true;
-    if (concurrent)
+    if (concurrent && are_plain_stores_of_one_warp(check, &cell->write))
+        note_clash(check, lane, &cell->write, concurrent);
+    else if (concurrent)
         report(check, lane, &cell->write, concurrent, "wrote");
     for (const Visit *read = cell->reads; read < cell->reads + COUNT_OF(cell->reads); read++) {
         concurrent = conflicting(check, lane, strength, read);
@@ -255,10 +316,11 @@ static void remember_copy(Races *races, const Warp *warp, const Access *access)
     VEC_PUSH(NULL, races->copies[warp->index], copy);
 }
 
-void races_write(Races *races, Warp *warp, const Op *op, const Access *access, bool atomic)
+Clash races_write(Races *races, Warp *warp, const Op *op, const Access *access, bool atomic)
 {
     const SimOrder *order = &races->order;
-    Check check = {races, warp, op, access, "writes"};
+    Clash clash = {0};
+    Check check = {races, warp, op, access, "writes", &clash};
     unsigned shift = first_lane(races->grain), index = warp->index;
     uint32_t site = site_of(warp, op, op->memory.strength), flag_site = site_of(warp, op, ACCESS_STRONG);
 
@@ -277,6 +339,7 @@ void races_write(Races *races, Warp *warp, const Op *op, const Access *access, b
     }
     if (op->memory.is_async)
         remember_copy(races, warp, access);
+    return clash;
 }
 
 void races_commit_copies(Races *races, const Warp *warp)

@@ -9,13 +9,22 @@ Races *races_new(const SimRun *launch, size_t shared_bytes);
 void races_free(Races *races);
 
 /* Forgets the block that ran before. */
-void races_restart(Races *races);
+void races_restart(Races *races, uint64_t block);
+
+/* Stops the launch before the block's time can overflow. `warp` is any that is live. */
+void races_check_age(const Races *races, const Warp *warp);
 
 SimOrder *races_order(Races *races);
 
+/* The lanes whose stores met another lane's, and so leave an undefined value. */
+typedef struct {
+    Mask lanes;
+    uint32_t deferred; /* see sim_defer */
+} Clash;
+
 /* These fault on a race, and else remember the access. A write is checked before memory changes. */
 void races_read(Races *races, Warp *warp, const Op *op, const Access *access);
-void races_write(Races *races, Warp *warp, const Op *op, const Access *access, bool atomic);
+Clash races_write(Races *races, Warp *warp, const Op *op, const Access *access, bool atomic);
 
 /* The write of a cp.async races with everything until its thread waits for it. These act on the active lanes.
  * `groups_left` of their newest committed groups stay in flight; a negative count ends uncommitted copies too. */

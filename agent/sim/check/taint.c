@@ -100,6 +100,8 @@ static void report(Warp *warp, unsigned lane, SimOrigin origin, const char *use)
     case FROM_REGISTER:
         sim_fault(warp, op, lane, FAULT_UNINITIALIZED, "it uses a variable that nothing has set, and the value %s",
                   use);
+    case FROM_CLASH:
+        sim_raise(warp->block, place);
     case FROM_LANE:
         report_absent_lane(warp, op, lane, place, use);
     }
@@ -204,6 +206,14 @@ static uint64_t product_bits(const Inputs *inputs, unsigned lane, uint64_t bits)
     return op->mode == MOD_LO || !bits ? bits | -bits : UINT64_MAX;
 }
 
+static bool has_one_origin(const Inputs *inputs, unsigned lane)
+{
+    const Op *op = inputs->op;
+    const Taint *a = taint_of(inputs->warp, op->in[0]), *b = taint_of(inputs->warp, op->in[op->in_count / 2]);
+
+    return a && b && a->bits.lane[lane] && b->bits.lane[lane] && a->origins[lane] == b->origins[lane];
+}
+
 static uint64_t spread_bits(const Inputs *inputs, unsigned lane, uint64_t moved)
 {
     uint64_t bits = joined_bits(inputs, lane, inputs->op->taint == TAINT_MOVE);
@@ -218,6 +228,8 @@ static uint64_t spread_bits(const Inputs *inputs, unsigned lane, uint64_t moved)
         return bits & ~settled_bits(inputs, lane);
     case TAINT_CARRY:
         return bits | -bits;
+    case TAINT_DIFFERENCE:
+        return has_one_origin(inputs, lane) ? 0 : bits | -bits;
     case TAINT_PRODUCT:
         return product_bits(inputs, lane, bits);
     case TAINT_HALVES:

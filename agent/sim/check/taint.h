@@ -49,10 +49,11 @@ INLINE void taint_copy_lane(Taint *to, unsigned to_lane, const Taint *from, unsi
     to->origins[to_lane] = from ? from->origins[from_lane] : 0;
 }
 
-typedef enum { FROM_SHARED, FROM_LOCAL, FROM_GLOBAL, FROM_REGISTER, FROM_LANE } TaintSource;
+typedef enum { FROM_SHARED, FROM_LOCAL, FROM_GLOBAL, FROM_REGISTER, FROM_LANE, FROM_CLASH } TaintSource;
 enum { TAINT_SOURCE_BITS = 3 };
 
-/* `op` brought the value in. `place` is the address, the buffer's region, or the lane. */
+/* `op` brought the value in. `place` is the address, the buffer's region, the lane, or the number that sim_defer gave.
+ */
 INLINE SimOrigin taint_origin(const Warp *warp, const Op *op, TaintSource source, uint32_t place)
 {
     return ((SimOrigin)(warp_op_index(warp, op) + 1) << TAINT_SOURCE_BITS | source) << 32 | place;

@@ -151,3 +151,18 @@ void taint_atomic(Warp *warp, const Op *op, const Access *access)
     for (unsigned word = 0; word < access_words(access); word++)
         update_taint(warp, op, access, word);
 }
+
+void taint_spoil(Warp *warp, const Access *access, Mask lanes, SimOrigin origin)
+{
+    Access part = *access;
+    Taint taint = {.any = true};
+
+    part.lanes = lanes;
+    part.pattern = PATTERN_SCATTERED;
+    FOR_EACH_LANE (l, lanes) {
+        taint.bits.lane[l] = UINT32_MAX;
+        taint.origins[l] = origin;
+    }
+    for (unsigned word = 0; word < access_words(access); word++)
+        write_taint(warp, &part, word, &taint);
+}

@@ -10,4 +10,7 @@ void taint_load(Warp *warp, const Op *op, const Access *access);
 void taint_store(Warp *warp, const Op *op, const Access *access);
 void taint_atomic(Warp *warp, const Op *op, const Access *access);
 
+/* Makes what these lanes store in shared memory undefined. */
+void taint_spoil(Warp *warp, const Access *access, Mask lanes, SimOrigin origin);
+
 #endif

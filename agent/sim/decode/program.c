@@ -6,6 +6,7 @@
 #include "agent/sim/frame.h"
 #include "agent/sim/ops/control.h"
 #include "agent/sim/ops/families.h"
+#include "agent/sim/ops/guess.h"
 #include "agent/sim/ops/local_arrays.h"
 #include "agent/sim/ops/stack.h"
 #include "agent/sim/stop.h"
@@ -183,6 +184,7 @@ static bool decode_routine(Decoder *d, Routine *routine, Error *err)
     d->ops.count = d->run_length = d->line = 0;
     d->instr = NULL;
     d->form = ptx_form_new(d->program->arena, "ret");
+    d->guesses = guess_analyse(d);
     d->fusions = contract_find(d);
     decode_body(d);
     store_ops(d);
@@ -216,7 +218,7 @@ Program *program_new(const Sim *sim, const PtxFunction *entry, Error *err)
 
     program->arena = arena;
     program->routines = ARENA_ARRAY(arena, Routine *, sim->module->functions.count);
-    program->shared_grain = program->global_grain = 4;
+    program->shared_grain = 4;
     decoder.places = ARENA_ARRAY(decoder.scratch, uint32_t, sim->module->variable_count);
 
     bool decoded = decode_program(&decoder, entry, err);

@@ -4,6 +4,7 @@
 #include "agent/sim/check/race.h"
 #include "agent/sim/ops/families.h"
 #include "agent/sim/ops/format.h"
+#include "agent/sim/ops/guess.h"
 #include "agent/sim/ops/memory.h"
 #include "agent/sim/ops/rules.h"
 
@@ -142,14 +143,16 @@ static void update_lane_of_128(Warp *warp, const Op *op, const Access *access, u
 
 static void run_atomic(Warp *warp, const Op *op)
 {
+    LaneUpdate update_one = op->memory.size > 8 ? update_lane_of_128 : update_lane;
     Access access;
 
     for (Mask left = warp->active; left; left &= ~access.lanes) {
         access_take(warp, op, left, true, &access);
         if (warp->block->launch->checked)
-            checks_atomic(warp, op, &access);
-        FOR_EACH_LANE (l, access.lanes)
-            (access.size > 8 ? update_lane_of_128 : update_lane)(warp, op, &access, l);
+            checks_atomic(warp, op, &access, update_one);
+        else
+            FOR_EACH_LANE (l, access.lanes)
+                update_one(warp, op, &access, l);
     }
 }
 
@@ -179,6 +182,7 @@ void atomic_decode(Decoder *d)
 
     memory_decode_ordering(d, &place.use);
     place.use.strength = ACCESS_STRONG;
+    place.use.write_kind = guess_write_kind(d);
     if (type == TYPE_B128) {
         decode_128(d, &place, mode);
         return;
@@ -208,11 +212,11 @@ void atomic_decode(Decoder *d)
     }
 }
 
-static void run_fence(Warp *warp, const Op *op __attribute__((unused)))
+static void run_fence(Warp *warp, const Op *op)
 {
     atomic_thread_fence(memory_order_seq_cst);
     if (warp->block->races)
-        order_fence(races_order(warp->block->races), warp->index, warp->active);
+        order_fence(races_order(warp->block->races), warp->index, warp->active, &op->memory);
 }
 
 void fence_decode(Decoder *d)
@@ -222,6 +226,8 @@ void fence_decode(Decoder *d)
         d->taken = (uint32_t)low_bits(d->form->modifier_count);
         return;
     }
-    decode_ignore(d, MOD_SC, MOD_ACQ_REL, MOD_ACQUIRE, MOD_RELEASE, MOD_CTA, MOD_CLUSTER, MOD_GPU, MOD_GL, MOD_SYS);
-    decode_op(d, run_fence);
+    decode_ignore(d, MOD_SC, MOD_ACQ_REL);
+    decode_op(d, run_fence)->memory = (MemoryUse){.acquires = !decode_take(d, MOD_RELEASE),
+                                                  .releases = !decode_take(d, MOD_ACQUIRE),
+                                                  .within_block = memory_decode_scope(d)};
 }

@@ -127,6 +127,8 @@ static void complete(Warp *warp, const Op *op, Mask lanes, Mask members)
             order_warp(races_order(warp->block->races), warp->index, members, members == warp->live);
         return;
     }
+    if (warp->block->races)
+        order_exchange(races_order(warp->block->races), warp->index, members);
     collective_deliver(warp, lanes, 0);
     switch (op->form->op) {
     case OP_SHFL:

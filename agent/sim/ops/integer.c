@@ -136,8 +136,10 @@ static void decode_sum(Decoder *d, PtxType type)
 {
     bool saturates = type == TYPE_S32 && decode_take(d, MOD_SAT);
 
-    decode_scalar(d, d->form->op == OP_ADD ? add : subtract, type, type, type)->taint =
-        saturates ? TAINT_MIX : TAINT_CARRY;
+    decode_scalar(d, d->form->op == OP_ADD ? add : subtract, type, type, type)->taint = saturates ? TAINT_MIX
+                                                                                        : d->form->op == OP_SUB
+                                                                                            ? TAINT_DIFFERENCE
+                                                                                            : TAINT_CARRY;
 }
 
 void integer_decode(Decoder *d)

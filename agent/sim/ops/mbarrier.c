@@ -52,7 +52,7 @@ static void signal_progress(Use *use, uint32_t arrivals, int32_t bytes)
                   arrivals, (unsigned)use->state.pending);
     if (block->races)
         order_publish(races_order(block->races), warp_thread(use->warp, use->lane), use->key + use->state.phase,
-                      !ptx_has(use->op->form, MOD_RELAXED));
+                      !ptx_has(use->op->form, MOD_RELAXED), true);
     use->state.pending -= arrivals;
     use->state.bytes_pending += bytes;
     if (use->state.pending == 0 && use->state.bytes_pending == 0) {

@@ -3,6 +3,7 @@
 
 #include "agent/sim/check/checks.h"
 #include "agent/sim/ops/families.h"
+#include "agent/sim/ops/guess.h"
 #include "agent/sim/ops/polling.h"
 
 VECTOR_HANDLER(load)
@@ -11,10 +12,10 @@ VECTOR_HANDLER(load)
 
     for (Mask left = warp->active & op->memory.lanes; left; left &= ~access.lanes) {
         access_take(warp, op, left, false, &access);
-        if (warp->block->launch->checked)
-            checks_load(warp, op, &access);
         for (unsigned word = 0; word < op->out_count; word++)
             access_gather(&access, access.window.bytes, word, row_at(warp, op->out[word]));
+        if (warp->block->launch->checked)
+            checks_load(warp, op, &access);
     }
     if (op->memory.strength != ACCESS_PLAIN) {
         warp->polled = true;
@@ -37,8 +38,8 @@ VECTOR_HANDLER(store)
     }
     for (Mask left = warp->active & op->memory.lanes; left; left &= ~access.lanes) {
         access_take(warp, op, left, true, &access);
-        if (warp->block->launch->checked)
-            checks_store(warp, op, &access);
+        if (warp->block->launch->checked && checks_store(warp, op, &access))
+            continue;
         for (unsigned word = 0; word < access_words(&access); word++)
             access_scatter(&access, access.window.bytes, word, row_at(warp, op->in[2 + word]));
     }
@@ -77,16 +78,25 @@ Place memory_decode_place(Decoder *d, const PtxOperand *address, PtxSpace space,
     return place;
 }
 
+/* Without clusters, a block is a cluster of its own. */
+bool memory_decode_scope(Decoder *d)
+{
+    PtxModifier scope = decode_choice(d, MOD_CTA, MOD_CLUSTER, MOD_GPU, MOD_GL, MOD_SYS);
+
+    return scope == MOD_CTA || scope == MOD_CLUSTER;
+}
+
 void memory_decode_ordering(Decoder *d, MemoryUse *use)
 {
     PtxModifier order = decode_choice(d, MOD_WEAK, MOD_VOLATILE, MOD_RELAXED, MOD_ACQUIRE, MOD_RELEASE, MOD_ACQ_REL);
 
-    decode_ignore(d, MOD_CTA, MOD_CLUSTER, MOD_GPU, MOD_SYS, MOD_MMIO, MOD_CACHE_HINT, MOD_CA, MOD_CG, MOD_CS, MOD_LU,
-                  MOD_CV, MOD_WB, MOD_WT);
+    decode_ignore(d, MOD_MMIO, MOD_CACHE_HINT, MOD_CA, MOD_CG, MOD_CS, MOD_LU, MOD_CV, MOD_WB, MOD_WT);
     if (order != MOD_UNKNOWN && order != MOD_WEAK)
         use->strength = order == MOD_VOLATILE ? ACCESS_VOLATILE : ACCESS_STRONG;
     else if (ptx_has(d->form, MOD_CV) || (ptx_has(d->form, MOD_CG) && polling_decides_branch(d)))
         use->strength = ACCESS_VOLATILE;
+    use->within_block = memory_decode_scope(d);
+    use->skips_cache = ptx_has(d->form, MOD_CG) || ptx_has(d->form, MOD_WT);
     use->acquires = order == MOD_ACQUIRE || order == MOD_ACQ_REL;
     use->releases = order == MOD_RELEASE || order == MOD_ACQ_REL;
 }
@@ -104,8 +114,6 @@ Op *memory_bind(Decoder *d, Op *op, const Place *place, bool writes)
     writes &= !d->refused;
     if (writes && (space == SPACE_SHARED || space == SPACE_GENERIC))
         program->shared_grain = MIN(program->shared_grain, place->use.size);
-    if (writes && (space == SPACE_GLOBAL || space == SPACE_GENERIC))
-        program->global_grain = MIN(program->global_grain, place->use.size);
     return op;
 }
 
@@ -243,7 +251,7 @@ void load_decode(Decoder *d)
     SimValue words[MAX_DATA_WORDS] = {{0}};
 
     place.use.read_only = decode_take(d, MOD_NC);
-    d->program->reads_read_only |= place.use.read_only;
+    place.use.tolerates = guess_tolerance(d);
     if (place.use.strength == ACCESS_VOLATILE && polling_decides_branch(d))
         place.use.strength = ACCESS_STRONG;
 
@@ -268,6 +276,7 @@ void store_decode(Decoder *d)
     Place place = decode_own_place(d, 0);
     SimValue words[MAX_DATA_WORDS] = {{0}};
 
+    place.use.write_kind = guess_write_kind(d);
     memory_decode_data(d, decode_operand(d, 1), d->form->types[0], place.use.size, words);
     memory_decode_store(d, &place, words);
 }

@@ -15,6 +15,9 @@ typedef struct {
 /* `size` bytes at an address operand, for all lanes and with no ordering. */
 Place memory_decode_place(Decoder *d, const PtxOperand *address, PtxSpace space, unsigned size);
 
+/* Takes the scope, and says whether that is only the block. */
+bool memory_decode_scope(Decoder *d);
+
 /* Takes the modifiers of strength, ordering, scope and caching. */
 void memory_decode_ordering(Decoder *d, MemoryUse *use);
 

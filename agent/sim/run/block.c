@@ -1,6 +1,7 @@
 /* Warps take turns in order, so that a block does the same thing on every run. */
 #include "agent/sim/run/block.h"
 
+#include "agent/sim/check/global_race.h"
 #include "agent/sim/check/race.h"
 #include "agent/sim/frame.h"
 #include "agent/sim/ops/barrier.h"
@@ -23,8 +24,10 @@ SimBlock *sim_block_new(SimRun *launch)
     block->warps = sim_allocate(launch->warps * sizeof(Warp));
     block->spare_frames = memory_new(sim->module->functions.count, sizeof(Frame *));
     storage_reserve(&block->shared, shared_bytes(launch), launch->checked);
-    if (launch->checked && shared_bytes(launch))
+    if (launch->checked) {
         block->races = races_new(launch, shared_bytes(launch));
+        block->footprints = footprints_new(launch);
+    }
     for (unsigned w = 0; w < launch->warps; w++) {
         block->warps[w].block = block;
         block->warps[w].index = w;
@@ -39,8 +42,10 @@ void sim_block_free(SimBlock *block)
     VEC_FOR_EACH (frame, block->frames)
         frame_free(*frame);
     VEC_FREE(block->frames);
+    VEC_FREE(block->deferred);
     storage_free(&block->shared);
     races_free(block->races);
+    free(block->footprints);
     text_free(&block->printed);
     for (size_t i = 0; i < COUNT_OF(block->strings); i++)
         text_free(&block->strings[i]);
@@ -59,14 +64,16 @@ void sim_block_start(SimBlock *block, uint64_t number)
     block->id[1] = number / launch->grid.x % launch->grid.y;
     block->id[2] = number / launch->grid.x / launch->grid.y;
     block->live_warps = (uint32_t)low_bits(launch->warps);
-    block->clock = 0;
+    block->clock = block->deferred.count = 0;
     storage_clear(&block->shared, 0, shared_bytes(launch));
     /* The system clears its own part. */
     if (block->shared.undefined)
         memset(block->shared.undefined + reserved->offset, 0, reserved->size);
     barrier_reset_all(block);
-    if (block->races)
-        races_restart(block->races);
+    if (block->races) {
+        races_restart(block->races, number);
+        footprints_clear(block->footprints, launch);
+    }
     for (unsigned w = 0; w < launch->warps; w++)
         warp_start(&block->warps[w]);
 }
@@ -85,6 +92,8 @@ Pause sim_block_run(SimBlock *block)
     if (block->suspicion.status != STATUS_PASS &&
         (!block->live_warps || ++block->rounds_in_doubt > MAX_ROUNDS_IN_DOUBT))
         sim_confirm(block);
+    if (block->live_warps && block->races)
+        races_check_age(block->races, &block->warps[first_lane(block->live_warps)]);
     if (block->live_warps && !can_run)
         barrier_report_deadlock(block);
     return pause;

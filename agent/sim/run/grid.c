@@ -120,8 +120,9 @@ static bool advance(Worker *worker, SimBlock *block)
     unsigned polling_rounds = 0;
 
     worker->running = block;
-    while (block->live_warps && polling_rounds < SIGNALLING_ROUNDS) {
-        if (block->number > launch->failed_block)
+    block->gives_way = false;
+    while (block->live_warps && !block->gives_way && polling_rounds < SIGNALLING_ROUNDS) {
+        if (block->number > launch->failed_block || launch->abandoned)
             return false;
         if (clock_seconds() > launch->deadline || (launch->watcher && launch->watcher->is_spent(launch->watcher)))
             stop_at_deadline(block);
@@ -213,9 +214,7 @@ static void collect_reports(Worker *workers, unsigned count, SimReport *report)
 
 static unsigned count_workers(const SimRun *launch)
 {
-    if (launch->observed)
-        return 1;
-    return MIN(MIN(MAX(launch->sim->options.threads, 1), MAX_HOST_THREADS), dim3_count(launch->grid));
+    return MIN(MIN(launch->host_threads, MAX_HOST_THREADS), dim3_count(launch->grid));
 }
 
 static uint64_t count_resident_blocks(const SimRun *launch)

@@ -1,5 +1,5 @@
 /* A launch from start to end: the checks that a driver would make, the parameters, and the report. */
-#include "agent/sim/check/read_only.h"
+#include "agent/sim/check/shadow.h"
 #include "agent/sim/decode/program.h"
 #include "agent/sim/frame.h"
 #include "agent/sim/run/grid.h"
@@ -10,6 +10,9 @@
 #include <stdio.h>
 
 enum { MAX_BLOCK_DEPTH = 64, MAX_GRID_HEIGHT = 65535, LARGEST_SHARED_BYTES = 227 * 1024 };
+
+/* Once abandoned attempts have run so many, the next that is abandoned is the last. */
+enum { MAX_WASTED_INSTRUCTIONS = 1 << 24 };
 
 static bool check_shape(const SimLaunch *request, const PtxFunction *entry, Error *err)
 {
@@ -84,6 +87,45 @@ static SimRun *launch_new(Sim *sim, const Program *program, const SimLaunch *req
     return launch;
 }
 
+static void run_again(SimRun *launch, bool follow_all, SimReport *report)
+{
+    shadow_rewind(launch->shadow, follow_all);
+    text_free(&launch->sim->printed);
+    *report = (SimReport){.status = STATUS_PASS};
+    launch->host_threads = launch->needs_one_thread ? 1 : launch->host_threads;
+    launch->abandoned = false;
+    sim_run_grid(launch, report);
+}
+
+/* One host thread always finds the same race first. It finds none if the race needs another order of the blocks. */
+static void find_first_race(SimRun *launch, SimReport *report)
+{
+    SimReport alone;
+
+    launch->needs_one_thread = true;
+    do
+        run_again(launch, false, &alone);
+    while (launch->abandoned);
+    if (alone.status == STATUS_FAULT)
+        *report = alone;
+}
+
+static void run_checked(SimRun *launch, SimReport *report)
+{
+    uint64_t wasted = 0;
+
+    launch->shadow = shadow_new(launch->sim);
+    sim_run_grid(launch, report);
+    while (launch->abandoned) {
+        bool follow_all = wasted > MAX_WASTED_INSTRUCTIONS;
+        wasted += report->thread_instructions;
+        run_again(launch, follow_all, report);
+    }
+    if (report->status == STATUS_FAULT && launch->blocks_raced && launch->host_threads > 1)
+        find_first_race(launch, report);
+    shadow_free(launch->shadow);
+}
+
 static void run(Sim *sim, const Program *program, const SimLaunch *request, Watcher *watcher, SimReport *report)
 {
     SimRun *launch = launch_new(sim, program, request);
@@ -101,12 +143,11 @@ static void run(Sim *sim, const Program *program, const SimLaunch *request, Watc
     launch->observed = watcher != NULL;
     VEC_FOR_EACH (region, sim->regions)
         launch->observed |= region->fill != NULL;
-    if (launch->checked && program->reads_read_only)
-        launch->read_only = read_only_new(launch);
-
-    sim_run_grid(launch, report);
-
-    read_only_free(launch->read_only);
+    launch->host_threads = launch->observed ? 1 : MAX(sim->options.threads, 1);
+    if (launch->checked)
+        run_checked(launch, report);
+    else
+        sim_run_grid(launch, report);
     sim->regions.items[REGION_PARAMS] = sim->regions.items[REGION_GRID_SYNC] = sim->regions.items[REGION_NULL];
     free(params);
     free(launch);

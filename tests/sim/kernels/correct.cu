@@ -178,7 +178,7 @@ KERNEL(lanes_reconverge_after_a_ragged_loop)
     int v = 0;
     for (int i = 0; i < in[T] % 7; i++)
         v += __builtin_expect(in[i] == 5, 0) ? atomicAdd(&out[0], 1) : 1;
-    out[T + 1] = v;
+    out[64 * blockIdx.x + T + 1] = v;
     REQUIRE(__activemask() == ~0U);
 }
 

@@ -1,0 +1,19 @@
+/* Finds the plain loads that are meant to overlap other threads' writes, because a stale value does no harm.
+ *
+ * Such a load is a guess. Its value is only compared, and the write that it leads to settles the matter: the first
+ * try of a compare-and-swap loop, `if (v > *best) atomicMax(best, v)`, or `if (!*seen) *seen = 1`. */
+#ifndef AGENT_SIM_OPS_GUESS_H
+#define AGENT_SIM_OPS_GUESS_H
+
+#include "agent/sim/ops/decoder.h"
+
+/* For the current routine, whose flow must be known. */
+const Guesses *guess_analyse(const Decoder *d);
+
+/* The WRITE_ bits that the current load may overlap; none unless it is a guess. */
+uint8_t guess_tolerance(const Decoder *d);
+
+/* The WRITE_ bit of the current store or atomic, if it has one. */
+uint8_t guess_write_kind(const Decoder *d);
+
+#endif
