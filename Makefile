@@ -8,7 +8,7 @@ PREFIX ?= /usr/local
 DATADIR ?= $(PREFIX)/share/kfarm
 VERSION := $(shell sed -n 's/.*KFARM_VERSION "\(.*\)"/\1/p' common/net/protocol.h)
 
-LIBRARIES := libzmq libsodium gnutls yaml-0.1 libcurl sqlite3 jansson libmicrohttpd libelf zlib
+LIBRARIES := libzmq libsodium gnutls yaml-0.1 libcurl sqlite3 jansson libmicrohttpd libelf zlib libzstd liblz4
 # The dashboard's libraries, which go into the binary: Chart.js 3 and jsdiff. Not every distribution has them;
 # without one, the dashboard says so where its charts or its comparisons of text would be.
 NO_JS := $(BUILD)/absent.js

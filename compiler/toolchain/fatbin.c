@@ -1,13 +1,14 @@
 #include "compiler/toolchain/fatbin.h"
 
-#include "common/base/library.h"
 #include "common/base/memory.h"
 
 #include <limits.h>
+#include <lz4.h>
 #include <stdio.h>
 #include <string.h>
+#include <zstd.h>
 
-enum { KIND_CUBIN = 2, MAX_IMAGE_BYTES = INT_MAX };
+enum { KIND_CUBIN = 2, KIND_GROUP = 0x100, MAX_IMAGE_BYTES = INT_MAX };
 enum { MOST_PACKING = 32768 }; /* zstd's: four bytes for a block of 128 KiB */
 enum { FLAG_LZ4 = 0x2000, FLAG_ZSTD = 0x8000, FLAG_ARCH_SPECIFIC = 0x100000, FLAG_FAMILY_SPECIFIC = 0x200000 };
 
@@ -27,51 +28,112 @@ typedef struct {
     uint64_t flags, reserved, unpacked_bytes;
 } ImageHead;
 
-/* Both libraries come with the package manager of any Linux, so kfarm needs neither to be built. */
+/* The head of a group, which `nvcc --concat` packs as one image, goes on with this and then its members' heads. */
+typedef struct {
+    uint32_t members, bytes;
+} GroupHead;
+
+typedef struct {
+    size_t container;
+    FatbinVisitor *visit;
+    void *context;
+    Error *err;
+} Walk;
+
+static bool damaged(Error *err)
+{
+    return error_input(err, "the device code in it is damaged");
+}
+
 static bool unpack(const ImageHead *head, const char *packed, char *plain, Error *err)
 {
-    size_t (*zstd)(void *, size_t, const void *, size_t) = NULL;
-    int (*lz4)(const char *, char *, int, int) = NULL;
-    size_t size;
+    size_t size = head->flags & FLAG_ZSTD
+                      ? ZSTD_decompress(plain, head->unpacked_bytes, packed, head->packed_bytes)
+                      : (size_t)LZ4_decompress_safe(packed, plain, (int)head->packed_bytes, (int)head->unpacked_bytes);
 
-    if (head->flags & FLAG_ZSTD) {
-        if (!library_load("libzstd.so.1", (LibrarySymbol[]){{"ZSTD_decompress", &zstd}, LIBRARY_END}, err))
-            return false;
-        size = zstd(plain, head->unpacked_bytes, packed, head->packed_bytes);
-    } else {
-        if (!library_load("liblz4.so.1", (LibrarySymbol[]){{"LZ4_decompress_safe", &lz4}, LIBRARY_END}, err))
-            return false;
-        size = (size_t)lz4(packed, plain, (int)head->packed_bytes, (int)head->unpacked_bytes);
-    }
     return size == head->unpacked_bytes || error_input(err, "a compressed cubin in it is damaged");
 }
 
-static bool load_cubin(const ImageHead *head, const char *payload, Text *cubin, Error *err)
+static bool load_payload(const ImageHead *head, const char *payload, Text *plain, Error *err)
 {
     if (!(head->flags & (FLAG_LZ4 | FLAG_ZSTD))) {
-        text_add_bytes(cubin, payload, head->padded_bytes);
+        text_add_bytes(plain, payload, head->padded_bytes);
         return true;
     }
     if (head->packed_bytes > MIN(head->padded_bytes, MAX_IMAGE_BYTES) ||
         head->unpacked_bytes > MIN((uint64_t)head->packed_bytes * MOST_PACKING, MAX_IMAGE_BYTES))
         return error_input(err, "a compressed cubin in it is damaged, or over the limit of 2 GiB");
-    *cubin = (Text){memory_new(head->unpacked_bytes + 1, 1), head->unpacked_bytes, head->unpacked_bytes + 1};
-    return unpack(head, payload, cubin->data, err);
+    *plain = (Text){memory_new(head->unpacked_bytes + 1, 1), head->unpacked_bytes, head->unpacked_bytes + 1};
+    return unpack(head, payload, plain->data, err);
 }
 
-static bool read_image(const ImageHead *head, const char *at, FatbinImage *image, Text *source, Error *err)
+/* `at` is where the head starts, and `head_bytes` how far its texts may reach. */
+static bool visit_image(const Walk *walk, const ImageHead *head, const char *at, size_t head_bytes, const char *payload)
 {
-    snprintf(image->arch, sizeof image->arch, "sm_%u%s", head->sm,
+    FatbinImage image = {.container = walk->container};
+    Text source = {0};
+
+    snprintf(image.arch, sizeof image.arch, "sm_%u%s", head->sm,
              head->flags & FLAG_ARCH_SPECIFIC     ? "a"
              : head->flags & FLAG_FAMILY_SPECIFIC ? "f"
                                                   : "");
-    if (head->source_bytes && (uint64_t)head->source_at + head->source_bytes <= head->head_bytes)
-        text_add_bytes(source, at + head->source_at, head->source_bytes);
-    image->source = source->data;
-    return head->kind != KIND_CUBIN || load_cubin(head, at + head->head_bytes, &image->cubin, err);
+    if (head->source_bytes && (uint64_t)head->source_at + head->source_bytes <= head_bytes)
+        text_add_bytes(&source, at + head->source_at, head->source_bytes);
+    image.source = source.data;
+    bool ok = (head->kind != KIND_CUBIN || load_payload(head, payload, &image.cubin, walk->err)) &&
+              walk->visit(walk->context, &image, walk->err);
+    text_free(&source);
+    text_free(&image.cubin);
+    return ok;
 }
 
-static bool read_container(const char *at, size_t left, size_t offset, FatbinVisitor *visit, void *context, Error *err)
+/* A member's head does not give its size. It ends with its last text, a NUL, and padding to eight bytes. */
+static uint64_t member_head_bytes(const ImageHead *head, const char *at, size_t left)
+{
+    uint32_t options[2] = {0}; /* where they are, and their length */
+    uint64_t end = sizeof *head - 1;
+
+    if (head->options_at && (uint64_t)head->options_at + sizeof options <= left)
+        memcpy(options, at + head->options_at, sizeof options);
+    end = MAX(end, (uint64_t)head->source_at + head->source_bytes);
+    end = MAX(end, (uint64_t)options[0] + options[1]);
+    return (end + 8) / 8 * 8;
+}
+
+/* In a member's head, `head_bytes` is its offset in the group's unpacked bytes. */
+static bool visit_members(const Walk *walk, const char *at, size_t left, uint32_t members, const Text *plain)
+{
+    for (ImageHead head; members; members--) {
+        if (left < sizeof head)
+            return damaged(walk->err);
+        memcpy(&head, at, sizeof head);
+        uint64_t head_bytes = member_head_bytes(&head, at, left);
+        if (head_bytes > left || head.head_bytes > plain->length || head.padded_bytes > plain->length - head.head_bytes)
+            return damaged(walk->err);
+        if (!visit_image(walk, &head, at, head_bytes, text_string(plain) + head.head_bytes))
+            return false;
+        at += head_bytes;
+        left -= head_bytes;
+    }
+    return true;
+}
+
+static bool visit_group(const Walk *walk, const ImageHead *head, const char *at)
+{
+    GroupHead group;
+    size_t start = sizeof *head + sizeof group;
+    Text plain = {0};
+
+    if (head->head_bytes < start)
+        return damaged(walk->err);
+    memcpy(&group, at + sizeof *head, sizeof group);
+    bool ok = load_payload(head, at + head->head_bytes, &plain, walk->err) &&
+              visit_members(walk, at + start, head->head_bytes - start, group.members, &plain);
+    text_free(&plain);
+    return ok;
+}
+
+static bool read_container(const Walk *walk, const char *at, size_t left)
 {
     ImageHead head;
     bool ok = true;
@@ -79,12 +141,9 @@ static bool read_container(const char *at, size_t left, size_t offset, FatbinVis
     while (ok && left >= sizeof head) {
         memcpy(&head, at, sizeof head);
         if (head.head_bytes < sizeof head || head.head_bytes > left || head.padded_bytes > left - head.head_bytes)
-            return error_input(err, "the device code in it is damaged");
-        FatbinImage image = {.container = offset};
-        Text source = {0};
-        ok = read_image(&head, at, &image, &source, err) && visit(context, &image, err);
-        text_free(&source);
-        text_free(&image.cubin);
+            return damaged(walk->err);
+        ok = head.kind == KIND_GROUP ? visit_group(walk, &head, at)
+                                     : visit_image(walk, &head, at, head.head_bytes, at + head.head_bytes);
         at += head.head_bytes + head.padded_bytes;
         left -= head.head_bytes + head.padded_bytes;
     }
@@ -108,7 +167,7 @@ bool fatbin_read(const char *bytes, size_t size, FatbinVisitor *visit, void *con
             memcpy(&head, at, sizeof head);
         if (left < sizeof head || head.bytes > left - sizeof head)
             return error_input(err, "the device code in it is cut short");
-        if (!read_container(at + sizeof head, head.bytes, (size_t)(at - bytes), visit, context, err))
+        if (!read_container(&(Walk){(size_t)(at - bytes), visit, context, err}, at + sizeof head, head.bytes))
             return false;
         at += sizeof head + head.bytes;
     }
