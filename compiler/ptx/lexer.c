@@ -30,6 +30,14 @@ void lexer_fail_expected(Lexer *lexer, const char *what)
         lexer_fail(lexer, lexer->line, "expected %s, found '%.80s'", what, lexer->text);
 }
 
+/* "#line 7" or "# 7", as a preprocessor leaves them. Messages name the file's own lines. */
+static bool is_line_marker(const char *at)
+{
+    const char *word = *at == '#' ? at + 1 + strspn(at + 1, " \t") : "";
+
+    return isdigit((unsigned char)*word) || strncmp(word, "line", strlen("line")) == 0;
+}
+
 /* An unclosed comment is left for the caller to find. */
 static const char *skip_blanks(const char *at, unsigned *line)
 {
@@ -38,7 +46,7 @@ static const char *skip_blanks(const char *at, unsigned *line)
 
         if (isspace((unsigned char)*at))
             end = at + 1;
-        else if (at[0] == '/' && at[1] == '/')
+        else if ((at[0] == '/' && at[1] == '/') || is_line_marker(at))
             end = at + strcspn(at, "\n");
         else if (at[0] == '/' && at[1] == '*' && (end = strstr(at + 2, "*/")) != NULL) // NOLINT(bugprone-assignment*)
             end += 2;
@@ -101,11 +109,11 @@ static const char *scan(const char *at, TokenKind *kind)
         return end_of_string(at);
     }
     *kind = *at ? TOKEN_PUNCTUATION : TOKEN_END;
-    if ((*at == '<' || *at == '>') && at[1] == *at)
+    if (*at && ((strchr("<>&|", *at) && at[1] == *at) || (strchr("<>=!", *at) && at[1] == '=')))
         return at + 2;
     if (at[0] == '/' && at[1] == '*')
         return NULL;
-    return strchr(",;:{}[]()<>+-*/%&|^~!=@", *at) ? at + (*at != '\0') : NULL;
+    return strchr(",;:{}[]()<>+-*/%&|^~!=@?", *at) ? at + (*at != '\0') : NULL;
 }
 
 void lexer_next(Lexer *lexer)

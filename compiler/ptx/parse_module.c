@@ -55,7 +55,7 @@ static const char *parse_other_directive(Parser *p)
     } else {
         do
             lexer_next(lexer);
-        while (lexer->kind == TOKEN_NUMBER || lexer_is(lexer, ","));
+        while (lexer->kind == TOKEN_NUMBER || lexer->kind == TOKEN_STRING || lexer_is(lexer, ","));
     }
     return lexer_since(lexer, p->arena, start);
 }
@@ -63,8 +63,8 @@ static const char *parse_other_directive(Parser *p)
 static bool at_function_directive(const Lexer *lexer)
 {
     static const char *const others[] = {
-        ".pragma",         ".noreturn",          ".maxnctapersm", ".explicitcluster",     ".reqnctapercluster",
-        ".maxclusterrank", ".blocksareclusters", ".abi_preserve", ".abi_preserve_control"};
+        ".pragma",         ".noreturn",          ".maxnctapersm", ".explicitcluster",      ".reqnctapercluster",
+        ".maxclusterrank", ".blocksareclusters", ".abi_preserve", ".abi_preserve_control", ".language"};
 
     for (size_t i = 0; i < COUNT_OF(others); i++)
         if (lexer_is(lexer, others[i]))

@@ -1,161 +1,10 @@
-/* Constants, constant expressions and operands. */
+/* Operands. */
 #include "compiler/ptx/parser.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <string.h>
 
-enum { MAX_OPERANDS = 1024, WARP_SIZE = 32 };
-
-static PtxOperand integer(uint64_t bits)
-{
-    return (PtxOperand){.kind = OPERAND_INTEGER, .bits = bits};
-}
-
-static PtxOperand parse_number(Parser *p)
-{
-    const char *text = p->lexer.text;
-    int prefix = text[0] == '0' ? tolower((unsigned char)text[1]) : 0;
-    PtxOperand number = integer(0);
-    char *end = NULL;
-    bool valid = true;
-
-    errno = 0;
-    if (prefix == 'f' || prefix == 'd') {
-        number.kind = prefix == 'f' ? OPERAND_F32 : OPERAND_F64;
-        number.bits = strtoull(text + 2, &end, 16);
-        valid = strlen(text) == (prefix == 'f' ? 10 : 18);
-    } else if (prefix != 'x' && strpbrk(text, ".eE")) {
-        double value = strtod(text, &end);
-
-        number.kind = OPERAND_F64;
-        memcpy(&number.bits, &value, sizeof(value));
-    } else {
-        number.bits = prefix == 'b' ? strtoull(text + 2, &end, 2) : strtoull(text, &end, 0);
-        valid = errno == 0;
-        end += *end == 'U';
-    }
-    if (!valid || *end)
-        lexer_fail(&p->lexer, p->lexer.line, "'%.80s' is not a number that PTX can hold", text);
-    lexer_next(&p->lexer);
-    return number;
-}
-
-static PtxOperand negate(PtxOperand value)
-{
-    if (value.kind == OPERAND_INTEGER)
-        value.bits = -value.bits;
-    else
-        value.bits ^= UINT64_C(1) << (value.kind == OPERAND_F32 ? 31 : 63);
-    return value;
-}
-
-/* unary = ("-" | "+" | "~" | "!") unary | "(" constant ")" | "WARP_SZ" | number */
-static PtxOperand parse_unary(Parser *p)
-{
-    Lexer *lexer = &p->lexer;
-    PtxOperand value = integer(0);
-
-    if (lexer->kind == TOKEN_NUMBER)
-        return parse_number(p);
-    if (!scope_descend(p))
-        return value;
-    if (lexer_accept(lexer, "-")) {
-        value = negate(parse_unary(p));
-    } else if (lexer_accept(lexer, "+")) {
-        value = parse_unary(p);
-    } else if (lexer_accept(lexer, "~")) {
-        value = integer(~parse_unary(p).bits);
-    } else if (lexer_accept(lexer, "!")) {
-        value = integer(!parse_unary(p).bits);
-    } else if (lexer_accept(lexer, "(")) {
-        value = parse_constant(p);
-        lexer_expect(lexer, ")");
-    } else if (lexer_accept(lexer, "WARP_SZ")) {
-        value = integer(WARP_SIZE);
-    } else {
-        lexer_fail_expected(lexer, "a constant");
-    }
-    p->depth--;
-    return value;
-}
-
-/* 0 if the token is no binary operator. */
-static unsigned precedence(const Lexer *lexer)
-{
-    static const char *const levels[] = {"|", "^", "&", "<>", "+-", "*/%"};
-
-    if (lexer->kind != TOKEN_PUNCTUATION || lexer_is(lexer, "<") || lexer_is(lexer, ">"))
-        return 0;
-    for (unsigned i = 0; i < COUNT_OF(levels); i++)
-        if (strchr(levels[i], lexer->text[0]))
-            return i + 1;
-    return 0;
-}
-
-static uint64_t apply(Parser *p, char op, uint64_t a, uint64_t b)
-{
-    switch (op) {
-    case '|':
-        return a | b;
-    case '^':
-        return a ^ b;
-    case '&':
-        return a & b;
-    case '<':
-        return a << (b & 63);
-    case '>':
-        return (uint64_t)((int64_t)a >> (b & 63));
-    case '+':
-        return a + b;
-    case '-':
-        return a - b;
-    case '*':
-        return a * b;
-    default:
-        if (b == 0) {
-            lexer_fail(&p->lexer, p->lexer.previous_line, "a constant is divided by zero");
-            return 0;
-        }
-        if (op == '%')
-            return a % b;
-        return b == UINT64_MAX ? -a : (uint64_t)((int64_t)a / (int64_t)b);
-    }
-}
-
-static PtxOperand parse_binary(Parser *p, unsigned above)
-{
-    PtxOperand left = parse_unary(p);
-
-    while (precedence(&p->lexer) > above) {
-        unsigned level = precedence(&p->lexer);
-        char op = p->lexer.text[0];
-
-        lexer_next(&p->lexer);
-        PtxOperand right = parse_binary(p, level);
-        if (left.kind != OPERAND_INTEGER || right.kind != OPERAND_INTEGER)
-            lexer_fail(&p->lexer, p->lexer.previous_line, "only integer constants can be combined");
-        left.bits = apply(p, op, left.bits, right.bits);
-    }
-    return left;
-}
-
-/* constant = unary (operator unary)* */
-PtxOperand parse_constant(Parser *p)
-{
-    return parse_binary(p, 0);
-}
-
-uint64_t parse_count(Parser *p, uint64_t most, const char *what)
-{
-    PtxOperand value = parse_constant(p);
-
-    if (value.kind == OPERAND_INTEGER && value.bits <= most)
-        return value.bits;
-    lexer_fail(&p->lexer, p->lexer.previous_line, "%s must be a whole number from 0 to %llu", what,
-               (unsigned long long)most);
-    return 0;
-}
+enum { MAX_OPERANDS = 1024 };
 
 static int64_t parse_offset(Parser *p)
 {
@@ -250,12 +99,16 @@ static PtxOperand parse_list(Parser *p, PtxOperandKind kind, const char *closer,
     while (lexer_until(&p->lexer, closer)) {
         if (items.count && !lexer_accept(&p->lexer, ",")) {
             lexer_expect(&p->lexer, closer);
-        } else if (items.count == MAX_OPERANDS) {
+        } else if (items.count >= MAX_OPERANDS) {
             lexer_fail(&p->lexer, p->lexer.line, "more than %d operands", MAX_OPERANDS);
         } else {
             bool nested = of_call && lexer_accept(&p->lexer, "(");
+            PtxOperand item = nested ? parse_list(p, OPERAND_LIST, ")", false) : parse_operand(p);
 
-            VEC_PUSH(NULL, items, nested ? parse_list(p, OPERAND_LIST, ")", false) : parse_operand(p));
+            /* A vector is passed as its elements, as parse_parameters declares it. */
+            bool is_split = kind == OPERAND_LIST && item.kind == OPERAND_VECTOR;
+            for (unsigned i = 0; i < (is_split ? item.count : 1); i++)
+                VEC_PUSH(NULL, items, is_split ? item.items[i] : item);
         }
     }
 
@@ -289,7 +142,31 @@ static PtxOperand parse_address(Parser *p)
     if (base.kind != OPERAND_NONE && base.kind != OPERAND_REGISTER && base.kind != OPERAND_VARIABLE)
         lexer_fail(&p->lexer, p->lexer.previous_line, "an address starts with a register, a variable or a number");
     lexer_expect(&p->lexer, "]");
+    if (lexer_accept(&p->lexer, ".unified"))
+        address.text = "unified";
     return address;
+}
+
+/* "r + 1" outside an address: the sum becomes an instruction of its own, ahead of the one that is being read. */
+static PtxOperand add_offset(Parser *p, PtxOperand base)
+{
+    if (base.kind != OPERAND_REGISTER || !lexer_is(&p->lexer, "+"))
+        return base;
+    PtxRegister reg = p->function->registers.items[base.reg];
+    const char *spelling = arena_printf(p->arena, "add.s%u", ptx_type_bits(reg.type));
+    PtxOperand operands[] = {
+        {.kind = OPERAND_REGISTER, .reg = (unsigned)p->function->registers.count}, base, parse_constant(p)};
+
+    if (ptx_type_class(reg.type) == CLASS_FLOAT || reg.type == TYPE_PRED || operands[2].kind != OPERAND_INTEGER)
+        lexer_fail(&p->lexer, p->lexer.previous_line, "only a whole number can be added, to an integer register");
+    VEC_PUSH(p->arena, p->function->registers, reg);
+    VEC_PUSH(p->arena, p->function->instrs,
+             (PtxInstr){.form = ptx_form_new(p->arena, spelling),
+                        .operands = arena_copy(p->arena, operands, sizeof operands),
+                        .operand_count = COUNT_OF(operands),
+                        .line = p->lexer.previous_line,
+                        .loc = p->loc});
+    return operands[0];
 }
 
 static PtxOperand parse_single(Parser *p)
@@ -297,7 +174,7 @@ static PtxOperand parse_single(Parser *p)
     Lexer *lexer = &p->lexer;
 
     if (lexer->kind == TOKEN_NAME && !lexer_is(lexer, "WARP_SZ"))
-        return parse_name(p);
+        return add_offset(p, parse_name(p));
     if (lexer_accept(lexer, "["))
         return parse_address(p);
     if (lexer_accept(lexer, "{"))
@@ -319,7 +196,7 @@ static PtxOperand parse_single(Parser *p)
 PtxOperand parse_operand(Parser *p)
 {
     if (!scope_descend(p))
-        return integer(0);
+        return (PtxOperand){.kind = OPERAND_INTEGER};
 
     PtxOperand operand = parse_single(p);
     if (lexer_accept(&p->lexer, "|"))

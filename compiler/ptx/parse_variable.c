@@ -200,8 +200,6 @@ static void parse_register(Parser *p, const PtxVariable *specifiers)
     const char *name = lexer_take(&p->lexer, p->scratch, TOKEN_NAME, "a register's name");
     Symbol symbol = {.type = specifiers->type, .vector = specifiers->vector};
 
-    if (!p->function)
-        lexer_fail(&p->lexer, specifiers->line, "a register must be declared in a function");
     if (lexer_accept(&p->lexer, "<")) {
         symbol.range = parse_count(p, UINT32_MAX, "a register count");
         lexer_expect(&p->lexer, ">");
@@ -256,19 +254,28 @@ void parse_declaration(Parser *p, PtxLinkage linkage)
     lexer_expect(&p->lexer, ";");
 }
 
-static void declare_parameter(Parser *p, PtxVariable *param)
+/* A vector register becomes a parameter for each element. */
+static void declare_parameter(Parser *p, PtxVariable *param, PtxVariables *params)
 {
-    PtxOperand operand;
+    PtxOperand operand = {0};
 
     if (param->space != SPACE_REG) {
         scope_declare(p, param->name, symbol_for(param));
+        VEC_PUSH(p->arena, *params, param);
         return;
     }
-    if (param->vector != 1)
-        lexer_fail(&p->lexer, param->line, "a vector cannot be a .reg parameter here; pass it in .param");
-    scope_declare(p, param->name, (Symbol){.type = param->type, .vector = 1});
-    if (scope_resolve(p, param->name, &operand))
-        param->reg = operand.reg;
+    scope_declare(p, param->name, (Symbol){.type = param->type, .vector = param->vector});
+    scope_resolve(p, param->name, &operand);
+    for (unsigned i = 0; i < param->vector; i++) {
+        PtxVariable *element = arena_copy(p->arena, param, sizeof *param);
+
+        element->id = i ? p->module->variable_count++ : param->id;
+        element->reg = operand.kind == OPERAND_VECTOR ? operand.items[i].reg : operand.reg;
+        element->size /= param->vector;
+        element->align = param->vector == 1 ? param->align : (unsigned)element->size;
+        element->vector = 1;
+        VEC_PUSH(p->arena, *params, element);
+    }
 }
 
 /* parameters = ["(" [specifiers name dimensions ("," ...)*] ")"] */
@@ -279,13 +286,12 @@ void parse_parameters(Parser *p, PtxVariables *params)
     while (lexer_until(&p->lexer, ")")) {
         if (params->count)
             lexer_expect(&p->lexer, ",");
-        if (params->count == MAX_PARAMETERS)
+        if (params->count >= MAX_PARAMETERS)
             lexer_fail(&p->lexer, p->lexer.line, "more than %d parameters", MAX_PARAMETERS);
 
         PtxVariable specifiers = parse_specifiers(p);
         PtxVariable *param = new_variable(p, &specifiers);
         parse_dimensions(p, param);
-        declare_parameter(p, param);
-        VEC_PUSH(p->arena, *params, param);
+        declare_parameter(p, param, params);
     }
 }

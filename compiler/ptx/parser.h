@@ -21,6 +21,7 @@ typedef struct {
     PtxType type;       /* of a register, like the next two */
     unsigned vector;
     uint64_t range;
+    const PtxFunction *user; /* of a register at module scope */
 } Symbol;
 
 typedef struct {
@@ -45,9 +46,11 @@ void scope_use_label(Parser *p, PtxOperand *operand);
 /* Bounds recursion. A true result must be followed by `p->depth--`. */
 bool scope_descend(Parser *p);
 
-/* parse_operand.c */
+/* parse_constant.c */
 PtxOperand parse_constant(Parser *p);
 uint64_t parse_count(Parser *p, uint64_t most, const char *what);
+
+/* parse_operand.c */
 PtxOperand parse_operand(Parser *p);
 void parse_operands(Parser *p, PtxInstr *instr);
 

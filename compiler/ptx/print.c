@@ -119,6 +119,8 @@ static void print_operand(Printer *p, const PtxOperand *operand)
         break;
     case OPERAND_ADDRESS:
         print_address(p, operand);
+        if (operand->text)
+            text_printf(p->out, ".%s", operand->text);
         break;
     case OPERAND_TEXTURE:
         print_operands(p, "[", operand->items, operand->count, "]");

@@ -106,6 +106,16 @@ static void allocate_register(Parser *p, const char *name, Symbol *symbol)
         symbol->operand.items[i] = new_register(p, name, symbol->type);
 }
 
+/* Old PTX may declare a register at module scope. It becomes a register of the one function that uses it. */
+static bool adopt_register(Parser *p, const char *name, Symbol *symbol)
+{
+    symbol->user = symbol->user ? symbol->user : p->function;
+    if (p->function && symbol->user == p->function)
+        return true;
+    lexer_fail(&p->lexer, p->lexer.line, "kfarm lets only one function use the module's register '%.200s'", name);
+    return false;
+}
+
 bool scope_resolve(Parser *p, const char *name, PtxOperand *operand)
 {
     for (Scope *scope = p->scope; scope; scope = scope->outer) {
@@ -115,6 +125,8 @@ bool scope_resolve(Parser *p, const char *name, PtxOperand *operand)
             symbol = find_in_range(p, scope, name);
         if (!symbol)
             continue;
+        if (symbol->vector && !scope->outer && !adopt_register(p, name, symbol))
+            return false;
         if (symbol->operand.kind == OPERAND_NONE)
             allocate_register(p, name, symbol);
         *operand = symbol->operand;
