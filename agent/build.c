@@ -3,7 +3,8 @@
 static const Field resource_fields[] = {
     FIELD(Resources, registers, UNSIGNED),    FIELD(Resources, spill_stores, UNSIGNED),
     FIELD(Resources, spill_loads, UNSIGNED),  FIELD(Resources, stack_bytes, UNSIGNED),
-    FIELD(Resources, shared_bytes, UNSIGNED),
+    FIELD(Resources, shared_bytes, UNSIGNED), FIELD(Resources, barriers, UNSIGNED),
+    FIELD(Resources, lacks_stack, BOOL),      FIELD(Resources, lacks_spills, BOOL),
 };
 const Record resources_record = RECORD_OF(Resources, resource_fields);
 
@@ -42,6 +43,7 @@ static const Field build_fields[] = {
     FIELD(Build, contract, BOOL),
     FIELD(Build, remarks, STRINGS),
     FIELD(Build, cautions, STRINGS),
+    FIELD(Build, losses, STRINGS),
 };
 const Record build_record = RECORD_OF(Build, build_fields);
 

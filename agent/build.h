@@ -39,6 +39,7 @@ typedef struct {
     bool contract;
     Strings remarks;
     Strings cautions; /* for the result's `warning` */
+    Strings losses;   /* of performance, as ptxas notes them */
 } Build;
 
 extern const Record build_record, resources_record;

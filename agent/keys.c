@@ -15,15 +15,18 @@ static Hash front_key(Arena *arena, const Task *task, const StageFlags *flags, c
 {
     const Variant *variant = &task->variant;
     const Toolchain *toolchain = &task->job->toolchain;
+    /* The program behind a script may change unseen, so what it built serves one run only. */
+    const char *programs =
+        arena_printf(arena, "%s%s", toolchain->offer.hash, toolchain->has_script ? task->job->run_key : "");
     json_t *files = json_array();
 
     VEC_FOR_EACH (file, variant->files)
         json_array_append_new(files, json_pack("[ss]", file->path, file->hash));
-    return hash_and_free(json_pack(
-        "[[iooo]ssssooo]", variant->front_end, json_text(toolchain->nvcc), json_text(toolchain->host_compiler),
-        json_text(toolchain->spare_clang), own_build->hex, toolchain->offer.hash, toolchain->headers_hash,
-        task->job->needs.arch, files, json_strings(flags->front),
-        json_strings(front_instances(arena, variant->files.items[0].path, variant_entries(arena, variant)))));
+    return hash_and_free(
+        json_pack("[[iooo]ssssooo]", variant->front_end, json_text(toolchain->nvcc),
+                  json_text(toolchain->host_compiler), json_text(toolchain->spare_clang), own_build->hex, programs,
+                  toolchain->headers_hash, task->job->needs.arch, files, json_strings(flags->front),
+                  json_strings(front_instances(arena, variant->files.items[0].path, variant_entries(arena, variant)))));
 }
 
 static json_t *encode_facts(LaunchFacts facts)

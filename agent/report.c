@@ -2,6 +2,7 @@
 
 #include "agent/run/outcome.h"
 #include "compiler/toolchain/front.h"
+#include "compiler/toolchain/macros.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -86,6 +87,11 @@ static double compile_ms(const Task *task)
     return round(ms * 10) / 10;
 }
 
+static void set_bytes(json_t *result, const char *field, unsigned bytes, bool is_unknown)
+{
+    json_object_set_new(result, field, is_unknown ? json_null() : json_integer(bytes));
+}
+
 /* Of several kernels, each figure is the largest among those that are timed, and the code is theirs together. */
 static void add_resources(const Task *task, json_t *result, json_t *remarks)
 {
@@ -106,16 +112,22 @@ static void add_resources(const Task *task, json_t *result, json_t *remarks)
                            .spill_stores = MAX(most.spill_stores, own->spill_stores),
                            .spill_loads = MAX(most.spill_loads, own->spill_loads),
                            .stack_bytes = MAX(most.stack_bytes, own->stack_bytes),
-                           .shared_bytes = MAX(most.shared_bytes, own->shared_bytes)};
+                           .shared_bytes = MAX(most.shared_bytes, own->shared_bytes),
+                           .lacks_stack = most.lacks_stack || own->lacks_stack,
+                           .lacks_spills = most.lacks_spills || own->lacks_spills};
         code_bytes += kernel->code_bytes;
     }
     json_set_int(result, "registers", most.registers);
-    json_set_int(result, "spill_stores", most.spill_stores);
-    json_set_int(result, "spill_loads", most.spill_loads);
-    json_set_int(result, "stack_bytes", most.stack_bytes);
+    set_bytes(result, "spill_stores", most.spill_stores, most.lacks_spills);
+    set_bytes(result, "spill_loads", most.spill_loads, most.lacks_spills);
+    set_bytes(result, "stack_bytes", most.stack_bytes, most.lacks_stack);
     json_set_int(result, "shared_bytes", most.shared_bytes);
     json_set_text(result, "resources_from", task->build.estimated ? "estimate" : "ptxas");
     json_set_figure(result, "occupancy", occupancy_of(task));
+    if (most.lacks_spills)
+        outcome_warn(result, "ptxas gives no spills and no stack for this module, so they are null");
+    else if (most.lacks_stack)
+        outcome_warn(result, "a function that it calls is recursive, so its stack has no bound and is null");
     if (code_bytes)
         json_set_int(result, "code_bytes", (int64_t)code_bytes);
 }
@@ -134,20 +146,17 @@ static void add_build(const Task *task, json_t *result)
     json_array_extend(remarks, json_object_get(task->optimised.head, "remarks"));
     VEC_FOR_EACH (remark, build->remarks)
         json_array_append_new(remarks, json_text(*remark));
+    VEC_FOR_EACH (warning, build->cautions)
+        outcome_warn(result, "%s", *warning);
+    const char *redefined = macros_redefinition_warning(task->job->arena, task->variant.flags, warnings);
+    if (redefined)
+        outcome_warn(result, "%s", redefined);
+    if (!build->estimated && !task->variant.prebuilt)
+        json_object_set_new(result, "ptxas_notes", json_strings(build->losses));
     if (*warnings)
         json_array_append_new(remarks, json_text(warnings));
     json_array_extend(remarks, json_object_get(result, "remarks"));
     json_object_set_new(result, "remarks", remarks);
-}
-
-/* Each has a line of its own. */
-static void add_warning(const Task *task, json_t *result, const char *warning)
-{
-    const char *earlier = json_get_text(result, "warning");
-
-    if (earlier && strstr(earlier, warning))
-        return;
-    json_set_text(result, "warning", earlier ? arena_printf(task->job->arena, "%s\n%s", earlier, warning) : warning);
 }
 
 static void warn_of_blank_variables(const Task *task, json_t *result)
@@ -157,12 +166,10 @@ static void warn_of_blank_variables(const Task *task, json_t *result)
         VEC_FOR_EACH (global, task->variant.launch.globals)
             is_set |= text_equal(global->name, *name) && !global->keeps_initialiser;
         if (!is_set && variant_launches(&task->variant))
-            add_warning(
-                task, result,
-                arena_printf(task->job->arena,
-                             "the global '%s' is read, but has no initialiser and is never set, so it holds "
-                             "zeros; under 'globals', give it a value, fill or file, or 'pointer: true' and a buffer",
-                             *name));
+            outcome_warn(result,
+                         "the global '%s' is read, but has no initialiser and is never set, so it holds "
+                         "zeros; under 'globals', give it a value, fill or file, or 'pointer: true' and a buffer",
+                         *name);
     }
 }
 
@@ -171,11 +178,10 @@ static void warn_of_unknown_arch(const Task *task, json_t *result)
     const char *arch = task->job->needs.arch;
 
     if (!arch_limits(arch_number(arch)))
-        add_warning(task, result,
-                    arena_printf(task->job->arena,
-                                 "this kfarm does not know the limits of %s, so it gives no occupancy, and leaves it "
-                                 "to the driver to check that a launch fits",
-                                 arch));
+        outcome_warn(result,
+                     "this kfarm does not know the limits of %s, so it gives no occupancy, and leaves it "
+                     "to the driver to check that a launch fits",
+                     arch);
 }
 
 /* A kernel that was merely compiled, or not checked, has not shown that its failure is gone. */
@@ -193,17 +199,15 @@ static void apply_xfails(const Task *task, json_t *result)
                       arena_printf(task->job->arena, "%s\nThis failure is expected%s.",
                                    json_get_string(result, "message"), reason));
     else if (known && (status == STATUS_PASS || (status == STATUS_COMPILED && !variant_launches(&task->variant))))
-        add_warning(task, result,
-                    arena_printf(task->job->arena,
-                                 "it is marked xfail%s, but a variant passes again on %s; remove or narrow the mark",
-                                 reason, task->job->needs.arch));
+        outcome_warn(result, "it is marked xfail%s, but a variant passes again on %s; remove or narrow the mark",
+                     reason, task->job->needs.arch);
 }
 
-static int64_t limited_figure(const json_t *result, const char *figure)
+static double limited_figure(const json_t *result, const char *figure)
 {
     if (strcmp(figure, "spill_bytes") == 0)
-        return json_get_int(result, "spill_stores") + json_get_int(result, "spill_loads");
-    return json_get_int(result, figure);
+        return json_get_figure(result, "spill_stores") + json_get_figure(result, "spill_loads");
+    return json_get_figure(result, figure);
 }
 
 static void apply_limits(const Task *task, json_t *result)
@@ -212,10 +216,13 @@ static void apply_limits(const Task *task, json_t *result)
     Text over = {0};
 
     VEC_FOR_EACH (limit, task->variant.limits) {
-        int64_t used = limited_figure(result, limit->figure);
-        if ((uint64_t)used > limit->most)
-            text_printf(&over, "%s%s is %" PRId64 "%s, over the limit of %" PRIu64, over.length ? "; " : "",
-                        limit->figure, used, task->build.estimated ? " (an estimate)" : "", limit->most);
+        double used = limited_figure(result, limit->figure);
+        if (isnan(used) && !task->build.estimated)
+            text_printf(&over, "%s%s is unknown, so it may be over the limit of %" PRIu64, over.length ? "; " : "",
+                        limit->figure, limit->most);
+        else if (used > (double)limit->most)
+            text_printf(&over, "%s%s is %.0f%s, over the limit of %" PRIu64, over.length ? "; " : "", limit->figure,
+                        used, task->build.estimated ? " (an estimate)" : "", limit->most);
     }
     if (over.length && status_is_failure(status))
         outcome_remark(result, "%s", over.data);
@@ -247,14 +254,12 @@ void report_outcome(Agent *agent, Task *task, const Lane *lane, json_t *outcome)
                                              job->run_key, "position", (json_int_t)task->position, "result", result)};
     add_provenance(agent, task, lane, result);
     if (lane && job->yardstick_warning)
-        add_warning(task, result, job->yardstick_warning);
+        outcome_warn(result, "%s", job->yardstick_warning);
     if (task->build.symbol) {
         add_build(task, result);
         apply_limits(task, result);
         warn_of_blank_variables(task, result);
         warn_of_unknown_arch(task, result);
-        VEC_FOR_EACH (caution, task->build.cautions)
-            add_warning(task, result, *caution);
         attach_code(task, &message, result);
     }
     if (lane)

@@ -30,7 +30,7 @@ static bool assemble(void *context, const char *ptx, const char *entry, Resource
     bool ok = ptxas_assemble(survey->arena, &survey->ptxas, ptx, &cubin, &log, &err);
 
     text_free(&cubin);
-    return ok && ptxas_read_figures(log, entry, resources, &err);
+    return ok && ptxas_read_figures(log, ptx, entry, resources, &err);
 }
 
 static bool survey_kernel(Survey *survey, const BackendRequest *request, const char *log, Error *err)
@@ -38,8 +38,8 @@ static bool survey_kernel(Survey *survey, const BackendRequest *request, const c
     Resources vendor, estimate, embedded;
     BackendOutput output;
 
-    if (!ptxas_read_figures(log, request->entry, &vendor, err) || !backend_estimate(request, &estimate, err) ||
-        !backend_compile(survey->arena, request, &output, err))
+    if (!ptxas_read_figures(log, request->ptx, request->entry, &vendor, err) ||
+        !backend_estimate(request, &estimate, err) || !backend_compile(survey->arena, request, &output, err))
         return false;
 
     bool changed = !text_equal(output.ptx, request->ptx);

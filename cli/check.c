@@ -16,7 +16,8 @@ static void print_counts(Arena *arena, const json_t *counts)
         table_add(&table, arena_printf(arena, "%" PRId64, json_get_int(c, "variants")));
     }
     table_print(&table);
-    printf("\nValid: %" PRId64 " variant%s\n", total, total == 1 ? "" : "s");
+    printf("\n%s: %" PRId64 " variant%s\n", verdict_read(counts) == VERDICT_CLEAN ? "Valid" : "Not valid", total,
+           total == 1 ? "" : "s");
 }
 
 static int check(const Options *options, Error *err)
@@ -30,8 +31,9 @@ static int check(const Options *options, Error *err)
         output_json(counts);
     else
         print_counts(options->arena, counts);
+    int status = exit_status_of(verdict_read(counts));
     json_decref(counts);
-    return EXIT_FINE;
+    return status;
 }
 
 const Command command_check = {

@@ -149,8 +149,8 @@ static bool assemble_candidate(void *context, const char *ptx, const char *entry
     Text cubin = {0};
     const char *log;
     Error err;
-    bool ok =
-        ptxas_assemble(c->arena, &c->ptxas, ptx, &cubin, &log, &err) && ptxas_read_figures(log, entry, resources, &err);
+    bool ok = ptxas_assemble(c->arena, &c->ptxas, ptx, &cubin, &log, &err) &&
+              ptxas_read_figures(log, ptx, entry, resources, &err);
 
     text_free(&cubin);
     return ok;

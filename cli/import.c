@@ -42,8 +42,9 @@ static int import(const Options *options, Error *err)
     else if (ok)
         import_print_summary(options->arena, run, json_get_string(imported, "started_at"),
                              json_object_get(imported, "results"));
+    int status = !ok ? EXIT_WITH_ERROR : json_get_bool(imported, "build_failed") ? EXIT_VARIANT_FAILED : EXIT_FINE;
     json_decref(imported);
-    return ok ? EXIT_FINE : EXIT_WITH_ERROR;
+    return status;
 }
 
 const Command command_import = {

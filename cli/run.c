@@ -35,9 +35,7 @@ static int tell(const Options *options, json_t *ended)
         output_json(ended);
     else
         report_run(options->arena, ended, sources_is_kernel(options->operands.items[0]));
-    int status = !json_get_bool(ended, "complete") ? EXIT_INCOMPLETE
-                 : json_get_int(ended, "failed")   ? EXIT_VARIANT_FAILED
-                                                   : EXIT_FINE;
+    int status = exit_status_of(verdict_read(ended));
     json_decref(ended);
     return status;
 }

@@ -4,6 +4,7 @@
 #include "common/data/variant.h"
 #include "coordinator/leases.h"
 #include "coordinator/scouts.h"
+#include "results/judge/verdict.h"
 #include "results/store/queue.h"
 #include "results/store/searches.h"
 
@@ -74,7 +75,7 @@ static Run *add_run(Schedule *schedule, const json_t *row, double now)
                             json_get_int(row, "failed"), json_get_int(row, "not_run")},
                  .wait_seconds = json_get_figure(row, "wait_seconds"),
                  .touched_at = now};
-    run->folder = arena_printf(arena, "%s/%" PRId64, schedule->runs_folder, run->id);
+    run->folder = schedule->runs_folder ? arena_printf(arena, "%s/%" PRId64, schedule->runs_folder, run->id) : NULL;
     while (run->state < RUN_RUNNING && !text_equal(json_get_text(row, "state"), state_names[run->state]))
         run->state++;
     take_stop(run, row);
@@ -247,13 +248,19 @@ static void store(Schedule *schedule, Run *run, const json_t *task, json_t *resu
     run->changed = true;
 }
 
-/* In a run, the variants' own results will say why. A check has none. */
-static void note_unchecked(Schedule *schedule, const Run *run, const char *case_name, const char *why)
+/* A check stores no result, so its counts and its one message say how it went. The first failure is the one to name. */
+static void note_unchecked(Schedule *schedule, Run *run, const char *case_name, const json_t *json)
 {
+    Result result = result_from_json(json);
+    bool failed = result_failed(&result) && result.status != STATUS_OVER_LIMIT;
     Error note;
 
-    error_input(&note, "the case '%s' could not be checked against its kernel: %s", case_name, why);
-    store_note_run(schedule->db, run->id, note.text);
+    error_input(&note, "the case '%s' could not be checked against its kernel: %s", case_name,
+                json_get_string(json, "message"));
+    store_note_run(schedule->db, run->id, note.text, failed && !run->counts.failed);
+    run->counts.failed += failed;
+    run->counts.not_run += result.status == STATUS_NOT_RUN;
+    run->changed = true;
 }
 
 /* A search's probes that are no check of its arguments, which have negative positions. */
@@ -268,7 +275,7 @@ static void note_warning(Schedule *schedule, const Run *run, const char *case_na
     Error note;
 
     error_input(&note, "%s: %s", case_name, warning);
-    store_note_run(schedule->db, run->id, note.text);
+    store_note_run(schedule->db, run->id, note.text, false);
 }
 
 static void drop_task(Run *run)
@@ -292,7 +299,7 @@ void schedule_record(Schedule *schedule, int64_t job, int64_t position, const js
     else if (json_get_bool(result, "rejects_run"))
         schedule_stop_run(schedule, queue->run, true, json_get_string(result, "message"));
     else if (queue->run->only_checks && !text_equal(json_get_text(result, "status"), status_name(STATUS_COMPILED)))
-        note_unchecked(schedule, queue->run, json_get_string(task, "case"), json_get_string(result, "message"));
+        note_unchecked(schedule, queue->run, json_get_string(task, "case"), result);
     else if (queue->run->only_checks && json_get_text(result, "warning"))
         note_warning(schedule, queue->run, json_get_string(task, "case"), json_get_string(result, "warning"));
     bool was_last = queue_finish_task(schedule->db, job, position);
@@ -317,7 +324,7 @@ static size_t end_job(Schedule *schedule, Queue *queue, const char *why)
         else if (!queue->probe && !queue->run->rejected)
             store(schedule, queue->run, task, result);
         else if (queue->run->only_checks)
-            note_unchecked(schedule, queue->run, json_get_string(task, "case"), why);
+            note_unchecked(schedule, queue->run, json_get_string(task, "case"), result);
         queue_finish_task(schedule->db, job, json_get_int(task, "position"));
         json_decref(result);
     }

@@ -116,3 +116,22 @@ uint64_t digest_units(const void *bytes, uint64_t size, unsigned unit)
         sum += hash_mix(dtype_load(type, bytes, i) + (i + 1) * HASH_STEP);
     return sum;
 }
+
+#define COUNT_UNLIKE(Unit)                             \
+    for (uint64_t i = 0; i < size / sizeof(Unit); i++) \
+    unlike += memcmp((const Unit *)got + i, (const Unit *)want + i, sizeof(Unit)) != 0
+
+uint64_t count_unlike_units(const void *got, const void *want, uint64_t size, unsigned unit)
+{
+    uint64_t unlike = 0;
+
+    if (memcmp(got, want, size) == 0)
+        return 0;
+    if (unit == sizeof(uint8_t))
+        COUNT_UNLIKE(uint8_t);
+    else if (unit == sizeof(uint32_t))
+        COUNT_UNLIKE(uint32_t);
+    else
+        COUNT_UNLIKE(uint64_t);
+    return unlike;
+}

@@ -22,5 +22,6 @@ bool check_is_near_miss(const Mismatch *mismatch);
 /* A checksum whose terms can be added in any order, so that a GPU gets the same. A unit is 1, 4 or 8 bytes. */
 unsigned digest_unit(DType type);
 uint64_t digest_units(const void *bytes, uint64_t size, unsigned unit);
+uint64_t count_unlike_units(const void *got, const void *want, uint64_t size, unsigned unit);
 
 #endif

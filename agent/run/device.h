@@ -20,7 +20,8 @@ typedef struct {
 
 typedef VEC(Restore) Restores;
 
-/* One pass over two buffers. `unlike` is zero only if they surely match; the host then judges the rest. */
+/* One pass over two buffers. `unlike` is zero only if they surely match; the host then judges the rest.
+ * Without a tolerance it counts the units that differ, as digest_unit sizes them. */
 typedef struct {
     uint64_t unlike, digest;
 } Scan;

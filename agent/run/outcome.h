@@ -12,6 +12,7 @@ bool outcome_set(json_t *outcome, Status status, const char *format, ...) __attr
 
 /* `line` is 0 if it is unknown. */
 void outcome_set_fault(json_t *outcome, FaultKind kind, unsigned line);
+void outcome_warn(json_t *outcome, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void outcome_remark(json_t *outcome, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* STATUS_PASS until one is set. */

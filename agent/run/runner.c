@@ -1,6 +1,7 @@
 #include "agent/run/runner.h"
 
 #include "agent/run/compare.h"
+#include "agent/run/doubts.h"
 #include "agent/run/slots.h"
 
 #include <inttypes.h>
@@ -25,9 +26,7 @@ typedef struct {
 
 static bool launch_afresh(Run *run, json_t *outcome)
 {
-    VEC_FOR_EACH (slot, run->slots)
-        if (!slot->is_alias)
-            run->device->copy(run->device, slot->live, slot->start);
+    slots_restore(run->device, run->slots);
     return run->device->launch(run->device, run->calls, outcome);
 }
 
@@ -167,11 +166,12 @@ static Restores survey(Run *run)
     if (has_output)
         json_set_text(run->outcome, "digest", arena_printf(run->arena, "%0*" PRIx64, DIGEST_DIGITS, digest));
     if (has_output && !changed_output && run->order->is_yardstick)
-        json_set_text(run->outcome, "warning",
-                      arena_printf(run->arena,
-                                   "the %s changed no output, so agreeing with it "
-                                   "proves little; check the fills, the grid and which buffers are outputs",
-                                   run->order->yardstick));
+        outcome_warn(run->outcome,
+                     "the %s changed no output, so agreeing with it "
+                     "proves little; check the fills, the grid and which buffers are outputs",
+                     run->order->yardstick);
+    if (run->order->is_yardstick)
+        doubt_not_finite(run->device, run->slots, run->order->yardstick, run->outcome);
     return restores;
 }
 
@@ -218,7 +218,11 @@ static void run_loaded(Run *run)
         json_set_text(run->outcome, "crashed", "overwrote memory that is not its own");
     if (status != STATUS_PASS && status != STATUS_UNCHECKED)
         return;
-    if ((!order->is_yardstick || keep_as_wanted(run)) && order->timed && run->device->measure)
+    if (order->is_yardstick && !keep_as_wanted(run))
+        return;
+    if (order->yardstick)
+        doubt_unwritten(run->device, run->stock, order, run->slots, run->calls, run->outcome);
+    if (outcome_status(run->outcome) == status && order->timed && run->device->measure)
         run->device->measure(run->device, run->calls, restores, run->outcome);
 }
 

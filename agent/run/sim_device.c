@@ -65,9 +65,10 @@ static void copy(Device *device, Memory to, Memory from)
 
 static Scan scan(Device *device, Memory got, Memory want, DType type, Tolerance tolerance)
 {
+    unsigned unit = digest_unit(type);
+
     (void)device, (void)tolerance;
-    return (Scan){.unlike = memcmp(got.host, want.host, got.bytes) != 0,
-                  .digest = digest_units(got.host, got.bytes, digest_unit(type))};
+    return (Scan){count_unlike_units(got.host, want.host, got.bytes, unit), digest_units(got.host, got.bytes, unit)};
 }
 
 static Sim *open_module(const Order *order, const Text *code, Error *err)

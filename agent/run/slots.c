@@ -156,3 +156,10 @@ bool slots_make(Arena *arena, Device *device, Stock *stock, const Order *order, 
     return calls_prepare(arena, order, launch, maker.passed, calls, &err) ||
            outcome_set(outcome, STATUS_NOT_RUN, "%s", err.text);
 }
+
+void slots_restore(Device *device, Slots slots)
+{
+    VEC_FOR_EACH (slot, slots)
+        if (!slot->is_alias)
+            device->copy(device, slot->live, slot->start);
+}

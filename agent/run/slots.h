@@ -19,4 +19,7 @@ typedef VEC(Slot) Slots;
 bool slots_make(Arena *arena, Device *device, Stock *stock, const Order *order, Slots *slots, ReadyCalls *calls,
                 json_t *outcome);
 
+/* Puts back what each held before the first launch. */
+void slots_restore(Device *device, Slots slots);
+
 #endif

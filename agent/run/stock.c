@@ -11,6 +11,7 @@ typedef struct {
     Hash key;
     Memory memory;
     uint64_t last_use;
+    uint64_t written_words; /* of a wanted one */
     bool wanted;
     bool sealed; /* it has its contents, whose digest follows */
     DType type;
@@ -216,6 +217,13 @@ bool stock_wanted(Stock *stock, const Arg *arg, bool is_variable, Memory *memory
     if (item)
         *memory = item->memory;
     return item && (arg->check == CHECK_SUM || item->memory.bytes == arg_bytes(arg));
+}
+
+uint64_t *stock_wanted_words(Stock *stock, const Arg *arg, bool is_variable)
+{
+    Item *item = find(stock, wanted_key(arg, is_variable));
+
+    return item && item->memory.bytes == arg_bytes(arg) ? &item->written_words : NULL;
 }
 
 bool stock_is_intact(Stock *stock)

@@ -26,6 +26,10 @@ void stock_forget_wanted(Stock *stock);
 /* The yardstick's output of this name, if it has this type and, unless only its sum counts, this count. */
 bool stock_wanted(Stock *stock, const Arg *arg, bool is_variable, Memory *memory);
 
+/* Where to keep how many words of that output the yardstick writes; 0 until it is set. NULL if it has no such output.
+ * The pointer is good until the next call. */
+uint64_t *stock_wanted_words(Stock *stock, const Arg *arg, bool is_variable);
+
 /* False if a stray store of an earlier kernel has changed something that was not to be written. */
 bool stock_is_intact(Stock *stock);
 

@@ -19,6 +19,8 @@
 #include <string.h>
 #include <unistd.h>
 
+enum { MOST_NOTES = 100 };
+
 static const Field fields[] = {
     FIELD(CompileOrder, toolchain, RECORD, .record = &toolchain_record),
     FIELD(CompileOrder, variant, RECORD, .record = &variant_record),
@@ -57,12 +59,25 @@ static bool run_front_end(Compile *compile)
     return true;
 }
 
+/* ptxas may know syntax that kfarm's parser does not. Its build needs only the kernels' parameters and the variables.
+ */
+static PtxModule *parse_outline(const Compile *compile)
+{
+    Error unused;
+
+    return compile->order->stage == STAGE_ASSEMBLE && compile->ptxas.ptxas
+               ? ptx_parse(compile->arena, compile->backend.path, slice_outline(compile->arena, compile->backend.ptx),
+                           &unused)
+               : NULL;
+}
+
 static bool read_interface(Compile *compile)
 {
     const CompileOrder *order = compile->order;
     PtxModule *module = ptx_parse(compile->arena, compile->backend.path, compile->backend.ptx, &compile->err);
     Strings symbols = variant_entries(compile->arena, &order->variant);
     const char *missing = NULL;
+    bool is_outline = !module && (module = parse_outline(compile)) != NULL;
 
     if (!module)
         return false;
@@ -78,6 +93,8 @@ static bool read_interface(Compile *compile)
 
         if (warning)
             VEC_PUSH(compile->arena, compile->build.cautions, warning);
+        VEC_FOR_EACH (parameter, kernel->parameters)
+            parameter->may_be_read |= is_outline;
     }
     return true;
 }
@@ -101,7 +118,7 @@ static json_t *ask_ptxas(Compile *compile, const char *ptx, const char *entry)
     const char *log;
     Error err;
     bool ok = ptxas_assemble(compile->arena, &compile->ptxas, ptx, &cubin, &log, &err) &&
-              ptxas_read_figures(log, entry, &resources, &err);
+              ptxas_read_figures(log, ptx, entry, &resources, &err);
 
     /* Had ptxas lived, the backend might have chosen otherwise, and this build must not be cached. */
     if (!ok && err.kind == ERROR_SYSTEM)
@@ -174,16 +191,37 @@ static bool optimise(Compile *compile)
     return true;
 }
 
+static void add_once(Arena *arena, Strings *list, const char *text)
+{
+    if (!strings_have(*list, text) && list->count < MOST_NOTES)
+        VEC_PUSH(arena, *list, text);
+}
+
+static void keep_notes(Compile *compile, const char *log, const BuiltKernel *kernel)
+{
+    Build *build = &compile->build;
+    PtxasNotes notes = ptxas_read_notes(compile->arena, log, compile->backend.ptx, kernel->symbol);
+
+    VEC_FOR_EACH (note, notes) {
+        add_once(compile->arena, &build->remarks, note->text);
+        if (note->is_warning || note->loss)
+            add_once(compile->arena, &build->cautions, note->text);
+        if (note->loss)
+            add_once(compile->arena, &build->losses, note->loss);
+    }
+}
+
 /* Adds to `identity` what makes this kernel's code the same as another's. */
 static bool read_kernel(Compile *compile, const Text *cubin, const char *log, BuiltKernel *kernel, Strings *identity)
 {
     const Resources *used = &kernel->resources;
     KernelCode code;
 
-    if ((log && !ptxas_read_figures(log, kernel->symbol, &kernel->resources, &compile->err)) ||
+    if ((log && !ptxas_read_figures(log, compile->backend.ptx, kernel->symbol, &kernel->resources, &compile->err)) ||
         !cubin_read_code(cubin, kernel->symbol, &code, &compile->err))
         return false;
     kernel->code_bytes = code.bytes;
+    keep_notes(compile, log ? log : "", kernel);
     VEC_PUSH(compile->arena, *identity,
              arena_printf(compile->arena, "%s %u %u %u", code.hash.hex, used->registers, used->stack_bytes,
                           used->shared_bytes));
@@ -207,8 +245,6 @@ static bool assemble(Compile *compile)
         build->code_hash = arena_strdup(compile->arena, hash_string(strings_join(compile->arena, identity, "\n")).hex);
         build->cubin_hash = hash_of(compile->arena, cubin.data, cubin.length);
         text_add_bytes(&compile->reply->body, cubin.data, cubin.length);
-        for (const char *at = log; at && (at = strstr(at, "ptxas warning")); at++)
-            VEC_PUSH(compile->arena, build->remarks, arena_copy(compile->arena, at, strcspn(at, "\n")));
     }
     text_free(&cubin);
     return ok;

@@ -4,6 +4,7 @@
 #include "common/base/log.h"
 #include "common/data/status.h"
 #include "results/formats/export.h"
+#include "results/judge/verdict.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -65,10 +66,10 @@ static const char *variant_name(Report *report, const json_t *result)
     return text_finish(&name, report->arena);
 }
 
-static int64_t resource(const json_t *result, const char *field)
+static double resource(const json_t *result, const char *field)
 {
-    return field ? json_get_int(result, field)
-                 : json_get_int(result, "spill_stores") + json_get_int(result, "spill_loads");
+    return field ? json_get_figure(result, field)
+                 : json_get_figure(result, "spill_stores") + json_get_figure(result, "spill_loads");
 }
 
 /* "24 (-8)": the figure, and how far it is from the baseline's. A NULL field is the spills. */
@@ -76,14 +77,15 @@ static void add_resource(Report *report, Table *table, const json_t *result, con
 {
     const char *from = json_get_text(result, "resources_from"),
                *mark = text_equal(from, "estimate") ? ESTIMATE_MARK : "";
-    int64_t figure = resource(result, field);
-    int64_t change =
+    double figure = resource(result, field);
+    double change =
         text_equal(from, json_get_text(baseline, "resources_from")) ? figure - resource(baseline, field) : 0;
 
     report->has_estimate |= *mark != '\0';
-    table_add(table, !from    ? ""
-                     : change ? arena_printf(report->arena, "%s%" PRId64 " (%+" PRId64 ")", mark, figure, change)
-                              : arena_printf(report->arena, "%s%" PRId64, mark, figure));
+    table_add(table, !from              ? ""
+                     : isnan(figure)    ? "?"
+                     : fabs(change) > 0 ? arena_printf(report->arena, "%s%.0f (%+.0f)", mark, figure, change)
+                                        : arena_printf(report->arena, "%s%.0f", mark, figure));
 }
 
 static void add_times(Report *report, Table *table, const json_t *result, const json_t *baseline)
@@ -232,7 +234,8 @@ static void print_totals(const Report *report, const json_t *run)
              " is an estimate: a time from the model, for the gpu sizes, or a figure from kfarm's allocator.");
     if (report->has_disturbed)
         puts("! was timed while another process was on the GPU.");
-    printf("Run %" PRId64 "%s", json_get_int(run, "run"), json_get_bool(run, "complete") ? "" : " is incomplete");
+    printf("Run %" PRId64 "%s", json_get_int(run, "run"),
+           verdict_read(run) == VERDICT_INCOMPLETE ? " is incomplete" : "");
     for (Status status = 0; status < STATUS_COUNT; status++) {
         if (counts[status]) {
             printf("%s %zu %s", joint, counts[status], status_name(status));
@@ -242,6 +245,8 @@ static void print_totals(const Report *report, const json_t *run)
     if (expected)
         printf("%s %zu failed as expected", joint, expected);
     puts(json_array_size(report->results) ? "" : ": --case matches no kernel");
+    if (json_get_bool(run, "complete") && json_get_text(run, "reason"))
+        output_safely(stdout, arena_printf(report->arena, "Why: %s\n", json_get_text(run, "reason")));
 }
 
 void report_run(Arena *arena, const json_t *run, bool with_remarks)

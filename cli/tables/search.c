@@ -80,6 +80,30 @@ static void add_figure(Table *table, const char *mark, double figure, int decima
     table_add(table, isnan(figure) ? "" : arena_printf(table->arena, "%s%.*f%s", mark, decimals, figure, unit));
 }
 
+static bool needs_own_column(const char *objective)
+{
+    const char *shown[] = {"registers", "spill_bytes", "shared_bytes", "occupancy", OBJECTIVE_TIME};
+
+    return !strings_have((Strings){.items = shown, .count = COUNT_OF(shown)}, objective);
+}
+
+/* The name comes last: with flags and passes in it, it can be wider than a terminal. */
+static const char *const *headings_for(Arena *arena, Strings objectives)
+{
+    static const char *const first[] = {">registers", ">spill", ">shared", ">occupancy"};
+    static const char *const last[] = {">time us", ">vs baseline", "95% interval", "variant", NULL};
+    Strings headings = {0};
+
+    for (size_t i = 0; i < COUNT_OF(first); i++)
+        VEC_PUSH(arena, headings, first[i]);
+    VEC_FOR_EACH (objective, objectives)
+        if (needs_own_column(*objective))
+            VEC_PUSH(arena, headings, arena_printf(arena, ">%s", *objective));
+    for (size_t i = 0; i < COUNT_OF(last); i++)
+        VEC_PUSH(arena, headings, last[i]);
+    return headings.items;
+}
+
 static void add_row(Table *table, const Contender *contender, Strings objectives)
 {
     const json_t *result = contender->result;
@@ -87,12 +111,11 @@ static void add_row(Table *table, const Contender *contender, Strings objectives
 
     add_figure(table, mark, objectives_figure(result, "registers"), 0, "");
     add_figure(table, mark, objectives_figure(result, "spill_bytes"), 0, "");
-    add_figure(table, mark, strings_have(objectives, "stack_bytes") ? objectives_figure(result, "stack_bytes") : NAN, 0,
-               "");
     add_figure(table, mark, objectives_figure(result, "shared_bytes"), 0, "");
-    add_figure(table, mark, strings_have(objectives, "code_bytes") ? objectives_figure(result, "code_bytes") : NAN, 0,
-               "");
     add_figure(table, mark, 100 * objectives_figure(result, "occupancy"), 0, "%");
+    VEC_FOR_EACH (objective, objectives)
+        if (needs_own_column(*objective))
+            add_figure(table, mark, objectives_figure(result, *objective), 0, "");
     add_figure(table, time_mark(result),
                isnan(contender->final_time_us) ? json_get_figure(result, "time_us") : contender->final_time_us, 2, "");
     add_figure(table, time_mark(result), contender->speedup, 2, "x");
@@ -103,12 +126,8 @@ static void add_row(Table *table, const Contender *contender, Strings objectives
 
 static void print_leaders(const Tuner *tuner, const Ranking *ranking)
 {
-    /* The name comes last: with flags and passes in it, it can be wider than a terminal. */
-    static const char *const headings[] = {">registers",   ">spill",     ">stack",   ">shared",
-                                           ">code",        ">occupancy", ">time us", ">vs baseline",
-                                           "95% interval", "variant",    NULL};
-    Table table = {.arena = tuner->arena, .headings = headings};
     Strings objectives = tuner->settings.objectives;
+    Table table = {.arena = tuner->arena, .headings = headings_for(tuner->arena, objectives)};
 
     if (objectives.count > 1) {
         Contenders front = find_front(tuner, ranking);

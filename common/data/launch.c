@@ -53,6 +53,7 @@ static const Field arg_fields[] = {
     FIELD(Arg, varies, BOOL),
     FIELD(Arg, untyped, BOOL),
     FIELD(Arg, fill, RECORD, .record = &fill_record),
+    FIELD(Arg, lacks_fill, BOOL),
     FIELD(Arg, file, HASH),
     FIELD(Arg, same_as, UNSIGNED),
     FIELD(Arg, texture, RECORD, .record = &texture_record),

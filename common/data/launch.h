@@ -31,6 +31,7 @@ struct Arg {
     bool varies;    /* a scalar or field whose value comes with each launch */
     bool untyped;   /* a whole number that suits any integer parameter */
     Fill fill;
+    bool lacks_fill;  /* the suite gives none, so it starts as zeros by default */
     const char *file; /* the hash of a .npy file, or NULL */
     unsigned same_as; /* 1 + the launch_arg whose buffer it shares or, for a field, points to; else 0 */
     Texture texture;

@@ -160,7 +160,10 @@ void advice_add(Arena *arena, const char *source, Error *err)
     /* The first error may be in a header. */
     if (source && !find_lookalike(arena, source, &advice))
         find_lookalike(arena, arena_copy(arena, err->text, strcspn(err->text, "(:")), &advice);
-    if (header)
+    if (strstr(err->text, "Permission denied"))
+        text_add(&advice, "\nAn agent's sandbox keeps compiles from that file. If it belongs to the toolchain, name "
+                          "its folder under sandbox_read in the agent's config.");
+    else if (header)
         advise_on_header(header, &advice);
     for (size_t i = 0; i < COUNT_OF(removals); i++) {
         bool applies = false;

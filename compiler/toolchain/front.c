@@ -4,6 +4,7 @@
 #include "compiler/toolchain/advice.h"
 #include "compiler/toolchain/clang.h"
 #include "compiler/toolchain/entry.h"
+#include "compiler/toolchain/macros.h"
 #include "compiler/toolchain/nvcc.h"
 #include "compiler/toolchain/nvrtc.h"
 #include "compiler/toolchain/source_text.h"
@@ -65,7 +66,7 @@ static const char *lack_of(const Toolchain *toolchain, FrontEnd front_end)
     return toolchain->nvrtc ? NULL : front_end == FRONT_END_NVRTC ? "NVRTC" : "front end";
 }
 
-static bool compile_with(Arena *arena, FrontEnd front_end, FrontRequest request, const char *text, FrontOutput *output,
+static bool compile_once(Arena *arena, FrontEnd front_end, FrontRequest request, const char *text, FrontOutput *output,
                          Error *err)
 {
     const Toolchain *toolchain = request.toolchain;
@@ -86,6 +87,23 @@ static bool compile_with(Arena *arena, FrontEnd front_end, FrontRequest request,
         output->reads = toolchain_binaries(arena, request.toolchain);
     }
     return clang_compile(arena, &request, output, err);
+}
+
+static bool compile_with(Arena *arena, FrontEnd front_end, FrontRequest request, const char *text, FrontOutput *output,
+                         Error *err)
+{
+    MacroPlan plan = front_end == FRONT_END_NVCC ? macros_plan_for_nvcc(arena, request.options, text) : (MacroPlan){0};
+    bool ok;
+
+    do {
+        FrontRequest planned = request;
+        ok = macros_apply(arena, &plan, &planned, err) && compile_once(arena, front_end, planned, text, output, err);
+    } while (!ok && err->kind == ERROR_INPUT && macros_revise(arena, request.options, err->text, &plan));
+    /* The header of macros follows from the flags, and is gone when the cache looks for it. */
+    for (size_t i = output->reads.count; ok && i-- > 0;)
+        if (text_starts_with(output->reads.items[i], request.scratch))
+            VEC_REMOVE(output->reads, i);
+    return ok;
 }
 
 static bool says(const char *log, size_t length, const char *const *phrases)
@@ -116,12 +134,12 @@ static bool shows_host_code(const Error *err)
 
 /* nvcc's verdict is the one to mend, unless it did not get as far as the source. The name stays that of the front end
  * which the file would have if it compiled, and so does its series. */
-static bool fall_back(Arena *arena, const FrontRequest *request, FrontOutput *output, Error *err)
+static bool fall_back(Arena *arena, const FrontRequest *request, const char *text, FrontOutput *output, Error *err)
 {
     FrontOutput second;
     Error verdict;
 
-    if (compile_with(arena, FRONT_END_NVCC, *request, NULL, &second, &verdict)) {
+    if (compile_with(arena, FRONT_END_NVCC, *request, text, &second, &verdict)) {
         *output = second;
         return true;
     }
@@ -148,7 +166,7 @@ static bool compile_source(Arena *arena, const FrontRequest *request, const char
     if (first == FRONT_END_NVCC || !nvcc_may_help(err))
         return false;
     if (request->front_end == FRONT_END_AUTO && !lack)
-        return fall_back(arena, request, output, err);
+        return fall_back(arena, request, text, output, err);
     if (shows_host_code(err))
         advice_append(err, lack ? arena_printf(arena,
                                                "A file with host code or host headers needs nvcc, and this toolchain "
@@ -176,33 +194,18 @@ bool front_compile(Arena *arena, const FrontRequest *request, FrontOutput *outpu
 {
     bool ok = compile_file(arena, request, output, err);
 
-    if (!ok && err->kind == ERROR_INPUT)
+    if (ok || err->kind != ERROR_INPUT)
+        return ok;
+    const char *clash = macros_clash_advice(arena, request->options, err->text);
+    if (clash)
+        advice_append(err, clash);
+    else
         advice_add(arena, request->source, err);
-    return ok;
+    return false;
 }
 
 void front_warm_up(const Toolchain *toolchain, const char *source)
 {
     if (toolchain->nvrtc && !is_ptx(source))
         nvrtc_preload(toolchain);
-}
-
-bool front_is_const(const FrontRequest *request, const char *symbol)
-{
-    Arena *arena = arena_new();
-    FrontOutput output;
-    Error unused;
-    FrontRequest question = *request;
-
-    question.appendix = arena_printf(
-        arena,
-        "template <class T> struct kfarm_is_const { static const bool value = false; };\n"
-        "template <class T> struct kfarm_is_const<const T> { static const bool value = true; };\n"
-        "template <class T> struct kfarm_is_const<const volatile T> { static const bool value = false; };\n"
-        "static_assert(kfarm_is_const<decltype(%s)>::value, \"\");\n",
-        entry_source_name(arena, symbol));
-    bool is_const = !is_ptx(request->source) && compile_file(arena, &question, &output, &unused);
-
-    arena_free(arena);
-    return is_const;
 }

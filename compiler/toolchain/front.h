@@ -41,7 +41,8 @@ bool front_compile(Arena *arena, const FrontRequest *request, FrontOutput *outpu
 /* Loads the front end, so that forked compiles need not. */
 void front_warm_up(const Toolchain *toolchain, const char *source);
 
-/* Whether the source declares this PTX variable `const`. It costs a compile; false when in doubt. */
+/* front_const.c: whether the source declares this PTX variable `const`, with no `mutable` member. It costs one or two
+ * compiles; false when in doubt. */
 bool front_is_const(const FrontRequest *request, const char *symbol);
 
 #endif

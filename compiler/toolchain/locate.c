@@ -46,14 +46,37 @@ static void find_headers(Arena *arena, const char *prefix, Toolchain *toolchain)
     }
 }
 
+/* These need a cache folder or the network, which the sandbox denies; and kfarm caches builds itself. */
+static bool is_cache(Arena *arena, const char *program)
+{
+    static const char *const caches[] = {"ccache", "sccache", "distcc", "icecc"};
+    const char *real = path_real(arena, program);
+
+    return real && strings_have((Strings){(const char **)caches, COUNT_OF(caches), 0}, path_name(real));
+}
+
+static const char *find_compiler(Arena *arena, const char *name)
+{
+    const char *found = path_find_program(arena, name), *path = getenv("PATH");
+    char *folders = arena_strdup(arena, path ? path : "");
+
+    if (!found || !is_cache(arena, found))
+        return found;
+    for (const char *folder; (folder = strsep(&folders, ":"));)
+        if ((found = path_find_program(arena, path_join(arena, *folder ? folder : ".", path_name(name)))) &&
+            !is_cache(arena, found))
+            return found;
+    return NULL;
+}
+
 /* The newest, since an older one lacks the newer architectures. */
 static const char *find_clang(Arena *arena)
 {
     const char *clang = NULL;
 
     for (int version = NEWEST_CLANG; !clang && version >= OLDEST_CLANG; version--)
-        clang = path_find_program(arena, arena_printf(arena, "clang-%d", version));
-    return clang ? clang : path_find_program(arena, "clang");
+        clang = find_compiler(arena, arena_printf(arena, "clang-%d", version));
+    return clang ? clang : find_compiler(arena, "clang");
 }
 
 /* By an absolute path, but not its real one: a compiler may be a link to a program that looks at its name. */
@@ -63,7 +86,7 @@ static const char *find_host_compiler(Arena *arena)
 
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         const char *name = names[i] && folder_exists(names[i]) ? path_join(arena, names[i], "g++") : names[i];
-        const char *found = name ? path_find_program(arena, name) : NULL;
+        const char *found = name ? find_compiler(arena, name) : NULL;
         if (found)
             return path_join(arena, path_real(arena, path_folder(arena, found)), path_name(found));
     }
@@ -99,31 +122,40 @@ static bool locate_toolkit(Arena *arena, const char *prefix, Toolchain *toolchai
     return toolchain->ptxas || toolchain->nvrtc;
 }
 
-static void add_toolkit(Arena *arena, Strings *specs, const char *prefix)
+/* One that lacks ptxas or NVRTC, as an environment with only some of pip's wheels does, comes after the whole ones. */
+typedef struct {
+    Strings whole, partial;
+} Toolkits;
+
+static void add_toolkit(Arena *arena, Toolkits *found, const char *prefix)
 {
     Toolchain toolkit = {0};
 
     if (prefix && *prefix && locate_toolkit(arena, prefix, &toolkit))
-        add_folder(arena, specs, prefix);
+        add_folder(arena, toolkit.ptxas && (toolkit.nvrtc || toolkit.nvcc) ? &found->whole : &found->partial, prefix);
 }
 
 Strings toolchain_discover(Arena *arena)
 {
     const char *chosen = getenv("KFARM_TOOLCHAIN"), *ptxas = path_find_program(arena, "ptxas");
-    Strings specs = {0}, installed = path_glob(arena, "/usr/local", "cuda-*");
+    Strings installed = path_glob(arena, "/usr/local", "cuda-*");
+    Toolkits found = {0};
 
     if (chosen && *chosen)
-        VEC_PUSH(arena, specs, chosen);
-    add_toolkit(arena, &specs, getenv("CUDA_HOME"));
-    add_toolkit(arena, &specs, getenv("CUDA_PATH"));
+        VEC_PUSH(arena, found.whole, chosen);
+    add_toolkit(arena, &found, getenv("CUDA_HOME"));
+    add_toolkit(arena, &found, getenv("CUDA_PATH"));
     if (ptxas)
-        add_toolkit(arena, &specs, path_folder(arena, path_folder(arena, path_real(arena, ptxas))));
-    add_toolkit(arena, &specs, getenv("CONDA_PREFIX"));
-    add_toolkit(arena, &specs, getenv("VIRTUAL_ENV"));
-    add_toolkit(arena, &specs, "/usr/local/cuda");
-    add_toolkit(arena, &specs, "/opt/cuda");
+        add_toolkit(arena, &found, path_folder(arena, path_folder(arena, path_real(arena, ptxas))));
+    add_toolkit(arena, &found, getenv("CONDA_PREFIX"));
+    add_toolkit(arena, &found, getenv("VIRTUAL_ENV"));
+    add_toolkit(arena, &found, "/usr/local/cuda");
+    add_toolkit(arena, &found, "/opt/cuda");
     for (size_t i = installed.count; i-- > 0;)
-        add_toolkit(arena, &specs, installed.items[i]);
+        add_toolkit(arena, &found, installed.items[i]);
+    Strings specs = found.whole;
+    VEC_FOR_EACH (prefix, found.partial)
+        add_folder(arena, &specs, *prefix);
     if (find_clang(arena) && !strings_have(specs, "clang"))
         VEC_PUSH(arena, specs, "clang");
     return specs;

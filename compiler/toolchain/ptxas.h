@@ -6,6 +6,7 @@
 #include "common/base/text.h"
 #include "common/base/vec.h"
 #include "common/data/occupancy.h"
+#include "compiler/toolchain/statement.h"
 
 typedef struct {
     const char *ptxas;
@@ -17,7 +18,12 @@ typedef struct {
 /* `log` is what -v printed. */
 bool ptxas_assemble(Arena *arena, const Ptxas *ptxas, const char *ptx, Text *cubin, const char **log, Error *err);
 
-/* One kernel's figures out of a -v log. */
-bool ptxas_read_figures(const char *log, const char *symbol, Resources *resources, Error *err);
+/* One kernel's figures, with those of the functions that it calls, out of the log of assembling `ptx`. */
+bool ptxas_read_figures(const char *log, const char *ptx, const char *symbol, Resources *resources, Error *err);
+
+typedef VEC(PtxasNote) PtxasNotes;
+
+/* Those that name the kernel, a function that it calls, or none. */
+PtxasNotes ptxas_read_notes(Arena *arena, const char *log, const char *ptx, const char *symbol);
 
 #endif

@@ -5,10 +5,26 @@
 
 #include "common/base/vec.h"
 
+/* A definition or a declaration, by offsets in the text. */
+typedef struct {
+    const char *symbol;
+    size_t start, end;
+    size_t body; /* of its opening brace; 0 if it has none */
+    bool is_kernel;
+} SliceSpan;
+
+typedef VEC(SliceSpan) SliceSpans;
+
+/* Its kernels and functions, in order. `code` is from source_code_only. */
+SliceSpans slice_functions(Arena *arena, const char *code);
+
 /* The symbols of the kernels that it defines. */
 Strings slice_symbols(Arena *arena, const char *ptx);
 
 /* Without the other kernels; or whole, if what would be left refers to one of them. */
 const char *slice_kernel(Arena *arena, const char *ptx, const char *symbol);
+
+/* With every function's body empty. */
+const char *slice_outline(Arena *arena, const char *ptx);
 
 #endif

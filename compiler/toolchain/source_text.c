@@ -70,3 +70,12 @@ const char *source_skip_brackets(const char *open)
             return at + 1;
     return NULL;
 }
+
+size_t source_name_length(const char *at)
+{
+    size_t length = 0;
+
+    while (source_is_name_part(at[length]))
+        length++;
+    return length;
+}

@@ -18,5 +18,6 @@ const char *source_find_word(const char *text, const char *from, const char *wor
 const char *source_skip_brackets(const char *open);
 
 bool source_is_name_part(char c);
+size_t source_name_length(const char *at);
 
 #endif

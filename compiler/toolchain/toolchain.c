@@ -13,6 +13,7 @@
 #include <pthread.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 static const Field fields[] = {
     FIELD(Toolchain, offer, RECORD, .record = &toolchain_offer_record),
@@ -27,6 +28,7 @@ static const Field fields[] = {
     FIELD(Toolchain, include_dirs, STRINGS),
     FIELD(Toolchain, headers_hash, HASH),
     FIELD(Toolchain, stamp, HASH),
+    FIELD(Toolchain, has_script, BOOL),
     FIELD(Toolchain, flags, STRINGS),
 };
 const Record toolchain_record = RECORD_OF(Toolchain, fields);
@@ -242,13 +244,26 @@ static void offer_later_archs(Arena *arena, Toolchain *toolchain)
     VEC_PUSH(arena, offer->archs, "sm_90");
 }
 
+static bool is_script(const char *program)
+{
+    char start[2] = "";
+    int fd = program ? file_open(program, &(uint64_t){0}, &(Error){0}) : -1;
+
+    if (fd < 0)
+        return false;
+    bool is_read = file_read_at(fd, start, sizeof start, 0);
+    close(fd);
+    return is_read && memcmp(start, "#!", sizeof start) == 0;
+}
+
 bool toolchain_learn(Arena *arena, const char *memo, Toolchain *toolchain, Error *err)
 {
     ToolchainOffer *offer = &toolchain->offer;
 
     toolchain->headers_hash = arena_strdup(arena, toolchain_stamp(arena, toolchain->include_dirs).hex);
     toolchain->stamp = arena_strdup(arena, toolchain_stamp(arena, toolchain_binaries(arena, toolchain)).hex);
-    if (!recall_or_describe(arena, memo, toolchain, err))
+    toolchain->has_script = is_script(toolchain->ptxas) || is_script(toolchain->clang);
+    if (!recall_or_describe(arena, toolchain->has_script ? NULL : memo, toolchain, err))
         return false;
     offer_later_archs(arena, toolchain);
     if (toolchain->flags.count) {

@@ -15,6 +15,7 @@ typedef struct {
     Strings include_dirs;
     const char *headers_hash; /* of the names, sizes and times under the include folders */
     const char *stamp;        /* likewise, of the binaries */
+    bool has_script;          /* its ptxas or clang is one, so that no hash tells what will run */
     Strings flags;            /* ahead of every variant's own */
 } Toolchain;
 

@@ -41,7 +41,7 @@ json_t *route_reopen_search(Call *call)
         error_input(&call->err, "run %" PRId64 " is no search, or another command is still running it", call->run);
         return NULL;
     }
-    return folder_make(run->folder, &call->err)
+    return !run->folder || folder_make(run->folder, &call->err)
                ? json_pack("{sbsI}", "ready", !run->stop_message, "jobs", (json_int_t)run->counts.jobs)
                : NULL;
 }

@@ -35,7 +35,8 @@ json_t *route_create_run(Call *call)
                                  wait_seconds >= 0 ? wait_seconds : coordinator->config.wait_seconds, coordinator->now);
     if (!run)
         error_input(&call->err, "the run with this key has ended");
-    return run && folder_make(run->folder, &call->err) ? json_pack("{sI}", "run", (json_int_t)run->id) : NULL;
+    return run && (!run->folder || folder_make(run->folder, &call->err)) ? json_pack("{sI}", "run", (json_int_t)run->id)
+                                                                         : NULL;
 }
 
 Run *call_open_run(Call *call)

@@ -63,6 +63,7 @@ static bool resolve_fill(const Evaluation *at, const ArgSpec *spec, Arg *arg)
 
     if (spec->fill_formula.node)
         return spec->file[at->point->sizes] || resolve_formula(at, &spec->fill_formula, arg, &arg->file);
+    arg->lacks_fill = !spec->fill;
     for (size_t i = 0; ok && i < spec->fill_args.count && i < COUNT_OF(values); i++)
         ok = expr_evaluate(spec->fill_args.items[i], at->point->values, &values[i], at->err);
     return (ok && fill_make(spec->fill_kind, values, arg->type, arg->name, &arg->fill, at->err)) ||

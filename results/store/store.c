@@ -62,9 +62,10 @@ void store_set_aside(Db *db, int64_t run)
     history_forget(db, run);
 }
 
-void store_note_run(Db *db, int64_t run, const char *message)
+void store_note_run(Db *db, int64_t run, const char *message, bool replaces)
 {
-    db_write(db, "UPDATE run SET message = ? WHERE id = ? AND message IS NULL", "si", message, run);
+    db_write(db, "UPDATE run SET message = ? WHERE id = ? AND (message IS NULL OR ?)", "sii", message, run,
+             (int64_t)replaces);
 }
 
 json_t *store_run(Db *db, int64_t run)

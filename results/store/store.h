@@ -21,7 +21,7 @@ void store_stop_run(Db *db, int64_t run, const char *stop, const char *message);
 void store_set_aside(Db *db, int64_t run);
 
 /* Gives it a message, unless it has one. */
-void store_note_run(Db *db, int64_t run, const char *message);
+void store_note_run(Db *db, int64_t run, const char *message, bool replaces);
 
 /* A run's summary, or NULL. */
 json_t *store_run(Db *db, int64_t run);

@@ -78,14 +78,17 @@ TEST(a_kernels_figures_are_not_those_of_its_neighbours)
                       "ptxas info    : Used 32 registers, 64 bytes cumulative stack size, 368 bytes cmem[0]\n"
                       "ptxas info    : Function properties for called\n"
                       "    24 bytes stack frame, 4 bytes spill stores, 4 bytes spill loads\n";
+    const char *ptx = ".func called() { ret; } .entry k2() { ret; } .entry k() { call called, (); }";
     Resources found;
     Error err;
 
-    assert_true(ptxas_read_figures(log, "k", &found, &err));
-    assert_memory_equal(&found,
-                        (&(Resources){.registers = 32, .spill_stores = 36, .spill_loads = 28, .stack_bytes = 40}),
-                        sizeof found);
-    assert_false(ptxas_read_figures(log, "called", &found, &err));
+    assert_true(ptxas_read_figures(log, ptx, "k", &found, &err));
+    assert_int_equal(found.registers, 32);
+    assert_int_equal(found.shared_bytes, 0);
+    assert_int_equal(found.spill_stores, 36 + 4);
+    assert_int_equal(found.spill_loads, 28 + 4);
+    assert_int_equal(found.stack_bytes, 64);
+    assert_false(ptxas_read_figures(log, ptx, "called", &found, &err));
 }
 
 int main(void)

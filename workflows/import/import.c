@@ -68,6 +68,8 @@ json_t *import_files(const ImportRequest *request, Error *err)
                                        json_object_get(found, "results"))
                            : NULL;
 
+    if (imported)
+        json_set_bool(imported, "build_failed", json_get_bool(found, "build_failed"));
     client_close(client);
     json_decref(found);
     return imported;

@@ -13,7 +13,7 @@ typedef struct {
     const char *suite, *case_name, *toolchain, *arch;
 } ImportRequest;
 
-/* Gives {"run", "started_at", "results"}, with the results as they were read. */
+/* Gives {"run", "started_at", "results", "build_failed"}, with the results as they were read. */
 json_t *import_files(const ImportRequest *request, Error *err);
 
 #endif

@@ -3,6 +3,7 @@
 #include "common/base/file.h"
 #include "common/base/log.h"
 #include "common/base/saved_json.h"
+#include "common/base/saved_text.h"
 #include "common/data/occupancy.h"
 #include "results/formats/t4_import.h"
 #include "results/store/import.h"
@@ -105,13 +106,13 @@ static bool read_text(Import *import, const char *path, Text *contents, Error *e
     bool ok = document ? read_document(import, path, document, err)
                        : import_read_log(&import->sightings, path, contents, import->request->arch, err);
 
-    if (ok && !document && import->sightings.all.count == before) {
+    if (ok && !document && import->sightings.all.count == before && !import->sightings.failures.count) {
         if (may_be_json) {
             *err = not_json;
             return false;
         }
         if (import->request->files.count > 1)
-            log_warning("%s has no figures of ptxas or nvlink, or is not UTF-8", path);
+            log_warning("%s has no figures of ptxas or nvlink", path);
         import->barren = path;
     }
     json_decref(document);
@@ -141,8 +142,9 @@ static bool read_input(Import *import, const char *path, Error *err)
         return binary_read_folder(&import->sightings, path, err);
     if (!is_piped && binary_is_known(path))
         return binary_read(&import->sightings, path, err);
-    bool ok = (is_piped ? read_standard_input(&contents, err) : file_read(path, MAX_TEXT_BYTES, &contents, err)) &&
-              read_text(import, is_piped ? "standard input" : path, &contents, err);
+    bool ok =
+        (is_piped ? read_standard_input(&contents, err) : saved_text_read(path, MAX_TEXT_BYTES, &contents, err)) &&
+        read_text(import, is_piped ? "standard input" : path, &contents, err);
     text_free(&contents);
     return ok;
 }
@@ -155,8 +157,7 @@ static bool explain_nothing(const Import *import, Error *err)
         return error_input(err,
                            "%s has no figures of ptxas or nvlink. Rebuild with `-Xptxas -v` (and `-Xnvlink -v` for "
                            "separable compilation) and keep standard error too, as in `make 2>&1 | tee build.log`; or "
-                           "import the build folder. A log must be UTF-8 text: not packed, and not UTF-16, which "
-                           "PowerShell's > writes",
+                           "import the build folder",
                            import->barren);
     if (import->sightings.saw_ptx)
         return error_input(err,
@@ -181,6 +182,7 @@ json_t *import_read_inputs(const ImportRequest *request, Error *err)
     for (size_t i = from_documents; i < json_array_size(import.results); i++)
         name_series(&import, json_array_get(import.results, i), "build");
     ok = ok && (json_array_size(import.results) || explain_nothing(&import, err));
+    json_set_bool(import.run, "build_failed", import.sightings.failures.count > 0);
     json_object_set_new(import.run, "results", import.results);
     json_decref(import.seen);
     VEC_FREE(import.sightings.all);

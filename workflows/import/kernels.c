@@ -2,6 +2,7 @@
 
 #include "common/base/log.h"
 #include "common/data/status.h"
+#include "common/data/variant.h"
 #include "compiler/toolchain/entry.h"
 #include "workflows/import/merge.h"
 #include "workflows/import/origin.h"
@@ -11,6 +12,8 @@
 
 #define UNLINKED_WARNING \
     "these figures are from before the device link, which may raise them; import the linked program too"
+
+enum { MOST_WARNINGS = 20 };
 
 static const char *const figure_names[FIGURE_COUNT] = {"registers",    "shared_bytes", "stack_bytes",
                                                        "spill_stores", "spill_loads",  "code_bytes"};
@@ -109,7 +112,7 @@ static size_t name_rivals(Arena *arena, Kernel *kernels, size_t count)
     return numbered;
 }
 
-static json_t *result_of(const Kernel *kernel)
+static json_t *result_of(Arena *arena, const Kernel *kernel)
 {
     const Sighting *seen = kernel->seen;
     json_t *result =
@@ -125,14 +128,39 @@ static json_t *result_of(const Kernel *kernel)
     json_set_text(result, "source", *kernel->source ? kernel->source : NULL);
     json_set_text(result, "rival", kernel->rival);
     json_set_text(result, "toolchain_version", seen->version);
+    const char *first = seen->doubt ? seen->doubt : seen->stage == STAGE_UNLINKED ? UNLINKED_WARNING : NULL;
     json_set_text(result, "warning",
-                  seen->doubt                     ? seen->doubt
-                  : seen->stage == STAGE_UNLINKED ? UNLINKED_WARNING
-                                                  : NULL);
+                  first && seen->warning ? arena_printf(arena, "%s\n%s", first, seen->warning)
+                  : first                ? first
+                                         : seen->warning);
+    if (seen->has_notes)
+        json_object_set_new(result, "ptxas_notes", json_strings(seen->losses));
     for (size_t i = 0; i < FIGURE_COUNT; i++)
         if (seen->figures[i] <= UINT32_MAX)
             json_set_int(result, figure_names[i], (int64_t)seen->figures[i]);
     return result;
+}
+
+/* It stands for whatever kernels the step would have built. */
+static json_t *result_of_failure(const BuildFailure *failure, const char *arch)
+{
+    const char *source = failure->origin.path ? origin_tail(failure->origin.path, failure->origin.depth) : NULL;
+
+    log_warning("the build failed: %s", failure->message);
+    return json_pack("{sssssosssososo}", "backend", "vendor", "status", status_name(STATUS_COMPILE_ERROR), "case",
+                     json_text(source ? source : "the build"), "entry", EVERY_KERNEL, "arch", json_text(arch), "source",
+                     json_text(source), "message", json_text(failure->message));
+}
+
+static void warn_of_kernels(const Kernel *kernels, size_t count)
+{
+    size_t warned = 0;
+
+    for (const Kernel *kernel = kernels; kernel < kernels + count; kernel++)
+        if (kernel->seen->warning && warned++ < MOST_WARNINGS)
+            log_warning("%.200s for %s: %s", kernel->name, kernel->seen->arch, kernel->seen->warning);
+    if (warned > MOST_WARNINGS)
+        log_warning("%zu more results have a warning; `kfarm export` has them", warned - MOST_WARNINGS);
 }
 
 void kernels_report(const Sightings *sightings, json_t *results)
@@ -155,7 +183,10 @@ void kernels_report(const Sightings *sightings, json_t *results)
     name_overloads(kernels, count);
     size_t numbered = name_rivals(arena, kernels, count);
     for (size_t i = 0; i < count; i++)
-        json_array_append_new(results, result_of(&kernels[i]));
+        json_array_append_new(results, result_of(arena, &kernels[i]));
+    warn_of_kernels(kernels, count);
+    VEC_FOR_EACH (failure, sightings->failures)
+        json_array_append_new(results, result_of_failure(failure, count ? kernels->seen->arch : "unknown"));
     if (numbered)
         log_warning(
             "%zu results repeat another's source, name and architecture, and are told apart only by their order, "

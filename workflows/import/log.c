@@ -7,7 +7,9 @@
 #include "common/data/occupancy.h"
 #include "compiler/toolchain/cubin_kernels.h"
 #include "compiler/toolchain/entry.h"
+#include "workflows/import/log_failures.h"
 #include "workflows/import/log_sources.h"
+#include "workflows/import/log_units.h"
 
 #include <math.h>
 #include <string.h>
@@ -40,6 +42,7 @@ typedef struct {
     const char *version, *only_arch;
     unsigned warnings;
     /* Of one stream: */
+    const LogLine *lines;
     bool has_frames, lost_lines;
     VEC(Begun) begun;
     Pool frames, used;
@@ -97,6 +100,9 @@ static void settle(Matcher *matcher, Pool *pool)
         for (size_t f = 0; waiter->sighting != NOT_A_KERNEL && f < FIGURE_COUNT; f++)
             if (!isnan(agreed.figures[f]))
                 sighting_at(matcher, waiter->sighting)->figures[f] = agreed.figures[f];
+        if (pool == &matcher->used && isnan(agreed.figures[FIGURE_SHARED]) && !differ)
+            doubt(matcher, waiter->sighting, waiter->number,
+                  "its line with the registers is cut short, so its shared memory is null");
         if (differ)
             doubt(matcher, waiter->sighting, waiter->number,
                   "its lines are interleaved with another compile's, so the figures that cannot be matched are null");
@@ -134,6 +140,8 @@ static size_t add_sighting(Matcher *matcher, const LogLine *line, const char *ar
                         .origin = owner->origin,
                         .seen_in = SEEN_IN_LOG,
                         .stage = owner->stage,
+                        .has_notes = line->kind == LINE_ENTRY,
+                        .line = (size_t)(line - matcher->lines),
                         .file = sightings->files});
     return sightings->all.count - 1;
 }
@@ -270,10 +278,11 @@ static bool read_stream(Matcher *matcher, const LogStream *stream, bool *is_para
     size_t first = matcher->sightings->all.count;
     unsigned number = 0;
 
+    matcher->lines = stream->lines.items;
     survey(matcher, stream);
     VEC_FOR_EACH (line, stream->lines) {
         number = line->number;
-        if (!take_line(matcher, line, owners++, err))
+        if (!take_line(matcher, line, &owners[line - matcher->lines], err))
             return false;
     }
     abandon_compiles(matcher, number);
@@ -284,7 +293,9 @@ static bool read_stream(Matcher *matcher, const LogStream *stream, bool *is_para
         if (sighting_at(matcher, i)->stage == STAGE_LINKED)
             correct_linked(matcher, sighting_at(matcher, i));
     }
-    return true;
+    log_failures_add(matcher->sightings, matcher->path, stream, owners);
+    return log_units_complete(&(LogUnits){matcher->sightings, first, stream, owners, matcher->path, matcher->only_arch},
+                              err);
 }
 
 /* NULL unless the log names exactly one. */

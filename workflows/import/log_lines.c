@@ -1,6 +1,7 @@
 #include "workflows/import/log_lines.h"
 
 #include "common/data/occupancy.h"
+#include "workflows/import/log_failures.h"
 #include "workflows/import/log_steps.h"
 
 #include <ctype.h>
@@ -9,14 +10,13 @@
 
 #define ESCAPE '\033'
 #define NO_BREAK_SPACE "\xc2\xa0"
-enum { MOST_PROJECTS = 10000, LONGEST_FIGURE = 10 };
+enum { MOST_PROJECTS = 10000, NARROWEST_TERMINAL = 40 };
 
 typedef struct {
     Arena *arena;
     Log log;
     size_t stream;
     unsigned number;
-    bool is_cut; /* the file ends within this line */
     Strings folders;
 } Reader;
 
@@ -43,20 +43,29 @@ static void clean(char *line)
     *to = '\0';
 }
 
-/* "3>" or "3:2>", perhaps behind a timestamp. MSBuild's console prints it only when the project changes. */
-static void follow_project(Reader *reader, const char *line)
+static void switch_stream(Reader *reader, const char *number)
 {
-    const char *end = line + strspn(line, "0123456789TZ:.,-+/[]| APM"), *start = end;
+    unsigned long project = strtoul(number, NULL, 10) % MOST_PROJECTS;
 
-    if (*end != '>' || end == line || !isdigit((unsigned char)end[-1]))
-        return;
-    while (start > line && (isdigit((unsigned char)start[-1]) || start[-1] == ':'))
-        start--;
-    unsigned long project = strtoul(start, NULL, 10) % MOST_PROJECTS;
     for (reader->stream = 0; reader->stream < reader->log.streams.count; reader->stream++)
         if (reader->log.streams.items[reader->stream].project == project)
             return;
     VEC_PUSH(reader->arena, reader->log.streams, (LogStream){.project = project});
+}
+
+/* MSBuild's "3>" or "3:2>", or Docker's "#12 ", perhaps behind a timestamp. MSBuild's console prints it only when the
+ * project changes. */
+static void follow_project(Reader *reader, const char *line)
+{
+    const char *end = line + strspn(line, "0123456789TZ:.,-+/[]| APM"), *start = end;
+
+    if (*end == '#' && isdigit((unsigned char)end[1]) && end[1 + strspn(end + 1, "0123456789")] == ' ')
+        switch_stream(reader, end + 1);
+    if (*end != '>' || end == line || !isdigit((unsigned char)end[-1]))
+        return;
+    while (start > line && (isdigit((unsigned char)start[-1]) || start[-1] == ':'))
+        start--;
+    switch_stream(reader, start);
 }
 
 static LogLine *add(Reader *reader, LineKind kind)
@@ -80,45 +89,54 @@ static const char *up_to(Arena *arena, const char *text, const char *ends)
     return text ? arena_copy(arena, text, strcspn(text, ends)) : NULL;
 }
 
-/* The number before `label`, or NaN. */
-static double figure(const char *text, const char *label)
-{
-    const char *end = strstr(text, label), *start = end;
-
-    while (end && start > text && isdigit((unsigned char)start[-1]))
-        start--;
-    return start < end && end - start <= LONGEST_FIGURE && (start == text || strchr(" >]", start[-1]))
-               ? (double)strtoull(start, NULL, 10)
-               : NAN;
-}
-
 static void read_used(Reader *reader, const char *text)
 {
-    static const char *const whole_ends[] = {"registers", "barriers", "]", "size", "mem"};
+    static const char *const whole_ends[] = {"registers", "barriers", "]",        "size",
+                                             "mem",       "textures", "surfaces", "samplers"};
     LogLine *line = add(reader, LINE_USED);
-    bool is_whole = !reader->is_cut;
+    bool is_whole = false;
 
     for (size_t i = 0; i < COUNT_OF(whole_ends); i++)
         is_whole |= text_ends_with(text, whole_ends[i]);
-    line->figures[FIGURE_REGISTERS] = figure(text, " registers");
-    line->figures[FIGURE_SHARED] = strstr(text, " bytes smem") ? figure(text, " bytes smem") : is_whole ? 0 : NAN;
+    line->figures[FIGURE_REGISTERS] = statement_figure(text, " registers");
+    line->figures[FIGURE_SHARED] = strstr(text, " bytes smem") ? statement_figure(text, " bytes smem")
+                                   : is_whole                  ? 0
+                                                               : NAN;
+    line->figures[FIGURE_STACK] = statement_figure(text, " bytes cumulative stack size");
 }
 
 static void read_frame(Reader *reader, const char *text)
 {
     LogLine *line = add(reader, LINE_FRAME);
+    Frame frame = statement_frame(text);
 
-    line->figures[FIGURE_STACK] = figure(text, " bytes stack frame");
-    line->figures[FIGURE_SPILL_STORES] = figure(text, " bytes spill stores");
-    line->figures[FIGURE_SPILL_LOADS] = figure(text, " bytes spill loads");
+    line->figures[FIGURE_STACK] = frame.stack_bytes;
+    line->figures[FIGURE_SPILL_STORES] = frame.spill_stores;
+    line->figures[FIGURE_SPILL_LOADS] = frame.spill_loads;
+}
+
+/* -warn-spills and -warn-lmem-usage give figures in a warning. */
+static void read_note(Reader *reader, const PtxasNote *note)
+{
+    LogLine *line = add(reader, LINE_NOTE);
+    const char *stack = behind(note->text, "size of stack frame: ");
+    Frame frame = statement_frame(note->text);
+
+    line->note = arena_copy(reader->arena, note, sizeof *note);
+    line->figures[FIGURE_STACK] = stack ? statement_figure(stack, " bytes") : NAN;
+    line->figures[FIGURE_SPILL_STORES] = frame.spill_stores;
+    line->figures[FIGURE_SPILL_LOADS] = frame.spill_loads;
 }
 
 static bool read_ptxas(Reader *reader, const char *text)
 {
     const char *entry = behind(text, "Compiling entry function '"), *arch = behind(entry, "' for '");
     const char *function = behind(text, "Function properties for ");
+    PtxasNote note;
 
-    if (arch && strchr(arch, '\'') && arch_number(arch = up_to(reader->arena, arch, "'"))) {
+    if (statement_note(reader->arena, text, &note)) {
+        read_note(reader, &note);
+    } else if (arch && strchr(arch, '\'') && arch_number(arch = up_to(reader->arena, arch, "'"))) {
         LogLine *line = add(reader, LINE_ENTRY);
         line->symbol = up_to(reader->arena, entry, "'");
         line->arch = arch;
@@ -126,9 +144,9 @@ static bool read_ptxas(Reader *reader, const char *text)
         add(reader, LINE_FUNCTION)->symbol = arena_strdup(reader->arena, function);
     } else if (strstr(text, " bytes stack frame, ")) {
         read_frame(reader, text);
-    } else if (!isnan(figure(behind(text, "Used ") ? behind(text, "Used ") : "", " registers"))) {
+    } else if (!isnan(statement_figure(behind(text, "Used ") ? behind(text, "Used ") : "", " registers"))) {
         read_used(reader, text);
-    } else if (!isnan(figure(text, " bytes gmem"))) {
+    } else if (!isnan(statement_figure(text, " bytes gmem"))) {
         add(reader, LINE_UNIT);
     } else {
         return false;
@@ -150,9 +168,9 @@ static bool read_nvlink(Reader *reader, const char *text)
         return true;
     line->symbol = up_to(reader->arena, entry ? entry : unbounded, "'");
     line->arch = arch && arch_number(arch) ? arch : NULL;
-    line->figures[FIGURE_REGISTERS] = figure(text, " registers");
-    line->figures[FIGURE_STACK] = figure(text, " stack");
-    line->figures[FIGURE_SHARED] = figure(text, " bytes smem");
+    line->figures[FIGURE_REGISTERS] = statement_figure(text, " registers");
+    line->figures[FIGURE_STACK] = statement_figure(text, " stack");
+    line->figures[FIGURE_SHARED] = statement_figure(text, " bytes smem");
     return true;
 }
 
@@ -174,6 +192,8 @@ static void read_build_line(Reader *reader, const char *text)
         reader->folders.count--;
     else if (strstr(text, "Waiting for unfinished jobs"))
         add(reader, LINE_PARALLEL);
+    else if (log_says_failure(text))
+        add(reader, LINE_FAILURE)->text = arena_strdup(reader->arena, text);
     else if (strstr(text, "error") || strstr(text, "Error ") || strstr(text, "fatal"))
         add(reader, LINE_FAILURE);
 }
@@ -200,6 +220,45 @@ static void read_line(Reader *reader, char *text)
     }
 }
 
+/* What a folded line of figures goes on with: the rest of its own words, and nothing else. */
+static bool continues_figures(const char *line, size_t length)
+{
+    static const char words[] = "used registers barriers bytes cumulative stack frame size smem lmem cmem spill stores "
+                                "loads textures surfaces samplers";
+
+    for (size_t at = 0, letters; at < length; at += MAX(letters, 1)) {
+        letters = strspn(line + at, "abcdefghijklmnopqrstuvwxyz");
+        if (letters ? !memmem(words, sizeof words, line + at, letters) : !strchr("0123456789 ,[]-\r", line[at]))
+            return false;
+    }
+    return length > 0 && !memmem(line, length, "bytes stack frame", strlen("bytes stack frame"));
+}
+
+/* Joins the lines of figures that a terminal folded. */
+static void unfold(char *text)
+{
+    char *to = text;
+
+    for (const char *line = text, *end; *line; line = end + (*end != '\0')) {
+        end = strchrnul(line, '\n');
+        size_t length = (size_t)(end - line);
+        const char *start = to > text ? memrchr(text, '\n', (size_t)(to - text)) : NULL;
+        memmove(to, line, length);
+        to += length;
+        start = start ? start + 1 : text;
+        size_t whole = (size_t)(to - start);
+        bool is_folded = *end && whole >= NARROWEST_TERMINAL &&
+                         (memmem(start, whole, ": Used ", strlen(": Used ")) ||
+                          memmem(start, whole, "bytes stack frame", strlen("bytes stack frame"))) &&
+                         continues_figures(end + 1, strcspn(end + 1, "\n"));
+        if (is_folded)
+            to -= to[-1] == '\r';
+        else if (*end)
+            *to++ = '\n';
+    }
+    *to = '\0';
+}
+
 Log log_lines_read(Arena *arena, Text *contents)
 {
     Reader reader = {.arena = arena};
@@ -208,11 +267,12 @@ Log log_lines_read(Arena *arena, Text *contents)
     for (size_t i = 0; i < contents->length; i++)
         if (!contents->data[i])
             contents->data[i] = ' ';
+    if (contents->data)
+        unfold(contents->data);
     for (char *rest = contents->data, *line; (line = strsep(&rest, "\n"));) {
         reader.number++;
         /* A progress line is overwritten behind a carriage return. */
         for (char *part; (part = strsep(&line, "\r"));) {
-            reader.is_cut = !rest && !line;
             read_line(&reader, part);
         }
     }

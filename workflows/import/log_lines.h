@@ -3,6 +3,7 @@
 #define WORKFLOWS_IMPORT_LOG_LINES_H
 
 #include "common/base/text.h"
+#include "compiler/toolchain/statement.h"
 #include "workflows/import/sighting.h"
 
 typedef enum {
@@ -11,11 +12,12 @@ typedef enum {
     LINE_ENTRY,          /* Compiling entry function 'SYMBOL' for 'ARCH' */
     LINE_FUNCTION,       /* Function properties for SYMBOL, of a kernel or a device function */
     LINE_FRAME,          /* the stack and spills, with no name */
-    LINE_USED,           /* the registers and shared memory, with no name */
+    LINE_USED,           /* the registers, shared memory and cumulative stack, with no name */
     LINE_LINK_ENTRY,     /* nvlink names a kernel; the architecture only if it links several */
     LINE_LINK_USED,      /* and gives its figures, with no name */
     LINE_LINK_UNBOUNDED, /* it cannot tell a kernel's stack */
-    LINE_FAILURE,        /* a compile failed */
+    LINE_NOTE,           /* a warning of ptxas, or a note that performance is lost */
+    LINE_FAILURE,        /* a compile may have failed; it surely has if the line has a `text` */
     LINE_PARALLEL,       /* make says that it ran several jobs */
     LINE_KIND_COUNT
 } LineKind;
@@ -36,9 +38,12 @@ typedef struct {
     const char *symbol, *arch;
     double figures[FIGURE_COUNT];
     const Step *step;
+    const PtxasNote *note;
+    const char *text;
 } LogLine;
 
-/* MSBuild numbers the projects that it builds side by side, and each is a stream of its own. Other logs have one. */
+/* MSBuild numbers the projects that it builds side by side, and Docker its stages; each is a stream of its own. Other
+ * logs have one. */
 typedef struct {
     unsigned long project;
     VEC(LogLine) lines;

@@ -24,7 +24,7 @@ static int by_symbol(const void *first, const void *second)
     return order ? order : (a->order > b->order) - (a->order < b->order);
 }
 
-/* A log tells a kernel's own frame, and a binary the stack with all that the kernel calls. */
+/* An older log tells a kernel's own frame, and a binary the stack with all that the kernel calls. */
 static bool figures_agree(const Sighting *a, const Sighting *b)
 {
     bool log_and_binary = (a->seen_in == SEEN_IN_LOG) != (b->seen_in == SEEN_IN_LOG);
@@ -59,6 +59,15 @@ static void add(List *merged, size_t first, const Sighting *new)
             if (isnan(old->figures[f]) && f != FIGURE_STACK)
                 old->figures[f] = new->figures[f];
         old->origin = old->origin.path || !new->origin.path ? old->origin : new->origin;
+        if (new->has_notes && !old->has_notes) {
+            old->has_notes = true;
+            old->losses = new->losses;
+        }
+        /* A binary gives a figure for the stack of a recursion too. */
+        if (new->has_notes && !new->doubt && isnan(new->figures[FIGURE_STACK]) &&
+            !isnan(new->figures[FIGURE_SPILL_STORES]))
+            old->figures[FIGURE_STACK] = NAN;
+        old->warning = old->warning ? old->warning : new->warning;
         old->version = old->version ? old->version : new->version;
         return;
     }

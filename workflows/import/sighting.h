@@ -37,18 +37,29 @@ typedef struct {
     const char *version;          /* of the toolkit, or NULL */
     const char *doubt;            /* why figures are missing from a log that should have them, or NULL */
     double figures[FIGURE_COUNT]; /* NaN where it does not tell */
+    Strings losses;               /* of performance, as ptxas notes them in a log */
+    const char *warning;          /* ptxas's, or NULL */
+    bool has_notes;               /* a log with `-v` would have shown any */
     Origin origin;
     SeenIn seen_in;
     Stage stage;
     bool by_chance;   /* its place in the log is an accident of a parallel build */
+    size_t line;      /* in a log, the index in its stream of the line that begins it */
     size_t order;     /* of reading; set by merge.h */
     unsigned file;    /* numbers the inputs */
     unsigned private; /* for a static kernel in a binary, numbers its cubin; else 0 */
 } Sighting;
 
+/* A step of the build that failed, by a log's own word. */
+typedef struct {
+    Origin origin;
+    const char *message;
+} BuildFailure;
+
 typedef struct {
     Arena *arena;
     VEC(Sighting) all; /* on the heap */
+    VEC(BuildFailure) failures;
     unsigned files, cubins;
     bool saw_ptx;
 } Sightings;

@@ -2,6 +2,7 @@
 
 #include "common/base/log.h"
 #include "common/base/signals.h"
+#include "results/judge/verdict.h"
 #include "workflows/runs/follow.h"
 #include "workflows/runs/submit.h"
 #include "workflows/runs/targets.h"
@@ -25,7 +26,7 @@ static bool validate(const RunRequest *request, const Plan *plan, Error *err)
 }
 
 /* Only a compiler knows a kernel's parameters, so each case's baseline is built; `run` then finds it in the cache. */
-static bool probe(const RunRequest *request, Plan *plan, Error *err)
+static bool probe(const RunRequest *request, Plan *plan, json_t *answer, Error *err)
 {
     RunRequest compiling = *request;
     const char *summary;
@@ -41,7 +42,13 @@ static bool probe(const RunRequest *request, Plan *plan, Error *err)
     json_t *ended = run ? follow_to_end(client, run, true, NULL, err) : NULL;
     bool ok = ended && (text_equal(json_get_text(ended, "state"), "finished") ||
                         error_system(err, "%s", json_get_string(ended, "message")));
+    bool is_whole = !json_get_int(ended, "not_run");
 
+    json_set_text(answer, "verdict",
+                  verdict_names[json_get_int(ended, "failed") ? VERDICT_REGRESSED
+                                : is_whole                    ? VERDICT_CLEAN
+                                                              : VERDICT_INCOMPLETE]);
+    json_set_text(answer, "message", json_get_text(ended, "message"));
     if (ok && json_get_text(ended, "message"))
         log_warning("%s", json_get_text(ended, "message"));
     json_decref(ended);
@@ -69,9 +76,13 @@ static json_t *count_variants(const Plan *plan)
 json_t *check_suites(const RunRequest *request, Error *err)
 {
     Plan plan;
-    bool ok = submit_prepare(request, &plan, err) && validate(request, &plan, err) && probe(request, &plan, err);
-    json_t *counts = ok ? count_variants(&plan) : NULL;
+    json_t *counts =
+        submit_prepare(request, &plan, err) && validate(request, &plan, err) ? count_variants(&plan) : NULL;
 
+    if (counts && !probe(request, &plan, counts, err)) {
+        json_decref(counts);
+        counts = NULL;
+    }
     inputs_free(plan.inputs);
     return counts;
 }

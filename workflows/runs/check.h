@@ -4,7 +4,8 @@
 
 #include "workflows/runs/request.h"
 
-/* Gives {"variants", "cases": [{"suite", "case", "variants"}]}. */
+/* Gives {"variants", "cases": [{"suite", "case", "variants"}], "verdict", "message"}. The verdict is clean if every
+ * case's baseline and reference compiled. */
 json_t *check_suites(const RunRequest *request, Error *err);
 
 #endif

@@ -1,6 +1,7 @@
 #include "workflows/runs/run.h"
 
 #include "common/base/signals.h"
+#include "results/judge/verdict.h"
 #include "workflows/runs/follow.h"
 #include "workflows/runs/submit.h"
 #include "workflows/runs/targets.h"
@@ -16,12 +17,26 @@ int64_t run_submit(Client *client, const RunRequest *request, Plan *plan, const 
     return submit_plan(client, request, plan, err);
 }
 
+static json_t *follow_to_verdict(Client *client, int64_t run, bool owns_run, Watcher *watcher, Error *err)
+{
+    json_t *ended = follow_to_end(client, run, owns_run, watcher, err);
+    Arena *arena = arena_new();
+
+    if (ended) {
+        Verdict verdict = verdict_of_run(arena, results_from_json(arena, json_object_get(ended, "results")),
+                                         json_get_bool(ended, "complete"));
+        verdict_write(&verdict, ended);
+    }
+    arena_free(arena);
+    return ended;
+}
+
 static json_t *submit_and_follow(Client *client, const RunRequest *request, Plan *plan, Error *err)
 {
     const char *summary;
     int64_t run = run_submit(client, request, plan, &summary, err);
 
-    return run ? follow_to_end(client, run, !request->place.farm, request->watcher, err) : NULL;
+    return run ? follow_to_verdict(client, run, !request->place.farm, request->watcher, err) : NULL;
 }
 
 /* The suites are read first, so that a mistake in one starts no agent. */
@@ -72,7 +87,7 @@ json_t *run_attach(Place place, const char *name, Watcher *watcher, Error *err)
     int64_t run = client ? client_find_run(client, name, err) : 0;
 
     signals_catch();
-    json_t *ended = run ? follow_to_end(client, run, false, watcher, err) : NULL;
+    json_t *ended = run ? follow_to_verdict(client, run, false, watcher, err) : NULL;
     client_close(client);
     return ended;
 }

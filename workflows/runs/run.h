@@ -4,7 +4,7 @@
 
 #include "workflows/runs/client.h"
 
-/* Gives the ended run, as follow.h does. */
+/* Gives the ended run, as follow.h does, with its verdict. */
 json_t *run_suites(const RunRequest *request, Error *err);
 
 /* The same through a client that is open already. */

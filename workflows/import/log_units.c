@@ -1,0 +1,271 @@
+/* ptxas prints a function behind each kernel that calls it. Under -G and -rdc it prints each once, anywhere, and the
+ * log does not say who calls it; nor does a log in which compiles are interleaved. Spills that may be a kernel's are
+ * then unknown. */
+#include "workflows/import/log_units.h"
+
+#include "common/base/json.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { MOST_WARNING_BYTES = 2000, MOST_INTERLEAVED = 256 };
+
+typedef struct {
+    Sighting *sighting;
+    CallTree tree; /* its callees are the functions that follow it */
+} Kernel;
+
+/* The lines of one source for one architecture. */
+typedef struct {
+    Arena *arena;
+    const char *path;
+    VEC(Kernel) kernels;
+    CallTree all;      /* its callees are all the functions that are no kernel */
+    bool is_scattered; /* functions do not follow their callers */
+    bool is_mixed;     /* with the lines of another compile */
+    bool has_function, has_spills, has_cumulative;
+} Unit;
+
+static Frame frame_of(const double *figures)
+{
+    return (Frame){figures[FIGURE_STACK], figures[FIGURE_SPILL_STORES], figures[FIGURE_SPILL_LOADS]};
+}
+
+static Kernel *last_kernel(const Unit *unit)
+{
+    return unit->kernels.count ? &unit->kernels.items[unit->kernels.count - 1] : NULL;
+}
+
+/* Among the last few, which is as far as interleaving reaches. */
+static bool is_kernel(const Unit *unit, const char *symbol)
+{
+    for (size_t i = unit->kernels.count; i > 0 && i + MOST_INTERLEAVED > unit->kernels.count; i--)
+        if (text_equal(unit->kernels.items[i - 1].sighting->symbol, symbol))
+            return true;
+    return false;
+}
+
+static bool is_of_figures(LineKind kind)
+{
+    return kind == LINE_ENTRY || kind == LINE_FUNCTION || kind == LINE_FRAME || kind == LINE_USED;
+}
+
+static void take_frame(Unit *unit, const LogLine *line, bool is_kernels)
+{
+    Frame frame = frame_of(line->figures);
+
+    unit->has_spills |= frame.spill_stores > 0;
+    if (last_kernel(unit) && is_kernels)
+        last_kernel(unit)->tree.own = frame;
+    if (is_kernels)
+        return;
+    VEC_PUSH(unit->arena, unit->all.callees, frame);
+    if (last_kernel(unit))
+        VEC_PUSH(unit->arena, last_kernel(unit)->tree.callees, frame);
+    else
+        unit->is_scattered = true;
+}
+
+/* A regular unit is (FUNCTION FRAME)* (ENTRY FUNCTION FRAME USED (FUNCTION FRAME)*)*. */
+static void read_unit(Unit *unit, const LogLine *lines, size_t first, size_t end, Sighting **next, const Sighting *last)
+{
+    LineKind previous = LINE_USED;
+    bool in_kernel = false;
+
+    for (const LogLine *line = lines + first; line < lines + end; line++) {
+        if (!is_of_figures(line->kind))
+            continue;
+        while (*next < last && (*next)->line < (size_t)(line - lines))
+            ++*next;
+        if (line->kind == LINE_ENTRY && *next < last)
+            VEC_PUSH(unit->arena, unit->kernels, (Kernel){*next, {.own = {NAN, NAN, NAN}, .cumulative_bytes = NAN}});
+        unit->is_mixed |= line->kind == LINE_ENTRY ? in_kernel || previous == LINE_FUNCTION
+                          : line->kind == LINE_FUNCTION
+                              ? previous == LINE_FUNCTION || (in_kernel && previous != LINE_ENTRY)
+                          : line->kind == LINE_FRAME ? previous != LINE_FUNCTION
+                                                     : !in_kernel;
+        unit->has_function |= line->kind == LINE_FUNCTION && !is_kernel(unit, line->symbol);
+        if (line->kind == LINE_FRAME)
+            take_frame(unit, line, in_kernel);
+        if (line->kind == LINE_USED && last_kernel(unit))
+            last_kernel(unit)->tree.cumulative_bytes = line->figures[FIGURE_STACK];
+        unit->has_cumulative |= line->kind == LINE_USED && !isnan(line->figures[FIGURE_STACK]);
+        in_kernel = line->kind == LINE_ENTRY || (in_kernel && line->kind != LINE_USED);
+        previous = line->kind;
+    }
+}
+
+static double room_for_callees(const CallTree *tree)
+{
+    return fmax(tree->cumulative_bytes - tree->own.stack_bytes, 0);
+}
+
+static double sum_of_frames(const CallTree *tree)
+{
+    double bytes = 0;
+
+    VEC_FOR_EACH (callee, tree->callees)
+        bytes += callee->stack_bytes;
+    return bytes;
+}
+
+static bool callees_spill(const CallTree *tree)
+{
+    VEC_FOR_EACH (callee, tree->callees)
+        if (callee->spill_stores > 0)
+            return true;
+    return false;
+}
+
+static void set_total(const Unit *unit, Sighting *sighting, const CallTree *tree, bool keeps_stack)
+{
+    Frame total = statement_total(tree);
+
+    sighting->figures[FIGURE_SPILL_STORES] = total.spill_stores;
+    sighting->figures[FIGURE_SPILL_LOADS] = total.spill_loads;
+    if (!keeps_stack)
+        sighting->figures[FIGURE_STACK] = total.stack_bytes;
+    if (isnan(sighting->figures[FIGURE_STACK]) && !isnan(tree->own.stack_bytes) && !sighting->warning)
+        sighting->warning = arena_printf(unit->arena,
+                                         "%s: a function that it calls is recursive, or has a frame that the log does "
+                                         "not count in; so its stack is null",
+                                         unit->path);
+}
+
+static void lose_spills(const Unit *unit, Sighting *sighting)
+{
+    sighting->figures[FIGURE_SPILL_STORES] = sighting->figures[FIGURE_SPILL_LOADS] = NAN;
+    sighting->warning = arena_printf(unit->arena,
+                                     "%s: a function that is not inlined may spill, and the log does not say which "
+                                     "kernels call it; so the spills are null",
+                                     unit->path);
+}
+
+static void add_callees(const Unit *unit)
+{
+    bool is_scattered = unit->is_scattered;
+
+    VEC_FOR_EACH (kernel, unit->kernels)
+        is_scattered |= room_for_callees(&kernel->tree) > sum_of_frames(&kernel->tree);
+    VEC_FOR_EACH (kernel, unit->kernels) {
+        CallTree tree = kernel->tree;
+        /* Before a device link there is no cumulative size; with one, a kernel that has no room for callees has none
+         * that spill. */
+        bool is_unlinked = kernel->sighting->stage == STAGE_UNLINKED || (is_scattered && !unit->has_cumulative);
+        bool may_call = is_unlinked || room_for_callees(&tree) > 0 || isnan(kernel->sighting->figures[FIGURE_STACK]);
+        if (unit->is_mixed) {
+            if (unit->has_function && unit->has_spills)
+                lose_spills(unit, kernel->sighting);
+        } else if (unit->kernels.count == 1 || !(is_scattered || is_unlinked)) {
+            tree.callees = unit->kernels.count == 1 ? unit->all.callees : tree.callees;
+            set_total(unit, kernel->sighting, &tree, is_unlinked);
+        } else if (may_call && callees_spill(&unit->all)) {
+            lose_spills(unit, kernel->sighting);
+        }
+    }
+}
+
+/* The note is about the next kernel of its name: ptxas prints its notes ahead of its figures. Only
+ * the warnings of -warn-spills come behind. */
+static Sighting *subject_of(Sightings *sightings, size_t first, const json_t *by_symbol, const LogLine *line,
+                            size_t index)
+{
+    Sighting *subject = NULL;
+    bool has_figures = !isnan(line->figures[FIGURE_STACK]) || !isnan(line->figures[FIGURE_SPILL_STORES]);
+
+    JSON_FOR_EACH (place, json_object_get(by_symbol, line->note->symbol)) {
+        Sighting *candidate = &sightings->all.items[first + (size_t)json_integer_value(place)];
+        subject = !subject || (has_figures ? candidate->line < index : subject->line < index) ? candidate : subject;
+    }
+    return subject;
+}
+
+static void add_note(Arena *arena, Sighting *sighting, const PtxasNote *note)
+{
+    if (note->loss && !strings_have(sighting->losses, note->loss))
+        VEC_PUSH(arena, sighting->losses, note->loss);
+    if (strstr(note->text, "cannot be statically determined"))
+        sighting->figures[FIGURE_STACK] = NAN;
+    if ((note->loss || note->is_warning) && !(sighting->warning && strlen(sighting->warning) > MOST_WARNING_BYTES))
+        sighting->warning =
+            sighting->warning ? arena_printf(arena, "%s\n%s", sighting->warning, note->text) : note->text;
+}
+
+static void index_sighting(json_t *by_symbol, const char *symbol, size_t place)
+{
+    if (!json_object_get(by_symbol, symbol))
+        json_object_set_new_nocheck(by_symbol, symbol, json_array());
+    json_array_append_new(json_object_get(by_symbol, symbol), json_integer((json_int_t)place));
+}
+
+/* Without -v, each warning of -warn-spills or -warn-lmem-usage gives some figures of its function. */
+static bool add_warned(const LogUnits *log, json_t *by_symbol, size_t index, Error *err)
+{
+    const LogLine *line = &log->stream->lines.items[index];
+    const Owner *owner = &log->owners[index];
+    Sightings *sightings = log->sightings;
+    Sighting *sighting = subject_of(sightings, log->first, by_symbol, line, index);
+    const char *arch = owner->only_arch ? owner->only_arch : log->only_arch;
+    size_t figure = isnan(line->figures[FIGURE_STACK]) ? FIGURE_SPILL_STORES : FIGURE_STACK;
+
+    if (!sighting || (!sighting->has_notes && !isnan(sighting->figures[figure]))) {
+        if (!arch)
+            return error_at(err, log->path, line->number,
+                            "the log does not say which architecture this warning is for; name it with --arch");
+        index_sighting(by_symbol, line->note->symbol, sightings->all.count - log->first);
+        VEC_PUSH(NULL, sightings->all,
+                 (Sighting){.symbol = line->note->symbol,
+                            .arch = arch,
+                            .figures = {NAN, NAN, NAN, NAN, NAN, NAN},
+                            .origin = owner->origin,
+                            .seen_in = SEEN_IN_LOG,
+                            .stage = owner->stage,
+                            .line = index,
+                            .file = sightings->files});
+        sighting = &sightings->all.items[sightings->all.count - 1];
+    }
+    for (size_t f = 0; !sighting->has_notes && f < FIGURE_COUNT; f++)
+        sighting->figures[f] = fmin(sighting->figures[f], line->figures[f]);
+    return true;
+}
+
+static bool add_notes(const LogUnits *log, bool is_verbose, Error *err)
+{
+    Sightings *sightings = log->sightings;
+    json_t *by_symbol = json_object();
+    bool ok = true;
+
+    for (size_t i = log->first; i < sightings->all.count; i++)
+        if (sightings->all.items[i].has_notes)
+            index_sighting(by_symbol, sightings->all.items[i].symbol, i - log->first);
+    for (size_t i = 0; ok && i < log->stream->lines.count; i++) {
+        const LogLine *line = &log->stream->lines.items[i];
+        if (line->kind != LINE_NOTE || !line->note->symbol)
+            continue;
+        if (!is_verbose && (!isnan(line->figures[FIGURE_STACK]) || !isnan(line->figures[FIGURE_SPILL_STORES])))
+            ok = add_warned(log, by_symbol, i, err);
+        Sighting *subject = subject_of(sightings, log->first, by_symbol, line, i);
+        if (subject)
+            add_note(sightings->arena, subject, line->note);
+    }
+    json_decref(by_symbol);
+    return ok;
+}
+
+bool log_units_complete(const LogUnits *log, Error *err)
+{
+    const LogLine *lines = log->stream->lines.items;
+    size_t count = log->stream->lines.count;
+    Sighting *all = log->sightings->all.items;
+    bool is_verbose = log->first < log->sightings->all.count;
+    Sighting *next = is_verbose ? all + log->first : NULL;
+
+    for (size_t first = 0, end = 0; is_verbose && first < count; first = end) {
+        Unit unit = {.arena = log->sightings->arena, .path = log->path};
+        for (end++; end < count && lines[end].kind != LINE_UNIT;)
+            end++;
+        read_unit(&unit, lines, first, end, &next, all + log->sightings->all.count);
+        add_callees(&unit);
+    }
+    return add_notes(log, is_verbose, err);
+}
