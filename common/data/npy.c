@@ -44,7 +44,8 @@ static bool add_column(Arena *arena, Npy *npy, const char *name, const char *des
     uint64_t size = *code ? strtoull(code + 1, NULL, 10) : 0;
     NpyColumn column = {name, descr, 0, npy->item_bytes, length << (*code == 'c'), *descr == '>', *code == 'c'};
 
-    if (!isalpha((unsigned char)*code) || size > MAX_ITEM_BYTES || npy->columns.count == MAX_COLUMNS)
+    if (!isalpha((unsigned char)*code) || size > MAX_ITEM_BYTES || (column.is_complex && size % 2) ||
+        npy->columns.count == MAX_COLUMNS)
         return damaged(npy, err);
     if (!strchr("biufcV", *code))
         return error_input(err, "%s holds '%.16s' elements, which are not numbers", npy->path, descr);
