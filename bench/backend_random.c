@@ -2,13 +2,17 @@
  *
  *   backend_random COUNT [FIRST]     compares optimised with unoptimised on the simulator; stops at the fifth failure
  *   backend_random --show SEED       prints one kernel, the remarks, and the optimised kernel
- *   backend_random --suite COUNT     writes the kernels and random.yaml to this folder, for `kfarm run` on a GPU */
+ *   backend_random --suite COUNT [FIRST]   writes the kernels and random.yaml to this folder, for `kfarm run` */
 #include "common/base/text.h"
 #include "tests/compiler/random/random_kernel.h"
 
 #include <stdio.h>
 
 enum { MAX_FAILURES = 5 };
+
+static const char suite_head[] = "suite: random\ndefaults:\n  entry: random\n  grid: blocks\n  globals:\n"
+                                 "    - {name: fixed, frozen: true}\n    - {name: route, frozen: true}\n"
+                                 "    - {name: loose, type: u32, count: 8, fill: \"randint(0, 8)\"}\ncases:\n";
 
 static int compare(unsigned first, unsigned count)
 {
@@ -48,34 +52,40 @@ static int show(unsigned seed)
     return problem != NULL;
 }
 
+/* A kernel that waits for its whole grid gets, on a GPU, as many blocks as are sure to be resident. */
 static void write_case(FILE *suite, unsigned seed, const RandomKernel *kernel)
 {
-    unsigned threads = (unsigned)(dim3_count(kernel->grid) * dim3_count(kernel->block));
-
-    fprintf(suite, "  - name: seed%u\n    source: seed%u.ptx\n    entry: random\n    flags: [--fmad=%s]\n", seed, seed,
-            kernel->contract ? "true" : "false");
-    fprintf(suite, "    grid: %u\n    block: [%u, %u, %u]\n    passes:\n", kernel->grid.x, kernel->block.x,
+    fprintf(suite, "  - name: seed%u\n    source: seed%u.ptx\n    block: [%u, %u, %u]\n", seed, seed, kernel->block.x,
             kernel->block.y, kernel->block.z);
+    fprintf(suite, "    sizes: {blocks: {sim: %u, gpu: %u%s}, threads: blocks * %u}\n", kernel->grid.x,
+            kernel->resident_blocks ? kernel->resident_blocks : kernel->grid.x,
+            kernel->resident_blocks ? " * sm_count" : "", (unsigned)dim3_count(kernel->block));
+    if (random_kernel_has(kernel, FEATURE_COOPERATIVE))
+        fputs("    cooperative: true\n", suite);
+    fputs("    passes:\n", suite);
     for (unsigned pass = 0; pass < PASS_COUNT; pass++)
         fprintf(suite, "      %s: %s\n", pass_names[pass], pass_mode_name(pass, kernel->passes.mode[pass]));
     fprintf(suite,
             "    args:\n"
-            "      - {name: out, type: u32, count: %u, output: true}\n"
-            "      - {name: in, type: u32, count: %u, fill: random_bits}\n"
-            "      - {name: rows, type: u32, count: %u, fill: random_bits, output: true}\n"
+            "      - {name: out, type: u32, count: %d * threads, output: true}\n"
+            "      - {name: in, type: u32, count: %d * threads, fill: random_bits}\n"
+            "      - {name: rows, type: u32, count: %d * threads, fill: random_bits, output: true}\n"
             "      - {name: total, type: u32, count: 1, output: true}\n"
             "      - {name: n, type: u32, value: %u}\n"
-            "      - {name: k, type: u32, value: %u}\n",
-            threads * ROW_WORDS, threads * IN_ROW_WORDS, threads * ROW_WORDS, kernel->n, kernel->k);
+            "      - {name: k, type: u32, value: %u}\n"
+            "      - name: pointers\n        count: 1\n        fields:\n"
+            "          - {name: spare, type: u32, count: %d * threads, pointer: true, fill: iota, output: true}\n"
+            "          - {name: again, type: u32, same_as: %s}\n",
+            ROW_WORDS, IN_ROW_WORDS, ROW_WORDS, kernel->n, kernel->k, ROW_WORDS,
+            random_kernel_has(kernel, FEATURE_POINTERS) ? "rows" : "pointers.spare");
 }
 
-static int write_suite(unsigned count)
+static int write_suite(unsigned first, unsigned count)
 {
     FILE *suite = fopen("random.yaml", "w");
-    bool ok =
-        suite && fputs("suite: random\ndefaults:\n  globals: [{name: fixed, frozen: true}]\ncases:\n", suite) >= 0;
+    bool ok = suite && fputs(suite_head, suite) >= 0;
 
-    for (unsigned seed = 0; ok && seed < count; seed++) {
+    for (unsigned seed = first; ok && seed < first + count; seed++) {
         Arena *arena = arena_new();
         RandomKernel kernel = random_kernel(arena, seed);
         FILE *source = fopen(arena_printf(arena, "seed%u.ptx", seed), "w");
@@ -101,10 +111,10 @@ int main(int argc, char **argv)
 {
     if (argc == 3 && text_equal(argv[1], "--show"))
         return show(count_from(argv[2]));
-    if (argc == 3 && text_equal(argv[1], "--suite"))
-        return write_suite(count_from(argv[2]));
+    if ((argc == 3 || argc == 4) && text_equal(argv[1], "--suite"))
+        return write_suite(argc == 4 ? count_from(argv[3]) : 0, count_from(argv[2]));
     if ((argc == 2 || argc == 3) && count_from(argv[1]))
         return compare(argc == 3 ? count_from(argv[2]) : 0, count_from(argv[1]));
-    fputs("usage: backend_random COUNT [FIRST] | --show SEED | --suite COUNT\n", stderr);
+    fputs("usage: backend_random COUNT [FIRST] | --show SEED | --suite COUNT [FIRST]\n", stderr);
     return 2;
 }

@@ -1,13 +1,12 @@
-/* Random uses of memory. For each pattern that a pass wants there is a near miss that it must leave alone. */
+/* Random uses of a thread's own arrays. For each pattern that a pass wants there is a near miss that it must leave
+ * alone. */
 #include "tests/compiler/random/generator.h"
 
-typedef struct {
-    const char *space; /* ".local", or "" for a generic address */
-    Reg address;
-} Place;
+#include <string.h>
 
-/* A load or store of a word, or of something narrower within it. */
-static void access_word(Generator *g, Place place, unsigned offset, bool may_load)
+enum { MAX_SHARED_BYTES = 32768 };
+
+void access_word(Generator *g, Place place, unsigned offset, bool may_load)
 {
     unsigned bytes = pick(g, 3) ? 4 : 1 + pick(g, 2);
 
@@ -22,7 +21,7 @@ static void access_word(Generator *g, Place place, unsigned offset, bool may_loa
     }
 }
 
-static Reg add_scaled(Generator *g, Reg base, Reg index, unsigned scale)
+Reg add_scaled(Generator *g, Reg base, Reg index, unsigned scale)
 {
     return op(g, "%rd", "add.s64", base,
               op(g, "%rd", pick(g, 2) ? "mul.wide.u32" : "mul.wide.s32", index, number(g, scale)));
@@ -54,8 +53,10 @@ static void declare_local(Generator *g)
 {
     LocalArray array = {new_name(g, "local"), TABLE_LENGTH + 4 * pick(g, 3), 0};
 
-    array.indexing = pick(g, INDEXING_COUNT);
-    text_printf(&g->declarations, ".local .align 16 .b8 %s[%u];\n", array.name, 4 * array.words);
+    array.indexing = has(g, FEATURE_ROUTE) && pick(g, 2) ? BY_TABLE : pick(g, INDEXING_COUNT);
+    if (array.indexing == BY_DATA && pick(g, 2))
+        array.words *= 4;
+    text_printf(&g->fn.declarations, ".local .align 16 .b8 %s[%u];\n", array.name, 4 * array.words);
 
     OpenLoop loop = open_loop(g, "0", "1", "ne.s32", number(g, array.words));
     Place place = local_place(g, &array, loop.counter, 4);
@@ -63,7 +64,18 @@ static void declare_local(Generator *g)
     close_loop(g, loop);
     if (array.indexing == BY_MEMBER)
         line(g, "st.local.u32 [%s+16], 0;", array.name);
-    VEC_PUSH(g->arena, g->locals, array);
+    VEC_PUSH(g->arena, g->fn.locals, array);
+}
+
+const char *declare_shared(Generator *g, unsigned bytes)
+{
+    const char *name = new_name(g, "shared");
+
+    if (g->shared_bytes + bytes > MAX_SHARED_BYTES)
+        return NULL;
+    g->shared_bytes += bytes;
+    text_printf(pick(g, 4) ? &g->fn.declarations : &g->module, ".shared .align 4 .b8 %s[%u];\n", name, bytes);
+    return name;
 }
 
 static Place private_place(Generator *g, const PrivateArray *array, Reg row, Reg thread)
@@ -74,29 +86,32 @@ static Place private_place(Generator *g, const PrivateArray *array, Reg row, Reg
     return (Place){".shared", word(g, "mad.lo.s32", row, arena_printf(g->arena, "%u, %s", array->row_bytes, address))};
 }
 
-static void declare_private(Generator *g)
+/* Its name is NULL if there is no room for it. */
+static PrivateArray new_private(Generator *g, unsigned rows)
 {
-    PrivateArray array = {.name = new_name(g, "own"), .rows = 1 + pick(g, 4)};
     bool by_rows = pick(g, 2);
+    PrivateArray array = {declare_shared(g, 4 * rows * g->threads), rows, by_rows ? 4 * g->threads : 4,
+                          by_rows ? 4 : 4 * rows, false};
 
-    array.is_dead = pick(g, 5) == 0;
-    array.row_bytes = by_rows ? 4 * g->threads : 4;
-    array.thread_bytes = by_rows ? 4 : 4 * array.rows;
-    text_printf(&g->declarations, ".shared .align 4 .b8 %s[%u];\n", array.name, 4 * array.rows * g->threads);
-    for (unsigned row = 0; row < array.rows; row++) {
+    for (unsigned row = 0; array.name && row < rows; row++) {
         Reg address = private_place(g, &array, number(g, row), "%t").address;
 
         line(g, "st.shared.u32 [%s], %s;", address, any_variable(g));
     }
-    VEC_PUSH(g->arena, g->privates, array);
+    return array;
 }
 
 void declare_arrays(Generator *g)
 {
-    for (unsigned count = pick(g, 3); count > 0; count--)
+    for (unsigned count = has(g, FEATURE_LOCALS) ? 1 + pick(g, 2) : 0; count > 0; count--)
         declare_local(g);
-    for (unsigned count = pick(g, 3); count > 0; count--)
-        declare_private(g);
+    for (unsigned count = has(g, FEATURE_PRIVATES) ? 1 + pick(g, 2) : 0; count > 0; count--) {
+        PrivateArray array = new_private(g, 1 + pick(g, 4));
+
+        array.is_dead = pick(g, 5) == 0;
+        if (array.name)
+            VEC_PUSH(g->arena, g->fn.privates, array);
+    }
 }
 
 /* Like a hash context: word 4 counts the bytes in words 0 to 3. A count that runs on reaches the words after it. */
@@ -139,6 +154,12 @@ static void call_with(Generator *g, const LocalArray *array)
 {
     Reg address = op(g, "%rd", "cvta.local.u64", array->name, NULL), result = new_name(g, "%r");
 
+    if (!strstr(text_string(&g->module), " stir("))
+        text_add(&g->module,
+                 ".func (.param .b32 result) stir(.param .b64 array, .param .b32 how)\n"
+                 "{\n.reg .b64 %a; .reg .b32 %h, %x; .reg .pred %odd;\n"
+                 "ld.param.u64 %a, [array];\nld.param.u32 %h, [how];\nld.u32 %x, [%a+8];\nst.param.b32 [result], %x;\n"
+                 "setp.lt.s32 %odd, %h, 0;\n@%odd ret;\nadd.s32 %x, %x, %h;\nst.u32 [%a+4], %x;\nret;\n}\n");
     line(g, "{ .param .b64 a; .param .b32 b; .param .b32 r;\nst.param.b64 [a], %s;\nst.param.b32 [b], %s;", address,
          any_variable(g));
     line(g, "call (r), stir, (a, b);\nld.param.b32 %s, [r]; }", result);
@@ -151,14 +172,11 @@ static void walk_array(Generator *g, const LocalArray *array)
     bool down = pick(g, 2);
     OpenLoop loop =
         down ? open_loop(g, "7", "-1", "gt.s32", "0") : open_loop(g, "0", "1", "lt.s32", pick(g, 3) ? "7" : "%n");
-    Reg index = loop.counter;
+    Reg index = array->indexing == BY_TABLE ? any_table_entry(g, loop.counter) : loop.counter;
 
-    if (array->indexing == BY_TABLE) {
-        Reg table = op(g, "%rd", "mov.u64", pick(g, 4) ? "fixed" : "loose", NULL);
-
-        index = word(g, "ld.const.u32", arena_printf(g->arena, "[%s]", add_scaled(g, table, index, 4)), NULL);
-    }
     access_word(g, local_place(g, array, index, 4), 0, true);
+    if (g->depth < MAX_LOOPS && pick(g, 2))
+        nested(g, (Team){.kind = TEAM_THREAD});
     if (pick(g, 2))
         line(g, "@%s bra %s;", any_condition(g), loop.end);
     access_word(g, local_place(g, array, index, 4), 0, true);
@@ -167,51 +185,57 @@ static void walk_array(Generator *g, const LocalArray *array)
         access_word(g, local_place(g, array, loop.counter, 4), 0, true);
 }
 
+static Reg pass_through(Generator *g, Place place, Reg value)
+{
+    Reg back = new_name(g, "%f");
+
+    line(g, "st%s.f32 [%s], %s;\nld%s.f32 %s, [%s];", place.space, place.address, value, place.space, back,
+         place.address);
+    return back;
+}
+
 void local_statement(Generator *g)
 {
-    const LocalArray *array = g->locals.count ? &g->locals.items[pick(g, (unsigned)g->locals.count)] : NULL;
+    const LocalArray *array = g->fn.locals.count ? &g->fn.locals.items[pick(g, (unsigned)g->fn.locals.count)] : NULL;
 
     if (!array)
         return;
-    if (array->indexing == BY_MEMBER && g->loops < MAX_LOOPS && pick(g, 3) == 0)
+    if (array->indexing == BY_MEMBER && g->fn.loops < MAX_LOOPS && pick(g, 3) == 0)
         pad_member(g, array);
     else if (array->indexing == BY_MEMBER)
         append_to_member(g, array);
+    else if (has(g, FEATURE_FUSION) && pick(g, 6) == 0)
+        absorb_sum(g, pass_through(g, local_place(g, array, "2", 4), any_product(g)));
     else if (pick(g, 4) == 0)
         access_wide(g, local_place(g, array, array->indexing == BY_DATA ? any_below(g, array->words / 4) : "1", 16));
     else if (array->indexing == BY_DATA)
         access_word(g, local_place(g, array, any_below(g, pick(g, 3) ? array->words : 3), 4), 0, true);
     else if (array->indexing == BY_CALLEE)
         call_with(g, array);
-    else if (g->loops < MAX_LOOPS)
+    else if (g->fn.loops < MAX_LOOPS)
         walk_array(g, array);
 }
 
 void private_statement(Generator *g)
 {
-    const PrivateArray *array = g->privates.count ? &g->privates.items[pick(g, (unsigned)g->privates.count)] : NULL;
+    const PrivateArray *array =
+        g->fn.privates.count ? &g->fn.privates.items[pick(g, (unsigned)g->fn.privates.count)] : NULL;
     unsigned style = pick(g, 12);
 
     if (!array)
         return;
-    if (style == 0 && g->has_barriers && !g->is_divergent && !array->is_dead) {
+    if (style == 0 && g->team.kind >= TEAM_BLOCK && !array->is_dead) {
         /* The next slot, or that of the first thread in this one's column of the block. */
         Reg other = array->row_bytes > 4 && array->rows > 1 ? word(g, "add.s32", "%t", "1")
                                                             : word(g, "mov.u32", "%tid.x", NULL);
 
-        line(g, "bar.sync 0;");
+        wait_for_team(g);
         absorb(g, word(g, "ld.shared.u32", arena_printf(g->arena, "[%s]", private_place(g, array, "0", other).address),
                        NULL));
-        line(g, "bar.sync 0;");
+        wait_for_team(g);
     } else if (style == 1 && !array->is_dead) {
-        /* A product that reaches its add only through memory is not fused. */
-        Reg address = private_place(g, array, "0", "%t").address, a = any_float(g), b = any_float(g),
-            back = new_name(g, "%f");
-
-        line(g, "st.shared.f32 [%s], %s;\nld.shared.f32 %s, [%s];", address, op(g, "%f", "mul.f32", a, b), back,
-             address);
-        absorb_float(g, op(g, "%f", "add.f32", back, a));
-    } else if (style < 5 && g->loops < MAX_LOOPS) {
+        absorb_sum(g, pass_through(g, private_place(g, array, "0", "%t"), any_product(g)));
+    } else if (style < 5 && g->fn.loops < MAX_LOOPS) {
         OpenLoop loop = open_loop(g, "0", "1", "lt.u32", number(g, array->rows));
 
         access_word(g, private_place(g, array, loop.counter, "%t"), 0, !array->is_dead);
@@ -223,123 +247,64 @@ void private_statement(Generator *g)
     }
 }
 
-static Reg shared_word(Generator *g, const char *array, Reg index)
+static Reg any_index(Generator *g, unsigned count)
 {
-    return word(g, "mad.lo.s32", index, arena_printf(g->arena, "4, %s", word(g, "mov.u32", array, NULL)));
+    if (pick(g, 2))
+        return any_below(g, count);
+    return word(g, "rem.u32", any_table_entry(g, number(g, pick(g, TABLE_LENGTH))), number(g, count));
 }
 
-static void read_any_word(Generator *g, const char *array)
+/* A small array, shared or local, that no other statement uses. */
+void scratch_statement(Generator *g)
 {
-    absorb(g, word(g, "ld.shared.u32", arena_printf(g->arena, "[%s]", shared_word(g, array, any_below(g, g->threads))),
-                   NULL));
+    unsigned words = 2 + pick(g, 3);
+    bool is_local = has(g, FEATURE_LOCALS) ? pick(g, 2) : pick(g, 6) == 0;
+    LocalArray local = {new_name(g, "local"), words, BY_DATA};
+    PrivateArray shared = is_local ? (PrivateArray){0} : new_private(g, words);
+
+    if (!shared.name) {
+        text_printf(&g->fn.declarations, ".local .align 4 .b8 %s[%u];\n", local.name, 4 * words);
+        for (unsigned i = 0; i < words; i++)
+            line(g, "st.local.u32 [%s+%u], %s;", local.name, 4 * i, any_variable(g));
+    }
+    for (unsigned count = 1 + pick(g, 3); count > 0; count--) {
+        Reg index = any_index(g, words);
+        Place place = shared.name ? private_place(g, &shared, index, "%t") : local_place(g, &local, index, 4);
+
+        if (count > 1)
+            access_word(g, place, 0, true);
+        else
+            absorb(g, load_word(g, place));
+    }
 }
 
-/* Each thread writes its word of a new array, and reads another's after a barrier. In a loop, some threads may keep
- * their words from the first trip. A copy may also stay in flight across another exchange, and never be read. */
-void exchange_statement(Generator *g)
+/* An address near `start`, by `offset` in two steps, between which it is widened. */
+static Reg wide_address(Generator *g, Reg start, Reg offset)
 {
-    if (!g->has_barriers || g->is_divergent || g->exchanges++ >= MAX_EXCHANGES)
+    int detour = 4 * ((int)pick(g, 9) - 4);
+    Reg narrow = word(g, "add.s32", start, number(g, detour));
+    Reg wide = op(g, "%rd", ONE_OF(g, "cvt.u64.u32", "cvt.u64.u32", "cvt.s64.s32"), narrow, NULL);
+
+    return op(g, "%rd", "add.s64", op(g, "%rd", "sub.s64", wide, number(g, detour)),
+              op(g, "%rd", "cvt.u64.u32", offset, NULL));
+}
+
+/* Works out two addresses in one array by ways that may pass outside it. Only their difference reaches the result. */
+void view_statement(Generator *g)
+{
+    PrivateArray array = new_private(g, 1);
+
+    if (!array.name)
         return;
 
-    const char *array = new_name(g, "mail");
-    Reg address = shared_word(g, array, "%t");
-    text_printf(&g->declarations, ".shared .align 4 .b8 %s[%u];\n", array, 4 * g->threads);
-    if (g->loops)
-        line(g, "bar.sync 0;");
-    if (pick(g, 5) == 0) {
-        line(g, "cp.async.ca.shared.global [%s], [%%in_row], 4;\ncp.async.commit_group;", address);
-        exchange_statement(g);
-        line(g, "cp.async.wait_group 0;");
-        if (pick(g, 2))
-            return;
-    } else if (g->loops && pick(g, 3) == 0) {
-        Reg is_new = new_name(g, "%p"), writes = op(g, "%p", "or.pred", is_new, op(g, "%p", "setp.gt.u32", "%t", "5"));
+    Reg start = word(g, "mov.u32", array.name, NULL);
+    Reg own = wide_address(g, start, word(g, "shl.b32", "%t", "2"));
+    Reg other = wide_address(g, start, number(g, 4LL * pick(g, g->threads)));
+    Reg test = op(g, "%p", ONE_OF(g, "setp.eq.u64", "setp.lt.u64", "setp.ge.s64"), own, other);
 
-        text_printf(&g->declarations, "mov.pred %s, 1;\n", is_new);
-        line(g, "@%s st.shared.u32 [%s], %s;\nmov.pred %s, 0;", writes, address, any_variable(g), is_new);
-    } else {
-        line(g, "st.shared.u32 [%s], %s;", address, any_variable(g));
-    }
-    line(g, "bar.sync 0;");
-    read_any_word(g, array);
+    absorb(g, word(g, "selp.b32", "5",
+                   arena_printf(g->arena, "%s, %s", word(g, "cvt.u32.u64", op(g, "%rd", "sub.s64", own, other), NULL),
+                                test)));
     if (pick(g, 2))
-        line(g, "bar.sync 0;");
-    if (g->depth == 0 && pick(g, 3) == 0)
-        VEC_PUSH(g->arena, g->published, array);
-}
-
-void published_statement(Generator *g)
-{
-    if (g->published.count)
-        read_any_word(g, g->published.items[pick(g, (unsigned)g->published.count)]);
-}
-
-static void read_run(Generator *g)
-{
-    unsigned bytes = pick(g, 3) ? 4 : 1 + pick(g, 2), count = 2 + pick(g, 16 / bytes);
-    Reg start = pick(g, 2) ? "0" : pick(g, 2) ? "%n" : any_below(g, 4);
-    Reg base = add_scaled(g, pick(g, 3) ? "%in_row" : "%in", start, 4);
-    char sign = pick(g, 2) ? 's' : 'u';
-
-    for (unsigned i = 0; i < count; i++)
-        absorb(g, word(g, arena_printf(g->arena, "ld.global.%c%u", sign, 8 * bytes),
-                       arena_printf(g->arena, "[%s+%u]", base, bytes * i), NULL));
-}
-
-/* Neighbouring words of the thread's own row, with an access between them that may or may not be to one of those. */
-static void update_run(Generator *g)
-{
-    unsigned first = pick(g, 2) ? 4 : pick(g, 4), loads = pick(g, 2);
-
-    for (unsigned i = first; i < first + 4; i++) {
-        if (loads)
-            absorb(g, word(g, "ld.global.u32", arena_printf(g->arena, "[%%row+%u]", 4 * i), NULL));
-        else
-            line(g, "st.global.u32 [%%row+%u], %s;", 4 * i, any_variable(g));
-        if (pick(g, 4) == 0)
-            access_word(g,
-                        (Place){".global",
-                                add_scaled(g, "%row", pick(g, 2) ? any_below(g, ROW_WORDS) : number(g, first + 2), 4)},
-                        0, true);
-    }
-}
-
-/* The sum wraps, or may; the mask brings it back within the buffer. */
-static void read_wrapped(Generator *g)
-{
-    Reg index = word(g, "add.s32", "%g", "%k");
-
-    for (unsigned i = 0; i < 2; i++) {
-        Reg wide =
-            op(g, "%rd", ONE_OF(g, "cvt.s64.s32", "cvt.u64.u32"), word(g, "add.s32", index, number(g, 5 * i)), NULL);
-        Reg high = word(g, "cvt.u32.u64", op(g, "%rd", "shr.u64", wide, "29"), NULL);
-
-        absorb(g, word(g, "ld.global.u32",
-                       arena_printf(g->arena, "[%s]", add_scaled(g, "%in", word(g, "and.b32", high, "15"), 4)), NULL));
-    }
-}
-
-void global_statement(Generator *g)
-{
-    switch (pick(g, 7)) {
-    case 0:
-    case 1:
-        read_run(g);
-        break;
-    case 2:
-        update_run(g);
-        break;
-    case 3:
-        read_wrapped(g);
-        break;
-    case 4:
-        line(g, "%s",
-             ONE_OF(g, "red.global.add.u32 [%total], %v0;", "membar.cta;", "st.volatile.global.u32 [%row], %v1;"));
-        break;
-    case 5:
-        line(g, "st.global.u32 [%%row+4], %s;", word(g, "add.s32", word(g, "ld.global.u32", "[%row+4]", NULL), "%v0"));
-        break;
-    default:
-        access_word(g, (Place){".global", add_scaled(g, "%row", any_below(g, ROW_WORDS), 4)}, 0, true);
-    }
+        access_word(g, (Place){".shared", own}, 0, true);
 }

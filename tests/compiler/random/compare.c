@@ -5,9 +5,10 @@
 
 #include <string.h>
 
-enum { BUFFERS = 4 };
+/* The first four are arguments. */
+enum { ROWS = 2, SPARE = 4, BUFFERS = 5 };
 
-static const char *const buffer_names[BUFFERS] = {"out", "in", "rows", "total"};
+static const char *const buffer_names[BUFFERS] = {"out", "in", "rows", "total", "spare"};
 
 typedef struct {
     uint32_t *buffers[BUFFERS];
@@ -21,12 +22,29 @@ static bool is_const(void *context, const char *symbol)
     return text_equal(symbol, "fixed");
 }
 
+/* Stands in for ptxas. */
+static bool estimate(void *context, const char *ptx, const char *entry, Resources *resources)
+{
+    (void)context;
+    return backend_estimate(&(BackendRequest){.path = "random.ptx", .ptx = ptx, .entry = entry, .sm = 90}, resources,
+                            &(Error){0});
+}
+
+static unsigned blocks_that_fit(const RandomKernel *kernel, const char *ptx)
+{
+    Resources used = {0};
+
+    estimate(NULL, ptx, "random", &used);
+    return occupancy_blocks(arch_limits(90), (unsigned)dim3_count(kernel->block), used.registers, used.shared_bytes);
+}
+
 static void fill_buffers(Arena *arena, const RandomKernel *kernel, Outcome *outcome)
 {
     size_t threads = dim3_count(kernel->grid) * dim3_count(kernel->block);
     uint32_t state = kernel->n;
 
-    memcpy(outcome->words, (size_t[]){threads * ROW_WORDS, threads * IN_ROW_WORDS, threads * ROW_WORDS, 1},
+    memcpy(outcome->words,
+           (size_t[]){threads * ROW_WORDS, threads * IN_ROW_WORDS, threads * ROW_WORDS, 1, threads * ROW_WORDS},
            sizeof(outcome->words));
     for (size_t i = 0; i < BUFFERS; i++) {
         outcome->buffers[i] = ARENA_ARRAY(arena, uint32_t, outcome->words[i]);
@@ -53,17 +71,21 @@ static Outcome simulate(Arena *arena, const RandomKernel *kernel, const char *pt
     for (size_t i = 0; i < BUFFERS; i++)
         addresses[i] = sim_map(sim, buffer_names[i], outcome.buffers[i], outcome.words[i] * sizeof(uint32_t));
 
+    uint64_t pointers[] = {addresses[SPARE], addresses[random_kernel_has(kernel, FEATURE_POINTERS) ? ROWS : SPARE]};
+    uint64_t table = sim_map(sim, "pointers", pointers, sizeof(pointers));
     size_t size;
     uint32_t *loose = sim_variable(sim, "loose", &size);
     for (uint32_t i = 0; i < TABLE_LENGTH; i++)
         loose[i] = (3 * i + 1) % TABLE_LENGTH;
-    sim_launch(sim,
-               &(SimLaunch){.entry = "random",
-                            .grid = kernel->grid,
-                            .block = kernel->block,
-                            .timeout_seconds = 20,
-                            .args = (void *[]){&addresses[0], &addresses[1], &addresses[2], &addresses[3], &n, &k}},
-               &report);
+    sim_launch(
+        sim,
+        &(SimLaunch){.entry = "random",
+                     .grid = kernel->grid,
+                     .block = kernel->block,
+                     .timeout_seconds = 20,
+                     .cooperative = random_kernel_has(kernel, FEATURE_COOPERATIVE),
+                     .args = (void *[]){&addresses[0], &addresses[1], &addresses[2], &addresses[3], &n, &k, &table}},
+        &report);
     if (report.status != STATUS_PASS)
         outcome.problem = arena_printf(arena, "%s: %s", status_name(report.status), report.message);
     sim_free(sim);
@@ -77,15 +99,22 @@ BackendRequest random_kernel_request(Arena *arena, const RandomKernel *kernel)
                               .entry = "random",
                               .sm = 90,
                               .passes = kernel->passes,
-                              .launch = {.block = kernel->block, .grid = kernel->grid},
+                              .launch = {.block = kernel->block,
+                                         .grid = kernel->grid,
+                                         .cooperative = random_kernel_has(kernel, FEATURE_COOPERATIVE)},
                               .contract = kernel->contract,
                               .vendor.is_const = is_const,
                               .always_rebuild = true};
 
-    for (size_t i = 0; i < BUFFERS; i++)
+    /* Without figures that it trusts, the backend leaves such a kernel alone. */
+    if (kernel->resident_blocks)
+        request.vendor.assemble = estimate;
+    for (size_t i = 0; i < SPARE; i++)
         VEC_PUSH(arena, request.launch.args, (ArgFact){FACT_BUFFER, 0});
     VEC_PUSH(arena, request.launch.args, (ArgFact){FACT_SCALAR, kernel->n});
     VEC_PUSH(arena, request.launch.args, (ArgFact){FACT_SCALAR, kernel->k});
+    VEC_PUSH(arena, request.launch.args, (ArgFact){FACT_BUFFER, 0});
+    VEC_PUSH(arena, request.frozen, "route");
     return request;
 }
 
@@ -119,6 +148,8 @@ const char *random_kernel_compare(Arena *arena, const RandomKernel *kernel, Tall
 
     if (problem)
         return problem;
+    if (kernel->resident_blocks && blocks_that_fit(kernel, output->ptx) < blocks_that_fit(kernel, kernel->ptx))
+        return "fewer blocks are resident, and they wait for each other";
 
     Outcome got = simulate(arena, kernel, output->ptx);
     if (got.problem)

@@ -1,5 +1,4 @@
-/* Random expressions. Many are made of small or known things, so that the range analysis has something to get wrong.
- * No call takes two arguments that both draw numbers, since C leaves their order open. */
+/* Random expressions. Many are made of small or known things, so that the range analysis has something to get wrong. */
 #include "tests/compiler/random/generator.h"
 
 Reg any_variable(Generator *g)
@@ -23,7 +22,7 @@ static Reg any_leaf(Generator *g)
     case 1:
         return ONE_OF(g, "%t", "%g", "%n", "%k");
     case 2:
-        return g->loops ? g->counters[pick(g, g->loops)] : "%t";
+        return g->fn.loops ? g->fn.counters[pick(g, g->fn.loops)] : "%t";
     case 3:
         return word(g, "mov.u32", any_constant(g), NULL);
     default:
@@ -127,63 +126,4 @@ void absorb(Generator *g, Reg value)
     Reg variable = any_variable(g);
 
     line(g, "mad.lo.s32 %s, %s, 69069, %s;", variable, variable, value);
-}
-
-Reg any_float(Generator *g)
-{
-    if (pick(g, 2))
-        return arena_printf(g->arena, "%%x%u", pick(g, FLOAT_VARIABLES));
-    return op(g, "%f", "mul.rn.f32", op(g, "%f", "cvt.rn.f32.u32", any_variable(g), NULL), "0f2FD55555");
-}
-
-/* The clamp keeps infinities, and so NaNs, away. */
-void absorb_float(Generator *g, Reg value)
-{
-    absorb(g, word(g, "mov.b32", value, NULL));
-    value = op(g, "%f", "min.f32", value, "0f41100000");
-    line(g, "max.f32 %%x%u, %s, 0fC1100000;", pick(g, FLOAT_VARIABLES), value);
-}
-
-/* Products with one use and several, beside their adds and in other blocks: all the cases of contraction. */
-void float_statement(Generator *g)
-{
-    Reg a = any_float(g), b = pick(g, 4) ? any_float(g) : "0f3FB504F3", c = any_float(g),
-        product = op(g, "%f", "mul.f32", a, b);
-
-    if (pick(g, 4) == 0)
-        c = op(g, "%f", "mul.f32", c, "0f3F9E0652");
-    if (pick(g, 5) == 0)
-        product = op(g, "%f", "neg.f32", product, NULL);
-    if (pick(g, 5) == 0)
-        absorb_float(g, product);
-
-    bool in_loop = g->loops < MAX_LOOPS && pick(g, 5) == 0;
-    OpenLoop loop = in_loop ? open_loop(g, "0", "1", "lt.s32", "%n") : (OpenLoop){0};
-
-    /* A front end would have hoisted an add that is the same on every trip. */
-    if (in_loop)
-        c = op(g, "%f", "add.rn.f32", c, op(g, "%f", "cvt.rn.f32.u32", loop.counter, NULL));
-    for (unsigned uses = 1 + pick(g, 2); uses > 0; uses--) {
-        bool first = pick(g, 2);
-
-        absorb_float(g, op(g, "%f", ONE_OF(g, "add.f32", "sub.f32"), first ? product : c, first ? c : product));
-        c = in_loop ? op(g, "%f", "add.rn.f32", c, a) : any_float(g);
-    }
-    if (in_loop)
-        close_loop(g, loop);
-}
-
-/* Two evaluations of one polynomial in doubles,  one after the other. */
-void polynomial_statement(Generator *g)
-{
-    unsigned terms = 3 + pick(g, 12), seed = pick(g, 1000);
-
-    for (int chain = 0; chain < 2; chain++) {
-        Reg x = op(g, "%fd", "cvt.f64.f32", any_float(g), NULL), sum = x;
-
-        for (unsigned i = 0; i < terms; i++)
-            sum = op(g, "%fd", "fma.rn.f64", sum,
-                     arena_printf(g->arena, "%s, 0d3FE%05X%08X", x, seed + i, (seed + i) * 2654435761U | 1));
-        absorb(g, word(g, "cvt.u32.u64", op(g, "%rd", "mov.b64", sum, NULL), NULL));
-    }
 }
