@@ -21,6 +21,13 @@ typedef struct {
     unsigned changed, more_spills, more_registers;
 } Survey;
 
+static bool identify(void *context, const char *ptx, const char *entry, Hash *code)
+{
+    Survey *survey = context;
+
+    return ptxas_identify(survey->arena, &survey->ptxas, ptx, entry, code, &(Error){0});
+}
+
 static bool assemble(void *context, const char *ptx, const char *entry, Resources *resources)
 {
     Survey *survey = context;
@@ -66,7 +73,7 @@ static bool survey_file(Survey *survey, const char *path, Error *err)
                               .sm = SM,
                               .passes = pass_defaults(),
                               .contract = true,
-                              .vendor = {survey, assemble, NULL}};
+                              .vendor = {survey, assemble, NULL, identify}};
     const PtxModule *module = ok ? ptx_parse(survey->arena, path, request.ptx, err) : NULL;
 
     ok = module && ptxas_assemble(survey->arena, &survey->ptxas, request.ptx, &cubin, &log, err);

@@ -156,6 +156,13 @@ static bool assemble_candidate(void *context, const char *ptx, const char *entry
     return ok;
 }
 
+static bool identify_candidate(void *context, const char *ptx, const char *entry, Hash *code)
+{
+    const Compilation *c = context;
+
+    return c->ptxas.ptxas && ptxas_identify(c->arena, &c->ptxas, ptx, entry, code, &(Error){0});
+}
+
 static bool is_const(void *context, const char *symbol)
 {
     return front_is_const(&((const Compilation *)context)->front, symbol);
@@ -185,7 +192,7 @@ static bool open_tools(Compilation *c, const char *scratch, Error *err)
     c->backend.sm = arch_number(arch);
     c->backend.max_registers = flags.max_registers;
     c->backend.contract = flags.contract;
-    c->backend.vendor = (Vendor){c, c->ptxas.ptxas ? assemble_candidate : NULL, is_const};
+    c->backend.vendor = (Vendor){c, c->ptxas.ptxas ? assemble_candidate : NULL, is_const, identify_candidate};
     return true;
 }
 

@@ -3,6 +3,7 @@
 
 #include "compiler/analysis/calls.h"
 #include "compiler/analysis/waits.h"
+#include "compiler/context/contraction.h"
 #include "compiler/context/launches.h"
 #include "compiler/explain/explain.h"
 #include "compiler/ir/import.h"
@@ -92,7 +93,7 @@ static void finish_clean_up(Driver *driver)
 
     start_stage(driver, "clean-up");
     if (removed || driver->request->always_rebuild) {
-        prepare_function(cleaned, ctx->contract);
+        prepare_function(cleaned);
 
         Version version = context_measure(ctx, cleaned);
         const Resources *before = &context_current(ctx)->resources, *after = &version.resources;
@@ -122,7 +123,15 @@ static void run_passes(Driver *driver)
     PassContext *ctx = &driver->ctx;
 
     ctx->needs_residency = driver->request->launch.cooperative || waits_outside(ctx->current.fn).needs_residency;
-    prepare_function(ctx->current.fn, ctx->contract);
+
+    const IrInstr *doubt = prepare_function(ctx->current.fn);
+    if (doubt) {
+        start_stage(driver, "backend");
+        context_remark(ctx, doubt,
+                       "the kernel is left as it came: kfarm cannot tell whether ptxas folds an approximate "
+                       "instruction that takes this value, which would give other last bits");
+        return;
+    }
     simplify(ctx->current.fn);
     dump_stage(driver, "import");
     for (size_t i = 0; i < COUNT_OF(pipeline); i++) {
@@ -142,6 +151,22 @@ static void run_passes(Driver *driver)
         finish_clean_up(driver);
 }
 
+/* Writes ptxas's choices of contraction into the kernel. Returns why that cannot be done, or NULL. */
+static const char *pin_contraction(Driver *driver, const PtxFunction *kernel, Contraction **pinned)
+{
+    PassContext *ctx = &driver->ctx;
+    const PtxInstr *doubt = NULL;
+
+    if (driver->request->contract)
+        *pinned = contraction_pin(driver->unit->arena, &ctx->vendor, driver->unit->module, kernel, &doubt);
+    ctx->original = contraction_original(*pinned);
+    return doubt ? arena_printf(ctx->arena,
+                                "kfarm cannot tell whether ptxas fuses a multiply into the %s at PTX line %u, which "
+                                "would give other last bits; write fma or __fadd_rn there, or use --fmad=false",
+                                doubt->form->spelling, doubt->line)
+                 : NULL;
+}
+
 /* The new body, or NULL to leave the kernel as it came. */
 static IrFunction *optimise(Driver *driver, const PtxFunction *kernel)
 {
@@ -154,7 +179,9 @@ static IrFunction *optimise(Driver *driver, const PtxFunction *kernel)
                          : unit->module->address_bits != 64 ? "its addresses are not 64 bits wide"
                                                             : NULL;
     unsigned made = unit->made;
+    Contraction *pinned = NULL;
 
+    reason = reason ? reason : pin_contraction(driver, kernel, &pinned);
     ctx->current = (Version){.fn = reason ? ir_new_function(unit, kernel) : ir_import(unit, kernel)};
     ctx->changed = false;
     if (reason) {
@@ -170,6 +197,7 @@ static IrFunction *optimise(Driver *driver, const PtxFunction *kernel)
 
     IrFunction *body = ctx->changed ? ctx->current.fn : NULL;
     unit_free_functions(unit, made, body);
+    contraction_undo(body ? NULL : pinned);
     return body;
 }
 
@@ -234,7 +262,6 @@ bool backend_compile(Arena *arena, const BackendRequest *request, BackendOutput 
                          .ctx = {.arch = arch_for(request, module),
                                  .vendor = request->vendor,
                                  .max_registers = request->max_registers,
-                                 .contract = request->contract,
                                  .known = known_new(scratch, &request->launch, request->frozen, request->rewritten),
                                  .arena = arena,
                                  .remarks = &output->remarks}};

@@ -1,6 +1,8 @@
 /* Loading a module, and the buffers and variables that make up its global memory. */
 #include "agent/sim/module.h"
 
+#include "compiler/ptx/fusion.h"
+
 #include <sys/mman.h>
 
 #define MAX_REGION_BYTES ((uint64_t)1 << (REGION_SHIFT - 1))
@@ -88,6 +90,23 @@ static bool host_has_avx2(void)
 #endif
 }
 
+/* Rewrites each function with the best guess at what ptxas fuses. */
+static void contract(Sim *sim)
+{
+    sim->contracted = ARENA_ARRAY(sim->arena, bool, sim->module->functions.count);
+    for (size_t id = 0; sim->options.contract && id < sim->module->functions.count; id++) {
+        Arena *scratch = arena_new();
+        PtxFunction *function = sim->module->functions.items[id];
+        const FusionChoice *choices = fusion_find(scratch, function);
+
+        for (size_t i = 0; choices && i < function->instrs.count; i++)
+            sim->contracted[id] |= choices[i].fused || choices[i].cannot_tell;
+        if (sim->contracted[id])
+            fusion_write_out(sim->arena, function, choices, false);
+        arena_free(scratch);
+    }
+}
+
 Sim *sim_new(const char *path, const char *ptx, const SimOptions *options, Error *err)
 {
     Arena *arena = arena_new();
@@ -99,6 +118,7 @@ Sim *sim_new(const char *path, const char *ptx, const SimOptions *options, Error
     sim->use_avx2 = !options->portable && host_has_avx2();
     sim->module = ptx_parse(arena, arena_strdup(arena, path), ptx, err);
     if (sim->module) {
+        contract(sim);
         sim->variable_regions = ARENA_ARRAY(arena, uint32_t, sim->module->variable_count);
         sim->programs = ARENA_ARRAY(arena, Program *, sim->module->functions.count);
         for (unsigned i = 0; i < FIXED_REGIONS; i++)

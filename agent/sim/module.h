@@ -60,6 +60,7 @@ struct Sim {
     uint32_t end_of_constants;  /* the regions of constant variables come first after the fixed ones */
     uint32_t *variable_regions; /* by variable id; REGION_NULL for those that are not global or constant */
     Program **programs;         /* by function id, decoded at the first launch */
+    bool *contracted;           /* by function id: ptxas may fuse a multiply into one of its adds */
     Text printed;
 };
 

@@ -138,6 +138,29 @@ static bool assemble_candidate(void *context, const char *ptx, const char *entry
     return record_decode(compile->arena, &resources_record, answer, resources, &unused);
 }
 
+static json_t *ask_for_code(Compile *compile, const char *ptx, const char *entry)
+{
+    Hash code;
+    Error err;
+
+    if (ptxas_identify(compile->arena, &compile->ptxas, ptx, entry, &code, &err))
+        return json_string(code.hex);
+    if (err.kind == ERROR_SYSTEM)
+        json_set_text(compile->reply->head, "crashed", err.text);
+    return json_false();
+}
+
+static bool identify_candidate(void *context, const char *ptx, const char *entry, Hash *code)
+{
+    Compile *compile = context;
+    const char *question = arena_printf(compile->arena, "code %s %s", hash_string(ptx).hex, hash_string(entry).hex);
+    const json_t *answer = json_object_get(compile->answers, question);
+
+    answer = answer ? answer : remember(compile, question, ask_for_code(compile, ptx, entry));
+    snprintf(code->hex, sizeof(code->hex), "%s", json_is_string(answer) ? json_string_value(answer) : "");
+    return json_is_string(answer);
+}
+
 static bool is_const(void *context, const char *symbol)
 {
     Compile *compile = context;
@@ -174,7 +197,8 @@ static bool optimise(Compile *compile)
         return false;
     json_object_set_new(compile->reply->head, "answers", json_object());
     request->passes = variant->passes;
-    request->vendor = (Vendor){compile, compile->ptxas.ptxas ? assemble_candidate : NULL, is_const};
+    request->vendor = (Vendor){compile, compile->ptxas.ptxas ? assemble_candidate : NULL, is_const,
+                               compile->ptxas.ptxas ? identify_candidate : NULL};
     VEC_FOR_EACH (global, variant->launch.globals) {
         const char *symbol = build_variable(&compile->build, global->name)->symbol;
 

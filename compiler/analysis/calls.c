@@ -86,6 +86,19 @@ static bool has_pragma(const PtxInstr *instr, const void *pragma)
     return instr->pragma && strstr(instr->pragma, pragma);
 }
 
+static bool names_function(const PtxInstr *instr, const void *function)
+{
+    for (unsigned i = 0; i < instr->operand_count; i++)
+        if (instr->operands[i].kind == OPERAND_FUNCTION && instr->operands[i].function == function)
+            return true;
+    return false;
+}
+
+bool calls_may_call(const PtxModule *module, const PtxFunction *function, const PtxFunction *callee)
+{
+    return search_from(module, function, (Search){names_function, callee, .fears_unknown = true});
+}
+
 bool calls_may_name(const PtxModule *module, const PtxFunction *function, const PtxVariable *variable)
 {
     return function->has_body ? search_from(module, function, (Search){names_variable, variable, .fears_unknown = true})

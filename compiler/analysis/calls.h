@@ -10,6 +10,8 @@ bool calls_is_runtime(const PtxFunction *function);
 /* Each is true if `function`, or one that it may call, does so. All but the last are also true if it may call code
  * that is out of sight: through a pointer, or in another module. */
 
+bool calls_may_call(const PtxModule *module, const PtxFunction *function, const PtxFunction *callee);
+
 /* With NULL, any shared variable. All names for dynamic shared memory count as one. */
 bool calls_may_name(const PtxModule *module, const PtxFunction *function, const PtxVariable *variable);
 

@@ -5,7 +5,7 @@
 #include "compiler/context/launches.h"
 #include "compiler/emit/emit.h"
 #include "compiler/regalloc/allocate.h"
-#include "compiler/transform/simplify.h"
+#include "compiler/transform/approximations.h"
 
 enum { USUAL_THREADS = 256 };
 
@@ -57,7 +57,10 @@ static Version measure(PassContext *ctx, IrFunction *fn, IrFunction *body)
         Text ptx = {0};
 
         bodies[fn->source->id] = body;
-        context_print(fn->unit->module, bodies, fn->source, &ptx);
+        if (!body && ctx->original)
+            text_add(&ptx, ctx->original);
+        else
+            context_print(fn->unit->module, bodies, fn->source, &ptx);
         version.is_refused =
             !vendor->assemble(vendor->context, text_string(&ptx), fn->source->name, &version.resources);
         text_free(&ptx);
@@ -78,7 +81,10 @@ Version context_measure(PassContext *ctx, IrFunction *fn)
         context_remark(ctx, NULL, "internal error, so the change is dropped: %s", problem);
         return (Version){.fn = fn, .is_measured = true, .is_refused = true};
     }
-    approximations_keep(fn);
+    if (!approximations_keep(fn)) {
+        context_remark(ctx, NULL, "a change is dropped, since ptxas would no longer fold an approximation");
+        return (Version){.fn = fn, .is_measured = true, .is_refused = true};
+    }
     context_current(ctx);
 
     Version version = measure(ctx, fn, fn);

@@ -23,7 +23,6 @@ typedef struct {
     const ArchLimits *arch;
     Vendor vendor;
     unsigned max_registers; /* the user's --maxrregcount, or 0 */
-    bool contract;          /* ptxas may fuse a mul into an add */
     Known *known;
 
     Arena *arena; /* the output's */
@@ -31,6 +30,7 @@ typedef struct {
     const char *stage; /* opens each remark */
     PassMode mode;     /* of the pass in hand */
 
+    const char *original; /* the kernel's PTX as it came, if its source has been rewritten since; else NULL */
     Version current;
     bool needs_residency; /* its blocks wait for each other, or it is launched as if they did */
     bool changed;         /* since it was read */

@@ -80,8 +80,9 @@ typedef VEC(IrBlock *) IrBlocks;
 struct IrInstr {
     IrOp op;
     bool is_signed;
-    bool input_varies; /* an approximate instruction whose input ptxas could not compute in the original */
-    unsigned effects;  /* PTX_READS and its kin; 0 for a pure function of the arguments */
+    /* A bit for each input of an approximation that ptxas could not work out in the original, or that it could. */
+    uint8_t hidden_inputs, folded_inputs;
+    unsigned effects; /* PTX_READS and its kin; 0 for a pure function of the arguments */
     unsigned arg_count, result_count;
     unsigned position; /* rises through the function */
     unsigned index;    /* SPECIAL: a PtxSpecial. GET and SET: the slot. */

@@ -138,7 +138,7 @@ static Obstacle forward(const PassContext *ctx, Arena *arena, IrFunction *fn, co
 
 void pass_forward_shared(PassContext *ctx)
 {
-    IrFunction *first = inline_for(ctx->current.fn, SPACE_SHARED, ctx->contract), *fn = first;
+    IrFunction *first = inline_for(ctx->current.fn, SPACE_SHARED), *fn = first;
 
     if (!fn) {
         context_remark(ctx, NULL, "nothing to do: there is no shared array");

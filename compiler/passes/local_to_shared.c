@@ -104,7 +104,7 @@ static size_t find_candidates(Arena *arena, const IrFunction *fn, Candidate cand
 
 void pass_local_to_shared(PassContext *ctx)
 {
-    IrFunction *fn = inline_for(ctx->current.fn, SPACE_LOCAL, ctx->contract);
+    IrFunction *fn = inline_for(ctx->current.fn, SPACE_LOCAL);
     Arena *arena = arena_new();
     Candidate candidates[MAX_OBJECTS];
     size_t count = 0;

@@ -248,7 +248,7 @@ static void overlay(Overlay *o)
 
 void pass_overlay_shared(PassContext *ctx)
 {
-    Overlay o = {ctx, arena_new(), .fn = inline_for(ctx->current.fn, SPACE_SHARED, ctx->contract)};
+    Overlay o = {ctx, arena_new(), .fn = inline_for(ctx->current.fn, SPACE_SHARED)};
 
     if (o.fn) {
         find_arrays(&o);

@@ -335,7 +335,7 @@ static IrFunction *scalarize(Scalarizer *s)
 static void blame_missing_const(const Scalarizer *s)
 {
     PassContext *ctx = s->ctx;
-    Scalarizer bold = {ctx, .fn = inline_for(ctx->current.fn, SPACE_LOCAL, ctx->contract), .trusts_all_tables = true};
+    Scalarizer bold = {ctx, .fn = inline_for(ctx->current.fn, SPACE_LOCAL), .trusts_all_tables = true};
 
     if (bold.fn && scalarize(&bold) && bold.words > s->words)
         context_remark(
@@ -347,7 +347,7 @@ static void blame_missing_const(const Scalarizer *s)
 
 void pass_scalarize_local(PassContext *ctx)
 {
-    IrFunction *fn = inline_for(ctx->current.fn, SPACE_LOCAL, ctx->contract);
+    IrFunction *fn = inline_for(ctx->current.fn, SPACE_LOCAL);
 
     if (!fn) {
         context_remark(ctx, NULL, "nothing to do: there is no local array");

@@ -113,7 +113,7 @@ static bool promote_parameter(IrFunction *fn, const PtxVariable *variable)
 }
 
 /* Inlines one level. False if the function is left in a state that cannot be used. */
-static bool inline_calls(IrFunction *fn, const IrInstrs *calls, bool contract)
+static bool inline_calls(IrFunction *fn, const IrInstrs *calls)
 {
     PtxVariables passed = {0};
     size_t size = fn->instr_count;
@@ -127,9 +127,13 @@ static bool inline_calls(IrFunction *fn, const IrInstrs *calls, bool contract)
                 VEC_PUSH(fn->arena, passed, (*call)->args[i]->variable);
 
         IrFunction *body = ir_import(fn->unit, ir_callee(*call));
-        prepare_function(body, contract);
-        splice(fn, *call, body);
+        bool keeps_bits = !prepare_function(body);
+
+        if (keeps_bits)
+            splice(fn, *call, body);
         ir_free(body);
+        if (!keeps_bits)
+            return false;
     }
     VEC_FOR_EACH (variable, passed)
         if (!promote_parameter(fn, *variable))
@@ -144,7 +148,7 @@ static bool uses_shared_memory(const IrFunction *fn, const IrInstr *call)
     return !ir_callee(call) || calls_may_name(fn->unit->module, ir_callee(call), NULL);
 }
 
-static bool inline_all(IrFunction *fn, bool contract)
+static bool inline_all(IrFunction *fn)
 {
     for (int depth = 0; depth < MAX_DEPTH; depth++) {
         IrInstrs calls = {0};
@@ -159,13 +163,13 @@ static bool inline_all(IrFunction *fn, bool contract)
         /* A function's own shared array must not come to exist both here and in a copy that is still called. */
         if (hides_shared || !calls.count)
             return !hides_shared;
-        if (!inline_calls(fn, &calls, contract))
+        if (!inline_calls(fn, &calls))
             return false;
     }
     return false;
 }
 
-IrFunction *inline_for(const IrFunction *kernel, PtxSpace space, bool contract)
+IrFunction *inline_for(const IrFunction *kernel, PtxSpace space)
 {
     bool has_call = false, calls_own = false, callee_has_array = false;
     uint64_t largest = 0;
@@ -191,7 +195,7 @@ IrFunction *inline_for(const IrFunction *kernel, PtxSpace space, bool contract)
     if (!has_call || (!calls_own && largest <= LIBRARY_FRAME_BYTES) ||
         !(callee_has_array || memory_has_escape(fn, space)))
         return fn;
-    if (!inline_all(fn, contract)) {
+    if (!inline_all(fn)) {
         ir_free(fn);
         return ir_clone(kernel);
     }

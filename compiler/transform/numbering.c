@@ -43,9 +43,9 @@ static bool same_source(const IrInstr *a, const IrInstr *b)
 
 static bool are_equal(const IrInstr *a, const IrInstr *b)
 {
-    if (a->op != b->op || a->form != b->form || a->is_signed != b->is_signed || a->input_varies != b->input_varies ||
-        a->offset != b->offset || a->index != b->index || a->arg_count != b->arg_count ||
-        a->result_count != b->result_count || (a->op == IR_PHI && a->block != b->block))
+    if (a->op != b->op || a->form != b->form || a->is_signed != b->is_signed || a->hidden_inputs != b->hidden_inputs ||
+        a->folded_inputs != b->folded_inputs || a->offset != b->offset || a->index != b->index ||
+        a->arg_count != b->arg_count || a->result_count != b->result_count || (a->op == IR_PHI && a->block != b->block))
         return false;
     for (unsigned i = 0; i < a->result_count; i++)
         if (a->results[i]->bits != b->results[i]->bits)
@@ -56,14 +56,6 @@ static bool are_equal(const IrInstr *a, const IrInstr *b)
         if (a->args[i] != b->args[i])
             return false;
     return same_source(a, b);
-}
-
-/* Whether ptxas fuses an approximate division with an add depends on its other uses, so it gets no new ones. */
-static bool is_reusable(const IrInstr *instr)
-{
-    if (ir_is_ptx(instr, OP_DIV) && (ptx_has(instr->form, MOD_APPROX) || ptx_has(instr->form, MOD_FULL)))
-        return false;
-    return instr->result_count && !instr->effects;
 }
 
 bool simplify_by_numbering(IrFunction *fn)
@@ -77,7 +69,7 @@ bool simplify_by_numbering(IrFunction *fn)
     for (size_t i = 0; i < fn->blocks.count; i++) {
         FOR_EACH_INSTR (instr, order[i]) {
             ir_resolve_args(instr);
-            if (!is_reusable(instr))
+            if (!instr->result_count || instr->effects)
                 continue;
 
             size_t at = hash_instr(instr) & (capacity - 1);

@@ -1,13 +1,11 @@
-/* Records what only the code as it came can tell, and then cleans it up. */
+/* Records what only the code as it came can tell, once it is rid of copies and dead code. */
+#include "compiler/transform/approximations.h"
 #include "compiler/transform/simplify.h"
 
-void prepare_function(IrFunction *fn, bool contract)
+const IrInstr *prepare_function(IrFunction *fn)
 {
     ir_remove_dead(fn);
     cfg_refresh(fn);
-
-    if (contract)
-        contraction_pin(fn);
-    approximations_note(fn);
     simplify_basic(fn);
+    return approximations_note(fn);
 }

@@ -23,15 +23,7 @@ bool simplify_by_numbering(IrFunction *fn);
 /* branches.c: decides constant branches, merges blocks, and turns branches around nothing into selects. */
 bool simplify_branches(IrFunction *fn, bool makes_selects);
 
-/* prepare.c: what every imported function needs before anything is moved. */
-void prepare_function(IrFunction *fn, bool contract);
-
-/* contraction.c: writes out which multiplies ptxas would fuse with which adds, so that no later change alters it. */
-void contraction_pin(IrFunction *fn);
-
-/* approximations.c: ptxas computes an approximate instruction of a constant better than the GPU does. The first
- * notes which inputs vary in the original, and the second hides those that have become constant since. */
-void approximations_note(IrFunction *fn);
-void approximations_keep(IrFunction *fn);
+/* prepare.c: what every imported function needs before anything is moved. Returns what approximations_note does. */
+const IrInstr *prepare_function(IrFunction *fn);
 
 #endif

@@ -1,7 +1,6 @@
 /* Decodes a kernel and the functions that it can reach, one routine after another. */
 #include "agent/sim/decode/program.h"
 
-#include "agent/sim/decode/contract.h"
 #include "agent/sim/decode/rows.h"
 #include "agent/sim/frame.h"
 #include "agent/sim/ops/control.h"
@@ -84,7 +83,7 @@ static void decode_instruction(Decoder *d, const PtxInstr *instr)
     begin_instruction(d, instr);
 
     size_t first = d->ops.count;
-    if (!local_arrays_decode(d) && !contract_decode(d))
+    if (!local_arrays_decode(d))
         families_decode(d);
     if (d->refused || d->taken != low_bits(d->form->modifier_count)) {
         d->ops.count = first;
@@ -185,7 +184,7 @@ static bool decode_routine(Decoder *d, Routine *routine, Error *err)
     d->instr = NULL;
     d->form = ptx_form_new(d->program->arena, "ret");
     d->guesses = guess_analyse(d);
-    d->fusions = contract_find(d);
+    d->program->contracted |= d->sim->contracted[function->id];
     decode_body(d);
     store_ops(d);
     sim_allocate_rows(d->program, routine, d->row_count, d->carry_row + 1);

@@ -8,7 +8,6 @@
 #include "agent/sim/flow.h"
 #include "agent/sim/machine.h"
 
-typedef struct Fusion Fusion;
 typedef struct Guesses Guesses;
 
 /* An operand in rows. `high` is the constant zero for one of 32 bits or fewer. */
@@ -31,7 +30,6 @@ typedef struct {
     uint32_t row_count, carry_row;
     uint32_t spare_stack; /* room in the frame for passing registers to a call */
     const SimSlot *depot; /* see local_arrays.h; NULL if it has none */
-    Fusion *fusions;      /* by instruction */
     const Guesses *guesses;
     VEC(Op *) ops;
     uint32_t run_length;

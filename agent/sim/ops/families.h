@@ -29,8 +29,4 @@ void wmma_decode(Decoder *d);
 void ldmatrix_decode(Decoder *d);
 void texture_decode(Decoder *d);
 
-/* For an fma that contraction has made, whose form is the decoder's. */
-void float_decode_fma(Decoder *d, SimValue result, const SimValue args[3]);
-void half_decode_fma(Decoder *d, SimValue result, const SimValue args[3]);
-
 #endif

@@ -200,12 +200,6 @@ static void decode_rounded(Decoder *d, unsigned count, bool may_saturate)
     }
 }
 
-void float_decode_fma(Decoder *d, SimValue result, const SimValue args[3])
-{
-    decode_require(d, result.bits == args[0].bits);
-    decode_accelerate(d, decode_compute(d, result.bits == 32 ? exact_single : exact_double, result, args, 3));
-}
-
 static void decode_approximate(Decoder *d)
 {
     PtxOpcode opcode = d->form->op;

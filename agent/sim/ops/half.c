@@ -70,12 +70,6 @@ static uint64_t compute(const Op *op, const uint64_t *arg)
     return result;
 }
 
-void half_decode_fma(Decoder *d, SimValue result, const SimValue args[3])
-{
-    decode_require(d, result.bits == args[0].bits);
-    decode_accelerate(d, decode_compute(d, compute, result, args, 3))->taint = TAINT_HALVES;
-}
-
 static unsigned take_modifiers(Decoder *d)
 {
     switch (d->form->op) {
