@@ -54,7 +54,8 @@ void db_begin(Db *db)
     if (db->frozen)
         db_fail(db, &db->refusal);
     db_take_write_lock(db);
-    db_execute(db, "BEGIN IMMEDIATE");
+    if (db_execute(db, "BEGIN IMMEDIATE"))
+        db->was_locked_out = false;
 }
 
 bool db_is_writing(const Db *db)
@@ -230,7 +231,7 @@ int64_t db_write(Db *db, const char *sql, const char *types, ...)
     PREPARE_WITH_ARGUMENTS(statement);
     step(db, statement);
     finish(statement);
-    return sqlite3_last_insert_rowid(db->sqlite);
+    return db->failed ? 0 : sqlite3_last_insert_rowid(db->sqlite);
 }
 
 void db_write_script(Db *db, const char *sql)

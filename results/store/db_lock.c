@@ -14,7 +14,8 @@ enum { WRITE_LOCK_BYTE = 0 };
 
 #define POLL_SECONDS 0.002
 
-/* A wait is mentioned after this long, and a process that was asked to stop waits no longer. */
+/* A wait is mentioned after this long. A process that was asked to stop, or has just waited in vain, waits no longer.
+ */
 #define SHORT_WAIT_SECONDS 2.0
 
 bool db_open_lock(Db *db, Error *err)
@@ -30,7 +31,7 @@ bool db_open_lock(Db *db, Error *err)
      * that. */
     mode_t writers = database.st_mode & 0222;
     (void)!fchown(db->lock, geteuid() == 0 ? database.st_uid : (uid_t)-1, database.st_gid);
-    fchmod(db->lock, writers | writers << 1);
+    fchmod(db->lock, 0600 | writers | writers << 1);
     return true;
 }
 
@@ -56,8 +57,11 @@ int db_keep_waiting(void *context, int tries)
     if (tries == 0)
         db->waiting_since = clock_seconds();
     double waited = clock_seconds() - db->waiting_since;
-    if (waited >= db->patience_seconds || (waited > SHORT_WAIT_SECONDS && signals_stop_request()))
+    if (waited >= db->patience_seconds ||
+        (waited > SHORT_WAIT_SECONDS && (db->was_locked_out || signals_stop_request()))) {
+        db->was_locked_out = true;
         return false;
+    }
     if (waited > SHORT_WAIT_SECONDS && db->mentioned_wait != db->waiting_since) {
         log_warning("another process has locked %s; waiting up to %g s", db->path, db->patience_seconds);
         db->mentioned_wait = db->waiting_since;

@@ -84,6 +84,8 @@ void db_finalize_statements(Db *db)
 
 static void disconnect(Db *db)
 {
+    double patience = db->patience_seconds;
+
     db_finalize_statements(db);
     /* The last connection to close checkpoints, which may be left to a later one. */
     db->failed = false;
@@ -94,16 +96,16 @@ static void disconnect(Db *db)
     sqlite3_close(db->sqlite);
     if (db->lock >= 0)
         close(db->lock);
+    db->patience_seconds = patience;
     db->sqlite = NULL;
     db->lock = -1;
     db->failed = db->frozen = false;
 }
 
-static bool freeze(Db *db, bool migrate, Error *err)
+static bool freeze(Db *db, Error *err)
 {
-    disconnect(db);
     db_connect_frozen(db);
-    if (schema_is_outdated(db) && migrate) {
+    if (schema_is_outdated(db) && !db->stays_as_it_is) {
         db_switch_to_copy(db);
         schema_migrate(db);
     }
@@ -112,15 +114,18 @@ static bool freeze(Db *db, bool migrate, Error *err)
     return ok;
 }
 
-/* After `err` stopped the usual way. It stands unless the file can be read as it is. */
-static bool fall_back(Db *db, bool migrate, Error *err)
+/* In the usual way, or else frozen. If neither works, the usual way's error stands, unless the file is to blame. */
+static bool connect_for_reading(Db *db, bool create, Error *err)
 {
     Error second;
 
+    if (connect_file(db, create, err) && (db->stays_as_it_is || make_ready(db, err)))
+        return true;
     if (err->kind != ERROR_SYSTEM || !db->real_path)
         return false;
     db->refusal = *err;
-    if (freeze(db, migrate, &second))
+    disconnect(db);
+    if (freeze(db, &second))
         return true;
     if (second.kind == ERROR_INPUT)
         *err = second;
@@ -131,7 +136,13 @@ bool db_check_frozen(Db *db, Error *err)
 {
     if (!db_frozen_has_changed(db))
         return true;
-    return freeze(db, true, err) && error_system(err, "%s changed while it was read; try again", db->path);
+    disconnect(db);
+    if (connect_for_reading(db, false, err))
+        return error_system(err, "%s changed while it was read; try again", db->path);
+    /* So that a later commit tries again. */
+    db->frozen = true;
+    db->frozen_stamp = (Hash){0};
+    return false;
 }
 
 static Db *new_db(const char *path)
@@ -161,15 +172,15 @@ Db *db_open_for_reading(const char *path, bool create, Error *err)
 {
     Db *db = new_db(path);
 
-    return if_open(db, db_check_library(err) &&
-                           ((connect_file(db, create, err) && make_ready(db, err)) || fall_back(db, true, err)));
+    return if_open(db, db_check_library(err) && connect_for_reading(db, create, err));
 }
 
 Db *db_open_as_it_is(const char *path, Error *err)
 {
     Db *db = new_db(path);
 
-    return if_open(db, db_check_library(err) && (connect_file(db, false, err) || fall_back(db, false, err)));
+    db->stays_as_it_is = true;
+    return if_open(db, db_check_library(err) && connect_for_reading(db, false, err));
 }
 
 void db_close(Db *db)

@@ -31,6 +31,8 @@ struct Db {
     int lock;
     double patience_seconds, waiting_since, mentioned_wait;
     bool writing, failed;
+    bool was_locked_out; /* the last wait for a lock was in vain */
+    bool stays_as_it_is; /* it is not to be migrated */
     Error failure;
     bool frozen; /* it is read with no lock and no side file, and a write fails with `refusal` */
     Error refusal;

@@ -6,11 +6,14 @@ enum { APPLICATION_ID = 0x6b66726d, OLDEST_FORMAT = 2 };
 
 int64_t schema_stored_format(Db *db)
 {
+    /* In one snapshot, since another process may be making the file. */
+    db_begin_reading(db);
     int64_t format = db_number(db, "PRAGMA user_version", "");
     bool ours = db_number(db, "PRAGMA application_id", "") == APPLICATION_ID;
 
     if (!db->failed && (format < 0 || (!ours && db_number(db, "SELECT count(*) FROM sqlite_master", ""))))
         db_check(db, SQLITE_NOTADB);
+    db_end_reading(db);
     if (!db->failed && format > SCHEMA_FORMAT)
         db->failed = !error_input(&db->failure,
                                   "%s has format %lld, from a newer kfarm; this one reads up to format "
