@@ -101,7 +101,7 @@ def judge_nights(path: Path, report: dict[str, Any]) -> None:
     """Stores the last night's changes as every night's, so that those tables grow with the history too."""
     changes = report.pop("changes")
     with closing(sqlite3.connect(path)) as db, db:
-        db.execute("INSERT INTO night SELECT id, 'nightly', 'nightly', 1, ? FROM run", (json.dumps(report),))
+        db.execute("INSERT INTO night SELECT id, 'nightly', 'nightly', 1, ?, 1 FROM run", (json.dumps(report),))
         db.execute(
             "INSERT INTO change SELECT run.id, each.key, value ->> 'id', value ->> 'verdict', NULL, "
             "json_set(value, '$.since', run.id) FROM run, json_each(?) AS each",

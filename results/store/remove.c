@@ -11,6 +11,7 @@ static void delete_run(Db *db, int64_t run)
         "DELETE FROM notice WHERE run = ?",
         "DELETE FROM change WHERE run = ?",
         "DELETE FROM night WHERE run = ?",
+        "DELETE FROM standing_draft WHERE run = ?",
         "DELETE FROM source WHERE run = ?",
         "DELETE FROM result WHERE run = ?",
         "DELETE FROM run_scope WHERE run = ?",
@@ -29,7 +30,7 @@ bool store_remove_run(Db *db, int64_t run, Error *err)
                   "' || ?1))",
                   "i", run))
         return error_input(err, "run %" PRId64 " has not ended; `kfarm cancel` ends it", run);
-    if (db_number(db, "SELECT 1 FROM night WHERE run = ?", "i", run))
+    if (db_number(db, "SELECT 1 FROM standing_result CROSS JOIN result ON result.id = result WHERE run = ?", "i", run))
         return error_input(err, "run %" PRId64 " cannot be removed: later nights are judged against it", run);
     json_t *finals = db_rows(db, "SELECT id FROM run WHERE kind = 'finals' AND label = 'finals of ' || ?", "i", run);
     JSON_FOR_EACH (row, finals)

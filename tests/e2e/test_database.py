@@ -11,7 +11,7 @@ from suites import count_suite
 
 VIEWS = ("runs", "results", "sources", "artefacts")
 ALL_VIEWS = (*VIEWS, "trends", "nights", "changes")
-OLD_KILLED = 9
+OLD_TUNE, OLD_KILLED = 3, 9
 FORMAT = 3
 
 
@@ -137,3 +137,12 @@ def test_prune_keeps_the_trends_and_each_variants_newest_result(kfarm, old):
     assert {artefact["hash"] for artefact in after["artefacts"]} == needed - {None}
     assert planned["artefacts"] == len(before["artefacts"]) - len(after["artefacts"]) > 0
     assert planned["samples"] == sum(a != b for a, b in zip(after["results"], before["results"], strict=True)) > 0
+
+
+def test_a_run_is_removed_unless_the_next_night_rests_on_it(kfarm, old):
+    for run in (6, 8):
+        assert "later nights are judged against it" in kfarm("remove", run, status=2).stderr
+    for run in (1, OLD_TUNE, 5):
+        kfarm("remove", run)
+    assert [row["run"] for row in query(old, "SELECT run FROM runs")] == [2, 6, 7, 8, OLD_KILLED]
+    assert not query(old, "PRAGMA foreign_key_check")

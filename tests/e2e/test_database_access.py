@@ -12,7 +12,7 @@ from contextlib import closing, contextmanager
 
 import pytest
 from farm import Farm, fetch
-from harness import PLAIN_PROGRAM, ROOT, require, wait_for
+from harness import ROOT, require, wait_for
 
 from suites import count_suite, statuses
 
@@ -189,7 +189,7 @@ def test_a_backup_that_is_ended_leaves_no_draft_for_good(kfarm, ending):
 def test_an_sqlite_that_is_too_old_is_named(kfarm):
     stub = 'int sqlite3_libversion_number(void) { return 3031001; } char *sqlite3_libversion(void) { return "3.31.1"; }'
     subprocess.run(["cc", "-shared", "-fPIC", kfarm.write("old.c", stub), "-o", kfarm.folder / "old.so"], check=True)
-    kfarm.program = PLAIN_PROGRAM
+    kfarm.env["ASAN_OPTIONS"] += ":verify_asan_link_order=0"
     kfarm.env["LD_PRELOAD"] = str(kfarm.folder / "old.so")
     for said in (kfarm("run", count_suite(kfarm, 1), status=3).stderr, kfarm("doctor", status=None).stdout):
         assert "needs SQLite 3.34.0 or later, and this host has 3.31.1" in said

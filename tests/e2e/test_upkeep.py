@@ -5,12 +5,15 @@ import io
 import json
 import random
 import sqlite3
+import subprocess
 from contextlib import closing
 
 import pytest
-from farm import Farm
+from farm import Farm, fetch, serve
+from harness import needs_cuda
+from nights import write_config, write_hoard
 
-from suites import count_suite
+from suites import count_suite, write_suite
 
 HISTORY = {
     "trends": "SELECT time, case_name, registers, is_latest FROM trends ORDER BY 1, 2",
@@ -108,3 +111,28 @@ def test_csv_spells_out_what_a_terminal_would_obey(kfarm):
     assert not set(text) & set("\x1b\x9b\u202e")
     (row,) = csv.DictReader(io.StringIO(text))
     assert row["message"] == "é\\u001b[31m \\u009b \\u202e 🙂\nnext" and json.loads(row["params"]) == {"A": odd}
+
+
+@needs_cuda
+def test_a_pull_requests_night_stays_out_of_the_trend_and_is_pruned(kfarm):
+    def git(*words):
+        subprocess.run(["git", "-c", "user.name=t", "-c", "user.email=t@t", *words], cwd=kfarm.folder, check=True)
+
+    def night(values, *options, status=0):
+        write_hoard(kfarm, values)
+        git("add", "hoard.cu")
+        git("commit", "-q", "--allow-empty", "-m", "edit")
+        return kfarm.json("nightly", "nightly.yaml", "--on", "none", *options, status=status)["new"]
+
+    write_suite(kfarm, {"name": "hoard", "source": "hoard.cu", "backend": "vendor"})
+    write_config(kfarm)
+    git("init", "-q", "-b", "main")
+    first = night(8)
+    git("checkout", "-q", "-b", "topic")
+    night(60, "--merge-base", "main", status=1)
+    git("checkout", "-q", "main")
+    later = [night(8), night(8)]
+    assert sql(kfarm, "SELECT run FROM trends ORDER BY run") == [(run,) for run in (first, *later)]
+    assert fetch(f"{serve(kfarm)}metrics").count('verdict="clean"') == 1
+    assert kfarm.json("prune", "--keep-days", 0)["artefacts"] == 3  # the branch's source, PTX and cubin
+    assert sql(kfarm, "SELECT DISTINCT run FROM sources ORDER BY run") == [(run,) for run in later]
