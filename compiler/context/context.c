@@ -107,8 +107,9 @@ unsigned context_resident_warps(const PassContext *ctx, const Resources *resourc
 {
     unsigned threads = hint_threads(ctx) ? hint_threads(ctx) : USUAL_THREADS;
     uint64_t shared = (uint64_t)resources->shared_bytes + hint_dynamic_shared_bytes(ctx);
+    ArchLimits limits = arch_with_barriers(ctx->arch, resources->barriers);
 
-    return occupancy_blocks(ctx->arch, threads, resources->registers, shared) *
+    return occupancy_blocks(&limits, threads, resources->registers, shared) *
            ((threads + WARP_THREADS - 1) / WARP_THREADS);
 }
 

@@ -5,7 +5,9 @@
 
 static unsigned resident_blocks(const PassContext *ctx, unsigned threads, const Resources *resources)
 {
-    return occupancy_blocks(ctx->arch, threads, resources->registers, resources->shared_bytes);
+    ArchLimits limits = arch_with_barriers(ctx->arch, resources->barriers);
+
+    return occupancy_blocks(&limits, threads, resources->registers, resources->shared_bytes);
 }
 
 static unsigned most_threads(const IrFunction *fn)

@@ -143,15 +143,22 @@ static unsigned free_words(const PassContext *ctx, unsigned room_words)
     return words;
 }
 
-/* When forced, the aim is no spills at any cost; else it is speed. */
-static void consider(PassContext *ctx, Version version, Version *best)
-{
-    bool fewer = spill_bytes(&version) < spill_bytes(best), faster = version.time < best->time;
+typedef struct {
+    Version best;
+    const char *objection; /* to the last version that drew one */
+} Contest;
 
-    if (context_objection(ctx, &version) || spill_bytes(&version) >= spill_bytes(&ctx->current))
+/* When forced, the aim is no spills at any cost; else it is speed. */
+static void consider(PassContext *ctx, Version version, Contest *contest)
+{
+    bool fewer = spill_bytes(&version) < spill_bytes(&contest->best), faster = version.time < contest->best.time;
+    const char *objection = context_objection(ctx, &version);
+
+    contest->objection = objection ? objection : contest->objection;
+    if (objection || spill_bytes(&version) >= spill_bytes(&ctx->current))
         return;
-    if (context_is_forced(ctx) ? fewer || (faster && spill_bytes(&version) == spill_bytes(best)) : faster)
-        *best = version;
+    if (context_is_forced(ctx) ? fewer || (faster && spill_bytes(&version) == spill_bytes(&contest->best)) : faster)
+        contest->best = version;
 }
 
 static unsigned spilled_words(const Version *version)
@@ -165,7 +172,7 @@ static unsigned spilled_words(const Version *version)
 
 /* ptxas schedules better than the pressure in the PTX suggests, so the first aim is only as far below the peak as
  * ptxas itself fell short. Only choices of more than `words` are tried. */
-static void try_own_spilling(PassContext *ctx, unsigned words, unsigned most_words, Version *best)
+static void try_own_spilling(PassContext *ctx, unsigned words, unsigned most_words, Contest *contest)
 {
     unsigned relief = words + spilled_words(&ctx->current) / 2 + 1;
 
@@ -179,21 +186,21 @@ static void try_own_spilling(PassContext *ctx, unsigned words, unsigned most_wor
         if (spills.words > words) {
             rewrite(ctx, arena, fn, &spills);
             version = context_measure(ctx, fn);
-            consider(ctx, version, best);
+            consider(ctx, version, contest);
         }
         arena_free(arena);
         words = spills.words;
         /* The last word or two are often temporaries of ptxas's own, which only its pragma can move. */
         if (!spill_bytes(&version) ||
-            (version.fn == best->fn && version.fn != ctx->current.fn && !context_is_forced(ctx) &&
+            (version.fn == contest->best.fn && version.fn != ctx->current.fn && !context_is_forced(ctx) &&
              spilled_words(&version) <= 2 && 8 * spill_bytes(&version) < spill_bytes(&ctx->current)))
             return;
         relief += MAX(spilled_words(&version) / 2, 2U + try);
-        ir_free(fn == best->fn ? NULL : fn);
+        ir_free(fn == contest->best.fn ? NULL : fn);
     }
 }
 
-static void try_vendor_spilling(PassContext *ctx, const IrFunction *start, Version *best)
+static void try_vendor_spilling(PassContext *ctx, const IrFunction *start, Contest *contest)
 {
     if (!ctx->vendor.assemble || start->unit->module->version < VENDOR_SPILLING_VERSION || start->vendor_spilling ||
         launches_break_vendor_spilling((Dim3){hint_threads(ctx), 1, 1}))
@@ -205,7 +212,7 @@ static void try_vendor_spilling(PassContext *ctx, const IrFunction *start, Versi
 
     Version version = context_measure(ctx, fn);
     if (version.resources.shared_bytes <= ctx->current.resources.shared_bytes + hint_shared_room(ctx, ctx->current.fn))
-        consider(ctx, version, best);
+        consider(ctx, version, contest);
 }
 
 /* Asking ptxas takes as long as a compilation, so it is not asked about a kernel far below its limit. */
@@ -228,22 +235,25 @@ void pass_spill_to_shared(PassContext *ctx)
     }
 
     unsigned room = slab_room(ctx, ctx->current.fn, &why_not) / 4, free_room = room ? free_words(ctx, room) : 0;
-    Version best = ctx->current;
-    try_own_spilling(ctx, 0, free_room, &best);
-    if (room && spill_bytes(&best) && best.fn != ctx->current.fn)
-        try_vendor_spilling(ctx, best.fn, &best);
+    Contest contest = {.best = ctx->current};
+    const Version *best = &contest.best;
+    try_own_spilling(ctx, 0, free_room, &contest);
+    if (room && spill_bytes(best) && best->fn != ctx->current.fn)
+        try_vendor_spilling(ctx, best->fn, &contest);
     if (room)
-        try_vendor_spilling(ctx, ctx->current.fn, &best);
-    if (room > free_room && spill_bytes(&best) && (context_is_forced(ctx) || best.fn == ctx->current.fn))
-        try_own_spilling(ctx, free_room, room, &best);
-    if (best.fn == ctx->current.fn) {
-        context_remark(ctx, NULL, "declined to move %u bytes of spills: %s", spill_bytes(&best),
-                       room ? "the cost model expects no gain" : why_not);
+        try_vendor_spilling(ctx, ctx->current.fn, &contest);
+    if (room > free_room && spill_bytes(best) && (context_is_forced(ctx) || best->fn == ctx->current.fn))
+        try_own_spilling(ctx, free_room, room, &contest);
+    if (best->fn == ctx->current.fn) {
+        context_remark(ctx, NULL, "declined to move %u bytes of spills: %s", spill_bytes(best),
+                       !room               ? why_not
+                       : contest.objection ? contest.objection
+                                           : "the cost model expects no gain");
         return;
     }
 
-    bool by_vendor = best.fn->vendor_spilling && !ctx->current.fn->vendor_spilling;
-    context_adopt(ctx, best);
+    bool by_vendor = best->fn->vendor_spilling && !ctx->current.fn->vendor_spilling;
+    context_adopt(ctx, *best);
     context_remark(ctx, NULL, "the coldest values live in shared memory%s",
                    by_vendor ? ", with the help of ptxas's own enable_smem_spilling" : "");
 }
