@@ -9,8 +9,7 @@ from pathlib import Path
 import pytest
 from harness import PTXAS, ROOT, needs_cuda
 
-SUITE = ROOT / "tests/kernels/backend/launcher.yaml"
-HERE = Path(__file__).parent
+FILES = ROOT / "tests/kernels/backend"
 
 RUNS = {
     "as tuned": "winner",
@@ -32,9 +31,11 @@ IDLE = ".version 7.0\n.target sm_70\n.address_size 64\n.visible .entry idle() { 
 
 def run_host(kfarm, *sources, **env):
     toolkit = Path(PTXAS).resolve().parents[1]
-    kfarm("tune", SUITE, "--on", "sim", "--export", "out")
+    kfarm("tune", FILES / "launcher.yaml", "--on", "sim", "--export", "out")
     folders = ["-I.", f"-I{toolkit}/include", f"-L{toolkit}/lib64/stubs"]
-    subprocess.run(["cc", "-Wall", "-Werror", *folders, HERE / "launcher_host.c", *sources], cwd=kfarm.folder, check=True)
+    subprocess.run(
+        ["cc", "-Wall", "-Werror", *folders, "-xc", FILES / "launcher_host.c.in", *sources], cwd=kfarm.folder, check=True
+    )
     done = subprocess.run(["./a.out"], cwd=kfarm.folder, env={**os.environ, **env}, capture_output=True, text=True)
     assert dict(line.split(": ") for line in done.stdout.splitlines()) == RUNS
     return done
@@ -42,7 +43,7 @@ def run_host(kfarm, *sources, **env):
 
 @needs_cuda
 def test_each_broken_fact_leads_to_the_original(kfarm):
-    done = run_host(kfarm, HERE / "launcher_driver.c", NO_KERNEL_RUNS="1")
+    done = run_host(kfarm, FILES / "launcher_driver.c.in", NO_KERNEL_RUNS="1")
     symbols = {"winner": "mix", "original": "mix_kfarm_original"}
     assert done.stderr.split() == [symbols[kernel] for kernel in RUNS.values()]
 

@@ -123,7 +123,9 @@ def test_a_winner_is_right_when_a_pointer_in_memory_leads_into_an_argument(kfarm
               - {name: n, type: i32, value: 4}
     """
     assert "distinct buffers" in (kfarm.folder / "tuned/winner.ptx").read_text()
-    assert [result["status"] for result in kfarm.results(kfarm.write("aliased.yaml", aliased), "--on", "sim")] == ["pass"]
+    assert [result["status"] for result in kfarm.results(kfarm.write("aliased.yaml", aliased), "--on", "sim")] == [
+        "pass"
+    ]
 
 
 def test_the_header_keeps_the_facts_of_every_kernel(kfarm):
