@@ -34,7 +34,9 @@ def run_host(kfarm, *sources, **env):
     kfarm("tune", FILES / "launcher.yaml", "--on", "sim", "--export", "out")
     folders = ["-I.", f"-I{toolkit}/include", f"-L{toolkit}/lib64/stubs"]
     subprocess.run(
-        ["cc", "-Wall", "-Werror", *folders, "-xc", FILES / "launcher_host.c.in", *sources], cwd=kfarm.folder, check=True
+        ["cc", "-Wall", "-Werror", *folders, "-xc", FILES / "launcher_host.c.in", *sources],
+        cwd=kfarm.folder,
+        check=True,
     )
     done = subprocess.run(["./a.out"], cwd=kfarm.folder, env={**os.environ, **env}, capture_output=True, text=True)
     assert dict(line.split(": ") for line in done.stdout.splitlines()) == RUNS
