@@ -5,10 +5,8 @@
 
 static bool is_outside_global(const IrInstr *instr)
 {
-    PtxSpace space = instr->form ? instr->form->space : SPACE_GENERIC;
-
-    return (ir_is_access(instr) || ir_is_ptx(instr, OP_ATOM) || ir_is_ptx(instr, OP_RED)) && space != SPACE_GLOBAL &&
-           space != SPACE_GENERIC;
+    return (ir_is_access(instr) || ir_is_ptx(instr, OP_ATOM) || ir_is_ptx(instr, OP_RED)) &&
+           instr->form->space != SPACE_GLOBAL && instr->form->space != SPACE_GENERIC;
 }
 
 /* What an instruction may touch in global memory, with every buffer for a variable of the module. */

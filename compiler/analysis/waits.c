@@ -100,6 +100,8 @@ static Habits habits_of_instr(Survey *survey, const IrFunction *fn, const IrInst
 {
     const PtxForm *form = instr->form;
 
+    if (!form)
+        return (Habits){0};
     if (ir_is_ptx(instr, OP_CALL)) {
         Habits habits = habits_of_callee(survey, ir_callee(instr));
 
@@ -110,8 +112,6 @@ static Habits habits_of_instr(Survey *survey, const IrFunction *fn, const IrInst
         return (Habits){.barriers = barrier_numbers(instr)};
     if (is_barrier(instr) || ir_is_ptx(instr, OP_MBARRIER))
         return (Habits){.staggers = true, .meets_lanes = ptx_has(form, MOD_WARP)};
-    if (!form)
-        return (Habits){0};
     return (Habits){
         .staggers = form->op == OP_EXIT && !fn->source->is_entry,
         /* All lanes must be at one and the same .aligned instruction, so none waits there for another place. */

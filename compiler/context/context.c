@@ -44,20 +44,20 @@ void context_print(const PtxModule *module, IrFunction *const *bodies, const Ptx
     arena_free(scratch);
 }
 
-/* NULL for `body` is the kernel as it came. */
-static Version measure(PassContext *ctx, IrFunction *fn, IrFunction *body)
+/* Unless it is rebuilt from `fn`, the kernel is measured as it came. */
+static Version measure(PassContext *ctx, IrFunction *fn, bool is_rebuilt)
 {
     const Vendor *vendor = &ctx->vendor;
     Version version = {.fn = fn, .is_measured = true};
 
-    if (body)
-        launches_make_safe(ctx, body);
+    if (is_rebuilt)
+        launches_make_safe(ctx, fn);
     if (vendor->assemble) {
         IrFunction **bodies = memory_new(fn->unit->module->functions.count, sizeof(IrFunction *));
         Text ptx = {0};
 
-        bodies[fn->source->id] = body;
-        if (!body && ctx->original)
+        bodies[fn->source->id] = is_rebuilt ? fn : NULL;
+        if (!is_rebuilt && ctx->original)
             text_add(&ptx, ctx->original);
         else
             context_print(fn->unit->module, bodies, fn->source, &ptx);
@@ -87,10 +87,10 @@ Version context_measure(PassContext *ctx, IrFunction *fn)
     }
     context_current(ctx);
 
-    Version version = measure(ctx, fn, fn);
+    Version version = measure(ctx, fn, true);
     if (!version.is_refused && launches_need_block(ctx, &version)) {
         assume_block(ctx, fn);
-        version = measure(ctx, fn, fn);
+        version = measure(ctx, fn, true);
     }
     launches_record_limits(ctx, &version);
     return version;
@@ -99,7 +99,7 @@ Version context_measure(PassContext *ctx, IrFunction *fn)
 const Version *context_current(PassContext *ctx)
 {
     if (!ctx->current.is_measured)
-        ctx->current = measure(ctx, ctx->current.fn, NULL);
+        ctx->current = measure(ctx, ctx->current.fn, false);
     return &ctx->current;
 }
 
