@@ -91,7 +91,9 @@ static Admission admit(Arena *arena, const Access *access, const Visit *visit)
                                           "in the coordinator's folder holds"
                                         : "the token is missing or wrong; set KFARM_TOKEN to the one that "
                                           "`kfarm serve` printed, or that its --token-file holds");
-    return (Admission){.path = by_link ? visit->path + link_length - 1 : visit->path, .has_token = has_token};
+    return (Admission){.path = by_link ? visit->path + link_length - 1 : visit->path,
+                       .has_token = has_token,
+                       .may_see_sources = has_token || !access->sources_need_token};
 }
 
 Admission access_admit(const Access *access, const Visit *visit)
@@ -101,4 +103,36 @@ Admission access_admit(const Access *access, const Visit *visit)
 
     arena_free(scratch);
     return admission;
+}
+
+/* `at` is inside a JSON string. Gives its closing quote or, with `in_line`, a line break before that. */
+static const char *string_end(const char *at, bool in_line)
+{
+    while (*(at += strcspn(at, "\"\\")) == '\\' && !(in_line && at[1] == 'n'))
+        at += 2;
+    return at;
+}
+
+/* As text, because long lists come from the database as text. */
+void access_withhold_quotes(Text *json)
+{
+    const char *copied = text_string(json);
+    bool may_quote = false;
+    Text kept = {0};
+
+    for (const char *start = strchr(copied, '"'), *end; start; start = strchr(end + 1, '"')) {
+        const char *line_end = string_end(start + 1, true);
+        end = string_end(line_end, false);
+        if (may_quote && end[1] != ':' && line_end != end) {
+            text_add_bytes(&kept, copied, (size_t)(line_end - copied));
+            text_add(&kept, "\\n(The rest may quote the source, and needs the token.)");
+            copied = end;
+        }
+        may_quote = text_starts_with(start, "\"message\":") || text_starts_with(start, "\"warning\":");
+    }
+    if (!kept.length)
+        return;
+    text_add(&kept, copied);
+    text_free(json);
+    *json = kept;
 }

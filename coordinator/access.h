@@ -2,6 +2,7 @@
 #ifndef COORDINATOR_ACCESS_H
 #define COORDINATOR_ACCESS_H
 
+#include "common/base/text.h"
 #include "coordinator/config.h"
 #include "coordinator/listener.h"
 
@@ -24,7 +25,7 @@ typedef struct {
     int status; /* of the refusal; 0 if there is none */
     const char *refusal;
     const char *path; /* without the link */
-    bool has_token;
+    bool has_token, may_see_sources;
 } Admission;
 
 /* Settles what the config leaves open by where the server listens. */
@@ -33,5 +34,9 @@ Access access_settle(Arena *arena, const CoordinatorConfig *config, const Listen
 Admission access_admit(const Access *access, const Visit *visit);
 
 bool access_only_reads(const char *method);
+
+/* For a reader who may not see sources: cuts each `message` and `warning` in this JSON to its first line, since
+ * compilers quote the source below that. */
+void access_withhold_quotes(Text *json);
 
 #endif

@@ -34,6 +34,7 @@ typedef struct {
     Server *server;
     struct MHD_Connection *link;
     const char *method, *path;
+    bool may_see_sources;
     Text body;
 } Request;
 
@@ -97,6 +98,8 @@ static enum MHD_Result respond_json(const Request *request, int status, json_t *
 
     json_write_answer(&body, answer);
     text_add(&body, "\n");
+    if (!request->may_see_sources)
+        access_withhold_quotes(&body);
     json_decref(answer);
     return respond(request, status, "application/json", body);
 }
@@ -227,6 +230,7 @@ static enum MHD_Result take_headers(Request *request)
     if (body_bytes > body_limit(request))
         return respond_error(request, CONTENT_TOO_LARGE, "the body is over the limit of 16 MiB, or of none for a GET");
     request->path = admission.path;
+    request->may_see_sources = admission.may_see_sources;
     connection_await_body(connection_of(request->link), body_bytes, admission.has_token, clock_seconds());
     return MHD_YES;
 }

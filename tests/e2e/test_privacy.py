@@ -14,7 +14,7 @@ from farm import Farm, fetch, free_port, serve
 from harness import wait_for
 from network import HUB_ADDRESS, Network
 
-from suites import COUNT_PTX, count_suite
+from suites import COUNT_PTX, SCALE, count_suite, scale_suite
 
 STATUS_OF = """
 import http.client, sys
@@ -66,6 +66,20 @@ def test_sources_need_the_token_where_results_do_not(kfarm):
     assert farm.request(f"/{routes[0]}")[0] == 200
 
 
+def test_lines_that_a_compiler_quotes_need_the_token(kfarm):
+    farm = Farm(kfarm)
+    farm.agent("a")
+    kfarm("run", scale_suite(kfarm))
+    kfarm("run", scale_suite(kfarm, SCALE.replace("FACTOR;", 'missing + sizeof "trade\\secret";')), status=1)
+    assert "secret" in farm.api("runs/2")["results"][0]["message"]
+    for path in ("runs/2", "runs/2/results", "views/result/2/0", "changes", "views/verdict"):
+        status, body = farm.request(f"/api/v1/{path}")
+        assert status == 200 and json.loads(body) and "secret" not in body, path
+    (result,) = json.loads(farm.request("/api/v1/runs/2")[1])["results"]
+    assert "missing" in result["message"] and result["message"].endswith("needs the token.)")
+    assert {**result, "message": ""} == {**farm.api("runs/2")["results"][0], "message": ""}
+
+
 def test_only_the_address_that_serve_prints_opens_the_sources(kfarm):
     (result,) = kfarm.results(count_suite(kfarm, 1), "--on", "sim")
     link = serve(kfarm)
@@ -106,7 +120,9 @@ def test_a_proxys_password_is_not_taken_for_the_token(kfarm):
 
 @pytest.mark.parametrize(("config", "results"), [("", 401), ("reads_need_token: false", 200)])
 def test_beyond_loopback_reads_need_the_token(kfarm, network, config, results):
-    kfarm.start("coordinator", "--dir", "farm", "--http", "*:7421", "--config", kfarm.write("c", config), prefix=network)
+    kfarm.start(
+        "coordinator", "--dir", "farm", "--http", "*:7421", "--config", kfarm.write("c", config), prefix=network
+    )
     wait_for((kfarm.folder / "farm/url").exists, "the coordinator")
     paths = ("/", "/healthz", "/metrics", "/api/v1/runs", f"/api/v1/artefacts/{'0' * 64}")
     for host in (HUB_ADDRESS, "127.0.0.1"):
