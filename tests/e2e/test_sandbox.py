@@ -1,0 +1,87 @@
+"""An agent serves only with its sandbox in force, and the sandbox admits toolchains as people install them."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from farm import Farm
+from harness import PTXAS, ROOT, needs_cuda, require
+
+from suites import SCALE, count_suite, scale_suite, statuses
+
+OLD_KERNEL = """
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+int main(int argc, char **argv)
+{
+    struct sock_filter landlock_is_missing[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, 444, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS), BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    return prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, landlock_is_missing}) ||
+           execv(argv[1], argv + 1);
+}
+"""
+
+
+@pytest.fixture
+def farm(kfarm):
+    require(kfarm.json("doctor")["sandbox"]["landlock"], "Landlock")
+    return Farm(kfarm)
+
+
+def test_without_landlock_an_agent_serves_only_if_told(kfarm):
+    old_kernel = [kfarm.folder / "old-kernel"]
+    subprocess.run(["cc", "-xc", "-", "-o", *old_kernel], input=OLD_KERNEL, text=True, check=True)
+    farm = Farm(kfarm)
+    assert farm.agent("a", wait=False, prefix=old_kernel).wait(30) == 2
+    assert "no Landlock" in farm.log("a") and "allow_partial_sandbox" in farm.log("a") and not farm.agents()
+    farm.agent("b", "--config", kfarm.write("agent.yaml", "allow_partial_sandbox: true"), prefix=old_kernel)
+    assert "no Landlock" in farm.log("b")
+    for place in ([], ["--db", "local.db"]):
+        assert statuses(kfarm.results(count_suite(kfarm, 1), "--on", "sim", *place, prefix=old_kernel)) == ["unchecked"]
+
+
+def test_the_sandbox_builds_without_landlocks_header(kfarm):
+    kfarm.write("linux/landlock.h", "#error Linux 5.12 has no such header\n")
+    flags = ["-fsyntax-only", "-D_GNU_SOURCE", f"-I{kfarm.folder}", f"-I{ROOT}"]
+    subprocess.run(["cc", *flags, ROOT / "agent/worker/sandbox.c"], check=True)
+
+
+@needs_cuda
+def test_a_toolkit_of_links_compiles_and_opens_nothing_else(kfarm, farm):
+    view = kfarm.folder / "view"
+    subprocess.run(["cp", "-rsL", Path(PTXAS).resolve().parents[1], view], check=True)
+    (view / "bin/nvcc").unlink(missing_ok=True)  # which would open the folders that lie beside its target
+    (view / "include/up").symlink_to(kfarm.folder)
+    farm.agent("a", "--toolchain", view)
+    (result,) = kfarm.results(scale_suite(kfarm, "#include <cuda_fp16.h>\n" + SCALE))
+    assert (result["status"], result["front_end"]) == ("unchecked", "nvrtc")
+    (result,) = kfarm.results(scale_suite(kfarm, "#include <up/a.join>\n"), status=1)
+    assert "secret key" not in result["message"]
+
+
+@needs_cuda
+def test_a_host_compiler_behind_ccache_compiles(kfarm, farm):
+    require(shutil.which("ccache"), "ccache")
+    (kfarm.folder / "bin").mkdir()
+    (kfarm.folder / "bin/g++").symlink_to(shutil.which("ccache"))
+    farm.agent("a", env={"PATH": f"{kfarm.folder}/bin:{os.environ['PATH']}"})
+    code = "#include <stdio.h>\n" + SCALE + 'int main() { puts("host code"); }\n'
+    assert statuses(kfarm.results(scale_suite(kfarm, code))) == ["unchecked"]
+
+
+@needs_cuda
+def test_a_header_beyond_the_sandbox_brings_the_advice_that_admits_it(kfarm, farm):
+    """Named through a macro, so that the submitter does not send it along."""
+    header = kfarm.write("site/factor.h", "#define FACTOR 3\n")
+    suite = scale_suite(kfarm, f"#define TEXT(x) #x\n#include TEXT({header})\n{SCALE}")
+    farm.agent("closed", "--tag", "closed")
+    farm.agent("open", "--tag", "open", "--config", kfarm.write("agent.yaml", "sandbox_read: [site]"))
+    assert "sandbox_read" in kfarm.results(suite, "--tag", "closed", status=1)[0]["message"]
+    assert statuses(kfarm.results(suite, "--tag", "open")) == ["unchecked"]
