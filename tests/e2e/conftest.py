@@ -32,6 +32,7 @@ def fake_driver(tmp_path_factory):
     folder = tmp_path_factory.mktemp("driver")
     command = ["cc", "-shared", "-fPIC", "-D_GNU_SOURCE", f"-I{ROOT}", ROOT / "tests/e2e/fake_driver.c", "-xc", "-"]
     subprocess.run([*command, "-o", folder / "libcuda.so.1"], input=THE_REST, text=True, check=True)
+    (folder / "libnvidia-ml.so.1").symlink_to("libcuda.so.1")
     return folder
 
 

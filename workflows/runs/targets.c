@@ -68,6 +68,12 @@ static const ToolchainOffer *toolchain_of(const Host *host, const Wanted *wanted
     return wanted->pinned ? &wanted->pinned->offer : offer_toolchain(&host->offer, wanted->name);
 }
 
+/* A spare agent whose toolchain can only estimate must not set the run's default while a better one is there. */
+static bool offers_ptxas(const Host *host, const Wanted *wanted)
+{
+    return host->presence == HOST_CONNECTED && toolchain_cuda_major(toolchain_of(host, wanted));
+}
+
 static int count_suited(const Seat *seat, Wishes wishes)
 {
     int count = 0;
@@ -92,6 +98,7 @@ static bool is_better(const Seat *a, const Seat *b, Wishes wishes)
                          (arch_number(a->gpu->arch) == asked) - (arch_number(b->gpu->arch) == asked),
                          (int)a->host->presence - (int)b->host->presence,
                          is_sound(a->gpu) - is_sound(b->gpu),
+ offers_ptxas(a->host, wishes.items) - offers_ptxas(b->host, wishes.items),
                          (a->gpu->sm_count > b->gpu->sm_count) - (a->gpu->sm_count < b->gpu->sm_count),
                          strcmp(b->gpu->name, a->gpu->name)};
 
@@ -131,10 +138,12 @@ static const ToolchainOffer *find_toolchain(const Choosing *choosing, const Seat
 {
     if (seat->host || wanted->pinned)
         return toolchain_of(seat->host, wanted);
+    const Host *best = NULL;
     VEC_FOR_EACH (host, choosing->hosts)
-        if (toolchain_of(host, wanted) && (host->offer.simulates || choosing->on == ON_NONE))
-            return toolchain_of(host, wanted);
-    return NULL;
+        if (toolchain_of(host, wanted) && (host->offer.simulates || choosing->on == ON_NONE) &&
+            (!best || offers_ptxas(host, wanted) > offers_ptxas(best, wanted)))
+            best = host;
+    return best ? toolchain_of(best, wanted) : NULL;
 }
 
 static const char *choose_arch(const Choosing *choosing, const Seat *seat, const ToolchainOffer *toolchain,
