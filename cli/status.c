@@ -86,7 +86,9 @@ static void print_gpu_problems(Arena *arena, const json_t *agent)
     if (!offer_from_agent(arena, agent, &offer))
         return;
     VEC_FOR_EACH (gpu, offer.gpus) {
-        const char *name = arena_printf(arena, "%s: the %s", json_get_string(agent, "name"), gpu->name);
+        const char *name =
+            arena_printf(arena, "%s: the %s%s", json_get_string(agent, "name"), gpu->name,
+                         offer.gpus.count > 1 && gpu->uuid ? arena_printf(arena, " (%s)", gpu->uuid) : "");
         if (gpu->problem)
             output_safely(stdout,
                           arena_printf(arena, "%s is set aside, and will be tried again: %s\n", name, gpu->problem));

@@ -105,13 +105,15 @@ static void report_host_error(const Gpu *gpu)
 
     if (is_of_host(gpu->first_error))
         error_system(&problem, "it %s", gpu->device.broken);
+    else if (gpu->first_error && nvml_is_lost(gpu->watch))
+        error_system(&problem, "it has fallen off the bus");
     else if (gpu->is_crowded)
         error_system(&problem, "another program holds the memory that a kernel needs");
     else
         return;
     json_object_clear(gpu->outcome);
     json_set_text(gpu->outcome, "host_error", problem.text);
-    json_set_bool(gpu->outcome, "host_busy", driver_blame(gpu->first_error) != BLAME_HARDWARE);
+    json_set_bool(gpu->outcome, "host_busy", !gpu->first_error || driver_blame(gpu->first_error) == BLAME_BUSY);
     json_set_bool(gpu->outcome, "retire", true);
 }
 

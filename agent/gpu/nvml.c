@@ -10,7 +10,7 @@
 #define LIBRARY "libnvidia-ml.so.1"
 
 /* The constants are nvml.h's. */
-enum { NVML_SUCCESS = 0, NVML_INSUFFICIENT_SIZE = 7, NVML_CLOCK_SM = 1, NVML_CLOCK_MEMORY = 2 };
+enum { NVML_SUCCESS = 0, NVML_INSUFFICIENT_SIZE = 7, NVML_GPU_IS_LOST = 15, NVML_CLOCK_SM = 1, NVML_CLOCK_MEMORY = 2 };
 enum {
     SLOWED_BY_POWER_CAP = 0x4,
     SLOWED_BY_HARDWARE = 0x8,
@@ -154,6 +154,14 @@ unsigned nvml_process_count(NvmlWatch *watch)
         return 0;
     refresh(watch);
     return watch->processes;
+}
+
+bool nvml_is_lost(const NvmlWatch *watch)
+{
+    unsigned unused;
+
+    return watch && watch->nvmlDeviceGetClockInfo &&
+           watch->nvmlDeviceGetClockInfo(watch->board, NVML_CLOCK_SM, &unused) == NVML_GPU_IS_LOST;
 }
 
 static unsigned clock_mhz(const NvmlWatch *watch, int (*query)(void *, int, unsigned *), int clock)

@@ -20,6 +20,9 @@ NvmlWatch *nvml_watch(Arena *arena, const char *uuid, Error *err);
  * The answer may be a fifth of a second old. */
 unsigned nvml_process_count(NvmlWatch *watch);
 
+/* Whether it has fallen off the bus. */
+bool nvml_is_lost(const NvmlWatch *watch);
+
 /* Each is 0 if it is unknown. */
 typedef struct {
     unsigned sm_mhz, memory_mhz, power_limit_mw;

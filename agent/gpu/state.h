@@ -33,8 +33,9 @@ typedef struct {
     bool is_crowded; /* the last allocation failed for want of memory that another program holds */
     void *scan_kernel, *uniform_kernel, *hold_kernel;
     uint64_t totals;      /* the scan's two sums */
-    uint64_t l2_flush;    /* memory to push everything else out of the cache; 0 until it is needed */
+    Memory l2_flush;      /* to push everything else out of the cache; empty until it is needed */
     double timed_at;      /* when the last measurement ended */
+    bool was_throttled;   /* when NVML was last asked */
     bool stays_throttled; /* waiting did not help the last measurement */
     VEC(void *) events;
 

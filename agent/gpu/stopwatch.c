@@ -20,7 +20,7 @@ static void prepare_launch(const Stopwatch *watch)
     VEC_FOR_EACH (restore, watch->restores)
         gpu->device.copy(&gpu->device, restore->to, restore->from);
     if (gpu->order->variant.cold_l2)
-        gpu_check(gpu, gpu->cuda.cuMemsetD8Async(gpu->l2_flush, 0, 2 * (size_t)gpu->l2_bytes, NULL));
+        gpu_check(gpu, gpu->cuda.cuMemsetD8Async(gpu->l2_flush.address, 0, gpu->l2_flush.bytes, NULL));
 }
 
 /* Takes the next event. */
@@ -97,7 +97,8 @@ static bool read_batches(Stopwatch *watch, unsigned count, double *readings_us)
     return true;
 }
 
-/* The pauses double, and come to 0.6 s in all. A GPU that stayed throttled through them gets one for each variant,
+/* Readings are good if the GPU ran free both before and after them.
+ * The pauses double, and come to 0.6 s in all. A GPU that stayed throttled through them gets one for each variant,
  * until it recovers, or a search would crawl. */
 static bool read_unthrottled(Stopwatch *watch, unsigned count, double *readings_us)
 {
@@ -105,6 +106,10 @@ static bool read_unthrottled(Stopwatch *watch, unsigned count, double *readings_
 
     while (read_batches(watch, count, readings_us)) {
         const char *cause = nvml_throttling(gpu->watch);
+        bool began_throttled = gpu->was_throttled;
+        gpu->was_throttled = cause != NULL;
+        if (began_throttled && !cause)
+            continue;
         if (cause && watch->retakes < (gpu->stays_throttled ? 1 : MOST_RETAKES)) {
             usleep(FIRST_PAUSE_MICROSECONDS << watch->retakes++);
             continue;

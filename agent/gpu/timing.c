@@ -199,8 +199,8 @@ bool gpu_measure(Device *device, ReadyCalls calls, Restores restores, json_t *ou
     Stopwatch watch = {.gpu = gpu, .calls = calls, .restores = restores, .outcome = outcome};
     Series samples = {0};
 
-    if (gpu->order->variant.cold_l2 && !gpu->l2_flush &&
-        gpu->cuda.cuMemAlloc_v2(&gpu->l2_flush, 2 * (size_t)gpu->l2_bytes) != CUDA_SUCCESS)
+    if (gpu->order->variant.cold_l2 && !gpu->l2_flush.bytes &&
+        !device->allocate(device, 2 * (uint64_t)gpu->l2_bytes, &gpu->l2_flush))
         return outcome_set(outcome, STATUS_LAUNCH_ERROR, "there is no GPU memory left to flush the cache with");
     bool ok = take_samples(&watch, &samples);
     gpu->timed_at = clock_seconds();

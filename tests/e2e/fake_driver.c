@@ -9,6 +9,7 @@
  *   FAKE_BUSY=FILE               while FILE exists, no context opens
  *   FAKE_FULL=FILE               while FILE exists, only small allocations succeed
  *   FAKE_FAILS=214:0             after a user's kernel on GPU 0, the stream gives error 214
+ *   FAKE_FALLS=1                 and NVML then says that the GPU is lost
  *   FAKE_UNIT_NS=1               kernels count in nanoseconds
  *   FAKE_TICK_NS=512             the events' clock ticks so seldom
  *   FAKE_HOT=5:40:1000           launches 5 to 39 take twice as long, and NVML says that they ran at 1000 MHz
@@ -168,7 +169,8 @@ int cuModuleLoadDataEx(void **module, const void *image, unsigned count, const i
 
     (void)module, (void)count, (void)options, (void)values;
     if (target)
-        return strtol(target + strlen(directive), NULL, 10) > 10 * cards[current].major + cards[current].minor ? 218 : 0;
+        return strtol(target + strlen(directive), NULL, 10) > 10 * cards[current].major + cards[current].minor ? 218
+                                                                                                               : 0;
     return bytes[ELF_ABI_VERSION] >= ABI_OF_CUDA_13 && setting("FAKE_VERSION", 0, 99000) < 13000 ? 200 : 0;
 }
 
@@ -291,7 +293,15 @@ int nvmlDeviceGetMaxClockInfo(void *device, int clock, unsigned *mhz);
 int nvmlDeviceGetEnforcedPowerLimit(void *device, unsigned *milliwatts);
 int nvmlDeviceGetCurrentClocksThrottleReasons(void *device, unsigned long long *reasons);
 
-enum { NVML_NOT_SUPPORTED = 3, NVML_NOT_FOUND = 6, NVML_CLOCK_SM = 1, NVML_HEAT = 0x20, TOP_MHZ = 2000, MEMORY_MHZ = 2600 };
+enum {
+    NVML_NOT_SUPPORTED = 3,
+    NVML_NOT_FOUND = 6,
+    NVML_GPU_IS_LOST = 15,
+    NVML_CLOCK_SM = 1,
+    NVML_HEAT = 0x20,
+    TOP_MHZ = 2000,
+    MEMORY_MHZ = 2600
+};
 
 static char whole_gpu, mig_slice;
 
@@ -321,7 +331,11 @@ int nvmlDeviceGetDeviceHandleFromMigDeviceHandle(void *slice, void **device)
 
 int nvmlDeviceGetClockInfo(void *device, int clock, unsigned *mhz)
 {
-    *mhz = clock != NVML_CLOCK_SM ? MEMORY_MHZ : is_hot(launches) ? (unsigned)setting("FAKE_HOT", 2, TOP_MHZ / 2) : TOP_MHZ;
+    *mhz = clock != NVML_CLOCK_SM ? MEMORY_MHZ
+           : is_hot(launches)     ? (unsigned)setting("FAKE_HOT", 2, TOP_MHZ / 2)
+                                  : TOP_MHZ;
+    if (stream_error && getenv("FAKE_FALLS"))
+        return NVML_GPU_IS_LOST;
     return device == &whole_gpu ? 0 : NVML_NOT_SUPPORTED;
 }
 
@@ -343,12 +357,12 @@ int nvmlDeviceGetCurrentClocksThrottleReasons(void *device, unsigned long long *
     return device == &whole_gpu ? 0 : NVML_NOT_SUPPORTED;
 }
 
-#define PROCESS_QUERY(name, place) \
-    int name(void *device, unsigned *count, void *processes); \
-    int name(void *device, unsigned *count, void *processes) \
-    { \
+#define PROCESS_QUERY(name, place)                                         \
+    int name(void *device, unsigned *count, void *processes);              \
+    int name(void *device, unsigned *count, void *processes)               \
+    {                                                                      \
         *count = (unsigned)setting("FAKE_PROCESSES", place, (place) == 0); \
-        return !device || !processes; \
+        return !device || !processes;                                      \
     }
 
 PROCESS_QUERY(nvmlDeviceGetComputeRunningProcesses_v3, 0)

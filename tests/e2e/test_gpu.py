@@ -57,6 +57,7 @@ def test_results_carry_the_device_and_their_samples(kfarm):
         assert (result["status"], result["checked_against"]) == ("pass", "reference")
         assert result["device_uuid"].startswith("GPU-") and result["driver"][0].isdigit()
         assert result["time_us"] == pytest.approx(statistics.median(result["samples_us"]))
+        assert result["sm_clock_mhz"] > 100 and result["memory_clock_mhz"] > 100 and result["throttled"] is False
         assert result["baseline_time_us"] > 0 and result["thread_instructions"] is None
 
 

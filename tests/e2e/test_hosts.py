@@ -64,9 +64,9 @@ def test_a_run_that_knew_no_gpu_keeps_the_first_model_through_a_restart(kfarm):
     assert ran_on(kfarm.json("attach", run)["results"]) == {"First"}
 
 
-@pytest.mark.parametrize("code", [214, 999])
-def test_after_a_hardware_error_the_job_goes_to_another_gpu(kfarm, code):
-    results = kfarm.results(several_jobs(kfarm), env={"FAKE_GPUS": f"{H100},{H100}", "FAKE_FAILS": f"{code}:0"})
+@pytest.mark.parametrize("trouble", [{"FAKE_FAILS": "214:0"}, {"FAKE_FAILS": "719:0", "FAKE_FALLS": "1"}])
+def test_after_a_hardware_error_the_job_goes_to_another_gpu(kfarm, trouble):
+    results = kfarm.results(several_jobs(kfarm), env={"FAKE_GPUS": f"{H100},{H100}", **trouble})
     [uuid] = ran_on(results, "device_uuid")
     assert uuid.startswith("GPU-0101")
 
@@ -183,6 +183,6 @@ def test_ptx_for_sm_90a_is_built_for_that(kfarm, on):
 @needs_cuda
 def test_barriers_limit_occupancy(kfarm):
     kfarm.write("four.ptx", COUNT_PTX.replace("ret;", "bar.sync 3, 32;\n    ret;"))
-    suite = write_suite(kfarm, {"name": "four", "source": "four.ptx", "backend": "vendor", "block": 32})
+    suite = write_suite(kfarm, {"name": "count", "source": "four.ptx", "backend": "vendor", "block": 32})
     results = kfarm.results(suite, "--on", "none", "--arch", "sm_89", "--arch", "sm_90")
     assert [result["occupancy"] for result in results] == [24 / 48, 16 / 64]
