@@ -14,9 +14,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* With one agent there is nobody to hand a job to, so a lease need hardly ever end, nor a job wait long. */
+/* With one agent there is nobody to hand a job to, so a lease need hardly ever end, and a job waits only for a GPU that
+ * another program has. */
 #define LEASE_SECONDS 3600.0
-#define WAIT_SECONDS 3.0
+#define WAIT_SECONDS 60.0
 #define STOP_SECONDS 15.0
 
 struct LocalFarm {

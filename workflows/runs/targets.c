@@ -98,7 +98,7 @@ static bool is_better(const Seat *a, const Seat *b, Wishes wishes)
                          (arch_number(a->gpu->arch) == asked) - (arch_number(b->gpu->arch) == asked),
                          (int)a->host->presence - (int)b->host->presence,
                          is_sound(a->gpu) - is_sound(b->gpu),
- offers_ptxas(a->host, wishes.items) - offers_ptxas(b->host, wishes.items),
+                         offers_ptxas(a->host, wishes.items) - offers_ptxas(b->host, wishes.items),
                          (a->gpu->sm_count > b->gpu->sm_count) - (a->gpu->sm_count < b->gpu->sm_count),
                          strcmp(b->gpu->name, a->gpu->name)};
 
