@@ -1,5 +1,5 @@
 /* Which guesses are sure. Only two kinds are: an add that no product can reach, however ptxas moves and simplifies
- * the code; and a plain mul whose adds follow it in a straight line, with nothing to rival it.
+ * the code; and a product whose adds follow it in a straight line, with nothing to rival it.
  *
  * ptxas inlines calls and turns local arrays into registers, so a value may come through either. It forwards nothing
  * through global, shared or constant memory. */
@@ -212,7 +212,7 @@ static bool has_rival(const Doubter *d, const FusionChoice *sum)
 
 static bool is_plain_multiply(const Doubter *d, const PtxInstr *mul)
 {
-    return mul->form->op == OP_MUL && (mul->form->types[0] == TYPE_F32 || mul->form->types[0] == TYPE_F64) &&
+    return (mul->form->types[0] == TYPE_F32 || mul->form->types[0] == TYPE_F64) &&
            !(facts_of(d, &mul->operands[1]).may_be_constant && facts_of(d, &mul->operands[2]).may_be_constant) &&
            !may_pass_factor_on(d, mul);
 }

@@ -1,11 +1,13 @@
 /* An input is hidden by mixing it with a zero from the constant bank, which ptxas cannot know. What ptxas can know was
  * read off the machine code of 12.6 and 13.0: it unrolls loops unless told not to, inlines calls, and turns a local
- * array into registers if no index comes from data. It forwards nothing through other memory. */
+ * array into registers unless it is long and an index comes from data. It forwards nothing through other memory. */
 #include "compiler/transform/approximations.h"
 
 #include "compiler/ir/copy.h"
 #include "compiler/transform/pool.h"
 #include "compiler/transform/simplify.h"
+
+enum { FEWEST_ELEMENTS_THAT_STAY = 16 };
 
 /* How little ptxas can know of a value, in rising order. */
 typedef enum {
@@ -23,7 +25,8 @@ typedef struct {
 typedef struct {
     const IrFunction *fn;
     View *views; /* by value id */
-    bool has_stack, stack_stays, stack_holds_reciprocal;
+    bool has_stack, stack_stays;
+    View stack; /* of all that is stored there */
     bool callees_approximate;
 } Seer;
 
@@ -67,7 +70,7 @@ static Sight sight_of_load(const Seer *s, const IrInstr *load)
 
     if (load->form->space == SPACE_PARAM && variable)
         return ir_lists_variable(&s->fn->source->params, variable) ? SIGHT_NONE : SIGHT_PERHAPS;
-    return may_touch_stack(s, load) && !s->stack_stays ? SIGHT_PERHAPS : SIGHT_NONE;
+    return may_touch_stack(s, load) && !s->stack_stays ? s->stack.sight : SIGHT_NONE;
 }
 
 /* The declared block tells ptxas the block's size, and the index along an axis of one thread. */
@@ -123,7 +126,7 @@ static View find_view(const Seer *s, const IrInstr *instr)
         return (View){.sight = SIGHT_PERHAPS};
     if (instr->op == IR_LOAD || (instr->op == IR_PTX && instr->form->properties & PTX_READS))
         return (View){sight_of_load(s, instr), false,
-                      may_touch_stack(s, instr) && !s->stack_stays && s->stack_holds_reciprocal};
+                      may_touch_stack(s, instr) && !s->stack_stays && s->stack.may_be_reciprocal};
     for (unsigned i = 0; i < instr->arg_count; i++) {
         view.is_constant &= view_of(s, instr->args[i]).is_constant;
         view.may_be_reciprocal |= chooses && view_of(s, instr->args[i]).may_be_reciprocal;
@@ -132,9 +135,26 @@ static View find_view(const Seer *s, const IrInstr *instr)
     return view;
 }
 
+/* Whether it tells something new. */
+static bool note_stack_write(Seer *s, const IrInstr *instr)
+{
+    View before = s->stack;
+
+    if (!(instr->effects & PTX_WRITES) || !may_touch_stack(s, instr))
+        return false;
+    if (instr->op != IR_STORE)
+        s->stack = (View){SIGHT_PERHAPS, false, true};
+    for (unsigned i = 1; i < instr->arg_count; i++) {
+        s->stack.sight = view_of(s, instr->args[i]).sight == SIGHT_NONE ? s->stack.sight : SIGHT_PERHAPS;
+        s->stack.may_be_reciprocal |= view_of(s, instr->args[i]).may_be_reciprocal;
+    }
+    return before.sight != s->stack.sight || before.may_be_reciprocal != s->stack.may_be_reciprocal;
+}
+
 /* Starts from "all is hidden", so that a value that goes round a loop can be. */
 static void find_views(Seer *s)
 {
+    s->stack = (View){.sight = SIGHT_NONE};
     for (unsigned id = 0; id < s->fn->value_count; id++)
         s->views[id] = (View){.sight = SIGHT_NONE};
     for (bool changed = true; changed;) {
@@ -148,10 +168,7 @@ static void find_views(Seer *s)
                 changed |= view.sight != old->sight || view.may_be_reciprocal != old->may_be_reciprocal;
                 *old = view;
             }
-            for (unsigned i = 1; instr->op == IR_STORE && may_touch_stack(s, instr) && i < instr->arg_count; i++) {
-                changed |= !s->stack_holds_reciprocal && view_of(s, instr->args[i]).may_be_reciprocal;
-                s->stack_holds_reciprocal |= view_of(s, instr->args[i]).may_be_reciprocal;
-            }
+            changed |= note_stack_write(s, instr);
         }
     }
 }
@@ -202,7 +219,8 @@ static Seer seer_new(const IrFunction *fn)
     find_views(&s);
     FOR_ALL_INSTRS (instr, fn)
         s.stack_stays |= array && has_one_array && ir_is_access(instr) && instr->form->space == SPACE_LOCAL &&
-                         view_of(&s, instr->args[0]).sight == SIGHT_NONE;
+                         view_of(&s, instr->args[0]).sight == SIGHT_NONE && instr->form->vector == 1 &&
+                         array->size >= (uint64_t)FEWEST_ELEMENTS_THAT_STAY * ir_access_bytes(instr);
     if (s.stack_stays)
         find_views(&s);
     return s;
