@@ -125,11 +125,11 @@ static Register compute(const Doubter *d, const PtxInstr *instr)
     if (is_mul || always_computes(form))
         any_product = is_mul && may_pass_factor_on(d, instr);
 
-    /* Integers have too many identities, such as x & 0, to be followed. */
-    bool is_plain = is_float(form->types[form->op == OP_CVT]) || form->op == OP_MOV;
-    return (Register){
-        any_product || fusion_is_product(instr) || form->op == OP_CALL,
-        !is_plain || form->op == OP_CALL || (is_mul || always_computes(form) ? all_constant : any_constant), 0};
+    /* Integers have too many identities, such as x & 0, to be followed. A float has none that gives a constant. */
+    bool is_followed = is_float(form->types[form->op == OP_CVT]) || form->op == OP_MOV;
+    bool needs_all = is_mul || form->op == OP_DIV || always_computes(form);
+    return (Register){any_product || fusion_is_product(instr) || form->op == OP_CALL,
+                      !is_followed || (needs_all ? all_constant : any_constant), 0};
 }
 
 static void assign(void *context, unsigned reg)

@@ -1,0 +1,42 @@
+"""The embedded backend keeps the last bits that ptxas's fusing and folding give. Only a GPU shows those bits, so the
+other tests look for the cause in the machine code. tests/compiler/test_float_bits.c has the rules one by one."""
+
+import os
+import re
+import shutil
+
+import pytest
+from harness import ROOT, needs_cuda
+
+SUITE = ROOT / "tests/kernels/floats/float_bits.yaml"
+
+pytestmark = needs_cuda
+
+
+def test_a_product_that_ptxas_fuses_across_trips_keeps_its_machine_code(kfarm):
+    vendor, embedded = kfarm.results(SUITE, "--on", "none", "--case", "carried_product")
+    assert embedded["code_hash"] == vendor["code_hash"]
+    assert "cannot tell whether ptxas fuses a multiply into the add.f32" in embedded["remarks"][0]
+
+
+def test_the_same_kernel_is_optimised_once_ptxas_may_fuse_nothing(kfarm):
+    vendor, embedded = kfarm.results(SUITE, "--on", "sim", "--case", "never_fused", "--set=specialize=on")
+    assert embedded["status"] == "pass" and embedded["code_hash"] != vendor["code_hash"]
+
+
+def test_unrolling_hands_ptxas_no_constant_exponent(kfarm):
+    ptx = kfarm("compile", SUITE, "--case", "folded_exp").stdout
+    body = ptx[ptx.index(".entry folded_exp") :]
+    exponents = re.findall(r"ex2\.approx\S* \S+, (\S+);", body)
+    assert ".local" not in body and len(exponents) == 4
+    for exponent in exponents:
+        zero = re.search(rf"xor\.b32 {exponent}, \S+, (\S+);", body)[1]
+        assert f"ld.const.b32 {zero}, [kfarm_constants" in body
+
+
+@pytest.mark.skipif(not shutil.which("nvidia-smi"), reason="no GPU")
+def test_a_gpu_gives_the_same_bits(kfarm):
+    kfarm.env["CUDA_VISIBLE_DEVICES"] = os.environ.get("CUDA_VISIBLE_DEVICES", "0")
+    kfarm.env["ASAN_OPTIONS"] += ":protect_shadow_gap=0:detect_leaks=0"
+    results = kfarm.results(SUITE, "--on", "gpu")
+    assert [result["status"] for result in results if result["backend"] == "embedded"] == ["pass"] * 3
