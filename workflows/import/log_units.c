@@ -9,6 +9,7 @@
 #include <string.h>
 
 enum { MOST_WARNING_BYTES = 2000, MOST_INTERLEAVED = 256 };
+enum { NEARBY_UNITS = 4 }; /* how far the lines of one compile are taken to stray among those of others */
 
 typedef struct {
     Sighting *sighting;
@@ -132,16 +133,31 @@ static void set_total(const Unit *unit, Sighting *sighting, const CallTree *tree
                                          unit->path);
 }
 
-static void lose_spills(const Unit *unit, Sighting *sighting)
+static void lose_spills(const Unit *unit, Sighting *sighting, const char *why)
 {
     sighting->figures[FIGURE_SPILL_STORES] = sighting->figures[FIGURE_SPILL_LOADS] = NAN;
-    sighting->warning = arena_printf(unit->arena,
-                                     "%s: a function that is not inlined may spill, and the log does not say which "
-                                     "kernels call it; so the spills are null",
-                                     unit->path);
+    sighting->warning =
+        arena_printf(unit->arena, "%s: %s, and a function that this kernel may call spills; so its spills are null",
+                     unit->path, why);
 }
 
-static void add_callees(const Unit *unit)
+typedef VEC(Unit) Units;
+
+/* The lines of two compiles may alternate and still look regular, so a unit is judged with its neighbours. */
+static Unit neighbourhood(Units units, size_t at)
+{
+    Unit all = {0};
+
+    for (size_t i = at - MIN(at, NEARBY_UNITS); i < MIN(at + NEARBY_UNITS + 1, units.count); i++) {
+        const Unit *unit = &units.items[i];
+        all.is_mixed |= unit->is_mixed;
+        all.has_spills |= unit->is_mixed ? unit->has_spills : callees_spill(&unit->all);
+        all.has_function |= unit->has_function;
+    }
+    return all;
+}
+
+static void add_callees(const Unit *unit, Unit nearby)
 {
     bool is_scattered = unit->is_scattered;
 
@@ -153,14 +169,14 @@ static void add_callees(const Unit *unit)
          * that spill. */
         bool is_unlinked = kernel->sighting->stage == STAGE_UNLINKED || (is_scattered && !unit->has_cumulative);
         bool may_call = is_unlinked || room_for_callees(&tree) > 0 || isnan(kernel->sighting->figures[FIGURE_STACK]);
-        if (unit->is_mixed) {
-            if (unit->has_function && unit->has_spills)
-                lose_spills(unit, kernel->sighting);
+        if (nearby.is_mixed) {
+            if (nearby.has_function && nearby.has_spills)
+                lose_spills(unit, kernel->sighting, "its lines are interleaved with another compile's");
         } else if (unit->kernels.count == 1 || !(is_scattered || is_unlinked)) {
             tree.callees = unit->kernels.count == 1 ? unit->all.callees : tree.callees;
             set_total(unit, kernel->sighting, &tree, is_unlinked);
         } else if (may_call && callees_spill(&unit->all)) {
-            lose_spills(unit, kernel->sighting);
+            lose_spills(unit, kernel->sighting, "it lists functions apart from their callers");
         }
     }
 }
@@ -259,13 +275,16 @@ bool log_units_complete(const LogUnits *log, Error *err)
     Sighting *all = log->sightings->all.items;
     bool is_verbose = log->first < log->sightings->all.count;
     Sighting *next = is_verbose ? all + log->first : NULL;
+    Units units = {0};
 
     for (size_t first = 0, end = 0; is_verbose && first < count; first = end) {
         Unit unit = {.arena = log->sightings->arena, .path = log->path};
         for (end++; end < count && lines[end].kind != LINE_UNIT;)
             end++;
         read_unit(&unit, lines, first, end, &next, all + log->sightings->all.count);
-        add_callees(&unit);
+        VEC_PUSH(unit.arena, units, unit);
     }
+    for (size_t i = 0; i < units.count; i++)
+        add_callees(&units.items[i], neighbourhood(units, i));
     return add_notes(log, is_verbose, err);
 }

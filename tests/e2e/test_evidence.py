@@ -1,0 +1,63 @@
+"""A run, a check or a search is green only on evidence."""
+
+import pytest
+from suites import SCALE, scale_suite, statuses, write_suite
+
+PLAIN = SCALE.replace("scale(", "plain(")
+RELU = """
+extern "C" __global__ void relu(float *out, const float *x, int n)
+{
+    if (threadIdx.x < n && (!SKIPS || x[threadIdx.x] > 0)) out[threadIdx.x] = fmaxf(x[threadIdx.x], 0);
+}
+"""
+
+
+@pytest.mark.parametrize("broken, failure", [("oops", "compile-error"), ("out[i + 1000]", "fault")])
+def test_a_reference_that_fails_fails_its_variants(kfarm, broken, failure):
+    kfarm.write("plain.cu", f"#define FACTOR {broken}\n{PLAIN}")
+    suite = scale_suite(kfarm, params={"FACTOR": 3}, reference={"source": "plain.cu", "entry": "plain"})
+    (result,) = kfarm.results(suite, status=1)
+    assert result["status"] == failure and "the reference failed" in result["message"]
+    kfarm("tune", suite, "--export", "tuned", status=1)
+    assert not list(kfarm.folder.glob("tuned/*"))
+
+
+def test_a_baseline_that_fails_outside_the_run_is_not_green(kfarm):
+    code = SCALE.replace("if (i < n)", "if (FACTOR == 3) __trap();\n    if (i < n)")
+    suite = scale_suite(kfarm, code, params={"FACTOR": [3, 2]}, constraints=None, backend=None)
+    kfarm("run", suite, "--backend", "embedded", status=1)
+
+
+def test_a_run_that_builds_nothing_is_incomplete(kfarm):
+    run = kfarm.json("run", scale_suite(kfarm, archs=["sm_80"]), "--arch", "sm_90", status=3)
+    assert run["verdict"] == "incomplete" and "nothing was built" in run["reason"]
+
+
+def test_check_fails_on_a_source_that_does_not_compile(kfarm):
+    answer = kfarm.json("check", scale_suite(kfarm, "#error broken"), status=1)
+    assert answer["verdict"] != "clean" and "broken" in answer["message"]
+    assert "Not valid" in kfarm("check", "suite.yaml", status=1).stdout
+    kfarm("check", scale_suite(kfarm, "#error broken", xfail=True))
+    assert kfarm.json("check", scale_suite(kfarm))["verdict"] == "clean"
+
+
+@pytest.mark.parametrize("factor, warned", [("sqrtf(-1.0f - n)", True), ("(i ? 2 : sqrtf(-1.0f - n))", False)])
+def test_outputs_that_are_nearly_all_nan_draw_a_warning(kfarm, factor, warned):
+    results = kfarm.results(scale_suite(kfarm, SCALE.replace("* FACTOR", f"* {factor}"), backend=None))
+    assert ["NaN" in (result["warning"] or "") for result in results] == [warned, warned]
+
+
+@pytest.mark.parametrize("n", [64, 40], ids=["whole", "ragged"])
+def test_a_variant_that_leaves_zeros_unwritten_draws_a_warning(kfarm, n):
+    kfarm.write("relu.cu", RELU)
+    args = [
+        {"name": "out", "type": "f32", "count": 64, "output": True},
+        {"name": "x", "type": "f32", "count": 64, "fill": "uniform(-1, 1)"},
+        {"name": "n", "type": "i32", "value": n},
+    ]
+    case = {"name": "relu", "source": "relu.cu", "backend": "vendor", "grid": 1, "block": 64, "args": args}
+    results = kfarm.results(write_suite(kfarm, {**case, "params": {"SKIPS": [0, "false", 1]}}))
+    assert statuses(results) == ["unchecked", "pass", "pass"]
+    assert ["give it a fill" in (result["warning"] or "") for result in results] == [False, False, True]
+    args[0]["fill"] = "zeros"
+    assert not any(r["warning"] for r in kfarm.results(write_suite(kfarm, {**case, "params": {"SKIPS": [0, 1]}})))

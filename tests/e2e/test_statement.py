@@ -1,0 +1,184 @@
+"""The figures are all that ptxas states, in a run and in a log, and what it does not state is null."""
+
+import gzip
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+from harness import PTXAS, ROOT, needs_cuda
+from suites import COUNT_PTX, statuses, write_suite
+
+CASES = ROOT / "tests/kernels/statement"
+FIGURES = ("registers", "shared_bytes", "stack_bytes", "spill_stores", "spill_loads")
+
+
+@pytest.fixture
+def kfarm(kfarm):
+    shutil.copytree(CASES, kfarm.folder, dirs_exist_ok=True)
+    return kfarm
+
+
+def figures(result):
+    return [result[name] for name in FIGURES]
+
+
+def imported(kfarm, *args, **options):
+    return kfarm.json("import", *args, **options)["results"]
+
+
+def by_entry(results):
+    return {result["entry"]: result for result in results}
+
+
+@pytest.mark.parametrize(
+    "log, expected",
+    [
+        ("callee.log", [[32, 0, 984, 2580, 2836]]),
+        ("debug.log", [[32, 0, 384, 60, 60]]),
+        ("wrapped.log", [[40, 4096, 16, 8, 12]]),
+        ("warned.log", [[None, None, 208, 620, 668]]),
+        ("docker-stages.log", [[72, 8192, 16, 0, 0], [40, 4096, 16, 8, 12]]),
+    ],
+)
+def test_logs(kfarm, log, expected):
+    assert [figures(result) for result in imported(kfarm, log, "--arch", "sm_90")] == expected
+
+
+def test_a_line_of_figures_is_whole_wherever_it_was_folded(kfarm):
+    used = "ptxas info    : Used 40 registers, used 1 barriers, 16 bytes cumulative stack size, 4096 bytes smem"
+    frame = "    16 bytes stack frame, 8 bytes spill stores, 12 bytes spill loads"
+    lines = []
+    for width in range(40, len(used)):
+        lines += [f"ptxas info    : Compiling entry function 'k{width}' for 'sm_80'"]
+        lines += [f"ptxas info    : Function properties for k{width}"]
+        lines += [line[at : at + width] for line in (frame, used) for at in range(0, len(line), width)]
+    kfarm.write("folded.log", "\n".join(lines))
+    assert {tuple(figures(result)) for result in imported(kfarm, "folded.log")} == {(40, 4096, 16, 8, 12)}
+
+
+def test_a_line_that_is_cut_short_gives_null(kfarm):
+    kfarm.write("cut.log", "\n".join((CASES / "wrapped.log").read_text().splitlines()[:-1]) + "\nmake: done\n")
+    (result,) = imported(kfarm, "cut.log")
+    assert result["shared_bytes"] is None and "cut short" in result["warning"]
+
+
+def test_a_log_may_be_packed_or_in_utf_16(kfarm):
+    (kfarm.folder / "packed.log.gz").write_bytes(gzip.compress((CASES / "utf16.log").read_bytes()))
+    kfarm.write("plain.log", (CASES / "utf16.log").read_text("utf-16"))
+    plain = [figures(result) for result in imported(kfarm, "plain.log")]
+    assert plain == [figures(result) for result in imported(kfarm, "utf16.log")]
+    assert plain == [figures(result) for result in imported(kfarm, "packed.log.gz")]
+
+
+def test_a_new_note_of_lost_performance_is_a_regression(kfarm):
+    (before,) = imported(kfarm, "wgmma-0.log", "--label", "before")
+    kfarm.write("noted.log", (CASES / "wgmma-1.log").read_text().replace("32 registers", "30 registers"))
+    (after,) = imported(kfarm, "noted.log")
+    assert before["ptxas_notes"] == [] and "Potential Performance Loss" in after["warning"]
+    assert len(after["ptxas_notes"]) == 1 and "product" not in after["ptxas_notes"][0]
+    assert "serialized" in kfarm("compare", "before", "latest", status=1).stdout
+
+
+@pytest.mark.parametrize(
+    "failure",
+    [
+        (CASES / "build-failed.log").read_text().split("sort.cu.o\n", 1)[1],
+        "ptxas error   : Entry function '_Z4sortPf' uses too much shared data (0x20000 bytes, 0xc000 max)\n",
+        "make[2]: *** [Makefile:7: sort.o] Error 255\n",
+        "nvcc fatal   : Unsupported gpu architecture 'compute_70'\n",
+    ],
+    ids=["ninja", "ptxas", "make", "nvcc"],
+)
+def test_a_failed_build_is_not_green(kfarm, failure):
+    kfarm("import", "build-ok.log", "--label", "ok")
+    kfarm.write("failed.log", "".join((CASES / "build-ok.log").read_text().splitlines(True)[:6]) + failure)
+    assert statuses(imported(kfarm, "failed.log", status=1)) == ["compiled", "compile-error"]
+    kfarm("compare", "ok", "latest", status=1)
+
+
+def test_a_mention_of_an_error_is_no_failure(kfarm):
+    chatter = "[3/4] Building CXX object error.cpp.o\nc++ -Werror -c fatal.cpp\nmake: [all] Error 1 (ignored)\n"
+    kfarm.write("chatty.log", (CASES / "build-ok.log").read_text() + chatter)
+    assert statuses(imported(kfarm, "chatty.log")) == ["compiled"] * 2
+
+
+def test_images_that_were_packed_together(kfarm):
+    """fatbinary 13.5 made it from callee.cu with --concat."""
+    assert [(r["entry"], r["arch"]) for r in imported(kfarm, "concat.fatbin")] == [("blend", "sm_80"), ("blend", "sm_86")]
+    assert not (kfarm.folder / "(null)").exists()
+
+
+@needs_cuda
+def test_a_callees_spills_break_the_limit(kfarm):
+    (result,) = kfarm.results("callee.yaml", "--on", "none", status=1)
+    assert result["status"] == "over-limit" and result["spill_stores"] > 0
+
+
+@needs_cuda
+def test_the_stack_of_a_recursion_is_null_and_no_improvement(kfarm):
+    loop, recursion = kfarm.results("recursive.yaml", "--on", "none", status=1)
+    assert (loop["stack_bytes"], recursion["stack_bytes"]) == (64, None)
+    assert recursion["status"] == "over-limit" and "recursive" in recursion["warning"]
+
+
+@needs_cuda
+@pytest.mark.parametrize("flags", [[], ["-G"]], ids=["optimised", "debug"])
+def test_each_kernel_has_its_own_callees(kfarm, flags):
+    flags = ["--maxrregcount=32", *flags]
+    run = by_entry(kfarm.results("neighbours.cu", "--backend", "vendor", "--flags", " ".join(flags)))
+    assert run["calls"]["spill_stores"] > 0 and run["calls"]["stack_bytes"] > 0
+    assert figures(run["alone"])[2:] == [0, 0, 0]
+    assert run["recurses"]["stack_bytes"] is None
+    assert run["points"]["stack_bytes"] >= 32 and run["points"]["spill_stores"] == 0
+
+    nvcc = shutil.which("nvcc", path=os.path.dirname(PTXAS))
+    command = [nvcc, "-arch=sm_90", "-cubin", "-Xptxas", "-v", *flags, "neighbours.cu"]
+    kfarm.write("build.log", subprocess.run(command, cwd=kfarm.folder, capture_output=True, text=True).stderr)
+    log = by_entry(imported(kfarm, "build.log"))
+    assert figures(log["alone"])[2:] == [0, 0, 0] and log["recurses"]["stack_bytes"] is None
+    assert log["calls"]["spill_stores"] != 0 and log["calls"]["stack_bytes"] > 0
+
+
+@needs_cuda
+def test_a_spill_below_zero_is_none(kfarm):
+    kfarm.write("negative.log", (CASES / "callee.log").read_text().replace("2580", "-28").replace("2836", "-28"))
+    assert figures(imported(kfarm, "negative.log")[0])[3:] == [0, 0]
+    (result,) = kfarm.results("pragma.yaml", "--case", "negative", "--on", "none")
+    assert figures(result)[3:] == [0, 0]
+
+
+@needs_cuda
+def test_ptxas_is_heard_in_a_run(kfarm):
+    plain, checked = kfarm.results("wgmma.yaml", "--arch", "sm_90a", "--on", "none")
+    assert plain["ptxas_notes"] == [] and "serialized" in checked["ptxas_notes"][0]
+    shown = kfarm("run", "pragma.yaml", "--case", "ignored", "--arch", "sm_120", "--on", "none").stderr
+    assert re.search(r"ignored: ptxas warning : .* ignored", shown)
+
+
+@needs_cuda
+def test_what_a_script_built_is_never_served_again(kfarm):
+    def script(name, line):
+        kfarm.write(name, f"#!/bin/sh\nexec {line}\n").chmod(0o755)
+
+    script("ptxas", f'{kfarm.folder}/installed "$@"')
+    kfarm.write("config.yaml", "toolchains: {trunk: {ptxas: ./ptxas}}")
+    suite = write_suite(kfarm, {"name": "blend", "source": "callee.cu", "backend": "vendor"})
+    registers = []
+    for flag in "", "--maxrregcount=32":
+        script("installed", f'{PTXAS} "$@" {flag}')
+        registers += [kfarm.results(suite, "--config", "config.yaml", "--toolchain", "trunk")[0]["registers"]]
+    assert registers[0] > registers[1] == 32
+
+
+@needs_cuda
+def test_a_whole_toolkit_goes_before_an_environment_without_ptxas(kfarm):
+    library = next(iter(kfarm.json("doctor")["toolchains"]))["nvrtc"]
+    wheel = kfarm.folder / "env/lib/python3.11/site-packages/nvidia/cuda_nvrtc/lib"
+    wheel.mkdir(parents=True)
+    (wheel / os.path.basename(library)).symlink_to(library)
+    kfarm.write("count.ptx", COUNT_PTX)
+    env = {"VIRTUAL_ENV": str(kfarm.folder / "env"), "PATH": "/usr/bin:/bin", "CUDA_HOME": "", "CUDA_PATH": ""}
+    (result,) = kfarm.results("count.ptx", "--backend", "vendor", env=env)
+    assert result["resources_from"] == "ptxas"
