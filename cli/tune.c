@@ -42,8 +42,9 @@ static int conclude(const Options *options, Tuner *tuner, Error *err)
     } else {
         summary_print(tuner, &ranking);
     }
-    if (tuner->cut_by || !ranking.contenders.count)
-        return tuner->cut_by ? EXIT_INCOMPLETE : EXIT_VARIANT_FAILED;
+    VerdictKind verdict = ranking_verdict(tuner, &ranking);
+    if (verdict != VERDICT_CLEAN)
+        return exit_status_of(verdict);
     return !folder || winner_export(tuner, &ranking, folder, err) ? EXIT_FINE : EXIT_WITH_ERROR;
 }
 

@@ -40,6 +40,17 @@ static json_t *speedup_json(const Contender *contender)
                      json_text(json_get_text(contender->result, "time_from")));
 }
 
+static json_t *unseated_json(const Ranking *ranking)
+{
+    json_t *list = json_array();
+
+    VEC_FOR_EACH (unseated, ranking->unseated)
+        json_array_append_new(list, json_pack("{sOsOssso}", "variant", json_object_get(unseated->result, "variant"),
+                                              "params", json_object_get(unseated->result, "params"), "status",
+                                              status_name(unseated->status), "message", json_text(unseated->message)));
+    return list;
+}
+
 json_t *summary_json(const Tuner *tuner, const Ranking *ranking)
 {
     const Contender *best = ranking->contenders.count ? ranking->contenders.items : NULL;
@@ -52,12 +63,16 @@ json_t *summary_json(const Tuner *tuner, const Ranking *ranking)
                                         json_figure(best[i].final_time_us), "speedup", speedup_json(&best[i])));
     VEC_FOR_EACH (contender, undominated)
         json_array_append(front, (*contender)->result);
-    return json_pack("{sIsIsbsssIsosO?sO?sosososo}", "run", (json_int_t)tuner->submission.run, "evaluations",
-                     (json_int_t)json_object_size(tuner->results), "complete", !tuner->cut_by, "strategy",
-                     strategy_names[tuner->settings.strategy], "seed", (json_int_t)tuner->settings.seed, "objectives",
-                     json_strings(tuner->settings.objectives), "best", best ? best->result : NULL, "baseline",
-                     tuner_baseline_result(tuner), "speedup", best ? speedup_json(best) : json_null(), "finalists",
-                     finalists, "front", front, "effects", effects_json(find_effects(tuner)));
+    json_t *summary =
+        json_pack("{sIsIsbsssIsosO?sO?sosososo}", "run", (json_int_t)tuner->submission.run, "evaluations",
+                  (json_int_t)json_object_size(tuner->results), "complete", !tuner->cut_by, "strategy",
+                  strategy_names[tuner->settings.strategy], "seed", (json_int_t)tuner->settings.seed, "objectives",
+                  json_strings(tuner->settings.objectives), "best", best ? best->result : NULL, "baseline",
+                  tuner_baseline_result(tuner), "speedup", best ? speedup_json(best) : json_null(), "finalists",
+                  finalists, "front", front, "effects", effects_json(find_effects(tuner)));
+    json_object_set_new(summary, "failed_finalists", unseated_json(ranking));
+    json_set_text(summary, "verdict", verdict_names[ranking_verdict(tuner, ranking)]);
+    return summary;
 }
 
 static const char *name_of(Arena *arena, const json_t *result)

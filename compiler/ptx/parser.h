@@ -21,7 +21,7 @@ typedef struct {
     PtxType type;       /* of a register, like the next two */
     unsigned vector;
     uint64_t range;
-    const PtxFunction *user; /* of a register at module scope */
+    const PtxFunction *user; /* of a register or local variable at module scope */
 } Symbol;
 
 typedef struct {

@@ -106,13 +106,30 @@ static void allocate_register(Parser *p, const char *name, Symbol *symbol)
         symbol->operand.items[i] = new_register(p, name, symbol->type);
 }
 
-/* Old PTX may declare a register at module scope. It becomes a register of the one function that uses it. */
-static bool adopt_register(Parser *p, const char *name, Symbol *symbol)
+static bool is_local(const Symbol *symbol)
 {
+    return symbol->operand.kind == OPERAND_VARIABLE && symbol->operand.variable->space == SPACE_LOCAL;
+}
+
+static void move_into_function(Parser *p, PtxVariable *variable)
+{
+    for (size_t i = p->module->variables.count; i-- > 0;)
+        if (p->module->variables.items[i] == variable)
+            VEC_REMOVE(p->module->variables, i);
+    variable->owner = p->function;
+    VEC_PUSH(p->arena, p->function->variables, variable);
+}
+
+/* Old PTX may declare a register or a local variable at module scope. It becomes the one function's that uses it. */
+static bool adopt(Parser *p, const char *name, Symbol *symbol)
+{
+    if (p->function && !symbol->user && is_local(symbol))
+        move_into_function(p, symbol->operand.variable);
     symbol->user = symbol->user ? symbol->user : p->function;
     if (p->function && symbol->user == p->function)
         return true;
-    lexer_fail(&p->lexer, p->lexer.line, "kfarm lets only one function use the module's register '%.200s'", name);
+    lexer_fail(&p->lexer, p->lexer.line, "kfarm lets only one function use '%.200s', a .reg or .local of the module",
+               name);
     return false;
 }
 
@@ -125,7 +142,7 @@ bool scope_resolve(Parser *p, const char *name, PtxOperand *operand)
             symbol = find_in_range(p, scope, name);
         if (!symbol)
             continue;
-        if (symbol->vector && !scope->outer && !adopt_register(p, name, symbol))
+        if ((symbol->vector || is_local(symbol)) && !scope->outer && !adopt(p, name, symbol))
             return false;
         if (symbol->operand.kind == OPERAND_NONE)
             allocate_register(p, name, symbol);

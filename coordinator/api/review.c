@@ -4,7 +4,7 @@
 #include "common/base/yaml.h"
 #include "plan/search/effects.h"
 #include "plan/search/objectives.h"
-#include "results/judge/verdict.h"
+#include "results/judge/finals.h"
 #include "results/store/details.h"
 
 #include <math.h>
@@ -78,24 +78,6 @@ static json_t *estimate_effects(Arena *arena, const json_t *results, const Costs
     return found;
 }
 
-/* The geometric mean of its rounds: 0 if it failed in one, and NaN if it was in none. */
-static double speedup_in_finals(const json_t *finals, const json_t *trial)
-{
-    double sum = 0, rounds = 0;
-
-    JSON_FOR_EACH (result, finals) {
-        if (!text_equal(json_get_text(result, "variant"), json_get_text(trial, "variant")))
-            continue;
-        Result typed = result_from_json(result);
-        if (result_failed(&typed))
-            return 0;
-        double gain = log(json_get_figure(result, "baseline_time_us") / json_get_figure(result, "time_us"));
-        sum += isnan(gain) ? 0 : gain;
-        rounds += !isnan(gain);
-    }
-    return rounds ? exp(sum / rounds) : NAN;
-}
-
 typedef struct {
     const json_t *result;
     Costs costs;
@@ -119,16 +101,17 @@ static bool beats(const Entrant *a, const Entrant *b)
     return a->speedup > b->speedup || (!(a->speedup < b->speedup) && is_baseline(a->result));
 }
 
-static Entrant find_winner(const json_t *results, const Costs *costs, const json_t *finals, double baseline_us)
+static Entrant find_winner(const json_t *results, const Costs *costs, Results finals, double baseline_us)
 {
     Entrant best = {.speedup = NAN};
 
     JSON_FOR_EACH (result, results) {
-        double beside = json_get_figure(result, "baseline_time_us"), again = speedup_in_finals(finals, result);
-        Entrant entrant = {result, costs[result_index], again, !isnan(again)};
+        double beside = json_get_figure(result, "baseline_time_us");
+        Finalist again = finals_judge(finals, json_get_text(result, "variant"));
+        Entrant entrant = {result, costs[result_index], again.speedup, again.rounds > 0};
         if (!entrant.is_finalist)
             entrant.speedup = (isnan(beside) ? baseline_us : beside) / json_get_figure(result, "time_us");
-        if (isfinite(entrant.costs.of[0]) && again != 0 && (!best.result || beats(&entrant, &best)))
+        if (isfinite(entrant.costs.of[0]) && !again.failure && (!best.result || beats(&entrant, &best)))
             best = entrant;
     }
     return best;
@@ -193,7 +176,7 @@ void review_search(Db *db, const json_t *settings, json_t *view)
             costs[result_index].of[0] = INFINITY;
         json_set_figure(result, "cost", costs[result_index].of[0]);
     }
-    Entrant winner = find_winner(results, costs, finals, baseline_us);
+    Entrant winner = find_winner(results, costs, results_from_json(arena, finals), baseline_us);
     json_object_update_new(
         view, json_pack("{sosososO?sosb}", "objectives", json_strings(objectives), "effects",
                         estimate_effects(arena, results, costs), "vars",

@@ -91,6 +91,16 @@ static Verdict start(Arena *arena, Results results)
     return verdict;
 }
 
+/* A baseline's failure shows in no result if the run does not select it, and is no failure if it is expected. */
+static const char *lost_baseline(Results results)
+{
+    VEC_FOR_EACH (result, results)
+        if (result->status == STATUS_UNCHECKED && result->message &&
+            text_starts_with(result->message, "the baseline failed"))
+            return result->message;
+    return NULL;
+}
+
 Verdict verdict_of_run(Arena *arena, Results results, bool is_whole)
 {
     Verdict verdict = start(arena, results);
@@ -98,8 +108,15 @@ Verdict verdict_of_run(Arena *arena, Results results, bool is_whole)
 
     VEC_FOR_EACH (result, results)
         grounds.is_seen |= result_failed(result);
-    conclude(arena, &verdict, &grounds, NULL);
+    conclude(arena, &verdict, &grounds, lost_baseline(results));
     return verdict;
+}
+
+VerdictKind verdict_of_search(Arena *arena, Results trials, bool is_whole, bool has_winner)
+{
+    if (!is_whole || has_winner)
+        return is_whole ? VERDICT_CLEAN : VERDICT_INCOMPLETE;
+    return verdict_of_run(arena, trials, true).kind == VERDICT_INCOMPLETE ? VERDICT_INCOMPLETE : VERDICT_REGRESSED;
 }
 
 static const char *name_of(Arena *arena, const Result *result)

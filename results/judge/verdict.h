@@ -38,6 +38,9 @@ typedef struct {
  * so that each expected variant has a result. The verdict lives in the arena, and borrows the results. */
 Verdict verdict_of_run(Arena *arena, Results results, bool is_whole);
 
+/* Of a search, whose trials may fail at no cost so long as one variant wins. */
+VerdictKind verdict_of_search(Arena *arena, Results trials, bool is_whole, bool has_winner);
+
 /* Of the newer run of a comparison or a night. `report` has the findings of results/judge/compare.h. */
 Verdict verdict_of_report(Arena *arena, Results results, const json_t *report);
 

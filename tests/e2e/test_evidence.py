@@ -23,9 +23,8 @@ def test_a_reference_that_fails_fails_its_variants(kfarm, broken, failure):
 
 
 def test_a_baseline_that_fails_outside_the_run_is_not_green(kfarm):
-    code = SCALE.replace("if (i < n)", "if (FACTOR == 3) __trap();\n    if (i < n)")
-    suite = scale_suite(kfarm, code, params={"FACTOR": [3, 2]}, constraints=None, backend=None)
-    kfarm("run", suite, "--backend", "embedded", status=1)
+    suite = scale_suite(kfarm, params={"FACTOR": ["oops", 2]}, baseline={"FACTOR": "oops"})
+    assert "the baseline failed" in kfarm.json("run", suite, "--set", "FACTOR=2", status=3)["reason"]
 
 
 def test_a_run_that_builds_nothing_is_incomplete(kfarm):

@@ -47,7 +47,8 @@ def test_files(kfarm, name):
 
 @pytest.mark.parametrize("form", FORMS)
 def test_forms(kfarm, form):
-    kfarm.write("k.ptx", KERNEL.format(top=FORMS[form][0], body=FORMS[form][1]))
+    ptx = KERNEL.format(top=FORMS[form][0], body=FORMS[form][1])
+    kfarm.write("k.ptx", ptx.replace("8.0", "2.3").replace("sm_80", "sm_20") if "module" in form else ptx)
     assert statuses(kfarm.results(write_suite(kfarm, case("k.ptx")), "--on", "sim")) == ["pass", "pass"]
 
 

@@ -31,6 +31,21 @@ def test_the_finals_unseat_a_lucky_variant_and_one_that_fails_again(kfarm):
     assert len(finals) == 5 * 4 and all(r["baseline_time_us"] == 2000 for r in finals)
 
 
+def test_the_finals_go_on_until_a_winner_has_stood_them(kfarm):
+    flaky = list(range(1002, 1092, 10))
+    found = tune(kfarm, 9000, *flaky, 1500)
+    assert found["best"]["params"] == {"us": 1500} and found["speedup"]["low"] > 5
+    assert sorted(failed["params"]["us"] for failed in found["failed_finalists"]) == flaky
+
+
+def test_no_winner_is_exported_if_all_fail_the_finals(kfarm):
+    suite = count_suite(kfarm, 1, rounds="us", vars={"us": [1002, 1012]})
+    suite_text = (kfarm.folder / suite).read_text()
+    kfarm.write(suite, suite_text.replace('"output": true', '"expect": 7'))
+    assert kfarm.json("tune", suite, "--on", "gpu", "--jobs", 1, "--export", "tuned", status=1)["best"] is None
+    assert not list(kfarm.folder.glob("tuned/*"))
+
+
 def test_a_gain_within_the_interval_is_called_noise(kfarm):
     assert tune(kfarm, 1000, 997)["speedup"]["within_noise"]
 

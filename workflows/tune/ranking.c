@@ -1,9 +1,9 @@
 #include "workflows/tune/ranking.h"
 
 #include "common/base/log.h"
-#include "common/base/statistics.h"
 #include "common/data/status.h"
 #include "plan/search/objectives.h"
+#include "results/judge/finals.h"
 #include "workflows/runs/follow.h"
 
 #include <inttypes.h>
@@ -11,9 +11,8 @@
 #include <string.h>
 
 enum { MOST_FINALISTS = 4, ROUNDS = 5 };
-#define STUDENT_95 2.776    /* for ROUNDS - 1 degrees of freedom */
-#define FINALIST_FACTOR 1.1 /* a variant further behind than this has lost */
-#define LEAST_MARGIN 0.005  /* rounds a moment apart agree better than the same rounds would tomorrow */
+enum { ROUNDS_AFTER_FAILURE = 25 }; /* a variant that is wrong in half its launches may well pass five */
+#define FINALIST_FACTOR 1.1         /* a variant further behind than this has lost */
 
 static bool is_baseline(const Contender *contender)
 {
@@ -42,7 +41,7 @@ static int by_speedup(const void *first, const void *second)
 {
     const Contender *a = first, *b = second;
 
-    return a->failed_again != b->failed_again ? a->failed_again - b->failed_again : compare(b->speedup, a->speedup);
+    return compare(b->speedup, a->speedup);
 }
 
 static void enter(const Tuner *tuner, Ranking *ranking, json_t *result, const Level *levels, json_t *entered)
@@ -65,7 +64,7 @@ Point contender_point(const Tuner *tuner, const Contender *contender)
 }
 
 /* Each round is one job, and so one device; the order turns, so that no variant is always last. */
-static bool submit_rounds(const Tuner *tuner, const Ranking *ranking, Submission *submission, Error *err)
+static bool submit_rounds(const Tuner *tuner, const Ranking *ranking, size_t rounds, Submission *submission, Error *err)
 {
     Plan plan = tuner->plan;
     Wave wave = {.most_tasks = MAX_JOB_TASKS};
@@ -74,7 +73,7 @@ static bool submit_rounds(const Tuner *tuner, const Ranking *ranking, Submission
     bool ok = submit_open(submission, tuner->client, tuner->request, &plan, fields, err);
 
     plan.options.times_code_once = plan.options.stops_early = false;
-    for (size_t round = 0; ok && round < ROUNDS; round++) {
+    for (size_t round = 0; ok && round < rounds; round++) {
         wave.points.count = 0;
         for (size_t i = 0; i < ranking->finalists; i++)
             VEC_PUSH(NULL, wave.points,
@@ -86,38 +85,6 @@ static bool submit_rounds(const Tuner *tuner, const Ranking *ranking, Submission
         return true;
     submit_cancel(submission, "its submission failed");
     return false;
-}
-
-/* Student's interval on the logarithms of the rounds' ratios. */
-static void judge(Contender *contender, const json_t *results)
-{
-    double times_us[ROUNDS], sum = 0, squares = 0;
-    size_t rounds = 0;
-
-    JSON_FOR_EACH (result, results) {
-        Status status = STATUS_NOT_RUN;
-        if (!text_equal(json_get_text(result, "variant"), json_get_text(contender->result, "variant")) ||
-            rounds == ROUNDS)
-            continue;
-        status_parse(json_get_text(result, "status"), &status);
-        if (status_is_failure(status) && !contender->failed_again)
-            log_warning("variant %s passed once but cannot win: it then ended as %s: %s",
-                        json_get_string(result, "variant"), status_name(status), json_get_string(result, "message"));
-        contender->failed_again |= status_is_failure(status);
-        times_us[rounds] = json_get_figure(result, "time_us");
-        double gain = log(json_get_figure(result, "baseline_time_us") / times_us[rounds]);
-        sum += isnan(gain) ? 0 : gain;
-        squares += isnan(gain) ? 0 : gain * gain;
-        rounds += !isnan(gain);
-    }
-    if (rounds < ROUNDS)
-        return;
-    double mean = sum / ROUNDS, variance = fmax(squares - ROUNDS * mean * mean, 0) / (ROUNDS - 1);
-    double margin = fmax(STUDENT_95 * sqrt(variance / ROUNDS), LEAST_MARGIN);
-    contender->speedup = exp(mean);
-    contender->low = exp(mean - margin);
-    contender->high = exp(mean + margin);
-    contender->final_time_us = statistics_quantile(times_us, ROUNDS, 0.5);
 }
 
 /* It is timed in every round anyway, and must win if no finalist is faster after all. */
@@ -135,31 +102,76 @@ static void admit_baseline(Ranking *ranking)
     ranked[ranking->finalists++] = baseline;
 }
 
-static bool hold_finals(Tuner *tuner, Ranking *ranking, Error *err)
+static void choose_finalists(const Tuner *tuner, Ranking *ranking)
 {
-    Contender *ranked = ranking->contenders.items;
+    const Contender *ranked = ranking->contenders.items;
     bool by_time = text_equal(tuner->settings.objectives.items[0], OBJECTIVE_TIME);
     size_t most = MIN(ranking->contenders.count, by_time ? MOST_FINALISTS : 1);
-    Submission submission;
 
+    qsort(ranking->contenders.items, ranking->contenders.count, sizeof(Contender), by_costs);
+    ranking->finalists = 0;
     while (ranking->finalists < most && ranked[ranking->finalists].costs.of[0] <= FINALIST_FACTOR * ranked->costs.of[0])
         ranking->finalists++;
     if (by_time)
         admit_baseline(ranking);
-    json_t *run = submit_rounds(tuner, ranking, &submission, err)
+}
+
+static void unseat(Arena *arena, Ranking *ranking, size_t at, const Result *failure)
+{
+    const char *message = arena_strdup(arena, failure->message ? failure->message : "");
+
+    log_warning("variant %s passed once but cannot win: it then ended as %s: %s", failure->variant,
+                status_name(failure->status), message);
+    VEC_PUSH(arena, ranking->unseated, (Unseated){ranking->contenders.items[at].result, failure->status, message});
+    memmove(&ranking->contenders.items[at], &ranking->contenders.items[at + 1],
+            (--ranking->contenders.count - at) * sizeof(Contender));
+    ranking->finalists--;
+}
+
+static void take_finals(Tuner *tuner, Ranking *ranking, Results finals, size_t rounds)
+{
+    for (size_t i = 0; i < ranking->finalists;) {
+        Contender *contender = &ranking->contenders.items[i];
+        Finalist finalist = finals_judge(finals, json_get_text(contender->result, "variant"));
+        if (finalist.failure) {
+            unseat(tuner->arena, ranking, i, finalist.failure);
+            continue;
+        }
+        if (finalist.rounds < rounds)
+            tuner->cut_by = "its best variants could not all be checked and timed again";
+        contender->speedup = isnan(finalist.speedup) ? contender->speedup : finalist.speedup;
+        contender->low = finalist.low;
+        contender->high = finalist.high;
+        contender->final_time_us = finalist.time_us;
+        i++;
+    }
+    qsort(ranking->contenders.items, ranking->finalists, sizeof(Contender), by_speedup);
+}
+
+static bool hold_finals(Tuner *tuner, Ranking *ranking, Error *err)
+{
+    size_t rounds = ranking->unseated.count ? ROUNDS_AFTER_FAILURE : ROUNDS;
+    Submission submission;
+
+    if (!ranking->finalists || (ranking->finalists == 1 && is_baseline(ranking->contenders.items)))
+        choose_finalists(tuner, ranking);
+    json_t *run = submit_rounds(tuner, ranking, rounds, &submission, err)
                       ? follow_to_end(tuner->client, submission.run, true, NULL, err)
                       : NULL;
-    if (!run)
-        return false;
-
-    for (size_t i = 0; i < ranking->finalists; i++)
-        judge(&ranked[i], json_object_get(run, "results"));
+    if (run)
+        take_finals(tuner, ranking, results_from_json(tuner->arena, json_object_get(run, "results")), rounds);
     json_decref(run);
-    qsort(ranked, ranking->finalists, sizeof *ranked, by_speedup);
-    for (; ranking->finalists && ranked[ranking->finalists - 1].failed_again;
-         ranking->finalists--, ranking->contenders.count--)
-        for (size_t i = ranking->finalists; i < ranking->contenders.count; i++)
-            ranked[i - 1] = ranked[i];
+    return run != NULL;
+}
+
+static bool hold_finals_until_none_fails(Tuner *tuner, Ranking *ranking, Error *err)
+{
+    for (size_t before = SIZE_MAX;
+         before != ranking->contenders.count && ranking->contenders.count && !tuner->cut_by;) {
+        before = ranking->contenders.count;
+        if (!hold_finals(tuner, ranking, err))
+            return false;
+    }
     return true;
 }
 
@@ -176,7 +188,20 @@ bool ranking_make(Tuner *tuner, Ranking *ranking, Error *err)
     if (!ranking->contenders.count)
         return true;
     qsort(ranking->contenders.items, ranking->contenders.count, sizeof(Contender), by_costs);
-    return tuner->cut_by || tuner->plan.targets.items->on != TARGET_GPU || hold_finals(tuner, ranking, err);
+    return tuner->plan.targets.items->on != TARGET_GPU || hold_finals_until_none_fails(tuner, ranking, err);
+}
+
+VerdictKind ranking_verdict(const Tuner *tuner, const Ranking *ranking)
+{
+    json_t *results = json_array(), *result;
+    const char *id;
+
+    json_object_foreach (tuner->results, id, result)
+        json_array_append(results, result);
+    VerdictKind verdict = verdict_of_search(tuner->arena, results_from_json(tuner->arena, results), !tuner->cut_by,
+                                            ranking->contenders.count > 0);
+    json_decref(results);
+    return verdict;
 }
 
 bool contender_is_specialised(const Contender *contender)
