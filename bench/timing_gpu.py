@@ -75,7 +75,8 @@ def compare(program: str, folder: Path, steps: int, slower: int, searches: int) 
         different += not found["speedup"]["within_noise"]
         false_gaps.append(spread(found))
     print(
-        f"{program}\n  unequal: ranked rightly in {right} of {searches}, measured {min(gaps):.2%} to {max(gaps):.2%} apart;"
+        f"{program}\n  unequal: ranked rightly in {right} of {searches},"
+        f" measured {min(gaps):.2%} to {max(gaps):.2%} apart;"
         f" the gain was beyond noise in {proven} of the {(searches + 1) // 2} with the slower as baseline\n"
         f"  equal: called different in {different} of {searches}, measured at most {max(false_gaps):.2%} apart\n"
         f"  {(time.monotonic() - start) / searches / 2:.2f} s for a search",

@@ -125,7 +125,7 @@ Blame driver_blame(int code);
 typedef enum { DRIVER_STARTED, DRIVER_ABSENT /* the machine has no GPU */, DRIVER_BROKEN } DriverState;
 
 /* Loads and starts the driver. Unless it has started, `err` says why. */
-DriverState driver_open(Cuda *cuda, Error *err);
+DriverState driver_open(Cuda *api, Error *err);
 const char *driver_error(const Cuda *cuda, int code);
 
 /* Looks a GPU up by the UUID that driver_list_gpus gave, since the numbers shift when another is lost. */

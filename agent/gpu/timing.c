@@ -32,7 +32,7 @@ typedef struct {
     double budget_us;
 } Effort;
 
-static const Effort full_effort = {TIGHT_INTERVAL, MOST_READINGS, BUDGET_US}, search_effort = {0.01, 128, 1e4};
+static const Effort full_effort = {TIGHT_INTERVAL, MOST_READINGS, BUDGET_US}, search_effort = {0.015, 128, 1e4};
 
 typedef struct {
     double us[MOST_READINGS];
@@ -69,7 +69,7 @@ static bool read_until_tight(Stopwatch *watch, double first_us, Series *readings
     while (readings->count < most &&
            (readings->count < FEWEST_SAMPLES ||
             statistics_median_margin(readings->us, readings->count) > TIGHT_INTERVAL * median_of(readings)))
-        if (!read_more(watch, readings, MIN(most - readings->count, BATCH_LAUNCHES)))
+        if (!read_more(watch, readings, MIN(most - readings->count, readings->count ? BATCH_LAUNCHES : FEWEST_SAMPLES)))
             return false;
     return true;
 }

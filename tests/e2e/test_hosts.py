@@ -96,7 +96,8 @@ def test_a_local_run_waits_for_a_busy_gpu(kfarm):
 
 
 @pytest.mark.parametrize(
-    ("trouble", "why"), [("FAKE_BUSY", "it is busy"), ("FAKE_NOT_READY", "error 802"), ("FAKE_FULL", "holds the memory")]
+    ("trouble", "why"),
+    [("FAKE_BUSY", "it is busy"), ("FAKE_NOT_READY", "error 802"), ("FAKE_FULL", "holds the memory")],
 )
 def test_a_farm_says_why_a_gpu_is_aside_and_takes_it_back(kfarm, trouble, why):
     farm, cause = Farm(kfarm), kfarm.write("trouble", "")

@@ -80,7 +80,9 @@ def test_a_gpu_that_stays_throttled_marks_the_time(kfarm, reasons, mhz, cause):
     assert not cause or cause in " ".join(result["remarks"])
 
 
-@pytest.mark.parametrize(("processes", "disturbed"), [("2:0:0", True), ("1:1:0", True), ("1:0:2", True), ("1:0:1", False)])
+@pytest.mark.parametrize(
+    ("processes", "disturbed"), [("2:0:0", True), ("1:1:0", True), ("1:0:2", True), ("1:0:1", False)]
+)
 def test_programs_that_compute_draw_or_use_mps_disturb_a_time(kfarm, processes, disturbed):
     """Under MPS only its server computes, and kfarm is one of the clients."""
     assert time_one(kfarm, FAKE_PROCESSES=processes)["disturbed"] is disturbed
