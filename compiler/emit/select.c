@@ -98,6 +98,19 @@ static const PtxForm *plain_form(IrUnit *unit, const IrInstr *instr)
     }
 }
 
+/* ptxas 12.6 and 13.0 may do a bfi of whole bytes in place, though the old word is still needed. They get prmt right.
+ */
+static void select_permute(IrFunction *fn, IrInstr *insert)
+{
+    unsigned first = (unsigned)insert->args[2]->constant / 8, count = (unsigned)insert->args[3]->constant / 8;
+    unsigned selector = 0;
+
+    for (unsigned byte = 0; byte < 4; byte++)
+        selector |= (byte - first < count ? 4 + byte - first : byte) << 4 * byte;
+    become(fn, insert, unit_form(fn->unit, "prmt.b32"), 3,
+           (IrValue *[]){insert->args[0], insert->args[1], ir_constant(fn, 32, selector)});
+}
+
 static void select_plain(IrFunction *fn, IrInstr *instr)
 {
     IrUnit *unit = fn->unit;
@@ -106,6 +119,8 @@ static void select_plain(IrFunction *fn, IrInstr *instr)
 
     if (instr->op == IR_SELECT)
         become(fn, instr, unit_form(unit, "selp.b%u", bits), 3, (IrValue *[]){args[1], args[2], args[0]});
+    else if (instr->op == IR_INSERT && bits == 32 && (args[2]->constant | args[3]->constant) % 8 == 0)
+        select_permute(fn, instr);
     else if (instr->op == IR_INSERT)
         become(fn, instr, unit_form(unit, "bfi.b%u", bits), 4, (IrValue *[]){args[1], args[0], args[2], args[3]});
     else if (instr->op == IR_XOR && ir_equals(args[1], UINT64_MAX))

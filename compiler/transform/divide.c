@@ -18,6 +18,8 @@ IrValue *simplify_division(Builder *b, const Ranges *ranges, const IrInstr *inst
     IrValue *x = instr->args[0], *y = instr->args[1];
     Range dividend = ranges_in(ranges, x, instr->block), divisor = ranges_in(ranges, y, instr->block);
 
+    if (!instr->is_signed && ir_is_constant(y) && __builtin_popcountll(y->constant) == 1 && y->constant > 1)
+        return instr->op == IR_DIV ? quotient(b, x, y->constant) : build_with(b, IR_AND, x, y->constant - 1);
     if (!range_is_natural(dividend) || !range_is_natural(divisor) || divisor.low == 0)
         return NULL;
     if (instr->op == IR_REM && dividend.high < divisor.low)
