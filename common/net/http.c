@@ -8,6 +8,7 @@
 /* The libcurl at run time may be older than these headers, and would ignore what replaces CURLOPT_PROTOCOLS. */
 #define CURL_DISABLE_DEPRECATION
 #include <curl/curl.h>
+#include <string.h>
 
 enum { CONNECT_SECONDS = 10, STALL_SECONDS = 20, STALL_BYTES_PER_SECOND = 256, MAX_REDIRECTS = 5 };
 
@@ -142,6 +143,9 @@ bool http_request(Http *http, const HttpRequest *request, long *status, Text *an
         code = perform(http, request, NULL, status, answer, detail);
     if (code == CURLE_WRITE_ERROR)
         return error_input(err, "the answer is over the limit of %zu bytes", request->limit);
+    /* libcurl's detail quotes what it took for the host, which may be part of a password. */
+    if (strchr(request->url, '@'))
+        detail[0] = '\0';
     if (code != CURLE_OK)
         error_format(err, is_lasting(code) ? ERROR_INPUT : ERROR_SYSTEM, NULL, 0, "%s",
                      detail[0] ? detail : curl_easy_strerror(code));
