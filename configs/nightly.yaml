@@ -2,7 +2,7 @@
 # The values shown are the defaults, and the command line wins over them. Paths are relative to this file.
 
 suites: [../suites/demo/demo.yaml]  # globs will do
-# name: nightly                   # the default is this file's; nights of one name follow each other
+# name: nightly                   # the default is this file's; nights of one name share one standing record
 # cases: ['gemm*']
 
 # Each name is followed anew every night, so `latest` may be a link that your build moves. A series follows the name.
@@ -13,7 +13,7 @@ suites: [../suites/demo/demo.yaml]  # globs will do
 #   beta-ptxas: {toolkit: stable, ptxas: /opt/cuda-beta/bin/ptxas}
 
 # archs: [sm_80, sm_90]           # the default is the GPU's; one that no GPU has is only compiled
-on: auto                          # gpu, sim, or none to compile only. Write gpu, so that a night without one fails.
+on: auto                          # gpu, sim, or none to compile only.
 # sizes: gpu
 # backend: vendor
 timeout: 60                       # seconds for one variant's compile or launch

@@ -145,28 +145,31 @@ static void list_variants(Arena *arena, const json_t *items, const char *title, 
         VEC_PUSH(arena, *notes, arena_printf(arena, "%s: %zu more", title, json_array_size(items) - most));
 }
 
-static const char *describe_gap(Arena *arena, const json_t *gap)
+/* What a user can do about the gap with this reason, if it is one of a night. */
+static const char *remedy_for(Arena *arena, const json_t *report, const char *reason)
 {
-    const char *id = json_get_text(gap, "id"), *note = json_get_text(gap, "accepted");
-
-    return arena_printf(arena, "gap %s (%s): %s", id, json_get_string(gap, "reason"),
-                        note ? arena_printf(arena, "accepted: %s", note) : "if that is for good, `kfarm accept` it");
+    JSON_FOR_EACH (gap, json_object_get(report, "gaps")) {
+        if (!json_get_text(gap, "id") || !text_equal(json_get_text(gap, "reason"), reason))
+            continue;
+        return json_get_text(gap, "accepted")
+                   ? arena_printf(arena, "; accepted: %s", json_get_string(gap, "accepted"))
+                   : arena_printf(arena, "; if it is to stay so, accept %s", json_get_string(gap, "id"));
+    }
+    return "";
 }
 
 Strings changes_notes(Arena *arena, const json_t *report, size_t most)
 {
+    const char *reason = json_get_text(report, "reason"), *why;
+    json_t *left_out = json_object_get(report, "not_compared"), *pairs;
     Strings notes = {0};
-    const char *why;
-    json_t *pairs;
 
-    if (json_get_text(report, "reason"))
-        VEC_PUSH(arena, notes, arena_printf(arena, "incomplete: %s", json_get_string(report, "reason")));
-    JSON_FOR_EACH (gap, json_object_get(report, "gaps"))
-        if (json_get_text(gap, "id"))
-            VEC_PUSH(arena, notes, describe_gap(arena, gap));
-    json_object_foreach (json_object_get(report, "not_compared"), why, pairs)
+    if (reason && !json_object_get(left_out, reason))
+        VEC_PUSH(arena, notes, arena_printf(arena, "incomplete: %s%s", reason, remedy_for(arena, report, reason)));
+    json_object_foreach (left_out, why, pairs)
         VEC_PUSH(arena, notes,
-                 arena_printf(arena, "not compared for %s: %s", variants(arena, json_integer_value(pairs)), why));
+                 arena_printf(arena, "not compared for %s: %s%s", variants(arena, json_integer_value(pairs)), why,
+                              remedy_for(arena, report, why)));
     if (json_get_int(report, "unchecked"))
         VEC_PUSH(arena, notes,
                  arena_printf(arena, "unchecked: nothing checked the outputs of %s; add an `expect` or a `reference`",

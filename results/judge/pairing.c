@@ -69,14 +69,24 @@ static const char *by_source(Arena *arena, const Result *result)
                : NULL;
 }
 
+static const char *by_entry(Arena *arena, const Result *result)
+{
+    return result->entry
+               ? with_stem(arena, RESULT_KEY(arena, result, RESULT_SUITE, RESULT_ARCH, RESULT_BACKEND), result->entry)
+               : NULL;
+}
+
 /* `places` is {key: index in `groups`}. */
 static void add_to_group(Arena *arena, Groups *groups, json_t *places, const char *key, Side side, Item *item)
 {
-    if (!json_object_get(places, key)) {
-        json_object_set_new_nocheck(places, key, json_integer((json_int_t)groups->count));
+    const json_t *known = json_object_get(places, key);
+    size_t place = known ? (size_t)json_integer_value(known) : groups->count;
+
+    if (place >= groups->count) {
+        json_object_set_new_nocheck(places, key, json_integer((json_int_t)place));
         VEC_PUSH(arena, *groups, (Group){0});
     }
-    VEC_PUSH(arena, groups->items[json_get_int(places, key)].sides[side], item);
+    VEC_PUSH(arena, groups->items[place].sides[side], item);
 }
 
 static Groups group_by(Arena *arena, const Group *all, KeyOf *key_of)
@@ -278,6 +288,9 @@ static void pair_all(Arena *arena, const Group *all, Narrowing narrowing)
     pair_across_toolchains(arena, all, by_variant);
     choose_current(arena, all, by_kernel);
     choose_every_toolchain(arena, all);
+    for (Side side = 0; side < SIDES; side++)
+        VEC_FOR_EACH (item, all->sides[side])
+            (*item)->is_candidate &= !result_is_excluded((*item)->result);
     keep_orphans(arena, all, by_kernel);
     pair_with_predecessors(arena, all, by_kernel);
     keep_orphans(arena, all, by_case);
@@ -285,6 +298,7 @@ static void pair_all(Arena *arena, const Group *all, Narrowing narrowing)
         pair_with_predecessors(arena, all, by_case);
     pair_with_predecessors(arena, all, by_case_stem);
     pair_with_predecessors(arena, all, by_source);
+    pair_with_predecessors(arena, all, by_entry);
 }
 
 Pairs pairing_find(Arena *arena, Standings standings, Results results, Narrowing narrowing)

@@ -127,13 +127,13 @@ static Finding judge_status(const Result *old, const Result *new)
     bool lost_gpu = result_ran_on_gpu(old) && result_ran_on_simulator(new);
     bool is_excused = lost_gpu && (new->status == STATUS_UNSUPPORTED || new->status == STATUS_TIMEOUT);
 
-    if (result_failed(new) && !is_excused && !(result_failed(old) && old->status == new->status))
+    if (result_failed(new) && !is_excused && !(old && result_failed(old) && old->status == new->status))
         return (Finding){.move = MOVE_WORSE};
     if (lost_gpu)
         return (Finding){MOVE_GAP, RULES_LOST_GPU};
     if (new->status == STATUS_COMPILED && old && old->device)
         return (Finding){MOVE_GAP, "outputs: it was launched before, and now only compiled"};
-    bool is_mended = result_failed(old) && !status_is_failure(new->status) &&
+    bool is_mended = old && result_failed(old) && !status_is_failure(new->status) &&
                      !(old->status == STATUS_WRONG && new->status == STATUS_UNCHECKED);
     return (Finding){.move = is_mended ? MOVE_BETTER : MOVE_NONE};
 }

@@ -189,8 +189,8 @@ Verdict verdict_of_report(Arena *arena, Results results, const json_t *report)
     VEC_FOR_EACH (outcome, verdict.outcomes)
         outcome->kind = outcome->kind == OUTCOME_FAILED ? OUTCOME_ACCEPTED : outcome->kind;
     const char *gap = add_gaps(&verdict, report);
-    for (size_t i = 0; i < results.count && json_object_size(regressions); i++) {
-        name = name_of(arena, &results.items[i]);
+    for (size_t i = 0; i < verdict.outcomes.count && json_object_size(regressions); i++) {
+        name = name_of(arena, verdict.outcomes.items[i].result);
         add_regressions(arena, &verdict.outcomes.items[i], json_object_get(regressions, name));
         json_object_del(regressions, name);
     }

@@ -114,20 +114,20 @@ static int64_t count_covered(Db *db, int64_t run, int64_t other)
 
 json_t *nights_of_commit(Db *db, const char *line, const json_t *commits, int64_t covering)
 {
-    json_t
-        *best = NULL,
-        *runs = db_rows(
-            db,
-            "SELECT run.id AS run, \"commit\", line FROM json_each(?2) AS wanted JOIN run ON \"commit\" = wanted.value "
-            "LEFT JOIN night ON night.run = run.id WHERE kind = 'run' AND state = 'finished' AND NOT dirty AND NOT "
-            "aside "
-            "AND coalesce(line, ?1) = ?1 ORDER BY wanted.key, line IS NULL, not_run > 0, run.id DESC",
-            "sj", line, commits);
+    json_t *best = NULL,
+           *runs = db_rows(
+               db,
+               "SELECT run.id AS run, \"commit\", complete FROM json_each(?2) AS wanted JOIN run ON \"commit\" = "
+               "wanted.value "
+               "LEFT JOIN night ON night.run = run.id WHERE kind = 'run' AND state = 'finished' AND NOT dirty AND NOT "
+               "aside "
+               "AND coalesce(line, ?1) = ?1 ORDER BY wanted.key, line IS NULL, not_run > 0, run.id DESC",
+               "sj", line, commits);
     int64_t all = count_covered(db, covering, covering), most = -1;
 
     JSON_FOR_EACH (run, runs) {
         int64_t covered = most < all ? count_covered(db, covering, json_get_int(run, "run")) : 0;
-        if (covered > most && (covered == all || json_get_text(run, "line"))) {
+        if (covered > most && (covered == all || json_get_bool(run, "complete"))) {
             best = run;
             most = covered;
         }

@@ -4,6 +4,7 @@ import json
 import shlex
 import signal
 import sqlite3
+import xml.etree.ElementTree as XML
 from contextlib import closing
 
 import pytest
@@ -173,6 +174,51 @@ def test_the_overview_has_the_last_nights_stored_verdict(browser, kfarm):
     kfarm("nightly", "nightly.yaml")
     browser.open()
     assert browser.text(".banner.doubt h1").endswith("; other: incomplete")
+
+
+def test_every_report_of_a_night_has_the_same_verdict_and_counts(browser, kfarm):
+    def case(name, **keys):
+        return {"name": name, "source": f"{name}.cu", "entry": "scale", "backend": "vendor", **keys}
+
+    def night(status, **codes):
+        for name in ("fine", "slower", "accepted", "broken", "gone", "excluded"):
+            kfarm.write(f"{name}.cu", codes.get(name, SCALE))
+        return kfarm.json("nightly", "nightly.yaml", status=status)
+
+    def check(verdict, banner, **counts):
+        report = json.loads(fetch(f"{site}api/v1/changes"))
+        assert (report["verdict"], {name: count for name, count in report["counts"].items() if count}) == (
+            verdict,
+            counts,
+        )
+        browser.open(site=site)
+        markdown = kfarm("export", "--format", "markdown").stdout
+        assert browser.text(".banner h1") == banner and f"nightly: {verdict}" in markdown
+        for name, count in counts.items():
+            assert all(f"{count} {name.replace('_', ' ')}" in text for text in (markdown, browser.text(".banner")))
+        junit = XML.fromstring(kfarm("export", "--format", "junit").stdout)
+        every = report["counts"]
+        assert [len(junit.findall(f".//{element}")) for element in ("testcase", "failure", "error", "skipped")] == [
+            sum(counts.values()),
+            every["failed"] + every["regressed"],
+            every["not_compared"],
+            every["accepted"] + every["skipped"],
+        ]
+        assert f'kfarm_last_night{{line="nightly",verdict="{verdict}"}} 1' in fetch(f"{site}metrics")
+        return report
+
+    cases = [*map(case, ("fine", "slower", "accepted", "broken")), case("excluded", archs=["sm_75"])]
+    write_config(kfarm, on="sim")
+    write_suite(kfarm, *cases, case("gone"), {**SCALE_CASE, "name": "launched", "source": "fine.cu", "entry": "scale"})
+    night(0)
+    night(1, gone=SLOWER)
+    site = serve(kfarm).partition("#")[0]
+    write_suite(kfarm, *cases, case("launched", source="fine.cu"))
+    printed = night(1, slower=SLOWER, accepted=SLOWER, broken="oops")
+    counts = {"fine": 1, "skipped": 1, "not_compared": 1}
+    assert check("regressed", "4 regressions", **counts, failed=1, regressed=3) == printed
+    kfarm("accept", *(change["id"] for change in printed["changes"] if change["case"] != "gone"), "--note", "n")
+    check("incomplete", "Incomplete, with 1 regression", **counts, accepted=3, regressed=1)
 
 
 def test_a_pinned_night_leads_once_no_other_is_recent(kfarm):

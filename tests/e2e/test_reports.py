@@ -1,9 +1,12 @@
 """A night's reports, as the programs that they are for read them."""
 
+import json
 import os
+import re
 import shutil
 import sqlite3
 import subprocess
+import xml.etree.ElementTree as XML
 from contextlib import closing
 
 import junitparser
@@ -52,3 +55,23 @@ def test_a_real_lnt_takes_both_exports(kfarm, regressed):
     with closing(sqlite3.connect(instance / "data/lnt.db")) as db:
         assert db.execute("SELECT code_size FROM NT_Sample").fetchall() == [(result["code_bytes"],)]
         assert db.execute("SELECT registers FROM kfarm_Sample").fetchall() == [(result["registers"],)]
+
+
+def test_junit_has_only_the_attributes_that_jenkins_takes(kfarm, regressed):
+    """As junit-10.xsd of its xUnit plugin lists them."""
+    counts = {"name", "tests", "failures", "errors"}
+    allowed = {"testsuites": counts, "testsuite": {*counts, "skipped"}, "testcase": {"name", "classname", "time"}}
+    for element in XML.fromstring(kfarm("export", "--format", "junit").stdout).iter():
+        assert set(element.keys()) <= allowed.get(element.tag, {"type", "message"})
+
+
+def test_markdown_fits_a_comment_however_long_its_cells(kfarm):
+    params = {f"PARAMETER_{i}": "*" * 9 for i in range(17)}
+    for sign in (1, -1):
+        common = {"suite": "s", "arch": "sm_90", "status": "compiled", "params": params, "toolchain": "<" * 200}
+        results = [{**common, "case": f"k{i}", "registers": 64 + 8 * sign * (-1) ** i} for i in range(200)]
+        results += [{**common, "case": f"only{sign}{i}"} for i in range(20)]
+        kfarm("import", kfarm.write("run.json", json.dumps({"results": results})))
+    page = kfarm("compare", 1, 2, "--format", "markdown", status=1).stdout
+    left_out = [int(count) for count in re.findall(r"^and (\d+) more", page, re.M)]
+    assert len(page) < 65536 and page.count("| s/k") + sum(left_out) == 200

@@ -286,7 +286,7 @@ static void forgive(Debt *debt)
 /* The steps of a history. */
 
 /* The model leaves out what only a later acceptance of a gap would settle: a variant whose first figures are estimates,
- * a failure that only the simulator saw, and a new case that no agent ran. */
+ * a failure or a mend that only the simulator saw, and a new case that no agent ran. */
 static bool is_modelled(const History *history, NightPlan plan)
 {
     bool ok = history->last_night || plan.kind == WHOLE;
@@ -297,7 +297,8 @@ static bool is_modelled(const History *history, NightPlan plan)
         if (plan.kind == ESTIMATES || (plan.kind == LOST_AGENT && plan.kernel == index))
             ok &= account->level.allowed != UNKNOWN && account->values == kernel->values;
         if (plan.kind == LOST_GPU)
-            ok &= !status_is_failure(status_of(kernel, ARCH_OF_GPU)) && !account->status.is_owed;
+            ok &= !status_is_failure(status_of(kernel, ARCH_OF_GPU)) && !account->status.is_owed &&
+                  account->status.allowed != STATUS_WRONG;
     }
     return ok;
 }

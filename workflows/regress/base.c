@@ -76,7 +76,11 @@ bool base_open_line(Client *client, const NightlyConfig *config, Base *base, Err
 {
     Arena *arena = config->run.arena;
     const char *asked = config->merge_base ?: text_equal(config->against, "last-good") ? NULL : config->against;
+    Error unused;
 
+    /* A night that failed before it looked for its base belongs to that base's line all the same. */
+    if (asked && !config->merge_base && !base->pinned)
+        base->pinned = client_find_run(client, asked, &unused);
     base->is_rolling = !asked;
     base->line = !asked         ? config->name
                  : base->pinned ? arena_printf(arena, "%s against run %" PRId64, config->name, base->pinned)

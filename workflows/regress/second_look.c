@@ -6,6 +6,8 @@
 #include "workflows/regress/duel.h"
 #include "workflows/runs/submit.h"
 
+#include <assert.h>
+
 typedef struct {
     Inquiry *inquiry;
     Comparison *comparison;
@@ -128,13 +130,13 @@ static const Result *last_good_baseline(const Looker *looker, const Pair *own)
 static bool add_output_check(const Looker *looker, Pair *pair, Trials *trials, Error *err)
 {
     Inquiry *inquiry = looker->inquiry;
-    const Result *baseline = last_good_baseline(looker, pair);
+    const Result *baseline = last_good_baseline(looker, pair), *old = baseline ?: pair_standard(pair, METRIC_STATUS);
     Recalled recalled;
     Variant judge;
 
+    assert(old);
     if (!inquiry_recall(inquiry, pair->new->json, &recalled, err) ||
-        !inquiry_binary(inquiry, (baseline ?: pair_standard(pair, METRIC_STATUS))->json,
-                        baseline ? &recalled.baseline : &recalled.variant, &judge, err))
+        !inquiry_binary(inquiry, old->json, baseline ? &recalled.baseline : &recalled.variant, &judge, err))
         return false;
     VEC_PUSH(inquiry->arena, *trials,
              (Trial){pair, lab_add(&inquiry->lab, &recalled.needs, (Yardsticks){&judge, NULL}, &recalled.variant, 1),

@@ -19,6 +19,7 @@ import { table } from "./table.js";
 /** The gravest first, each with the word for it. */
 const SEVERITY = [
   ["status", "fails"],
+  ["checked_against", "unchecked"],
   ["time_us", "slower"],
   ["spill_stores", "spills"],
   ["spill_loads", "spills"],
@@ -26,6 +27,8 @@ const SEVERITY = [
   ["stack_bytes", "stack"],
   ["shared_bytes", "shared"],
   ["registers", "registers"],
+  ["ptxas_notes", "ptxas"],
+  ["variant", "unpaired"],
   ["compile_ms", "compile"],
 ];
 
@@ -67,14 +70,11 @@ const byResult = (changes) =>
     change.toolchain,
   ]);
 
-/**
- * How many results regressed and were not accepted.
- * @param {Comparison} comparison
- */
-export const countRegressed = (comparison) => byResult(comparison.changes.filter(isOpen)).length;
-
-/** @param {Comparison} comparison */
-export const countAccepted = (comparison) => byResult(comparison.changes.filter(isAccepted)).length;
+/** @param {Judged} judged */
+export const countsText = ({ counts }) =>
+  Object.entries(counts)
+    .flatMap(([name, count]) => (count ? `${count.toLocaleString("en")} ${name.replace("_", " ")}` : []))
+    .join(", ");
 
 /** @param {Change[]} changes */
 const stagesOf = (changes) => [...new Set(changes.flatMap((change) => change.stage ?? []))];
@@ -116,6 +116,8 @@ function notesOf(changes, run) {
   return [
     again && h("div", `${again.toFixed(3)}× the time when both were measured again`),
     since < run && h("div", "since ", link(href([], { run: since }), `run ${since}`)),
+    changes.some((change) => change.carried && change.metric !== "variant") &&
+      h("div", "this run does not show that it is mended"),
     mended?.repair &&
       h(
         "div",
@@ -131,7 +133,7 @@ function notesOf(changes, run) {
 function severityChip(change) {
   if (change.verdict !== "regression") return h("span.chip.good", change.metric === "status" ? "mended" : "better");
   const word = SEVERITY[rankOf(change)]?.[1] ?? change.metric;
-  return h(!isOpen(change) ? "span.chip" : rankOf(change) < 5 ? "span.chip.bad" : "span.chip.doubt", word);
+  return h(!isOpen(change) ? "span.chip" : rankOf(change) < 6 ? "span.chip.bad" : "span.chip.doubt", word);
 }
 
 /** @param {Change[]} changes @param {number} run */
@@ -171,19 +173,30 @@ function changesTable(changes, run) {
   return table(byResult(changes), columns, { first: 12 });
 }
 
-/** @param {string} title @param {Comparison["missing"]} items */
-function unpaired(title, items) {
-  /** @type {Column<Comparison["missing"][0]>[]} */
+/** @typedef {Identity & { reason?: string, warning?: string | null }} Listed */
+
+/** @param {string} title @param {Listed[]} items */
+function listed(title, items) {
+  /** @type {Column<Listed>[]} */
   const columns = [
     { name: "Kernel", value: kernelText, cell: (item) => kernelCell(item) },
     { name: "Arch", value: (item) => item.arch },
     { name: "Toolchain", value: (item) => item.toolchain },
     { name: "In the other run", value: (item) => item.reason },
+    { name: "Warning", value: (item) => item.warning },
   ];
   return (
     items.length > 0 && folded(`${counted(items.length, "variant")} ${title}`, table(items, columns, { first: 20 }))
   );
 }
+
+/** @param {NonNullable<Comparison["gaps"]>[0]} gap */
+const gapNote = ({ id, reason, accepted }) =>
+  h(
+    "div.prose",
+    h("p", `Not compared: ${reason}`, accepted != null && `; accepted: ${accepted}`),
+    id && accepted == null && folded("Accept", copyable(`kfarm accept ${id} --note WHY`)),
+  );
 
 /** @param {Comparison} comparison */
 export const summaryText = ({ summary }) =>
@@ -211,6 +224,8 @@ export function comparisonSections(comparison, run, unfold) {
   );
   return [
     open.length > 0 && section(["Regressions ", !unfold && save], changesTable(open, run)),
+    comparison.gaps?.map(gapNote),
+    !!comparison.unchecked && note(`Nothing checked the outputs of ${counted(comparison.unchecked, "variant")}.`),
     dethroned.map((winner) =>
       h(
         "p",
@@ -224,8 +239,9 @@ export function comparisonSections(comparison, run, unfold) {
       "div.folds",
       !unfold && fold(better, "improvement"),
       fold(accepted, "accepted regression"),
-      unpaired("missing", comparison.missing),
-      unpaired("added", comparison.added),
+      listed("with other outputs", comparison.outputs_changed ?? []),
+      listed("missing", comparison.missing),
+      listed("added", comparison.added),
       leftOut.length > 0 &&
         folded(
           "Figures that were not compared",

@@ -1,8 +1,8 @@
 // Any two runs, by the rules of `kfarm compare`.
-import { comparisonSections, summaryText } from "./changes.js";
+import { comparisonSections, countsText, summaryText } from "./changes.js";
 import { snapshot, view } from "./data.js";
 import { advice, button, dotted, h, tile } from "./dom.js";
-import { dateText, runFacts, runLink, words } from "./format.js";
+import { dateText, runFacts, runLink, verdictChip, words } from "./format.js";
 import { href } from "./links.js";
 import { isSearch } from "./runs.js";
 
@@ -65,8 +65,8 @@ function outcome({ base, run, comparison }) {
       " ",
       h("span.faint", runFacts(run)),
     ),
-    !comparison.complete &&
-      h("pre.message.doubt", "One of the runs is incomplete, so a regression may be missing here."),
+    h("p", verdictChip(comparison.verdict), " ", countsText(comparison)),
+    comparison.reason && h("pre.message.doubt", `A regression may be missing here: ${comparison.reason}`),
     h(
       "div.tiles",
       Object.entries(meanings).map(([name, meaning]) =>

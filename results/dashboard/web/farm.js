@@ -10,7 +10,8 @@ import { table } from "./table.js";
 const stateOf = (agent) => (!agent.connected ? "away" : agent.jobs ? "busy" : "idle");
 
 /** @param {Agent} agent */
-const gpusOf = (agent) => agent.gpus.map((gpu) => words(gpu.name, gpu.arch, gpu.out_of_service && "(out of service)"));
+const gpusOf = (agent) =>
+  agent.gpus.map((gpu) => words(gpu.name, gpu.arch, gpu.out_of_service && "(out of service)", gpu.problem));
 
 /** @type {Column<Agent>[]} */
 const AGENT_COLUMNS = [

@@ -146,6 +146,7 @@ function samplesChart(result, other) {
     "in the order taken",
     ...sides.map((item, side) => `${lookOf(side).glyph} ${side ? "the other" : "this"} result, run ${item.run}`),
     !!result.disturbed && "another process was on the GPU",
+    !!result.throttled && "the GPU was throttled",
   ]);
   const y = { grace: "10%", ticks: { callback: (/** @type {number} */ value) => figure("time_us", value) } };
   return chartCard("Samples", remark, chart("Samples", { datasets, x: { ticks: { precision: 0 } }, y }));

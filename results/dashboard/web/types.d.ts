@@ -91,13 +91,23 @@ interface Change extends Identity {
   old_result?: Place | null;
   new_result?: Place | null;
   since?: Figure;
+  carried?: boolean;
   remeasured_ratio?: Figure;
   accepted?: string | null;
   repair?: { flags: string | null; passes: Settings; value: Figure } | null;
 }
 
-interface Comparison {
-  complete: boolean;
+/** As the judge reached it. */
+interface Judged {
+  verdict: "clean" | "regressed" | "incomplete";
+  reason: string | null;
+  counts: Record<"fine" | "failed" | "regressed" | "accepted" | "skipped" | "not_compared", number>;
+}
+
+interface Comparison extends Judged {
+  gaps?: { id: string | null; reason: string; accepted: string | null }[];
+  unchecked?: number;
+  outputs_changed?: (Identity & { warning: string | null })[];
   name?: string;
   winners?: { suite: string; case: string; search: number; still_best: boolean; speedup?: Figure }[];
   summary: Record<string, number>;
@@ -111,6 +121,7 @@ interface Compared {
   base: Run | null;
   run: Run | null;
   comparison: Comparison | null;
+  alone?: Judged | null;
   nights?: { run: number; name: string; line: string; verdict: string }[];
   latest?: Run | null;
 }
@@ -176,7 +187,7 @@ interface Agent {
   jobs: number;
   results?: number;
   simulates: boolean;
-  gpus: { name: string; arch?: string; driver?: string; out_of_service: boolean }[];
+  gpus: { name: string; arch?: string; driver?: string; out_of_service: boolean; problem?: string }[];
   toolchains: { name: string }[];
   tags: string[];
 }

@@ -1,5 +1,5 @@
 // The overview's banner: whether the last night, or another run, was clean.
-import { countAccepted, countRegressed, stageCounts, summaryText } from "./changes.js";
+import { countsText, stageCounts, summaryText } from "./changes.js";
 import { snapshot } from "./data.js";
 import { dotted, h, link } from "./dom.js";
 import { ageText, counted, runFacts, runLink, runName, verdictChip } from "./format.js";
@@ -12,20 +12,21 @@ const MOST_OTHER_NIGHTS = 8;
 /** @typedef {[keyof typeof SIGNS, string]} Verdict its tone and its words */
 
 /**
- * Nothing is called clean unless it is whole and was compared.
- * @param {Run} run
- * @param {Comparison | null} comparison
+ * Words for the judge's verdict. This page reaches none of its own.
+ * @param {Judged | null | undefined} judged
+ * @param {boolean} wasCompared
  * @returns {Verdict}
  */
-function ownVerdict(run, comparison) {
-  const [regressed, accepted] = comparison ? [countRegressed(comparison), countAccepted(comparison)] : [0, 0];
-  const whole = run.verdict ? run.verdict !== "incomplete" : run.state === "finished" && !run.not_run;
-  const failing = `${counted(run.failed, "variant")} failing`;
-  if (regressed) return ["bad", `${counted(regressed, "regression")}${whole ? "" : ", and incomplete"}`];
-  if (!whole) return ["doubt", run.not_run ? `Incomplete: ${counted(run.not_run, "variant")} not run` : "Incomplete"];
-  if (accepted) return ["good", `Clean, with ${counted(accepted, "accepted regression")}`];
-  if (!comparison?.summary.compared) return run.failed ? ["bad", failing] : ["plain", "Nothing to compare with yet"];
-  return run.failed ? ["doubt", `No regression, but ${failing}`] : ["good", "Clean"];
+function ownVerdict(judged, wasCompared) {
+  if (!judged) return ["doubt", "Too large to judge here"];
+  const { failed, regressed, accepted } = judged.counts;
+  const bad =
+    wasCompared || regressed ? counted(failed + regressed, "regression") : `${counted(failed, "variant")} failing`;
+  if (judged.verdict === "regressed") return ["bad", bad];
+  if (judged.verdict !== "clean")
+    return failed + regressed ? ["bad", `Incomplete, with ${bad}`] : ["doubt", "Incomplete"];
+  if (!wasCompared) return ["plain", "Nothing to compare with yet"];
+  return ["good", accepted ? `Clean, with ${counted(accepted, "accepted regression")}` : "Clean"];
 }
 
 /**
@@ -40,8 +41,10 @@ const isUnjudgedNight = (run) => !!run?.command?.startsWith("kfarm nightly ") &&
  * @param {Run} run
  * @returns {Verdict}
  */
-export function verdictOf({ comparison, nights, latest }, run) {
-  const [tone, words] = ownVerdict(run, comparison);
+export function verdictOf({ comparison, alone, nights, latest }, run) {
+  const [tone, words] = ownVerdict(comparison ?? alone, !!comparison?.summary.compared);
+  if (tone === "good" && !run.verdict && run.failed)
+    return ["doubt", `No regression, but ${counted(run.failed, "variant")} failing`];
   if (tone === "bad" || !run.verdict || !nights) return [tone, words];
   const other = nights.find((night) => night.run !== run.run && night.line === night.name && night.verdict !== "clean");
   if (other) return [other.verdict === "regressed" ? "bad" : "doubt", `${words}; ${other.name}: ${other.verdict}`];
@@ -69,6 +72,7 @@ function elsewhere({ nights = [], latest }, run) {
  */
 export function banner(compared, run, hasBothBackends) {
   const { base, comparison } = compared;
+  const judged = comparison ?? compared.alone;
   const [tone, words] = verdictOf(compared, run);
   const stages = comparison ? stageCounts(comparison) : [];
   const findings = [
@@ -78,6 +82,7 @@ export function banner(compared, run, hasBothBackends) {
       base.label && ` (${base.label})`,
     ],
     comparison?.summary.compared ? summaryText(comparison) : counted(run.done, "result"),
+    judged && countsText(judged),
     stages.length > 0 && `blamed: ${stages.join(", ")}`,
     run.failed > 0 && link(href(["run", run.run], { q: "failed" }), `${run.failed} failing`),
     hasBothBackends && link(href(["backends", run.run]), "vendor against embedded"),
@@ -90,6 +95,7 @@ export function banner(compared, run, hasBothBackends) {
       h("h1", words),
       h("p", dotted([comparison?.name, runLink(run), ageText(run.started_at), runFacts(run)])),
       h("p", dotted(findings)),
+      judged?.reason && h("p.reason", judged.reason),
       elsewhere(compared, run),
     ),
   );
