@@ -12,13 +12,13 @@ enum { ACCEPTABLE_RUNS = 10 };
 /* A branch's night may show the same id. What is open in a standing record comes first. */
 static json_t *find_in_nights(Db *db, const char *change)
 {
-    return db_row(
-        db,
-        "SELECT " IDENTITY ", json_extract(record, '$.metric') AS metric FROM change JOIN result ON "
-        "result.run = json_extract(record, '$.new_result.run') AND position = json_extract(record, "
-        "'$.new_result.position') WHERE change.id = ? AND verdict = 'regression' ORDER BY accepted IS NULL AND "
-        "change.run IN (SELECT max(run) FROM night WHERE line = name GROUP BY line) DESC, change.run DESC",
-        "s", change);
+    return db_row(db,
+                  "SELECT " IDENTITY ", json_extract(record, '$.metric') AS metric, change.run AS night FROM change "
+                  "JOIN result ON result.run = json_extract(record, '$.new_result.run') AND position = "
+                  "json_extract(record, '$.new_result.position') WHERE change.id = ? AND verdict = 'regression' "
+                  "ORDER BY accepted IS NULL AND change.run IN (SELECT max(run) FROM night WHERE line = name GROUP BY "
+                  "line) DESC, change.run DESC, result.id DESC",
+                  "s", change);
 }
 
 /* Any result of the night will do: only its run counts. */
@@ -66,9 +66,9 @@ void acceptances_add(Db *db, const json_t *found, const char *note)
         db_write(db, "INSERT OR REPLACE INTO acceptance VALUES (?, ?, ?, ?)", "siss", change, json_get_int(item, "id"),
                  note, clock_timestamp().text);
         db_write(db,
-                 "UPDATE change SET accepted = ? WHERE id = ? AND json_extract(record, '$.new_result.run') = ? AND "
-                 "verdict = 'regression'",
-                 "ssi", note, change, json_get_int(item, "run"));
+                 "UPDATE change SET accepted = ? WHERE id = ? AND verdict = 'regression' AND "
+                 "(run = ? OR json_extract(record, '$.new_result.run') = ?)",
+                 "ssii", note, change, json_get_int(item, "night"), json_get_int(item, "run"));
         if (json_get_text(item, "reason"))
             db_write(
                 db,

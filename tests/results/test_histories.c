@@ -1,6 +1,6 @@
 /* Plays random histories of a project through the judge and the stored standing record, beside a plain model of the
  * rule: a night is green only if it had its evidence, and nothing that was planted is still neither mended nor
- * accepted. HISTORIES=N plays so many, and HISTORY=SEED one, aloud. */
+ * accepted. HISTORY=SEED plays that one aloud, and HISTORIES=N so many from there on. */
 #include "results/judge/compare.h"
 #include "results/store/acceptances.h"
 #include "results/store/nights.h"
@@ -369,7 +369,8 @@ static void play_acceptance(History *history)
             assert_int_equal(json_array_append_new(found, acceptances_find(history->db, json_get_string(change, "id"))),
                              0);
     acceptances_add(history->db, found, "so be it");
-    assert_int_not_equal(stored_verdict_of(history, history->last_night), VERDICT_REGRESSED);
+    if (stored_verdict_of(history, history->last_night) == VERDICT_REGRESSED)
+        fail_msg("%s: an acceptance does not renew the verdict", history->name);
     for (int index = 0; index < KERNELS; index++) {
         for (Account *account = history->accounts[index]; account < history->accounts[index] + ARCHS; account++) {
             forgive(&account->level);
@@ -440,7 +441,7 @@ static void play(Db *db, uint64_t seed, bool is_aloud)
 TEST(a_night_is_green_just_when_the_model_says_so)
 {
     const char *one = getenv("HISTORY"), *many = getenv("HISTORIES");
-    uint64_t first = one ? strtoull(one, NULL, 10) : 0, count = one ? 1 : many ? strtoull(many, NULL, 10) : 200;
+    uint64_t first = one ? strtoull(one, NULL, 10) : 0, count = many ? strtoull(many, NULL, 10) : one ? 1 : 200;
     Db *db = NULL;
     Error err;
 
@@ -449,12 +450,12 @@ TEST(a_night_is_green_just_when_the_model_says_so)
             db_close(db);
             assert_non_null(db = db_open(":memory:", true, &err));
         }
-        play(db, first + i, one != NULL);
+        play(db, first + i, count == 1);
     }
     db_close(db);
     for (VerdictKind kind = 0; kind < VERDICT_COUNT; kind++) {
         print_message("%zu nights were %s\n", verdicts[kind], verdict_names[kind]);
-        assert_true(one || verdicts[kind] > count);
+        assert_true(count == 1 || verdicts[kind] > count);
     }
 }
 
