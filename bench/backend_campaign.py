@@ -4,6 +4,8 @@
     bench/backend_campaign.py random 2000 --on gpu     the random kernels of tests/compiler/random
     bench/backend_campaign.py mutants 5000             mutants of the kernels of suites/ and of CUB
 
+With `--toolchain clang` the backend has no ptxas to ask, which makes a campaign on the simulator much quicker.
+
 A mutant counts only if the simulator's checkers find it clean; more are made until the count is reached. Options that
 are not listed here go to `kfarm run`. The exit status is 1 on a mismatch, and --keep then has the suites to repeat it.
 """
@@ -27,8 +29,8 @@ Record = dict[str, Any]
 
 ROOT = Path(__file__).resolve().parents[1]
 PARENT_SUITES = ["suites/seeds/seeds.yaml", "suites/passes/*.yaml", "suites/examples/*.yaml", "bench/mutants/cub.yaml"]
-PASSES = ["specialize", "forward-shared", "scalarize-local", "overlay-shared", "local-to-shared", "sink-constants"]
-PASSES += ["spill-to-shared"]
+SCHEMA = json.loads((ROOT / "configs/schemas/suite.json").read_text())
+PASSES = list(SCHEMA["$defs"]["case"]["properties"]["passes"]["properties"])
 BATCH = 500
 
 
@@ -67,7 +69,8 @@ class Campaign:
             self.applied.update(set(re.findall(r"[a-z-]+: applied|cannot tell [a-z ]+ (?:fuses|folds)", remarks)))
             if result["status"] != "pass" or "internal error" in remarks:
                 self.mismatches += 1
-                print(f"{suite} {result['case']}: {result['status']}: {result['message'] or remarks}", flush=True)
+                print(f"{suite} {result['case']}: {result['status']}: {result['message'] or remarks}")
+        print(f"{self.compared} compared, {self.mismatches} mismatches", flush=True)
 
 
 def random_kernels(campaign: Campaign, args: argparse.Namespace) -> None:
@@ -177,7 +180,6 @@ def main() -> int:
         campaign = Campaign(args.kfarm, args.keep or Path(temporary), ["--on", args.on, *options])
         campaign.folder.mkdir(exist_ok=True)
         (mutants if args.source == "mutants" else random_kernels)(campaign, args)
-    print(f"{campaign.compared} compared, {campaign.mismatches} mismatches")
     for title, counts in (("dropped", campaign.dropped), ("remarks", campaign.applied)):
         for name, count in counts.most_common():
             print(f"{title}  {count:6}  {name}")
