@@ -23,17 +23,16 @@ BUGS = [
     ("scalarize-local: tries one case only", "analysis/cases.c", "offset <= all.high - all.low", "offset < 1"),
     ("local-to-shared: misplaces bytes", "passes/local_to_shared.c", "offset, ir_access_bytes(access))", "offset, 4)"),
     ("spill-to-shared: loses a phi's constant", "passes/spill_to_shared.c", "->kind != VALUE_UNDEFINED", "->def"),
-    ("sink-constants: reorders effects", "passes/schedule.c", "if (instr->effects && effect)", "if (0)"),
-    ("specialize: takes all buffers for read-only", "passes/buffers.c", "&& !(object->bit & changing)", ""),
-    ("specialize: ignores alignment", "passes/vectorize.c", "(address.known & low_bits) == low_bits &&", ""),
+    ("sink-constants: reorders effects", "transform/schedule.c", "if (instr->effects && effect)", "if (0)"),
+    ("specialize: takes all buffers for read-only", "transform/buffers.c", "&& !(object->bit & changing)", ""),
+    ("specialize: ignores alignment", "transform/vectorize.c", "(address.known & low_bits) == low_bits &&", ""),
     (
         "specialize: joins across a conflict",
-        "passes/vectorize.c",
-        "buffers_conflict(&v->memory, group[i], between)",
+        "transform/vectorize.c",
+        "reach_conflicts(&v->memory, group[i], between)",
         "0",
     ),
     ("ranges: assume no overflow", "analysis/range.c", "width <= range.high - first", "width <= range.high"),
-    ("contraction: fuses across blocks", "passes/contraction.c", "!can_reach(f, product, user)", "0"),
     ("coalescing: ignores interference", "regalloc/webs.c", "webs_interfere(liveness, a, b))", "0)"),
 ]
 

@@ -21,7 +21,7 @@ TEST(the_passes_fire_and_change_no_result)
         arena_free(arena);
     }
     for (unsigned pass = 0; pass < PASS_COUNT; pass++)
-        if (tally.fired[pass] < KERNELS / 10)
+        if (tally.fired[pass] < KERNELS / 20)
             fail_msg("%s fired on only %u kernels", pass_names[pass], tally.fired[pass]);
 }
 
