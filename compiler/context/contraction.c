@@ -27,11 +27,11 @@ static void find_choices(Contraction *c, const PtxFunction *kernel)
 {
     VEC_FOR_EACH (item, c->module->functions) {
         PtxFunction *function = *item;
-        Pinned pinned = {function, *function,
-                         .choices = may_run(c, kernel, function) ? fusion_find(c->arena, function) : NULL};
 
-        if (!pinned.choices)
+        if (!fusion_has_sums(function) || !may_run(c, kernel, function))
             continue;
+
+        Pinned pinned = {function, *function, .choices = fusion_find(c->arena, function)};
         pinned.label_places = ARENA_ARRAY(c->arena, size_t, function->labels.count);
         for (size_t i = 0; i < function->labels.count; i++)
             pinned.label_places[i] = function->labels.items[i]->instr;

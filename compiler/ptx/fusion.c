@@ -19,6 +19,7 @@ typedef struct {
     Register *registers;
     bool *leads; /* by instruction: a basic block starts there */
     unsigned block, stretch;
+    size_t first; /* of the basic block in hand */
 } Search;
 
 typedef void (*Visit)(void *search, unsigned reg);
@@ -37,7 +38,7 @@ static bool is_loose(const PtxInstr *instr, PtxOpcode op)
 {
     const PtxForm *form = instr->form;
 
-    return has_shape(instr, op, 2) && is_float(instr) &&
+    return has_shape(instr, op, 2) && is_float(instr) && form->type_count == 1 &&
            form->modifier_count == (unsigned)ptx_has(form, MOD_FTZ) + ptx_has(form, MOD_SAT);
 }
 
@@ -109,12 +110,13 @@ static void drop_product(void *search, unsigned reg)
     register_of(search, reg)->held.product = NULL;
 }
 
-/* At the end of a basic block. */
+/* At the end of a basic block. A copy that was made in a later block than its product may outlive the factors. */
 static void release_product(void *search, unsigned reg)
 {
-    const Register *r = register_of(search, reg);
+    const Search *s = search;
+    const Register *r = &s->registers[reg];
 
-    if (r->held.product && r->held.product->travels && r->writes == 1)
+    if (r->held.product && r->held.product->travels && r->writes == 1 && r->held.product >= s->choices + s->first)
         return;
     if (r->crosses)
         need_product(search, reg);
@@ -255,12 +257,15 @@ static void scan_blocks(Search *search)
         search->block += search->leads[i];
         visit_instruction(search, &instrs[i], note_read, note_write);
     }
-    for (size_t i = 0, first = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++) {
         search->stretch += search->leads[i];
         search->choices[i].instr = &instrs[i];
         scan_instruction(search, &search->choices[i]);
-        for (; search->leads[i + 1] && first <= i; first++)
-            visit_instruction(search, &instrs[first], NULL, release_product);
+        if (!search->leads[i + 1])
+            continue;
+        for (size_t at = search->first; at <= i; at++)
+            visit_instruction(search, &instrs[at], NULL, release_product);
+        search->first = i + 1;
     }
 }
 
@@ -304,7 +309,7 @@ static void absorb_all(FusionChoice *choices, size_t count, size_t most_sums)
             try_to_absorb(sum->terms[i].product, most_sums);
 }
 
-static bool has_loose_sum(const PtxFunction *function)
+bool fusion_has_sums(const PtxFunction *function)
 {
     VEC_FOR_EACH (instr, function->instrs)
         if (fusion_is_loose_sum(instr))
@@ -314,7 +319,7 @@ static bool has_loose_sum(const PtxFunction *function)
 
 FusionChoice *fusion_find(Arena *arena, const PtxFunction *function)
 {
-    if (!has_loose_sum(function))
+    if (!fusion_has_sums(function))
         return NULL;
 
     Search search = {.arena = arena,

@@ -33,6 +33,7 @@ struct FusionChoice {
 /* fusion.c: a choice for each instruction; NULL if none is a loose add or sub, which is called a sum. */
 FusionChoice *fusion_find(Arena *arena, const PtxFunction *function);
 
+bool fusion_has_sums(const PtxFunction *function);
 bool fusion_is_loose_sum(const PtxInstr *instr);
 
 /* A loose mul, or an instruction whose machine code ends in one. */

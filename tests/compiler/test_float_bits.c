@@ -288,8 +288,8 @@ TEST(a_shared_callee_is_pinned_only_if_all_its_callers_keep_their_bits)
         Ptxas ptxas = assembler(*path);
         const char *after = optimise(arena, ptx, &ptxas).ptx;
 
-        assert_contains(after, "add.rn.f32");
         assert_contains(strstr(after, ".entry other"), "add.f32");
+        assert_contains(after, "add.rn.f32");
     }
     arena_free(arena);
 }
