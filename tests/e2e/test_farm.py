@@ -111,13 +111,19 @@ def test_results_made_while_the_coordinator_is_away_outlive_the_agent(kfarm):
     wait_for_results(farm, run)
     farm.coordinator.kill()
     farm.coordinator.wait()
-    missing = 8 - farm.sql("SELECT count(*) FROM results")[0][0]
-    wait_for(lambda: len(list(kfarm.folder.glob("a.cache/agents/*/spool*/" + "?" * 64))) >= missing, "the spool")
+    missing = {position for (position,) in farm.sql("SELECT position FROM owed")}
+
+    def spooled():
+        """Counting would not do: the spool may also hold a result that was stored but not acknowledged."""
+        files = kfarm.folder.glob("a.cache/agents/*/spool*/" + "?" * 64)
+        return {int(re.search(rb'"position":(-?\d+)', file.read_bytes())[1]) for file in files}
+
+    wait_for(lambda: missing <= spooled(), "the spool")
     agent.kill()
     agent.wait()
     farm.start()
     farm.agent("a", on="none")  # it cannot run anything anew
-    assert missing > 0 and statuses(kfarm.json("attach", run)["results"]) == ["unchecked"] + ["pass"] * 7
+    assert missing and statuses(kfarm.json("attach", run)["results"]) == ["unchecked"] + ["pass"] * 7
 
 
 def test_a_silent_agents_jobs_go_to_another(kfarm):
