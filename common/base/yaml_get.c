@@ -1,8 +1,8 @@
 /* Typed access to a YAML tree, with messages that name the line. */
 #include "common/base/yaml.h"
 
+#include "common/base/expr.h"
 #include "common/base/suggest.h"
-#include "common/data/expr.h"
 
 #include <math.h>
 #include <string.h>

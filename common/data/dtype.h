@@ -2,7 +2,7 @@
 #ifndef COMMON_DATA_DTYPE_H
 #define COMMON_DATA_DTYPE_H
 
-#include "common/data/value.h"
+#include "common/base/value.h"
 
 #include <stddef.h>
 

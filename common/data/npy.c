@@ -2,8 +2,8 @@
  * with descr, fortran_order and shape, then the items. The descr of records is a list of (name, descr[, shape]). */
 #include "common/data/npy.h"
 
+#include "common/base/expr.h"
 #include "common/base/file.h"
-#include "common/data/expr.h"
 
 #include <ctype.h>
 #include <inttypes.h>

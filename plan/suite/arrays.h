@@ -3,7 +3,7 @@
 #ifndef PLAN_SUITE_ARRAYS_H
 #define PLAN_SUITE_ARRAYS_H
 
-#include "common/data/expr.h"
+#include "common/base/expr.h"
 #include "common/data/launch.h"
 
 /* Such an array is made in memory. */

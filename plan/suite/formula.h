@@ -2,8 +2,8 @@
 #ifndef PLAN_SUITE_FORMULA_H
 #define PLAN_SUITE_FORMULA_H
 
+#include "common/base/expr.h"
 #include "common/base/yaml.h"
-#include "common/data/expr.h"
 
 /* With no node, the key was not given. */
 typedef struct {

@@ -2,11 +2,11 @@
  * give the launch. */
 #include "plan/suite/t1.h"
 
+#include "common/base/expr.h"
 #include "common/base/file.h"
 #include "common/base/json.h"
 #include "common/base/log.h"
 #include "common/base/path.h"
-#include "common/data/expr.h"
 #include "plan/suite/t1_parts.h"
 
 #include <string.h>

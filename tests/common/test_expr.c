@@ -1,5 +1,5 @@
 /* The wanted values are Python's. */
-#include "common/data/expr.h"
+#include "common/base/expr.h"
 #include "tests/unit.h"
 
 static const char *names[] = {"n", "TILE", "T"};

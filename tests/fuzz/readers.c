@@ -1,9 +1,9 @@
 #include "tests/fuzz/readers.h"
 
+#include "common/base/expr.h"
 #include "common/base/file.h"
 #include "common/base/log.h"
 #include "common/base/path.h"
-#include "common/data/expr.h"
 #include "common/data/npy.h"
 #include "compiler/ptx/ptx.h"
 #include "compiler/toolchain/cubin.h"

@@ -1,7 +1,7 @@
 /* The values of expressions, and Python's arithmetic on them. Where Python's integers would pass 127 bits,
  * this refuses. */
-#ifndef COMMON_DATA_VALUE_H
-#define COMMON_DATA_VALUE_H
+#ifndef COMMON_BASE_VALUE_H
+#define COMMON_BASE_VALUE_H
 
 #include "common/base/arena.h"
 #include "common/base/error.h"

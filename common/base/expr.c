@@ -1,9 +1,9 @@
 /* Parses expressions; expr_evaluate.c evaluates them. */
-#include "common/data/expr.h"
+#include "common/base/expr.h"
 
+#include "common/base/expr_tree.h"
 #include "common/base/suggest.h"
 #include "common/base/text.h"
-#include "common/data/expr_tree.h"
 
 #include <ctype.h>
 #include <math.h>

@@ -1,4 +1,4 @@
-#include "common/data/value.h"
+#include "common/base/value.h"
 
 #include "common/base/memory.h"
 

@@ -1,8 +1,8 @@
 /* A parsed expression, as expr.c hands it to expr_evaluate.c. */
-#ifndef COMMON_DATA_EXPR_TREE_H
-#define COMMON_DATA_EXPR_TREE_H
+#ifndef COMMON_BASE_EXPR_TREE_H
+#define COMMON_BASE_EXPR_TREE_H
 
-#include "common/data/expr.h"
+#include "common/base/expr.h"
 
 enum { EXPR_MAX_LOOPS = 8 };
 

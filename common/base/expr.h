@@ -1,10 +1,10 @@
 /* Expressions over named values, which mean what they mean in Python. Parsed once and evaluated often.
  * Errors give the cause alone: the caller knows the file and line. */
-#ifndef COMMON_DATA_EXPR_H
-#define COMMON_DATA_EXPR_H
+#ifndef COMMON_BASE_EXPR_H
+#define COMMON_BASE_EXPR_H
 
+#include "common/base/value.h"
 #include "common/base/vec.h"
-#include "common/data/value.h"
 
 enum { EXPR_MAX_DEPTH = 200, EXPR_MAX_ITEMS = 65000 /* in a list */ };
 

@@ -1,5 +1,5 @@
 /* Evaluates parsed expressions, and holds the functions that they can call. */
-#include "common/data/expr_tree.h"
+#include "common/base/expr_tree.h"
 
 #include <math.h>
 
