@@ -1,33 +1,7 @@
-/* Turns a GPU's run of suites/calibrate into a device file for the time model. */
+#include "workflows/calibrate/calibrate.h"
 #include "cli/command.h"
 #include "cli/request.h"
 #include "cli/tables/output.h"
-#include "common/data/device.h"
-#include "workflows/runs/follow.h"
-
-static double time_ns(const json_t *result)
-{
-    return text_equal(json_get_text(result, "time_from"), "gpu") ? 1000 * json_get_figure(result, "time_us") : 0;
-}
-
-/* Each case is named for its figure, and its `work` says how many of the measured things one launch does. */
-static void read_figures(Arena *arena, const json_t *results, DeviceFile *device)
-{
-    JSON_FOR_EACH (result, results) {
-        if (text_equal(json_get_text(result, "case"), "launch_ns")) {
-            device->launch_ns = time_ns(result);
-            device->name = arena_strdup(arena, json_get_string(result, "device"));
-            device->arch = arena_strdup(arena, json_get_string(result, "arch"));
-        }
-    }
-    JSON_FOR_EACH (result, results) {
-        const char *key = json_get_string(result, "case");
-        double *figure = device_figure(device, key), ns = time_ns(result) - device->launch_ns;
-        double work = json_get_figure(json_object_get(result, "sizes"), "work");
-        if (figure && ns > 0)
-            *figure = text_ends_with(key, "_per_ns") ? work / ns : ns / work;
-    }
-}
 
 static bool describe_card(const Options *options, DeviceFile *device, Error *err)
 {
@@ -36,14 +10,8 @@ static bool describe_card(const Options *options, DeviceFile *device, Error *err
         return false;
     if (!device->sm_count || !device->l2_mb)
         return error_input(err, "give the card's --sm-count and --l2-mb, as its data sheet has them");
-
-    json_t *run =
-        follow_named_run(request_place(options), options->operands.count ? options->operands.items[0] : "latest", err);
-    if (!run)
-        return false;
-    read_figures(options->arena, json_object_get(run, "results"), device);
-    json_decref(run);
-    return device->launch_ns > 0 || error_input(err, "that is not a run of suites/calibrate on a GPU");
+    return calibrate_device(options->arena, request_place(options),
+                            options->operands.count ? options->operands.items[0] : "latest", device, err);
 }
 
 static int calibrate(const Options *options, Error *err)

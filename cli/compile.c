@@ -1,104 +1,26 @@
-/* The embedded backend alone, in this process, for a user's own build. */
-#include "agent/config.h"
-#include "agent/facts.h"
+#include "workflows/compile/compile.h"
 #include "cli/command.h"
 #include "cli/request.h"
 #include "cli/tables/output.h"
 #include "common/base/file.h"
-#include "common/base/log.h"
-#include "common/base/path.h"
 #include "common/base/suggest.h"
-#include "compiler/backend.h"
-#include "compiler/toolchain/entry.h"
-#include "compiler/toolchain/flags.h"
-#include "compiler/toolchain/front.h"
-#include "compiler/toolchain/ptxas.h"
-#include "plan/suite/resolve.h"
-#include "workflows/runs/submit.h"
 
 #include <string.h>
 #include <unistd.h>
 
-typedef struct {
-    const Options *options;
-    Arena *arena;
-    const char *folder; /* that `source` and the flags are relative to; NULL for the current one */
-    const char *source, *output;
-    Strings entries; /* none for every kernel */
-    Variant variant; /* from a suite; else zeroed */
-    Dim3 block;      /* this and the next are the options', and overrule the variant */
-    unsigned shared_bytes;
-    Strings flags, frozen, rewritten;
-    Toolchain toolchain;
-    FrontRequest front;
-    Ptxas ptxas;
-    BackendRequest backend;
-} Compilation;
-
-static bool keep_embedded_point(void *context, const Point *point, Error *err)
+static bool read_pass(Arena *arena, const char *text, PassSetting *setting, Error *err)
 {
-    Point *first = context;
-
-    (void)err;
-    if (!first->c && point_backend(point) == BACKEND_EMBEDDED)
-        *first = *point;
-    return true;
-}
-
-static void take_variant(Compilation *c, const Suite *suite, const Variant *variant)
-{
-    c->folder = suite->folder;
-    c->source = arena_strdup(c->arena, variant->files.items[0].path);
-    c->variant = *variant;
-    c->entries = variant_entries(c->arena, variant);
-    c->flags = variant->flags;
-    c->front.front_end = variant->front_end;
-    c->backend.passes = variant->passes;
-    VEC_FOR_EACH (global, variant->launch.globals)
-        if (facts_is_rewritten(&variant->launch, global))
-            VEC_PUSH(c->arena, c->rewritten, global->name);
-        else if (global->frozen)
-            VEC_PUSH(c->arena, c->frozen, global->name);
-}
-
-/* The first variant of the one case that --case and --set leave. */
-static bool read_suite(Compilation *c, Error *err)
-{
-    RunRequest request;
-    Plan plan = {0};
-    Point point = {0};
-    Variant variant;
-    unsigned sizes = SIZES_GPU;
-    bool ok = request_read(c->options, &request, err) && submit_prepare(&request, &plan, err) &&
-              option_choice(c->options, OPTION_SIZES, size_set_names, &sizes, err);
-    const Suite *suite = ok ? plan.suites.items[0] : NULL;
-
-    ok = ok &&
-         (suite->cases.count == 1 ||
-          error_input(err, "%s has %zu cases to choose from; name one with --case", suite->path, suite->cases.count)) &&
-         space_walk(suite->cases.items, sizes, keep_embedded_point, &point, err) &&
-         (point.c || error_input(err, "that case has no variant for the embedded backend")) &&
-         resolve_variant(c->arena, &(Resolver){.inputs = plan.inputs}, &point, &variant, err);
-    if (ok)
-        take_variant(c, suite, &variant);
-    inputs_free(plan.inputs);
-    return ok;
-}
-
-static bool read_pass(Compilation *c, const char *setting, Error *err)
-{
-    char *name = arena_strdup(c->arena, setting), *mode = strchr(name, '=');
-    PassId pass;
+    char *name = arena_strdup(arena, text), *mode = strchr(name, '=');
 
     if (mode)
         *mode++ = '\0';
-    if (!pass_parse(name, &pass))
+    if (!pass_parse(name, &setting->pass))
         return error_input(err, "there is no pass '%s'%s", name, suggest_from(name, pass_names).text);
-    return (mode && pass_mode_parse(pass, mode, &c->backend.passes.mode[pass])) ||
-           error_input(err, "--pass takes %s=%s", name, pass_list_modes(c->arena, pass));
+    return (mode && pass_mode_parse(setting->pass, mode, &setting->mode)) ||
+           error_input(err, "--pass takes %s=%s", name, pass_list_modes(arena, setting->pass));
 }
 
-static bool read_block(Compilation *c, const char *text, Error *err)
+static bool read_block(const char *text, Dim3 *block, Error *err)
 {
     uint32_t sizes[] = {1, 1, 1};
     const char *at = text;
@@ -110,198 +32,43 @@ static bool read_block(Compilation *c, const char *text, Error *err)
         sizes[axis] = size <= MAX_BLOCK_THREADS ? (uint32_t)size : 0;
         at = end;
     }
-    c->block = (Dim3){sizes[0], sizes[1], sizes[2]};
+    *block = (Dim3){sizes[0], sizes[1], sizes[2]};
 
-    uint64_t threads = dim3_count(c->block);
+    uint64_t threads = dim3_count(*block);
     return (!*at && threads && threads <= MAX_BLOCK_THREADS) ||
            error_input(err, "--block takes X[,Y[,Z]] with 1 to %d threads in all, not '%s'", MAX_BLOCK_THREADS, text);
 }
 
-static bool read_options(Compilation *c, Error *err)
+static bool read_passes(const Options *options, CompileRequest *request, Error *err)
 {
-    const Options *options = c->options;
-    const char *block = option_text(options, OPTION_BLOCK), *stage = option_text(options, OPTION_DUMP_AFTER);
-    const char *entry = option_text(options, OPTION_ENTRY);
-    PassId pass;
+    const char *stage = request->dump_after = option_text(options, OPTION_DUMP_AFTER);
+    PassSetting setting;
 
-    VEC_FOR_EACH (setting, options->values[OPTION_PASS])
-        if (!read_pass(c, *setting, err))
+    VEC_FOR_EACH (text, options->values[OPTION_PASS]) {
+        if (!read_pass(options->arena, *text, &setting, err))
             return false;
+        VEC_PUSH(options->arena, request->passes, setting);
+    }
+    return !stage || pass_parse(stage, &setting.pass) || text_equal(stage, "import") || text_equal(stage, "all") ||
+           error_input(err, "--dump-after takes import, all or a pass%s", suggest_from(stage, pass_names).text);
+}
+
+static bool read_request(const Options *options, CompileRequest *request, Error *err)
+{
+    const char *block = option_text(options, OPTION_BLOCK), *output = option_text(options, OPTION_OUTPUT);
+    unsigned *shared_bytes = ARENA_NEW(options->arena, unsigned);
+
+    *request = (CompileRequest){.entry = option_text(options, OPTION_ENTRY),
+                                .frozen = options->values[OPTION_FROZEN],
+                                .shared_bytes = option_text(options, OPTION_SHARED_BYTES) ? shared_bytes : NULL,
+                                .explains = option_text(options, OPTION_EXPLAIN) != NULL,
+                                .wants_cubin = output && text_ends_with(output, ".cubin")};
     VEC_FOR_EACH (flags, options->values[OPTION_FLAGS])
-        for (char *rest = arena_strdup(c->arena, *flags), *word; (word = strtok_r(NULL, " \t", &rest)) != NULL;)
-            VEC_PUSH(c->arena, c->flags, word);
-    VEC_FOR_EACH (name, options->values[OPTION_FROZEN])
-        VEC_PUSH(c->arena, c->frozen, *name);
-    if (stage && !pass_parse(stage, &pass) && !text_equal(stage, "import") && !text_equal(stage, "all"))
-        return error_input(err, "--dump-after takes import, all or a pass%s", suggest_from(stage, pass_names).text);
-    c->backend.dump_after = stage;
-    c->backend.explain = option_text(options, OPTION_EXPLAIN);
-    if (entry)
-        c->entries = (Strings){arena_copy(c->arena, &entry, sizeof entry), 1, 1};
-    c->output = option_text(options, OPTION_OUTPUT);
-    return (!block || read_block(c, block, err)) &&
-           option_count(options, OPTION_SHARED_BYTES, 0, UINT32_MAX, &c->shared_bytes, err);
-}
-
-static bool assemble_candidate(void *context, const char *ptx, const char *entry, Resources *resources)
-{
-    const Compilation *c = context;
-    Text cubin = {0};
-    const char *log;
-    Error err;
-    bool ok = ptxas_assemble(c->arena, &c->ptxas, ptx, &cubin, &log, &err) &&
-              ptxas_read_figures(log, ptx, entry, resources, &err);
-
-    text_free(&cubin);
-    return ok;
-}
-
-static bool identify_candidate(void *context, const char *ptx, const char *entry, Hash *code)
-{
-    const Compilation *c = context;
-
-    return c->ptxas.ptxas && ptxas_identify(c->arena, &c->ptxas, ptx, entry, code, &(Error){0});
-}
-
-static bool is_const(void *context, const char *symbol)
-{
-    return front_is_const(&((const Compilation *)context)->front, symbol);
-}
-
-static bool open_tools(Compilation *c, const char *scratch, Error *err)
-{
-    const char *memo = path_join(c->arena, agent_config_defaults(c->arena).cache, "toolchains");
-    const char *arch = option_text(c->options, OPTION_ARCH);
-    StageFlags flags;
-
-    if (arch && !arch_number(arch))
-        return error_input(err, "--arch takes a name such as sm_90, not '%s'", arch);
-    if (!flags_route(c->arena, c->flags, (Strings){0}, &flags, err) ||
-        !toolchain_open(c->arena, option_text(c->options, OPTION_TOOLCHAIN), memo, &c->toolchain, err))
-        return false;
-    arch = arch ? arch : toolchain_default_arch(&c->toolchain.offer);
-    c->front = (FrontRequest){.toolchain = &c->toolchain,
-                              .source = c->source,
-                              .arch = arch,
-                              .options = flags.front,
-                              .instances = front_instances(c->arena, c->source, c->entries),
-                              .scratch = scratch,
-                              .front_end = c->front.front_end};
-    c->ptxas = (Ptxas){c->toolchain.ptxas, arch, flags.ptxas, scratch};
-    c->backend.path = text_ends_with(c->source, ".ptx") ? c->source : "the front end's PTX";
-    c->backend.sm = arch_number(arch);
-    c->backend.max_registers = flags.max_registers;
-    c->backend.contract = flags.contract;
-    c->backend.vendor = (Vendor){c, c->ptxas.ptxas ? assemble_candidate : NULL, is_const, identify_candidate};
-    return true;
-}
-
-static bool find_symbols(Arena *arena, const PtxModule *module, Strings names, Strings *symbols, Error *err)
-{
-    VEC_FOR_EACH (name, names) {
-        const PtxVariable *variable = entry_find_variable(arena, module, *name, err);
-
-        if (!variable)
-            return false;
-        VEC_PUSH(arena, *symbols, variable->name);
-    }
-    return true;
-}
-
-static void warn_of_source(const Compilation *c, const PtxModule *module)
-{
-    VEC_FOR_EACH (function, module->functions) {
-        const char *warning = (*function)->is_entry ? backend_warning(c->arena, module, *function) : NULL;
-
-        if (warning)
-            log_warning("%s", warning);
-    }
-}
-
-/* A case with one kernel lends its launch to whichever kernel --entry names. */
-static LaunchFacts facts_of(const Compilation *c, const char *entry)
-{
-    const Variant *variant = &c->variant;
-    LaunchFacts facts = {.dynamic_shared_unknown = true};
-
-    if (c->folder && (!variant->launch.steps.count || strings_have(variant_entries(c->arena, variant), entry)))
-        facts = facts_of_entry(c->arena, variant, variant->launch.steps.count ? entry : variant->entry);
-    if (c->block.x)
-        facts.block = c->block;
-    if (option_text(c->options, OPTION_SHARED_BYTES)) {
-        facts.dynamic_shared_unknown = false;
-        facts.dynamic_shared_bytes = c->shared_bytes;
-    }
-    return facts;
-}
-
-/* With no entry, every kernel. */
-static bool optimise_kernel(Compilation *c, const FrontOutput *front, const PtxModule *module, const char *entry,
-                            Error *err)
-{
-    const char *name = front_symbol(c->front.instances, front->instance_symbols, entry);
-    const PtxFunction *function = name ? entry_find(c->arena, module, name, err) : NULL;
-    const char *prefix = c->entries.count > 1 ? arena_printf(c->arena, "%s: ", entry) : "";
-    BackendOutput output;
-
-    c->backend.entry = function ? function->name : NULL;
-    c->backend.launch = facts_of(c, entry);
-    if ((name && !function) || !backend_compile(c->arena, &c->backend, &output, err))
-        return false;
-    c->backend.ptx = output.ptx;
-    output_safely(stderr, output.dump);
-    for (size_t i = 0; c->backend.explain && i < output.remarks.count; i++)
-        output_safely(stderr, arena_printf(c->arena, "%s%s\n", prefix, output.remarks.items[i]));
-    return true;
-}
-
-static bool optimise(Compilation *c, const FrontOutput *front, Error *err)
-{
-    const PtxModule *module = ptx_parse(c->arena, c->backend.path, front->ptx, err);
-    bool ok = module && find_symbols(c->arena, module, c->frozen, &c->backend.frozen, err) &&
-              find_symbols(c->arena, module, c->rewritten, &c->backend.rewritten, err);
-
-    if (ok)
-        warn_of_source(c, module);
-    c->backend.ptx = front->ptx;
-    VEC_FOR_EACH (entry, c->entries)
-        ok = ok && optimise_kernel(c, front, module, *entry, err);
-    return ok && (c->entries.count || optimise_kernel(c, front, module, NULL, err));
-}
-
-static bool produce(const Compilation *c, Text *product, Error *err)
-{
-    const char *log;
-
-    if (!c->output || !text_ends_with(c->output, ".cubin")) {
-        text_add(product, c->backend.ptx);
-        return true;
-    }
-    if (!c->ptxas.ptxas)
-        return error_system(
-            err, "a cubin needs ptxas, and this toolchain has none; ask for PTX, or name a toolkit with --toolchain");
-    return ptxas_assemble(c->arena, &c->ptxas, c->backend.ptx, product, &log, err);
-}
-
-static bool enter(const char *folder, Error *err)
-{
-    return !folder || chdir(folder) == 0 || error_system(err, "cannot enter %s", folder);
-}
-
-static bool compile(Compilation *c, Text *product, Error *err)
-{
-    char *scratch = folder_make_temporary(c->arena, err), *home = getcwd(NULL, 0);
-    FrontOutput front;
-    bool ok = scratch && open_tools(c, scratch, err) && enter(c->folder, err) &&
-              front_compile(c->arena, &c->front, &front, err) && optimise(c, &front, err) && produce(c, product, err) &&
-              enter(c->folder ? home : NULL, err);
-
-    if (ok && front.warnings)
-        output_safely(stderr, front.warnings);
-    if (scratch)
-        folder_remove(scratch);
-    free(home);
-    return ok;
+        for (char *rest = arena_strdup(options->arena, *flags), *word; (word = strtok_r(NULL, " \t", &rest)) != NULL;)
+            VEC_PUSH(options->arena, request->flags, word);
+    return request_read(options, &request->run, err) && read_passes(options, request, err) &&
+           (!block || read_block(block, &request->block, err)) &&
+           option_count(options, OPTION_SHARED_BYTES, 0, UINT32_MAX, shared_bytes, err);
 }
 
 static bool deliver(const char *path, const Text *product, Error *err)
@@ -319,13 +86,13 @@ static bool deliver(const char *path, const Text *product, Error *err)
 
 static int compile_file(const Options *options, Error *err)
 {
-    const char *path = options->operands.items[0];
-    bool is_suite = text_ends_with(path, ".yaml") || text_ends_with(path, ".yml");
-    Compilation c = {options, options->arena, .source = path, .backend.passes = pass_defaults()};
-    Text product = {0};
-    bool ok = (is_suite ? read_suite(&c, err) : file_exists(path) || error_input(err, "there is no file %s", path)) &&
-              read_options(&c, err) && compile(&c, &product, err) && deliver(c.output, &product, err);
+    CompileRequest request;
+    Text product = {0}, notes = {0};
+    bool ok = read_request(options, &request, err) && compile_alone(&request, &product, &notes, err);
 
+    output_safely(stderr, text_string(&notes));
+    ok = ok && deliver(option_text(options, OPTION_OUTPUT), &product, err);
+    text_free(&notes);
     text_free(&product);
     return ok ? EXIT_FINE : EXIT_WITH_ERROR;
 }
