@@ -4,6 +4,7 @@
 #include "cli/tables/output.h"
 #include "common/base/file.h"
 #include "common/base/suggest.h"
+#include "common/data/occupancy.h"
 
 #include <string.h>
 #include <unistd.h>

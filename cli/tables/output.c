@@ -1,14 +1,10 @@
 #include "cli/tables/output.h"
 
 #include "common/base/file.h"
+#include "common/base/printable.h"
 #include "results/formats/export.h"
 
 #include <unistd.h>
-
-static bool is_control(char c)
-{
-    return (unsigned char)c < ' ' || c == '\x7f';
-}
 
 void output_safely(FILE *stream, const char *text)
 {
@@ -16,7 +12,9 @@ void output_safely(FILE *stream, const char *text)
 
     for (; *text; text++)
         if (*text != '\r')
-            text_add_bytes(&safe, is_control(*text) && *text != '\n' && *text != '\t' ? "?" : text, 1);
+            text_add_bytes(&safe, text, 1);
+    if (safe.length)
+        printable_replace(safe.data, "\n\t", '?');
     fputs(text_string(&safe), stream);
     text_free(&safe);
 }
@@ -46,9 +44,7 @@ void table_add_coloured(Table *table, const char *text, Colour colour)
 {
     char *copy = arena_strdup(table->arena, text);
 
-    for (char *c = copy; *c; c++)
-        if (is_control(*c))
-            *c = '?';
+    printable_replace(copy, "", '?');
     VEC_PUSH(table->arena, table->cells, (Cell){copy, colour});
 }
 

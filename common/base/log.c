@@ -1,6 +1,7 @@
 #include "common/base/log.h"
 
 #include "common/base/clock.h"
+#include "common/base/printable.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -18,9 +19,7 @@ static void write_line(const char *prefix, const char *format, va_list args)
 
     vsnprintf(line, sizeof line, format, args);
     /* Peers choose some of this text, and may not forge a line or steer the terminal with it. */
-    for (char *c = line; *c; c++)
-        if ((unsigned char)*c < ' ')
-            *c = ' ';
+    printable_replace(line, "", ' ');
     if (current_style == LOG_DAEMON)
         fprintf(stderr, "%s %s%s\n", clock_timestamp().text, prefix, line);
     else

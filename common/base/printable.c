@@ -18,13 +18,34 @@ static unsigned code_point(const unsigned char *at)
     return *at >> 4 == 14 && at[1] ? (*at & 0x0fU) << 12 | (at[1] & 0x3fU) << 6 | (at[2] & 0x3fU) : 0;
 }
 
+static unsigned control_at(const char *text, const char *allowed)
+{
+    unsigned c = code_point((const unsigned char *)text);
+
+    for (size_t i = 0; i < COUNT_OF(controls); i++)
+        if (c >= controls[i][0] && c <= controls[i][1] && !strchr(allowed, *text))
+            return c;
+    return 0;
+}
+
 unsigned printable_find_control(const char *text, const char *allowed)
 {
-    for (; *text; text++) {
-        unsigned c = code_point((const unsigned char *)text);
-        for (size_t i = 0; i < COUNT_OF(controls); i++)
-            if (c >= controls[i][0] && c <= controls[i][1] && !strchr(allowed, *text))
-                return c;
+    unsigned control = 0;
+
+    for (; *text && !control; text++)
+        control = control_at(text, allowed);
+    return control;
+}
+
+void printable_replace(char *text, const char *allowed, char mark)
+{
+    char *to = text;
+
+    while (*text) {
+        unsigned control = control_at(text, allowed);
+        size_t length = strnlen(text, control < 0x80 ? 1 : control < 0x800 ? 2 : 3);
+        *to++ = (char)(control ? mark : *text);
+        text += length;
     }
-    return 0;
+    *to = '\0';
 }

@@ -5,6 +5,7 @@ import http.server
 import shutil
 import threading
 from hashlib import sha256
+import subprocess
 from pathlib import Path
 
 import numpy
@@ -34,15 +35,24 @@ def wrapped_toolchain(kfarm, script):
     return prefix
 
 
+def built_toolchain(kfarm, calls):
+    """Its ptxas is a program, and no script, whose builds would not be cached. It makes the file `calls`."""
+    prefix = wrapped_toolchain(kfarm, "")
+    main = f'int main(int n, char **words) {{ creat("{calls}", 0600); return execv("{PTXAS}", words); }}'
+    source = kfarm.write("ptxas.c", f"#include <fcntl.h>\n#include <unistd.h>\n{main}")
+    subprocess.run(["cc", source, "-o", prefix / "bin/ptxas"], check=True)
+    return prefix
+
+
 @needs_cuda
 def test_a_second_run_compiles_nothing(kfarm):
     kfarm.use_empty_cache()
     calls = kfarm.folder / "calls"
-    args = scale_suite(kfarm, backend=None), "--toolchain", wrapped_toolchain(kfarm, f'echo "$1" >> {calls}')
+    args = scale_suite(kfarm, backend=None), "--toolchain", built_toolchain(kfarm, calls)
     assert compiled(kfarm.results(*args)) == [True, True]
     calls.unlink()
     assert compiled(kfarm.results(*args)) == [False, False] and not calls.exists()
-    wrapped_toolchain(kfarm, "# another build")
+    built_toolchain(kfarm, "another build's calls")
     assert compiled(kfarm.results(*args)) == [True, True]
 
 

@@ -98,6 +98,12 @@ def test_a_failed_build_is_not_green(kfarm, failure):
     kfarm("compare", "ok", "latest", status=1)
 
 
+def test_a_log_cannot_steer_the_terminal(kfarm):
+    kfarm.write("odd.log", (CASES / "build-failed.log").read_text().replace("sort", "s\u009b2Jo\u202ert"))
+    shown = kfarm("import", "odd.log", status=1)
+    assert not set("\u009b\u202e") & set(shown.stdout + shown.stderr) and "2Jo" in shown.stdout
+
+
 def test_a_mention_of_an_error_is_no_failure(kfarm):
     chatter = "[3/4] Building CXX object error.cpp.o\nc++ -Werror -c fatal.cpp\nmake: [all] Error 1 (ignored)\n"
     kfarm.write("chatty.log", (CASES / "build-ok.log").read_text() + chatter)
