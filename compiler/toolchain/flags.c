@@ -201,6 +201,7 @@ bool flags_route(Arena *arena, Strings words, Strings also_allowed, StageFlags *
         if (text_starts_with(*word, "--maxrregcount="))
             flags->max_registers = (unsigned)strtoul(strchr(*word, '=') + 1, NULL, 10);
     flags->contract = !strings_have(flags->ptxas, "--fmad=false") && !strings_have(flags->ptxas, "--opt-level=0") &&
-                      !strings_have(flags->ptxas, "--device-debug");
+                      !strings_have(flags->ptxas, "--device-debug") &&
+                      !strings_have(flags->ptxas, "--Ofast-compile=max");
     return true;
 }

@@ -24,6 +24,23 @@ def test_the_same_kernel_is_optimised_once_ptxas_may_fuse_nothing(kfarm):
     assert embedded["status"] == "pass" and embedded["code_hash"] != vendor["code_hash"]
 
 
+@pytest.mark.parametrize("flags, fuses", [("-Xptxas -O1", True), ("-Xptxas -O0", False), ("-Xptxas -Ofc=max", False)])
+def test_no_fma_is_written_where_ptxas_makes_none(kfarm, flags, fuses):
+    kfarm.write(
+        "k.cu",
+        """
+        __global__ void k(float *x)
+        {
+            __shared__ float own[64];
+            own[threadIdx.x] = x[threadIdx.x] * x[64] - x[65];
+            x[threadIdx.x] = *(own + threadIdx.x % 64);
+        }
+        """,
+    )
+    ptx = kfarm("compile", "k.cu", "--block=64", "--pass=forward-shared=on", f"--flags={flags}").stdout
+    assert ".shared" not in ptx[ptx.index(".entry") :] and ("fma.rn" in ptx) == fuses
+
+
 def test_unrolling_hands_ptxas_no_constant_exponent(kfarm):
     ptx = kfarm("compile", SUITE, "--case", "folded_exp").stdout
     body = ptx[ptx.index(".entry folded_exp") :]
