@@ -2,11 +2,11 @@
 #include "compiler/analysis/liveness.h"
 
 /* Values come in order, so a repeat is the last item. */
-static bool add_once(Arena *arena, IrValues *list, IrValue *value)
+static bool add_once(IrValues *list, IrValue *value)
 {
     if (list->count && list->items[list->count - 1] == value)
         return false;
-    VEC_PUSH(arena, *list, value);
+    VEC_PUSH(NULL, *list, value);
     return true;
 }
 
@@ -14,18 +14,27 @@ static void trace(Arena *arena, Liveness *liveness, IrValue *value, IrBlocks *wo
 {
     VEC_FOR_EACH (use, liveness->uses[value->id]) {
         if (use->instr->op == IR_PHI)
-            add_once(arena, &liveness->out[use_block(use)->id], value);
+            add_once(&liveness->out[use_block(use)->id], value);
         VEC_PUSH(arena, *work, use_block(use));
     }
     while (work->count) {
         const IrBlock *block = work->items[--work->count];
 
-        if (block == value->def->block || !add_once(arena, &liveness->in[block->id], value))
+        if (block == value->def->block || !add_once(&liveness->in[block->id], value))
             continue;
         FOR_EACH_IN (pred, block->preds)
-            if (add_once(arena, &liveness->out[pred->id], value))
+            if (add_once(&liveness->out[pred->id], value))
                 VEC_PUSH(arena, *work, pred);
     }
+}
+
+/* The lists grow on the heap, as an arena would keep every smaller size too. */
+static void move_to_arena(Arena *arena, IrValues *list)
+{
+    IrValues moved = {arena_copy(arena, list->items, list->count * sizeof(IrValue *)), list->count, list->count};
+
+    VEC_FREE(*list);
+    *list = moved;
 }
 
 Liveness liveness_find(Arena *arena, const IrFunction *fn)
@@ -37,6 +46,10 @@ Liveness liveness_find(Arena *arena, const IrFunction *fn)
     FOR_ALL_INSTRS (instr, fn)
         for (unsigned i = 0; i < instr->result_count; i++)
             trace(arena, &liveness, instr->results[i], &work);
+    FOR_EACH_IN (block, fn->blocks) {
+        move_to_arena(arena, &liveness.in[block->id]);
+        move_to_arena(arena, &liveness.out[block->id]);
+    }
     return liveness;
 }
 
