@@ -1,7 +1,9 @@
 #!/usr/bin/env python3
-"""The simulator's speed on the seed kernels: `make all benches && bench/sim_speed.py [REPEATS]`.
+"""The simulator's speed on the seed kernels: `make all benches && bench/sim_speed.py [REPEATS [OTHER_KFARM]]`.
 
-Each figure is the best of REPEATS runs, and the clock is measured beside them. Needs a CUDA toolkit and two idle cores.
+Each figure is the best of REPEATS runs, and the clock is measured beside them. A run's time is the CPU time of all its
+processes, less that of a run whose launch is stopped at once. OTHER_KFARM, such as an earlier release, is measured in
+turn with this build. Needs a CUDA toolkit; only the gain from a second core needs an idle machine.
 """
 
 import json
@@ -11,9 +13,12 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parents[1]
 REPEATS = int(sys.argv[1]) if sys.argv[1:] else 1
+PROGRAM = str(ROOT / "build/kfarm")
+OTHERS = sys.argv[2:3]
 
 # One size of each case, cut down from the GPU's to take about a second.
 SIZES = {
@@ -40,46 +45,62 @@ def native(*args: object) -> list[float]:
     return [float(subprocess.check_output(command)) for _ in range(max(REPEATS, 3))]
 
 
-def simulate(suite: str, *options: str) -> tuple[float, float, float]:
-    """Thread instructions, the seconds that they took, and the megabytes of the largest process."""
+class Run(NamedTuple):
+    cpu_seconds: float
+    launch_seconds: float
+    instructions: float
+    megabytes: float  # of the largest process
+
+
+def simulate(program: str, suite: str, *options: str) -> Run:
     with tempfile.TemporaryDirectory() as folder:
-        command = [str(ROOT / "build/kfarm"), "run", str(ROOT / "suites" / suite), "--db", f"{folder}/db", "--json"]
+        command = [program, "run", str(ROOT / "suites" / suite), "--db", f"{folder}/db", "--json"]
         command += ["--on=sim", "--sizes=gpu", "--backend=vendor", "--no-estimate", *options]
         with open(f"{folder}/out", "w+") as output:
             usage = os.wait4(subprocess.Popen(command, stdout=output, stderr=subprocess.DEVNULL).pid, 0)[2]
             output.seek(0)
             [result] = json.load(output)["results"]
-    return result["thread_instructions"], result["sim_seconds"], usage.ru_maxrss / 1024
+    cpu_seconds = usage.ru_utime + usage.ru_stime
+    return Run(cpu_seconds, result["sim_seconds"], result["thread_instructions"], usage.ru_maxrss / 1024)
 
 
-def best(case: str, checks: str, cores: int) -> tuple[float, float, float]:
+def best(program: str, case: str, *options: str, repeats: int = REPEATS) -> Run:
     name, size = SIZES[case]
-    options = (f"--case={case}", f"--set={name}={size}", f"--checks={checks}", f"--jobs={cores}")
-    return min(simulate("seeds/seeds.yaml", *options) for _ in range(REPEATS))
+    options = (f"--case={case}", f"--set={name}={size}", *options)
+    return min(simulate(program, "seeds/seeds.yaml", *options) for _ in range(repeats))
+
+
+def measure(program: str, case: str, *checks: str) -> list[Run]:
+    """The launch alone, on one core, under each setting of --checks."""
+    rest = best(program, case, "--jobs=1", "--timeout=0.001", repeats=REPEATS + 1).cpu_seconds  # one may compile
+    runs = [best(program, case, "--jobs=1", f"--checks={which}") for which in checks]
+    return [run._replace(cpu_seconds=run.cpu_seconds - rest) for run in runs]
 
 
 def main() -> None:
     clock = max(native("clock"))
     print(f"The clock runs at {clock / 1e9:.2f} GHz and the load is {os.getloadavg()[0]:.1f}.")
     print("Thread instructions a cycle on one core, and the gain from a second:\n")
-    print("case                  seconds  memory checks  all checks  two cores  against C")
+    headings = ["memory checks", "all checks", *["other, all"] * len(OTHERS), "two cores", "against C"]
+    print(f"{'case':22}" + "".join(f"{heading:>15}" for heading in headings))
     rows = []
     for case, (_, size) in SIZES.items():
-        instructions, seconds, _ = best(case, "memory", 1)
-        cycles = (seconds * clock, best(case, "all", 1)[1] * clock)
-        rows.append((instructions / cycles[0], instructions / cycles[1], seconds / best(case, "memory", 2)[1]))
-        slowdown = f"{seconds / min(native(case, size)):10.1f}x" if case in IN_PLAIN_C else ""
-        print(
-            f"{case:22}{seconds:7.2f}{rows[-1][0]:15.2f}{rows[-1][1]:12.2f}{rows[-1][2]:10.2f}x{slowdown}", flush=True
-        )
-    means = [statistics.geometric_mean(column) for column in zip(*rows)]
-    print(f"{'geometric mean':29}{means[0]:15.2f}{means[1]:12.2f}{means[2]:10.2f}x\n")
+        runs = measure(PROGRAM, case, "memory", "all") + [measure(other, case, "all")[0] for other in OTHERS]
+        gain = runs[0].launch_seconds / best(PROGRAM, case, "--jobs=2", "--checks=memory").launch_seconds
+        rows.append([*(run.instructions / (run.cpu_seconds * clock) for run in runs), gain])
+        slowdown = [runs[0].cpu_seconds / min(native(case, size))] if case in IN_PLAIN_C else []
+        print(f"{case:22}" + "".join(f"{figure:15.2f}" for figure in rows[-1] + slowdown), flush=True)
+    print(f"{'geometric mean':22}" + "".join(f"{statistics.geometric_mean(column):15.2f}" for column in zip(*rows)))
 
+    print("\nThe largest process, with all checks:")
     grid = ("calibrate/calibrate.yaml", "--case=shared_per_ns", "--set=rounds=0", f"--set=words={1 << 17}")
-    simulate(*grid)  # fills the compile cache, so that no compiler counts below
+    simulate(PROGRAM, *grid)  # fills the compile cache, so that no compiler counts below
     for blocks in (1 << 10, 1 << 17):
-        megabytes = simulate(*grid, f"--set=blocks={blocks}")[2]
-        print(f"{blocks} blocks on the same buffers: the largest process has {megabytes:.0f} MB")
+        print(f"{simulate(PROGRAM, *grid, f'--set=blocks={blocks}').megabytes:6.0f} MB for {blocks} blocks, same buffers")
+    for batch in (40, 160):
+        sized = ("seeds/seeds.yaml", "--case=permute4d", f"--set=batch={batch}")
+        checked, plain = (simulate(PROGRAM, *sized, f"--checks={which}").megabytes for which in ("all", "memory"))
+        print(f"{checked:6.0f} MB for permute4d with a batch of {batch}, against {plain:.0f} MB with memory checks")
 
 
 if __name__ == "__main__":

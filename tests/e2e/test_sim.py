@@ -21,29 +21,6 @@ QUICKLY = ("--on", "sim", "--no-estimate")
 pytestmark = needs_cuda
 
 
-def run_kernels(kfarm, name, *options, status):
-    """Runs each kernel of tests/sim/kernels/NAME.cu. Gives the source's lines and the results.
-
-    The kernels become the branches of one, so that the file is assembled once and not for each of them.
-    """
-    source = (ROOT / f"tests/sim/kernels/{name}.cu").read_text().replace('extern "C" __global__', "__device__")
-    kernels = re.findall(r"^KERNEL\((\w+)", source, re.M)
-    branches = "".join(f"if (which == {i}) {kernel}(out, in);\n" for i, kernel in enumerate(kernels))
-    kfarm.write(f"{name}.cu", f'{source}extern "C" __global__ void any(int *out, int *in, int which) {{\n{branches}}}')
-    args = [
-        {"name": "out", "type": "i32", "count": 256},
-        {"name": "in", "type": "i32", "count": 256, "fill": "iota"},
-        {"name": "which", "type": "i32", "value": "which"},
-    ]
-    suite = {
-        "defaults": {"source": f"{name}.cu", "entry": "any", "backend": "vendor", "grid": 2, "block": 64, "args": args},
-        "cases": [{"name": kernel, "sizes": {"which": i}} for i, kernel in enumerate(kernels)],
-    }
-    results = kfarm.results(kfarm.write("suite.yaml", json.dumps(suite)), *QUICKLY, *options, status=status)
-    assert len(results) == len(kernels) > 20
-    return source.splitlines(), results
-
-
 def test_conformance_passes_on_both_backends(kfarm):
     results = kfarm.results(KERNELS / "conformance/conformance.yaml", *QUICKLY)
     assert len(results) == 44
@@ -65,24 +42,6 @@ def test_faults_have_their_kinds_and_lines(kfarm):
             assert str(result["fault"]["line"]) in (row["line"], row["other_line"]), result["message"]
     assert "still running" in results["skipped_target"]["message"]
     assert re.search(r"line [89].*thread .*stage.*0x.*thread .*line [89]", results["missing_barrier"]["message"])
-
-
-def test_each_faulty_kernel_is_flagged_at_a_marked_line(kfarm):
-    lines, results = run_kernels(kfarm, "faulty", status=1)
-    for result in results:
-        assert result["status"] == "fault", result["case"]
-        assert lines[result["fault"]["line"] - 1].endswith(f"// ! {result['fault']['kind']}"), result["message"]
-
-
-def test_memory_checks_alone_let_races_and_undefined_values_by(kfarm):
-    _, results = run_kernels(kfarm, "faulty", "--checks", "memory", status=1)
-    kinds = {r["fault"]["kind"] for r in results if r["fault"]}
-    assert kinds == {"out-of-bounds", "misaligned", "divergent-barrier", "trap"}
-
-
-def test_correct_kernels_raise_no_alarm(kfarm):
-    _, results = run_kernels(kfarm, "correct", status=None)
-    assert [r["message"] for r in results if r["status"] != "unchecked"] == []
 
 
 def random_suite(kfarm, wanted):

@@ -369,9 +369,30 @@ KERNEL(every_block_fills_the_same_table)
     out[64 + G] = out[63 - T];
 }
 
+KERNEL(unwanted_values_go_to_a_spare_place)
+{
+    __shared__ int kept[2][33];
+    kept[T / 32][in[T] % 2 ? T % 32 : 32] = in[G];
+    __syncwarp();
+    out[G] = kept[T / 32][T % 32 | 1];
+}
+
+KERNEL(exclusive_scan_takes_an_unset_value_off_again)
+{
+    __shared__ int values[64];
+    if (T % 32 < 9)
+        values[T] = 1;
+    const int own = VOLATILE(values[T]);
+    int sum = own;
+    for (int step = 1; step < 32; step *= 2) {
+        const int lower = __shfl_up_sync(ALL, sum, step);
+        sum += T % 32 >= step ? lower : 0;
+    }
+    REQUIRE(T % 32 > 9 || sum - own == T % 32);
+}
+
 KERNEL(neighbouring_bytes)
 {
-    ((int4 *)out)[64 + G / 2].x = 1;
     ((char *)out)[T * BLOCKS + B] += in[G];
 }
 

@@ -231,6 +231,14 @@ KERNEL(flag_read_while_others_set_it)
     out[1 + G] = out[0]; // ! race
 }
 
+KERNEL(lanes_store_to_one_shared_word)
+{
+    __shared__ int last[2];
+    last[T / 32] = in[G]; // ! race
+    __syncthreads();
+    out[G] = last[0];
+}
+
 KERNEL(write_after_arriving)
 {
     __shared__ int box[32];
