@@ -2,8 +2,9 @@
 """The simulator's speed on the seed kernels: `make all benches && bench/sim_speed.py [REPEATS [OTHER_KFARM]]`.
 
 Each figure is the best of REPEATS runs, and the clock is measured beside them. A run's time is the CPU time of all its
-processes, less that of a run whose launch is stopped at once. OTHER_KFARM, such as an earlier release, is measured in
-turn with this build. Needs a CUDA toolkit; only the gain from a second core needs an idle machine.
+processes, less that of a run whose launch is stopped at once. That still counts the check of the outputs, so the
+launch's own wall time stands where it is less. OTHER_KFARM, such as an earlier release, is measured in turn with this
+build. Needs a CUDA toolkit; only the gain from a second core needs an idle machine.
 """
 
 import json
@@ -74,7 +75,7 @@ def measure(program: str, case: str, *checks: str) -> list[Run]:
     """The launch alone, on one core, under each setting of --checks."""
     rest = best(program, case, "--jobs=1", "--timeout=0.001", repeats=REPEATS + 1).cpu_seconds  # one may compile
     runs = [best(program, case, "--jobs=1", f"--checks={which}") for which in checks]
-    return [run._replace(cpu_seconds=run.cpu_seconds - rest) for run in runs]
+    return [run._replace(cpu_seconds=min(run.cpu_seconds - rest, run.launch_seconds)) for run in runs]
 
 
 def main() -> None:

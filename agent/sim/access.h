@@ -130,19 +130,6 @@ INLINE uint64_t access_offset(const Access *access, unsigned lane)
     return access->window.skipped + position - access->window.start;
 }
 
-/* The lanes whose position differs from that of the next, and the last lane. */
-INLINE Mask access_run_ends(const Access *access)
-{
-    uint32_t padded[LANES + 1];
-    Row differs;
-
-    memcpy(padded, access->positions.lane, sizeof(Row));
-    padded[LANES] = ~padded[LANES - 1];
-    ACROSS_LANES (l)
-        differs.lane[l] = word_of_bool(padded[l] != padded[l + 1]);
-    return row_to_mask(&differs);
-}
-
 INLINE uint32_t access_read_word(const uint8_t *bytes, unsigned size)
 {
     uint32_t word;

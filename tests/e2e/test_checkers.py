@@ -138,7 +138,7 @@ def test_padding_may_be_undefined_where_it_is_not_compared(kfarm):
     rest = [{"name": "total", "type": "f32", "count": 1, "output": True}, {"name": "count", "type": "i32", "value": 3}]
     cases = [{"name": name, "args": [{"name": "out", **buffer}, *rest]} for name, buffer in buffers.items()]
     kfarm.write("k.cu", POINTS)
-    suite = write_suite(kfarm, {"source": "k.cu", "entry": "k", "grid": 1, "block": 32}, cases)
+    suite = write_suite(kfarm, {"source": "k.cu", "entry": "k", "backend": "vendor", "grid": 1, "block": 32}, cases)
     faults = {(r["case"], r["fault"] and r["fault"]["kind"]) for r in kfarm.results(suite, *QUICKLY, status=1)}
     assert faults == {("padded", None), ("workspace", None), ("fourth_field", "uninitialized"), ("floats", "uninitialized")}
 

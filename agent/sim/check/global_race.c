@@ -19,6 +19,7 @@ enum {
 };
 
 struct Footprints {
+    bool has_guessed;
     bool has_loaded; /* plainly, from a buffer that the launch writes */
     uint64_t polled; /* the address of the last flag */
     uint64_t stored; /* by any thread; this and the rest are Bloom filters of one word */
@@ -432,8 +433,9 @@ INLINE unsigned turn_to(Check *check, unsigned lane)
     if (!check->page || (offset ^ check->offset) >= SHADOW_PAGE_BYTES) {
         if (check->page)
             shadow_close(check->page);
-        check->page = shadow_open(check->warp->block->launch->shadow, access->window.region, offset, access->size,
-                                  check->stamp.marks & WRITES);
+        check->page =
+            shadow_open(check->warp->block->launch->shadow, access->window.region, offset, check->stamp.marks & WRITES);
+        shadow_make_cells(check->page, access->size);
     }
     check->offset = offset;
     check->lane = lane;
@@ -444,6 +446,72 @@ INLINE unsigned turn_to(Check *check, unsigned lane)
 INLINE unsigned cell_count(const Check *check)
 {
     return check->access->size >> check->page->cell_shift;
+}
+
+INLINE void note_guess(const Check *check)
+{
+    if (check->op->memory.tolerates & WRITE_FLAG)
+        check->footprints->threads[check->stamp.thread].guessed |= footprint(check, 1);
+}
+
+INLINE void note_store(Check *check)
+{
+    uint64_t guessed = check->footprints->threads[check->stamp.thread].guessed;
+
+    check->stamp.marks = guessed && guessed & footprint(check, 1) ? WRITES | WAS_TESTED : WRITES;
+    check->footprints->threads[check->stamp.thread].stored |= footprint(check, WIDEST_ACCESS);
+    check->footprints->stored |= footprint(check, WIDEST_ACCESS);
+}
+
+static bool is_plain_row(const Op *op, const Access *access)
+{
+    const MemoryUse *use = &op->memory;
+
+    return access->pattern == PATTERN_ROW && access->lanes == ALL_LANES && access->size == 4 &&
+           access->positions.lane[0] % sizeof(Row) == 0 && use->strength == ACCESS_PLAIN && !use->read_only &&
+           !use->skips_cache && !(use->tolerates & WRITE_FLAG);
+}
+
+static bool is_row_behind(const Check *check, const Stamp *row)
+{
+    return !row->time || distance_to(check, row) == BEHIND;
+}
+
+static void store_row(Check *check)
+{
+    const Access *access = check->access;
+    uint64_t stored = 0;
+
+    for (unsigned l = 0; l < LANES; l++, check->offset += 4) {
+        check->footprints->threads[check->stamp.thread + l].stored |= footprint(check, WIDEST_ACCESS);
+        stored |= footprint(check, WIDEST_ACCESS);
+    }
+    check->footprints->stored |= stored;
+    memcpy(access->window.bytes + access->positions.lane[0], row_at(check->warp, check->op->in[2]), sizeof(Row));
+}
+
+/* The usual access in one step: a word for each lane, where only that lane has been since the last barrier. */
+static bool take_as_row(Check *check)
+{
+    const Access *access = check->access;
+    bool writes = check->stamp.marks & WRITES;
+
+    if (!is_plain_row(check->op, access) || (writes && check->footprints->has_guessed))
+        return false;
+    check->offset = access->window.skipped + access->positions.lane[0];
+    check->stamp.thread = (uint16_t)warp_thread(check->warp, 0);
+
+    ShadowPage *page = shadow_open(check->warp->block->launch->shadow, access->window.region, check->offset, writes);
+    RowStamps *row = &page->rows[check->offset % SHADOW_PAGE_BYTES / sizeof(Row)];
+    bool taken = !page->has_cells && is_row_behind(check, &row->write) && is_row_behind(check, &row->read);
+    if (taken && writes) {
+        *row = (RowStamps){.write = check->stamp};
+        store_row(check);
+    } else if (taken) {
+        row->read = check->stamp;
+    }
+    shadow_close(page);
+    return taken;
 }
 
 static void follow_or_abandon(const Warp *warp, const Access *access)
@@ -459,12 +527,14 @@ void global_race_load(Warp *warp, const Op *op, const Access *access)
 
     Check check = begin(warp, op, access, 0);
     check.footprints->has_loaded |= op->memory.strength == ACCESS_PLAIN;
+    check.footprints->has_guessed |= op->memory.tolerates & WRITE_FLAG;
+    if (take_as_row(&check))
+        return;
     FOR_EACH_LANE (l, access->lanes) {
         unsigned first = turn_to(&check, l);
         if (op->memory.strength != ACCESS_PLAIN)
             observe_flag(&check);
-        if (op->memory.tolerates & WRITE_FLAG)
-            check.footprints->threads[check.stamp.thread].guessed |= footprint(&check, 1);
+        note_guess(&check);
         for (unsigned cell = first; cell < first + cell_count(&check); cell++)
             read_cell(&check, cell);
     }
@@ -476,12 +546,11 @@ void global_race_store(Warp *warp, const Op *op, const Access *access)
     follow_or_abandon(warp, access);
 
     Check check = begin(warp, op, access, WRITES);
+    if (take_as_row(&check))
+        return;
     FOR_EACH_LANE (l, access->lanes) {
         unsigned first = turn_to(&check, l);
-        uint64_t guessed = check.footprints->threads[check.stamp.thread].guessed;
-        check.stamp.marks = guessed && guessed & footprint(&check, 1) ? WRITES | WAS_TESTED : WRITES;
-        check.footprints->threads[check.stamp.thread].stored |= footprint(&check, WIDEST_ACCESS);
-        check.footprints->stored |= footprint(&check, WIDEST_ACCESS);
+        note_store(&check);
         for (unsigned cell = first; cell < first + cell_count(&check); cell++)
             write_cell(&check, cell);
         if (op->memory.strength != ACCESS_PLAIN || op->memory.skips_cache)

@@ -16,7 +16,12 @@
 /* Time starts again with the first block after RESTART_AGE, and a block that passes OLD_AGE is stopped. */
 enum { RESTART_AGE = 1 << 24, OLD_AGE = 3 << 29 };
 
-enum { MAX_COPIES = 1 << 14, WARP_BITS = 5, STRENGTH_BITS = 2 };
+enum {
+    MAX_COPIES = 1 << 14,
+    MAX_PUT_OFF_READS = 1 << 14 /* of an array, in all resident blocks of a host thread */,
+    WARP_BITS = 5,
+    STRENGTH_BITS = 2
+};
 
 typedef struct {
     Time time;
@@ -35,11 +40,26 @@ typedef struct {
     unsigned size;
 } Copy;
 
+typedef struct {
+    Row positions;
+    Visit visit;
+    unsigned size;
+} PutOffRead;
+
+/* Reads of an array that nothing has written since the last barrier race with nothing so far. They go into the cells
+ * only if a write comes before the next barrier. */
+typedef struct {
+    Time written;
+    VEC(PutOffRead) reads;
+} ArrayState;
+
 struct Races {
     SimOrder order;
     Cell *cells;
     size_t cell_count;
     unsigned grain, warps;
+    ArrayState *arrays;
+    size_t array_count;
     VEC(const Op *) clashed; /* beside the block's deferred reports */
     VEC(Copy) copies[MAX_WARPS];
     Row committed[MAX_WARPS]; /* groups of copies so far */
@@ -83,6 +103,8 @@ Races *races_new(const SimRun *launch, size_t shared_bytes)
     races->warps = launch->warps;
     races->cell_count = shared_bytes / races->grain;
     races->cells = memory_new(races->cell_count, sizeof(Cell));
+    races->array_count = launch->program->shared.count;
+    races->arrays = memory_new(races->array_count, sizeof(ArrayState));
     order_init(&races->order, launch->warps);
     return races;
 }
@@ -93,6 +115,9 @@ void races_free(Races *races)
         return;
     for (unsigned w = 0; w < races->warps; w++)
         VEC_FREE(races->copies[w]);
+    for (size_t i = 0; i < races->array_count; i++)
+        VEC_FREE(races->arrays[i].reads);
+    free(races->arrays);
     VEC_FREE(races->clashed);
     order_release(&races->order);
     free(races->cells);
@@ -125,6 +150,8 @@ void races_restart(Races *races, uint64_t block)
         order_release(&races->order);
         order_init(&races->order, races->warps);
     }
+    for (size_t i = 0; i < races->array_count; i++)
+        races->arrays[i].reads.count = races->arrays[i].written = 0;
     races->clashed.count = 0;
     order_restart(&races->order, (uint32_t)block);
 }
@@ -243,25 +270,69 @@ INLINE void remember_read(const SimOrder *order, Cell *cell, Visit read)
     *newest = read;
 }
 
-void races_read(Races *races, Warp *warp, const Op *op, const Access *access)
+/* The lanes whose position differs from that of the next, and the last lane. */
+INLINE Mask run_ends(const Row *positions)
+{
+    uint32_t padded[LANES + 1];
+    Row differs;
+
+    memcpy(padded, positions->lane, sizeof(Row));
+    padded[LANES] = ~padded[LANES - 1];
+    ACROSS_LANES (l)
+        differs.lane[l] = word_of_bool(padded[l] != padded[l + 1]);
+    return row_to_mask(&differs);
+}
+
+/* `check` is NULL for a read that needs none. */
+INLINE void read_cells(Races *races, const Row *positions, unsigned size, Visit read, const Check *check)
 {
     const SimOrder *order = &races->order;
-    Check check = {races, warp, op, access, "reads", NULL};
-    Visit read = {order->now, 0, site_of(warp, op, op->memory.strength)};
-    unsigned shift = first_lane(races->grain), count = MAX(access->size >> shift, 1);
-    Mask ends = access_run_ends(access);
+    unsigned shift = first_lane(races->grain), count = MAX(size >> shift, 1);
+    Mask ends = run_ends(positions);
 
     /* Neighbouring lanes that read the same place are one visit. */
-    for (Mask left = access->lanes; left; left &= ~read.lanes) {
-        Cell *first = &races->cells[access->positions.lane[first_lane(left)] >> shift];
+    for (Mask left = read.lanes; left; left &= ~read.lanes) {
+        Cell *first = &races->cells[positions->lane[first_lane(left)] >> shift];
         Mask later_ends = ends & -(left & -left);
         read.lanes = left & (later_ends ^ (later_ends - 1));
         for (Cell *cell = first; cell < first + count; cell++) {
-            if (!is_behind(order, &cell->write, warp->index, read.lanes & (read.lanes - 1) ? 0 : read.lanes))
-                check_read(&check, read.lanes, cell);
+            if (check &&
+                !is_behind(order, &cell->write, visit_warp(&read), read.lanes & (read.lanes - 1) ? 0 : read.lanes))
+                check_read(check, read.lanes, cell);
             remember_read(order, cell, read);
         }
     }
+}
+
+static ArrayState *array_of(const Races *races, const Access *access)
+{
+    ArrayState *array = &races->arrays[shared_array_at(access->window.low)];
+
+    if (array->reads.count && array->reads.items[0].visit.time < races->order.floor)
+        array->reads.count = 0;
+    return array;
+}
+
+static void catch_up(Races *races, ArrayState *array)
+{
+    VEC_FOR_EACH (read, array->reads)
+        read_cells(races, &read->positions, read->size, read->visit, NULL);
+    array->reads.count = 0;
+}
+
+void races_read(Races *races, Warp *warp, const Op *op, const Access *access)
+{
+    const SimRun *launch = warp->block->launch;
+    ArrayState *array = array_of(races, access);
+    Visit read = {races->order.now, access->lanes, site_of(warp, op, op->memory.strength)};
+
+    if (array->written >= races->order.floor) {
+        read_cells(races, &access->positions, access->size, read, &(Check){races, warp, op, access, "reads", NULL});
+        return;
+    }
+    if (array->reads.count * launch->resident >= (size_t)MAX_PUT_OFF_READS * launch->host_threads)
+        catch_up(races, array);
+    VEC_PUSH(NULL, array->reads, (PutOffRead){access->positions, read, access->size});
 }
 
 /* Whether a lane stores to bytes [at, at + grain) of its access what they hold, or will from a lower lane. */
@@ -323,7 +394,10 @@ Clash races_write(Races *races, Warp *warp, const Op *op, const Access *access, 
     Check check = {races, warp, op, access, "writes", &clash};
     unsigned shift = first_lane(races->grain), index = warp->index;
     uint32_t site = site_of(warp, op, op->memory.strength), flag_site = site_of(warp, op, ACCESS_STRONG);
+    ArrayState *array = array_of(races, access);
 
+    catch_up(races, array);
+    array->written = MAX(array->written, op->memory.is_async ? IN_FLIGHT : order->now);
     FOR_EACH_LANE (l, access->lanes) {
         /* A volatile store behind a fence raises a flag. */
         bool is_flag = op->memory.strength == ACCESS_VOLATILE && order_is_fenced(order, warp_thread(warp, l));

@@ -137,7 +137,27 @@ static void split_cells(ShadowPage *page, unsigned shift)
     }
 }
 
-ShadowPage *shadow_open(Shadow *shadow, uint32_t region, uint64_t offset, unsigned size, bool writes)
+static void spread_row(ShadowPage *page, StampKind kind, unsigned row, Stamp stamp)
+{
+    if (!stamp.time)
+        return;
+    page->cell_shift = 2;
+    for (unsigned lane = 0; lane < LANES; lane++, stamp.thread++)
+        shadow_make_stamps(page, kind)[row * LANES + lane] = stamp;
+}
+
+void shadow_make_cells(ShadowPage *page, unsigned size)
+{
+    for (unsigned row = 0; !page->has_cells && row < COUNT_OF(page->rows); row++) {
+        spread_row(page, LAST_WRITE, row, page->rows[row].write);
+        spread_row(page, LAST_READ, row, page->rows[row].read);
+    }
+    page->has_cells = true;
+    if (first_lane(size) < page->cell_shift)
+        split_cells(page, first_lane(size));
+}
+
+ShadowPage *shadow_open(Shadow *shadow, uint32_t region, uint64_t offset, bool writes)
 {
     PageEntry *entry = &shadow->of[region].pages[offset / SHADOW_PAGE_BYTES];
     ShadowPage *page = *entry;
@@ -146,8 +166,6 @@ ShadowPage *shadow_open(Shadow *shadow, uint32_t region, uint64_t offset, unsign
         page = add_page(shadow, &shadow->regions[region], offset / SHADOW_PAGE_BYTES, entry);
     while (atomic_flag_test_and_set_explicit(&page->lock, memory_order_acquire))
         sched_yield();
-    if (first_lane(size) < page->cell_shift)
-        split_cells(page, first_lane(size));
     if (writes && !page->original)
         page->original = memcpy(memory_resize(NULL, page->size, 1), page->bytes, page->size);
     return page;

@@ -21,11 +21,19 @@ typedef struct {
 
 typedef enum { LAST_WRITE, OLDER_WRITE, LAST_READ, OLDER_READ, STAMP_KINDS } StampKind;
 
-/* A page has cells as large as its narrowest access so far. */
+/* The last accesses to 32 words that each lane of a warp had one of. A stamp has the first lane's thread. */
+typedef struct {
+    Stamp write, read;
+} RowStamps;
+
+/* A page starts with `rows`, which is all that most ever need. At the first access that they cannot describe it gets
+ * cells, as large as its narrowest access so far. */
 typedef struct ShadowPage {
     Stamp *stamps[STAMP_KINDS]; /* by cell; each NULL until it is needed, like the next two */
     Knowledge **flags;          /* by word */
     uint8_t *original;
+    RowStamps rows[SHADOW_PAGE_BYTES / sizeof(Row)];
+    bool has_cells;
     uint8_t *bytes;
     uint16_t size;
     uint8_t cell_shift;
@@ -45,10 +53,12 @@ bool shadow_follows(Shadow *shadow, uint32_t region);
 /* For any other access. False if loads have been missed, so that the launch must start again. */
 bool shadow_follow(Shadow *shadow, uint32_t region);
 
-/* The page of a byte in a followed region, with cells of at most `size` bytes. The caller has it alone until it closes
- * it. */
-ShadowPage *shadow_open(Shadow *shadow, uint32_t region, uint64_t offset, unsigned size, bool writes);
+/* The page of a byte in a followed region. The caller has it alone until it closes it. */
+ShadowPage *shadow_open(Shadow *shadow, uint32_t region, uint64_t offset, bool writes);
 void shadow_close(ShadowPage *page);
+
+/* Gives it cells of at most `size` bytes. */
+void shadow_make_cells(ShadowPage *page, unsigned size);
 
 /* These make the array if the page has none. */
 Stamp *shadow_make_stamps(ShadowPage *page, StampKind kind);

@@ -33,13 +33,34 @@ static SimOrigin origin_of(const Warp *warp, const Op *op, const Access *access,
                                          : taint_origin(warp, op, FROM_LOCAL, window->start + offset);
 }
 
+/* A quick test, which may also look at the places of idle lanes. */
+static bool is_plainly_defined(const Access *access, const uint8_t *undefined)
+{
+    const uint32_t *positions = access->positions.lane;
+    uint32_t any = 0;
+
+    if (access->pattern == PATTERN_UNIFORM)
+        return !access_read_word(undefined + positions[0], access->size);
+    if (access->size < 4)
+        return false;
+    if (access->pattern == PATTERN_ROW) {
+        const Row *row = (const Row *)(undefined + positions[0]);
+        ACROSS_LANES (l)
+            any |= row->lane[l];
+        return !any;
+    }
+    FOR_EACH_LANE (l, access->lanes)
+        any |= access_read_word(undefined + positions[l], 4);
+    return !any;
+}
+
 /* False, leaving the origins unset, if the word is defined in every lane. */
 static bool read_taint(const Warp *warp, const Op *op, const Access *access, unsigned word, Taint *taint)
 {
     const uint8_t *undefined = undefined_bits(warp, access);
     uint32_t any = 0;
 
-    if (!undefined)
+    if (!undefined || is_plainly_defined(access, undefined + (size_t)word * access->stride))
         return false;
     taint->bits = (Row){{0}};
     access_gather(access, undefined, word, &taint->bits);

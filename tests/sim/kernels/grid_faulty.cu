@@ -42,6 +42,11 @@ KERNEL(first_block_reads_what_the_last_writes)
         out[T] = in[G]; // ! race
 }
 
+KERNEL(blocks_add_to_the_same_rows)
+{
+    out[T] += in[G] + 1; // ! race
+}
+
 KERNEL(barrier_taken_for_the_grids)
 {
     out[G] = in[G]; // ! race
