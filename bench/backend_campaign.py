@@ -22,8 +22,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-import yaml
-from mutants.mutate import mutate, places
+import yaml  # type: ignore[import-untyped]
+from ptx_mutations import mutate, places
 
 Record = dict[str, Any]
 

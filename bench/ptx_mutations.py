@@ -95,14 +95,9 @@ def unfuse(rng: random.Random, lines: list[str], at: int) -> bool:
     return bool(fma)
 
 
-MUTATIONS: list[Mutation] = [swap_word] * 6 + [
-    change_constant,
-    change_offset,
-    use_other_register,
-    drop_effect,
-    move,
-    unfuse,
-]
+MUTATIONS: list[Mutation] = [change_constant, change_offset, use_other_register, drop_effect, move, unfuse]
+# Most lines have no word of a given family.
+MUTATIONS += [swap_word for _ in range(6)]
 
 
 def places(ptx: str, entry: str) -> list[int]:
