@@ -206,9 +206,11 @@ def measure(kfarm: str, folder: Path, nights: int, browser: Any) -> dict[str, li
         return float(drawn)
 
     (folder / "url").unlink(missing_ok=True)
+    (folder / "open.yaml").write_text("sources_need_token: false\n")
+    addresses = ("--listen", "tcp://127.0.0.1:*", "--http", "127.0.0.1:0")
     with ExitStack() as stack:
         stack.enter_context(
-            running(kfarm, "coordinator", "--dir", folder, "--listen", "tcp://127.0.0.1:*", "--http", "127.0.0.1:0")
+            running(kfarm, "coordinator", "--dir", folder, "--config", folder / "open.yaml", *addresses)
         )
         while not (folder / "url").exists():
             time.sleep(0.05)
