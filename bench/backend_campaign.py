@@ -22,7 +22,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-import yaml  # type: ignore[import-untyped]
+import yaml  # type: ignore[import-untyped,import-not-found,unused-ignore]
 from ptx_mutations import mutate, places
 
 Record = dict[str, Any]
