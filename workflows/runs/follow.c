@@ -2,6 +2,7 @@
 
 #include "common/base/log.h"
 #include "common/base/signals.h"
+#include "results/judge/verdict.h"
 #include "results/store/store.h"
 
 #include <inttypes.h>
@@ -96,6 +97,17 @@ static bool let_time_pass(Client *client, int64_t run, bool owns_run, bool *canc
     return (*cancelled = true);
 }
 
+void follow_add_verdict(json_t *run)
+{
+    if (!run)
+        return;
+    Arena *arena = arena_new();
+    Verdict verdict = verdict_of_run(arena, results_from_json(arena, json_object_get(run, "results")),
+                                     json_get_bool(run, "complete"));
+    verdict_write(&verdict, run);
+    arena_free(arena);
+}
+
 json_t *follow_named_run(Place place, const char *name, Error *err)
 {
     Client *client = client_open(place, err);
@@ -105,6 +117,8 @@ json_t *follow_named_run(Place place, const char *name, Error *err)
 
     if (json_is_object(json_object_get(answer, "night")))
         json_object_update(run, answer);
+    else
+        follow_add_verdict(run);
     json_decref(answer);
     client_close(client);
     return run;

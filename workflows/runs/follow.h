@@ -24,4 +24,7 @@ json_t *follow_to_end(Client *client, int64_t run, bool owns_run, Watcher *watch
 json_t *follow_snapshot_placed(Client *client, int64_t run, Error *err);
 json_t *follow_to_end_placed(Client *client, int64_t run, bool owns_run, Watcher *watcher, Error *err);
 
+/* Judges the run by itself, and writes the verdict into it. It may be NULL. */
+void follow_add_verdict(json_t *run);
+
 #endif

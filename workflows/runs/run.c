@@ -1,7 +1,6 @@
 #include "workflows/runs/run.h"
 
 #include "common/base/signals.h"
-#include "results/judge/verdict.h"
 #include "workflows/runs/follow.h"
 #include "workflows/runs/submit.h"
 #include "workflows/runs/targets.h"
@@ -20,14 +19,8 @@ int64_t run_submit(Client *client, const RunRequest *request, Plan *plan, const 
 static json_t *follow_to_verdict(Client *client, int64_t run, bool owns_run, Watcher *watcher, Error *err)
 {
     json_t *ended = follow_to_end(client, run, owns_run, watcher, err);
-    Arena *arena = arena_new();
 
-    if (ended) {
-        Verdict verdict = verdict_of_run(arena, results_from_json(arena, json_object_get(ended, "results")),
-                                         json_get_bool(ended, "complete"));
-        verdict_write(&verdict, ended);
-    }
-    arena_free(arena);
+    follow_add_verdict(ended);
     return ended;
 }
 
