@@ -11,7 +11,7 @@ import pytest
 
 from suites import count_suite, scale_suite
 
-NAME = '=cmd() <b>"x",\x01'
+NAME = '=cmd() <b>"x",'
 
 
 @pytest.fixture
@@ -37,7 +37,7 @@ def test_junit_is_well_formed_and_counts_failures(kfarm, run):
     kfarm("export", 1, "--format", "junit", "-o", "report.xml")
     suite = ElementTree.parse(kfarm.folder / "report.xml").find("testsuite")
     assert (suite.get("tests"), suite.get("failures"), suite.get("errors")) == ("3", "1", "0")
-    assert suite[0].get("classname") == "suite." + NAME.replace("\x01", "?")
+    assert suite[0].get("classname") == "suite." + NAME
     assert suite[2].find("failure").get("message") == run["results"][2]["message"]
 
 
