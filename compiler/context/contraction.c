@@ -11,7 +11,7 @@ typedef struct {
 } Pinned;
 
 struct Contraction {
-    Arena *arena;
+    Arena *arena, *scratch; /* the second holds the choices, which are needed only while pinning */
     const Vendor *vendor;
     const PtxModule *module;
     VEC(Pinned) pinned;
@@ -31,7 +31,7 @@ static void find_choices(Contraction *c, const PtxFunction *kernel)
         if (!fusion_has_sums(function) || !may_run(c, kernel, function))
             continue;
 
-        Pinned pinned = {function, *function, .choices = fusion_find(c->arena, function)};
+        Pinned pinned = {function, *function, .choices = fusion_find(c->scratch, function)};
         pinned.label_places = ARENA_ARRAY(c->arena, size_t, function->labels.count);
         for (size_t i = 0; i < function->labels.count; i++)
             pinned.label_places[i] = function->labels.items[i]->instr;
@@ -48,10 +48,10 @@ static const PtxInstr *first_doubt(const Contraction *c)
     return NULL;
 }
 
-static void write_out(Contraction *c, bool only_doubts)
+static void write_out(Arena *arena, Contraction *c, bool only_doubts)
 {
     VEC_FOR_EACH (pinned, c->pinned)
-        fusion_write_out(c->arena, pinned->function, pinned->choices, only_doubts);
+        fusion_write_out(arena, pinned->function, pinned->choices, only_doubts);
 }
 
 void contraction_undo(Contraction *contraction)
@@ -65,26 +65,29 @@ void contraction_undo(Contraction *contraction)
     }
 }
 
-static const char *print_kernel(const Contraction *c, const PtxFunction *kernel)
+static const char *print_kernel(Arena *arena, const Contraction *c, const PtxFunction *kernel)
 {
     Text text = {0};
 
-    context_print(c->module, ARENA_ARRAY(c->arena, IrFunction *, c->module->functions.count), kernel, &text);
-    return text_finish(&text, c->arena);
+    context_print(c->module, ARENA_ARRAY(arena, IrFunction *, c->module->functions.count), kernel, &text);
+    return text_finish(&text, arena);
 }
 
 /* Whether writing out the choices leaves the machine code of `kernel` as it is. */
 static bool changes_no_code(Contraction *c, const PtxFunction *kernel, bool only_doubts)
 {
     const Vendor *vendor = c->vendor;
+    Arena *arena = arena_new();
     Hash before, after;
+    bool is_assembled =
+        vendor->identify && vendor->identify(vendor->context, print_kernel(arena, c, kernel), kernel->name, &before);
 
-    if (!vendor->identify || !vendor->identify(vendor->context, print_kernel(c, kernel), kernel->name, &before))
-        return false;
-    write_out(c, only_doubts);
-
-    bool is_assembled = vendor->identify(vendor->context, print_kernel(c, kernel), kernel->name, &after);
-    contraction_undo(c);
+    if (is_assembled) {
+        write_out(arena, c, only_doubts);
+        is_assembled = vendor->identify(vendor->context, print_kernel(arena, c, kernel), kernel->name, &after);
+        contraction_undo(c);
+    }
+    arena_free(arena);
     return is_assembled && text_equal(before.hex, after.hex);
 }
 
@@ -100,7 +103,7 @@ static bool reaches_pinned(const Contraction *c, const PtxFunction *kernel)
 static const PtxInstr *find_doubt_in_other_kernels(Contraction *c, const PtxFunction *kernel)
 {
     VEC_FOR_EACH (other, c->module->functions) {
-        Contraction theirs = {c->arena, .module = c->module};
+        Contraction theirs = {c->arena, c->scratch, .module = c->module};
 
         if (*other == kernel || !(*other)->is_entry || !reaches_pinned(c, *other))
             continue;
@@ -116,17 +119,17 @@ Contraction *contraction_pin(Arena *arena, const Vendor *vendor, const PtxModule
 {
     Contraction *c = ARENA_NEW(arena, Contraction);
 
-    *c = (Contraction){arena, vendor, .module = module};
+    *c = (Contraction){arena, arena_new(), vendor, .module = module};
     find_choices(c, kernel);
     *doubt = first_doubt(c);
-    if (*doubt && !changes_no_code(c, kernel, true))
-        return NULL;
-    *doubt = find_doubt_in_other_kernels(c, kernel);
-    if (*doubt)
-        return NULL;
-    c->original = c->pinned.count ? print_kernel(c, kernel) : NULL;
-    write_out(c, false);
-    return c;
+    if (!*doubt || changes_no_code(c, kernel, true))
+        *doubt = find_doubt_in_other_kernels(c, kernel);
+    if (!*doubt) {
+        c->original = c->pinned.count ? print_kernel(arena, c, kernel) : NULL;
+        write_out(arena, c, false);
+    }
+    arena_free(c->scratch);
+    return *doubt ? NULL : c;
 }
 
 const char *contraction_original(const Contraction *contraction)

@@ -143,7 +143,9 @@ void fusion_write_out(Arena *arena, PtxFunction *function, const FusionChoice *c
     size_t count = function->instrs.count, *moved = memory_new(count + 1, sizeof(size_t));
     Writer w = {arena, function, choices, only_doubts, .factors = memory_new(count, sizeof(*w.factors))};
 
-    function->instrs = (__typeof__(function->instrs)){0};
+    /* Room for them all at once, as an arena would keep every smaller size too. */
+    size_t room = count + count / 8;
+    function->instrs = (__typeof__(function->instrs)){ARENA_ARRAY(arena, PtxInstr, room), 0, room};
     function->registers.capacity = function->registers.count;
     for (size_t i = 0; i < count; i++) {
         write_instruction(&w, &choices[i]);
