@@ -24,14 +24,14 @@ typedef VEC(Arg) Args;
  * or a field of a struct. A field is the buffer of its values in all the structs, however they are spaced. */
 struct Arg {
     const char *name;
-    unsigned line;  /* in the suite */
-    DType type;     /* bytes, for a struct */
-    uint64_t count; /* a buffer's elements; 0 for a scalar or a struct by value */
-    uint64_t bits;  /* a scalar's value */
-    bool varies;    /* a scalar or field whose value comes with each launch */
-    bool untyped;   /* a whole number that suits any integer parameter */
+    unsigned line;   /* in the suite */
+    DType type;      /* bytes, for a struct */
+    uint64_t count;  /* a buffer's elements; 0 for a scalar or a struct by value */
+    uint64_t bits;   /* a scalar's value */
+    bool varies;     /* a scalar or field whose value comes with each launch */
+    bool untyped;    /* a whole number that suits any integer parameter */
+    bool lacks_fill; /* the suite gives none, so it starts as zeros by default */
     Fill fill;
-    bool lacks_fill;  /* the suite gives none, so it starts as zeros by default */
     const char *file; /* the hash of a .npy file, or NULL */
     unsigned same_as; /* 1 + the launch_arg whose buffer it shares or, for a field, points to; else 0 */
     Texture texture;

@@ -51,6 +51,13 @@ def test_one_model_serves_a_search_and_its_finals_whichever_agent_joined_first(k
     assert farm.sql("SELECT DISTINCT device FROM results") == [("Large",)]
 
 
+def test_a_search_is_not_resumed_on_another_model(kfarm):
+    kfarm("tune", right_suite(kfarm, 8), "--budget", 3, env={"FAKE_GPUS": "8.9/58/Small"})
+    refused = kfarm("tune", "--resume", 1, "--budget", 6, env={"FAKE_GPUS": "8.9/128/Large"}, status=2)
+    assert "the device would differ" in refused.stderr
+    kfarm("tune", "--resume", 1, "--budget", 6, env={"FAKE_GPUS": "8.9/58/Small"})
+
+
 def test_a_run_that_knew_no_gpu_keeps_the_first_model_through_a_restart(kfarm):
     farm = Farm(kfarm)
     run = detach(kfarm, several_jobs(kfarm), "--on", "gpu")

@@ -43,7 +43,8 @@ static const char *what_changed(const Tuner *tuner, const json_t *result, const 
     if (field)
         return text_ends_with(field, "_hash") ? "sources" : field;
     if (!text_equal(json_get_text(result, "arch"), needs->arch) ||
-        (device && text_equal(device, "sim") != (needs->on == TARGET_SIM)))
+        (device && text_equal(device, "sim") != (needs->on == TARGET_SIM)) ||
+        (device && needs->model && !text_equal(device, needs->model)))
         return "device";
     return toolchain && !toolchain_name_matches(toolchain, needs->toolchain) ? "toolchain" : NULL;
 }
@@ -67,6 +68,7 @@ static bool check_unchanged(const Tuner *tuner, int64_t run, Error *err)
         Point point =
             locate(tuner, result, levels) ? variants_point(&tuner->variants, levels) : tuner->variants.baseline;
         json_t *identity = tuner_identify(tuner, &point, err);
+        tuner_keep_model(tuner, result);
         changed = changed ? changed : what_changed(tuner, result, identity);
         json_decref(identity);
     }

@@ -72,6 +72,7 @@ static bool submit_rounds(const Tuner *tuner, const Ranking *ranking, size_t rou
         json_pack("{ssso}", "kind", "finals", "label", json_sprintf("finals of %" PRId64, tuner->submission.run));
     bool ok = submit_open(submission, tuner->client, tuner->request, &plan, fields, err);
 
+    tuner_keep_model(tuner, ranking->contenders.items->result);
     plan.options.times_code_once = plan.options.stops_early = false;
     for (size_t round = 0; ok && round < rounds; round++) {
         wave.points.count = 0;

@@ -78,6 +78,15 @@ json_t *tuner_baseline_result(const Tuner *tuner)
     return json_object_get(tuner->results, json_get_string(tuner->baseline, "variant"));
 }
 
+void tuner_keep_model(const Tuner *tuner, const json_t *result)
+{
+    Needs *needs = tuner->plan.targets.items;
+    const char *device = json_get_text(result, "device");
+
+    if (needs->on == TARGET_GPU && !needs->model && device)
+        needs->model = arena_strdup(tuner->arena, device);
+}
+
 Point tuner_point(const Tuner *tuner, size_t trial)
 {
     return variants_point(&tuner->variants, points_at(&search_trials(tuner->search)->points, trial));

@@ -46,6 +46,9 @@ bool tuner_wait(Tuner *tuner, Error *err);
 json_t *tuner_result(const Tuner *tuner, size_t trial);
 json_t *tuner_baseline_result(const Tuner *tuner);
 
+/* Where no model of GPU was known at the start, as under Slurm, keeps later runs on the one that gave this result. */
+void tuner_keep_model(const Tuner *tuner, const json_t *result);
+
 Point tuner_point(const Tuner *tuner, size_t trial);
 
 /* False if it cannot win. */
