@@ -2,7 +2,7 @@
  *
  *   backend_speed [FILE.ptx...]
  *
- * Without files it makes random kernels of about 1,000 and 50,000 instructions. Every pass is forced on. The backend
+ * Without files it makes random kernels of about 1,500 and 58,000 instructions. Every pass is forced on. The backend
  * is given no ptxas to consult, so it does its own estimating too. Times are processor time, and the
  * memory is this process's peak so far. */
 #include "common/base/file.h"
@@ -14,7 +14,7 @@
 #include <stdio.h>
 #include <sys/resource.h>
 
-enum { SEEDS = 2, SMALL_STATEMENTS = 135, LARGE_STATEMENTS = 8000, MAX_PTX_BYTES = 1 << 28 };
+enum { SEEDS = 2, SMALL_STATEMENTS = 135, LARGE_STATEMENTS = 5800, MAX_PTX_BYTES = 1 << 28 };
 
 static long peak_megabytes(void)
 {
@@ -45,6 +45,15 @@ static size_t count_instrs(const BackendRequest *request, Error *err)
     return count;
 }
 
+/* Settles every doubt about fusing at once, so that the passes run and ptxas's time stays out of the backend's. */
+static bool identify_as_same(void *context, const char *ptx, const char *entry, Hash *code)
+{
+    (void)context;
+    (void)ptx;
+    *code = hash_string(entry);
+    return true;
+}
+
 static bool compare(Arena *arena, const Ptxas *ptxas, BackendRequest request, Error *err)
 {
     size_t instrs = count_instrs(&request, err);
@@ -54,6 +63,7 @@ static bool compare(Arena *arena, const Ptxas *ptxas, BackendRequest request, Er
 
     request.sm = arch_number(ptxas->arch);
     request.contract = true;
+    request.vendor.identify = identify_as_same;
     for (unsigned pass = 0; pass < PASS_COUNT; pass++)
         request.passes.mode[pass] = PASS_ON;
 

@@ -120,24 +120,28 @@ static Habits habits_of_instr(Survey *survey, const IrFunction *fn, const IrInst
         .awaits_grid = form->op == OP_GRIDDEPCONTROL};
 }
 
-/* Old code polls with plain loads, and keeps them in the loop with a fence or a pause. */
-static bool renews_plain_loads(const IrFunction *fn)
+/* Old code polls with plain loads, and keeps them in the loop with a fence or a pause. Returns whose stores they may
+ * come to see: a fence for the block alone leaves other blocks' unseen. */
+static unsigned find_renewed(const IrFunction *fn)
 {
+    unsigned renewed = 0;
+
     FOR_ALL_INSTRS (instr, fn)
         if ((is_fence(instr) || ir_is_ptx(instr, OP_NANOSLEEP)) && (can_repeat(fn, instr) || !fn->source->is_entry))
-            return true;
-    return false;
+            renewed |= ptx_has(instr->form, MOD_CTA) ? FROM_BLOCK : FROM_ANYONE;
+    return renewed;
 }
 
-static unsigned heard_by(const IrInstr *instr, bool plain_loads_count)
+static unsigned heard_by(const IrInstr *instr, unsigned renewed)
 {
-    if (!instr->result_count || !(instr->effects & PTX_READS) || !(plain_loads_count || instr->effects & PTX_ORDERS))
+    if (!instr->result_count || !(instr->effects & PTX_READS))
         return 0;
 
+    unsigned from = instr->effects & PTX_ORDERS ? FROM_ANYONE : renewed;
     PtxSpace space = instr->form->space;
     if (space == SPACE_GENERIC || space == SPACE_GLOBAL)
-        return FROM_ANYONE;
-    return space == SPACE_SHARED || space == SPACE_SHARED_CLUSTER ? FROM_BLOCK : 0;
+        return from;
+    return space == SPACE_SHARED || space == SPACE_SHARED_CLUSTER ? from & FROM_BLOCK : 0;
 }
 
 /* A value steers a loop through a branch, or through memory that a later load reads back. */
@@ -149,14 +153,14 @@ static bool may_steer(const IrInstr *user, unsigned index)
 }
 
 /* By value id: what it may be made from, of all that is heard in loops. */
-static unsigned *trace_heard(Arena *arena, const IrFunction *fn, bool plain_loads_count)
+static unsigned *trace_heard(Arena *arena, const IrFunction *fn, unsigned renewed)
 {
     unsigned *heard = ARENA_ARRAY(arena, unsigned, fn->value_count);
 
     for (bool changed = true; changed;) {
         changed = false;
         FOR_ALL_INSTRS (instr, fn) {
-            unsigned from = can_repeat(fn, instr) ? heard_by(instr, plain_loads_count) : 0;
+            unsigned from = can_repeat(fn, instr) ? heard_by(instr, renewed) : 0;
 
             for (unsigned i = 0; i < instr->arg_count; i++)
                 from |= heard[instr->args[i]->id];
@@ -173,15 +177,15 @@ static unsigned *trace_heard(Arena *arena, const IrFunction *fn, bool plain_load
 static Habits find_listening(const IrFunction *fn, const IrInstr **poll)
 {
     Arena *arena = arena_new();
-    bool plain_loads_count = renews_plain_loads(fn);
-    const unsigned *heard = trace_heard(arena, fn, plain_loads_count);
+    unsigned renewed = find_renewed(fn);
+    const unsigned *heard = trace_heard(arena, fn, renewed);
     Habits habits = {0};
 
     FOR_ALL_INSTRS (user, fn) {
         for (unsigned i = 0; i < user->arg_count; i++) {
             const IrValue *arg = user->args[i];
 
-            habits.listens |= arg->def ? heard_by(arg->def, plain_loads_count) : 0;
+            habits.listens |= arg->def ? heard_by(arg->def, renewed) : 0;
             habits.polls |= can_repeat(fn, user) && may_steer(user, i) ? heard[arg->id] : 0;
             if (poll && !*poll && habits.polls)
                 *poll = user;

@@ -75,6 +75,7 @@ TEST(lanes_may_wait_for_each_other_from_different_places)
     static const BlockCase cases[] = {
         {"", "bar.warp.sync -1; " SHUFFLE("-1") "bar.sync 0;", 1, REGULAR},
         {"", "activemask.b32 %r2; " SHUFFLE("%r2") "bar.sync 0;", 1, REGULAR},
+        {"", UNTIL("membar.cta; ld.shared.u32 %r0, [near];") "bar.sync 0;", 1, STAGGERS},
         {"", "@%half bar.warp.sync -1; bar.sync 0;", 1, STAGGERS},
         {"", "@%half " SHUFFLE("-1") "bar.sync 0;", 1, HOLDS_UP},
         {"", "@%half vote.sync.any.pred %p1, %all, -1; bar.sync 0;", 1, HOLDS_UP},
@@ -121,6 +122,7 @@ TEST(blocks_wait_for_each_other_by_polling_global_memory)
         {FUNCTION("f", "griddepcontrol.wait;"), "call f;", false, true},
         {PEEK, CALL_PEEK "st.u32 [%a2], %r0;", false, false},
         {"", UNTIL("ld.volatile.shared.u32 %r0, [near];"), false, false},
+        {"", UNTIL("membar.cta; ld.global.u32 %r0, [flag];"), false, false},
         {"", TEN_TIMES("atom.global.add.u32 %r0, [flag], 1;"), false, false},
         {"", TEN_TIMES("atom.global.add.u32 %r0, [flag], 1; mad.wide.u32 %a3, %r0, 4, %a1; st.u32 [%a3], %t;"), false,
          false},
