@@ -81,6 +81,8 @@ typedef struct {
     Strength strength;
     bool acquires, releases;
     bool within_block;             /* its scope */
+    bool is_data;                  /* a volatile load whose value decides no branch */
+    bool is_signal;                /* an atomic, or a store of a constant */
     bool skips_cache;              /* .cg and .wt */
     uint8_t write_kind, tolerates; /* WRITE_ bits: which a write is, and which a load may overlap */
     bool read_only;                /* ld.global.nc */

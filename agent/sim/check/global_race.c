@@ -19,7 +19,7 @@ enum {
 };
 
 struct Footprints {
-    bool has_guessed;
+    bool has_guessed, has_stored_volatile;
     bool has_loaded; /* plainly, from a buffer that the launch writes */
     uint64_t polled; /* the address of the last flag */
     uint64_t stored; /* by any thread; this and the rest are Bloom filters of one word */
@@ -116,6 +116,11 @@ static bool is_known(const Check *check, const Stamp *other, bool glimpse_will_d
                        other->time);
 }
 
+static bool has_glimpsed(const Check *check, const Stamp *other, unsigned about)
+{
+    return relay_has_glimpsed(check->order->relay, check->stamp.thread, relay_key(other->block, about), other->time);
+}
+
 static bool precedes(const Check *check, const Stamp *other)
 {
     const MemoryUse *use = &check->op->memory;
@@ -130,8 +135,7 @@ static bool precedes(const Check *check, const Stamp *other)
         return true;
     if (distance != IN_GRID && !order_concurrent(check->order, other->time, warp, lane_bit(lane), check->stamp.thread))
         return true;
-    if (!(other->marks & WRITES) &&
-        relay_knows_reads(check->order->relay, check->stamp.thread, other->block, other->time))
+    if (!(other->marks & WRITES) && has_glimpsed(check, other, ABOUT_BLOCKS_READS))
         return true;
     return is_known(check, other, check->stamp.marks & WRITES || use->strength != ACCESS_PLAIN || use->skips_cache);
 }
@@ -160,11 +164,20 @@ static bool tolerates(const Check *check, const Stamp *read, const Stamp *write)
     return store->skips_cache && load->strength != ACCESS_PLAIN;
 }
 
+/* Volatile accesses may overlap. But a thread that has waited for another block's flag, and then loads what that
+ * block stored before raising it, counts on an order that only a fence gives. */
+static bool lacks_fence(const Check *check, const Stamp *other)
+{
+    return check->op->memory.is_data && use_of(check, other)->strength == ACCESS_VOLATILE &&
+           other->block != check->stamp.block && has_glimpsed(check, other, ABOUT_BLOCKS_SIGNAL) &&
+           !precedes(check, other);
+}
+
 static bool conflicts(const Check *check, const Stamp *other)
 {
     const Stamp *own = &check->stamp;
 
-    if (check->op->memory.read_only || use_of(check, other)->read_only)
+    if (check->op->memory.read_only || use_of(check, other)->read_only || lacks_fence(check, other))
         return true;
     return !are_both_strong(check, other) && !(other->marks & WAS_SEEN && !is_strong(check, own)) &&
            !tolerates(check, own, other) && !tolerates(check, other, own) && !precedes(check, other);
@@ -174,6 +187,8 @@ static const char *explain(const Check *check, const Stamp *other)
 {
     if (check->op->memory.read_only || use_of(check, other)->read_only)
         return "and ld.global.nc is for memory that the launch never writes";
+    if (lacks_fence(check, other))
+        return "and no fence lies between that store and the flag that follows it";
     if (is_strong(check, &check->stamp) && is_strong(check, other))
         return "and the scope of one of them is only its block";
     if (is_known(check, other, true))
@@ -399,14 +414,21 @@ static Knowledge *facts_to_publish(const Check *check)
 {
     const MemoryUse *use = &check->op->memory;
     SimOrder *order = check->order;
+    Knowledge *signal = NULL, *reads = NULL;
 
     if (use->strength == ACCESS_PLAIN || use->within_block)
         return NULL;
     if (use->releases)
         return order_facts(order, check->warp->index, check->access->lanes);
-    if (check->stamp.marks & IS_ATOMIC || !check->footprints->has_loaded || order->floor == order->started)
-        return NULL;
-    return knowledge_fact(relay_key(order->block, ABOUT_BLOCKS_READS), order->floor);
+    if (use->is_signal && check->footprints->has_stored_volatile)
+        signal = knowledge_fact(relay_key(order->block, ABOUT_BLOCKS_SIGNAL), ++order->now);
+    if (!(check->stamp.marks & IS_ATOMIC) && check->footprints->has_loaded && order->floor > order->started)
+        reads = knowledge_fact(relay_key(order->block, ABOUT_BLOCKS_READS), order->floor);
+
+    Knowledge *facts = knowledge_union(signal, reads);
+    knowledge_drop(signal);
+    knowledge_drop(reads);
+    return facts;
 }
 
 static Check begin(Warp *warp, const Op *op, const Access *access, uint16_t marks)
@@ -546,6 +568,7 @@ void global_race_store(Warp *warp, const Op *op, const Access *access)
     follow_or_abandon(warp, access);
 
     Check check = begin(warp, op, access, WRITES);
+    check.footprints->has_stored_volatile |= op->memory.strength == ACCESS_VOLATILE && !op->memory.is_signal;
     if (take_as_row(&check))
         return;
     FOR_EACH_LANE (l, access->lanes) {

@@ -108,10 +108,8 @@ bool relay_knows(const Relay *relay, unsigned thread, bool glimpse_will_do, uint
            covers(relay->threads[thread].at[stage], block, doer, time);
 }
 
-bool relay_knows_reads(const Relay *relay, unsigned thread, uint32_t block, Time time)
+bool relay_has_glimpsed(const Relay *relay, unsigned thread, uint64_t key, Time time)
 {
-    uint64_t key = relay_key(block, ABOUT_BLOCKS_READS);
-
     return time < knowledge_time(relay->block.at[GLIMPSED], key) ||
            time < knowledge_time(relay->threads[thread].at[GLIMPSED], key);
 }

@@ -12,7 +12,13 @@
 typedef struct Relay Relay;
 
 /* Who a fact is about: a thread's number, or one of these. */
-enum { ABOUT_WARP = MAX_WARPS * LANES, ABOUT_BLOCK = ABOUT_WARP + MAX_WARPS, ABOUT_BLOCKS_READS, ABOUT_BITS = 11 };
+enum {
+    ABOUT_WARP = MAX_WARPS * LANES,
+    ABOUT_BLOCK = ABOUT_WARP + MAX_WARPS,
+    ABOUT_BLOCKS_READS,  /* that its loads have arrived, which orders nothing else */
+    ABOUT_BLOCKS_SIGNAL, /* that it has raised a flag, which orders nothing */
+    ABOUT_BITS = 11
+};
 
 INLINE uint64_t relay_key(uint32_t block, unsigned about)
 {
@@ -28,8 +34,8 @@ void relay_restart(Relay *relay);
 /* Whether `thread` knows, or else has at least glimpsed, what a thread of some block did at `time`. */
 bool relay_knows(const Relay *relay, unsigned thread, bool glimpse_will_do, uint32_t block, unsigned doer, Time time);
 
-/* Whether it has glimpsed that the loads which some block made at `time` have arrived. */
-bool relay_knows_reads(const Relay *relay, unsigned thread, uint32_t block, Time time);
+/* Whether it has glimpsed one fact, with a time after `time`. */
+bool relay_has_glimpsed(const Relay *relay, unsigned thread, uint64_t key, Time time);
 
 /* A thread reads or writes a flag. `own` are the facts of its block that a releasing write adds, and else NULL. */
 void relay_observe(Relay *relay, unsigned thread, Knowledge *flag, bool acquires);

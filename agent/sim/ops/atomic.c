@@ -182,7 +182,7 @@ void atomic_decode(Decoder *d)
 
     memory_decode_ordering(d, &place.use);
     place.use.strength = ACCESS_STRONG;
-    place.use.write_kind = guess_write_kind(d);
+    guess_describe_write(d, &place.use);
     if (type == TYPE_B128) {
         decode_128(d, &place, mode);
         return;

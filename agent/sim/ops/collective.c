@@ -41,7 +41,7 @@ static void shuffle(Warp *warp, const Op *op, Mask lanes, Mask members)
         exchange->results[1].lane[l] = word_of_bool(in_range);
         if (warp->tainted && exchange->choice_taint.bits.lane[l] % LANES)
             spoil_result(warp, l, exchange->choice_taint.origins[l]);
-        else if (!(members & lane_bit(source)) && warp->block->launch->checked)
+        else if (!(members & exchange->members.lane[l] & lane_bit(source)) && warp->block->launch->checked)
             spoil_result(warp, l, taint_origin(warp, warp_op(warp, exchange->ops.lane[l]), FROM_LANE, source));
         else if (warp->tainted)
             taint_copy_lane(&exchange->result_taint, l, &exchange->operand_taint, source);

@@ -10,9 +10,10 @@ enum {
     ESCAPES = 1 << 2,    /* to memory or into an address */
     IS_SWAPPED = 1 << 3, /* a compare-and-swap tests it */
     IS_PASSED = 1 << 4,  /* to another function */
+    DECIDES = 1 << 5,    /* a guard */
     /* How it is written. */
-    IS_WRITTEN = 1 << 5,
-    IS_CHOSEN = 1 << 6, /* in several places, by a selection, or as a predicate */
+    IS_WRITTEN = 1 << 6,
+    IS_CHOSEN = 1 << 7, /* in several places, by a selection, or as a predicate */
 };
 
 enum { MAX_WRAPPER_DEPTH = 3, MAX_WRAPPER_INSTRS = 64 };
@@ -127,7 +128,7 @@ static void spread_forward(Guesses *guesses, const PtxInstr *instr)
 /* A register that holds either the guess or an atomic's answer is taken to hold the answer by the time it escapes. */
 static uint8_t fate_of(uint8_t marks)
 {
-    return marks & (IS_SWAPPED | IS_PASSED | (marks & OF_ATOMIC && marks & IS_CHOSEN ? 0 : ESCAPES));
+    return marks & (IS_SWAPPED | IS_PASSED | DECIDES | (marks & OF_ATOMIC && marks & IS_CHOSEN ? 0 : ESCAPES));
 }
 
 /* A compiler that keeps a flag in a register sets the register, and then stores it. */
@@ -158,6 +159,7 @@ static void spread_backward(Guesses *guesses, const PtxInstr *instr)
 {
     for (unsigned i = has_result(instr); i < instr->operand_count; i++)
         mark(guesses, &instr->operands[i], fate_in(guesses, instr, i));
+    mark(guesses, &instr->guard, DECIDES);
 }
 
 static void find_writes_ahead(Guesses *guesses, const Flow *flow, const FlowBlock *block)
@@ -217,7 +219,7 @@ static bool escapes_at_once(const Decoder *d, const PtxOperand *loaded)
     return false;
 }
 
-uint8_t guess_tolerance(const Decoder *d)
+static uint8_t tolerance(const Decoder *d)
 {
     const Guesses *guesses = d->guesses;
     uint8_t marks = has_result(d->instr) ? marks_of(guesses, d->instr->operands) : ESCAPES;
@@ -234,7 +236,17 @@ uint8_t guess_tolerance(const Decoder *d)
     return ahead & WRITE_COUNT ? ahead & ~WRITE_FLAG : ahead;
 }
 
-uint8_t guess_write_kind(const Decoder *d)
+void guess_describe_load(const Decoder *d, MemoryUse *use)
 {
-    return write_kind(d->guesses, d->instr);
+    use->tolerates = tolerance(d);
+    use->is_data = use->strength == ACCESS_VOLATILE && has_result(d->instr) &&
+                   !(marks_of(d->guesses, d->instr->operands) & (DECIDES | IS_SWAPPED | IS_PASSED));
+}
+
+void guess_describe_write(const Decoder *d, MemoryUse *use)
+{
+    use->write_kind = write_kind(d->guesses, d->instr);
+    use->is_signal =
+        use->write_kind & ATOMIC_WRITES ||
+        (use->write_kind && (d->instr->operands[1].kind == OPERAND_INTEGER || stores_constant(d->guesses, d->instr)));
 }

@@ -10,10 +10,8 @@
 /* For the current routine, whose flow must be known. */
 const Guesses *guess_analyse(const Decoder *d);
 
-/* The WRITE_ bits that the current load may overlap; none unless it is a guess. */
-uint8_t guess_tolerance(const Decoder *d);
-
-/* The WRITE_ bit of the current store or atomic, if it has one. */
-uint8_t guess_write_kind(const Decoder *d);
+/* For the current instruction: `tolerates` and `is_data`, or `write_kind` and `is_signal`. */
+void guess_describe_load(const Decoder *d, MemoryUse *use);
+void guess_describe_write(const Decoder *d, MemoryUse *use);
 
 #endif

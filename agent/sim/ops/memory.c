@@ -251,7 +251,7 @@ void load_decode(Decoder *d)
     SimValue words[MAX_DATA_WORDS] = {{0}};
 
     place.use.read_only = decode_take(d, MOD_NC);
-    place.use.tolerates = guess_tolerance(d);
+    guess_describe_load(d, &place.use);
     if (place.use.strength == ACCESS_VOLATILE && polling_decides_branch(d))
         place.use.strength = ACCESS_STRONG;
 
@@ -276,7 +276,7 @@ void store_decode(Decoder *d)
     Place place = decode_own_place(d, 0);
     SimValue words[MAX_DATA_WORDS] = {{0}};
 
-    place.use.write_kind = guess_write_kind(d);
+    guess_describe_write(d, &place.use);
     memory_decode_data(d, decode_operand(d, 1), d->form->types[0], place.use.size, words);
     memory_decode_store(d, &place, words);
 }

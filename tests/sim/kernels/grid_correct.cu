@@ -40,6 +40,22 @@ KERNEL(last_block_after_one_thread_fences_for_all)
         REQUIRE(sum_of(out + 1, THREADS) == SUM);
 }
 
+KERNEL(last_block_with_volatile_partial_sums)
+{
+    if (T == 0) {
+        VOLATILE(out[1 + B]) = in[B];
+        __threadfence();
+    }
+    if (is_last(out))
+        out[8 + T] = VOLATILE(out[1 + T % BLOCKS]);
+}
+
+KERNEL(volatile_values_that_may_be_stale)
+{
+    VOLATILE(out[G]) = VOLATILE(out[255 - G]) + in[G];
+    atomicAdd(&out[THREADS], 1);
+}
+
 KERNEL(last_thread)
 {
     out[1 + G] = in[G];

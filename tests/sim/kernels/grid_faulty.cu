@@ -76,6 +76,25 @@ KERNEL(last_block_without_a_fence)
         out[8 + T] = out[1 + T % BLOCKS]; // ! race
 }
 
+KERNEL(last_block_with_volatile_in_place_of_a_fence)
+{
+    if (T == 0)
+        VOLATILE(out[1 + B]) = in[B]; // ! race
+    if (is_last(out))
+        out[8 + T] = VOLATILE(out[1 + T % BLOCKS]); // ! race
+}
+
+KERNEL(volatile_data_and_flag_without_a_fence)
+{
+    if (G == 200) {
+        VOLATILE(out[1]) = in[9]; // ! race
+        VOLATILE(out[0]) = 1;
+    } else if (G == 3) {
+        while (!VOLATILE(out[0])) {}
+        out[2] = VOLATILE(out[1]); // ! race
+    }
+}
+
 KERNEL(last_block_with_a_fence_for_the_block)
 {
     if (T == 0)
@@ -316,6 +335,11 @@ KERNEL(reduction_over_lanes_that_returned)
 KERNEL(shuffle_from_outside_the_mask)
 {
     out[G] = __shfl_xor_sync(T & 16 ? 0xffff0000 : 0xffff, in[G], 16); // ! uninitialized
+}
+
+KERNEL(mask_narrower_than_the_lanes_that_shuffle)
+{
+    out[G] = __shfl_sync(0xffff, in[G], 20); // ! uninitialized
 }
 
 __device__ int2 pairs[THREADS];
