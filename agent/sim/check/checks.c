@@ -31,7 +31,7 @@ static void observe(Warp *warp, const Op *op, const Access *access)
 
     FOR_EACH_LANE (l, op->memory.strength != ACCESS_PLAIN && order->objects ? access->lanes : 0)
         order_observe(order, warp_thread(warp, l), checks_key(access, l),
-                      op->memory.acquires || global_race_takes_ticket(warp, op, l));
+                      op->memory.acquires || order_takes_ticket(warp, op, l));
 }
 
 void checks_load(Warp *warp, const Op *op, const Access *access)

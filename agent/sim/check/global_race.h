@@ -18,8 +18,4 @@ void global_race_load(Warp *warp, const Op *op, const Access *access);
 void global_race_store(Warp *warp, const Op *op, const Access *access);
 void global_race_atomic(Warp *warp, const Op *op, const Access *access, LaneUpdate update);
 
-/* Whether a lane's atomic takes a number from a counter. That acquires, as in the last-block reduction of CUDA's own
- * manual, which has a fence only before it. */
-bool global_race_takes_ticket(const Warp *warp, const Op *op, unsigned lane);
-
 #endif

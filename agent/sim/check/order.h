@@ -61,6 +61,19 @@ Knowledge *order_facts(SimOrder *order, unsigned warp, Mask lanes);
 void order_publish(SimOrder *order, unsigned thread, uint64_t key, bool releases, bool for_block);
 void order_observe(SimOrder *order, unsigned thread, uint64_t key, bool acquires);
 
+/* An atomic with an operand of 0 is the usual way to read a flag. */
+INLINE bool order_has_operand(const Warp *warp, const Op *op, unsigned lane)
+{
+    return row_at(warp, op->in[2])->lane[lane];
+}
+
+/* Whether a lane's atomic takes a number from a counter. That acquires, as in the last-block reduction of CUDA's own
+ * manual, which has a fence only before it. */
+INLINE bool order_takes_ticket(const Warp *warp, const Op *op, unsigned lane)
+{
+    return op->memory.write_kind == WRITE_COUNT && op->result_is_used && order_has_operand(warp, op, lane);
+}
+
 INLINE bool order_is_fenced(const SimOrder *order, unsigned thread)
 {
     return order->thread[thread].fenced > order->floor;
