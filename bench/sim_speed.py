@@ -97,7 +97,9 @@ def main() -> None:
     grid = ("calibrate/calibrate.yaml", "--case=shared_per_ns", "--set=rounds=0", f"--set=words={1 << 17}")
     simulate(PROGRAM, *grid)  # fills the compile cache, so that no compiler counts below
     for blocks in (1 << 10, 1 << 17):
-        print(f"{simulate(PROGRAM, *grid, f'--set=blocks={blocks}').megabytes:6.0f} MB for {blocks} blocks, same buffers")
+        print(
+            f"{simulate(PROGRAM, *grid, f'--set=blocks={blocks}').megabytes:6.0f} MB for {blocks} blocks, same buffers"
+        )
     for batch in (40, 160):
         sized = ("seeds/seeds.yaml", "--case=permute4d", f"--set=batch={batch}")
         checked, plain = (simulate(PROGRAM, *sized, f"--checks={which}").megabytes for which in ("all", "memory"))

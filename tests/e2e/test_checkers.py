@@ -70,7 +70,9 @@ def test_memory_checks_alone_let_races_and_undefined_values_by(kfarm):
     assert kinds == {"out-of-bounds", "misaligned", "divergent-barrier", "trap"}
 
 
-@pytest.mark.parametrize("name, shape", [("correct", {}), ("grid_correct", {**GRID, "backend": ["vendor", "embedded"]})])
+@pytest.mark.parametrize(
+    "name, shape", [("correct", {}), ("grid_correct", {**GRID, "backend": ["vendor", "embedded"]})]
+)
 def test_correct_kernels_raise_no_alarm(kfarm, name, shape):
     _, results = run_kernels(kfarm, name, status=None, **shape)
     assert [(r["case"], r["message"]) for r in results if r["status"] != "unchecked"] == []
@@ -140,7 +142,12 @@ def test_padding_may_be_undefined_where_it_is_not_compared(kfarm):
     kfarm.write("k.cu", POINTS)
     suite = write_suite(kfarm, {"source": "k.cu", "entry": "k", "backend": "vendor", "grid": 1, "block": 32}, cases)
     faults = {(r["case"], r["fault"] and r["fault"]["kind"]) for r in kfarm.results(suite, *QUICKLY, status=1)}
-    assert faults == {("padded", None), ("workspace", None), ("fourth_field", "uninitialized"), ("floats", "uninitialized")}
+    assert faults == {
+        ("padded", None),
+        ("workspace", None),
+        ("fourth_field", "uninitialized"),
+        ("floats", "uninitialized"),
+    }
 
 
 def test_a_shuffle_from_a_lane_that_the_block_lacks_names_both_lines(kfarm):
