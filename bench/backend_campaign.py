@@ -23,7 +23,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml  # type: ignore[import-untyped,import-not-found,unused-ignore]
-from ptx_mutations import mutate, places
+from ptx_mutations import move_arrays, mutate, places
 
 Record = dict[str, Any]
 
@@ -55,6 +55,17 @@ class Campaign:
         results: list[Record] = json.loads(output)["results"]
         return results
 
+    def outputs_an_address(self, suite: Path, original: Record) -> bool:
+        """No checker minds that, but a compiler may put an array anywhere."""
+        case = next(case for case in yaml.safe_load(suite.read_text())["cases"] if case["name"] == original["case"])
+        source, moved = suite.with_name(case["source"]), suite.with_name(f"{case['name']}_moved.yaml")
+        moved.with_suffix(".ptx").write_text(move_arrays(source.read_text(), case["entry"]))
+        moved.write_text(
+            yaml.safe_dump({"cases": [case | {"source": moved.with_suffix(".ptx").name}]}, sort_keys=False)
+        )
+        [result] = self.run(moved, *self.options, "--backend=vendor")
+        return bool(result["digest"]) and result["digest"] != original["digest"]
+
     def compare(self, suite: Path, may_drop: bool) -> None:
         results = self.run(suite, *self.options)
         originals = {result["case"]: result for result in results if result["backend"] == "vendor"}
@@ -63,6 +74,9 @@ class Campaign:
             is_clean = original["status"] in ("pass", "unchecked") and result["status"] != "unchecked"
             if may_drop and not is_clean:
                 self.dropped[original["fault"]["kind"] if original["fault"] else original["status"]] += 1
+                continue
+            if may_drop and result["status"] == "wrong" and self.outputs_an_address(suite, original):
+                self.dropped["outputs an address"] += 1
                 continue
             self.compared += 1
             remarks = "\n".join(result["remarks"] or [])

@@ -113,3 +113,11 @@ def mutate(rng: random.Random, ptx: str, where: list[int]) -> str:
     while left:
         left -= rng.choice(MUTATIONS)(rng, lines, rng.choice(where))
     return "\n".join(lines)
+
+
+def move_arrays(ptx: str, entry: str) -> str:
+    """The same kernel, with its shared and local arrays at other addresses."""
+    body = ptx.index("\n{\n", ptx.index(f".entry {entry}(")) + 3
+    first = ".shared .align 16 .b8 first_shared[48];\n.local .align 16 .b8 first_local[48];\n"
+    uses = "{ .reg .b64 first; mov.u64 first, first_shared; mov.u64 first, first_local; }\n"
+    return ptx[:body] + first + uses + ptx[body:]
