@@ -7,11 +7,10 @@
 
 size_t changes_count_open(const json_t *report)
 {
-    size_t open = 0;
+    const json_t *counts = json_object_get(report, "counts");
 
-    JSON_FOR_EACH (change, json_object_get(report, "changes"))
-        open += change_is_open(change);
-    return open;
+    return (size_t)(json_get_int(counts, outcome_names[OUTCOME_FAILED]) +
+                    json_get_int(counts, outcome_names[OUTCOME_REGRESSED]));
 }
 
 static const char *settings_of(Arena *arena, const json_t *variant)

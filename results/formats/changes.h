@@ -4,6 +4,7 @@
 
 #include "results/judge/verdict.h"
 
+/* The variants that have an open regression. */
 size_t changes_count_open(const json_t *report);
 
 /* "blas/gemm TILE=16 vendor sm_90", of a change or a result. */
