@@ -7,9 +7,9 @@
 #include "common/base/json.h"
 
 /* `hello` with its "protocol", and `refuse` with its "reason", keep their form in every version. */
-enum { PROTOCOL_VERSION = 2, CHUNK_BYTES = 1 << 20 };
+enum { PROTOCOL_VERSION = 3, CHUNK_BYTES = 1 << 20 };
 
-#define KFARM_VERSION "0.1.0"
+#define KFARM_VERSION "0.2.0"
 
 #define MESSAGE_KINDS(X)                                                                                      \
     /* From the agent. */                                                                                     \

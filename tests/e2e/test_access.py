@@ -15,7 +15,7 @@ from harness import require, wait_for
 
 from suites import count_suite, scale_suite, statuses
 
-HELLO = {"kind": "hello", "protocol": 2, "instance": "x", "jobs": []}
+HELLO = {"kind": "hello", "protocol": 3, "instance": "x", "jobs": []}
 HELLO["offer"] = {"host": "h", "simulates": True, "toolchains": [{"name": "none"}]}
 
 
@@ -114,7 +114,7 @@ def test_an_agent_answers_only_for_its_own_jobs_and_only_once(kfarm):
 def test_a_version_mismatch_is_named_on_both_sides(kfarm):
     farm = Farm(kfarm)
     refusal = Peer(farm, "new").ask({**HELLO, "protocol": 99})
-    assert re.search("agent new speaks version 99.* coordinator version 2", refusal["reason"])
+    assert re.search("agent new speaks version 99.* coordinator version 3", refusal["reason"])
     assert refusal["reason"] in farm.log("coordinator")
 
 

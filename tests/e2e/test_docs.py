@@ -12,7 +12,9 @@ from network import Network
 from test_import_binaries import configure
 from test_schemas import complaints
 
-PATHS = {path.name: path for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("**/*.md"))]}
+PATHS = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("**/*.md"))]
+# A reference page goes by its name alone.
+PATHS = {str(path.relative_to(ROOT)).removeprefix("docs/reference/"): path for path in PATHS}
 PAGES = {name: path.read_text() for name, path in PATHS.items()}
 
 GEMM = """
@@ -117,7 +119,7 @@ def test_pieces_of_suites_and_configs(page):
 def test_links_lead_somewhere(page):
     folder = PATHS[page].parent
     for target, _, heading in (link.partition("#") for link in re.findall(r"\]\((?!http)([^)]+)\)", PAGES[page])):
-        path = folder / (target or page)
+        path = folder / target if target else PATHS[page]
         assert path.exists(), target
         if heading:
             titles = re.findall(r"^#+ (.*)", path.read_text(), re.M)
