@@ -50,20 +50,12 @@ static bool unknown_option(Arena *arena, const char *accepted, const char *comma
     return error_input(err, "`kfarm %s` has no option '%s'%s", command, word, suggest(word, names).text);
 }
 
-/* It is stored with a run, so it has no password. getopt takes any start of --farm, whose URL may lack its scheme. */
+/* It is stored with a run, so it has no password. */
 static const char *command_line(Arena *arena, int argc, char **argv)
 {
-    Strings words = {0};
+    Strings words = {.items = (const char **)argv, .count = (size_t)argc};
 
-    for (int i = 0; i < argc; i++) {
-        const char *word = argv[i], *equals = text_starts_with(word, "--fa") ? strchr(word, '=') : NULL;
-        if (equals)
-            word = arena_printf(arena, "%.*s=%s", (int)(equals - word), word, url_without_password(arena, equals + 1));
-        else if (strstr(word, "://") || (i && text_starts_with(argv[i - 1], "--fa") && !strchr(argv[i - 1], '=')))
-            word = url_without_password(arena, word);
-        VEC_PUSH(arena, words, word);
-    }
-    return arena_printf(arena, "kfarm %s", words_join(arena, words));
+    return url_command_without_passwords(arena, arena_printf(arena, "kfarm %s", words_join(arena, words)));
 }
 
 bool options_parse(Arena *arena, const char *accepted, int argc, char **argv, Options *options, Error *err)

@@ -49,3 +49,20 @@ const char *words_join(Arena *arena, Strings words)
     }
     return text_finish(&line, arena);
 }
+
+Strings words_unjoin(Arena *arena, const char *line)
+{
+    Strings words = {0};
+
+    for (const char *at = line; *at; at += *at == ' ') {
+        Text word = {0};
+        for (bool quoted = false; *at && (quoted || *at != ' '); at++) {
+            if (*at == '\'')
+                quoted = !quoted;
+            else
+                text_add_bytes(&word, !quoted && *at == '\\' && at[1] ? ++at : at, 1);
+        }
+        VEC_PUSH(arena, words, text_finish(&word, arena));
+    }
+    return words;
+}

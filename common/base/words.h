@@ -11,4 +11,7 @@ bool words_split(Arena *arena, const char *text, Strings *words, Error *err);
 /* A line that a POSIX shell would take as these words. */
 const char *words_join(Arena *arena, Strings words);
 
+/* The opposite of words_join. Unlike words_split, it keeps empty words. */
+Strings words_unjoin(Arena *arena, const char *line);
+
 #endif

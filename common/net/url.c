@@ -1,5 +1,8 @@
 #include "common/net/url.h"
 
+#include "common/base/text.h"
+#include "common/base/words.h"
+
 #include <arpa/inet.h>
 #include <string.h>
 
@@ -34,4 +37,30 @@ const char *url_without_password(Arena *arena, const char *url)
     if (!at || start[strcspn(start, ":@/")] == '/')
         return url;
     return arena_printf(arena, "%.*s%s", (int)(start - url), url, at + 1);
+}
+
+/* getopt takes any start of --farm, whose URL may lack its scheme. */
+static const char *word_without_password(Arena *arena, const char *word, const char *previous)
+{
+    const char *equals = text_starts_with(word, "--fa") ? strchr(word, '=') : NULL;
+
+    if (equals)
+        return arena_printf(arena, "%.*s=%s", (int)(equals - word), word, url_without_password(arena, equals + 1));
+    if (strstr(word, "://") || (text_starts_with(previous, "--fa") && !strchr(previous, '=')))
+        return url_without_password(arena, word);
+    return word;
+}
+
+const char *url_command_without_passwords(Arena *arena, const char *command)
+{
+    Strings words = words_unjoin(arena, command);
+    const char *previous = "";
+    bool had_password = false;
+
+    VEC_FOR_EACH (word, words) {
+        const char *bare = word_without_password(arena, *word, previous);
+        had_password |= !text_equal(bare, *word);
+        previous = *word = bare;
+    }
+    return had_password ? words_join(arena, words) : command;
 }

@@ -15,4 +15,7 @@ bool url_is_loopback(const char *host);
 /* For messages and records: the URL, which may lack its scheme, without "USER:PASSWORD@". */
 const char *url_without_password(Arena *arena, const char *url);
 
+/* The same for the URLs in a line of words_join's. Every other word stays as it is. */
+const char *url_command_without_passwords(Arena *arena, const char *command);
+
 #endif

@@ -9,6 +9,7 @@
 #include "common/data/variant.h"
 #include "common/net/blobs.h"
 #include "common/net/message.h"
+#include "common/net/url.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -21,6 +22,16 @@ enum { CONFLICT = 409, LARGEST_COPY_BYTES = 16 << 20 };
 /* A job goes to its agent in one message. */
 enum { MAX_JOB_BYTES = MESSAGE_MAX_HEAD_BYTES - 4096 };
 
+/* An older kfarm sends its command as it was typed. */
+static void drop_passwords(json_t *fields)
+{
+    Arena *scratch = arena_new();
+
+    if (json_get_text(fields, "command"))
+        json_set_text(fields, "command", url_command_without_passwords(scratch, json_get_text(fields, "command")));
+    arena_free(scratch);
+}
+
 json_t *route_create_run(Call *call)
 {
     Coordinator *coordinator = call->coordinator;
@@ -31,6 +42,7 @@ json_t *route_create_run(Call *call)
         error_input(&call->err, "a run needs a kind, and a key of %d hex digits", HASH_DIGITS);
         return NULL;
     }
+    drop_passwords(fields);
     Run *run = schedule_open_run(&coordinator->schedule, fields,
                                  wait_seconds >= 0 ? wait_seconds : coordinator->config.wait_seconds, coordinator->now);
     if (!run)

@@ -1,5 +1,6 @@
 #include "results/store/schema.h"
 
+#include "common/net/url.h"
 #include "results/store/db_state.h"
 
 enum { APPLICATION_ID = 0x6b66726d, OLDEST_FORMAT = 2 };
@@ -36,6 +37,19 @@ static void drop_triggers_of_format_2(Db *db)
                    "PRAGMA writable_schema = OFF");
 }
 
+/* Format 2 stored a command as it was typed, with any password in its --farm. */
+static void drop_passwords_of_format_2(Db *db)
+{
+    json_t *runs = db_rows(db, "SELECT id, command FROM run WHERE command LIKE '%@%'", "");
+    Arena *scratch = arena_new();
+
+    JSON_FOR_EACH (run, runs)
+        db_write(db, "UPDATE run SET command = ? WHERE id = ?", "si",
+                 url_command_without_passwords(scratch, json_get_string(run, "command")), json_get_int(run, "id"));
+    arena_free(scratch);
+    json_decref(runs);
+}
+
 /* An import shows once it is whole. */
 static void make_results_view(Db *db)
 {
@@ -69,8 +83,10 @@ void schema_migrate(Db *db)
     if (!schema_is_outdated(db))
         return;
     int64_t format = schema_stored_format(db);
-    if (format == OLDEST_FORMAT)
+    if (format == OLDEST_FORMAT) {
         drop_triggers_of_format_2(db);
+        drop_passwords_of_format_2(db);
+    }
     for (const Migration *step = schema_migrations; step->format; step++)
         if (step->format > format)
             db_execute(db, step->sql);

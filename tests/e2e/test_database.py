@@ -57,6 +57,20 @@ def test_the_released_format_opens_whole(kfarm, old):
     }
 
 
+def test_passwords_that_the_release_stored_go_and_the_rest_of_a_command_stays(kfarm, old):
+    commands = {
+        "kfarm run a@b.yaml --farm http://ci:hunter2@farm:7421": "kfarm run a@b.yaml --farm http://farm:7421",
+        "kfarm run 'a b' --label '' --fa ci:hunter2@farm": "kfarm run 'a b' --label '' --fa farm",
+        r"kfarm run '--farm=https://ci:a '\''@/hunter2@farm/' 'é'\''s'": r"kfarm run --farm=https://farm/ 'é'\''s'",
+        'a script wrote  "this@here': 'a script wrote  "this@here',
+    }
+    for run, command in enumerate(commands, 1):
+        query(old, "UPDATE run SET command = ? WHERE id = ?", command, run)
+    served = {run["run"]: run["command"] for run in kfarm.json("status")["runs"]}
+    assert [served[run] for run in (1, 2, 3, 4)] == list(commands.values())
+    assert not query(old, "SELECT 1 FROM runs WHERE command LIKE '%hunter2%'")
+
+
 def test_a_new_database_has_the_schema_of_a_migrated_one(kfarm, old):
     kfarm("status")
     kfarm("run", count_suite(kfarm, 1), "--on", "none", "--db", "new.db")

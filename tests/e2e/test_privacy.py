@@ -14,7 +14,7 @@ from farm import Farm, fetch, free_port, serve
 from harness import wait_for
 from network import HUB_ADDRESS, Network
 
-from suites import COUNT_PTX, SCALE, count_suite, scale_suite
+from suites import COUNT_PTX, SCALE, count_suite, scale_suite, write_suite
 
 STATUS_OF = """
 import http.client, sys
@@ -158,11 +158,25 @@ def test_a_password_in_the_farms_url_is_neither_stored_nor_shown(kfarm):
     suite = count_suite(kfarm, 1)
     for option in (["--farm", f"http://ci:hunter2@{farm.http}"], [f"--farm=ci:hunter2@{farm.http}"]):
         kfarm("run", suite, "--detach", *option)
+    typed = {"key": "0" * 64, "kind": "run", "command": f"kfarm run --farm ci:hunter2@{farm.http}"}
+    farm.request("/api/v1/runs", "POST", typed, token=True)
     commands = [run["command"] for run in farm.api("runs")["runs"]]
-    assert len(commands) == 2 and all(farm.http in command and "hunter2" not in command for command in commands)
+    assert len(commands) == 3 and all(farm.http in command and "hunter2" not in command for command in commands)
     for password in ("hunter2", "x/hunter2", "x@hunter2"):
         said = kfarm("status", "--farm", f"http://ci:{password}@127.0.0.1:{free_port()}", status=None).stderr
         assert "cannot reach the farm at http://127.0.0.1" in said and "hunter2" not in said
+
+
+def test_a_password_in_a_sources_url_is_not_shown(kfarm):
+    farm = Farm(kfarm)
+    for place, cause in (
+        (f"{farm.http}/none.cu", "status 404"),
+        (f"{farm.http}/healthz", "has the sha256"),
+        (f"127.0.0.1:{free_port()}/k.cu", "cannot fetch"),
+    ):
+        source = {"url": f"http://ci:hunter2@{place}", "sha256": "0" * 64}
+        said = kfarm("check", write_suite(kfarm, {"name": "k", "source": source}), status=None).stderr
+        assert cause in said and f"http://{place}" in said and "hunter2" not in said
 
 
 def test_a_farms_folder_and_an_agents_cache_are_their_owners_alone(kfarm):
