@@ -298,6 +298,7 @@ static bool take_stock(Agent *agent, Worker *lister, Error *err)
                      .cores = config->jobs,
                      .tags = config->tags,
                      .takes_pins = true,
+                     .sandbox_lack = agent_config_sandbox_lack(config),
                      .simulates = config->on == ON_AUTO || config->on == ON_SIM};
     if (((config->on == ON_AUTO || config->on == ON_GPU) && !inventory_ask_for_gpus(lister, err)) ||
         !hash_file(PROCESS_SELF, &agent->own_build, err) ||

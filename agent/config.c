@@ -1,5 +1,6 @@
 #include "agent/config.h"
 
+#include "agent/worker/sandbox.h"
 #include "common/base/path.h"
 #include "common/base/process.h"
 #include "common/base/text.h"
@@ -78,4 +79,16 @@ bool agent_config_load(Arena *arena, const char *path, AgentConfig *config, Erro
     VEC_FOR_EACH (readable, config->sandbox_read)
         *readable = path_join_typed(arena, folder, *readable);
     return ok;
+}
+
+const char *agent_config_sandbox_lack(const AgentConfig *config)
+{
+    /* It compiles its own user's code. */
+    if (config->is_private)
+        return NULL;
+    if (!config->sandbox)
+        return "the config turns the sandbox off, so a source's #include can read any file that the agent can";
+    if (!sandbox_landlock_version())
+        return "the kernel has no Landlock, so a source's #include can read any file that the agent can";
+    return sandbox_has_seccomp() ? NULL : "the kernel has no seccomp, so a compiler can reach the network";
 }

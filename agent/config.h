@@ -27,4 +27,8 @@ AgentConfig agent_config_defaults(Arena *arena);
 /* Paths in the file are relative to it. A nightly's config has these settings under `agent`. */
 bool agent_config_load(Arena *arena, const char *path, AgentConfig *config, Error *err);
 
+/* Why the sandbox would not be in force on this host, and what that lets a source do. NULL if it is, or none is needed.
+ */
+const char *agent_config_sandbox_lack(const AgentConfig *config);
+
 #endif

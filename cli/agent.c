@@ -1,6 +1,5 @@
 #include "agent/agent.h"
 
-#include "agent/worker/sandbox.h"
 #include "cli/command.h"
 #include "common/base/file.h"
 #include "common/base/log.h"
@@ -26,26 +25,18 @@ static bool configure(const Options *options, AgentConfig *config, Error *err)
     return config->join || error_input(err, "the agent needs --join FILE; `kfarm invite NAME --dir DIR` prints one");
 }
 
-/* A private agent compiles its own user's code, and needs no sandbox. */
 static bool check_sandbox(const AgentConfig *config, Error *err)
 {
-    const char *lack = !sandbox_landlock_version()
-                           ? "no Landlock, so a source's #include can read any file that the agent can"
-                       : !sandbox_has_seccomp() ? "no seccomp, so a compiler can reach the network"
-                                                : NULL;
+    const char *lack = agent_config_sandbox_lack(config);
 
-    if (config->is_private)
-        return true;
-    if (!config->sandbox)
-        log_warning("the config turns the sandbox off, so a source's #include can read any file that the agent can");
-    else if (lack && config->allow_partial_sandbox)
-        log_warning("this host's kernel has %s", lack);
-    else if (lack)
+    if (lack && config->sandbox && !config->allow_partial_sandbox)
         return error_input(err,
-                           "the sandbox is not in force: this host's kernel has %s. Turn that on (Landlock needs "
-                           "Linux 5.13, and its name in the boot option lsm=), or if you trust all who have the token, "
-                           "put `allow_partial_sandbox: true` in a file and name it with --config",
+                           "the sandbox is not in force: %s. Turn that on (Landlock needs Linux 5.13, and its name in "
+                           "the boot option lsm=), or if you trust all who have the token, put "
+                           "`allow_partial_sandbox: true` in a file and name it with --config",
                            lack);
+    if (lack)
+        log_warning("the sandbox is not in force: %s", lack);
     return true;
 }
 

@@ -79,12 +79,15 @@ static void add_agents(Table *table, const json_t *agents)
     }
 }
 
-static void print_gpu_problems(Arena *arena, const json_t *agent)
+static void print_agent_problems(Arena *arena, const json_t *agent)
 {
     Offer offer;
 
     if (!offer_from_agent(arena, agent, &offer))
         return;
+    if (offer.sandbox_lack)
+        output_safely(stdout, arena_printf(arena, "%s: the sandbox is not in force: %s\n",
+                                           json_get_string(agent, "name"), offer.sandbox_lack));
     VEC_FOR_EACH (gpu, offer.gpus) {
         const char *name =
             arena_printf(arena, "%s: the %s%s", json_get_string(agent, "name"), gpu->name,
@@ -136,7 +139,7 @@ static void print_status(Arena *arena, const json_t *status, bool is_farm)
         puts(agents.cells.count ? "" : "\nNo agent has joined; `kfarm invite NAME --dir DIR` makes a join file.");
     table_print(&agents);
     JSON_FOR_EACH (agent, json_object_get(status, "agents"))
-        print_gpu_problems(arena, agent);
+        print_agent_problems(arena, agent);
     if (json_is_object(json_object_get(status, "slurm")))
         print_slurm(arena, json_object_get(status, "slurm"));
 }

@@ -51,6 +51,7 @@ static const Field offer_fields[] = {
     FIELD(Offer, tags, STRINGS),
     FIELD(Offer, takes_pins, BOOL),
     FIELD(Offer, refusals, LIST, .record = &refusal_record),
+    FIELD(Offer, sandbox_lack, OPTIONAL),
 };
 const Record offer_record = RECORD_OF(Offer, offer_fields);
 

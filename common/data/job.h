@@ -76,6 +76,7 @@ typedef struct {
     Strings tags;
     bool takes_pins;
     VEC(Refusal) refusals;
+    const char *sandbox_lack; /* why its sandbox is not in force, or NULL */
 } Offer;
 
 extern const Record needs_record, job_options_record, offer_record, gpu_offer_record, toolchain_offer_record;

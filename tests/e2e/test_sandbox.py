@@ -43,8 +43,16 @@ def test_without_landlock_an_agent_serves_only_if_told(kfarm):
     assert "no Landlock" in farm.log("a") and "allow_partial_sandbox" in farm.log("a") and not farm.agents()
     farm.agent("b", "--config", kfarm.write("agent.yaml", "allow_partial_sandbox: true"), prefix=old_kernel)
     assert "no Landlock" in farm.log("b")
+    assert "b: the sandbox is not in force: the kernel has no Landlock" in kfarm("status").stdout
     for place in ([], ["--db", "local.db"]):
         assert statuses(kfarm.results(count_suite(kfarm, 1), "--on", "sim", *place, prefix=old_kernel)) == ["unchecked"]
+
+
+def test_status_names_the_agents_whose_sandbox_is_off(kfarm, farm):
+    farm.agent("a")
+    farm.agent("b", "--config", kfarm.write("agent.yaml", "sandbox: false"))
+    (line,) = (line for line in kfarm("status").stdout.splitlines() if "sandbox" in line)
+    assert line.startswith("b: the sandbox is not in force: the config turns")
 
 
 def test_the_sandbox_builds_without_landlocks_header(kfarm):
