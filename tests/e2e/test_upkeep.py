@@ -4,13 +4,14 @@ import csv
 import io
 import json
 import random
+import signal
 import sqlite3
 import subprocess
 from contextlib import closing
 
 import pytest
 from farm import Farm, fetch, serve
-from harness import needs_cuda
+from harness import needs_cuda, wait_for
 from nights import write_config, write_hoard
 
 from suites import count_suite, write_suite
@@ -98,6 +99,24 @@ def test_an_import_that_was_cut_short_leaves_nothing(kfarm):
     check()
     assert farm.sql("SELECT state, done FROM runs WHERE run = 2") == [("cancelled", 0)]
     assert farm.sql("SELECT count(*) FROM result") == [(1,)]
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_a_signal_amid_an_import_leaves_nothing(kfarm, ending):
+    store(kfarm, [result(registers=21)], "--label", "main")
+    endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT count(*) FROM n"
+    sql(kfarm, f"CREATE TRIGGER stall BEFORE INSERT ON result WHEN NEW.position = 5 BEGIN SELECT ({endless}); END")
+    kfarm.write("large.json", json.dumps({"results": [result(f"k{i}", message="x" * 2**20) for i in range(6)]}))
+    process = kfarm.start("import", "large.json", "--label", "main", prefix=["env", "--default-signal=INT"])
+    wait_for(lambda: sql(kfarm, "SELECT 1 FROM result WHERE run = 2"), "the first part")
+    process.send_signal(ending)
+    assert process.wait(30) == -ending
+
+    assert sql(kfarm, "SELECT run FROM results UNION ALL SELECT run FROM trends") == [(1,), (1,)]
+    assert kfarm.json("export", "main")["run"] == kfarm.json("export", "latest")["run"] == 1
+    kfarm("run", count_suite(kfarm, 1), "--on", "none")
+    assert sql(kfarm, "SELECT DISTINCT run FROM result ORDER BY 1") == [(1,), (3,)]
+    assert kfarm.json("export", "main")["run"] == 1
 
 
 def test_an_imported_field_of_the_wrong_type_is_refused(kfarm):
