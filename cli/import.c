@@ -2,7 +2,6 @@
 #include "cli/command.h"
 #include "cli/request.h"
 #include "cli/tables/output.h"
-#include "common/base/log.h"
 #include "workflows/import/import.h"
 #include "workflows/runs/follow.h"
 
@@ -33,7 +32,6 @@ static int import(const Options *options, Error *err)
                              .toolchain = option_text(options, OPTION_TOOLCHAIN),
                              .arch = option_text(options, OPTION_ARCH)};
 
-    log_set_style(LOG_QUIET);
     json_t *imported = import_files(&request, err);
     int64_t run = json_get_int(imported, "run");
     bool ok = imported != NULL;

@@ -6,7 +6,8 @@
 
 #include "common/base/json.h"
 
-/* `hello` with its "protocol", and `refuse` with its "reason", keep their form in every version. */
+/* `hello` with its "protocol", and `refuse` with its "reason", keep their form in every version.
+ * The version also rises when results come to mean something else, since one farm's agents must agree on them. */
 enum { PROTOCOL_VERSION = 3, CHUNK_BYTES = 1 << 20 };
 
 #define KFARM_VERSION "0.2.0"

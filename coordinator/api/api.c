@@ -1,5 +1,7 @@
 #include "coordinator/api/routes.h"
 
+#include "common/net/protocol.h"
+
 #include <string.h>
 
 enum { OK = 200, BAD_REQUEST = 400, NOT_FOUND = 404, METHOD_NOT_ALLOWED = 405, SERVER_ERROR = 500, BUSY = 503 };
@@ -89,6 +91,16 @@ int64_t call_number(const Call *call, const char *name, int64_t otherwise, int64
     return MIN(MAX(number, 0), most);
 }
 
+/* A night is judged by the command. One of another version would misread the standing record, and find all well. */
+static bool may_judge_nights(Call *call)
+{
+    return call_number(call, "protocol", 0, INT64_MAX) == PROTOCOL_VERSION ||
+           error_input(&call->err,
+                       "this command and the coordinator (kfarm " KFARM_VERSION ", protocol version %d) judge nights "
+                       "differently; upgrade the older",
+                       PROTOCOL_VERSION);
+}
+
 static json_t *route(Arena *arena, Call *call)
 {
     const ApiRequest *request = call->request;
@@ -107,7 +119,7 @@ static json_t *route(Arena *arena, Call *call)
             return NULL;
         }
         call->status = 0;
-        return routes[i].handler(call);
+        return routes[i].handler != route_nights || may_judge_nights(call) ? routes[i].handler(call) : NULL;
     }
     error_input(&call->err, "there is no route %.10s /api/v1/%.200s", request->method, request->path);
     return NULL;

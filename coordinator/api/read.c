@@ -1,6 +1,7 @@
 /* The routes that change nothing. */
 #include "coordinator/api/routes.h"
 
+#include "common/net/protocol.h"
 #include "coordinator/slurm/slurm.h"
 #include "coordinator/waiting.h"
 #include "results/judge/turns.h"
@@ -175,7 +176,7 @@ json_t *route_agents(Call *call)
     }
     json_decref(present);
     json_decref(known);
-    return json_pack("{sosososo}", "agents", agents, "away", away, "slurm",
+    return json_pack("{sisosososo}", "protocol", PROTOCOL_VERSION, "agents", agents, "away", away, "slurm",
                      coordinator->slurm ? slurm_describe(coordinator->slurm, coordinator->now) : json_null(), "problem",
                      json_text(coordinator->ailing ? coordinator->ailment.text : NULL));
 }

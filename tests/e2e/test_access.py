@@ -6,6 +6,9 @@ import socket
 import stat
 import struct
 import subprocess
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 import zmq
@@ -116,6 +119,24 @@ def test_a_version_mismatch_is_named_on_both_sides(kfarm):
     refusal = Peer(farm, "new").ask({**HELLO, "protocol": 99})
     assert re.search("agent new speaks version 99.* coordinator version 3", refusal["reason"])
     assert refusal["reason"] in farm.log("coordinator")
+
+
+def test_a_command_of_another_version_judges_no_night(kfarm):
+    farm = Farm(kfarm)
+    status, body = farm.request("/api/v1/nights?line=nightly", token=True)
+    assert status == 400 and "upgrade the older" in body
+    assert farm.api(f"nights?line=nightly&protocol={HELLO['protocol']}") == {"report": None}
+
+
+def test_a_coordinator_of_another_version_is_sent_nothing(kfarm):
+    kfarm.write("api/v1/agents", '{"agents": [], "away": []}')
+    kfarm.write("nightly.yaml", f"suites: [{count_suite(kfarm, 1)}]")
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=kfarm.folder)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        for command in (["run", count_suite(kfarm, 1)], ["nightly", "nightly.yaml"]):
+            said = kfarm(*command, "--farm", f"127.0.0.1:{server.server_port}", status=3).stderr
+            assert all("upgrade the older" in line for line in said.splitlines()) and said
+        server.shutdown()
 
 
 def test_whatever_changes_state_needs_the_token(kfarm):

@@ -5,6 +5,7 @@
 #include "common/base/signals.h"
 #include "common/net/blobs.h"
 #include "common/net/http.h"
+#include "common/net/protocol.h"
 #include "common/net/url.h"
 #include "coordinator/api/api.h"
 #include "workflows/runs/local.h"
@@ -64,9 +65,29 @@ Client *client_open(Place place, Error *err)
     return open_database(place, true, err);
 }
 
+/* For work that is stored. A coordinator of another version has agents that measure differently, and keeps another
+ * record of nights. */
+static Client *if_same_protocol(Client *client, Error *err)
+{
+    if (!client || !client->url)
+        return client;
+    json_t *answer = client_get(client, "agents", NULL, err);
+    bool ok = answer && (json_get_int(answer, "protocol") == PROTOCOL_VERSION ||
+                         error_system(err,
+                                      "the coordinator speaks another protocol than this command's version %d; "
+                                      "upgrade the older",
+                                      PROTOCOL_VERSION));
+
+    json_decref(answer);
+    if (!ok)
+        client_close(client);
+    return ok ? client : NULL;
+}
+
 Client *client_open_or_create(Place place, Error *err)
 {
-    return open_database(place, false, err);
+    log_set_style(LOG_QUIET);
+    return if_same_protocol(open_database(place, false, err), err);
 }
 
 Client *client_start(const RunRequest *request, Error *err)
@@ -75,7 +96,7 @@ Client *client_start(const RunRequest *request, Error *err)
 
     if (!client->url && (client->local = local_start(request, err)))
         client->coordinator = local_coordinator(client->local);
-    return if_connected(client);
+    return if_same_protocol(if_connected(client), err);
 }
 
 void client_close(Client *client)
@@ -178,9 +199,11 @@ static json_t *call_farm(Client *client, const ApiRequest *request, Error *err)
 static json_t *call(Client *client, const char *method, const char *path, json_t *query, json_t *body,
                     const Text *bytes, Error *err)
 {
+    query = query ?: json_object();
     ApiRequest request = {method, path, query, body, bytes, ROWS_AS_VALUES};
     json_t *answer = NULL;
 
+    json_object_set_new(query, "protocol", json_sprintf("%d", PROTOCOL_VERSION));
     if (client->url) {
         answer = call_farm(client, &request, err);
     } else {
