@@ -73,8 +73,8 @@ static bool compare(Arena *arena, const Ptxas *ptxas, BackendRequest request, Er
     ok = ok && ptxas_assemble(arena, ptxas, request.ptx, &cubin, &log, err);
     vendor += cpu_seconds(RUSAGE_CHILDREN);
     if (ok)
-        printf("%-28s %12zu %12.1f %12.1f %8.2f %8ld\n", request.path, instrs, 1e3 * own, 1e3 * vendor, own / vendor,
-               peak_megabytes());
+        printf("%-28s %12zu %12.1f %12.1f %8.2f %8ld%s\n", request.path, instrs, 1e3 * own, 1e3 * vendor, own / vendor,
+               peak_megabytes(), text_equal(output.ptx, request.ptx) ? "  left as it came" : "");
     fflush(stdout);
     text_free(&cubin);
     return ok;

@@ -104,7 +104,7 @@ static size_t find_candidates(Arena *arena, const IrFunction *fn, Candidate cand
 
 void pass_local_to_shared(PassContext *ctx)
 {
-    IrFunction *fn = inline_for(ctx->current.fn, SPACE_LOCAL);
+    IrFunction *first = inline_for(ctx->current.fn, SPACE_LOCAL), *fn = first;
     Arena *arena = arena_new();
     Candidate candidates[MAX_OBJECTS];
     size_t count = 0;
@@ -128,6 +128,7 @@ void pass_local_to_shared(PassContext *ctx)
         if (moved && context_offer(ctx, moved, arena_printf(arena, "move %s", name))) {
             context_remark(ctx, next->at, "%s moved to shared memory, a column for each of %u threads", name,
                            slab_columns(ctx));
+            ir_free(fn == first ? NULL : fn);
             fn = moved;
         }
     }
