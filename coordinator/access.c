@@ -113,11 +113,22 @@ static const char *string_end(const char *at, bool in_line)
     return at;
 }
 
+/* `key` is at its opening quote. A compiler's words get into many fields, so this lists those that never have any. */
+static bool is_typed_by_user(const char *key)
+{
+    static const char *const keys[] = {"\"label\":", "\"command\":", "\"note\":", "\"accepted\":"};
+
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        if (text_starts_with(key, keys[i]))
+            return true;
+    return false;
+}
+
 /* As text, because long lists come from the database as text. */
 void access_withhold_quotes(Text *json)
 {
     const char *copied = text_string(json);
-    bool may_quote = false;
+    bool may_quote = true;
     Text kept = {0};
 
     for (const char *start = strchr(copied, '"'), *end; start; start = strchr(end + 1, '"')) {
@@ -128,7 +139,7 @@ void access_withhold_quotes(Text *json)
             text_add(&kept, "\\n(The rest may quote the source, and needs the token.)");
             copied = end;
         }
-        may_quote = text_starts_with(start, "\"message\":") || text_starts_with(start, "\"warning\":");
+        may_quote = !is_typed_by_user(start);
     }
     if (!kept.length)
         return;

@@ -35,8 +35,8 @@ Admission access_admit(const Access *access, const Visit *visit);
 
 bool access_only_reads(const char *method);
 
-/* For a reader who may not see sources: cuts each `message` and `warning` in this JSON to its first line, since
- * compilers quote the source below that. */
+/* For a reader who may not see sources: cuts the texts in this JSON to their first line, since compilers quote the
+ * source below that. Labels, commands and notes stay whole. */
 void access_withhold_quotes(Text *json);
 
 #endif

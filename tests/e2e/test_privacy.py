@@ -11,7 +11,7 @@ import urllib.error
 
 import pytest
 from farm import Farm, fetch, free_port, serve
-from harness import wait_for
+from harness import needs_cuda, wait_for
 from network import HUB_ADDRESS, Network
 
 from suites import COUNT_PTX, SCALE, count_suite, scale_suite, write_suite
@@ -78,6 +78,18 @@ def test_lines_that_a_compiler_quotes_need_the_token(kfarm):
     (result,) = json.loads(farm.request("/api/v1/runs/2")[1])["results"]
     assert "missing" in result["message"] and result["message"].endswith("needs the token.)")
     assert {**result, "message": ""} == {**farm.api("runs/2")["results"][0], "message": ""}
+
+
+@needs_cuda
+def test_lines_that_a_warning_quotes_need_the_token_and_a_users_own_do_not(kfarm):
+    farm = Farm(kfarm)
+    farm.agent("a")
+    suite = scale_suite(kfarm, SCALE.replace("FACTOR;", "FACTOR; int unused; // trade secret"))
+    kfarm("run", suite, "--label", "two\nlines")
+    assert "secret" in str(farm.api("runs/1")["results"][0]["remarks"])
+    for path in ("runs/1", "runs/1/results", "views/result/1/0"):
+        body = farm.request(f"/api/v1/{path}")[1]
+        assert "never referenced" in body and "secret" not in body and r'"two\nlines"' in body, path
 
 
 def test_only_the_address_that_serve_prints_opens_the_sources(kfarm):
