@@ -29,6 +29,15 @@ def test_a_page_with_sources_asks_for_the_token_once(browser, kfarm):
     assert all("401" in line for line in browser.console())
 
 
+def test_the_farms_page_names_an_agent_without_a_sandbox(browser, kfarm):
+    farm = Farm(kfarm)
+    farm.agent("a")
+    farm.agent("b", "--config", kfarm.write("agent.yaml", "sandbox: false"))
+    browser.open("farm", site=f"{farm.url}/")
+    assert browser.text().count("the sandbox is not in force") == browser.text().count("b: the sandbox") == 1
+    browser.driver.get("about:blank")
+
+
 def test_pages_work_without_the_libraries_for_charts_and_diffs(browser, kfarm):
     suite = count_suite(kfarm, 1)
     for value in ("7", "8"):

@@ -101,6 +101,7 @@ export async function farm() {
         section(active.length ? "Under way" : "Latest runs", table(active.length ? active : runs, RUN_COLUMNS)),
       queueSection(active),
       section("Agents", all.length ? table(all, AGENT_COLUMNS, { search: "Search agents", first: 500 }) : advice),
+      ...agents.map(({ name, sandbox_lack: lack }) => lack && note(`${name}: the sandbox is not in force: ${lack}`)),
       slurm && slurmSection(slurm),
     ],
     csv: () =>

@@ -190,6 +190,7 @@ interface Agent {
   gpus: { name: string; arch?: string; driver?: string; out_of_service: boolean; problem?: string }[];
   toolchains: { name: string }[];
   tags: string[];
+  sandbox_lack?: string;
 }
 
 interface Farm {
