@@ -41,7 +41,7 @@ static const struct {
     {"GET", "acceptances", route_acceptances},
     {"POST", "acceptances", route_accept},
     {"GET", "notices", route_notices},
-    {"POST", "notices", route_drop_notice},
+    {"POST", "notices", route_report_notice},
     {"GET", "winners", route_winners},
     {"GET", "views/verdict", route_view_verdict},
     {"GET", "views/verdict/*", route_view_verdict},

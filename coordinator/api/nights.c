@@ -134,8 +134,10 @@ json_t *route_notices(Call *call)
                                     json_get_text(call->request->query, "name")));
 }
 
-json_t *route_drop_notice(Call *call)
+/* The body has the id of a notice under "refused", or under "delivered". */
+json_t *route_report_notice(Call *call)
 {
+    nights_count_refusal(call->coordinator->db, json_get_int(call->request->json, "refused"));
     nights_drop_notice(call->coordinator->db, json_get_int(call->request->json, "delivered"));
     return json_object();
 }

@@ -24,7 +24,7 @@ Handler route_search_settings, route_close_search, route_reopen_search, route_pr
 Handler route_import_results, route_remove_run;
 
 Handler route_nights, route_night, route_add_night, route_amend_result, route_discard_run, route_run_toolchains;
-Handler route_run_sources, route_acceptances, route_accept, route_notices, route_drop_notice, route_winners;
+Handler route_run_sources, route_acceptances, route_accept, route_notices, route_report_notice, route_winners;
 
 /* The run that the path names, if it still takes more; else NULL. */
 Run *call_open_run(Call *call);

@@ -154,9 +154,15 @@ void nights_amend(Db *db, int64_t run, json_t *result)
 
 json_t *nights_notices(Db *db, const char *hook, const char *name)
 {
-    return db_rows(
-        db, "SELECT id, run, hook, payload FROM notice JOIN night USING (run) WHERE hook = ? OR name = ? ORDER BY id",
-        "ss", hook, name);
+    return db_rows(db,
+                   "SELECT id, run, hook, payload, refusals FROM notice JOIN night USING (run) "
+                   "WHERE hook = ? OR name = ? ORDER BY id",
+                   "ss", hook, name);
+}
+
+void nights_count_refusal(Db *db, int64_t id)
+{
+    db_write(db, "UPDATE notice SET refusals = refusals + 1 WHERE id = ?", "i", id);
 }
 
 void nights_drop_notice(Db *db, int64_t id)

@@ -27,8 +27,9 @@ json_t *nights_of_commit(Db *db, const char *line, const json_t *commits, int64_
 void nights_amend(Db *db, int64_t run, json_t *result);
 
 /* The undelivered notices of one hook, or of the nights of one name, oldest first: [{"id", "run", "hook",
- * "payload"}...]. */
+ * "payload", "refusals"}...]. */
 json_t *nights_notices(Db *db, const char *hook, const char *name);
+void nights_count_refusal(Db *db, int64_t id);
 void nights_drop_notice(Db *db, int64_t id);
 
 #endif

@@ -72,7 +72,7 @@ def test_a_notice_outlasts_its_hook_being_down(kfarm):
     with Hook(refusals=100) as hook:
         start_hoard(kfarm, webhooks=[hook.url], retry_seconds=0)
         write_hoard(kfarm, 60)
-        assert "has yet to take 1 notices" in kfarm("nightly", "nightly.yaml", status=1).stderr
+        assert "has yet to take 1 notice:" in kfarm("nightly", "nightly.yaml", status=1).stderr
         assert hook.url.encode() not in (kfarm.folder / "kfarm.db").read_bytes()
         hook.refusals = 1
         write_config(kfarm, webhooks=[hook.url])

@@ -84,6 +84,17 @@ def test_one_refusal_holds_up_no_other_notice(kfarm, hook, refusal, is_kept):
     assert runs(server)[3:] == [refused] * is_kept
 
 
+def test_a_notice_that_is_always_unfit_is_not_posted_for_ever(kfarm, hook):
+    server = hook(lambda notice: reply(400))
+    begin(kfarm, server.url)
+    night(kfarm, broken=True)
+    for _ in range(3):
+        deliver(kfarm, status=3)
+    said = deliver(kfarm, status=None).stderr
+    assert f"notice of run {runs(server)[0]} with HTTP status 400" in said and "given up" in said
+    assert not deliver(kfarm).stderr and len(server.posts) == 5
+
+
 def test_notices_follow_a_replaced_url_or_are_named(kfarm, hook):
     gone, new = hook(lambda notice: reply(404)), hook()
     begin(kfarm, gone.url)

@@ -13,6 +13,9 @@
 #define LONGEST_PAUSE_SECONDS 30.0
 #define SLACK_PAUSE_SECONDS 1.0 /* its limit for a hook */
 
+/* A notice that its hook finds unfit gets one try from each command, which leaves a user time to mend the hook. */
+enum { MOST_REFUSALS = 5 };
+
 typedef enum {
     POST_TAKEN,
     POST_UNFIT,   /* the hook finds fault with this notice */
@@ -73,14 +76,30 @@ static PostOutcome post(Http *http, const Hook *hook, const json_t *notice, Erro
     return outcome_of(status);
 }
 
-static bool strike_off(Delivery *delivery, Mailbox *mailbox, const json_t *notice, Error *err)
+static bool report(Delivery *delivery, const char *fate, const json_t *notice, Error *err)
 {
     json_t *done =
-        client_post(delivery->client, "notices", json_pack("{sO}", "delivered", json_object_get(notice, "id")), err);
+        client_post(delivery->client, "notices", json_pack("{sO}", fate, json_object_get(notice, "id")), err);
 
-    mailbox->left--;
     json_decref(done);
     return done != NULL;
+}
+
+static bool strike_off(Delivery *delivery, Mailbox *mailbox, const json_t *notice, Error *err)
+{
+    mailbox->left--;
+    return report(delivery, "delivered", notice, err);
+}
+
+static bool count_refusal(Delivery *delivery, Mailbox *mailbox, json_t *notice, Error *err)
+{
+    if (json_get_int(notice, "refusals") + 1 < MOST_REFUSALS) {
+        json_array_append(mailbox->unfit, notice);
+        return report(delivery, "refused", notice, err);
+    }
+    log_warning("webhook %zu: %s, its refusal number %d, so that notice is given up", mailbox->number,
+                mailbox->why.text, MOST_REFUSALS);
+    return strike_off(delivery, mailbox, notice, err);
 }
 
 /* A hook that takes a later notice works, so those that it found unfit will never do. */
@@ -121,7 +140,7 @@ static bool post_next(Delivery *delivery, Mailbox *mailbox, Error *err)
     mailbox->next = outcome == POST_AWAY ? json_array_size(mailbox->notices) : mailbox->next + 1;
     mailbox->failures = 0;
     if (outcome == POST_UNFIT)
-        json_array_append(mailbox->unfit, notice);
+        return count_refusal(delivery, mailbox, notice, err);
     return outcome != POST_TAKEN ||
            (strike_off(delivery, mailbox, notice, err) && give_up_unfit(delivery, mailbox, err));
 }
@@ -205,9 +224,9 @@ static bool pass_on_orphans(Delivery *delivery, const NightlyConfig *config, siz
         }
     }
     if (runs.length)
-        log_warning("%zu notices wait for a webhook that the config no longer has; --deliver sends them when it has "
+        log_warning("notices wait for a webhook that the config no longer has; --deliver sends them when it has "
                     "that URL, or just one hook of their shape. They are of %s",
-                    *left, runs.data);
+                    runs.data);
     text_free(&runs);
     json_decref(notices);
     return notices != NULL;
@@ -227,8 +246,9 @@ bool notify_deliver(Client *client, const NightlyConfig *config, size_t *left, E
     }
     VEC_FOR_EACH (mailbox, delivery.mailboxes) {
         if (ok && mailbox->left)
-            log_warning("webhook %zu has yet to take %zu notices: %s; the next nightly, or --deliver, tries again",
-                        mailbox->number, mailbox->left, *mailbox->why.text ? mailbox->why.text : "interrupted");
+            log_warning("webhook %zu has yet to take %zu notice%s: %s; the next nightly, or --deliver, tries again",
+                        mailbox->number, mailbox->left, mailbox->left == 1 ? "" : "s",
+                        *mailbox->why.text ? mailbox->why.text : "interrupted");
         *left += mailbox->left;
         json_decref(mailbox->notices);
         json_decref(mailbox->unfit);

@@ -5,6 +5,9 @@ ALTER TABLE night ADD COLUMN regressed BOOLEAN NOT NULL DEFAULT 0;
 UPDATE night SET regressed = run IN (SELECT run FROM change WHERE verdict = 'regression' AND accepted IS NULL);
 UPDATE night SET report = json_set(report, '$.problem', 'an agent or a toolchain was missing') WHERE NOT complete;
 
+-- How often its hook has found fault with the notice itself.
+ALTER TABLE notice ADD COLUMN refusals INTEGER NOT NULL DEFAULT 0;
+
 -- One variant's entry in the record of a line of nights. results/judge/standing.h explains it.
 CREATE TABLE standing (
     line TEXT NOT NULL,
