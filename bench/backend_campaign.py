@@ -55,7 +55,7 @@ class Campaign:
         results: list[Record] = json.loads(output)["results"]
         return results
 
-    def outputs_an_address(self, suite: Path, original: Record) -> bool:
+    def depends_on_addresses(self, suite: Path, original: Record) -> bool:
         """No checker minds that, but a compiler may put an array anywhere."""
         case = next(case for case in yaml.safe_load(suite.read_text())["cases"] if case["name"] == original["case"])
         source, moved = suite.with_name(case["source"]), suite.with_name(f"{case['name']}_moved.yaml")
@@ -64,7 +64,7 @@ class Campaign:
             yaml.safe_dump({"cases": [case | {"source": moved.with_suffix(".ptx").name}]}, sort_keys=False)
         )
         [result] = self.run(moved, *self.options, "--backend=vendor")
-        return bool(result["digest"]) and result["digest"] != original["digest"]
+        return bool(result["fault"] or (result["digest"] and result["digest"] != original["digest"]))
 
     def compare(self, suite: Path, may_drop: bool) -> None:
         results = self.run(suite, *self.options)
@@ -75,8 +75,8 @@ class Campaign:
             if may_drop and not is_clean:
                 self.dropped[original["fault"]["kind"] if original["fault"] else original["status"]] += 1
                 continue
-            if may_drop and result["status"] == "wrong" and self.outputs_an_address(suite, original):
-                self.dropped["outputs an address"] += 1
+            if may_drop and result["status"] != "pass" and self.depends_on_addresses(suite, original):
+                self.dropped["depends on addresses"] += 1
                 continue
             self.compared += 1
             remarks = "\n".join(result["remarks"] or [])

@@ -4,7 +4,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-enum { RESIDENT_REGISTERS = 32 };
+/* For a barrier in divergent code, ptxas 12.6 reserves all 16 barriers of a block, and a multiprocessor has 64. */
+enum { RESIDENT_REGISTERS = 32, BLOCKS_WITH_ALL_BARRIERS = 4 };
 
 #define X(id, name) name,
 static const char *const feature_names[] = {FEATURES(X)};
@@ -218,6 +219,8 @@ RandomKernel random_kernel_sized(Arena *arena, unsigned seed, unsigned statement
     kernel.ptx = finish_module(&g);
     if (g.waits_for_grid)
         kernel.resident_blocks = occupancy_blocks(arch_limits(90), g.threads, RESIDENT_REGISTERS, g.shared_bytes);
+    if (has(&g, FEATURE_STAGGER))
+        kernel.resident_blocks = MIN(kernel.resident_blocks, BLOCKS_WITH_ALL_BARRIERS);
     return kernel;
 }
 
