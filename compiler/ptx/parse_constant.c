@@ -137,6 +137,30 @@ static uint64_t apply(Parser *p, Binary op, uint64_t x, uint64_t y)
     }
 }
 
+static double real_of(PtxOperand value)
+{
+    double real = (double)(int64_t)value.bits;
+
+    if (value.kind == OPERAND_F64)
+        memcpy(&real, &value.bits, sizeof(real));
+    return real;
+}
+
+/* PTX works these out as doubles. A constant that is written 0f keeps its bits, and so stands alone. */
+static PtxOperand apply_to_reals(Parser *p, Binary op, PtxOperand left, PtxOperand right)
+{
+    double a = real_of(left), b = real_of(right);
+    double real = op == BINARY_PLUS ? a + b : op == BINARY_MINUS ? a - b : op == BINARY_TIMES ? a * b : a / b;
+    bool compares = op >= BINARY_EQUAL && op <= BINARY_AT_LEAST;
+    PtxOperand result = {.kind = OPERAND_F64};
+
+    if (left.kind == OPERAND_F32 || right.kind == OPERAND_F32 ||
+        !(compares || (op >= BINARY_PLUS && op <= BINARY_OVER)))
+        lexer_fail(&p->lexer, p->lexer.previous_line, "only integer constants can be combined in this way");
+    memcpy(&result.bits, &real, sizeof(real));
+    return compares ? integer(apply(p, op, a > b, a < b)) : result;
+}
+
 static PtxOperand parse_binary(Parser *p, unsigned above)
 {
     PtxOperand left = parse_unary(p);
@@ -144,9 +168,8 @@ static PtxOperand parse_binary(Parser *p, unsigned above)
     for (Binary op; binaries[op = binary_at(&p->lexer)].level > above;) {
         lexer_next(&p->lexer);
         PtxOperand right = parse_binary(p, binaries[op].level);
-        if (left.kind != OPERAND_INTEGER || right.kind != OPERAND_INTEGER)
-            lexer_fail(&p->lexer, p->lexer.previous_line, "only integer constants can be combined");
-        left.bits = apply(p, op, left.bits, right.bits);
+        bool are_whole = left.kind == OPERAND_INTEGER && right.kind == OPERAND_INTEGER;
+        left = are_whole ? integer(apply(p, op, left.bits, right.bits)) : apply_to_reals(p, op, left, right);
     }
     return left;
 }

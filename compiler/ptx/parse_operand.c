@@ -205,12 +205,27 @@ PtxOperand parse_operand(Parser *p)
     return operand;
 }
 
+/* "a[2]" in a load or a store is [a + 8]. */
+static void make_address(Parser *p, PtxOperand *operand)
+{
+    PtxOperand base = *operand;
+
+    if (base.kind != OPERAND_VARIABLE)
+        return;
+    int64_t offset = base.offset;
+    base.offset = 0;
+    *operand = group(p, OPERAND_ADDRESS, &base, 1);
+    operand->offset = offset;
+}
+
 void parse_operands(Parser *p, PtxInstr *instr)
 {
     PtxOperand list = parse_list(p, OPERAND_NONE, ";", instr->form->op == OP_CALL);
 
     instr->operands = list.items;
     instr->operand_count = list.count;
+    if (list.count > 1 && (instr->form->op == OP_LD || instr->form->op == OP_ST))
+        make_address(p, &list.items[instr->form->op == OP_LD]);
     for (unsigned i = 0; i < list.count; i++)
         if (list.items[i].kind == OPERAND_LABEL)
             scope_use_label(p, &list.items[i]);

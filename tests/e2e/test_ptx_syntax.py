@@ -28,6 +28,11 @@ FORMS = {
         ".reg .v2 .u32 a, b; mov.u32 a.x, 1; mov.u32 a.y, 20; call (b), swap, (a); sub.u32 r0, b.x, b.y;",
     ),
     "conditions": ("", "mov.u32 r0, (3 > 2 && 1 != 2 ? 19 : 4) + (2 <= 1) + (.s64)0;"),
+    "reals": ("", ".reg .f32 f; mov.f32 f, 9.25 * 2.0 - 0.5; cvt.rzi.u32.f32 r0, f; add.u32 r0, r0, (1.5 > 1.0);"),
+    "array element": (
+        ".global .u32 g[3] = {1, 19, 3};",
+        "ld.global.u32 r1, g[1]; st.global.u32 g[2], r1; ld.global.u32 r0, [g+8];",
+    ),
     "line marker": ('#line 7 "k.cu"', "mov.u32 r0, 19;"),
     "module register": (".reg .b32 kept;", "mov.u32 kept, 19; mov.u32 r0, kept;"),
     "module local": (".local .u32 kept;", "st.local.u32 [kept], 19; ld.local.u32 r0, [kept];"),
