@@ -160,21 +160,29 @@ def test_a_packed_cache_is_replayed_unless_it_is_cut_short(kfarm, encoding):
     assert "cut short" in kfarm("tune", "--replay", path, status=2).stderr
 
 
-def test_init_makes_a_param_of_a_macro_that_only_if_tests(kfarm):
+@pytest.mark.parametrize(
+    "first, second, values",
+    [
+        ("WIDTH == 1", "(2 == WIDTH)", [1, 2]),
+        ("WIDTH >= 4", "1 < WIDTH", [4, 2]),
+        ("WIDTH && !defined(OTHER)", "0", [1]),
+    ],
+)
+def test_init_makes_a_param_of_a_macro_that_only_if_tests(kfarm, first, second, values):
     kfarm.write(
         "move.cu",
         """
-        #if WIDTH == 1
+        #if FIRST
         typedef float chunk;
-        #elif (2 == WIDTH)
+        #elif SECOND
         typedef double chunk;
         #endif
         extern "C" __global__ void move(chunk *out) { out[threadIdx.x] = 1; }
-        """,
+        """.replace("FIRST", first).replace("SECOND", second),
     )
     kfarm("init", "move.cu")
     results = kfarm.results("move.yaml", "--on", "none", "--backend", "vendor")
-    assert [result["params"] for result in results] == [{"WIDTH": 1}, {"WIDTH": 2}]
+    assert [result["params"] for result in results] == [{"WIDTH": value} for value in values]
 
 
 @pytest.mark.parametrize("args", [["problem.json"], ["problem.json", "-o", "new.yaml"], ["missing.cpp"]])

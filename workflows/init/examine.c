@@ -100,7 +100,7 @@ static void add_macro(Examiner *examiner, const char *name)
 {
     bool is_type = MENTIONS(name, "real", "type", "float") || text_equal(name, "T") || text_ends_with(name, "_T");
     const char *value = is_type ? "float" : guess_number(examiner->examined->code, name);
-    Strings tested = conditions_values(examiner->arena, examiner->examined->code, name);
+    Strings tested = conditions_values(examiner->arena, examiner->examined->code, TESTS_OF_EQUALITY, name);
 
     add_values(examiner, name, tested.count ? tested : (Strings){&value, 1, 1});
 }
@@ -114,14 +114,14 @@ static bool is_defined_by_flag(const Examiner *examiner, const char *name)
 }
 
 /* To #if an undefined name is 0, so no error names it. Guessing it is the last resort, since 0 may be meant. */
-static bool guess_tested_macros(Examiner *examiner)
+static bool guess_tested_macros(Examiner *examiner, Tests which)
 {
-    Strings names = conditions_names(examiner->arena, examiner->examined->code);
+    Strings names = conditions_names(examiner->arena, examiner->examined->code, which);
     size_t before = examiner->examined->macros.count;
 
     VEC_FOR_EACH (name, names)
         if (!is_defined_by_flag(examiner, *name))
-            add_macro(examiner, *name);
+            add_values(examiner, *name, conditions_values(examiner->arena, examiner->examined->code, which, *name));
     return examiner->examined->macros.count > before;
 }
 
@@ -165,7 +165,8 @@ static bool compile(Examiner *examiner, Error *err)
 
     if (front_compile(examiner->arena, &examiner->request, &examiner->output, err))
         return true;
-    for (later = *err; guess_macros(examiner, later.text) || guess_tested_macros(examiner);)
+    for (later = *err; guess_macros(examiner, later.text) || guess_tested_macros(examiner, TESTS_OF_EQUALITY) ||
+                       guess_tested_macros(examiner, ALL_TESTS);)
         if (front_compile(examiner->arena, &examiner->request, &examiner->output, &later))
             return true;
     Text tried = {0};
@@ -366,7 +367,7 @@ bool examine_source(Arena *arena, const char *toolchain, const char *path, Strin
     bool has_none = !slice_symbols(arena, examiner.output.ptx).count;
     VEC_FOR_EACH (kernel, examiner.declared)
         has_none &= !kernel->template_parameters.count;
-    if (has_none && guess_tested_macros(&examiner) && !compile(&examiner, err))
+    if (has_none && guess_tested_macros(&examiner, ALL_TESTS) && !compile(&examiner, err))
         return false;
     add_instances(&examiner);
     Strings symbols = slice_symbols(arena, examiner.output.ptx), entries = entry_names(arena, symbols);
