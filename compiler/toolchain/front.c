@@ -72,7 +72,6 @@ static bool compile_once(Arena *arena, FrontEnd front_end, FrontRequest request,
     const Toolchain *toolchain = request.toolchain;
 
     *output = (FrontOutput){.warnings = "", .name = front_name(toolchain, request.source, front_end)};
-    request.appendix = request.appendix ? request.appendix : "";
     if (lack_of(toolchain, front_end))
         return error_input(err,
                            "cannot compile %s: the toolchain %s has no %s. Install it, or name another with "
@@ -95,6 +94,8 @@ static bool compile_with(Arena *arena, FrontEnd front_end, FrontRequest request,
     MacroPlan plan = front_end == FRONT_END_NVCC ? macros_plan_for_nvcc(arena, request.options, text) : (MacroPlan){0};
     bool ok;
 
+    request.appendix =
+        arena_printf(arena, "%s\n%s", request.appendix ? request.appendix : "", macros_restate(arena, request.options));
     do {
         FrontRequest planned = request;
         ok = macros_apply(arena, &plan, &planned, err) && compile_once(arena, front_end, planned, text, output, err);

@@ -121,6 +121,20 @@ const char *macros_clash_advice(Arena *arena, Strings options, const char *log)
                           : NULL;
 }
 
+const char *macros_restate(Arena *arena, Strings options)
+{
+    static const char plain[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_=.+-";
+    Text lines = {0};
+
+    VEC_FOR_EACH (option, options)
+        if (strstr(*option, "Werror") || strstr(*option, "warning-as-error") || strstr(*option, "diag-error"))
+            return "";
+    VEC_FOR_EACH (option, options)
+        if (text_starts_with(*option, DEFINE) && !(*option)[strspn(*option, plain)])
+            move_to_header(*option, &lines);
+    return text_finish(&lines, arena);
+}
+
 const char *macros_redefinition_warning(Arena *arena, Strings flags, const char *log)
 {
     /* As NVRTC, gcc and clang word it. */

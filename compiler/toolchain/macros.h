@@ -24,6 +24,10 @@ bool macros_apply(Arena *arena, const MacroPlan *plan, FrontRequest *request, Er
 /* Names the macros that are also names in the header where the compile failed. NULL if there are none. */
 const char *macros_clash_advice(Arena *arena, Strings options, const char *log);
 
+/* Source text for the end of the file, which defines each macro once more. A compiler says nothing of #undef and a new
+ * #define, but it does report this if the value is by then another. */
+const char *macros_restate(Arena *arena, Strings options);
+
 /* The warning for -D words among `flags` that the compiler's `log` says were defined again, or NULL. */
 const char *macros_redefinition_warning(Arena *arena, Strings flags, const char *log);
 

@@ -55,3 +55,11 @@ def test_a_param_that_the_source_redefines_draws_a_warning(kfarm, front_end):
     source = '#define TILE 1\n#ifndef ROWS\n#define ROWS 1\n#endif\nextern "C" __global__ void total() {}'
     (result,) = run(kfarm, source, front_end=front_end, params={"TILE": 8, "ROWS": 2})
     assert "the source redefines TILE, so" in result["warning"]
+
+
+@pytest.mark.parametrize("front_end", FRONT_ENDS)
+def test_a_param_that_a_header_undefines_first_draws_it_too(kfarm, front_end):
+    kfarm.write("sizes.h", "#undef TILE\n#define TILE 1\n")
+    source = '#include "sizes.h"\nextern "C" __global__ void total() {}\n#undef ROWS'
+    kept, replaced = run(kfarm, source, front_end=front_end, params={"TILE": [1, 8], "ROWS": 2})
+    assert not kept["warning"] and "the source redefines TILE, so" in replaced["warning"]
