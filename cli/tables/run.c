@@ -274,22 +274,37 @@ void report_run(Arena *arena, const json_t *run, bool with_remarks)
     json_decref(report.by_id);
 }
 
+/* A warning that only one variant of a case has names it. */
+static void print_warning(Report *report, const char *line, const json_t *results, bool is_only_variant)
+{
+    const json_t *first = json_array_get(results, 0);
+
+    if (json_array_size(results) > 1 || is_only_variant)
+        log_warning("%s: %s", json_get_string(first, "case"), line);
+    else
+        log_warning("%s: %s (%s)", json_get_string(first, "case"), line, variant_name(report, first));
+}
+
 void report_warnings(const json_t *run)
 {
     Arena *arena = arena_new();
-    json_t *said = json_object();
+    json_t *said = json_object(), *sizes = json_object(), *results;
+    const char *key;
 
     JSON_FOR_EACH (result, json_object_get(run, "results")) {
-        if (!json_get_text(result, "warning"))
-            continue;
-        for (char *rest = arena_strdup(arena, json_get_string(result, "warning")), *line;
-             (line = strsep(&rest, "\n"));) {
-            const char *warning = arena_printf(arena, "%s: %s", json_get_string(result, "case"), line);
-            if (!json_object_get(said, warning))
-                log_warning("%s", warning);
-            json_set_bool(said, warning, true);
+        const char *name = json_get_string(result, "case"), *warning = json_get_text(result, "warning");
+        json_set_int(sizes, name, json_get_int(sizes, name) + 1);
+        for (char *rest = warning ? arena_strdup(arena, warning) : NULL, *line; (line = strsep(&rest, "\n"));) {
+            key = arena_printf(arena, "%s\n%s", name, line);
+            if (!json_object_get(said, key))
+                json_object_set_new(said, key, json_array());
+            json_array_append(json_object_get(said, key), result);
         }
     }
+    json_object_foreach (said, key, results)
+        print_warning(&(Report){.arena = arena}, strrchr(key, '\n') + 1, results,
+                      json_get_int(sizes, json_get_string(json_array_get(results, 0), "case")) == 1);
+    json_decref(sizes);
     json_decref(said);
     arena_free(arena);
 }

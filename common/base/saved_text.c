@@ -9,21 +9,27 @@
 #include <unistd.h>
 #include <zlib.h>
 
-static bool unpack(const char *path, size_t limit, Text *contents, Error *err)
+static bool refuse_size(const char *path, size_t limit, Error *err)
+{
+    return error_input(err, "%s is larger than the limit of %zu bytes for this kind of file", path, limit);
+}
+
+static bool unpack(int fd, const char *path, size_t limit, Text *contents, Error *err)
 {
     char chunk[65536];
-    uint64_t size;
-    int got = 0, fd = file_open(path, &size, err);
-    gzFile file = fd < 0 ? NULL : gzdopen(fd, "rb");
+    int got = 0;
+    gzFile file = gzdopen(fd, "rb");
 
-    if (!file)
-        return fd >= 0 && (close(fd), error_system(err, "out of memory"));
+    if (!file) {
+        close(fd);
+        return error_system(err, "cannot read %s", path);
+    }
     text_add(contents, "");
-    while (MAX(size, contents->length) <= limit && (got = gzread(file, chunk, sizeof chunk)) > 0)
+    while (contents->length <= limit && (got = gzread(file, chunk, sizeof chunk)) > 0)
         text_add_bytes(contents, chunk, (size_t)got);
     bool is_whole = gzclose_r(file) == Z_OK && got == 0;
-    if (MAX(size, contents->length) > limit)
-        return error_input(err, "%s is larger than the limit of %zu bytes for this kind of file", path, limit);
+    if (contents->length > limit)
+        return refuse_size(path, limit, err);
     return is_whole || error_input(err, "cannot read all of %s: it is damaged or cut short; copy it again", path);
 }
 
@@ -48,7 +54,18 @@ static bool decode(const char *path, Text *contents, Error *err)
     return ok || error_input(err, "cannot read all of %s as UTF-16; save it as UTF-8", path);
 }
 
+bool saved_text_take(int fd, const char *name, size_t limit, Text *contents, Error *err)
+{
+    return unpack(fd, name, limit, contents, err) && decode(name, contents, err);
+}
+
 bool saved_text_read(const char *path, size_t limit, Text *contents, Error *err)
 {
-    return unpack(path, limit, contents, err) && decode(path, contents, err);
+    uint64_t size;
+    int fd = file_open(path, &size, err);
+
+    if (fd < 0 || size <= limit)
+        return fd >= 0 && saved_text_take(fd, path, limit, contents, err);
+    close(fd);
+    return refuse_size(path, limit, err);
 }

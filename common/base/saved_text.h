@@ -9,4 +9,7 @@
  * `limit` is for the unpacked size. */
 bool saved_text_read(const char *path, size_t limit, Text *contents, Error *err);
 
+/* The same for a file or pipe that is open, which it closes. Errors call it `name`. */
+bool saved_text_take(int fd, const char *name, size_t limit, Text *contents, Error *err);
+
 #endif

@@ -18,7 +18,7 @@ typedef struct {
     Arena *arena;
     const char *code;
     VEC(Node) nodes;
-    json_t *by_name; /* its index */
+    json_t *by_name; /* its index, or null if it is only declared, as vprintf and malloc are */
 } Graph;
 
 /* A call is direct if it names a function. Any other mention of one takes its address. */
@@ -30,9 +30,9 @@ static void read_statement(Graph *graph, Node *owner, const char *at, const char
         length = source_name_length(at);
         const json_t *index = length ? json_get_by_part(graph->by_name, at, length) : NULL;
         is_call |= owner && length == strlen("call") && text_starts_with(at, "call");
-        if (index && is_call)
+        if (json_is_integer(index) && is_call)
             VEC_PUSH(graph->arena, owner->calls, (uint32_t)json_integer_value(index));
-        else if (index)
+        else if (json_is_integer(index))
             graph->nodes.items[json_integer_value(index)].is_pointed_at = true;
         is_direct |= index != NULL;
     }
@@ -55,6 +55,8 @@ static void read_graph(Graph *graph, SliceSpans spans)
     size_t from = 0, end = debug ? (size_t)(debug - graph->code) : strlen(graph->code);
 
     VEC_FOR_EACH (span, spans) {
+        if (!json_object_get(graph->by_name, span->symbol))
+            json_object_set_new_nocheck(graph->by_name, span->symbol, json_null());
         if (!span->body)
             continue;
         json_object_set_new_nocheck(graph->by_name, span->symbol, json_integer((json_int_t)graph->nodes.count));
@@ -99,6 +101,7 @@ Callees callees_of(Arena *arena, const char *ptx, const char *symbol)
         callees.recurses |= calls_pointer && node->is_pointed_at && !node->span->is_kernel && walk(&graph, node);
     VEC_FOR_EACH (node, graph.nodes) {
         Strings *list = node->mark == DONE ? &callees.reached : &callees.others;
+        callees.may_recurse |= node->mark == DONE && node->calls_pointer && !node->span->is_kernel;
         if (!text_equal(node->span->symbol, symbol))
             VEC_PUSH(arena, *list, node->span->symbol);
     }

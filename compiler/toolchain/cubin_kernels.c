@@ -112,6 +112,73 @@ static void read_attribute(const Reader *reader, const Elf_Data *info, unsigned 
     }
 }
 
+/* The frames within one kernel's code, which holds its own copy of each function that it calls. */
+typedef struct {
+    double own_bytes, deepest_caller_bytes;
+} Frames;
+
+/* The head of a function's entry in .debug_frame. DWARF's instructions follow it. */
+typedef struct {
+    uint64_t length, common_part, start, code_bytes;
+} FrameHead;
+
+static void read_frame(const Elf_Data *entries, uint64_t start_at, uint64_t addend, Frames *frames)
+{
+    static const char sets_frame[] = "\x0c\x81\x80\x80\x28";           /* DW_CFA_def_cfa R1, and a size in LEB128 */
+    static const char saves_return_address[] = "\x05\x94\x80\x80\x28"; /* DW_CFA_offset_extended R20 */
+    uint64_t at = start_at - offsetof(FrameHead, start), bytes = 0;
+    FrameHead head;
+
+    if (entries->d_size < sizeof head || at > entries->d_size - sizeof head)
+        return;
+    const unsigned char *from = (const unsigned char *)entries->d_buf + at;
+    memcpy(&head, from, sizeof head);
+    size_t length = sizeof head.length + MIN(head.length, entries->d_size - at - sizeof head.length);
+    const unsigned char *size = memmem(from, length, sets_frame, strlen(sets_frame));
+    size = size ? size + strlen(sets_frame) : from + length;
+    for (unsigned shift = 0; size < from + length && shift < 32 && (!shift || size[-1] & 0x80); shift += 7)
+        bytes |= (uint64_t)(*size++ & 0x7f) << shift;
+    if (!addend && !head.start)
+        frames->own_bytes = fmax(frames->own_bytes, (double)bytes);
+    else if (memmem(from, length, saves_return_address, strlen(saves_return_address)))
+        frames->deepest_caller_bytes = fmax(frames->deepest_caller_bytes, (double)bytes);
+}
+
+static void read_frames(const Reader *reader, const char *name, const Elf_Data *entries, Frames *by_section)
+{
+    GElf_Shdr header, unused;
+    Elf_Data *relocations = find_data(reader, name, &header), *symbols = find_data(reader, ".symtab", &unused);
+    GElf_Rela with = {0};
+    GElf_Rel without = {0};
+    GElf_Sym symbol;
+
+    for (int i = 0; relocations && (gelf_getrela(relocations, i, &with) || gelf_getrel(relocations, i, &without));
+         i++) {
+        with = header.sh_type == SHT_RELA ? with : (GElf_Rela){without.r_offset, without.r_info, 0};
+        if (gelf_getsym(symbols, (int)GELF_R_SYM(with.r_info), &symbol) && symbol.st_shndx < reader->section_count)
+            read_frame(entries, with.r_offset, symbol.st_value + (uint64_t)with.r_addend, &by_section[symbol.st_shndx]);
+    }
+}
+
+/* In a whole program ptxas leaves a recursive function out of the kernel's stack, without a mark. It shows as a
+ * function that calls another, and for whose frame that stack has no room. */
+static void find_recursions(const Reader *reader)
+{
+    GElf_Shdr unused;
+    const Elf_Data *entries = find_data(reader, ".debug_frame", &unused);
+
+    if (!entries)
+        return;
+    Frames *frames = memory_new(reader->section_count, sizeof *frames);
+    read_frames(reader, ".rel.debug_frame", entries, frames);
+    read_frames(reader, ".rela.debug_frame", entries, frames);
+    for (size_t i = 0; i < reader->section_count; i++)
+        if (reader->by_section[i] && frames[i].deepest_caller_bytes > 0 &&
+            reader->by_section[i]->stack_bytes < frames[i].own_bytes + frames[i].deepest_caller_bytes)
+            reader->by_section[i]->stack_bytes = NAN;
+    free(frames);
+}
+
 double cubin_own_shared_bytes(const char *arch, double linked_bytes)
 {
     return arch_number(arch) >= FIRST_SM_WITH_RESERVE && linked_bytes >= RESERVED_SHARED_BYTES
@@ -129,8 +196,10 @@ static void read_figures(const Reader *reader)
         read_attribute(reader, info, INFO_REGISTERS);
         read_attribute(reader, info, INFO_FRAME);
     }
-    if (info && !list->relocatable)
+    if (info && !list->relocatable) {
         read_attribute(reader, info, INFO_LEAST_STACK);
+        find_recursions(reader);
+    }
     for (Elf_Scn *section = NULL; (section = elf_nextscn(reader->elf, section));)
         if (text_starts_with(section_name(reader, section, &header), ".nv.shared.") &&
             header.sh_info < reader->section_count && reader->by_section[header.sh_info])

@@ -110,13 +110,13 @@ static Resources read_figures(Arena *arena, const char *log, const char *used, c
     Callees callees = has_functions(log) ? callees_of(arena, ptx, symbol) : (Callees){0};
     CallTree tree = {.own = statement_frame(frame ? frame : ""),
                      .cumulative_bytes = statement_figure(used, " bytes cumulative stack size"),
-                     .is_unbounded = callees.recurses};
+                     .is_unbounded = callees.recurses,
+                     .is_bounded = !callees.may_recurse};
 
     add_callees(arena, log, used, callees, &tree);
     Frame total = statement_total(&tree);
     return (Resources){.registers = or_zero(statement_figure(used, " registers")),
                        .shared_bytes = or_zero(statement_figure(used, " bytes smem")),
-
                        .barriers = or_zero(statement_figure(used, " barriers")),
                        .stack_bytes = or_zero(total.stack_bytes),
                        .spill_stores = or_zero(total.spill_stores),

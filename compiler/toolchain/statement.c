@@ -27,7 +27,9 @@ Frame statement_frame(const char *line)
                    statement_figure(line, " bytes spill loads")};
 }
 
-/* ptxas leaves a function that recurses out of the cumulative size, and does not always say so. */
+/* ptxas leaves a function that recurses out of the cumulative size, and does not always say so. Such a function has a
+ * frame, and spills its return address. Others that the size leaves out are listed only since their address is taken.
+ */
 Frame statement_total(const CallTree *tree)
 {
     Frame total = tree->own;
@@ -36,7 +38,8 @@ Frame statement_total(const CallTree *tree)
     VEC_FOR_EACH (callee, tree->callees) {
         total.spill_stores += callee->spill_stores;
         total.spill_loads += callee->spill_loads;
-        deepest = fmax(deepest, callee->stack_bytes);
+        if (isnan(tree->cumulative_bytes) || (!tree->is_bounded && callee->spill_stores > 0))
+            deepest = fmax(deepest, callee->stack_bytes);
     }
     total.stack_bytes = fmax(tree->own.stack_bytes, tree->cumulative_bytes);
     if (tree->is_unbounded || total.stack_bytes < tree->own.stack_bytes + deepest)

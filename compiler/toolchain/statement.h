@@ -20,6 +20,7 @@ typedef struct {
     Frame own;
     double cumulative_bytes; /* of stack; NaN where ptxas prints none */
     bool is_unbounded;       /* known to recurse */
+    bool is_bounded;         /* known not to */
     VEC(Frame) callees;      /* the functions that it calls, however indirectly, and that were not inlined */
 } CallTree;
 

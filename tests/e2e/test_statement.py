@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+import textwrap
 
 import pytest
 from harness import PTXAS, ROOT, needs_cuda
@@ -26,6 +27,13 @@ def figures(result):
 
 def imported(kfarm, *args, **options):
     return kfarm.json("import", *args, **options)["results"]
+
+
+def nvcc(kfarm, *args):
+    """Gives the command and its output, as a log would have them."""
+    command = [shutil.which("nvcc", path=os.path.dirname(PTXAS)), *args]
+    done = subprocess.run(command, cwd=kfarm.folder, capture_output=True, text=True, check=True)
+    return " ".join(command) + "\n" + done.stdout + done.stderr
 
 
 def by_entry(results):
@@ -58,6 +66,28 @@ def test_a_line_of_figures_is_whole_wherever_it_was_folded(kfarm):
     assert {tuple(figures(result)) for result in imported(kfarm, "folded.log")} == {(40, 4096, 16, 8, 12)}
 
 
+@pytest.mark.parametrize("keeps_words", [False, True])
+def test_folded_names_and_notes_are_whole(kfarm, keeps_words):
+    log = (CASES / "wgmma-1.log").read_text().replace("product", "product_" * 4)
+    kfarm.write("whole.log", log)
+    lines = [line + "\n" for line in log.splitlines()]
+    if keeps_words:
+        pieces = [piece for line in lines for piece in textwrap.wrap(line, 80, drop_whitespace=False)]
+    else:
+        pieces = re.findall(".{1,60}", log)
+    kfarm.write("folded.log", "\r\n".join(pieces))
+    (whole,), (folded,) = imported(kfarm, "whole.log"), imported(kfarm, "folded.log")
+    assert folded["ptxas_notes"] == whole["ptxas_notes"] != []
+    assert (folded["entry"], figures(folded)) == (whole["entry"], figures(whole))
+
+
+@pytest.mark.parametrize("fold", ["4096\nbytes smem", "4096 bytes\nsmem"])
+def test_a_blank_may_be_lost_at_the_fold(kfarm, fold):
+    log = (CASES / "wrapped.log").read_text().replace("si\nze", "size").replace("4096 bytes smem", fold)
+    kfarm.write("trimmed.log", log)
+    assert figures(imported(kfarm, "trimmed.log")[0]) == [40, 4096, 16, 8, 12]
+
+
 def test_a_line_that_is_cut_short_gives_null(kfarm):
     kfarm.write("cut.log", "\n".join((CASES / "wrapped.log").read_text().splitlines()[:-1]) + "\nmake: done\n")
     (result,) = imported(kfarm, "cut.log")
@@ -70,6 +100,9 @@ def test_a_log_may_be_packed_or_in_utf_16(kfarm):
     plain = [figures(result) for result in imported(kfarm, "plain.log")]
     assert plain == [figures(result) for result in imported(kfarm, "utf16.log")]
     assert plain == [figures(result) for result in imported(kfarm, "packed.log.gz")]
+
+    with open(kfarm.folder / "packed.log.gz") as packed:
+        assert plain == [figures(result) for result in imported(kfarm, "-", stdin=packed)]
 
 
 def test_a_new_note_of_lost_performance_is_a_regression(kfarm):
@@ -88,8 +121,10 @@ def test_a_new_note_of_lost_performance_is_a_regression(kfarm):
         "ptxas error   : Entry function '_Z4sortPf' uses too much shared data (0x20000 bytes, 0xc000 max)\n",
         "make[2]: *** [Makefile:7: sort.o] Error 255\n",
         "nvcc fatal   : Unsupported gpu architecture 'compute_70'\n",
+        "cc1plus: fatal error: sort.cu: No such file or directory\n",
+        "g++: error: unrecognized command-line option '-Wx'\n",
     ],
-    ids=["ninja", "ptxas", "make", "nvcc"],
+    ids=["ninja", "ptxas", "make", "nvcc", "no source", "host compiler"],
 )
 def test_a_failed_build_is_not_green(kfarm, failure):
     kfarm("import", "build-ok.log", "--label", "ok")
@@ -112,7 +147,10 @@ def test_a_mention_of_an_error_is_no_failure(kfarm):
 
 def test_images_that_were_packed_together(kfarm):
     """fatbinary 13.5 made it from callee.cu with --concat."""
-    assert [(r["entry"], r["arch"]) for r in imported(kfarm, "concat.fatbin")] == [("blend", "sm_80"), ("blend", "sm_86")]
+    assert [(r["entry"], r["arch"]) for r in imported(kfarm, "concat.fatbin")] == [
+        ("blend", "sm_80"),
+        ("blend", "sm_86"),
+    ]
     assert not (kfarm.folder / "(null)").exists()
 
 
@@ -139,12 +177,35 @@ def test_each_kernel_has_its_own_callees(kfarm, flags):
     assert run["recurses"]["stack_bytes"] is None
     assert run["points"]["stack_bytes"] >= 32 and run["points"]["spill_stores"] == 0
 
-    nvcc = shutil.which("nvcc", path=os.path.dirname(PTXAS))
-    command = [nvcc, "-arch=sm_90", "-cubin", "-Xptxas", "-v", *flags, "neighbours.cu"]
-    kfarm.write("build.log", subprocess.run(command, cwd=kfarm.folder, capture_output=True, text=True).stderr)
+    assert run["makes"]["stack_bytes"] == 0
+
+    kfarm.write("build.log", nvcc(kfarm, "-arch=sm_90", "-cubin", "-Xptxas", "-v", *flags, "neighbours.cu"))
     log = by_entry(imported(kfarm, "build.log"))
     assert figures(log["alone"])[2:] == [0, 0, 0] and log["recurses"]["stack_bytes"] is None
     assert log["calls"]["spill_stores"] != 0 and log["calls"]["stack_bytes"] > 0
+    assert all(log[name]["spill_stores"] in (None, run[name]["spill_stores"]) for name in run)
+    assert log["points"]["stack_bytes"] == run["points"]["stack_bytes"]
+
+    binary = by_entry(imported(kfarm, "neighbours.cubin"))
+    assert {name: binary[name]["stack_bytes"] for name in run} == {name: run[name]["stack_bytes"] for name in run}
+    assert "recursive" in binary["recurses"]["warning"]
+
+
+@needs_cuda
+def test_the_link_tells_whether_a_kernel_may_own_a_functions_spills(kfarm):
+    kfarm.write(
+        "user.cu",
+        """
+        __device__ double mix(const double *p, int n);
+        __global__ void borrows(double *p, int n) { p[0] = mix(p, n); }
+        """,
+    )
+    flags = ["-arch=sm_90", "--maxrregcount=32", "-Xptxas", "-v"]
+    log = "".join(nvcc(kfarm, *flags, "-dc", source) for source in ("neighbours.cu", "user.cu"))
+    kfarm.write("build.log", log + nvcc(kfarm, *flags, "-dlink", "-Xnvlink", "-v", "neighbours.o", "user.o"))
+    found = by_entry(imported(kfarm, "build.log"))
+    assert figures(found["alone"])[2:] == [0, 0, 0] and not found["alone"]["warning"]
+    assert found["borrows"]["spill_stores"] is None and "another source" in found["borrows"]["warning"]
 
 
 @needs_cuda
@@ -160,7 +221,7 @@ def test_ptxas_is_heard_in_a_run(kfarm):
     plain, checked = kfarm.results("wgmma.yaml", "--arch", "sm_90a", "--on", "none")
     assert plain["ptxas_notes"] == [] and "serialized" in checked["ptxas_notes"][0]
     shown = kfarm("run", "pragma.yaml", "--case", "ignored", "--arch", "sm_120", "--on", "none").stderr
-    assert re.search(r"ignored: ptxas warning : .* ignored", shown)
+    assert re.search(r"ignored: ptxas warning : .* ignored \(BLOCKS=8 ", shown)
 
 
 @needs_cuda

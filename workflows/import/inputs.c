@@ -11,11 +11,10 @@
 #include "workflows/import/kernels.h"
 #include "workflows/import/log.h"
 
-#include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { MAX_TEXT_BYTES = 1 << 30, CHUNK_BYTES = 1 << 16 };
+enum { MAX_TEXT_BYTES = 1 << 30 };
 
 typedef struct {
     const ImportRequest *request;
@@ -119,32 +118,19 @@ static bool read_text(Import *import, const char *path, Text *contents, Error *e
     return ok;
 }
 
-static bool read_standard_input(Text *contents, Error *err)
-{
-    char chunk[CHUNK_BYTES];
-
-    for (ssize_t size; (size = read(STDIN_FILENO, chunk, sizeof chunk)) != 0;) {
-        if (size < 0)
-            return error_input(err, "cannot read standard input: %s", strerror(errno));
-        if (contents->length > MAX_TEXT_BYTES)
-            return error_input(err, "standard input is over the limit of 1 GiB");
-        text_add_bytes(contents, chunk, (size_t)size);
-    }
-    return true;
-}
-
 static bool read_input(Import *import, const char *path, Error *err)
 {
     bool is_piped = strcmp(path, "-") == 0;
+    const char *name = is_piped ? "standard input" : path;
     Text contents = {0};
 
     if (!is_piped && folder_exists(path))
         return binary_read_folder(&import->sightings, path, err);
     if (!is_piped && binary_is_known(path))
         return binary_read(&import->sightings, path, err);
-    bool ok =
-        (is_piped ? read_standard_input(&contents, err) : saved_text_read(path, MAX_TEXT_BYTES, &contents, err)) &&
-        read_text(import, is_piped ? "standard input" : path, &contents, err);
+    bool ok = (is_piped ? saved_text_take(dup(STDIN_FILENO), name, MAX_TEXT_BYTES, &contents, err)
+                        : saved_text_read(path, MAX_TEXT_BYTES, &contents, err)) &&
+              read_text(import, name, &contents, err);
     text_free(&contents);
     return ok;
 }
@@ -170,7 +156,9 @@ static bool explain_nothing(const Import *import, Error *err)
 
 json_t *import_read_inputs(const ImportRequest *request, Error *err)
 {
-    Import import = {request, {.arena = request->arena}, json_object(), json_array(), json_object(), NULL};
+    Import import = {request,       {.arena = request->arena, .spillers = json_object()},
+                     json_object(), json_array(),
+                     json_object(), NULL};
     const char *arch = request->arch;
     bool ok = !arch || arch_number(arch) || error_input(err, "--arch takes a name such as sm_90, not '%s'", arch);
 
@@ -185,6 +173,7 @@ json_t *import_read_inputs(const ImportRequest *request, Error *err)
     json_set_bool(import.run, "build_failed", import.sightings.failures.count > 0);
     json_object_set_new(import.run, "results", import.results);
     json_decref(import.seen);
+    json_decref(import.sightings.spillers);
     VEC_FREE(import.sightings.all);
     if (ok)
         return import.run;

@@ -112,6 +112,11 @@ static size_t name_rivals(Arena *arena, Kernel *kernels, size_t count)
     return numbered;
 }
 
+static const char *join_lines(Arena *arena, const char *first, const char *second)
+{
+    return first && second ? arena_printf(arena, "%s\n%s", first, second) : first ? first : second;
+}
+
 static json_t *result_of(Arena *arena, const Kernel *kernel)
 {
     const Sighting *seen = kernel->seen;
@@ -129,10 +134,7 @@ static json_t *result_of(Arena *arena, const Kernel *kernel)
     json_set_text(result, "rival", kernel->rival);
     json_set_text(result, "toolchain_version", seen->version);
     const char *first = seen->doubt ? seen->doubt : seen->stage == STAGE_UNLINKED ? UNLINKED_WARNING : NULL;
-    json_set_text(result, "warning",
-                  first && seen->warning ? arena_printf(arena, "%s\n%s", first, seen->warning)
-                  : first                ? first
-                                         : seen->warning);
+    json_set_text(result, "warning", join_lines(arena, first, seen->warning));
     if (seen->has_notes)
         json_object_set_new(result, "ptxas_notes", json_strings(seen->losses));
     for (size_t i = 0; i < FIGURE_COUNT; i++)
@@ -176,6 +178,8 @@ void kernels_report(const Sightings *sightings, json_t *results)
         if (!seen->origin.path)
             seen->origin = (Origin){entry_file(arena, seen->symbol), 1, seen->origin.label};
         kernels[i] = (Kernel){.seen = seen, .signature = signature, .name = entry_without_parameters(arena, signature)};
+        seen->warning = join_lines(arena, isnan(seen->figures[FIGURE_STACK]) ? seen->stack_doubt : NULL, seen->warning);
+        seen->warning = join_lines(arena, seen->spill_doubt, seen->warning);
         unlinked += seen->stage == STAGE_UNLINKED;
     }
     name_sources(kernels, count);

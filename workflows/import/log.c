@@ -47,7 +47,7 @@ typedef struct {
     VEC(Begun) begun;
     Pool frames, used;
     VEC(Pool) links;
-    VEC(const LogLine *) unbounded;
+    json_t *unbounded; /* the set of "SYMBOL ARCH" whose stack nvlink cannot tell; ARCH may be empty */
 } Matcher;
 
 static Sighting *sighting_at(const Matcher *matcher, size_t index)
@@ -224,14 +224,20 @@ static bool begin_link(Matcher *matcher, const LogLine *line, const Owner *owner
     return true;
 }
 
+static const char *link_key(const Matcher *matcher, const char *symbol, const char *arch)
+{
+    return arena_printf(matcher->arena, "%s %s", symbol, arch ? arch : "");
+}
+
 /* nvlink counts the system's part of shared memory, and prints 0 for a stack that it cannot bound. */
 static void correct_linked(const Matcher *matcher, Sighting *sighting)
 {
     sighting->figures[FIGURE_SHARED] = cubin_own_shared_bytes(sighting->arch, sighting->figures[FIGURE_SHARED]);
-    VEC_FOR_EACH (line, matcher->unbounded)
-        if (text_equal((*line)->symbol, sighting->symbol) &&
-            (!(*line)->arch || text_equal((*line)->arch, sighting->arch)))
-            sighting->figures[FIGURE_STACK] = NAN;
+    if (json_object_get(matcher->unbounded, link_key(matcher, sighting->symbol, sighting->arch)) ||
+        json_object_get(matcher->unbounded, link_key(matcher, sighting->symbol, NULL))) {
+        sighting->figures[FIGURE_STACK] = NAN;
+        sighting->stack_doubt = RECURSION_WARNING;
+    }
 }
 
 /* Lines are taken for lost only if some are lacking at the end, and none ever came late. */
@@ -268,7 +274,7 @@ static bool take_line(Matcher *matcher, const LogLine *line, const Owner *owner,
     else if (line->kind == LINE_LINK_USED)
         offer(matcher, link_pool(matcher, line->arch), line);
     else if (line->kind == LINE_LINK_UNBOUNDED)
-        VEC_PUSH(matcher->arena, matcher->unbounded, line);
+        json_object_set_new_nocheck(matcher->unbounded, link_key(matcher, line->symbol, line->arch), json_true());
     return true;
 }
 
@@ -322,16 +328,17 @@ bool import_read_log(Sightings *sightings, const char *path, Text *contents, con
                        .arena = arena,
                        .path = path,
                        .version = log.version,
+                       .unbounded = json_object(),
                        .only_arch = arch ? arch : only_arch_of(arena, &log)};
-    bool any_parallel = false;
+    bool any_parallel = false, ok = true;
 
     sightings->files++;
     VEC_FOR_EACH (stream, log.streams) {
-        bool is_parallel;
-        if (!read_stream(&matcher, stream, &is_parallel, err))
-            return false;
+        bool is_parallel = false;
+        ok = ok && read_stream(&matcher, stream, &is_parallel, err);
         any_parallel |= is_parallel;
     }
+    json_decref(matcher.unbounded);
     if (matcher.warnings > MOST_WARNINGS)
         log_warning("%s: and %u more like these", path, matcher.warnings - MOST_WARNINGS);
     if (any_parallel)
@@ -339,5 +346,5 @@ bool import_read_log(Sightings *sightings, const char *path, Text *contents, con
             "%s is from a parallel build whose output is interleaved, so it does not tell which source a kernel "
             "is from; build with `make -O` or ninja, or import the build folder",
             path);
-    return true;
+    return ok;
 }

@@ -1,17 +1,29 @@
 #include "workflows/import/log_failures.h"
 
 #include <fnmatch.h>
+#include <stdio.h>
 #include <string.h>
 
 enum { MOST_FAILURES = 1000 };
+enum { LONGEST_LEAD = 2048 }; /* a line says early on that it is an error, and matching is slow in a long one */
 
-bool log_says_failure(const char *line)
+bool log_says_failure(const char *whole_line)
 {
     static const char *const patterns[] = {"*([0-9]*): error:*",
                                            "*([0-9]*): error #*",
                                            "*([0-9]*): catastrophic error*",
                                            "*:[0-9]*: error: *",
-                                           "*:[0-9]*: fatal error: *",
+                                           "*: fatal error: *",
+                                           "*cc: error: *",
+                                           "*++: error: *",
+                                           "*clang: error: *",
+                                           "*cc1plus: error: *",
+                                           "*([0-9]*): internal error*",
+                                           "*Internal Compiler Error*",
+                                           "*LLVM ERROR: *",
+                                           "*fatbinary fatal *:*",
+                                           "CMake Error*",
+                                           "*scons: [*][*][*] *",
                                            "*: error [A-Z]*[0-9]:*",
                                            "*: fatal error [A-Z]*[0-9]:*",
                                            "*[0-9] error* detected in the compilation of*",
@@ -29,9 +41,11 @@ bool log_says_failure(const char *line)
                                            "*ninja: build stopped*",
                                            "*ninja: error: *",
                                            "*ld returned * exit status*"};
+    char line[LONGEST_LEAD];
 
+    snprintf(line, sizeof line, "%.*s", LONGEST_LEAD - 1, whole_line);
     if (!strstr(line, "rror") && !strstr(line, "fatal") && !strstr(line, "***") && !strstr(line, "FAILED") &&
-        !strstr(line, "ninja"))
+        !strstr(line, "ninja") && !strstr(line, "ERROR"))
         return false;
     for (size_t i = 0; i < COUNT_OF(patterns); i++)
         if (fnmatch(patterns[i], line, 0) == 0)

@@ -2,6 +2,7 @@
 
 #include "common/data/occupancy.h"
 #include "workflows/import/log_failures.h"
+#include "workflows/import/log_folds.h"
 #include "workflows/import/log_steps.h"
 
 #include <ctype.h>
@@ -10,7 +11,7 @@
 
 #define ESCAPE '\033'
 #define NO_BREAK_SPACE "\xc2\xa0"
-enum { MOST_PROJECTS = 10000, NARROWEST_TERMINAL = 40 };
+enum { MOST_PROJECTS = 10000 };
 
 typedef struct {
     Arena *arena;
@@ -201,9 +202,11 @@ static void read_build_line(Reader *reader, const char *text)
 /* Where two processes wrote on one line, the second one's words begin with its name. */
 static char *next_voice(char *text)
 {
-    char *ptxas = strstr(text, "ptxas info"), *nvlink = strstr(text, "nvlink info");
-
-    return ptxas && (!nvlink || ptxas < nvlink) ? ptxas : nvlink;
+    for (char *at = text; (at = strstr(at, " info")); at++)
+        for (const char *const *tool = (const char *const[]){"ptxas", "nvlink", NULL}; *tool; tool++)
+            if ((size_t)(at - text) >= strlen(*tool) && text_starts_with(at - strlen(*tool), *tool))
+                return at - strlen(*tool);
+    return NULL;
 }
 
 static void read_line(Reader *reader, char *text)
@@ -220,45 +223,6 @@ static void read_line(Reader *reader, char *text)
     }
 }
 
-/* What a folded line of figures goes on with: the rest of its own words, and nothing else. */
-static bool continues_figures(const char *line, size_t length)
-{
-    static const char words[] = "used registers barriers bytes cumulative stack frame size smem lmem cmem spill stores "
-                                "loads textures surfaces samplers";
-
-    for (size_t at = 0, letters; at < length; at += MAX(letters, 1)) {
-        letters = strspn(line + at, "abcdefghijklmnopqrstuvwxyz");
-        if (letters ? !memmem(words, sizeof words, line + at, letters) : !strchr("0123456789 ,[]-\r", line[at]))
-            return false;
-    }
-    return length > 0 && !memmem(line, length, "bytes stack frame", strlen("bytes stack frame"));
-}
-
-/* Joins the lines of figures that a terminal folded. */
-static void unfold(char *text)
-{
-    char *to = text;
-
-    for (const char *line = text, *end; *line; line = end + (*end != '\0')) {
-        end = strchrnul(line, '\n');
-        size_t length = (size_t)(end - line);
-        const char *start = to > text ? memrchr(text, '\n', (size_t)(to - text)) : NULL;
-        memmove(to, line, length);
-        to += length;
-        start = start ? start + 1 : text;
-        size_t whole = (size_t)(to - start);
-        bool is_folded = *end && whole >= NARROWEST_TERMINAL &&
-                         (memmem(start, whole, ": Used ", strlen(": Used ")) ||
-                          memmem(start, whole, "bytes stack frame", strlen("bytes stack frame"))) &&
-                         continues_figures(end + 1, strcspn(end + 1, "\n"));
-        if (is_folded)
-            to -= to[-1] == '\r';
-        else if (*end)
-            *to++ = '\n';
-    }
-    *to = '\0';
-}
-
 Log log_lines_read(Arena *arena, Text *contents)
 {
     Reader reader = {.arena = arena};
@@ -268,7 +232,7 @@ Log log_lines_read(Arena *arena, Text *contents)
         if (!contents->data[i])
             contents->data[i] = ' ';
     if (contents->data)
-        unfold(contents->data);
+        log_unfold(contents->data);
     for (char *rest = contents->data, *line; (line = strsep(&rest, "\n"));) {
         reader.number++;
         /* A progress line is overwritten behind a carriage return. */

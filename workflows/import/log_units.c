@@ -22,8 +22,10 @@ typedef struct {
     const char *path;
     VEC(Kernel) kernels;
     CallTree all;      /* its callees are all the functions that are no kernel */
+    Strings spillers;  /* those of them that spill */
     bool is_scattered; /* functions do not follow their callers */
     bool is_mixed;     /* with the lines of another compile */
+    bool is_whole;     /* a function spills into its caller's frame, as it can only in a whole program */
     bool has_function, has_spills, has_cumulative;
 } Unit;
 
@@ -51,7 +53,7 @@ static bool is_of_figures(LineKind kind)
     return kind == LINE_ENTRY || kind == LINE_FUNCTION || kind == LINE_FRAME || kind == LINE_USED;
 }
 
-static void take_frame(Unit *unit, const LogLine *line, bool is_kernels)
+static void take_frame(Unit *unit, const LogLine *line, const char *function, bool is_kernels)
 {
     Frame frame = frame_of(line->figures);
 
@@ -61,6 +63,9 @@ static void take_frame(Unit *unit, const LogLine *line, bool is_kernels)
     if (is_kernels)
         return;
     VEC_PUSH(unit->arena, unit->all.callees, frame);
+    if (function && frame.spill_stores > 0)
+        VEC_PUSH(unit->arena, unit->spillers, function);
+    unit->is_whole |= frame.spill_stores > 0 && frame.stack_bytes == 0 && !unit->is_mixed;
     if (last_kernel(unit))
         VEC_PUSH(unit->arena, last_kernel(unit)->tree.callees, frame);
     else
@@ -71,6 +76,7 @@ static void take_frame(Unit *unit, const LogLine *line, bool is_kernels)
 static void read_unit(Unit *unit, const LogLine *lines, size_t first, size_t end, Sighting **next, const Sighting *last)
 {
     LineKind previous = LINE_USED;
+    const char *function = NULL;
     bool in_kernel = false;
 
     for (const LogLine *line = lines + first; line < lines + end; line++) {
@@ -86,8 +92,9 @@ static void read_unit(Unit *unit, const LogLine *lines, size_t first, size_t end
                           : line->kind == LINE_FRAME ? previous != LINE_FUNCTION
                                                      : !in_kernel;
         unit->has_function |= line->kind == LINE_FUNCTION && !is_kernel(unit, line->symbol);
+        function = line->kind == LINE_FUNCTION ? line->symbol : function;
         if (line->kind == LINE_FRAME)
-            take_frame(unit, line, in_kernel);
+            take_frame(unit, line, function, in_kernel);
         if (line->kind == LINE_USED && last_kernel(unit))
             last_kernel(unit)->tree.cumulative_bytes = line->figures[FIGURE_STACK];
         unit->has_cumulative |= line->kind == LINE_USED && !isnan(line->figures[FIGURE_STACK]);
@@ -126,17 +133,18 @@ static void set_total(const Unit *unit, Sighting *sighting, const CallTree *tree
     sighting->figures[FIGURE_SPILL_LOADS] = total.spill_loads;
     if (!keeps_stack)
         sighting->figures[FIGURE_STACK] = total.stack_bytes;
-    if (isnan(sighting->figures[FIGURE_STACK]) && !isnan(tree->own.stack_bytes) && !sighting->warning)
-        sighting->warning = arena_printf(unit->arena,
-                                         "%s: a function that it calls is recursive, or has a frame that the log does "
-                                         "not count in; so its stack is null",
-                                         unit->path);
+    if (isnan(sighting->figures[FIGURE_STACK]) && !isnan(tree->own.stack_bytes))
+        sighting->stack_doubt =
+            arena_printf(unit->arena,
+                         "%s: a function that it calls is recursive, or has a frame that the log does "
+                         "not count in; so its stack is null",
+                         unit->path);
 }
 
 static void lose_spills(const Unit *unit, Sighting *sighting, const char *why)
 {
     sighting->figures[FIGURE_SPILL_STORES] = sighting->figures[FIGURE_SPILL_LOADS] = NAN;
-    sighting->warning =
+    sighting->spill_doubt =
         arena_printf(unit->arena, "%s: %s, and a function that this kernel may call spills; so its spills are null",
                      unit->path, why);
 }
@@ -157,6 +165,24 @@ static Unit neighbourhood(Units units, size_t at)
     return all;
 }
 
+static bool may_await_link(const Unit *unit)
+{
+    return !unit->is_whole && !unit->has_cumulative &&
+           !(last_kernel(unit) && last_kernel(unit)->sighting->stage == STAGE_WHOLE);
+}
+
+/* Only the link tells whether a kernel calls anything, perhaps in another source. */
+static void prepare_for_link(const Unit *unit, json_t *spillers)
+{
+    VEC_FOR_EACH (function, unit->spillers)
+        json_object_set_new_nocheck(spillers, *function, json_true());
+    VEC_FOR_EACH (kernel, unit->kernels) {
+        Frame own = frame_of(kernel->sighting->figures);
+        kernel->sighting->unlinked = arena_copy(unit->arena, &own, sizeof own);
+        kernel->sighting->spillers_counted = unit->spillers.count;
+    }
+}
+
 static void add_callees(const Unit *unit, Unit nearby)
 {
     bool is_scattered = unit->is_scattered;
@@ -165,10 +191,11 @@ static void add_callees(const Unit *unit, Unit nearby)
         is_scattered |= room_for_callees(&kernel->tree) > sum_of_frames(&kernel->tree);
     VEC_FOR_EACH (kernel, unit->kernels) {
         CallTree tree = kernel->tree;
+        tree.is_unbounded = isnan(kernel->sighting->figures[FIGURE_STACK]);
         /* Before a device link there is no cumulative size; with one, a kernel that has no room for callees has none
          * that spill. */
         bool is_unlinked = kernel->sighting->stage == STAGE_UNLINKED || (is_scattered && !unit->has_cumulative);
-        bool may_call = is_unlinked || room_for_callees(&tree) > 0 || isnan(kernel->sighting->figures[FIGURE_STACK]);
+        bool may_call = is_unlinked || room_for_callees(&tree) > 0 || tree.is_unbounded;
         if (nearby.is_mixed) {
             if (nearby.has_function && nearby.has_spills)
                 lose_spills(unit, kernel->sighting, "its lines are interleaved with another compile's");
@@ -186,14 +213,22 @@ static void add_callees(const Unit *unit, Unit nearby)
 static Sighting *subject_of(Sightings *sightings, size_t first, const json_t *by_symbol, const LogLine *line,
                             size_t index)
 {
-    Sighting *subject = NULL;
+    const json_t *places = json_object_get(by_symbol, line->note->symbol);
     bool has_figures = !isnan(line->figures[FIGURE_STACK]) || !isnan(line->figures[FIGURE_SPILL_STORES]);
+    size_t count = json_array_size(places), earlier = 0; /* how many come before the note */
 
-    JSON_FOR_EACH (place, json_object_get(by_symbol, line->note->symbol)) {
-        Sighting *candidate = &sightings->all.items[first + (size_t)json_integer_value(place)];
-        subject = !subject || (has_figures ? candidate->line < index : subject->line < index) ? candidate : subject;
+    if (!count)
+        return NULL;
+    Sighting *all = sightings->all.items + first;
+    for (size_t end = count; earlier < end;) {
+        size_t middle = (earlier + end) / 2;
+        if (all[json_integer_value(json_array_get(places, middle))].line < index + has_figures)
+            earlier = middle + 1;
+        else
+            end = middle;
     }
-    return subject;
+    return &all[json_integer_value(
+        json_array_get(places, has_figures ? MAX(earlier, 1) - 1 : MIN(earlier, count - 1)))];
 }
 
 static void add_note(Arena *arena, Sighting *sighting, const PtxasNote *note)
@@ -284,7 +319,13 @@ bool log_units_complete(const LogUnits *log, Error *err)
         read_unit(&unit, lines, first, end, &next, all + log->sightings->all.count);
         VEC_PUSH(unit.arena, units, unit);
     }
-    for (size_t i = 0; i < units.count; i++)
+    /* A note may say that a kernel recurses. */
+    if (!add_notes(log, is_verbose, err))
+        return false;
+    for (size_t i = 0; i < units.count; i++) {
+        if (may_await_link(&units.items[i]))
+            prepare_for_link(&units.items[i], log->sightings->spillers);
         add_callees(&units.items[i], neighbourhood(units, i));
-    return add_notes(log, is_verbose, err);
+    }
+    return true;
 }

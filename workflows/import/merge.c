@@ -68,6 +68,8 @@ static void add(List *merged, size_t first, const Sighting *new)
             !isnan(new->figures[FIGURE_SPILL_STORES]))
             old->figures[FIGURE_STACK] = NAN;
         old->warning = old->warning ? old->warning : new->warning;
+        old->stack_doubt = old->stack_doubt ? old->stack_doubt : new->stack_doubt;
+        old->spill_doubt = old->spill_doubt ? old->spill_doubt : new->spill_doubt;
         old->version = old->version ? old->version : new->version;
         return;
     }
@@ -79,8 +81,23 @@ static bool awaits_link(const Sighting *sighting)
     return sighting->stage == STAGE_UNLINKED || sighting->stage == STAGE_UNCERTAIN;
 }
 
+/* A function that spills has a frame, so a kernel whose stack did not grow in the link calls none. */
+static void link_spills(const Sightings *sightings, Sighting *whole)
+{
+    const Frame *own = whole->unlinked;
+
+    if (whole->figures[FIGURE_STACK] <= own->stack_bytes) {
+        whole->figures[FIGURE_SPILL_STORES] = own->spill_stores;
+        whole->figures[FIGURE_SPILL_LOADS] = own->spill_loads;
+        whole->spill_doubt = NULL;
+    } else if (json_object_size(sightings->spillers) > whole->spillers_counted && !whole->spill_doubt) {
+        whole->figures[FIGURE_SPILL_STORES] = whole->figures[FIGURE_SPILL_LOADS] = NAN;
+        whole->spill_doubt = "it may call a function of another source that spills, so its spills are null";
+    }
+}
+
 /* The compile tells the source and the spills, and the link all else. */
-static Sighting after_link(const Sighting *compiled, const Sighting *linked)
+static Sighting after_link(const Sightings *sightings, const Sighting *compiled, const Sighting *linked)
 {
     Sighting whole = *compiled;
 
@@ -90,10 +107,13 @@ static Sighting after_link(const Sighting *compiled, const Sighting *linked)
     whole.figures[FIGURE_SHARED] = linked->figures[FIGURE_SHARED];
     whole.figures[FIGURE_STACK] = linked->figures[FIGURE_STACK];
     whole.figures[FIGURE_CODE] = linked->figures[FIGURE_CODE];
+    whole.stack_doubt = linked->stack_doubt;
+    if (whole.unlinked)
+        link_spills(sightings, &whole);
     return whole;
 }
 
-static void merge_symbol(List *merged, const Sighting *group, size_t count)
+static void merge_symbol(const Sightings *sightings, List *merged, const Sighting *group, size_t count)
 {
     size_t first = merged->count;
     bool was_compiled = false;
@@ -111,7 +131,7 @@ static void merge_symbol(List *merged, const Sighting *group, size_t count)
             continue;
         }
         VEC_FOR_EACH (link, links) {
-            Sighting whole = after_link(&group[i], link);
+            Sighting whole = after_link(sightings, &group[i], link);
             add(merged, first, &whole);
         }
     }
@@ -132,7 +152,7 @@ Sighting *merge_sightings(const Sightings *sightings, size_t *count)
     for (size_t first = 0, end = 0; first < total; first = end) {
         while (end < total && compare_symbols(&sorted[first], &sorted[end]) == 0)
             end++;
-        merge_symbol(&merged, sorted + first, end - first);
+        merge_symbol(sightings, &merged, sorted + first, end - first);
     }
     free(sorted);
     *count = merged.count;

@@ -3,7 +3,10 @@
 #ifndef WORKFLOWS_IMPORT_SIGHTING_H
 #define WORKFLOWS_IMPORT_SIGHTING_H
 
-#include "common/base/vec.h"
+#include "common/base/json.h"
+#include "compiler/toolchain/statement.h"
+
+#define RECURSION_WARNING "a function that it calls is recursive, so its stack has no bound and is null"
 
 /* The most telling first. */
 typedef enum { SEEN_IN_OBJECT, SEEN_IN_ARCHIVE, SEEN_IN_PROGRAM, SEEN_IN_LOG } SeenIn;
@@ -40,6 +43,10 @@ typedef struct {
     Strings losses;               /* of performance, as ptxas notes them in a log */
     const char *warning;          /* ptxas's, or NULL */
     bool has_notes;               /* a log with `-v` would have shown any */
+    const char *spill_doubt;      /* why the spills of its callees are not known, or NULL */
+    const char *stack_doubt;      /* why its stack is not known, or NULL */
+    const Frame *unlinked;        /* its own frame, if a log tells it from before a device link; else NULL */
+    size_t spillers_counted;      /* how many of Sightings.spillers its spills then include */
     Origin origin;
     SeenIn seen_in;
     Stage stage;
@@ -60,6 +67,7 @@ typedef struct {
     Arena *arena;
     VEC(Sighting) all; /* on the heap */
     VEC(BuildFailure) failures;
+    json_t *spillers; /* the set of functions that spill, and that a kernel of another source may call */
     unsigned files, cubins;
     bool saw_ptx;
 } Sightings;

@@ -20,3 +20,9 @@ extern "C" __global__ void calls(double *p, int n) { p[0] = mix(p, n); }
 extern "C" __global__ void alone(double *p) { p[0] = 1 / p[1]; }
 extern "C" __global__ void recurses(int *p, int n) { volatile int c[16]; c[n] = 1; p[0] = fib(n) + c[2]; }
 extern "C" __global__ void points(int *p, int n) { p[0] = table[n & 1](n); }
+
+// It calls malloc, and not the function in its table, which has the largest frame of those whose address is taken.
+struct Shape {
+    __device__ virtual int area(int n) { volatile int b[20]; b[n] = 1; return b[3]; }
+};
+extern "C" __global__ void makes(Shape **p) { *p = new Shape; }
