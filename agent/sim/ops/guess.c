@@ -87,18 +87,29 @@ static uint8_t write_kind(const Guesses *guesses, const PtxInstr *instr)
     return instr->operand_count > 1 && !(marks_of(guesses, &instr->operands[1]) & OF_THREAD) ? WRITE_FLAG : 0;
 }
 
-/* A build for debugging makes a chain of short functions of every atomic. */
-static uint8_t atomics_called(const PtxInstr *call, unsigned depth)
+static bool is_barrier(const PtxForm *form)
 {
-    uint8_t kinds = 0;
+    return (form->op == OP_BAR || form->op == OP_BARRIER) && !ptx_has(form, MOD_WARP);
+}
 
-    for (unsigned i = 0; call->form->op == OP_CALL && depth < MAX_WRAPPER_DEPTH && i < call->operand_count; i++) {
-        const PtxOperand *callee = &call->operands[i];
-        if (callee->kind == OPERAND_FUNCTION && callee->function->instrs.count <= MAX_WRAPPER_INSTRS)
-            VEC_FOR_EACH (instr, callee->function->instrs)
-                kinds |= atomic_kind(instr->form) | atomics_called(instr, depth + 1);
-    }
-    return kinds;
+static const PtxFunction *short_callee(const PtxInstr *instr)
+{
+    for (unsigned i = 0; instr->form->op == OP_CALL && i < instr->operand_count; i++)
+        if (instr->operands[i].kind == OPERAND_FUNCTION &&
+            instr->operands[i].function->instrs.count <= MAX_WRAPPER_INSTRS)
+            return instr->operands[i].function;
+    return NULL;
+}
+
+/* The writes ahead of an instruction's barriers and atomics, given those after it. A build for debugging makes a chain
+ * of short functions of each. */
+static uint8_t step_back(const PtxInstr *instr, uint8_t ahead, unsigned depth)
+{
+    const PtxFunction *callee = depth < MAX_WRAPPER_DEPTH ? short_callee(instr) : NULL;
+
+    for (size_t i = callee ? callee->instrs.count : 0; i-- > 0;)
+        ahead = step_back(&callee->instrs.items[i], ahead, depth + 1);
+    return is_barrier(instr->form) ? 0 : ahead | atomic_kind(instr->form);
 }
 
 static bool may_be_atomics_answer(const PtxInstr *instr)
@@ -170,10 +181,7 @@ static void find_writes_ahead(Guesses *guesses, const Flow *flow, const FlowBloc
         ahead |= guesses->ahead[flow->blocks.items[*next].begin];
     for (uint32_t i = block->end; i-- > block->begin;) {
         const PtxInstr *instr = &guesses->function->instrs.items[i];
-        const PtxForm *form = instr->form;
-        if ((form->op == OP_BAR || form->op == OP_BARRIER) && !ptx_has(form, MOD_WARP))
-            ahead = 0;
-        ahead |= write_kind(guesses, instr) | atomics_called(instr, 0);
+        ahead = step_back(instr, ahead, 0) | write_kind(guesses, instr);
         add_bits(guesses, &guesses->ahead[i], ahead);
     }
 }
