@@ -64,11 +64,23 @@ TEST(a_launch_that_starts_again_leaves_no_trace_of_its_first_attempt)
     }
 }
 
+TEST(a_volatile_load_whose_register_is_overwritten_is_no_poll)
+{
+    Trial trial = {.body = ".shared .b32 x; setp.eq.u32 %p0, %t, 0; @%p0 st.volatile.shared.u32 [x], 1;"
+                           "ld.volatile.shared.u32 %r2, [x]; bar.sync 0; ld.volatile.shared.u32 %r2, [x];"
+                           "setp.eq.u32 %p1, %r2, 0; @%p1 bra END; st.global.u32 [%own], 1; END:",
+                   .options.all_checks = true};
+
+    assert_int_equal(trial_run(&trial), STATUS_FAULT);
+    assert_int_equal(trial.report.fault, FAULT_RACE);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sets_of_facts_agree_with_plain_arrays),
         cmocka_unit_test(a_launch_that_starts_again_leaves_no_trace_of_its_first_attempt),
+        cmocka_unit_test(a_volatile_load_whose_register_is_overwritten_is_no_poll),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -29,6 +29,13 @@ static void follow(Followed *followed, const PtxOperand *operand)
             followed->registers[followed->count++] = elements[e].reg;
 }
 
+static void forget(Followed *followed, const PtxOperand *operand)
+{
+    for (unsigned i = followed->count; i-- > 0;)
+        if (mentions(&(Followed){{followed->registers[i]}, 1}, operand))
+            followed->registers[i] = followed->registers[--followed->count];
+}
+
 bool polling_decides_branch(const Decoder *d)
 {
     const PtxInstr *instrs = d->routine->function->instrs.items;
@@ -47,6 +54,8 @@ bool polling_decides_branch(const Decoder *d)
             return false;
         if (derived && instr->form->properties & PTX_DEST)
             follow(&followed, &instr->operands[0]);
+        else if (instr->guard.kind == OPERAND_NONE && ptx_writes_first_operand(instr))
+            forget(&followed, &instr->operands[0]);
     }
     return mentions(&followed, &last->guard);
 }
