@@ -3,44 +3,58 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { PIECES = 16, PIECE_ELEMENTS = 256, MARK_BYTE = 0xa5, WORD_BYTES = 4 };
+enum { PIECES = 16, PIECE_ELEMENTS = 256, MARK_BYTE = 0xa5 };
 #define NEARLY_ALL 0.9
-#define MANY_ZEROS 0.02 /* fewer are not worth a launch */
 
 static bool is_plain_output(const Slot *slot)
 {
     return slot->arg && slot->arg->output && !slot->arg->struct_bytes && !arg_has_expect(slot->arg);
 }
 
-/* Of pieces that are spread over the buffer. */
-static double share_not_finite(Device *device, Memory memory, DType type)
+/* By pieces that are spread over the buffer. The part that the kernel leaves alone, such as padding, proves nothing
+ * either; but a kernel may well write nothing but infinities, as a mask does. */
+static bool is_nearly_all_not_finite(Device *device, const Slot *slot)
 {
-    uint64_t size = dtype_size(type), count = memory.bytes / size, piece[PIECE_ELEMENTS], seen = 0, odd = 0;
+    DType type = slot->arg->type;
+    uint64_t size = dtype_size(type), count = slot->live.bytes / size, piece[PIECE_ELEMENTS], start[PIECE_ELEMENTS];
+    double seen = 0, not_finite = 0, changed = 0, made_nan = 0;
 
     for (uint64_t first = 0; first < count; first += MAX(count / PIECES, PIECE_ELEMENTS)) {
         size_t length = MIN(count - first, PIECE_ELEMENTS);
-        device->read(device, memory, first * size, piece, length * size);
-        for (size_t i = 0; i < length; i++)
-            odd += !isfinite(dtype_to_value(type, dtype_load(type, piece, i)).real);
-        seen += length;
+        device->read(device, slot->live, first * size, piece, length * size);
+        device->read(device, slot->start, first * size, start, length * size);
+        for (size_t i = 0; i < length; i++) {
+            double value = dtype_to_value(type, dtype_load(type, piece, i)).real;
+            bool is_changed = dtype_load(type, piece, i) != dtype_load(type, start, i);
+            seen++;
+            not_finite += !isfinite(value);
+            changed += is_changed;
+            made_nan += is_changed && isnan(value);
+        }
     }
-    return (double)odd / (double)MAX(seen, 1);
+    return not_finite > NEARLY_ALL * seen || made_nan > NEARLY_ALL * changed;
 }
 
 void doubt_not_finite(Device *device, Slots slots, const char *yardstick, json_t *outcome)
 {
     VEC_FOR_EACH (slot, slots)
-        if (is_plain_output(slot) && dtype_is_float(slot->arg->type) &&
-            share_not_finite(device, slot->live, slot->arg->type) >= NEARLY_ALL)
-            outcome_warn(
-                outcome,
-                "nearly all of the %s's '%s' is NaN or infinite, so agreeing with it proves little; check the fills",
-                yardstick, slot->arg->name);
+        if (is_plain_output(slot) && dtype_is_float(slot->arg->type) && is_nearly_all_not_finite(device, slot))
+            outcome_warn(outcome,
+                         "nearly all that the %s gives in '%s' is NaN or infinite, so agreeing with it proves little; "
+                         "check the fills",
+                         yardstick, slot->arg->name);
 }
 
-static uint64_t unlike_words(Device *device, Memory first, Memory second)
+/* What is counted as written or not. A byte of a float that is right within a tolerance may equal the mark by chance.
+ */
+static DType word_of(const Slot *slot)
 {
-    return device->scan(device, first, second, DTYPE_U32, (Tolerance){0}).unlike;
+    return dtype_size(slot->arg->type) < sizeof(uint32_t) && !dtype_is_float(slot->arg->type) ? DTYPE_U8 : DTYPE_U32;
+}
+
+static uint64_t unlike_words(Device *device, const Slot *slot, Memory other)
+{
+    return device->scan(device, slot->live, other, word_of(slot), (Tolerance){0}).unlike;
 }
 
 /* Only an output that no kernel reads may start otherwise. */
@@ -52,8 +66,7 @@ static bool is_in_doubt(Device *device, Stock *stock, const Order *order, const 
     const uint64_t *written = stock_wanted_words(stock, slot->arg, false);
     if (!written || !order->is_yardstick)
         return written && *written;
-    uint64_t words = slot->live.bytes / WORD_BYTES, zeros = words - unlike_words(device, slot->live, slot->start);
-    return (double)zeros > MANY_ZEROS * (double)words;
+    return unlike_words(device, slot, slot->start) < slot->live.bytes / dtype_size(word_of(slot));
 }
 
 typedef struct {
@@ -65,8 +78,7 @@ typedef struct {
 static void conclude(Device *device, Stock *stock, const Order *order, const Suspect *suspect, json_t *outcome)
 {
     const Slot *slot = suspect->slot;
-    uint64_t written = unlike_words(device, slot->live, suspect->mark),
-             *wanted = stock_wanted_words(stock, slot->arg, false);
+    uint64_t written = unlike_words(device, slot, suspect->mark), *wanted = stock_wanted_words(stock, slot->arg, false);
 
     if (order->is_yardstick)
         *wanted = written > suspect->changed ? written : 0;
@@ -74,7 +86,7 @@ static void conclude(Device *device, Stock *stock, const Order *order, const Sus
         outcome_warn(outcome,
                      "a variant leaves %" PRIu64 " bytes of '%s' alone that the %s writes, and passes only because "
                      "that buffer starts as zeros; give it a fill",
-                     (*wanted - written) * WORD_BYTES, slot->arg->name, order->yardstick);
+                     (*wanted - written) * dtype_size(word_of(slot)), slot->arg->name, order->yardstick);
 }
 
 /* The launch adds nothing to the outcome unless it fails. */
@@ -88,7 +100,7 @@ void doubt_unwritten(Device *device, Stock *stock, const Order *order, Slots slo
         Suspect suspect = {.slot = slot};
         if (!is_in_doubt(device, stock, order, slot) || !stock_contents(stock, &marked, NULL, &suspect.mark, aside))
             continue;
-        suspect.changed = unlike_words(device, slot->live, slot->start);
+        suspect.changed = unlike_words(device, slot, slot->start);
         VEC_PUSH(NULL, suspects, suspect);
     }
     if (suspects.count)

@@ -1,6 +1,7 @@
 """A run, a check or a search is green only on evidence."""
 
 import pytest
+
 from suites import SCALE, scale_suite, statuses, write_suite
 
 PLAIN = SCALE.replace("scale(", "plain(")
@@ -60,3 +61,27 @@ def test_a_variant_that_leaves_zeros_unwritten_draws_a_warning(kfarm, n):
     assert ["give it a fill" in (result["warning"] or "") for result in results] == [False, False, True]
     args[0]["fill"] = "zeros"
     assert not any(r["warning"] for r in kfarm.results(write_suite(kfarm, {**case, "params": {"SKIPS": [0, 1]}})))
+
+
+def twins(kfarm, body, element, dtype, count):
+    kfarm.write("k.cu", f'extern "C" __global__ void k({element} *out) {{ int i = threadIdx.x; {body} }}')
+    args = [{"name": "out", "type": dtype, "count": count, "output": True}]
+    case = {"name": "k", "source": "k.cu", "backend": "vendor", "grid": 1, "block": 256, "args": args}
+    return [
+        result["warning"] or "" for result in kfarm.results(write_suite(kfarm, {**case, "params": {"BUG": [0, 1]}}))
+    ]
+
+
+@pytest.mark.parametrize(
+    "body, element, dtype, left",
+    [("if (i || !BUG) out[i] = i;", "int", "i32", 4), ("if (i % 2 || !BUG) out[i] = i % 2;", "char", "i8", 128)],
+    ids=["one element", "every other byte"],
+)
+def test_however_little_is_left_unwritten(kfarm, body, element, dtype, left):
+    baseline, variant = twins(kfarm, body, element, dtype, 256)
+    assert not baseline and f"leaves {left} bytes" in variant
+
+
+@pytest.mark.parametrize("value, warned", [("sqrtf(-1.0f - i)", True), ("-1.0f / (i > 999)", False)])
+def test_padding_does_not_hide_that_all_is_nan(kfarm, value, warned):
+    assert ("NaN" in twins(kfarm, f"out[i] = {value};", "float", "f32", 512)[0]) == warned
