@@ -30,10 +30,11 @@ static void read_statement(Graph *graph, Node *owner, const char *at, const char
         length = source_name_length(at);
         const json_t *index = length ? json_get_by_part(graph->by_name, at, length) : NULL;
         is_call |= owner && length == strlen("call") && text_starts_with(at, "call");
-        if (json_is_integer(index) && is_call)
-            VEC_PUSH(graph->arena, owner->calls, (uint32_t)json_integer_value(index));
-        else if (json_is_integer(index))
-            graph->nodes.items[json_integer_value(index)].is_pointed_at = true;
+        size_t named = json_is_integer(index) ? (size_t)json_integer_value(index) : graph->nodes.count;
+        if (named < graph->nodes.count && is_call)
+            VEC_PUSH(graph->arena, owner->calls, (uint32_t)named);
+        else if (named < graph->nodes.count)
+            graph->nodes.items[named].is_pointed_at = true;
         is_direct |= index != NULL;
     }
     if (is_call && !is_direct)

@@ -66,6 +66,8 @@ static const char *translate_word(T1 *t1, const char *at, size_t *length)
 
     if (*word == '^')
         return " xor ";
+    if (*word == '{' || *word == '}') /* a set serves as a list does */
+        return *word == '{' ? "[" : "]";
     if (*rest == '.' && (text_equal(word, "math") || text_equal(word, "np") || text_equal(word, "numpy"))) {
         ++*length;
         return "";

@@ -103,7 +103,12 @@ def test_defaults_that_the_conditions_exclude_give_way(kfarm):
 
 @pytest.mark.parametrize(
     "condition",
-    ["t in [3, 4, 8] and t & (t - 1) == 0", "t ^ 12 in (8, 4)", "math.log2(t) in [k for k in range(2, 4)]"],
+    [
+        "t in [3, 4, 8] and t & (t - 1) == 0",
+        "t ^ 12 in (8, 4)",
+        "t in {4, 8}",
+        "math.log2(t) in [k for k in range(2, 4)]",
+    ],
 )
 def test_conditions_are_python(kfarm, condition):
     results = kfarm.results(write_t1(kfarm, params={"t": "range(1, 17)"}, conditions=[condition]), "--on", "none")

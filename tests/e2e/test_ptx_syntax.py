@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 from harness import ROOT, needs_cuda
+
 from suites import statuses, write_suite
 
 KERNEL = """

@@ -9,6 +9,7 @@ import textwrap
 
 import pytest
 from harness import PTXAS, ROOT, needs_cuda
+
 from suites import COUNT_PTX, statuses, write_suite
 
 CASES = ROOT / "tests/kernels/statement"
@@ -133,6 +134,24 @@ def test_a_failed_build_is_not_green(kfarm, failure):
     kfarm("compare", "ok", "latest", status=1)
 
 
+def test_a_device_link_of_cmakes_shows_that_functions_need_not_follow_their_callers(kfarm):
+    def function(name, frame):
+        return (
+            f"ptxas info    : Function properties for {name}\n"
+            f"    {frame} bytes stack frame, {frame} bytes spill stores, {frame} bytes spill loads\n"
+        )
+
+    log = "[1/2] Building CUDA object CMakeFiles/app.dir/k.cu.o\nptxas info    : 0 bytes gmem\n"
+    for name in "recurses", "leaf":
+        log += f"ptxas info    : Compiling entry function '{name}' for 'sm_90'\n{function(name, 0)}"
+        log += "ptxas info    : Used 24 registers, used 0 barriers\n"
+    log += function("fib", 16) + "[2/2] Linking CUDA device code CMakeFiles/app.dir/cmake_device_link.o\n"
+    kfarm.write("cmake.log", log)
+    results = imported(kfarm, "cmake.log")
+    assert [result["spill_stores"] for result in results] == [None, None]
+    assert all("before the device link" in result["warning"] for result in results)
+
+
 def test_a_log_cannot_steer_the_terminal(kfarm):
     kfarm.write("odd.log", (CASES / "build-failed.log").read_text().replace("sort", "s\u009b2Jo\u202ert"))
     shown = kfarm("import", "odd.log", status=1)
@@ -206,6 +225,17 @@ def test_the_link_tells_whether_a_kernel_may_own_a_functions_spills(kfarm):
     found = by_entry(imported(kfarm, "build.log"))
     assert figures(found["alone"])[2:] == [0, 0, 0] and not found["alone"]["warning"]
     assert found["borrows"]["spill_stores"] is None and "another source" in found["borrows"]["warning"]
+
+
+@needs_cuda
+def test_a_binary_tells_the_architecture_of_a_warned_spill(kfarm):
+    flags = ["-DBLOCKS=8", "-DSHARED=0", "-DLIVE=40", "-DDIVIDE=0", "-Xptxas", "-warn-spills"]
+    warning = nvcc(kfarm, "-arch=sm_90", "-cubin", *flags, "pragma.cu").split("\n", 1)[1]
+    kfarm.write("build.log", warning)
+    (result,) = imported(kfarm, "build.log", "pragma.cubin")
+    assert result["registers"] == 32 and f" {result['spill_stores']} bytes spill stores" in warning
+    several = kfarm("import", "build.log", "concat.fatbin")
+    assert "which architecture" in several.stderr and "blend" in several.stdout
 
 
 @needs_cuda

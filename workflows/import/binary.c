@@ -53,6 +53,8 @@ static bool add_cubin(const Reader *reader, const Text *cubin, const char *arch,
     }
     sightings->cubins++;
     arch = arch ? arena_strdup(sightings->arena, arch) : list.arch;
+    if (list.kernels.count && !strings_have(sightings->archs, arch))
+        VEC_PUSH(sightings->arena, sightings->archs, arch);
     VEC_FOR_EACH (kernel, list.kernels)
         VEC_PUSH(NULL, sightings->all,
                  (Sighting){.symbol = kernel->symbol,

@@ -118,16 +118,22 @@ static bool read_text(Import *import, const char *path, Text *contents, Error *e
     return ok;
 }
 
+static bool is_binary(const char *path)
+{
+    return !text_equal(path, "-") && (folder_exists(path) || binary_is_known(path));
+}
+
+static bool read_binary(Import *import, const char *path, Error *err)
+{
+    return (folder_exists(path) ? binary_read_folder : binary_read)(&import->sightings, path, err);
+}
+
 static bool read_input(Import *import, const char *path, Error *err)
 {
     bool is_piped = strcmp(path, "-") == 0;
     const char *name = is_piped ? "standard input" : path;
     Text contents = {0};
 
-    if (!is_piped && folder_exists(path))
-        return binary_read_folder(&import->sightings, path, err);
-    if (!is_piped && binary_is_known(path))
-        return binary_read(&import->sightings, path, err);
     bool ok = (is_piped ? saved_text_take(dup(STDIN_FILENO), name, MAX_TEXT_BYTES, &contents, err)
                         : saved_text_read(path, MAX_TEXT_BYTES, &contents, err)) &&
               read_text(import, name, &contents, err);
@@ -162,8 +168,11 @@ json_t *import_read_inputs(const ImportRequest *request, Error *err)
     const char *arch = request->arch;
     bool ok = !arch || arch_number(arch) || error_input(err, "--arch takes a name such as sm_90, not '%s'", arch);
 
+    /* Binaries come first, since they tell the architecture where a log does not. */
     VEC_FOR_EACH (path, request->files)
-        ok = ok && read_input(&import, *path, err);
+        ok = ok && (!is_binary(*path) || read_binary(&import, *path, err));
+    VEC_FOR_EACH (path, request->files)
+        ok = ok && (is_binary(*path) || read_input(&import, *path, err));
     size_t from_documents = json_array_size(import.results);
     if (ok)
         kernels_report(&import.sightings, import.results);

@@ -304,8 +304,8 @@ static bool read_stream(Matcher *matcher, const LogStream *stream, bool *is_para
                               err);
 }
 
-/* NULL unless the log names exactly one. */
-static const char *only_arch_of(Arena *arena, const Log *log)
+/* NULL unless the log, or else the binaries, name exactly one. */
+static const char *only_arch_of(Arena *arena, const Log *log, Strings of_binaries)
 {
     Strings archs = {0};
 
@@ -317,6 +317,7 @@ static const char *only_arch_of(Arena *arena, const Log *log)
                     VEC_PUSH(arena, archs, *arch);
         }
     }
+    archs = archs.count ? archs : of_binaries;
     return archs.count == 1 ? archs.items[0] : NULL;
 }
 
@@ -329,7 +330,7 @@ bool import_read_log(Sightings *sightings, const char *path, Text *contents, con
                        .path = path,
                        .version = log.version,
                        .unbounded = json_object(),
-                       .only_arch = arch ? arch : only_arch_of(arena, &log)};
+                       .only_arch = arch ? arch : only_arch_of(arena, &log, sightings->archs)};
     bool any_parallel = false, ok = true;
 
     sightings->files++;

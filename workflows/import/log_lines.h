@@ -26,6 +26,7 @@ typedef struct {
     VEC(Origin) sources; /* in the order of their compiles; none for a link or another tool */
     Strings archs;
     const char *label;
+    const char *linked_target; /* of CMake, if this is its device link; else NULL */
     Stage stage;
     bool is_command;  /* the command line itself */
     bool is_buffered; /* the build prints a step's whole output right behind it, as ninja does */

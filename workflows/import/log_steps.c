@@ -148,7 +148,10 @@ static bool read_announcement(Arena *arena, const char *line, const char *folder
         step->is_buffered |= forms[i].buffered;
         return true;
     }
-    return strstr(line, "Linking CUDA device code") != NULL;
+    const char *link = strstr(line, "Linking CUDA device code"), *end = link ? strstr(link, ".dir/") : NULL;
+    if (end)
+        step->linked_target = path_name(arena_copy(arena, link, (size_t)(end - link)));
+    return link != NULL;
 }
 
 /* [3/10] */

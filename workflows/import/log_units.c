@@ -4,6 +4,7 @@
 #include "workflows/import/log_units.h"
 
 #include "common/base/json.h"
+#include "common/base/log.h"
 
 #include <math.h>
 #include <string.h>
@@ -171,8 +172,19 @@ static bool may_await_link(const Unit *unit)
            !(last_kernel(unit) && last_kernel(unit)->sighting->stage == STAGE_WHOLE);
 }
 
+/* CMake prints no commands, so only a target's device link shows that its sources were compiled separately. */
+static json_t *linked_targets(const LogStream *stream)
+{
+    json_t *targets = json_object();
+
+    VEC_FOR_EACH (line, stream->lines)
+        if (line->step && line->step->linked_target)
+            json_object_set_new_nocheck(targets, line->step->linked_target, json_true());
+    return targets;
+}
+
 /* Only the link tells whether a kernel calls anything, perhaps in another source. */
-static void prepare_for_link(const Unit *unit, json_t *spillers)
+static void prepare_for_link(const Unit *unit, const json_t *targets, json_t *spillers)
 {
     VEC_FOR_EACH (function, unit->spillers)
         json_object_set_new_nocheck(spillers, *function, json_true());
@@ -180,6 +192,8 @@ static void prepare_for_link(const Unit *unit, json_t *spillers)
         Frame own = frame_of(kernel->sighting->figures);
         kernel->sighting->unlinked = arena_copy(unit->arena, &own, sizeof own);
         kernel->sighting->spillers_counted = unit->spillers.count;
+        if (kernel->sighting->origin.label && json_object_get(targets, kernel->sighting->origin.label))
+            kernel->sighting->stage = STAGE_UNLINKED;
     }
 }
 
@@ -260,6 +274,12 @@ static bool add_warned(const LogUnits *log, json_t *by_symbol, size_t index, Err
     size_t figure = isnan(line->figures[FIGURE_STACK]) ? FIGURE_SPILL_STORES : FIGURE_STACK;
 
     if (!sighting || (!sighting->has_notes && !isnan(sighting->figures[figure]))) {
+        if (!arch && sightings->archs.count) {
+            log_warning("%s:%u: the log does not say which architecture this warning is for, so its figures are left "
+                        "out; build with `-Xptxas -v`",
+                        log->path, line->number);
+            return true;
+        }
         if (!arch)
             return error_at(err, log->path, line->number,
                             "the log does not say which architecture this warning is for; name it with --arch");
@@ -322,10 +342,12 @@ bool log_units_complete(const LogUnits *log, Error *err)
     /* A note may say that a kernel recurses. */
     if (!add_notes(log, is_verbose, err))
         return false;
+    json_t *targets = linked_targets(log->stream);
     for (size_t i = 0; i < units.count; i++) {
         if (may_await_link(&units.items[i]))
-            prepare_for_link(&units.items[i], log->sightings->spillers);
+            prepare_for_link(&units.items[i], targets, log->sightings->spillers);
         add_callees(&units.items[i], neighbourhood(units, i));
     }
+    json_decref(targets);
     return true;
 }

@@ -68,6 +68,7 @@ typedef struct {
     VEC(Sighting) all; /* on the heap */
     VEC(BuildFailure) failures;
     json_t *spillers; /* the set of functions that spill, and that a kernel of another source may call */
+    Strings archs;    /* of the binaries */
     unsigned files, cubins;
     bool saw_ptx;
 } Sightings;
