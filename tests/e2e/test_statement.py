@@ -145,10 +145,11 @@ def test_a_device_link_of_cmakes_shows_that_functions_need_not_follow_their_call
     for name in "recurses", "leaf":
         log += f"ptxas info    : Compiling entry function '{name}' for 'sm_90'\n{function(name, 0)}"
         log += "ptxas info    : Used 24 registers, used 0 barriers\n"
-    log += function("fib", 16) + "[2/2] Linking CUDA device code CMakeFiles/app.dir/cmake_device_link.o\n"
+    log += function("fib", 16) + "[2/2] Linking CUDA executable CMakeFiles/app.dir/cmake_device_link.o\n"
+    log += "nvlink warning : Stack size for entry function 'recurses' cannot be statically determined\n"
     kfarm.write("cmake.log", log)
     results = imported(kfarm, "cmake.log")
-    assert [result["spill_stores"] for result in results] == [None, None]
+    assert [figures(result)[2:4] for result in results] == [[0, None], [None, None]]
     assert all("before the device link" in result["warning"] for result in results)
 
 

@@ -229,10 +229,12 @@ static const char *link_key(const Matcher *matcher, const char *symbol, const ch
     return arena_printf(matcher->arena, "%s %s", symbol, arch ? arch : "");
 }
 
-/* nvlink counts the system's part of shared memory, and prints 0 for a stack that it cannot bound. */
+/* nvlink counts the system's part of shared memory, and prints 0 for a stack that it cannot bound. It warns of such a
+ * stack without -v too, and the warning then holds for the figures of the compile. */
 static void correct_linked(const Matcher *matcher, Sighting *sighting)
 {
-    sighting->figures[FIGURE_SHARED] = cubin_own_shared_bytes(sighting->arch, sighting->figures[FIGURE_SHARED]);
+    if (sighting->stage == STAGE_LINKED)
+        sighting->figures[FIGURE_SHARED] = cubin_own_shared_bytes(sighting->arch, sighting->figures[FIGURE_SHARED]);
     if (json_object_get(matcher->unbounded, link_key(matcher, sighting->symbol, sighting->arch)) ||
         json_object_get(matcher->unbounded, link_key(matcher, sighting->symbol, NULL))) {
         sighting->figures[FIGURE_STACK] = NAN;
@@ -296,7 +298,7 @@ static bool read_stream(Matcher *matcher, const LogStream *stream, bool *is_para
         abandon(matcher, pool);
     for (size_t i = first; i < matcher->sightings->all.count; i++) {
         sighting_at(matcher, i)->by_chance = *is_parallel;
-        if (sighting_at(matcher, i)->stage == STAGE_LINKED)
+        if (sighting_at(matcher, i)->stage != STAGE_WHOLE)
             correct_linked(matcher, sighting_at(matcher, i));
     }
     log_failures_add(matcher->sightings, matcher->path, stream, owners);

@@ -148,10 +148,11 @@ static bool read_announcement(Arena *arena, const char *line, const char *folder
         step->is_buffered |= forms[i].buffered;
         return true;
     }
-    const char *link = strstr(line, "Linking CUDA device code"), *end = link ? strstr(link, ".dir/") : NULL;
+    const char *link = strstr(line, "Linking CUDA ");
+    const char *end = link && strstr(link, "/cmake_device_link.") ? strstr(link, ".dir/") : NULL;
     if (end)
         step->linked_target = path_name(arena_copy(arena, link, (size_t)(end - link)));
-    return link != NULL;
+    return end || strstr(line, "Linking CUDA device code");
 }
 
 /* [3/10] */
