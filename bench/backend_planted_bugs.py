@@ -32,6 +32,18 @@ BUGS = [
         "reach_conflicts(&v->memory, group[i], between)",
         "0",
     ),
+    ("forward-global: ignores a second owner", "analysis/owners.c", "claims[i].thread != claims[i - 1].thread", "0"),
+    ("forward-global: ignores a narrower store", "transform/forward.c", "|| -distance < location->bytes", ""),
+    ("constant-tables: ignores later stores", "passes/constant_tables.c", "is_late < 2", "is_late < 1"),
+    ("constant-tables: trusts the original", "passes/constant_tables.c", "may_change(t, source->load) ?", "0 ?"),
+    (
+        "scalarize-local: one way's counter for both",
+        "transform/unfold.c",
+        "arrival->state.bytes[i] != state.bytes[i]",
+        "0",
+    ),
+    ("peel-edges: takes one block too many", "passes/peel_edges.c", "- inner->bounds[axis][0]));", "+ 1));"),
+    ("batch-shared: passes any store", "passes/batch_shared.c", "reach_conflicts(&b->memory, load, between)", "0"),
     ("ranges: assume no overflow", "analysis/range.c", "width <= range.high - first", "width <= range.high"),
     ("coalescing: ignores interference", "regalloc/webs.c", "webs_interfere(liveness, a, b))", "0)"),
 ]

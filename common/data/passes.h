@@ -16,6 +16,10 @@
     X(6, SPECIALIZE, pass_specialize, "specialize", PASS_OFF, NULL)                 \
     X(0, FORWARD_SHARED, pass_forward_shared, "forward-shared", PASS_AUTO, NULL)    \
     X(2, SCALARIZE_LOCAL, pass_scalarize_local, "scalarize-local", PASS_AUTO, NULL) \
+    X(7, CONSTANT_TABLES, pass_constant_tables, "constant-tables", PASS_AUTO, NULL) \
+    X(8, FORWARD_GLOBAL, pass_forward_global, "forward-global", PASS_AUTO, NULL)    \
+    X(9, PEEL_EDGES, pass_peel_edges, "peel-edges", PASS_AUTO, NULL)                \
+    X(10, BATCH_SHARED, pass_batch_shared, "batch-shared", PASS_AUTO, NULL)         \
     X(1, OVERLAY_SHARED, pass_overlay_shared, "overlay-shared", PASS_AUTO, NULL)    \
     X(3, LOCAL_TO_SHARED, pass_local_to_shared, "local-to-shared", PASS_AUTO, NULL) \
     X(5, SINK_CONSTANTS, pass_sink_constants, "sink-constants", PASS_AUTO, NULL)    \

@@ -112,6 +112,9 @@ Linear linear_of(Linears *linears, const IrValue *value)
 
     if (ir_is_constant(value))
         return (Linear){.constant = sign_extend(value->constant, value->bits)};
+    /* A global address is its own generic address, and inline assembly uses the one for the other. */
+    if (ir_defined_by(value, IR_CVTA) && value->def->form->space == SPACE_GLOBAL)
+        return linear_of(linears, value->def->args[0]);
     if (!value->def || !ir_is_arithmetic(value->def->op))
         return atom(value, false);
     if (linears->known[value->id])

@@ -3,16 +3,18 @@
 #include "compiler/analysis/calls.h"
 #include "compiler/analysis/waits.h"
 
-static bool is_outside_global(const IrInstr *instr)
+static bool is_outside(const IrInstr *instr, PtxSpace space)
 {
-    return (ir_is_access(instr) || ir_is_ptx(instr, OP_ATOM) || ir_is_ptx(instr, OP_RED)) &&
-           instr->form->space != SPACE_GLOBAL && instr->form->space != SPACE_GENERIC;
+    if (!ir_is_access(instr) && !ir_is_ptx(instr, OP_ATOM) && !ir_is_ptx(instr, OP_RED))
+        return false;
+
+    PtxSpace own = instr->form->space == SPACE_SHARED_CLUSTER ? SPACE_SHARED : instr->form->space;
+    return own != space && own != SPACE_GENERIC;
 }
 
-/* What an instruction may touch in global memory, with every buffer for a variable of the module. */
-static ObjectSet touched_globally(const MemoryMap *memory, const IrInstr *instr)
+ObjectSet reach_touched(const MemoryMap *memory, const IrInstr *instr)
 {
-    ObjectSet touched = is_outside_global(instr) ? 0 : memory_touched(memory, instr), buffers = 0, variables = 0;
+    ObjectSet touched = is_outside(instr, SPACE_GLOBAL) ? 0 : memory_touched(memory, instr), buffers = 0, variables = 0;
 
     VEC_FOR_EACH (object, memory->objects) {
         buffers |= object->variable->space == SPACE_PARAM ? object->bit : 0;
@@ -27,12 +29,23 @@ bool reach_conflicts(const MemoryMap *memory, const IrInstr *access, const IrIns
         return false;
     if (other->effects & (PTX_ORDERS | PTX_CONVERGENT | PTX_ASYNC))
         return true;
-    if (!((access->effects | other->effects) & PTX_WRITES) || is_outside_global(other))
+    if (!((access->effects | other->effects) & PTX_WRITES) || is_outside(other, access->form->space))
         return false;
     if (ir_is_access(other) && other->args[0] == access->args[0])
         return access->offset < other->offset + ir_access_bytes(other) &&
                other->offset < access->offset + ir_access_bytes(access);
-    return touched_globally(memory, access) & touched_globally(memory, other);
+    if (access->form->space == SPACE_SHARED)
+        return memory_touched(memory, access) & memory_touched(memory, other);
+    return reach_touched(memory, access) & reach_touched(memory, other);
+}
+
+bool reach_may_change(const MemoryMap *memory, const IrInstr *load, const IrInstr *other)
+{
+    if (other->effects & (PTX_ORDERS | PTX_CONVERGENT | PTX_ASYNC))
+        return true;
+    return other->effects & PTX_WRITES &&
+           (reach_touched(memory, load) & reach_touched(memory, other) ||
+            (load->form->space == SPACE_GENERIC && memory_touched(memory, load) & memory_touched(memory, other)));
 }
 
 ObjectSet reach_find_changing(const MemoryMap *memory)
@@ -42,7 +55,7 @@ ObjectSet reach_find_changing(const MemoryMap *memory)
     /* A volatile or atomic load expects someone else to write. */
     FOR_ALL_INSTRS (instr, memory->fn)
         if (instr->effects & (PTX_WRITES | PTX_EFFECT))
-            changing |= touched_globally(memory, instr);
+            changing |= reach_touched(memory, instr);
     return changing;
 }
 

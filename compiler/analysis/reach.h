@@ -7,8 +7,14 @@
 
 #include "compiler/analysis/memory.h"
 
-/* Whether moving the plain global `access` past `other` could change what either sees. */
+/* What an instruction may touch in global memory, with every buffer for a variable of the module. */
+ObjectSet reach_touched(const MemoryMap *memory, const IrInstr *instr);
+
+/* Whether moving the plain global or shared `access` past `other` could change what either sees. */
 bool reach_conflicts(const MemoryMap *memory, const IrInstr *access, const IrInstr *other);
+
+/* Whether `other` may change some byte of the objects that a global or generic load reads from, .nc or not. */
+bool reach_may_change(const MemoryMap *memory, const IrInstr *load, const IrInstr *other);
 
 /* The objects that may change while the kernel runs, by its own doing or by that of someone it waits for. */
 ObjectSet reach_find_changing(const MemoryMap *memory);

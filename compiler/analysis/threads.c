@@ -21,15 +21,13 @@ static bool read_special(const Threads *threads, PtxSpecial special, uint64_t *v
     return special <= SREG_NTID_Z || special == SREG_LANEID;
 }
 
-static const uint64_t *evaluate(Threads *threads, const IrValue *value);
-
 static bool compute(Threads *threads, const IrInstr *instr, uint64_t *values)
 {
     const uint64_t *columns[4];
     uint64_t args[4];
 
     for (unsigned i = 0; i < instr->arg_count; i++) {
-        columns[i] = evaluate(threads, instr->args[i]);
+        columns[i] = threads_values(threads, instr->args[i]);
         if (!columns[i])
             return false;
     }
@@ -56,9 +54,9 @@ static const uint64_t *derive(Threads *threads, const IrValue *value)
     const IrInstr *def = value->def;
 
     if (def && def->op == IR_CVTA)
-        return evaluate(threads, def->args[0]);
+        return threads_values(threads, def->args[0]);
     if (def && def->op == IR_PHI && threads->first_trip)
-        return evaluate(threads, first_value(def));
+        return threads_values(threads, first_value(def));
     if (value->kind == VALUE_UNDEFINED || (def && def->op != IR_SPECIAL && !ir_is_arithmetic(def->op)))
         return NULL;
 
@@ -70,7 +68,7 @@ static const uint64_t *derive(Threads *threads, const IrValue *value)
                : NULL;
 }
 
-static const uint64_t *evaluate(Threads *threads, const IrValue *value)
+const uint64_t *threads_values(Threads *threads, const IrValue *value)
 {
     static const uint64_t unknown = 0; /* only its address is used */
 
@@ -87,7 +85,7 @@ static const uint64_t *evaluate(Threads *threads, const IrValue *value)
 
 int64_t *threads_offsets(Threads *threads, const IrInstr *access)
 {
-    const uint64_t *addresses = evaluate(threads, access->args[0]);
+    const uint64_t *addresses = threads_values(threads, access->args[0]);
     int64_t *offsets = addresses ? ARENA_ARRAY(threads->arena, int64_t, threads->count) : NULL;
 
     for (unsigned t = 0; offsets && t < threads->count; t++)

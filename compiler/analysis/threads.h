@@ -16,6 +16,9 @@ typedef struct {
 
 Threads threads_new(Arena *arena, const IrFunction *fn, Dim3 block);
 
+/* By thread; NULL if the value depends on anything but the thread's index. */
+const uint64_t *threads_values(Threads *threads, const IrValue *value);
+
 /* For a load or store of exactly one object, each thread's offset into it; NULL if that depends on anything but the
  * thread's index. */
 int64_t *threads_offsets(Threads *threads, const IrInstr *access);

@@ -50,7 +50,7 @@ static void declare(Emitter *e, PtxVariable *variable)
     if (e->declared[variable->id])
         return;
     e->declared[variable->id] = true;
-    if (is_new && variable->space == SPACE_CONST)
+    if (is_new && (variable->space == SPACE_CONST || variable->space == SPACE_GLOBAL))
         VEC_PUSH(e->arena, e->module->variables, variable);
     else if (is_new || (variable->owner && !ir_lists_variable(&e->fn->source->params, variable)))
         VEC_PUSH(e->arena, e->out->variables, variable);

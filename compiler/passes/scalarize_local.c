@@ -11,6 +11,7 @@
 #include "compiler/transform/frames.h"
 #include "compiler/transform/inline.h"
 #include "compiler/transform/simplify.h"
+#include "compiler/transform/unfold.h"
 #include "compiler/transform/unroll.h"
 
 #include <string.h>
@@ -35,6 +36,7 @@ typedef struct {
     bool trusts_all_tables;            /* to find out whether a missing const is all that stands in the way */
     PtxVariable *doubted;              /* a table that an index needs, and that the host may rewrite */
     const char *doubted_at, *first_at; /* places, which outlive the copies */
+    bool has_unfolded;
     unsigned words, loops;
 } Scalarizer;
 
@@ -301,6 +303,19 @@ static unsigned free_members(Scalarizer *s)
     return 0;
 }
 
+/* For indices that follow from counters in memory, or only through nested loops. Once is enough. */
+static bool unfold(Scalarizer *s)
+{
+    IrFunction *unfolded = s->has_unfolded ? NULL : unfold_loops(s->fn, UNFOLD_FOR_ACCESSES, &s->loops);
+
+    s->has_unfolded = true;
+    if (unfolded) {
+        ir_free(s->fn);
+        s->fn = unfolded;
+    }
+    return unfolded;
+}
+
 /* The function as it was when something was last freed; NULL if nothing was. It frees s->fn. */
 static IrFunction *scalarize(Scalarizer *s)
 {
@@ -316,7 +331,7 @@ static IrFunction *scalarize(Scalarizer *s)
 
         unsigned words = free_some(s, false);
         words = words ? words : free_members(s);
-        if (!words && fix_indices(s))
+        if (!words && (fix_indices(s) || unfold(s)))
             continue;
         words = words ? words : free_some(s, true);
         if (!words)

@@ -3,9 +3,10 @@
  *
  * The constants bound indices and trip counts, which the simplifier and the unroller then use. Unrolling and reusing
  * loads cost registers, so there are three levels, and the boldest that ptxas can hold is taken. */
+#include "compiler/context/caps.h"
+#include "compiler/context/launch_values.h"
 #include "compiler/passes/passes.h"
 #include "compiler/transform/buffers.h"
-#include "compiler/transform/simplify.h"
 #include "compiler/transform/unroll.h"
 
 enum { MAX_NESTING = 4, REMAINDER_TRIPS = 3 };
@@ -18,41 +19,6 @@ typedef struct {
     unsigned loops;
     BufferGains buffers;
 } Gains;
-
-static bool is_float(const PtxVariable *param)
-{
-    return ptx_type_class(param->type) == CLASS_FLOAT;
-}
-
-static void replace_scalar(IrFunction *fn, const PtxVariable *param, uint64_t bits)
-{
-    FOR_ALL_INSTRS (load, fn) {
-        if (load->op != IR_LOAD || load->args[0]->variable != param || load->result_count != 1 || load->offset < 0 ||
-            (uint64_t)load->offset + ir_access_bytes(load) > param->size ||
-            ptx_type_class(load->form->types[0]) == CLASS_FLOAT)
-            continue;
-
-        unsigned length = 8 * ir_element_bytes(load);
-        uint64_t value = bits >> 8 * load->offset & low_mask(length);
-        ir_replace(load, ir_constant(fn, load->results[0]->bits,
-                                     load->is_signed ? (uint64_t)sign_extend(value, length) : value));
-    }
-}
-
-static void use_launch(const PassContext *ctx, IrFunction *fn)
-{
-    assume_block(ctx, fn);
-    assume_grid(ctx, fn);
-    for (unsigned i = 0; i < fn->source->params.count; i++) {
-        const PtxVariable *param = fn->source->params.items[i];
-        uint64_t bits;
-
-        if (!is_float(param) && assume_argument(ctx, fn, i, &bits))
-            replace_scalar(fn, param, bits);
-    }
-    assume_buffers(ctx, fn);
-    simplify(fn);
-}
 
 /* nvcc marks the remainder of a loop that it has unrolled as the user marks one with `#pragma unroll 1`. */
 static unsigned unroll_innermost(IrFunction *fn)
@@ -95,10 +61,11 @@ static const char *find_objection(PassContext *ctx, const Version *version, cons
 
     if (objection)
         return objection;
-    if (after->spill_stores + after->spill_loads > before->spill_stores + before->spill_loads)
+    if (caps_spills_more(ctx, version))
         return "it would spill more";
-    if (context_resident_warps(ctx, after) < context_resident_warps(ctx, before) &&
-        version->time > cost_time(ctx, plainest, before))
+    /* At worst the time goes with the resident warps, as when the grid then takes a second wave. */
+    if (caps_loses_warps(ctx, version) && cost_time(ctx, version->fn, before) * context_resident_warps(ctx, before) >
+                                              cost_time(ctx, plainest, before) * context_resident_warps(ctx, after))
         return "it would cost more occupancy than it saves work";
     return NULL;
 }
@@ -116,11 +83,11 @@ void pass_specialize(PassContext *ctx)
     context_current(ctx);
 
     IrFunction *plainest = ir_clone(ctx->current.fn);
-    use_launch(ctx, plainest);
+    launch_values_apply(ctx, plainest, USE_INTEGERS | USE_BUFFERS);
     for (int level = LEVEL_LOOPS; level >= LEVEL_CONSTANTS; level--) {
         IrFunction *fn = ir_clone(plainest);
         Gains gains = optimise(fn, level);
-        Version version = context_measure(ctx, fn);
+        Version version = caps_keep_warps(ctx, context_measure(ctx, fn));
         const char *objection = find_objection(ctx, &version, plainest);
 
         level -= level == LEVEL_LOOPS && !gains.loops;

@@ -4,13 +4,14 @@
 #include "compiler/analysis/linear.h"
 #include "compiler/analysis/reach.h"
 #include "compiler/ir/slots.h"
+#include "compiler/transform/bytes.h"
 #include "compiler/transform/simplify.h"
 
 #include <string.h>
 
 enum { MAX_DISTANCE = 1 << 23, MAX_LOOK_BACK = 256 };
 
-bool buffers_is_plain(const IrInstr *instr)
+static bool is_plain(const IrInstr *instr)
 {
     return ir_is_plain_access(instr) && instr->form->space == SPACE_GLOBAL;
 }
@@ -24,9 +25,8 @@ static unsigned mark_read_only(IrFunction *fn)
     unsigned count = 0;
 
     FOR_ALL_INSTRS (instr, fn) {
-        const Object *object = instr->op == IR_LOAD && instr->effects && buffers_is_plain(instr)
-                                   ? memory_target(&memory, instr->args[0])
-                                   : NULL;
+        const Object *object =
+            instr->op == IR_LOAD && instr->effects && is_plain(instr) ? memory_target(&memory, instr->args[0]) : NULL;
 
         if (object && object->variable->space == SPACE_PARAM && !(object->bit & changing)) {
             instr->form =
@@ -86,7 +86,7 @@ static void share_addresses(IrFunction *fn)
 /* A scalar that fills its register, so that one access can stand for another. */
 static bool is_whole_scalar(const IrInstr *instr)
 {
-    return buffers_is_plain(instr) && instr->form->vector == 1 &&
+    return is_plain(instr) && instr->form->vector == 1 &&
            (instr->op == IR_LOAD ? instr->results[0] : instr->args[1])->bits == 8 * ir_element_bytes(instr);
 }
 
@@ -220,7 +220,9 @@ BufferGains buffers_optimise(IrFunction *fn)
     simplify(fn);
     gains.saved = drop_repeats(fn);
     gains.saved += promote_in_loops(fn);
-    gains.joined = buffers_vectorize(fn);
+    gains.joined = buffers_vectorize(fn, SPACE_GLOBAL);
+    if (gains.joined)
+        bytes_reassemble(fn);
     simplify(fn);
     return gains;
 }

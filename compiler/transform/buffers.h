@@ -12,10 +12,7 @@ typedef struct {
 /* Leaves the function simplified. */
 BufferGains buffers_optimise(IrFunction *fn);
 
-/* vectorize.c: joins neighbouring accesses, up to 128 bits. */
-unsigned buffers_vectorize(IrFunction *fn);
-
-/* A plain load or store in global memory. */
-bool buffers_is_plain(const IrInstr *instr);
+/* vectorize.c: joins neighbouring accesses in global or in shared memory, up to 128 bits. */
+unsigned buffers_vectorize(IrFunction *fn, PtxSpace space);
 
 #endif

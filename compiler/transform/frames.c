@@ -75,7 +75,7 @@ static int by_offset(const void *a, const void *b)
     return x->offset != y->offset ? (int)(x->offset - y->offset) : (int)x->instr->position - (int)y->instr->position;
 }
 
-static void move_access(IrFunction *fn, const Placed *placed, PtxVariable *to, int64_t begin)
+void frames_move_access(IrFunction *fn, const Placed *placed, PtxVariable *to, int64_t begin)
 {
     IrInstr *access = placed->instr;
     Builder b = build_before(fn, access);
@@ -130,7 +130,7 @@ static bool split(Arena *arena, IrFunction *fn, const MemoryMap *memory, const R
                                                               (uint64_t)(stretch->end - begin), (unsigned)align)
                                               : whole;
         for (size_t i = 0; i < stretch->count; i++)
-            move_access(fn, &placed.items[stretch->first + i], to, begin);
+            frames_move_access(fn, &placed.items[stretch->first + i], to, begin);
     }
     return true;
 }

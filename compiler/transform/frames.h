@@ -20,6 +20,9 @@ int64_t frames_end(const Object *object, const Placed *placed);
 /* Replaces an access by one for each element, and a doubleword's by one for each word. */
 void frames_break_up(IrFunction *fn, IrInstr *access);
 
+/* Points an access to a detached object at the array `to`, which starts at the object's byte `begin`. */
+void frames_move_access(IrFunction *fn, const Placed *placed, PtxVariable *to, int64_t begin);
+
 /* Makes an array of each stretch of bytes that computed indices reach, and one more of all the rest. */
 void frames_split(IrFunction *fn);
 

@@ -12,11 +12,16 @@ typedef struct {
     MemoryMap memory;
 } Vectorizer;
 
+static int64_t base_key(const IrValue *base)
+{
+    return base->variable ? -1 - (int64_t)base->variable->id : base->id;
+}
+
 /* Accesses that may be joined come together, in order of offset. */
 static int by_kind_and_offset(const void *a, const void *b)
 {
     const IrInstr *x = *(IrInstr *const *)a, *y = *(IrInstr *const *)b;
-    const int64_t keys[][2] = {{x->args[0]->id, y->args[0]->id},
+    const int64_t keys[][2] = {{base_key(x->args[0]), base_key(y->args[0])},
                                {x->effects, y->effects},
                                {ir_element_bytes(x), ir_element_bytes(y)},
                                {x->offset, y->offset},
@@ -66,9 +71,10 @@ static void join(IrFunction *fn, IrInstr *const *group, unsigned count, IrInstr 
 {
     const IrInstr *first = group[0];
     unsigned length = 8 * ir_element_bytes(first), bits = MAX(length, 32), words = count * length / bits;
-    const char *name = first->op == IR_STORE ? "st.global" : first->effects ? "ld.global" : "ld.global.nc";
-    const PtxForm *form =
-        words > 1 ? unit_form(fn->unit, "%s.v%u.b%u", name, words, bits) : unit_form(fn->unit, "%s.b%u", name, bits);
+    const char *op = first->op == IR_STORE ? "st" : "ld";
+    const char *space = first->effects ? ptx_space_name(first->form->space) : "global.nc";
+    const PtxForm *form = words > 1 ? unit_form(fn->unit, "%s.%s.v%u.b%u", op, space, words, bits)
+                                    : unit_form(fn->unit, "%s.%s.b%u", op, space, bits);
     Builder b = build_before(fn, place);
     const IrInstr *load = first->op == IR_LOAD ? build_load(&b, form, first->args[0], first->offset, bits) : NULL;
     IrValue *stored[MAX_BYTES / 4];
@@ -107,7 +113,7 @@ static unsigned join_widest(Vectorizer *v, IrInstr *const *group, size_t availab
     return 0;
 }
 
-unsigned buffers_vectorize(IrFunction *fn)
+unsigned buffers_vectorize(IrFunction *fn, PtxSpace space)
 {
     Arena *arena = arena_new();
     Vectorizer v = {fn, ranges_find(arena, fn), memory_find(arena, fn)};
@@ -117,7 +123,7 @@ unsigned buffers_vectorize(IrFunction *fn)
         IrInstrs accesses = {0};
 
         FOR_EACH_INSTR (instr, block)
-            if (buffers_is_plain(instr) && instr->form->vector == 1)
+            if (ir_is_plain_access(instr) && instr->form->space == space && instr->form->vector == 1)
                 VEC_PUSH(arena, accesses, instr);
         if (accesses.count)
             qsort(accesses.items, accesses.count, sizeof(IrInstr *), by_kind_and_offset);

@@ -130,7 +130,7 @@ static const StatementKind kinds[] = {
     {loop_statement, ALWAYS, 2, true},
     {scalar_statement, ALWAYS, 2, false},
     {global_statement, ALWAYS, 2, false},
-    {polynomial_statement, ALWAYS, 1, false},
+    {polynomial_statement, ALWAYS, 2, false},
     {scratch_statement, ALWAYS, 1, false},
     {local_statement, FEATURE_LOCALS, 4, false},
     {private_statement, FEATURE_PRIVATES, 3, false},
@@ -147,6 +147,11 @@ static const StatementKind kinds[] = {
     {float_statement, FEATURE_FUSION, 2, false},
     {carry_statement, FEATURE_FUSION, 1, false},
     {recurrence_statement, FEATURE_FUSION, 1, false},
+    {table_statement, FEATURE_HABITS, 2, true},
+    {context_statement, FEATURE_HABITS, 1, true},
+    {passes_statement, FEATURE_HABITS, 2, true},
+    {edge_statement, FEATURE_HABITS, 2, false},
+    {scan_statement, FEATURE_HABITS, 2, false},
     {approximation_statement, FEATURE_APPROXIMATIONS, 2, false},
 };
 

@@ -142,6 +142,13 @@ void private_statement(Generator *g);
 void scratch_statement(Generator *g);
 void view_statement(Generator *g);
 
+/* habits.c */
+void table_statement(Generator *g);
+void context_statement(Generator *g);
+void passes_statement(Generator *g);
+void edge_statement(Generator *g);
+void scan_statement(Generator *g);
+
 /* globals.c */
 void declare_tables(Generator *g);
 

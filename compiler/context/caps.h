@@ -1,0 +1,15 @@
+/* Caps on registers, for the passes whose unrolling tempts ptxas to take more than the kernel needs. */
+#ifndef COMPILER_CONTEXT_CAPS_H
+#define COMPILER_CONTEXT_CAPS_H
+
+#include "compiler/context/context.h"
+
+/* Both hold a measured version against the current one. */
+bool caps_loses_warps(const PassContext *ctx, const Version *version);
+bool caps_spills_more(const PassContext *ctx, const Version *version);
+
+/* The version under the cap that wins back the most of the current one's resident warps; else itself. A cap that makes
+ * ptxas spill must satisfy the cost model. */
+Version caps_keep_warps(PassContext *ctx, Version version);
+
+#endif
