@@ -256,13 +256,21 @@ static bool is_script(const char *program)
     return is_read && memcmp(start, "#!", sizeof start) == 0;
 }
 
+/* Debian's nvcc is a script too, but the programs behind it are among the files that a build depends on. */
+static bool hides_nvcc(Arena *arena, const char *nvcc)
+{
+    return is_script(nvcc) &&
+           !file_exists(path_join(arena, path_folder(arena, nvcc), "../lib/nvidia-cuda-toolkit/bin/nvcc"));
+}
+
 bool toolchain_learn(Arena *arena, const char *memo, Toolchain *toolchain, Error *err)
 {
     ToolchainOffer *offer = &toolchain->offer;
 
     toolchain->headers_hash = arena_strdup(arena, toolchain_stamp(arena, toolchain->include_dirs).hex);
     toolchain->stamp = arena_strdup(arena, toolchain_stamp(arena, toolchain_binaries(arena, toolchain)).hex);
-    toolchain->has_script = is_script(toolchain->ptxas) || is_script(toolchain->clang);
+    toolchain->has_script =
+        is_script(toolchain->ptxas) || is_script(toolchain->clang) || hides_nvcc(arena, toolchain->nvcc);
     if (!recall_or_describe(arena, toolchain->has_script ? NULL : memo, toolchain, err))
         return false;
     offer_later_archs(arena, toolchain);

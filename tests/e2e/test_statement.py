@@ -271,6 +271,19 @@ def test_what_a_script_built_is_never_served_again(kfarm):
 
 
 @needs_cuda
+def test_nor_is_what_a_script_in_place_of_nvcc_built(kfarm):
+    toolkit = os.path.dirname(os.path.dirname(os.path.realpath(PTXAS)))
+    kfarm.write("kit/bin/nvcc", f'#!/bin/sh\nexec {kfarm.folder}/installed "$@"\n').chmod(0o755)
+    for part in "nvvm", "bin/ptxas":
+        (kfarm.folder / "kit" / part).symlink_to(f"{toolkit}/{part}")
+    kfarm.write("k.cu", 'extern "C" __global__ void k(int *p) { __shared__ volatile int s[N]; *p = s[*p]; }')
+    suite = write_suite(kfarm, {"name": "k", "source": "k.cu", "backend": "vendor", "front_end": "nvcc"})
+    for count in 8, 64:
+        kfarm.write("installed", f'#!/bin/sh\nexec {toolkit}/bin/nvcc -DN={count} "$@"\n').chmod(0o755)
+        assert kfarm.results(suite, "--toolchain", "kit", "--on", "none")[0]["shared_bytes"] == 4 * count
+
+
+@needs_cuda
 def test_a_whole_toolkit_goes_before_an_environment_without_ptxas(kfarm):
     library = next(iter(kfarm.json("doctor")["toolchains"]))["nvrtc"]
     wheel = kfarm.folder / "env/lib/python3.11/site-packages/nvidia/cuda_nvrtc/lib"
