@@ -1,11 +1,13 @@
 """Unlike, old, busy and failing GPUs, as tests/e2e/fake_driver.c plays them."""
 
+import shutil
 import signal
 import time
 
 import pytest
 from farm import Farm
-from harness import needs_cuda, wait_for
+from harness import needs_cuda, require, wait_for
+from nights import release
 
 from suites import COUNT_PTX, count_suite, statuses, write_suite
 
@@ -194,3 +196,22 @@ def test_barriers_limit_occupancy(kfarm):
     suite = write_suite(kfarm, {"name": "count", "source": "four.ptx", "backend": "vendor", "block": 32})
     results = kfarm.results(suite, "--on", "none", "--arch", "sm_89", "--arch", "sm_90")
     assert [result["occupancy"] for result in results] == [24 / 48, 16 / 64]
+
+
+@needs_cuda
+@pytest.mark.parametrize("spare", ["clang", "12.6"])
+@pytest.mark.parametrize("on", ["sim", "gpu"])
+def test_the_default_toolchain_is_the_newest_with_ptxas_whichever_agent_joined_first(kfarm, on, spare):
+    require(shutil.which("clang"), "clang")
+    farm = Farm(kfarm)
+    farm.agent("a", "--toolchain", spare if spare == "clang" else release(spare), on=on)
+    farm.agent("b", on=on)
+    assert [result["agent"] for result in kfarm.results(count_suite(kfarm, 1), "--on", on)] == ["b"]
+
+
+def test_an_architecture_whose_limits_are_unknown_is_warned_of(kfarm):
+    require(shutil.which("clang"), "clang")
+    kfarm.write("idle.cu", 'extern "C" __global__ void idle() {}')
+    suite = write_suite(kfarm, {"name": "idle", "source": "idle.cu", "backend": "vendor", "block": 32})
+    [result] = kfarm.results(suite, "--on", "none", "--arch", "sm_35", "--toolchain", "clang")
+    assert result["occupancy"] is None and "does not know the limits of sm_35" in result["warning"]

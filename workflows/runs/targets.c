@@ -74,6 +74,21 @@ static bool offers_ptxas(const Host *host, const Wanted *wanted)
     return host->presence == HOST_CONNECTED && toolchain_cuda_major(toolchain_of(host, wanted));
 }
 
+/* Among equals the newest sets the default, since the order in which agents joined changes when one restarts. */
+static int newer_toolchain(const Host *a, const Host *b, const Wanted *wanted)
+{
+    const ToolchainOffer *own = toolchain_of(a, wanted), *other = toolchain_of(b, wanted);
+
+    return own && other ? strverscmp(own->name, other->name) : 0;
+}
+
+static bool sets_default_before(const Host *a, const Host *b, const Wanted *wanted)
+{
+    int lead = (offers_ptxas(a, wanted) - offers_ptxas(b, wanted)) ?: (int)a->presence - (int)b->presence;
+
+    return (lead ?: newer_toolchain(a, b, wanted)) > 0;
+}
+
 static int count_suited(const Seat *seat, Wishes wishes)
 {
     int count = 0;
@@ -100,7 +115,8 @@ static bool is_better(const Seat *a, const Seat *b, Wishes wishes)
                          is_sound(a->gpu) - is_sound(b->gpu),
                          offers_ptxas(a->host, wishes.items) - offers_ptxas(b->host, wishes.items),
                          (a->gpu->sm_count > b->gpu->sm_count) - (a->gpu->sm_count < b->gpu->sm_count),
-                         strcmp(b->gpu->name, a->gpu->name)};
+                         strcmp(b->gpu->name, a->gpu->name),
+                         newer_toolchain(a->host, b->host, wishes.items)};
 
     for (size_t i = 0; i < COUNT_OF(leads); i++)
         if (leads[i])
@@ -141,7 +157,7 @@ static const ToolchainOffer *find_toolchain(const Choosing *choosing, const Seat
     const Host *best = NULL;
     VEC_FOR_EACH (host, choosing->hosts)
         if (toolchain_of(host, wanted) && (host->offer.simulates || choosing->on == ON_NONE) &&
-            (!best || offers_ptxas(host, wanted) > offers_ptxas(best, wanted)))
+            (!best || sets_default_before(host, best, wanted)))
             best = host;
     return best ? toolchain_of(best, wanted) : NULL;
 }
