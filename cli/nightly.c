@@ -1,9 +1,11 @@
 #include "workflows/regress/nightly.h"
+#include "agent/config.h"
 #include "cli/command.h"
 #include "cli/request.h"
 #include "cli/tables/verdict.h"
 #include "common/base/log.h"
 #include "common/base/path.h"
+#include "workflows/regress/last_config.h"
 
 #include <stdio.h>
 
@@ -76,6 +78,7 @@ static bool read_config(const Yaml *root, const Options *given, NightlyConfig *c
     ok &= nightly_config_read(root, &run, config, ok ? err : &later);
     config->against = option_text(&options, OPTION_AGAINST);
     config->merge_base = option_text(&options, OPTION_MERGE_BASE);
+    config->narrowing.sizes = option_text(given, OPTION_SIZES) != NULL;
     config->run.aside = config->merge_base != NULL;
     return ok;
 }
@@ -96,20 +99,37 @@ static int hold(const Options *options, const NightlyConfig *config, const Error
     return published && !failure ? status : EXIT_WITH_ERROR;
 }
 
-static int nightly(const Options *options, Error *err)
+/* The mistake may hide the database, hooks or reports, so the config's last sound form says whom to tell. `broken` is
+ * what could be read of it now, or NULL. */
+static int tell_mistake(const Options *options, NightlyConfig *broken, Error *mistake)
 {
-    const Yaml *root = verdict_check_options(options, err)
-                           ? nightly_config_open(options->arena, options->operands.items[0], err)
-                           : NULL;
-    NightlyConfig config;
-    size_t left = 0;
+    const Yaml *root =
+        last_config_recall(options->arena, agent_config_defaults(options->arena).cache, options->operands.items[0]);
+    NightlyConfig last;
+    Error unused;
 
     if (!root)
-        return EXIT_WITH_ERROR;
-    bool is_sound = read_config(root, options, &config, err);
-    if (!option_text(options, OPTION_DELIVER))
-        return hold(options, &config, is_sound ? NULL : err, err);
-    return !is_sound || !night_deliver(&config, &left, err) ? EXIT_WITH_ERROR : left ? EXIT_INCOMPLETE : EXIT_FINE;
+        return broken ? hold(options, broken, mistake, mistake) : EXIT_WITH_ERROR;
+    read_config(root, options, &last, &unused);
+    if (broken)
+        nightly_config_add_audience(&last, broken);
+    return hold(options, &last, mistake, mistake);
+}
+
+static int nightly(const Options *options, Error *err)
+{
+    const char *path = options->operands.items[0];
+    const Yaml *root = nightly_config_open(options->arena, path, err);
+    NightlyConfig config;
+    size_t left = 0;
+    bool is_sound = root && read_config(root, options, &config, err) && verdict_check_options(options, err);
+
+    if (option_text(options, OPTION_DELIVER))
+        return !is_sound || !night_deliver(&config, &left, err) ? EXIT_WITH_ERROR : left ? EXIT_INCOMPLETE : EXIT_FINE;
+    if (!is_sound)
+        return tell_mistake(options, root ? &config : NULL, err);
+    last_config_remember(options->arena, agent_config_defaults(options->arena).cache, path);
+    return hold(options, &config, NULL, err);
 }
 
 const Command command_nightly = {

@@ -12,7 +12,7 @@ typedef struct {
     Comparison *comparison;
     const Evidence *evidence;
     json_t *acceptances, *previous; /* by the id of their change */
-    json_t *targets;                /* the suites and architectures that the run tried */
+    json_t *targets;                /* the suites and architectures that the run tried, and each file_key */
 } Sitting;
 
 static bool is_whole_file(const Result *result)
@@ -53,13 +53,14 @@ const char *compare_problem(Arena *arena, int64_t run, bool is_whole)
 
 Comparison compare_start(Arena *arena, const Evidence *evidence)
 {
-    Comparison comparison = {.evidence = *evidence,
-                             .pairs = pairing_find(arena, evidence->past, evidence->results, evidence->narrowing),
-                             .report = json_pack("{sIsIsbs{sisisisisi}s[]s[]s{}s[]sis[]s[]}", "base",
-                                                 (json_int_t)(evidence->base ?: newest_run(evidence->past)), "new",
-                                                 (json_int_t)evidence->run, "complete", false, "summary", "compared", 0,
-                                                 "helped", 0, "hurt", 0, "lost", 0, "gained", 0, "missing", "added",
-                                                 "not_compared", "gaps", "unchecked", 0, "outputs_changed", "changes")};
+    Comparison comparison = {
+        .evidence = *evidence,
+        .pairs = pairing_find(arena, evidence->past, evidence->results, evidence->narrowing, evidence->night != NULL),
+        .report =
+            json_pack("{sIsIsbs{sisisisisi}s[]s[]s{}s[]sis[]s[]}", "base",
+                      (json_int_t)(evidence->base ?: newest_run(evidence->past)), "new", (json_int_t)evidence->run,
+                      "complete", false, "summary", "compared", 0, "helped", 0, "hurt", 0, "lost", 0, "gained", 0,
+                      "missing", "added", "not_compared", "gaps", "unchecked", 0, "outputs_changed", "changes")};
 
     comparison.evidence.rules.timed_pairs = 0;
     VEC_FOR_EACH (result, evidence->results)
@@ -75,8 +76,27 @@ static const OpenRegression *open_of(const Pair *pair, Metric metric)
     return pair->past && pair->past->open[metric].change ? &pair->past->open[metric] : NULL;
 }
 
+static bool needs_every_checker(const Result *failure)
+{
+    json_t *fault = result_get(failure, RESULT_FAULT);
+    const char *kind = json_get_text(fault, "kind");
+    bool needs = text_equal(kind, fault_kind_name(FAULT_RACE)) ||
+                 text_equal(kind, fault_kind_name(FAULT_UNINITIALIZED)) ||
+                 text_equal(kind, fault_kind_name(FAULT_DIVERGENT_BARRIER));
+
+    json_decref(fault);
+    return needs;
+}
+
+/* An option kept the run from looking where the failure was seen. */
+static bool looks_away(Narrowing narrowing, const Result *failure, const Result *new)
+{
+    return (narrowing.checkers && needs_every_checker(failure)) ||
+           (narrowing.sizes && failure->device && !results_agree(failure, new, RESULT_SIZES));
+}
+
 /* What the run shows of one metric. It has a result for the pair. */
-static Finding find(const Rules *rules, const Pair *pair, Metric metric)
+static Finding find(const Evidence *evidence, const Pair *pair, Metric metric)
 {
     const Result *good = pair_standard(pair, metric);
     const OpenRegression *open = open_of(pair, metric);
@@ -87,9 +107,10 @@ static Finding find(const Rules *rules, const Pair *pair, Metric metric)
         return (Finding){.move = MOVE_UNKNOWN};
     if (metric == METRIC_VARIANT && pair->is_ambiguous)
         return (Finding){.move = MOVE_WORSE};
-    Finding finding = rules_judge(rules, metric, good, pair->new, &pair->look);
+    Finding finding = rules_judge(&evidence->rules, metric, good, pair->new, &pair->look);
     if (metric == METRIC_STATUS && open && (finding.move == MOVE_NONE || finding.move == MOVE_BETTER) &&
-        !rules_is_mended(open->result, good, pair->new, &pair->look))
+        (!rules_is_mended(open->result, good, pair->new, &pair->look) ||
+         (!pair->new->expected &&looks_away(evidence->narrowing, open->result, pair->new))))
         return (Finding){.move = MOVE_UNKNOWN};
     return finding;
 }
@@ -104,8 +125,7 @@ Strings compare_ids(Arena *arena, const Comparison *comparison)
         json_set_bool(set, change_gap_id(night, RULES_LOST_GPU).hex, true);
     VEC_FOR_EACH (pair, comparison->pairs) {
         for (Metric metric = 0; metric < METRIC_COUNT; metric++) {
-            Finding finding =
-                pair->new ? find(&comparison->evidence.rules, pair, metric) : (Finding){.move = MOVE_UNKNOWN};
+            Finding finding = pair->new ? find(&comparison->evidence, pair, metric) : (Finding){.move = MOVE_UNKNOWN};
             if (finding.move == MOVE_WORSE)
                 json_set_bool(set, change_id(pair->new, metric).hex, true);
             if (finding.move == MOVE_GAP && night)
@@ -155,13 +175,23 @@ static const char *note_for(const Sitting *sitting, const char *id, const Pair *
     return move == MOVE_WORSE || move == MOVE_GAP ? NULL : json_get_string(acceptance, "note");
 }
 
+/* All gaps of a kind share one id. So that an acceptance covers no later gap, it lapses with the variant's first
+ * result after it, unless that result could not become the standard. */
+static int64_t gap_lapses_at(const Pair *pair, Metric metric)
+{
+    bool is_held = !result_tried(pair->new) || !result_tried(pair_last(pair)) || open_of(pair, metric) ||
+                   open_of(pair, METRIC_STATUS);
+
+    return MAX(pair_standard(pair, metric)->run, is_held ? 0 : pair_last(pair)->run - 1);
+}
+
 /* False if a user has accepted that the standard is given up. */
 static bool add_gap(const Sitting *sitting, const Pair *pair, Metric metric, const char *reason)
 {
     const char *night = sitting->evidence->night;
     json_t *gap = NULL;
 
-    if (night && acceptance_after(sitting, change_gap_id(night, reason).hex, pair_standard(pair, metric)->run))
+    if (night && acceptance_after(sitting, change_gap_id(night, reason).hex, gap_lapses_at(pair, metric)))
         return false;
     JSON_FOR_EACH (other, part(sitting, "gaps"))
         gap = text_equal(json_get_text(other, "reason"), reason) ? other : gap;
@@ -234,7 +264,7 @@ static void judge_metric(const Sitting *sitting, Pair *pair, Metric metric, Find
         is_good = add_change(sitting, pair, metric, finding.move);
     if ((finding.move == MOVE_GAP || finding.move == MOVE_UNKNOWN) && open_of(pair, metric)) {
         carry(sitting, pair, metric);
-        is_good = false;
+        is_good &= !pair->next.open[metric].change;
     }
     /* The figures of a variant that fails are no good values, however small they are. */
     if (good && finding.move != MOVE_UNLIKE && pair->next.open[METRIC_STATUS].change)
@@ -264,7 +294,7 @@ static void judge_result(const Sitting *sitting, Pair *pair)
     adopt_accepted_failure(sitting, pair);
     pair->next.last = pair->past || result_tried(pair->new) ? pair->new : NULL;
     for (Metric metric = 0; metric < METRIC_COUNT; metric++) {
-        Finding finding = find(&sitting->evidence->rules, pair, metric);
+        Finding finding = find(sitting->evidence, pair, metric);
         bool worse = finding.move == MOVE_WORSE;
         if (finding.left_out && finding.left_out != last_left_out)
             count(part(sitting, "not_compared"), last_left_out = finding.left_out);
@@ -280,7 +310,15 @@ static void judge_result(const Sitting *sitting, Pair *pair)
         count(part(sitting, "summary"), hurt ? "hurt" : "helped");
 }
 
-/* A variant that never was good, or never was vouched for, takes its regressions along when it leaves its suite. */
+static const char *file_key(const Sitting *sitting, const Result *result)
+{
+    return arena_printf(sitting->arena, "%s\n%s",
+                        RESULT_KEY(sitting->arena, result, RESULT_SUITE, RESULT_ARCH, RESULT_SOURCE, RESULT_BACKEND),
+                        sitting->evidence->narrowing.toolchains ? result->toolchain ?: "" : "");
+}
+
+/* A variant that never was good, or never was vouched for, takes its regressions along when it leaves its suite.
+ * So does the result of a file that did not compile, which also ends when the file's kernels are back. */
 static bool has_left(const Sitting *sitting, const Pair *pair)
 {
     const Result *last = pair->past->last;
@@ -288,8 +326,9 @@ static bool has_left(const Sitting *sitting, const Pair *pair)
     bool was_never_good =
         open_of(pair, METRIC_VARIANT) || (open_of(pair, METRIC_STATUS) && !pair_standard(pair, METRIC_STATUS));
 
-    return (is_whole_file(last) ||
-            (was_never_good && !narrowing.cases && !narrowing.backends && !narrowing.toolchains)) &&
+    if (narrowing.cases || narrowing.backends || narrowing.toolchains)
+        return is_whole_file(last) && json_object_get(sitting->targets, file_key(sitting, last));
+    return (is_whole_file(last) || was_never_good) &&
            json_object_get(sitting->targets, RESULT_KEY(sitting->arena, last, RESULT_SUITE, RESULT_ARCH));
 }
 
@@ -379,6 +418,8 @@ void compare_judge(Arena *arena, Comparison *comparison, const json_t *acceptanc
         has_simulator |= result_ran_on_simulator(result);
         has_gpu |= result_ran_on_gpu(result);
         json_set_bool(sitting.targets, RESULT_KEY(arena, result, RESULT_SUITE, RESULT_ARCH), true);
+        if (result_tried(result))
+            json_set_bool(sitting.targets, file_key(&sitting, result), true);
     }
     VEC_FOR_EACH (pair, comparison->pairs) {
         note_presence(&sitting, pair);

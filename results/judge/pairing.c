@@ -2,6 +2,7 @@
  * and pairs those that are alone under theirs. */
 #include "results/judge/pairing.h"
 
+#include "common/data/variant.h"
 #include "results/judge/provenance.h"
 
 #include <string.h>
@@ -74,6 +75,26 @@ static const char *by_entry(Arena *arena, const Result *result)
     return result->entry
                ? with_stem(arena, RESULT_KEY(arena, result, RESULT_SUITE, RESULT_ARCH, RESULT_BACKEND), result->entry)
                : NULL;
+}
+
+static const char *by_names(Arena *arena, const Result *result)
+{
+    return RESULT_KEY(arena, result, RESULT_CASE, RESULT_ENTRY, RESULT_ARCH, RESULT_BACKEND);
+}
+
+/* The result of a file that does not compile follows no kernel. */
+static const char *by_file(Arena *arena, const Result *result)
+{
+    return result->source && !text_equal(result->entry, EVERY_KERNEL)
+               ? RESULT_KEY(arena, result, RESULT_SUITE, RESULT_SOURCE, RESULT_ARCH, RESULT_BACKEND)
+               : NULL;
+}
+
+static const char *by_file_and_code(Arena *arena, const Result *result)
+{
+    const char *file = by_file(arena, result);
+
+    return file && result->code_hash ? arena_printf(arena, "%s\n%s", file, result->code_hash) : NULL;
 }
 
 /* `places` is {key: index in `groups`}. */
@@ -265,8 +286,7 @@ static void pair_with_predecessors(Arena *arena, const Group *all, KeyOf *key_of
     }
 }
 
-/* The same variant under a toolchain that has another name. */
-static void pair_across_toolchains(Arena *arena, const Group *all, KeyOf *key_of)
+static void pair_the_lone(Arena *arena, const Group *all, KeyOf *key_of)
 {
     Group candidates = free_candidates(arena, all);
     Groups groups = group_by(arena, &candidates, key_of);
@@ -275,7 +295,7 @@ static void pair_across_toolchains(Arena *arena, const Group *all, KeyOf *key_of
         pair_if_alone(*group);
 }
 
-static void pair_all(Arena *arena, const Group *all, Narrowing narrowing)
+static void pair_all(Arena *arena, const Group *all, Narrowing narrowing, bool is_night)
 {
     Groups same = group_by(arena, all, by_toolchain);
 
@@ -283,9 +303,10 @@ static void pair_all(Arena *arena, const Group *all, Narrowing narrowing)
         pair_in_order(*group);
     if (!has_both_sides(free_candidates(arena, all)))
         return;
-    pair_across_toolchains(arena, all, by_toolchain_hash);
+    /* The same variant under a toolchain that has another name. */
+    pair_the_lone(arena, all, by_toolchain_hash);
     choose_current(arena, all, by_variant);
-    pair_across_toolchains(arena, all, by_variant);
+    pair_the_lone(arena, all, by_variant);
     choose_current(arena, all, by_kernel);
     choose_every_toolchain(arena, all);
     for (Side side = 0; side < SIDES; side++)
@@ -299,9 +320,17 @@ static void pair_all(Arena *arena, const Group *all, Narrowing narrowing)
     pair_with_predecessors(arena, all, by_case_stem);
     pair_with_predecessors(arena, all, by_source);
     pair_with_predecessors(arena, all, by_entry);
+    /* With another name and another kernel, a case may just be another case, unless both runs had all that there are.
+     */
+    if (!is_night || narrowing.cases)
+        return;
+    pair_with_predecessors(arena, all, by_names);
+    keep_orphans(arena, all, by_file);
+    pair_the_lone(arena, all, by_file_and_code);
+    pair_with_predecessors(arena, all, by_file);
 }
 
-Pairs pairing_find(Arena *arena, Standings standings, Results results, Narrowing narrowing)
+Pairs pairing_find(Arena *arena, Standings standings, Results results, Narrowing narrowing, bool is_night)
 {
     Arena *scratch = arena_new();
     Item *old = ARENA_ARRAY(scratch, Item, standings.count), *new = ARENA_ARRAY(scratch, Item, results.count);
@@ -317,7 +346,7 @@ Pairs pairing_find(Arena *arena, Standings standings, Results results, Narrowing
         new[i] = (Item){.result = &results.items[i], .is_candidate = true};
         VEC_PUSH(scratch, all.sides[NEW], &new[i]);
     }
-    pair_all(scratch, &all, narrowing);
+    pair_all(scratch, &all, narrowing, is_night);
     for (size_t i = 0; i < results.count; i++) {
         Item *partner = new[i].partner;
         bool shares_past = partner && narrowing.cases && !results_agree(partner->result, new[i].result, RESULT_CASE);

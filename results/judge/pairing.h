@@ -19,10 +19,11 @@ typedef VEC(Pair) Pairs;
 /* What options left out of the suites. A variant that a run lacks for that reason has not left its suite. */
 typedef struct {
     bool cases, backends, toolchains;
+    bool checkers, sizes; /* what these leave out is a way to fail, and no variant */
 } Narrowing;
 
 /* A pair for each result in order, and then for each entry that is left. */
-Pairs pairing_find(Arena *arena, Standings standings, Results results, Narrowing narrowing);
+Pairs pairing_find(Arena *arena, Standings standings, Results results, Narrowing narrowing, bool is_night);
 
 /* The result that the metric is held to, or NULL. */
 static inline const Result *pair_standard(const Pair *pair, Metric metric)

@@ -27,7 +27,8 @@ static bool read_suites(const Yaml *root, RunRequest *request, Error *err)
 {
     Arena *arena = request->arena;
     const char *folder = path_folder(arena, root->file);
-    YamlList patterns = yaml_as_list(arena, yaml_get(root, "suites"));
+    const Yaml *listed = yaml_get(root, "suites");
+    YamlList patterns = yaml_as_list(arena, listed);
 
     request->suites = (Strings){0};
     VEC_FOR_EACH (pattern, patterns) {
@@ -42,7 +43,7 @@ static bool read_suites(const Yaml *root, RunRequest *request, Error *err)
             if (!text_equal(path_real(arena, *path), path_real(arena, root->file)))
                 VEC_PUSH(arena, request->suites, path_normalize(arena, *path));
     }
-    return request->suites.count || yaml_error(err, yaml_get(root, "suites"), "'suites' lists none");
+    return request->suites.count || yaml_error(err, listed ?: root, "'suites' lists none");
 }
 
 static bool read_toolchains(const Yaml *root, RunRequest *request, Error *err)
@@ -132,7 +133,10 @@ bool nightly_config_read(const Yaml *root, const RunRequest *run, NightlyConfig 
                   ? NULL
                   : arena_printf(arena, "%.12s", hash_string(path_real(arena, root->file) ?: file).hex),
         .run = *run,
-        .narrowing = {run->selection.cases.count > 0, run->selection.backend != NULL, run->toolchains.count > 0},
+        .narrowing = {.cases = run->selection.cases.count > 0,
+                      .backends = run->selection.backend != NULL,
+                      .toolchains = run->toolchains.count > 0,
+                      .checkers = run->job.memory_checks_only},
         .rules = rules_default(),
         .repairs = DEFAULT_REPAIRS,
         .checks_winners = true,
@@ -142,4 +146,17 @@ bool nightly_config_read(const Yaml *root, const RunRequest *run, NightlyConfig 
            read_toolchains(root, &config->run, err) && rules_read(root, &config->rules, err) &&
            yaml_get_count(root, "repairs", 0, 1000, &config->repairs, err) &&
            yaml_get_bool(root, "check_winners", &config->checks_winners, err);
+}
+
+void nightly_config_add_audience(NightlyConfig *config, const NightlyConfig *other)
+{
+    VEC_FOR_EACH (file, other->reports)
+        VEC_PUSH(config->run.arena, config->reports, *file);
+    VEC_FOR_EACH (hook, other->hooks) {
+        bool is_known = false;
+        VEC_FOR_EACH (own, config->hooks)
+            is_known |= text_equal(own->url, hook->url);
+        if (!is_known)
+            VEC_PUSH(config->run.arena, config->hooks, *hook);
+    }
 }

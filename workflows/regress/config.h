@@ -41,4 +41,7 @@ bool nightly_config_check_keys(Arena *arena, const Yaml *root, Strings callers_k
  * has all that could be read of the night's name, reports and hooks, so that the mistake can be told. */
 bool nightly_config_read(const Yaml *root, const RunRequest *run, NightlyConfig *config, Error *err);
 
+/* Gives `config` the reports and hooks of `other` too. */
+void nightly_config_add_audience(NightlyConfig *config, const NightlyConfig *other);
+
 #endif
