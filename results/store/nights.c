@@ -98,18 +98,29 @@ int64_t nights_last(Db *db, const char *line)
     return db_number(db, "SELECT max(run) FROM night WHERE line = ?", "s", line);
 }
 
-#define TRIED_IN(run)                                                                                              \
-    "(SELECT DISTINCT suite, \"case\", variant, arch, resources_from || coalesce(device, '') AS kind FROM result " \
-    "WHERE run = " run " AND status NOT IN ('not-run', 'skipped'))"
+#define TRIED_IN(run, key)                                                                                      \
+    "(SELECT " key ", resources_from || coalesce(device, '') AS kind, count(DISTINCT toolchain) AS toolchains " \
+    "FROM result WHERE run = " run " AND status NOT IN ('not-run', 'skipped') GROUP BY " key ", kind)"
 
-/* How many of the variants that `run` tried `other` tried too, with figures of the same kind if both have any. */
-static int64_t count_covered(Db *db, int64_t run, int64_t other)
+/* How much of what run ?1 tried run ?2 tried too, with figures of the same kind if both have any. Toolchains are only
+ * counted, since an upgrade renames one. */
+#define COVERED(key)                                                                                      \
+    "(SELECT coalesce(sum(shared), 0) FROM (SELECT max(min(own.toolchains, other.toolchains)) AS shared " \
+    "FROM " TRIED_IN("?1", key) " AS own JOIN " TRIED_IN(                                                 \
+        "?2", key) " AS other USING (" key ") "                                                           \
+                   "WHERE coalesce(own.kind = other.kind, 1) GROUP BY " key ", own.kind))"
+
+#define TARGET "suite, arch, backend"
+
+static int64_t count_variants(Db *db, int64_t run, int64_t other)
 {
-    return db_number(
-        db,
-        "SELECT count(*) FROM (SELECT DISTINCT own.* FROM " TRIED_IN("?1") " AS own JOIN " TRIED_IN(
-            "?2") " AS other USING (suite, \"case\", variant, arch) WHERE coalesce(own.kind = other.kind, 1))",
-        "ii", run, other);
+    return db_number(db, "SELECT " COVERED(TARGET ", \"case\", variant"), "ii", run, other);
+}
+
+/* A branch may change the id of every variant, and the name of every case. */
+static int64_t measure_cover(Db *db, int64_t run, int64_t other)
+{
+    return db_number(db, "SELECT " COVERED(TARGET) " + " COVERED(TARGET ", \"case\""), "ii", run, other);
 }
 
 json_t *nights_of_commit(Db *db, const char *line, const json_t *commits, int64_t covering)
@@ -123,11 +134,11 @@ json_t *nights_of_commit(Db *db, const char *line, const json_t *commits, int64_
                "aside "
                "AND coalesce(line, ?1) = ?1 ORDER BY wanted.key, line IS NULL, not_run > 0, run.id DESC",
                "sj", line, commits);
-    int64_t all = count_covered(db, covering, covering), most = -1;
+    int64_t all = measure_cover(db, covering, covering), variants = count_variants(db, covering, covering), most = -1;
 
     JSON_FOR_EACH (run, runs) {
-        int64_t covered = most < all ? count_covered(db, covering, json_get_int(run, "run")) : 0;
-        if (covered > most && (covered == all || json_get_bool(run, "complete"))) {
+        int64_t id = json_get_int(run, "run"), covered = most < all ? measure_cover(db, covering, id) : 0;
+        if (covered > most && (json_get_bool(run, "complete") || count_variants(db, covering, id) == variants)) {
             best = run;
             most = covered;
         }

@@ -19,8 +19,8 @@ void nights_renew(Db *db, int64_t run);
 int64_t nights_last(Db *db, const char *line);
 
 /* {"run", "commit"} of the run to judge the run `covering` against, or NULL. Of the runs of these commits, the nearest
- * commit first, it is the first that has most of its variants: a complete night of this line, or any run that has them
- * all. A run of a changed tree is not the run of its commit. */
+ * commit first, it is the first that has most of its cases and toolchains: a complete night of this line, or any run
+ * that has all its variants. A run of a changed tree is not the run of its commit. */
 json_t *nights_of_commit(Db *db, const char *line, const json_t *commits, int64_t covering);
 
 /* Replaces those fields of a result that a second look may change. Only until its night is judged. */
