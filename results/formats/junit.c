@@ -1,5 +1,6 @@
 #include "results/formats/junit.h"
 
+#include "common/base/printable.h"
 #include "results/formats/changes.h"
 #include "results/formats/export.h"
 #include "results/formats/formats.h"
@@ -17,14 +18,19 @@ typedef VEC(TestCase) TestCases;
 /* XML 1.0 has no way to write most control characters. */
 static void add_attribute(Text *out, const char *name, const char *value)
 {
+    Text shown = {0};
+
+    text_add(&shown, value);
+    printable_replace(shown.data, "\t\r\n", '?');
     text_printf(out, " %s=\"", name);
-    for (const char *c = value; *c; c++) {
+    for (const char *c = shown.data; *c; c++) {
         if (strchr("<>&\"\t\r\n", *c))
             text_printf(out, "&#%d;", *c);
         else
-            text_add_bytes(out, (unsigned char)*c < ' ' ? "?" : c, 1);
+            text_add_bytes(out, c, 1);
     }
     text_add(out, "\"");
+    text_free(&shown);
 }
 
 /* JUnit has no element for an expected or accepted failure, and pytest too calls it skipped. */

@@ -1,5 +1,6 @@
 #include "results/formats/markdown.h"
 
+#include "common/base/printable.h"
 #include "results/formats/changes.h"
 #include "results/formats/formats.h"
 
@@ -20,6 +21,7 @@ typedef struct {
 static void add_text(Text *out, const char *text)
 {
     const char *c = text;
+    size_t start = out->length;
 
     for (; *c && (c - text < LONGEST_CELL || (*c & 0xc0) == 0x80); c++) {
         bool within_word = *c == '_' && c > text && isalnum((unsigned char)c[-1]) && isalnum((unsigned char)c[1]);
@@ -28,6 +30,8 @@ static void add_text(Text *out, const char *text)
         text_add(out, *c == '@' ? "&#8288;" : "");
     }
     text_add(out, *c ? "..." : "");
+    printable_replace(out->data + start, "", '?');
+    out->length = start + strlen(out->data + start);
 }
 
 static void add_row(Text *out, const char *const *cells)
@@ -134,11 +138,11 @@ void markdown_export(const json_t *run, Text *out)
     text_printf(out, "### kfarm run %" PRId64 " ", json_get_int(run, "run"));
     add_text(out, json_get_string(run, "label"));
     text_printf(out,
-                "\n\n%" PRId64 " variants, %" PRId64 " failed%s.\n\n"
+                "\n\n%" PRId64 " variant%s, %" PRId64 " failed%s.\n\n"
                 "| Variant | Toolchain | Status | Registers | Spill stores | Shared bytes | Time (us) | Message |\n"
                 "|---|---|---|--:|--:|--:|--:|---|\n",
-                json_get_int(run, "total"), (int64_t)verdict.counts[OUTCOME_FAILED],
-                verdict.kind == VERDICT_INCOMPLETE ? "; incomplete" : "");
+                json_get_int(run, "total"), json_get_int(run, "total") == 1 ? "" : "s",
+                (int64_t)verdict.counts[OUTCOME_FAILED], verdict.kind == VERDICT_INCOMPLETE ? "; incomplete" : "");
     for (int failures = 1; failures >= 0; failures--)
         VEC_FOR_EACH (outcome, verdict.outcomes)
             if ((outcome->kind == OUTCOME_FAILED) == failures && has_room(out, &rows))
