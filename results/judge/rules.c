@@ -153,6 +153,11 @@ bool rules_is_mended(const Result *failure, const Result *good, const Result *ne
         return true;
     if ((failure->device && !new->device) || (result_ran_on_gpu(failure) && !result_ran_on_gpu(new)))
         return false;
+    /* A GPU has no checkers, and other sizes. */
+    if (result_ran_on_simulator(failure) && result_ran_on_gpu(new) && results_agree(failure, new, RESULT_CODE_HASH) &&
+        (failure->status == STATUS_FAULT ||
+         (failure->status == STATUS_WRONG && !results_agree(failure, new, RESULT_SIZES))))
+        return false;
     if (failure->status != STATUS_WRONG || strength_of(new) >= MAX(strength_of(failure), CHECKED_BY_BASELINE))
         return true;
     /* What only the last good outputs showed to be wrong is mended by giving them again. */

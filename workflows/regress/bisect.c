@@ -67,9 +67,10 @@ static bool check_ends(Bisection *bisection, Error *err)
     if (!new || !lineup_compare(lineup, old, new, &comparison, err))
         return false;
     const Change *change = lineup_worst(&comparison);
-    if (!change && lineup_gap(&comparison))
+    const char *lack = lineup_gap(&comparison) ?: json_get_text(comparison.report, "reason");
+    if (!change && lack)
         return error_system(err, "%s and %s cannot be compared (%s)", title_of(bisection, bisection->before),
-                            title_of(bisection, bisection->after), lineup_gap(&comparison));
+                            title_of(bisection, bisection->after), lack);
     bisection->change = change ? change->json : NULL;
     bisection->first = bisection->results[bisection->before] = change ? change->old->json : json_array_get(old, 0);
     bisection->results[bisection->after] = change ? change->new->json : json_array_get(new, 0);

@@ -65,6 +65,8 @@ json_t *compare_runs(const CompareRequest *request, Error *err)
     json_t *newer = base ? fetch(client, request->newer, err) : NULL;
     json_t *report = NULL;
 
+    if (newer && json_get_int(base, "run") == json_get_int(newer, "run"))
+        log_warning("'%s' and '%s' name the same run, so nothing can differ", request->base, request->newer);
     if (newer) {
         Evidence evidence = evidence_of(request->run.arena, &rules, base, newer);
         Comparison comparison = compare_start(request->run.arena, &evidence);
