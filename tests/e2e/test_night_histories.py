@@ -1,11 +1,12 @@
 """Nights that look less hard than others, bases that cover too little, and configs that cannot be read."""
 
+import gzip
 import re
 import subprocess
 from pathlib import Path
 
 import pytest
-from harness import PTXAS, needs_cuda
+from harness import PTXAS, ROOT, needs_cuda
 from nights import HOARD as HOARD_CODE
 from nights import Hook, release, write_config, write_hoard
 from test_verdicts import HOARD, LARGE, ONLY_REGISTERS, SMALL, accept, import_run, night, open_ones, query, start
@@ -120,6 +121,19 @@ def test_two_toolchains_that_build_nothing_do_not_agree(kfarm):
     row = ["--toolchain", release("12.6"), "--toolchain", release("12.9")]
     done = kfarm("bisect", write_suite(kfarm, HOARD), "--metric", "status", *row, status=3)
     assert "nothing was built" in done.stderr
+
+
+def test_a_released_database_whose_last_night_lacks_a_regressed_case_still_knows_its_last_good_values(kfarm):
+    (kfarm.folder / "kfarm.db").write_bytes(gzip.decompress((ROOT / "tests/data/format-2.db.gz").read_bytes()))
+    for path, contents in query(kfarm, "SELECT path, bytes FROM sources WHERE run = 8"):
+        (kfarm.folder / path).write_bytes(contents)
+    known = set(query(kfarm, "SELECT case_name, metric, old FROM changes WHERE run = 8 AND accepted IS NULL"))
+    [(later,)] = query(kfarm, "SELECT min(id) FROM run WHERE id > 8")
+    query(kfarm, f"INSERT INTO night SELECT {later}, name, line, 1, report FROM night WHERE run = 8")
+    query(kfarm, "DELETE FROM standard")
+    write_config(kfarm, on="none")
+    changes = night(kfarm, status=1)["changes"]
+    assert known and known <= {(c["case"], c["metric"], c["old"]) for c in changes if not c["accepted"]}
 
 
 def test_two_names_of_one_run_draw_a_warning(kfarm):

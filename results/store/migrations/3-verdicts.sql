@@ -49,5 +49,28 @@ SELECT line, id, json_array(suite, "case", variant, arch, toolchain),
               AND open.toolchain IS own.toolchain AND standard.position = own.position)
 FROM (SELECT line, max(run) AS run FROM night WHERE line = name GROUP BY line) JOIN result AS own USING (run);
 
+-- That night may have been a narrow one. A case that it lacks, and one of the 30 before it had, gets back its last good
+-- values. Its regressions are not opened again, since the case may be gone for good; they show when it is next built.
+CREATE TEMP TABLE left_out AS
+WITH recent AS (SELECT line, run, row_number() OVER (PARTITION BY line ORDER BY run DESC) AS age FROM night WHERE line = name)
+SELECT line, max(run) AS run, suite, "case", arch, backend FROM recent JOIN result USING (run)
+WHERE age <= 31 GROUP BY line, suite, "case", arch, backend HAVING min(age) > 1;
+
+CREATE TEMP TABLE lost_standard AS
+SELECT change.run, json_extract(record, '$.new_result.position') AS position, json_extract(record, '$.metric') AS metric,
+       result.id AS result
+FROM change LEFT JOIN result ON result.run = json_extract(record, '$.old_result.run')
+                            AND result.position = json_extract(record, '$.old_result.position')
+WHERE verdict = 'regression' AND accepted IS NULL AND change.run IN (SELECT run FROM left_out);
+CREATE INDEX temp.lost_standard_by_place ON lost_standard (run, position);
+
+INSERT OR IGNORE INTO standing
+SELECT line, id, json_array(suite, "case", variant, arch, toolchain),
+       (SELECT json_group_object(metric, lost.result) FROM lost_standard AS lost
+        WHERE lost.run = own.run AND lost.position = own.position), '{}'
+FROM left_out JOIN result AS own USING (run, suite, "case", arch, backend);
+
+DROP TABLE left_out;
+DROP TABLE lost_standard;
 DROP TABLE last_regression;
 DROP TABLE standard;
