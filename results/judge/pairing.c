@@ -51,6 +51,12 @@ static const char *by_kernel(Arena *arena, const Result *result)
     return RESULT_KEY(arena, result, RESULT_SUITE, RESULT_CASE, RESULT_ARCH, RESULT_BACKEND, RESULT_RIVAL);
 }
 
+static const char *by_all_but_flags(Arena *arena, const Result *result)
+{
+    return RESULT_KEY(arena, result, RESULT_SUITE, RESULT_CASE, RESULT_ARCH, RESULT_BACKEND, RESULT_RIVAL,
+                      RESULT_PARAMS, RESULT_PASSES, RESULT_TOOLCHAIN);
+}
+
 /* Without template arguments or parameters. */
 static const char *with_stem(Arena *arena, const char *key, const char *name)
 {
@@ -312,6 +318,7 @@ static void pair_all(Arena *arena, const Group *all, Narrowing narrowing, bool i
     for (Side side = 0; side < SIDES; side++)
         VEC_FOR_EACH (item, all->sides[side])
             (*item)->is_candidate &= !result_is_excluded((*item)->result);
+    pair_the_lone(arena, all, by_all_but_flags);
     keep_orphans(arena, all, by_kernel);
     pair_with_predecessors(arena, all, by_kernel);
     keep_orphans(arena, all, by_case);

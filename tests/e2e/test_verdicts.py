@@ -99,6 +99,15 @@ def test_a_changed_case_is_paired_with_its_predecessor(kfarm, edit):
     assert night(kfarm)["summary"]["compared"] == 1
 
 
+def test_one_set_of_flags_that_gives_way_to_another_is_paired(kfarm):
+    start(kfarm)
+    write_suite(kfarm, {**HOARD, "flags": [["-DA", "-DB"]]})
+    kfarm.env["KFARM_DB"] = "sweep.db"
+    night(kfarm)
+    write_suite(kfarm, {**HOARD, "flags": [["-DA", "-DB -DC"]]})
+    assert night(kfarm)["summary"]["compared"] == 2
+
+
 def test_a_case_with_no_one_predecessor_needs_an_acceptance(kfarm):
     start(kfarm)
     write_suite(kfarm, {**HOARD, "params": {"A": [1, 2]}})
