@@ -33,7 +33,7 @@ BUGS = [
         "0",
     ),
     ("forward-global: ignores a second owner", "analysis/owners.c", "claims[i].thread != claims[i - 1].thread", "0"),
-    ("forward-global: ignores a narrower store", "transform/forward.c", "|| -distance < location->bytes", ""),
+    ("forward-global: ignores a narrower store", "transform/forward.c", "high + location->bytes > 0", "high >= 0"),
     ("constant-tables: ignores later stores", "passes/constant_tables.c", "is_late < 2", "is_late < 1"),
     ("constant-tables: trusts the original", "passes/constant_tables.c", "may_change(t, source->load) ?", "0 ?"),
     (

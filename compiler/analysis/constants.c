@@ -48,6 +48,15 @@ static Constant convert(const PtxForm *form, uint64_t bits)
                                                                 : (double)(bits & low_mask(width)));
 }
 
+/* Without .rn, a sum is rounded to nearest as well, unless ptxas fuses a product into it. */
+static bool may_be_fused(const IrInstr *instr)
+{
+    for (unsigned i = 0; i < instr->arg_count; i++)
+        if (instr->args[i]->def && !(instr->args[i]->def->form && ptx_has(instr->args[i]->def->form, MOD_RN)))
+            return true;
+    return instr->form->op != OP_ADD && instr->form->op != OP_SUB;
+}
+
 static Constant compute_float(const IrInstr *instr, const uint64_t *args)
 {
     const PtxForm *form = instr->form;
@@ -65,7 +74,7 @@ static Constant compute_float(const IrInstr *instr, const uint64_t *args)
             return (Constant){0};
     if (form->op == OP_NEG || form->op == OP_ABS)
         return write_float(type, form->op == OP_NEG ? -x[0] : fabs(x[0]));
-    switch (rounds ? form->op : OP_UNKNOWN) {
+    switch (rounds || form->op == OP_MUL || !may_be_fused(instr) ? form->op : OP_UNKNOWN) {
     case OP_ADD:
         return write_float(type, x[0] + x[1]);
     case OP_SUB:

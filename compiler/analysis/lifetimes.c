@@ -199,11 +199,24 @@ static bool ends_run(const IrInstr *previous, const IrInstr *access)
     return false;
 }
 
-/* A run of stores, with no read or barrier among them, that all threads execute and that leaves no byte out. */
+/* How many bytes some store may write: a thread's slot may have padding, and the array room for a larger block. */
+static uint64_t count_used(const Object *object, Threads *threads)
+{
+    uint64_t size = object->variable->size, used = 0;
+    bool *written = memory_new(size, sizeof(bool));
+
+    VEC_FOR_EACH (access, object->accesses)
+        if ((*access)->op == IR_STORE && used < size)
+            used = threads_offsets(threads, *access) ? used + cover(threads, *access, written, size) : size;
+    free(written);
+    return used;
+}
+
+/* A run of stores, with no read or barrier among them, that all threads execute and that leaves no used byte out. */
 static void find_refills_of(const Object *object, Threads *threads, const bool *certain, ObjectSet *refills)
 {
     const IrInstrs *accesses = &object->accesses;
-    uint64_t size = object->variable->size;
+    uint64_t size = object->variable->size, used = count_used(object, threads);
 
     for (size_t first = 0, end; first < accesses->count; first = end) {
         const IrInstr *start = accesses->items[first];
@@ -216,7 +229,7 @@ static void find_refills_of(const Object *object, Threads *threads, const bool *
         uint64_t covered = cover(threads, start, written, size);
         for (; end < accesses->count && !ends_run(accesses->items[end - 1], accesses->items[end]); end++)
             covered += cover(threads, accesses->items[end], written, size);
-        refills[start->position] |= covered == size ? object->bit : 0;
+        refills[start->position] |= covered == used ? object->bit : 0;
         free(written);
     }
 }

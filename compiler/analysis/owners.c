@@ -1,6 +1,5 @@
-/* Each address is split into a part that all threads of a block share for good, and a part that is worked out for every
- * thread. The first must be the same in all accesses to the buffer. A thread counts as making every access, even one
- * that a branch keeps it from. */
+/* Each address is split into a part that all threads of a block share, and a part that is worked out for every
+ * thread. The first must be the same in all accesses to the buffer. */
 #include "compiler/analysis/owners.h"
 
 #include "compiler/analysis/reach.h"
@@ -8,18 +7,35 @@
 #include "compiler/analysis/uniformity.h"
 #include "compiler/analysis/waits.h"
 
-enum { MAX_CLAIMS = 1 << 19 };
+#include <string.h>
+
+enum {
+    MAX_CLAIMS = 1 << 19,
+    MAX_DISTANCES = 4096,
+    MAX_TESTS = 16,
+    MAX_DEPTH = 4,
+    MAX_SHIFT = 16,
+    MAX_SPREAD = 1 << 30
+};
 
 typedef struct {
     int64_t offset;
     uint16_t bytes, thread;
 } Claim;
 
-typedef struct {
+typedef VEC(Claim) Claims;
+
+struct Owners {
+    const MemoryMap *memory;
     Linears *linears;
     Threads threads;
     bool *is_common; /* by value id */
-} Prover;
+    Waits waits;
+    const int64_t *zeros;  /* one for each thread */
+    const IrInstr *access; /* in hand */
+    Arena *scratch;        /* lasts for one question */
+    unsigned depth, distances;
+};
 
 /* Whether all that orders accesses does so within the thread block. */
 static bool keeps_to_block(const IrFunction *fn)
@@ -51,30 +67,141 @@ static bool *find_common(Arena *arena, const IrFunction *fn)
     return is_common;
 }
 
-/* Fills in a claim for each thread, and the part of the address that they share. */
-static bool claim(Prover *p, const IrInstr *access, Claim *claims, Linear *common)
+static bool is_common(const Owners *p, const IrValue *value)
+{
+    return value->def ? p->is_common[value->id] : value->kind != VALUE_UNDEFINED;
+}
+
+static int64_t *new_column(const Owners *p)
+{
+    return ARENA_ARRAY(p->scratch, int64_t, p->threads.count);
+}
+
+static int64_t *split_form(Owners *p, Linear form, Linear *common);
+
+/* A counter with a common step, in a loop that the threads go through together, differs between them as its start
+ * does. Threads in different trips are not ordered by anything, so they cannot touch the same byte. */
+static int64_t *split_counter(Owners *p, const IrInstr *phi)
+{
+    const IrLoop *loop = phi->block->loop;
+
+    if (!loop || loop->header != phi->block || phi->arg_count != 2 || !loop_contains(loop, p->access->block) ||
+        p->waits.stagger || !p->waits.agreed[phi->block->id])
+        return NULL;
+
+    unsigned back = loop_contains(loop, phi->block->preds.items[1]);
+    const IrInstr *step = ir_defined_by(phi->args[back], IR_ADD);
+    if (!step || step->args[0] != phi->results[0] || !is_common(p, step->args[1]))
+        return NULL;
+    return split_form(p, linear_of(p->linears, phi->args[!back]), &(Linear){0});
+}
+
+/* As in the number of a warp in the grid: the common part has none of the bits that are shifted out. */
+static int64_t *split_shift(Owners *p, const IrInstr *shift)
+{
+    Linear common = {0};
+    uint64_t count = ir_is_constant(shift->args[1]) ? shift->args[1]->constant : UINT64_MAX;
+    int64_t *own = count < MAX_SHIFT && range_is_natural(ranges_of(p->linears->ranges, shift->args[0]))
+                       ? split_form(p, linear_of(p->linears, shift->args[0]), &common)
+                       : NULL;
+
+    for (unsigned i = 0; own && i < common.count; i++)
+        if ((uint64_t)common.terms[i].scale & low_mask((unsigned)count))
+            return NULL;
+    for (unsigned t = 0; own && t < p->threads.count; t++) {
+        if (own[t] < 0 || own[t] >= MAX_SPREAD)
+            return NULL;
+        own[t] >>= count;
+    }
+    return own;
+}
+
+/* What each thread adds to a part of the atom that all share. Between small natural numbers nothing wraps. */
+static const int64_t *split_atom(Owners *p, const IrValue *atom)
+{
+    const int64_t *own = NULL;
+
+    if (is_common(p, atom))
+        return p->zeros;
+    if (++p->depth < MAX_DEPTH && atom->def)
+        own = atom->def->op == IR_PHI   ? split_counter(p, atom->def)
+              : atom->def->op == IR_SHR ? split_shift(p, atom->def)
+                                        : NULL;
+    p->depth--;
+
+    bool is_natural = atom->bits == 64 || range_is_natural(ranges_of(p->linears->ranges, atom));
+    for (unsigned t = 0; own && t < p->threads.count; t++)
+        if (own[t] < 0 || own[t] >= MAX_SPREAD || (own[t] != own[0] && !is_natural))
+            return NULL;
+    return own;
+}
+
+/* Each thread's own part of the form; NULL if it cannot be told. `common` gets the terms that have a shared part. */
+static int64_t *split_form(Owners *p, Linear form, Linear *common)
+{
+    int64_t *sums = new_column(p);
+
+    for (unsigned t = 0; t < p->threads.count; t++)
+        sums[t] = form.constant;
+    for (const Term *term = form.terms; term < form.terms + form.count; term++) {
+        const uint64_t *values = is_common(p, term->atom) ? NULL : threads_values(&p->threads, term->atom);
+        const int64_t *own = values ? NULL : split_atom(p, term->atom);
+
+        if (!values && !own)
+            return NULL;
+        if (own)
+            common->terms[common->count++] = *term;
+        for (unsigned t = 0; t < p->threads.count; t++) {
+            uint64_t value = own                 ? (uint64_t)own[t]
+                             : term->is_unsigned ? values[t]
+                                                 : (uint64_t)sign_extend(values[t], term->atom->bits);
+
+            sums[t] = (int64_t)((uint64_t)sums[t] + value * (uint64_t)term->scale);
+        }
+    }
+    return sums;
+}
+
+static const int64_t *split_access(Owners *p, const IrInstr *access, Linear *common)
 {
     Linear form = linear_of(p->linears, access->args[0]);
 
-    for (unsigned t = 0; t < p->threads.count; t++)
-        claims[t] = (Claim){(int64_t)((uint64_t)form.constant + (uint64_t)access->offset),
-                            (uint16_t)ir_access_bytes(access), (uint16_t)t};
-    for (const Term *term = form.terms; term < form.terms + form.count; term++) {
-        if (term->atom->def && p->is_common[term->atom->id]) {
-            common->terms[common->count++] = *term;
-            continue;
-        }
+    p->access = access;
+    form.constant = (int64_t)((uint64_t)form.constant + (uint64_t)access->offset);
+    return split_form(p, form, common);
+}
 
-        const uint64_t *values = threads_values(&p->threads, term->atom);
-        if (!values)
-            return false;
-        for (unsigned t = 0; t < p->threads.count; t++) {
-            uint64_t value = term->is_unsigned ? values[t] : (uint64_t)sign_extend(values[t], term->atom->bits);
+/* By thread: no test of its own index keeps it from the block. */
+static const bool *find_runners(Owners *p, const IrBlock *block)
+{
+    bool *runs = ARENA_ARRAY(p->scratch, bool, p->threads.count);
 
-            claims[t].offset = (int64_t)((uint64_t)claims[t].offset + value * (uint64_t)term->scale);
-        }
+    memset(runs, true, p->threads.count);
+    for (int step = 0; step < MAX_TESTS && block->id; step++, block = block->dominator) {
+        const IrBlock *pred = block->preds.items[0];
+        const uint64_t *tests = block->preds.count == 1 && pred->last->op == IR_BRANCH
+                                    ? threads_values(&p->threads, pred->last->args[0])
+                                    : NULL;
+
+        for (unsigned t = 0; tests && t < p->threads.count; t++)
+            runs[t] &= pred->succs.items[!tests[t]] == block;
     }
-    return true;
+    return runs;
+}
+
+/* Adds a claim for each thread that may make the access, and gives the part of the address that they share. */
+static bool claim(Owners *p, const IrInstr *access, Claims *claims, Linear *common)
+{
+    p->scratch = arena_new();
+
+    const int64_t *own = split_access(p, access, common);
+    const bool *runs = find_runners(p, access->block);
+    bool is_known = own;
+    for (unsigned t = 0; own && t < p->threads.count; t++)
+        if (runs[t])
+            VEC_PUSH(NULL, *claims, (Claim){own[t], (uint16_t)ir_access_bytes(access), (uint16_t)t});
+    arena_free(p->scratch);
+    return is_known;
 }
 
 static int by_offset(const void *a, const void *b)
@@ -97,44 +224,71 @@ static bool are_disjoint(Claim *claims, size_t count)
     return true;
 }
 
-static bool is_private(Prover *p, const Object *object)
+static bool is_private(Owners *p, const Object *object)
 {
-    size_t threads = p->threads.count, count = object->accesses.count * threads;
-    Claim *claims = count && count <= MAX_CLAIMS ? memory_new(count, sizeof(Claim)) : NULL;
+    Claims claims = {0};
     Linear first = {0};
-    bool holds = claims;
+    bool holds = object->accesses.count * p->threads.count <= MAX_CLAIMS;
 
     for (size_t i = 0; holds && i < object->accesses.count; i++) {
         Linear common = {0};
 
-        holds = claim(p, object->accesses.items[i], claims + i * threads, &common);
+        holds = claim(p, object->accesses.items[i], &claims, &common);
         first = i ? first : common;
         holds = holds && linear_same_terms(&first, &common);
     }
-    holds = holds && are_disjoint(claims, count);
-    free(claims);
+    holds = holds && claims.count && are_disjoint(claims.items, claims.count);
+    VEC_FREE(claims);
     return holds;
 }
 
-ObjectSet owners_find_private(const MemoryMap *memory, Linears *linears)
+Owners *owners_new(Arena *arena, const MemoryMap *memory, Linears *linears)
 {
     const IrFunction *fn = memory->fn;
-    ObjectSet unclear = 0, owned = 0;
+    Owners *p = ARENA_NEW(arena, Owners);
 
-    if (!fn->assumed.block.x || !keeps_to_block(fn))
+    *p = (Owners){memory, linears, threads_new(arena, fn, fn->assumed.block), find_common(arena, fn),
+                  .waits = waits_find(arena, fn)};
+    p->zeros = ARENA_ARRAY(arena, int64_t, p->threads.count);
+    return p;
+}
+
+ObjectSet owners_find_private(Owners *p)
+{
+    const MemoryMap *memory = p->memory;
+    ObjectSet unclear = 0, owned = 0, changing = reach_find_changing(memory);
+
+    if (!p->threads.count || !keeps_to_block(memory->fn))
         return 0;
-    FOR_ALL_INSTRS (instr, fn) {
+    FOR_ALL_INSTRS (instr, memory->fn) {
         const Object *target = ir_is_access(instr) ? memory_target(memory, instr->args[0]) : NULL;
 
         unclear |= reach_touched(memory, instr) & ~(target ? target->bit : 0);
     }
-
-    Arena *arena = arena_new();
-    Prover p = {linears, threads_new(arena, fn, fn->assumed.block), find_common(arena, fn)};
-    ObjectSet changing = reach_find_changing(memory);
     VEC_FOR_EACH (object, memory->objects)
-        if (object->variable->space == SPACE_PARAM && object->bit & changing & ~unclear && is_private(&p, object))
+        if (object->variable->space == SPACE_PARAM && object->bit & changing & ~unclear && is_private(p, object))
             owned |= object->bit;
-    arena_free(arena);
     return owned;
+}
+
+bool owners_distance(Owners *p, const IrInstr *access, const IrInstr *other, int64_t *low, int64_t *high)
+{
+    if (!p->threads.count || p->distances++ >= MAX_DISTANCES)
+        return false;
+    p->scratch = arena_new();
+
+    Linear common = {0}, others_common = {0};
+    const int64_t *own = split_access(p, access, &common), *others = split_access(p, other, &others_common);
+    bool is_known = own && others && linear_same_terms(&common, &others_common);
+    const bool *runs = is_known ? find_runners(p, other->block) : NULL;
+    *low = INT64_MAX;
+    *high = INT64_MIN;
+    for (unsigned t = 0; is_known && t < p->threads.count; t++) {
+        int64_t distance = (int64_t)((uint64_t)own[t] - (uint64_t)others[t]);
+
+        *low = runs[t] ? MIN(*low, distance) : *low;
+        *high = runs[t] ? MAX(*high, distance) : *high;
+    }
+    arena_free(p->scratch);
+    return is_known;
 }

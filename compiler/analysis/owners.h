@@ -1,12 +1,21 @@
-/* Buffers in which every byte belongs to one thread, so that no barrier can change what a thread knows of its own. */
+/* Which thread of a block touches which bytes of global memory. It takes an assumed block; without one, nothing is
+ * proved. */
 #ifndef COMPILER_ANALYSIS_OWNERS_H
 #define COMPILER_ANALYSIS_OWNERS_H
 
 #include "compiler/analysis/linear.h"
 #include "compiler/analysis/memory.h"
 
-/* No two threads of a block touch the same byte of these, and blocks cannot hand each other data. It is empty unless
- * the function has an assumed block. */
-ObjectSet owners_find_private(const MemoryMap *memory, Linears *linears);
+typedef struct Owners Owners;
+
+Owners *owners_new(Arena *arena, const MemoryMap *memory, Linears *linears);
+
+/* The written buffers of which no two threads of a block touch the same byte, in a kernel whose blocks cannot hand each
+ * other data. No barrier changes what a thread knows of these. */
+ObjectSet owners_find_private(Owners *owners);
+
+/* Bounds how far the first byte of `access` lies beyond that of `other`, in the threads that may run `other`. False if
+ * that is not known. */
+bool owners_distance(Owners *owners, const IrInstr *access, const IrInstr *other, int64_t *low, int64_t *high);
 
 #endif

@@ -49,6 +49,44 @@ static const IrValue *first_value(const IrInstr *phi)
     return phi->args[first];
 }
 
+/* Follows one thread from the dominator of a phi's block. False if its way is long, or depends on more. */
+static bool follow(Threads *threads, const IrInstr *phi, unsigned thread, uint64_t *value)
+{
+    const IrBlock *block = phi->block->dominator;
+
+    for (int step = 0; step < MAX_DEPTH && block->id < phi->block->id; step++) {
+        const uint64_t *tests = block->last->op == IR_BRANCH ? threads_values(threads, block->last->args[0]) : NULL;
+
+        if (!tests && block->last->op != IR_JUMP)
+            return false;
+
+        const IrBlock *next = block->succs.items[tests && !tests[thread]];
+        if (next->id <= block->id)
+            return false;
+        if (next == phi->block) {
+            const uint64_t *values = threads_values(threads, phi->args[cfg_index_of(&next->preds, block)]);
+
+            *value = values ? values[thread] : 0;
+            return values;
+        }
+        block = next;
+    }
+    return false;
+}
+
+static const uint64_t *merge(Threads *threads, const IrInstr *phi)
+{
+    FOR_EACH_IN (pred, phi->block->preds)
+        if (pred->id >= phi->block->id)
+            return NULL;
+
+    uint64_t *values = ARENA_ARRAY(threads->arena, uint64_t, threads->count);
+    for (unsigned t = 0; t < threads->count; t++)
+        if (!follow(threads, phi, t, &values[t]))
+            return NULL;
+    return values;
+}
+
 static const uint64_t *derive(Threads *threads, const IrValue *value)
 {
     const IrInstr *def = value->def;
@@ -57,6 +95,8 @@ static const uint64_t *derive(Threads *threads, const IrValue *value)
         return threads_values(threads, def->args[0]);
     if (def && def->op == IR_PHI && threads->first_trip)
         return threads_values(threads, first_value(def));
+    if (def && def->op == IR_PHI)
+        return merge(threads, def);
     if (value->kind == VALUE_UNDEFINED || (def && def->op != IR_SPECIAL && !ir_is_arithmetic(def->op)))
         return NULL;
 
@@ -72,8 +112,12 @@ const uint64_t *threads_values(Threads *threads, const IrValue *value)
 {
     static const uint64_t unknown = 0; /* only its address is used */
 
+    if (!value->def && value != threads->last_leaf) {
+        threads->last_leaf = value;
+        threads->last_values = derive(threads, value);
+    }
     if (!value->def)
-        return derive(threads, value);
+        return threads->last_values;
     if (!threads->known[value->id]) {
         const uint64_t *values = ++threads->depth <= MAX_DEPTH ? derive(threads, value) : NULL;
 

@@ -9,8 +9,10 @@ typedef struct {
     Arena *arena;
     Dim3 block;
     unsigned count;
-    bool first_trip;        /* take a loop's phis for their first values: a hint, and no proof */
-    const uint64_t **known; /* by value id */
+    bool first_trip;          /* take a loop's phis for their first values: a hint, and no proof */
+    const uint64_t **known;   /* by value id */
+    const IrValue *last_leaf; /* a constant or symbol, which has no id */
+    const uint64_t *last_values;
     unsigned depth;
 } Threads;
 

@@ -25,6 +25,19 @@ static unsigned next_cap(const PassContext *ctx, Resources resources)
     return resources.registers;
 }
 
+/* ptxas may also meet a cap by putting an array back on the stack. */
+static bool is_better(const PassContext *ctx, const Version *capped, const Version *uncapped)
+{
+    const Resources *after = &capped->resources, *before = &uncapped->resources;
+
+    if (capped->is_refused || after->registers > capped->fn->register_cap)
+        return false;
+    if (after->spill_stores <= before->spill_stores)
+        return after->stack_bytes <= before->stack_bytes;
+    return capped->time < uncapped->time &&
+           2 * context_resident_warps(ctx, after) >= 3 * context_resident_warps(ctx, before);
+}
+
 Version caps_keep_warps(PassContext *ctx, Version version)
 {
     for (int try = 0; try < MAX_TRIES && ctx->vendor.assemble && !version.is_refused; try++) {
@@ -37,8 +50,7 @@ Version caps_keep_warps(PassContext *ctx, Version version)
         fn->register_cap = cap;
 
         Version capped = context_measure(ctx, fn);
-        if (capped.is_refused || capped.resources.registers > cap ||
-            (caps_spills_more(ctx, &capped) && capped.time > version.time))
+        if (!is_better(ctx, &capped, &version))
             break;
         version = capped;
     }

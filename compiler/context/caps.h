@@ -9,7 +9,7 @@ bool caps_loses_warps(const PassContext *ctx, const Version *version);
 bool caps_spills_more(const PassContext *ctx, const Version *version);
 
 /* The version under the cap that wins back the most of the current one's resident warps; else itself. A cap that makes
- * ptxas spill must satisfy the cost model. */
+ * ptxas spill must win half as many warps again, and satisfy the cost model. */
 Version caps_keep_warps(PassContext *ctx, Version version);
 
 #endif

@@ -1,8 +1,8 @@
 /* constant-tables: a load from a local array, at an index from data, reads the same bytes elsewhere. If the array was
  * filled with constants, that is one table for all threads; if it was copied, it is the original.
  *
- * The stores that precede all such loads give each byte its content, the last one winning. Any other store that can
- * run before one of the loads spoils the bytes that it may touch. */
+ * Such loads are taken in groups. The stores that precede all of a group give each byte its content, the last one
+ * winning. Any other store that can run before one of the loads spoils the bytes that it may touch. */
 #include "compiler/analysis/constants.h"
 #include "compiler/analysis/frequency.h"
 #include "compiler/analysis/linear.h"
@@ -17,6 +17,7 @@
 
 enum {
     MAX_ARRAYS = 16,
+    MAX_GROUPS = 64,
     TABLE_ALIGN = 32,
     REREADS = 4, /* a copy of which each word is read more often than this has paid for itself */
 };
@@ -32,9 +33,10 @@ typedef struct {
 typedef struct {
     int64_t begin, end;
     const char *obstacle;
-    IrInstr *load;  /* the first of the copy; NULL for constants */
-    int64_t shift;  /* the byte at offset N of the array is at that load's args[0] + shift + N */
-    unsigned align; /* of that address, for offset 0 */
+    IrInstr *load;      /* the first of the copy; NULL for constants */
+    int64_t shift;      /* the byte at offset N of the array is at that load's args[0] + shift + N */
+    unsigned align;     /* of that address, for offset 0 */
+    PtxVariable *table; /* of the constants */
 } Source;
 
 typedef struct {
@@ -46,9 +48,17 @@ typedef struct {
     Linears linears;
     const Object *object;
     PlacedList accesses;
-    IrInstrs readers; /* the loads at computed indices */
+    const Constant *constants;
+    Source *chosen; /* for each access; one with no stretch stays */
+
+    /* A group of loads at computed indices, and what they find. */
+    IrInstrs readers;
     Content *contents;
-    PtxVariable *table;
+    unsigned groups;
+
+    PtxVariable *table;               /* the latest */
+    const IrInstr *changes, *blocked; /* a reader of each kind, or NULL */
+    const char *obstacle;
 } Tabler;
 
 /* Marks, by position, what may run after `start` (or the kernel's start) and before one of the readers. */
@@ -110,7 +120,6 @@ static Content content_of(const Constant *constants, const IrValue *value, unsig
 
 static void find_contents(Tabler *t)
 {
-    const Constant *constants = constants_find(t->arena, t->fn);
     const IrInstr *anchor = find_anchor(t);
     const bool *is_before = find_before_readers(t, NULL);
 
@@ -125,7 +134,7 @@ static void find_contents(Tabler *t)
             for (int64_t i = 0; i < frames_end(t->object, placed) - placed->offset; i++)
                 t->contents[placed->offset + i] = is_late || placed->choices > 1
                                                       ? (Content){.kind = BYTE_SPOILT}
-                                                      : content_of(constants, store->args[1 + i / size], i % size);
+                                                      : content_of(t->constants, store->args[1 + i / size], i % size);
         }
     }
 }
@@ -136,7 +145,8 @@ static bool may_change(const Tabler *t, const IrInstr *load)
     const bool *is_between = find_before_readers(t, load);
 
     if (load->form->space == SPACE_CONST || load->form->space == SPACE_PARAM ||
-        (object && !(object->bit & reach_find_changing(&t->memory))))
+        (object && object->space == SPACE_GLOBAL &&
+         !(reach_touched(&t->memory, load) & reach_find_changing(&t->memory))))
         return false;
 
     /* .nc is not taken at its word: __ldg of a buffer that is then updated in place works as long as the load stays. */
@@ -175,6 +185,19 @@ static const char *join_copies(Tabler *t, Source *source)
     return may_change(t, source->load) ? "what it was copied from may change before it is read" : NULL;
 }
 
+/* Whether the copy is read so often, or in so regular a way, that it is worth having. */
+static bool copy_pays(const Tabler *t, const Source *source)
+{
+    const double *frequency = frequency_of(t->arena, t->fn, t->ranges);
+    bool is_banked = source->load->form->space == SPACE_CONST || source->load->form->space == SPACE_PARAM;
+    double bytes = 0;
+
+    VEC_FOR_EACH (reader, t->readers)
+        bytes += frequency[(*reader)->block->id] * ir_access_bytes(*reader);
+    return bytes / frequency[source->load->block->id] >
+           (is_banked ? 1 : REREADS) * (double)(source->end - source->begin);
+}
+
 static Source find_source(Tabler *t, int64_t begin, int64_t end)
 {
     Source source = {begin, end, .align = 1};
@@ -192,25 +215,29 @@ static Source find_source(Tabler *t, int64_t begin, int64_t end)
         source.obstacle = "this index can reach beyond what was copied";
     else
         source.obstacle = join_copies(t, &source);
+    if (!source.obstacle && source.load && !context_is_forced(t->ctx) && copy_pays(t, &source))
+        source.obstacle = "it is read often enough to be worth the copy";
     return source;
 }
 
+/* The one before, if that has the same bytes. */
 static PtxVariable *table_for(Tabler *t)
 {
     IrUnit *unit = t->fn->unit;
     uint64_t size = t->object->variable->size;
+    uint8_t *bytes = ARENA_ARRAY(t->arena, uint8_t, size);
 
-    if (t->table)
+    for (uint64_t at = 0; at < size; at++)
+        bytes[at] = t->contents[at].constant;
+    if (t->table && !memcmp(t->table->bytes, bytes, size))
         return t->table;
 
     const char *name = arena_printf(unit->arena, "kfarm_table_%u_%u", t->fn->source->id, unit->variable_count);
     while (ptx_find_variable(unit->module, name))
         name = arena_printf(unit->arena, "%s_", name);
     t->table = unit_variable(unit, name, SPACE_GLOBAL, size, TABLE_ALIGN);
-    t->table->bytes = ARENA_ARRAY(unit->arena, uint8_t, size);
+    t->table->bytes = arena_copy(unit->arena, bytes, size);
     t->table->initialised = size;
-    for (uint64_t at = 0; at < size; at++)
-        t->table->bytes[at] = t->contents[at].constant;
     return t->table;
 }
 
@@ -221,7 +248,7 @@ static void redirect(Tabler *t, IrInstr *reader, const Source *source)
     const char *space = !load || ptx_has(load->form, MOD_NC) ? "global.nc" : ptx_space_name(load->form->space);
     const char *vector = reader->form->vector > 1 ? arena_printf(t->arena, ".v%u", reader->form->vector) : "";
     Builder b = build_before(t->fn, reader);
-    IrValue *base = load ? load->args[0] : ir_symbol(t->fn, 64, table_for(t));
+    IrValue *base = load ? load->args[0] : ir_symbol(t->fn, 64, source->table);
     IrValue *offset = build_resize(&b, reader->args[0], base->bits, false);
 
     reader->args[0] = build_binary(&b, IR_ADD, false, base, build_with(&b, IR_ADD, offset, -(uint64_t)DETACHED_ORIGIN));
@@ -231,45 +258,36 @@ static void redirect(Tabler *t, IrInstr *reader, const Source *source)
     reader->effects = build_access_effects(reader->form);
 }
 
-/* Whether the copy is read so often, or in so regular a way, that it is worth having. */
-static bool copy_pays(const Tabler *t, const Source *source)
-{
-    const double *frequency = frequency_of(t->arena, t->fn, t->ranges);
-    bool is_banked = source->load->form->space == SPACE_CONST || source->load->form->space == SPACE_PARAM;
-    double bytes = 0;
-
-    VEC_FOR_EACH (reader, t->readers)
-        bytes += frequency[(*reader)->block->id] * ir_access_bytes(*reader);
-    return bytes / frequency[source->load->block->id] >
-           (is_banked ? 1 : REREADS) * (double)(source->end - source->begin);
-}
-
-/* One for each access; those without a stretch stay. Returns the first obstacle if all do. */
-static const char *choose_sources(Tabler *t, Source *chosen)
+/* For the readers among the accesses from `first` to `end`, between which there is no store. */
+static void choose_sources(Tabler *t, size_t first, size_t end)
 {
     Source source = {0};
-    const char *obstacle = NULL;
-    bool any = false;
+    PtxVariable *table = NULL;
 
-    for (size_t i = 0; i < t->accesses.count; i++) {
+    t->readers.count = 0;
+    for (size_t i = first; i < end; i++)
+        if (t->accesses.items[i].choices > 1)
+            VEC_PUSH(t->arena, t->readers, t->accesses.items[i].instr);
+    if (!t->readers.count || t->groups++ >= MAX_GROUPS)
+        return;
+    find_contents(t);
+    for (size_t i = first; i < end; i++) {
         const Placed *placed = &t->accesses.items[i];
-        int64_t end = frames_end(t->object, placed);
 
-        if (placed->instr->op != IR_LOAD || placed->choices == 1)
+        if (placed->choices == 1)
             continue;
-        if (source.begin != placed->offset || source.end != end) {
-            source = find_source(t, placed->offset, end);
-            if (!source.obstacle && source.load && !context_is_forced(t->ctx) && copy_pays(t, &source))
-                source.obstacle = "it is read often enough to be worth the copy";
+        if (source.begin != placed->offset || source.end != frames_end(t->object, placed))
+            source = find_source(t, placed->offset, frames_end(t->object, placed));
+        if (!source.obstacle && ir_access_bytes(placed->instr) <= source.align) {
+            table = table || source.load ? table : table_for(t);
+            t->chosen[i] = source;
+            t->chosen[i].table = table;
+            t->changes = placed->instr;
+        } else if (!t->blocked) {
+            t->blocked = placed->instr;
+            t->obstacle = source.obstacle ? source.obstacle : "the original may not be aligned";
         }
-        if (source.obstacle || ir_access_bytes(placed->instr) > source.align) {
-            obstacle = obstacle ? obstacle : source.obstacle ? source.obstacle : "the original may not be aligned";
-            continue;
-        }
-        chosen[i] = source;
-        any = true;
     }
-    return any ? NULL : obstacle;
 }
 
 /* What stays of the array keeps only the stores that something still reads. */
@@ -304,34 +322,28 @@ static bool replace_array(PassContext *ctx, IrFunction *fn, const PtxVariable *v
 {
     Arena *arena = arena_new();
     Tabler t = {ctx, arena, fn, ranges_find(arena, fn), .memory = memory_find(arena, fn)};
-    const char *obstacle = NULL;
 
     t.linears = linears_new(arena, fn, t.ranges);
+    t.constants = constants_find(arena, fn);
     t.object = memory_object(&t.memory, variable);
-    for (size_t i = 0; t.object && frames_is_tractable(t.object) && i < t.object->accesses.count; i++) {
-        Placed placed = frames_place(t.ranges, t.object, t.object->accesses.items[i]);
-
-        VEC_PUSH(arena, t.accesses, placed);
-        if (placed.instr->op == IR_LOAD && placed.choices > 1)
-            VEC_PUSH(arena, t.readers, placed.instr);
+    for (size_t i = 0; t.object && frames_is_tractable(t.object) && i < t.object->accesses.count; i++)
+        VEC_PUSH(arena, t.accesses, frames_place(t.ranges, t.object, t.object->accesses.items[i]));
+    t.chosen = ARENA_ARRAY(arena, Source, t.accesses.count);
+    for (size_t first = 0, end; first < t.accesses.count; first = end + 1) {
+        for (end = first; end < t.accesses.count && t.accesses.items[end].instr->op == IR_LOAD;)
+            end++;
+        choose_sources(&t, first, end);
     }
-    if (t.readers.count) {
-        Source *chosen = ARENA_ARRAY(arena, Source, t.accesses.count);
-        const char *place = context_place(ctx, t.readers.items[0]);
-
-        find_contents(&t);
-        obstacle = choose_sources(&t, chosen);
-        if (obstacle) {
-            context_remark(ctx, t.readers.items[0], "a local array stays: %s", obstacle);
-        } else {
-            rewrite(&t, chosen);
-            VEC_PUSH(ctx->arena, *notes,
-                     arena_printf(ctx->arena, "%s: a local array %s", place,
-                                  t.table ? "of constants became one table" : "is read where it was copied from"));
-        }
+    if (t.changes) {
+        VEC_PUSH(ctx->arena, *notes,
+                 arena_printf(ctx->arena, "%s: a local array %s", context_place(ctx, t.changes),
+                              t.table ? "of constants became one table" : "is read where it was copied from"));
+        rewrite(&t, t.chosen);
+    } else if (t.blocked) {
+        context_remark(ctx, t.blocked, "a local array stays: %s", t.obstacle);
     }
     arena_free(arena);
-    return t.readers.count && !obstacle;
+    return t.changes;
 }
 
 /* The local arrays that are read at computed indices. */

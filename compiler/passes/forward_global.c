@@ -2,14 +2,18 @@
  * of those passes are unrolled, so that each element has an address of its own, and transform/forward.h does the rest.
  */
 #include "compiler/analysis/memory.h"
+#include "compiler/analysis/threads.h"
 #include "compiler/context/caps.h"
 #include "compiler/context/launch_values.h"
 #include "compiler/passes/passes.h"
 #include "compiler/transform/buffers.h"
 #include "compiler/transform/forward.h"
+#include "compiler/transform/simplify.h"
 #include "compiler/transform/unroll.h"
 
-enum { MAX_NESTING = 3, FIRST_CACHE_BYTES = 256 << 10 };
+#include <string.h>
+
+enum { MAX_NESTING = 3, MAX_STARTS = 32, FIRST_CACHE_BYTES = 256 << 10 };
 
 static const UnrollLimits limits = {.trips = 160, .size = 8000, .total = 24000};
 
@@ -42,6 +46,35 @@ static unsigned unroll_passes(IrFunction *fn)
     unsigned count = unroll_loops(fn, ranges_find(arena, fn), wanted, limits);
     arena_free(arena);
     return count;
+}
+
+/* The front end unrolls a loop by four, after a loop for the rest, whose trips may differ between threads. Each pass
+ * thus starts its main loop at a phi of its own. Those that come to the same for every thread are made one. */
+static void merge_starts(IrFunction *fn)
+{
+    Arena *arena = arena_new();
+    Threads threads = threads_new(arena, fn, fn->assumed.block);
+    const Ranges *ranges = ranges_find(arena, fn);
+    IrValues starts = {0};
+
+    FOR_ALL_INSTRS (phi, fn) {
+        IrValue *start = phi->op == IR_PHI && starts.count < MAX_STARTS ? phi->results[0] : NULL;
+        const uint64_t *own =
+            start && range_is_natural(ranges_of(ranges, start)) ? threads_values(&threads, start) : NULL;
+
+        VEC_FOR_EACH (other, starts)
+            if (own && !start->replacement && (*other)->bits == start->bits &&
+                cfg_dominates((*other)->def->block, phi->block) &&
+                !memcmp(own, threads_values(&threads, *other), threads.count * sizeof(*own)))
+                start->replacement = *other;
+        if (own && !start->replacement)
+            VEC_PUSH(arena, starts, start);
+    }
+    FOR_ALL_INSTRS (phi, fn)
+        if (phi->op == IR_PHI && phi->results[0]->replacement)
+            ir_remove(phi);
+    arena_free(arena);
+    simplify(fn);
 }
 
 /* The simplifier would merge read-only loads unasked, and so hide what the unrolling gained. */
@@ -90,6 +123,8 @@ void pass_forward_global(PassContext *ctx)
     hold_read_only_loads(fn, true);
     for (int depth = 0; depth < MAX_NESTING && unroll_passes(fn); depth++)
         continue;
+    if (fn->assumed.block.x)
+        merge_starts(fn);
 
     Forwarded forwarded = forward_accesses(fn);
     if (forwarded.loads + forwarded.stores) {

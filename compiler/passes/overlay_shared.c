@@ -10,6 +10,8 @@
 /* Real code casts arrays to float4 without declaring the alignment, and gets away with it. */
 enum { POOL_ALIGN = 16 };
 
+enum { MAX_NEW_BARRIERS = 32 };
+
 static const UnrollLimits fill_limits = {.trips = 64, .size = 600, .total = 12000};
 
 typedef struct {
@@ -106,38 +108,92 @@ static unsigned warps_with(Overlay *o, uint64_t size)
     return context_resident_warps(o->ctx, &resources);
 }
 
-/* Keeps a new barrier before `instr` if the pool gets smaller for it. */
-static bool try_barrier(Overlay *o, IrInstr *instr, Layout *layout)
+static IrInstr *put_barrier(Overlay *o, IrInstr *before)
 {
-    Builder b = build_before(o->fn, instr);
+    Builder b = build_before(o->fn, before);
 
     build_ptx(&b, unit_form(o->fn->unit, "bar.sync"), 0, 1, (IrValue *[]){ir_constant(o->fn, 32, 0)});
     cfg_refresh(o->fn);
+    return b.before->previous;
+}
 
+/* Keeps a new barrier before `instr` if the pool gets smaller for it. */
+static bool try_barrier(Overlay *o, IrInstr *instr, Layout *layout)
+{
+    IrInstr *barrier = put_barrier(o, instr);
     Layout divided = lay_out(o);
     if (divided.size < layout->size) {
-        VEC_PUSH(o->arena, o->barriers, b.before->previous);
+        VEC_PUSH(o->arena, o->barriers, barrier);
         *layout = divided;
         return true;
     }
-    ir_remove(b.before->previous);
+    ir_remove(barrier);
     cfg_refresh(o->fn);
     return false;
+}
+
+static IrInstr *nearest_safe_place(const Overlay *o, IrInstr *place)
+{
+    while (!o->waits.certain[place->block->id])
+        place = place->block->dominator->last;
+    return place;
+}
+
+/* Arrays that take turns in a loop need a barrier before each refill, and none of those helps alone. So all are put in,
+ * and those that the pool does not need are taken out again. */
+static void try_barriers_together(Overlay *o, Layout *layout)
+{
+    const ObjectSet *refills = lifetimes_find_refills(o->arena, &o->memory, &o->waits);
+    IrInstrs added = {0};
+
+    FOR_ALL_INSTRS (instr, o->fn)
+        if (refills[instr->position] && added.count < MAX_NEW_BARRIERS)
+            VEC_PUSH(o->arena, added, instr);
+    VEC_FOR_EACH (place, added)
+        *place = put_barrier(o, *place);
+
+    uint64_t size = added.count ? lay_out(o).size : layout->size;
+    VEC_FOR_EACH (barrier, added) {
+        IrInstr *next = (*barrier)->next;
+
+        ir_remove(*barrier);
+        cfg_refresh(o->fn);
+        if (size < layout->size && lay_out(o).size > size)
+            VEC_PUSH(o->arena, o->barriers, put_barrier(o, next));
+    }
+    if (size < layout->size)
+        *layout = lay_out(o);
 }
 
 /* Before each array's first access: outside any loop if that will do, else as near as is safe. */
 static void add_barriers(Overlay *o, Layout *layout)
 {
     VEC_FOR_EACH (array, o->arrays) {
-        IrInstr *nearest = (*array)->accesses.items[0], *outside;
+        IrInstr *nearest = nearest_safe_place(o, (*array)->accesses.items[0]), *outside;
 
-        while (!o->waits.certain[nearest->block->id])
-            nearest = nearest->block->dominator->last;
         for (outside = nearest; outside->block->loop || !o->waits.certain[outside->block->id];)
             outside = outside->block->dominator->last;
         if (!try_barrier(o, outside, layout) && nearest != outside)
             try_barrier(o, nearest, layout);
     }
+    if (o->uses_refills)
+        try_barriers_together(o, layout);
+}
+
+/* The best layout, with new barriers if they are allowed and worth their time. */
+static Layout lay_out_with_barriers(Overlay *o)
+{
+    Layout layout = lay_out(o), divided = layout;
+
+    if (!o->waits.hold_up)
+        add_barriers(o, &divided);
+    if (!o->barriers.count || context_is_forced(o->ctx) || warps_with(o, divided.size) > warps_with(o, layout.size))
+        return divided;
+    VEC_FOR_EACH (barrier, o->barriers)
+        ir_remove(*barrier);
+    o->barriers.count = 0;
+    cfg_refresh(o->fn);
+    return layout;
 }
 
 static void unroll_fills(Overlay *o)
@@ -159,9 +215,9 @@ static void unroll_fills(Overlay *o)
 
 /* Within a loop an array's life ends only where it is overwritten whole. To see that takes the block's shape, and
  * perhaps unrolling the loops that fill it. */
-static void try_refills(Overlay *o, bool unrolls, Layout *layout)
+static void try_refills(Overlay *o, const IrFunction *start, bool unrolls, Layout *layout)
 {
-    Overlay trial = {o->ctx, o->arena, ir_clone(o->fn), .uses_refills = true};
+    Overlay trial = {o->ctx, o->arena, ir_clone(start), .uses_refills = true};
 
     assume_block(o->ctx, trial.fn);
     simplify(trial.fn);
@@ -170,8 +226,9 @@ static void try_refills(Overlay *o, bool unrolls, Layout *layout)
     find_arrays(&trial);
     trial.waits = waits_find(o->arena, trial.fn);
 
-    Layout refilled = lay_out(&trial);
-    if (trial.size == o->size && refilled.size < layout->size) {
+    Layout refilled = lay_out_with_barriers(&trial);
+    if (trial.size == o->size &&
+        (refilled.size < layout->size || (refilled.size == layout->size && trial.barriers.count < o->barriers.count))) {
         ir_free(o->fn);
         *o = trial;
         *layout = refilled;
@@ -190,22 +247,13 @@ static bool has_barrier_in_loop(const Overlay *o)
 
 static Layout find_best_layout(Overlay *o)
 {
-    Layout layout = lay_out(o);
+    IrFunction *start = hint_block(o->ctx).x && has_barrier_in_loop(o) ? ir_clone(o->fn) : NULL;
+    Layout layout = lay_out_with_barriers(o);
 
-    for (int unrolls = 0; unrolls < 2 && hint_block(o->ctx).x && has_barrier_in_loop(o); unrolls++)
-        try_refills(o, unrolls, &layout);
-
-    const IrInstr *waiting = o->waits.hold_up;
-    Layout divided = layout;
-    if (!waiting)
-        add_barriers(o, &divided);
-    else if (layout.size >= o->size)
-        context_remark(o->ctx, waiting, "no barrier may be added: threads may wait for each other here");
-    if (!o->barriers.count || context_is_forced(o->ctx) || warps_with(o, divided.size) > warps_with(o, layout.size))
-        return divided;
-    VEC_FOR_EACH (barrier, o->barriers)
-        ir_remove(*barrier);
-    o->barriers.count = 0;
+    for (int unrolls = 0; start && unrolls < 2; unrolls++)
+        try_refills(o, start, unrolls, &layout);
+    if (o->waits.hold_up && layout.size >= o->size)
+        context_remark(o->ctx, o->waits.hold_up, "no barrier may be added: threads may wait for each other here");
     return layout;
 }
 

@@ -4,7 +4,7 @@
  * member does not hold a whole struct on the stack. And it unrolls the loops, and folds the constant tables, that the
  * remaining indices are made from. Unrolling that frees nothing in the end is thrown away. */
 #include "compiler/analysis/indices.h"
-#include "compiler/analysis/reach.h"
+#include "compiler/context/tables.h"
 #include "compiler/ir/slots.h"
 #include "compiler/passes/passes.h"
 #include "compiler/transform/buffers.h"
@@ -147,10 +147,7 @@ static unsigned free_some(Scalarizer *s, bool may_select)
 static bool trust_tables(Scalarizer *s, const Index *index, const IrInstr *access)
 {
     VEC_FOR_EACH (table, index->tables) {
-        Written written = reach_judge_variable(&s->memory, *table);
-
-        if (written == WRITTEN_MAYBE || hint_is_rewritten(s->ctx, *table) ||
-            (written == WRITTEN_UNLESS_CONST && !hint_is_const(s->ctx, *table)))
+        if (!tables_only_host_may_write(s->ctx, &s->memory, *table))
             return false;
         if (!s->trusts_all_tables && !hint_host_keeps(s->ctx, *table)) {
             s->doubted = *table;
@@ -316,7 +313,8 @@ static bool unfold(Scalarizer *s)
     return unfolded;
 }
 
-/* The function as it was when something was last freed; NULL if nothing was. It frees s->fn. */
+/* The function as it was when something was last freed; NULL if nothing was, or if only the count is wanted. It frees
+ * s->fn. */
 static IrFunction *scalarize(Scalarizer *s)
 {
     IrFunction *best = NULL;
@@ -340,7 +338,7 @@ static IrFunction *scalarize(Scalarizer *s)
         s->words += words;
         loops = s->loops;
         ir_free(best);
-        best = ir_clone(s->fn);
+        best = s->trusts_all_tables ? NULL : ir_clone(s->fn);
     }
     s->loops = loops;
     release(s);
@@ -352,7 +350,9 @@ static void blame_missing_const(const Scalarizer *s)
     PassContext *ctx = s->ctx;
     Scalarizer bold = {ctx, .fn = inline_for(ctx->current.fn, SPACE_LOCAL), .trusts_all_tables = true};
 
-    if (bold.fn && scalarize(&bold) && bold.words > s->words)
+    if (bold.fn)
+        scalarize(&bold);
+    if (bold.words > s->words)
         context_remark(
             ctx, NULL,
             "%s: an array stays in local memory only because the host may rewrite the table %s; declare that const, "

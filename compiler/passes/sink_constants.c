@@ -2,10 +2,12 @@
  * to the constant bank; what can be had again for nothing is fetched where it is used; each block is scheduled for
  * pressure. ptxas undoes much of this at will, so only its figures count, with and without a cap on registers. */
 #include "compiler/context/launches.h"
+#include "compiler/context/tables.h"
 #include "compiler/passes/passes.h"
 #include "compiler/regalloc/allocate.h"
 #include "compiler/transform/pool.h"
 #include "compiler/transform/schedule.h"
+#include "compiler/transform/simplify.h"
 
 enum {
     MAX_POOL_ENTRIES = 512,
@@ -158,9 +160,49 @@ static void judge(PassContext *ctx, const Sinker *s, unsigned scheduled)
                    s->pool.entries.count, scheduled);
 }
 
+/* The doublewords that are read from fixed places in a table. */
+static unsigned count_coefficients(const Object *object)
+{
+    unsigned count = 0;
+
+    VEC_FOR_EACH (access, object->accesses)
+        if ((*access)->op == IR_LOAD && (*access)->args[0]->variable && ir_element_bytes(*access) == 8)
+            count += (*access)->result_count;
+    return count;
+}
+
+/* Coefficients in global memory can leave the registers only as constants. */
+static void build_in_tables(PassContext *ctx, IrFunction *fn)
+{
+    Arena *arena = arena_new();
+    MemoryMap memory = memory_find(arena, fn);
+    size_t tables = fn->assumed.tables.count;
+
+    VEC_FOR_EACH (object, memory.objects) {
+        PtxVariable *table = object->variable;
+
+        if (table->space != SPACE_GLOBAL || !table->bytes || table->relocations.count || !fn->loops.count ||
+            2 * count_coefficients(object) < CROWDING_WORDS || !tables_only_host_may_write(ctx, &memory, table))
+            continue;
+        if (hint_host_keeps(ctx, table))
+            assume_table(ctx, fn, table);
+        else
+            context_remark(ctx, object->accesses.items[0],
+                           "the values of %s take registers only because the host may rewrite them; declare it const "
+                           "or __constant__, or mark it frozen",
+                           context_variable_name(ctx, table));
+    }
+    arena_free(arena);
+    if (fn->assumed.tables.count > tables)
+        simplify(fn);
+}
+
 void pass_sink_constants(PassContext *ctx)
 {
     Sinker s = {ir_clone(ctx->current.fn), .pool_room = pool_room(ctx->current.fn->unit->module)};
+
+    build_in_tables(ctx, s.fn);
+
     unsigned peak = peak_pressure(s.fn);
     bool overflows = peak + RESERVED_REGISTERS > context_register_limit(ctx, s.fn);
 

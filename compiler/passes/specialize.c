@@ -9,32 +9,29 @@
 #include "compiler/transform/buffers.h"
 #include "compiler/transform/unroll.h"
 
-enum { MAX_NESTING = 4, REMAINDER_TRIPS = 3 };
+enum { MAX_NESTING = 4 };
 
 typedef enum { LEVEL_CONSTANTS, LEVEL_BUFFERS, LEVEL_LOOPS } Level;
 
 static const UnrollLimits limits = {.trips = 32, .size = 800, .total = 12000};
+
+/* nvcc marks the remainder of a loop that it has unrolled as the user marks one with `#pragma unroll 1`. */
+static const UnrollLimits remainder_limits = {.trips = 3, .size = 800, .total = 12000};
 
 typedef struct {
     unsigned loops;
     BufferGains buffers;
 } Gains;
 
-/* nvcc marks the remainder of a loop that it has unrolled as the user marks one with `#pragma unroll 1`. */
-static unsigned unroll_innermost(IrFunction *fn)
+static unsigned unroll_innermost(IrFunction *fn, bool no_unroll, UnrollLimits within)
 {
     Arena *arena = arena_new();
-    Ranges *ranges = ranges_find(arena, fn);
-    bool *wanted = ARENA_ARRAY(arena, bool, fn->loops.count);
+    bool *wanted = ARENA_ARRAY(arena, bool, fn->loops.count), any = false;
 
-    VEC_FOR_EACH (item, fn->loops) {
-        const IrLoop *loop = *item;
-        uint64_t trips = ranges_trips(ranges, loop);
+    VEC_FOR_EACH (loop, fn->loops)
+        any |= wanted[(*loop)->id] = (*loop)->is_innermost && (*loop)->header->no_unroll == no_unroll;
 
-        wanted[loop->id] = loop->is_innermost && (!loop->header->no_unroll || (trips && trips <= REMAINDER_TRIPS));
-    }
-
-    unsigned count = unroll_loops(fn, ranges, wanted, limits);
+    unsigned count = any ? unroll_loops(fn, ranges_find(arena, fn), wanted, within) : 0;
     arena_free(arena);
     return count;
 }
@@ -44,7 +41,8 @@ static Gains optimise(IrFunction *fn, Level level)
     Gains gains = {0};
 
     for (unsigned depth = 0, count = level == LEVEL_LOOPS; count && depth < MAX_NESTING; depth++) {
-        count = unroll_innermost(fn);
+        count = unroll_innermost(fn, true, remainder_limits);
+        count += unroll_innermost(fn, false, limits);
         gains.loops += count;
     }
     if (level == LEVEL_CONSTANTS)

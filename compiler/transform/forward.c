@@ -29,6 +29,7 @@ typedef struct {
     IrFunction *fn;
     MemoryMap memory;
     Linears linears;
+    Owners *owners;
     ObjectSet changing, owned;
     VEC(Location) locations;
     unsigned (*at)[MAX_VECTOR]; /* by position and element: a location's index, plus one */
@@ -115,12 +116,35 @@ static bool is_made_from(const Location *location, const IrInstr *instr)
     return false;
 }
 
-static bool may_overlap(const Location *location, const IrInstr *instr, const Linear *address)
-{
-    uint64_t distance = (uint64_t)location->form.constant - (uint64_t)address->constant;
+/* The instruction that locations are held against. Their order lets one answer of owners_distance serve many. */
+typedef struct {
+    const IrInstr *instr;
+    Linear address;
+    const Location *measured;
+    bool is_bounded;
+    int64_t low, high;
+} Rival;
 
-    return !forward_is_candidate(instr) || !linear_same_terms(&location->form, address) ||
-           distance < ir_access_bytes(instr) || -distance < location->bytes;
+static bool may_overlap(Forwarder *f, const Location *location, Rival *rival)
+{
+    if (!forward_is_candidate(rival->instr))
+        return true;
+
+    __int128 low = (int64_t)((uint64_t)location->form.constant - (uint64_t)rival->address.constant), high = low;
+    if (!linear_same_terms(&location->form, &rival->address)) {
+        if (!rival->measured || !linear_same_terms(&location->form, &rival->measured->form)) {
+            rival->measured = location;
+            rival->is_bounded = owners_distance(f->owners, location->access, rival->instr, &rival->low, &rival->high);
+        }
+        if (!rival->is_bounded)
+            return true;
+
+        __int128 beyond = (__int128)location->form.constant - rival->measured->form.constant +
+                          rival->measured->element * rival->measured->bytes;
+        low = rival->low + beyond;
+        high = rival->high + beyond;
+    }
+    return low < ir_access_bytes(rival->instr) && high + location->bytes > 0;
 }
 
 /* Takes out the locations that `instr` may write (with PTX_WRITES) or read (with PTX_READS), or let others at. */
@@ -129,8 +153,10 @@ static void forget(Forwarder *f, const IrInstr *instr, unsigned effect, Location
     bool waits = instr->effects & (PTX_ORDERS | PTX_CONVERGENT | PTX_ASYNC), defines = false;
     bool touches = (instr->op == IR_LOAD ? PTX_READS : instr->effects) & effect;
     ObjectSet touched = touches ? reach_touched(&f->memory, instr) : 0;
-    Linear address = touched && forward_is_candidate(instr) ? address_of(f, instr, 0) : (Linear){0};
+    Rival rival = {.instr = instr};
 
+    if (touched && forward_is_candidate(instr))
+        rival.address = address_of(f, instr, 0);
     for (unsigned i = 0; i < instr->result_count; i++)
         defines |= f->is_atom[instr->results[i]->id];
     for (size_t i = 0; (waits || touched || defines) && i < f->locations.count; i++) {
@@ -142,7 +168,7 @@ static void forget(Forwarder *f, const IrInstr *instr, unsigned effect, Location
         if (is_open && !f->result.blocked)
             f->result.blocked = instr;
         if (is_open || (defines && is_made_from(location, instr)) ||
-            (touched & location->objects && may_overlap(location, instr, &address)))
+            (touched & location->objects && may_overlap(f, location, &rival)))
             set_put(set, i, false);
     }
 }
@@ -235,7 +261,8 @@ Forwarded forward_accesses(IrFunction *fn)
     find_locations(&f);
     if (f.locations.count) {
         f.changing = reach_find_changing(&f.memory);
-        f.owned = owners_find_private(&f.memory, &f.linears);
+        f.owners = owners_new(arena, &f.memory, &f.linears);
+        f.owned = owners_find_private(f.owners);
         flow(&f, false, needless);
         flow(&f, true, needless);
     }

@@ -98,12 +98,22 @@ static bool fold_into_offset(IrInstr *access)
     return true;
 }
 
+/* The front end reads a struct's members through a register, so only now does the load show as a parameter's. */
+static bool see_parameter(const IrFunction *fn, IrInstr *access)
+{
+    if (access->effects != PTX_READS || access->form->space != SPACE_PARAM || !fn->source->is_entry ||
+        !ir_lists_variable(&fn->source->params, access->args[0]->variable))
+        return false;
+    access->effects = 0;
+    return true;
+}
+
 static bool rewrite(IrFunction *fn, Ranges *ranges, IrInstr *instr)
 {
     if (replace_known_results(fn, ranges, instr))
         return true;
     if (ir_is_access(instr))
-        return fold_into_offset(instr);
+        return fold_into_offset(instr) || see_parameter(fn, instr);
 
     Builder b = build_before(fn, instr);
     IrValue *value = fold(fn, instr);

@@ -37,9 +37,10 @@ static Reg any_wide(Generator *g, Reg a, Reg b)
 
     wide = op(g, "%rd", ONE_OF(g, "add.s64", "sub.s64", "min.s64", "max.u64", "mul.lo.s64"), wide, product);
     if (pick(g, 2)) {
-        const char *opcode = ONE_OF(g, "div.u64", "rem.u64", "div.s64", "shr.s64", "shr.u64");
+        const char *opcode = ONE_OF(g, "div.u64", "rem.u64", "div.s64", "rem.s64", "shr.s64", "shr.u64");
 
-        wide = op(g, "%rd", opcode, wide, number(g, 1 + pick(g, 40)));
+        wide = op(g, "%rd", opcode, wide,
+                  number(g, opcode[0] == 's' || pick(g, 4) ? 1 + pick(g, 40) : 5000000029LL << pick(g, 30)));
     }
     return word(g, "cvt.u32.u64", wide, NULL);
 }
