@@ -1,42 +1,98 @@
 #include "compiler/context/launch_values.h"
 
+#include "compiler/analysis/constants.h"
 #include "compiler/context/assume.h"
 #include "compiler/transform/simplify.h"
 
-static bool reads(const IrInstr *load, const PtxVariable *param)
+static bool is_slow(const IrInstr *instr)
 {
-    return load->op == IR_LOAD && load->args[0]->variable == param && load->result_count == 1 && load->offset >= 0 &&
-           (uint64_t)load->offset + ir_access_bytes(load) <= param->size;
+    static const PtxOpcode slow[] = {OP_DIV, OP_RCP, OP_SQRT};
+
+    for (size_t i = 0; i < COUNT_OF(slow); i++)
+        if (ir_is_ptx(instr, slow[i]))
+            return ptx_has(instr->form, MOD_RN);
+    return false;
 }
 
-static void replace_scalar(IrFunction *fn, const PtxVariable *param, uint64_t bits, unsigned kinds)
+/* By value id: it is made from the arguments alone, and goes into a costly operation. */
+static bool *find_costly(Arena *arena, const IrFunction *fn)
 {
-    FOR_ALL_INSTRS (load, fn) {
-        if (!reads(load, param) || (ptx_type_class(load->form->types[0]) == CLASS_FLOAT && !(kinds & USE_FLOATS)))
-            continue;
+    bool *varies = ARENA_ARRAY(arena, bool, fn->value_count), *is_costly = ARENA_ARRAY(arena, bool, fn->value_count);
+    IrValues work = {0};
 
-        unsigned length = 8 * ir_element_bytes(load);
-        uint64_t value = bits >> 8 * load->offset & low_mask(length);
-        ir_replace(load, ir_constant(fn, load->results[0]->bits,
-                                     load->is_signed ? (uint64_t)sign_extend(value, length) : value));
+    FOR_ALL_INSTRS (instr, fn) {
+        bool own = instr->effects || instr->op == IR_PHI || instr->op == IR_SPECIAL ||
+                   (instr->op == IR_LOAD && instr->form->space == SPACE_GLOBAL);
+
+        for (unsigned i = 0; i < instr->arg_count; i++)
+            own |= varies[instr->args[i]->id];
+        for (unsigned i = 0; i < instr->result_count; i++)
+            varies[instr->results[i]->id] = own;
+        for (unsigned i = 0; is_slow(instr) && i < instr->arg_count; i++)
+            if (!own || (i == 1 && !varies[instr->args[i]->id]))
+                VEC_PUSH(arena, work, instr->args[i]);
     }
+    while (work.count) {
+        const IrValue *value = work.items[--work.count];
+
+        for (unsigned i = 0; value->def && !is_costly[value->id] && i < value->def->arg_count; i++)
+            VEC_PUSH(arena, work, value->def->args[i]);
+        is_costly[value->id] = true;
+    }
+    return is_costly;
+}
+
+static bool is_wanted(const IrInstr *load, unsigned kinds, const bool *is_costly)
+{
+    if (ptx_type_class(load->form->types[0]) != CLASS_FLOAT &&
+        ptx_type_class(load->args[0]->variable->type) != CLASS_FLOAT)
+        return kinds & USE_INTEGERS;
+    return kinds & USE_ALL_FLOATS || (kinds & USE_COSTLY_FLOATS && is_costly[load->results[0]->id]);
+}
+
+static void replace_argument(const PassContext *ctx, IrFunction *fn, IrInstr *load)
+{
+    const PtxVariable *param = load->args[0]->variable;
+    unsigned length = 8 * ir_element_bytes(load), index = 0;
+    uint64_t bits;
+
+    while (fn->source->params.items[index] != param)
+        index++;
+    if (load->result_count != 1 || load->offset < 0 || (uint64_t)load->offset + ir_access_bytes(load) > param->size ||
+        !assume_argument(ctx, fn, index, &bits))
+        return;
+    bits = bits >> 8 * load->offset & low_mask(length);
+    ir_replace(load,
+               ir_constant(fn, load->results[0]->bits, load->is_signed ? (uint64_t)sign_extend(bits, length) : bits));
+}
+
+/* ptxas leaves these to every thread, even on constants. */
+static void fold_slow(Arena *arena, IrFunction *fn)
+{
+    const Constant *constants = constants_find(arena, fn);
+
+    FOR_ALL_INSTRS (instr, fn)
+        if (is_slow(instr) && instr->result_count == 1 && constants[instr->results[0]->id].is_known)
+            ir_replace(instr, ir_constant(fn, instr->results[0]->bits, constants[instr->results[0]->id].bits));
+    simplify_basic(fn);
 }
 
 void launch_values_apply(const PassContext *ctx, IrFunction *fn, unsigned kinds)
 {
+    Arena *arena = arena_new();
+    const bool *is_costly = find_costly(arena, fn);
+
     assume_block(ctx, fn);
     assume_grid(ctx, fn);
-    for (unsigned i = 0; i < fn->source->params.count; i++) {
-        const PtxVariable *param = fn->source->params.items[i];
-        uint64_t bits;
-
-        if (kinds & (ptx_type_class(param->type) == CLASS_FLOAT ? USE_FLOATS : USE_INTEGERS) &&
-            assume_argument(ctx, fn, i, &bits))
-            replace_scalar(fn, param, bits, kinds);
-    }
+    FOR_ALL_INSTRS (load, fn)
+        if (load->op == IR_LOAD && ir_lists_variable(&fn->source->params, load->args[0]->variable) &&
+            is_wanted(load, kinds, is_costly))
+            replace_argument(ctx, fn, load);
     if (kinds & USE_BUFFERS)
         assume_buffers(ctx, fn);
     simplify(fn);
+    fold_slow(arena, fn);
+    arena_free(arena);
 }
 
 IrFunction *launch_values_for_pass(PassContext *ctx)

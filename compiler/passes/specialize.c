@@ -1,15 +1,16 @@
-/* specialize: builds the kernel for one launch. Integer arguments and the launch's dimensions become constants, and
- * buffers are known to be distinct and aligned. Float arguments stay: they are free operands as they are.
+/* specialize: builds the kernel for one launch. Arguments and the launch's dimensions become constants, and buffers are
+ * known to be distinct and aligned. The pass's words choose among those facts.
  *
  * The constants bound indices and trip counts, which the simplifier and the unroller then use. Unrolling and reusing
  * loads cost registers, so there are three levels, and the boldest that ptxas can hold is taken. */
+#include "compiler/analysis/linear.h"
 #include "compiler/context/caps.h"
 #include "compiler/context/launch_values.h"
 #include "compiler/passes/passes.h"
 #include "compiler/transform/buffers.h"
 #include "compiler/transform/unroll.h"
 
-enum { MAX_NESTING = 4 };
+enum { MAX_NESTING = 4, SECTOR_BYTES = 32, PLANE_BYTES = 1 << 18, MANY_PLANES = 7 };
 
 typedef enum { LEVEL_CONSTANTS, LEVEL_BUFFERS, LEVEL_LOOPS } Level;
 
@@ -68,6 +69,39 @@ static const char *find_objection(PassContext *ctx, const Version *version, cons
     return NULL;
 }
 
+/* Whether a thread writes many planes of a volume, in rows of a block that do not fill whole sectors. The neighbouring
+ * blocks then complete each other's sectors in the cache, which works only while they keep in step. Read-only loads
+ * let ptxas run many planes ahead. */
+static bool shares_sectors_in_many_planes(const IrFunction *fn)
+{
+    Arena *arena = arena_new();
+    Linears linears = linears_new(arena, fn, ranges_find(arena, fn));
+    Linear last = {0};
+    unsigned planes = 0;
+
+    FOR_ALL_INSTRS (store, fn) {
+        if (store->op != IR_STORE || store->form->space != SPACE_GLOBAL ||
+            fn->assumed.block.x * ir_access_bytes(store) % SECTOR_BYTES == 0)
+            continue;
+
+        Linear form = linear_of(&linears, store->args[0]);
+        form.constant = (int64_t)((uint64_t)form.constant + (uint64_t)store->offset);
+        planes += linear_same_terms(&form, &last) && (__int128)form.constant - last.constant >= PLANE_BYTES;
+        last = form;
+    }
+    arena_free(arena);
+    return planes >= MANY_PLANES;
+}
+
+/* As in the pass's row of PASSES. */
+static unsigned chosen_kinds(PassMode mode)
+{
+    static const unsigned of_word[] = {USE_INTEGERS | USE_BUFFERS | USE_ALL_FLOATS, USE_INTEGERS | USE_BUFFERS,
+                                       USE_INTEGERS | USE_COSTLY_FLOATS, USE_BUFFERS, 0};
+
+    return mode < PASS_FIRST_WORD ? USE_INTEGERS | USE_BUFFERS | USE_COSTLY_FLOATS : of_word[mode - PASS_FIRST_WORD];
+}
+
 void pass_specialize(PassContext *ctx)
 {
     static const char *const level_names[] = {"use the launch's constants", "use the buffers' facts", "unroll loops"};
@@ -81,8 +115,13 @@ void pass_specialize(PassContext *ctx)
     context_current(ctx);
 
     IrFunction *plainest = ir_clone(ctx->current.fn);
-    launch_values_apply(ctx, plainest, USE_INTEGERS | USE_BUFFERS);
-    for (int level = LEVEL_LOOPS; level >= LEVEL_CONSTANTS; level--) {
+    launch_values_apply(ctx, plainest, chosen_kinds(ctx->mode));
+
+    bool holds_back = !context_is_forced(ctx) && shares_sectors_in_many_planes(plainest);
+    if (holds_back)
+        context_remark(ctx, NULL,
+                       "declined to use the buffers' facts: neighbouring blocks share sectors in many planes");
+    for (int level = holds_back ? LEVEL_CONSTANTS : LEVEL_LOOPS; level >= LEVEL_CONSTANTS; level--) {
         IrFunction *fn = ir_clone(plainest);
         Gains gains = optimise(fn, level);
         Version version = caps_keep_warps(ctx, context_measure(ctx, fn));

@@ -174,7 +174,7 @@ cases:
     block: 256
     args:
       - {name: out, type: i32, count: n, output: true}
-      - {name: in, type: i32, count: n, fill: "randint(0, 100)"}
+      - {name: in, type: i32, count: n, fill: "randint(-100, 100)"}
 
   - name: discounted
     source: neighbours.cu

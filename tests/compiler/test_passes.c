@@ -124,8 +124,9 @@ TEST(the_clean_up_runs_with_every_pass_off)
 TEST(the_backend_returns_the_facts_that_it_used_and_the_launch_to_make)
 {
     Arena *arena = arena_new();
-    BackendRequest request =
-        make_request(arena, "\n.entry k(.param .u32 n) .reqntid 32, 2\n{\n ret; }", PASS_SPECIALIZE);
+    BackendRequest request = make_request(
+        arena, "\n.entry k(.param .u32 n) .reqntid 32, 2\n{\n ld.param.u32 %r0, [n]; st.global.u32 [0], %r0; }",
+        PASS_SPECIALIZE);
     BackendOutput output;
     Error err;
 

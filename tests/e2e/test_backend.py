@@ -12,6 +12,7 @@ PASSES = [
     "sink-constants",
     "specialize",
 ]
+HABIT_PASSES = ["constant-tables", "forward-global", "peel-edges", "batch-shared"]
 TRAPS = ROOT / "tests/kernels/traps/traps.yaml"
 SEEDS = ROOT / "suites/seeds"
 
@@ -29,7 +30,7 @@ TABLE_KERNEL = """
 
 
 def forcing(names):
-    return [f"--set={name}={'on' if name in names else 'off'}" for name in PASSES]
+    return [f"--set={name}={'on' if name in names else 'off'}" for name in PASSES + HABIT_PASSES]
 
 
 def applied(result, name):
@@ -37,7 +38,11 @@ def applied(result, name):
 
 
 @needs_cuda
-@pytest.mark.parametrize("names", [*([name] for name in PASSES), PASSES], ids=[*PASSES, "all"])
+@pytest.mark.parametrize(
+    "names",
+    [*([name] for name in PASSES), ["specialize", *HABIT_PASSES], PASSES + HABIT_PASSES],
+    ids=[*PASSES, "habits", "all"],
+)
 def test_the_traps_pass_with_passes_forced_on(kfarm, names):
     results = kfarm.results(TRAPS, "--on", "sim", "--backend", "embedded", *forcing(names))
     assert [result["status"] for result in results] == ["pass"] * 11

@@ -1,0 +1,38 @@
+"""The backend restructures each spelling of suites/habits, leaves its traps alone, and changes no bit."""
+
+import pytest
+from harness import ROOT, needs_cuda
+
+SUITE = ROOT / "suites/habits/habits.yaml"
+
+# The pass, the mode of specialize that it needs, the cases that it must take and those that it must not.
+EXPECTED = [
+    (
+        "forward-global",
+        "auto",
+        ["softmax_tree", "fixed_stride", "guarded_halves", "warp_rows", "rows_in_turn"],
+        ["mirrored_rows"],
+    ),
+    (
+        "constant-tables",
+        "off",
+        ["crc_table", "gamma_curve", "two_tables", "copied_particles", "copied_row"],
+        ["cleared_row"],
+    ),
+    ("scalarize-local", "auto", ["hash_bytes", "hash_parts"], []),
+    ("peel-edges", "auto", ["clamped_blur", "padded_filter"], []),
+    ("batch-shared", "auto", ["line_scans", "discounted"], []),
+]
+
+
+@needs_cuda
+@pytest.mark.parametrize(("name", "specialize", "taken", "left"), EXPECTED, ids=[row[0] for row in EXPECTED])
+def test_a_pass_takes_each_spelling_and_no_trap(kfarm, name, specialize, taken, left):
+    cases = [f"--case={case}" for case in taken + left]
+    results = kfarm.results(SUITE, "--on", "sim", f"--set=specialize={specialize}", *cases)
+    embedded = {result["case"]: result for result in results if result["backend"] == "embedded"}
+    assert {case: result["status"] for case, result in embedded.items()} == dict.fromkeys(taken + left, "pass")
+    for case, result in embedded.items():
+        applied = any(remark.startswith(f"{name}: applied") for remark in result["remarks"])
+        assert applied == (case in taken), result["remarks"]
+        assert case in left or result["stack_bytes"] == 0
