@@ -1,71 +1,103 @@
-/* Liveness by walking back from each use to the definition, which costs no more than the answer's size. */
+/* Liveness by walking back from each use to the definition. A value is mostly live in blocks that follow each other,
+ * so the answer is kept as runs of blocks, and stays small however many values are live at once. */
 #include "compiler/analysis/liveness.h"
 
-/* Values come in order, so a repeat is the last item. */
-static bool add_once(IrValues *list, IrValue *value)
-{
-    if (list->count && list->items[list->count - 1] == value)
-        return false;
-    VEC_PUSH(NULL, *list, value);
-    return true;
-}
+typedef struct {
+    Arena *arena;
+    Liveness *liveness;
+    unsigned *in, *out; /* by block id: the id of the last value that was found live there */
+    IrBlocks work;
+} Tracer;
 
-static void trace(Arena *arena, Liveness *liveness, IrValue *value, IrBlocks *work)
+static BlockRuns gather(Arena *arena, const unsigned *marks, const IrValue *value, unsigned last)
 {
-    VEC_FOR_EACH (use, liveness->uses[value->id]) {
-        if (use->instr->op == IR_PHI)
-            add_once(&liveness->out[use_block(use)->id], value);
-        VEC_PUSH(arena, *work, use_block(use));
-    }
-    while (work->count) {
-        const IrBlock *block = work->items[--work->count];
+    BlockRuns runs = {0};
 
-        if (block == value->def->block || !add_once(&liveness->in[block->id], value))
+    for (unsigned id = value->def->block->id; id <= last; id++) {
+        if (marks[id] != value->id)
             continue;
-        FOR_EACH_IN (pred, block->preds)
-            if (add_once(&liveness->out[pred->id], value))
-                VEC_PUSH(arena, *work, pred);
+        if (runs.count && runs.items[runs.count - 1].end == id)
+            runs.items[runs.count - 1].end++;
+        else
+            VEC_PUSH(arena, runs, (BlockRun){id, id + 1});
     }
+    return runs;
 }
 
-/* The lists grow on the heap, as an arena would keep every smaller size too. */
-static void move_to_arena(Arena *arena, IrValues *list)
+static void trace(Tracer *t, const IrValue *value)
 {
-    IrValues moved = {arena_copy(arena, list->items, list->count * sizeof(IrValue *)), list->count, list->count};
+    unsigned last = 0;
 
-    VEC_FREE(*list);
-    *list = moved;
+    VEC_FOR_EACH (use, t->liveness->uses[value->id]) {
+        if (use->instr->op == IR_PHI)
+            t->out[use_block(use)->id] = value->id;
+        VEC_PUSH(t->arena, t->work, use_block(use));
+    }
+    while (t->work.count) {
+        const IrBlock *block = t->work.items[--t->work.count];
+
+        last = MAX(last, block->id);
+        if (block == value->def->block || t->in[block->id] == value->id)
+            continue;
+        t->in[block->id] = value->id;
+        FOR_EACH_IN (pred, block->preds) {
+            if (t->out[pred->id] != value->id)
+                VEC_PUSH(t->arena, t->work, pred);
+            t->out[pred->id] = value->id;
+        }
+    }
+    t->liveness->in[value->id] = gather(t->arena, t->in, value, last);
+    t->liveness->out[value->id] = gather(t->arena, t->out, value, last);
 }
 
 Liveness liveness_find(Arena *arena, const IrFunction *fn)
 {
-    Liveness liveness = {fn, uses_find(arena, fn), ARENA_ARRAY(arena, IrValues, fn->blocks.count),
-                         ARENA_ARRAY(arena, IrValues, fn->blocks.count)};
-    IrBlocks work = {0};
+    Liveness liveness = {fn, uses_find(arena, fn), ARENA_ARRAY(arena, BlockRuns, fn->value_count),
+                         ARENA_ARRAY(arena, BlockRuns, fn->value_count)};
+    Tracer t = {arena, &liveness, ARENA_ARRAY(arena, unsigned, fn->blocks.count),
+                .out = ARENA_ARRAY(arena, unsigned, fn->blocks.count)};
 
     FOR_ALL_INSTRS (instr, fn)
         for (unsigned i = 0; i < instr->result_count; i++)
-            trace(arena, &liveness, instr->results[i], &work);
-    FOR_EACH_IN (block, fn->blocks) {
-        move_to_arena(arena, &liveness.in[block->id]);
-        move_to_arena(arena, &liveness.out[block->id]);
-    }
+            trace(&t, instr->results[i]);
     return liveness;
 }
 
-static bool contains(const IrValues *list, const IrValue *value)
+static bool contains(const BlockRuns *runs, const IrBlock *block)
 {
-    size_t low = 0, high = list->count;
+    size_t low = 0, high = runs->count;
 
     while (low < high) {
         size_t middle = (low + high) / 2;
 
-        if (list->items[middle]->id < value->id)
+        if (runs->items[middle].end <= block->id)
             low = middle + 1;
         else
             high = middle;
     }
-    return low < list->count && list->items[low] == value;
+    return low < runs->count && runs->items[low].begin <= block->id;
+}
+
+bool liveness_is_in(const Liveness *liveness, const IrValue *value, const IrBlock *block)
+{
+    return contains(&liveness->in[value->id], block);
+}
+
+bool liveness_is_out(const Liveness *liveness, const IrValue *value, const IrBlock *block)
+{
+    return contains(&liveness->out[value->id], block);
+}
+
+IrValues liveness_list(Arena *arena, const Liveness *liveness, const IrBlock *block, LiveSide side)
+{
+    const BlockRuns *runs = side == LIVE_IN ? liveness->in : liveness->out;
+    IrValues values = {0};
+
+    FOR_ALL_INSTRS (instr, liveness->fn)
+        for (unsigned i = 0; i < instr->result_count; i++)
+            if (contains(&runs[instr->results[i]->id], block))
+                VEC_PUSH(arena, values, instr->results[i]);
+    return values;
 }
 
 bool liveness_interfere(const Liveness *liveness, const IrValue *a, const IrValue *b)
@@ -77,7 +109,7 @@ bool liveness_interfere(const Liveness *liveness, const IrValue *a, const IrValu
         return true;
     if (!cfg_dominates(first->def->block, second->block))
         return false;
-    if (contains(&liveness->out[second->block->id], first))
+    if (liveness_is_out(liveness, first, second->block))
         return true;
     VEC_FOR_EACH (use, liveness->uses[first->id])
         if (use->instr->block == second->block && use->instr->op != IR_PHI && use->instr->position > second->position)

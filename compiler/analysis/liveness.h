@@ -4,13 +4,29 @@
 
 #include "compiler/analysis/uses.h"
 
+/* The blocks with ids from `begin` up to, but without, `end`. */
+typedef struct {
+    unsigned begin, end;
+} BlockRun;
+
+typedef VEC(BlockRun) BlockRuns;
+
 typedef struct {
     const IrFunction *fn;
     UseList *uses;
-    IrValues *in, *out; /* by block id; each list is sorted by value id */
+    BlockRuns *in, *out; /* by value id, in order */
 } Liveness;
 
 Liveness liveness_find(Arena *arena, const IrFunction *fn);
+
+/* At the block's start, and at its end. */
+bool liveness_is_in(const Liveness *liveness, const IrValue *value, const IrBlock *block);
+bool liveness_is_out(const Liveness *liveness, const IrValue *value, const IrBlock *block);
+
+typedef enum { LIVE_IN, LIVE_OUT } LiveSide;
+
+/* All that are so, sorted by id. It looks at every value of the function. */
+IrValues liveness_list(Arena *arena, const Liveness *liveness, const IrBlock *block, LiveSide side);
 
 /* Whether one is live where the other is defined. */
 bool liveness_interfere(const Liveness *liveness, const IrValue *a, const IrValue *b);

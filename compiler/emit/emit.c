@@ -73,6 +73,14 @@ static void emit_copies(Emitter *e, const IrBlock *from, const IrBlock *to)
             emit_move(e, phi->results[0]->bits, emit_operand(e, phi->results[0]), sources.items[next++]);
 }
 
+static bool is_needed_in(const Emitter *e, const Web *web, const IrBlock *block)
+{
+    VEC_FOR_EACH (member, web->members)
+        if (liveness_is_in(&e->liveness, *member, block))
+            return true;
+    return false;
+}
+
 /* Whether the copies of one edge may go before the branch, as they overwrite nothing that the other side needs. */
 static bool can_copy_early(const Emitter *e, const IrBlock *from, const IrBlock *to, const IrBlock *other)
 {
@@ -80,8 +88,8 @@ static bool can_copy_early(const Emitter *e, const IrBlock *from, const IrBlock 
 
     if (is_overwritten(e, to, edge, from->last->args[0]))
         return false;
-    VEC_FOR_EACH (value, e->liveness.in[other->id])
-        if (is_overwritten(e, to, edge, *value))
+    FOR_EACH_PHI (phi, to)
+        if (needs_copy(e, phi, edge) && is_needed_in(e, e->webs[phi->results[0]->id], other))
             return false;
     FOR_EACH_PHI (phi, other)
         if (is_overwritten(e, to, edge, phi->args[other_edge]))

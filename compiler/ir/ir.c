@@ -48,6 +48,7 @@ void ir_free(IrFunction *fn)
     while (*link != fn)
         link = &(*link)->older;
     *link = fn->older;
+    arena_free(fn->loop_arena);
     arena_free(fn->arena);
 }
 

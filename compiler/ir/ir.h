@@ -149,6 +149,7 @@ struct IrFunction {
     const PtxFunction *source;
     IrBlocks blocks;     /* the entry first */
     VEC(IrLoop *) loops; /* outer ones first */
+    Arena *loop_arena;   /* holds them, until the next refresh */
     bool irreducible;    /* it has a cycle that is no loop */
     unsigned value_count, instr_count;
     VEC(unsigned) slots; /* their widths */

@@ -95,7 +95,7 @@ static void number_tree(IrFunction *fn)
 /* Outer loops come first, so an inner one takes its blocks over. */
 static void find_loop(IrFunction *fn, IrBlock *header, IrBlocks *work)
 {
-    IrLoop *loop = ARENA_NEW(fn->arena, IrLoop), *parent = header->loop;
+    IrLoop *loop = ARENA_NEW(fn->loop_arena, IrLoop), *parent = header->loop;
 
     *loop = (IrLoop){header, parent, .id = (unsigned)fn->loops.count, .depth = parent ? parent->depth + 1 : 1,
                      .is_innermost = true};
@@ -118,6 +118,8 @@ static void find_loops(IrFunction *fn)
 {
     IrBlocks latches = {0};
 
+    arena_free(fn->loop_arena);
+    fn->loop_arena = arena_new();
     fn->loops.count = 0;
     fn->irreducible = false;
     FOR_EACH_IN (block, fn->blocks) {
@@ -132,7 +134,7 @@ static void find_loops(IrFunction *fn)
     }
     FOR_EACH_IN (block, fn->blocks)
         for (IrLoop *loop = block->loop; loop; loop = loop->parent)
-            VEC_PUSH(fn->arena, loop->blocks, block);
+            VEC_PUSH(fn->loop_arena, loop->blocks, block);
     VEC_FREE(latches);
 }
 

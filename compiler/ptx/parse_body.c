@@ -193,7 +193,7 @@ static void parse_instruction(Parser *p)
     instr.form = parse_form(p);
     parse_operands(p, &instr);
     p->pragma = NULL;
-    VEC_PUSH(p->arena, p->function->instrs, instr);
+    VEC_PUSH(NULL, p->function->instrs, instr);
 }
 
 static void parse_statement(Parser *p)

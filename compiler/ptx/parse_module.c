@@ -119,6 +119,19 @@ static PtxFunction *merge_or_declare(Parser *p, PtxFunction *function)
     return function;
 }
 
+/* The instructions gather on the heap, since the arena would keep every size that their list has outgrown. */
+static void parse_definition(Parser *p)
+{
+    PtxFunction *function = p->function;
+
+    parse_body(p);
+
+    PtxInstr *gathered = function->instrs.items;
+    function->instrs.items = arena_copy(p->arena, gathered, function->instrs.count * sizeof(PtxInstr));
+    function->instrs.capacity = function->instrs.count;
+    free(gathered);
+}
+
 /* function = (".entry" | ".func" [parameters]) name [parameters] directive* (body | ";") */
 static void parse_function(Parser *p, PtxLinkage linkage)
 {
@@ -140,7 +153,7 @@ static void parse_function(Parser *p, PtxLinkage linkage)
     function->has_body = lexer_is(lexer, "{");
     p->function = merge_or_declare(p, function);
     if (function->has_body)
-        parse_body(p);
+        parse_definition(p);
     else if (!lexer_accept(lexer, ";") && lexer->kind != TOKEN_DIRECTIVE)
         lexer_fail_expected(lexer, "'{' or ';'");
     scope_close(p);

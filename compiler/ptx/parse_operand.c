@@ -88,7 +88,7 @@ static PtxOperand group(Parser *p, PtxOperandKind kind, const PtxOperand *items,
         if (items[i].kind == OPERAND_LABEL && kind != OPERAND_NONE)
             lexer_fail(&p->lexer, p->lexer.previous_line, "'%.200s' is not declared", items[i].text);
     return (PtxOperand){
-        .kind = kind, .count = (unsigned)count, .items = arena_copy(p->arena, items, count * sizeof(*items))};
+        .kind = kind, .count = (uint16_t)count, .items = arena_copy(p->arena, items, count * sizeof(*items))};
 }
 
 /* list = [operand ("," operand)*] closer */
@@ -160,7 +160,7 @@ static PtxOperand add_offset(Parser *p, PtxOperand base)
     if (ptx_type_class(reg.type) == CLASS_FLOAT || reg.type == TYPE_PRED || operands[2].kind != OPERAND_INTEGER)
         lexer_fail(&p->lexer, p->lexer.previous_line, "only a whole number can be added, to an integer register");
     VEC_PUSH(p->arena, p->function->registers, reg);
-    VEC_PUSH(p->arena, p->function->instrs,
+    VEC_PUSH(NULL, p->function->instrs,
              (PtxInstr){.form = ptx_form_new(p->arena, spelling),
                         .operands = arena_copy(p->arena, operands, sizeof operands),
                         .operand_count = COUNT_OF(operands),

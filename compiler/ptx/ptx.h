@@ -59,7 +59,7 @@ typedef enum {
 typedef struct PtxOperand {
     PtxOperandKind kind;
     bool negated;
-    unsigned count;
+    uint16_t count; /* of the items; it is narrow because operands are most of a module's memory */
     union {
         unsigned reg; /* index into the function's registers */
         uint64_t bits;

@@ -53,13 +53,11 @@ static void find_sizes(Arena *arena, Pressure *pressure, const IrFunction *fn)
     }
 }
 
-static void close_interval(Arena *arena, Pressure *pressure, const IrValue *value, unsigned begin, unsigned *ends)
+static void add_interval(Arena *arena, Pressure *pressure, const IrValue *value, unsigned begin, unsigned end)
 {
     Intervals *list = &pressure->intervals[value->id];
-    unsigned end = ends[value->id];
 
-    ends[value->id] = 0;
-    if (end <= begin || !pressure->size[value->id])
+    if (end <= begin)
         return;
     if (list->count && list->items[list->count - 1].end == begin)
         list->items[list->count - 1].end = end;
@@ -69,19 +67,31 @@ static void close_interval(Arena *arena, Pressure *pressure, const IrValue *valu
     pressure->live[end] -= pressure->size[value->id];
 }
 
-static void find_intervals(Arena *arena, Pressure *pressure, const IrBlock *block, unsigned *ends)
+/* Where the value's life in the block ends. `next` goes through its uses, as the blocks come in order. */
+static unsigned end_in(const Liveness *liveness, const IrValue *value, const IrBlock *block, size_t *next)
 {
-    VEC_FOR_EACH (value, pressure->liveness.out[block->id])
-        ends[(*value)->id] = block->last->position + 1;
-    for (const IrInstr *instr = block->last; instr; instr = instr->previous) {
-        for (unsigned i = 0; i < instr->result_count; i++)
-            close_interval(arena, pressure, instr->results[i], instr->position, ends);
-        for (unsigned i = 0; instr->op != IR_PHI && i < instr->arg_count; i++)
-            if (!ends[instr->args[i]->id])
-                ends[instr->args[i]->id] = instr->position;
+    const UseList *uses = &liveness->uses[value->id];
+    unsigned end = 0;
+
+    for (; *next < uses->count && uses->items[*next].instr->position <= block->last->position; ++*next)
+        if (uses->items[*next].instr->op != IR_PHI)
+            end = uses->items[*next].instr->position;
+    return liveness_is_out(liveness, value, block) ? block->last->position + 1 : end;
+}
+
+static void find_intervals(Arena *arena, Pressure *pressure, const IrValue *value)
+{
+    const Liveness *liveness = &pressure->liveness;
+    size_t next = 0;
+
+    add_interval(arena, pressure, value, value->def->position, end_in(liveness, value, value->def->block, &next));
+    VEC_FOR_EACH (run, liveness->in[value->id]) {
+        for (unsigned id = run->begin; id < run->end; id++) {
+            const IrBlock *block = liveness->fn->blocks.items[id];
+
+            add_interval(arena, pressure, value, block->first->position, end_in(liveness, value, block, &next));
+        }
     }
-    VEC_FOR_EACH (value, pressure->liveness.in[block->id])
-        close_interval(arena, pressure, *value, block->first->position, ends);
 }
 
 Pressure pressure_find(Arena *arena, const IrFunction *fn)
@@ -92,11 +102,13 @@ Pressure pressure_find(Arena *arena, const IrFunction *fn)
                          ARENA_ARRAY(arena, unsigned, fn->instr_count + 1),
                          0,
                          fn->blocks.items[0]->first};
-    unsigned *ends = ARENA_ARRAY(arena, unsigned, fn->value_count), live = 0;
+    unsigned live = 0;
 
     find_sizes(arena, &pressure, fn);
-    FOR_EACH_IN (block, fn->blocks)
-        find_intervals(arena, &pressure, block, ends);
+    FOR_ALL_INSTRS (instr, fn)
+        for (unsigned i = 0; i < instr->result_count; i++)
+            if (pressure.size[instr->results[i]->id])
+                find_intervals(arena, &pressure, instr->results[i]);
     /* Up to here `live` holds differences. */
     FOR_ALL_INSTRS (instr, fn) {
         live = pressure.live[instr->position] += live;

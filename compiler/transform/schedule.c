@@ -3,6 +3,7 @@
 #include "compiler/transform/schedule.h"
 
 #include "compiler/analysis/liveness.h"
+#include "compiler/analysis/waits.h"
 
 enum { WINDOW = 48, MIN_INSTRS = 8 };
 
@@ -15,6 +16,7 @@ typedef struct {
     bool *is_placed;       /* by position */
     unsigned *remaining;   /* by value id: uses still to come; one more if it is live out */
     IrInstrs ready, order;
+    bool hears_others;
 } Scheduler;
 
 /* It can be had again anywhere. */
@@ -37,12 +39,10 @@ static void count_uses(Scheduler *s)
 {
     FOR_EACH_INSTR (instr, s->block) {
         for (unsigned i = 0; i < instr->arg_count; i++)
-            s->remaining[instr->args[i]->id] = 0;
+            s->remaining[instr->args[i]->id] = liveness_is_out(&s->liveness, instr->args[i], s->block);
         for (unsigned i = 0; i < instr->result_count; i++)
-            s->remaining[instr->results[i]->id] = 0;
+            s->remaining[instr->results[i]->id] = liveness_is_out(&s->liveness, instr->results[i], s->block);
     }
-    VEC_FOR_EACH (value, s->liveness.out[s->block->id])
-        s->remaining[(*value)->id] = 1;
     FOR_EACH_INSTR (instr, s->block)
         for (unsigned i = 0; instr->op != IR_PHI && i < instr->arg_count; i++)
             s->remaining[instr->args[i]->id]++;
@@ -106,6 +106,13 @@ static void place(Scheduler *s, IrInstr *instr)
     release(s, s->next_effect[instr->position]);
 }
 
+/* What ld.global.nc reads is constant while the kernel uses it, but another kernel may still be writing it before a
+ * wait. */
+static bool keeps_its_turn(const Scheduler *s, const IrInstr *instr)
+{
+    return instr->effects || (s->hears_others && instr->form && ptx_has(instr->form, MOD_NC));
+}
+
 static void find_dependences(Scheduler *s, const IrInstrs *original)
 {
     const IrInstr *effect = NULL;
@@ -115,11 +122,11 @@ static void find_dependences(Scheduler *s, const IrInstrs *original)
 
         for (unsigned i = 0; i < instr->arg_count; i++)
             s->waiting[instr->position] += is_pending(s, instr->args[i]) && !is_cheap(instr->args[i]->def);
-        if (instr->effects && effect) {
+        if (keeps_its_turn(s, instr) && effect) {
             s->next_effect[instr->position] = (IrInstr *)effect;
             s->waiting[effect->position]++;
         }
-        effect = instr->effects ? instr : effect;
+        effect = keeps_its_turn(s, instr) ? instr : effect;
     }
     for (size_t at = original->count; at-- > 0;)
         if (!s->waiting[original->items[at]->position] && !is_cheap(original->items[at]))
@@ -182,7 +189,8 @@ unsigned schedule_blocks(IrFunction *fn)
                    .waiting = ARENA_ARRAY(arena, unsigned, fn->instr_count),
                    ARENA_ARRAY(arena, IrInstr *, fn->instr_count),
                    ARENA_ARRAY(arena, bool, fn->instr_count),
-                   ARENA_ARRAY(arena, unsigned, fn->value_count)};
+                   ARENA_ARRAY(arena, unsigned, fn->value_count),
+                   .hears_others = waits_outside(fn).hears_others};
     unsigned changed = 0;
 
     FOR_EACH_IN (block, fn->blocks)
