@@ -28,6 +28,19 @@ TABLE = """
     }
 """
 
+SCALE = """
+    extern "C" __global__ void scale(unsigned *out, const unsigned *in, int n)
+    {
+        for (int i = blockIdx.x * 32 + threadIdx.x; i < 64; i += gridDim.x * 32)
+            out[i] = in[i] * n;
+    }
+"""
+SCALE_SUITE = """
+    cases:
+      - {name: scale, source: %s, grid: 1, block: 32, args: [{name: out, type: u32, count: 64, output: true},
+         {name: in, type: u32, count: 64, fill: random_bits}, {name: n, type: i32, value: 4}]}
+"""
+
 
 def both_backends(kfarm, case, *options):
     results = {result["backend"]: result for result in kfarm.results(SUITE, "--case", case, *options)}
@@ -126,6 +139,23 @@ def test_a_winner_is_right_when_a_pointer_in_memory_leads_into_an_argument(kfarm
     assert [result["status"] for result in kfarm.results(kfarm.write("aliased.yaml", aliased), "--on", "sim")] == [
         "pass"
     ]
+
+
+@pytest.mark.parametrize(
+    "change, status",
+    [
+        (("", ""), "pass"),
+        (("grid: 1", "grid: 2"), "fault"),
+        (("value: 4", "value: 3"), "fault"),
+        (("count: 64, fill: random_bits", "same_as: out"), "fault"),
+    ],
+)
+def test_compiled_code_traps_on_a_launch_that_breaks_its_facts(kfarm, change, status):
+    kfarm.write("scale.cu", SCALE)
+    kfarm("compile", kfarm.write("own.yaml", SCALE_SUITE % "scale.cu"), "--pass", "specialize=on", "-o", "scale.ptx")
+    suite = (SCALE_SUITE % "scale.ptx, backend: vendor, reference: {source: scale.cu}").replace(*change)
+    (result,) = kfarm.results(kfarm.write("other.yaml", suite), "--on", "sim", status=None)
+    assert result["status"] == status and (status == "pass" or "trap" in result["message"])
 
 
 def test_the_header_keeps_the_facts_of_every_kernel(kfarm):

@@ -6,6 +6,7 @@
 #include "common/base/log.h"
 #include "common/base/path.h"
 #include "compiler/backend.h"
+#include "compiler/guard.h"
 #include "compiler/toolchain/entry.h"
 #include "compiler/toolchain/flags.h"
 #include "compiler/toolchain/front.h"
@@ -206,7 +207,9 @@ static bool optimise(Compilation *c, const FrontOutput *front, Error *err)
     c->backend.ptx = front->ptx;
     VEC_FOR_EACH (entry, c->entries)
         ok = ok && optimise_kernel(c, front, module, *entry, err);
-    return ok && (c->entries.count || optimise_kernel(c, front, module, NULL, err));
+    ok = ok && (c->entries.count || optimise_kernel(c, front, module, NULL, err));
+    /* No launcher comes with this code, so it checks its own launch. */
+    return ok && guard_kernels(c->arena, c->backend.ptx, &c->backend.ptx, err);
 }
 
 static bool produce(const Compilation *c, Text *product, Error *err)
