@@ -94,6 +94,19 @@ static bool names_function(const PtxInstr *instr, const void *function)
     return false;
 }
 
+bool calls_may_launch(const PtxModule *module, const PtxFunction *kernel)
+{
+    VEC_FOR_EACH (variable, module->variables)
+        VEC_FOR_EACH (relocation, (*variable)->relocations)
+            if (relocation->target.kind == OPERAND_FUNCTION && relocation->target.function == kernel)
+                return true;
+    VEC_FOR_EACH (function, module->functions)
+        VEC_FOR_EACH (instr, (*function)->instrs)
+            if (names_function(instr, kernel))
+                return true;
+    return false;
+}
+
 bool calls_may_call(const PtxModule *module, const PtxFunction *function, const PtxFunction *callee)
 {
     return search_from(module, function, (Search){names_function, callee, .fears_unknown = true});

@@ -21,6 +21,9 @@ bool calls_may_read_special(const PtxModule *module, const PtxFunction *function
 /* With `callees_only`, the function's own body does not count. */
 bool calls_have_pragma(const PtxModule *module, const PtxFunction *function, const char *pragma, bool callees_only);
 
+/* Whether any code or initialiser of the module has the kernel's address, with which device code can launch it. */
+bool calls_may_launch(const PtxModule *module, const PtxFunction *kernel);
+
 static inline bool is_dynamic_shared(const PtxVariable *variable)
 {
     return variable->space == SPACE_SHARED && variable->size == 0;

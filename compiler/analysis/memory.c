@@ -4,10 +4,13 @@
 
 #include "compiler/analysis/calls.h"
 
+enum { IN_OWN_SPACE = 1, AS_GENERIC = 2, IN_EITHER_FORM = IN_OWN_SPACE | AS_GENERIC };
+
 typedef struct PointerOrigin {
     ObjectSet objects;
     bool is_number;  /* it may have come from no object at all */
     bool is_unclear; /* it may point into anything that has escaped, too */
+    uint8_t forms;   /* that the address may have */
 } PointerOrigin;
 
 Object *memory_object(const MemoryMap *memory, const PtxVariable *variable)
@@ -31,16 +34,17 @@ static PointerOrigin origin_of(const MemoryMap *memory, const IrValue *value)
         value->variable && value->variable->space != SPACE_PARAM ? memory_object(memory, value->variable) : NULL;
 
     if (value->def && value->id >= memory->value_count)
-        return (PointerOrigin){ELSEWHERE - 1, true, true};
+        return (PointerOrigin){ELSEWHERE - 1, true, true, IN_EITHER_FORM};
     if (value->def)
         return memory->origins[value->id];
-    return object ? (PointerOrigin){.objects = object->bit}
+    return object ? (PointerOrigin){.objects = object->bit, .forms = IN_OWN_SPACE}
                   : (PointerOrigin){.is_number = value->kind != VALUE_UNDEFINED};
 }
 
 static PointerOrigin either(PointerOrigin a, PointerOrigin b)
 {
-    return (PointerOrigin){a.objects | b.objects, a.is_number || b.is_number, a.is_unclear || b.is_unclear};
+    return (PointerOrigin){a.objects | b.objects, a.is_number || b.is_number, a.is_unclear || b.is_unclear,
+                           a.forms | b.forms};
 }
 
 static bool keeps_origin(const IrInstr *instr)
@@ -56,6 +60,8 @@ static PointerOrigin arithmetic_origin(const MemoryMap *memory, const IrInstr *i
         rest = either(rest, origin_of(memory, instr->args[i]));
     if (instr->op == IR_SELECT)
         return rest;
+    if (instr->op == IR_CVTA)
+        first.forms = ptx_has(instr->form, MOD_TO) ? IN_OWN_SPACE : AS_GENERIC;
     if (instr->op == IR_PHI || instr->op == IR_CVTA || (instr->op == IR_RESIZE && instr->results[0]->bits >= 32))
         return either(first, rest);
     if (!rest.objects && first.objects &&
@@ -63,7 +69,7 @@ static PointerOrigin arithmetic_origin(const MemoryMap *memory, const IrInstr *i
         return first;
     if (!first.objects && rest.objects && instr->op == IR_ADD)
         return rest;
-    return (PointerOrigin){first.objects | rest.objects, true, (first.objects | rest.objects) != 0};
+    return (PointerOrigin){first.objects | rest.objects, true, (first.objects | rest.objects) != 0, IN_EITHER_FORM};
 }
 
 static PointerOrigin result_origin(const MemoryMap *memory, const IrInstr *instr)
@@ -87,8 +93,8 @@ static void find_origins(MemoryMap *memory)
             for (unsigned i = 0; i < instr->result_count; i++) {
                 PointerOrigin *old = &memory->origins[instr->results[i]->id], now = either(*old, origin);
 
-                changed |=
-                    now.objects != old->objects || now.is_number != old->is_number || now.is_unclear != old->is_unclear;
+                changed |= now.objects != old->objects || now.is_number != old->is_number ||
+                           now.is_unclear != old->is_unclear || now.forms != old->forms;
                 *old = now;
             }
         }
@@ -109,12 +115,14 @@ static bool lets_escape(const MemoryMap *memory, const IrInstr *instr, unsigned 
 {
     PointerOrigin origin = origin_of(memory, instr->args[index]);
 
-    /* Comparing the addresses of two objects tells where they lie, which matters if one is to move. */
+    /* Comparing the addresses of two objects, or two forms of one address, tells where they lie. That matters if one is
+     * to move. */
     if (ir_is_compare(instr->op)) {
         PointerOrigin other = origin_of(memory, instr->args[!index]);
 
         return object->space != SPACE_GLOBAL &&
-               !(is_exact(origin) && is_exact(other) && origin.objects == other.objects);
+               !(is_exact(origin) && is_exact(other) && origin.objects == other.objects &&
+                 (origin.forms | other.forms) != IN_EITHER_FORM);
     }
     if (keeps_origin(instr))
         return false;

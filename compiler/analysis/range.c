@@ -18,7 +18,7 @@ Range range_constant(unsigned bits, uint64_t constant)
 {
     int64_t value = sign_extend(constant, bits);
 
-    return (Range){value, value, low_mask(bits), constant & low_mask(bits), NULL, bits};
+    return (Range){value, value, low_mask(bits), constant & low_mask(bits), .bits = bits};
 }
 
 unsigned range_low_known(Range range)
@@ -99,24 +99,29 @@ Range range_absolute(Range range)
     return with_bits(range_any(range.bits), range.known & (align - 1), range.ones);
 }
 
+static bool have_same_base(Range a, Range b)
+{
+    return a.base == b.base && (!a.base || a.is_generic == b.is_generic);
+}
+
 Range range_join(Range a, Range b)
 {
     if (!a.bits || !b.bits)
         return a.bits ? a : b;
-    if (a.base != b.base) {
+    if (!have_same_base(a, b)) {
         a = range_absolute(a);
         b = range_absolute(b);
     }
 
     uint64_t known = a.known & b.known & ~(a.ones ^ b.ones);
-    return (Range){MIN(a.low, b.low), MAX(a.high, b.high), known, a.ones & known, a.base, a.bits};
+    return (Range){MIN(a.low, b.low), MAX(a.high, b.high), known, a.ones & known, a.base, a.bits, a.is_generic};
 }
 
 bool range_contains(Range outer, Range inner)
 {
     if (!outer.base)
         inner = range_absolute(inner);
-    return outer.base == inner.base && outer.low <= inner.low && inner.high <= outer.high &&
+    return have_same_base(outer, inner) && outer.low <= inner.low && inner.high <= outer.high &&
            !(outer.known & (~inner.known | (outer.ones ^ inner.ones)));
 }
 
@@ -302,23 +307,24 @@ static bool is_small_offset(Range range)
 static bool keeps_offsets(const IrInstr *instr, const Range *args, const PtxVariable **base)
 {
     const PtxVariable *left = args[0].base, *right = instr->arg_count > 1 ? args[1].base : NULL;
+    bool are_alike = instr->arg_count > 1 && have_same_base(args[0], args[1]);
 
     *base = left == right ? NULL : left ? left : right;
     switch (instr->op) {
     case IR_ADD:
         return !left || !right;
     case IR_SUB:
-        return !right || left == right;
+        return !right || are_alike;
     case IR_OR:
         return left && !right && are_disjoint(range_absolute(args[0]), args[1]);
     case IR_RESIZE:
         return left && left->space == SPACE_SHARED && instr->results[0]->bits >= 32;
     case IR_EQ:
     case IR_NE:
-        return left == right;
+        return are_alike;
     case IR_LT:
     case IR_LE:
-        return left == right && is_small_offset(args[0]) && is_small_offset(args[1]);
+        return are_alike && is_small_offset(args[0]) && is_small_offset(args[1]);
     default:
         return false;
     }
@@ -350,12 +356,13 @@ Range range_compute(const IrInstr *instr, const Range *args)
         range = with_bits(wrap(range.bits, -((Wide)1 << args[0].bits), (Wide)1 << args[0].bits), args[0].known,
                           args[0].ones);
     range.base = on_offsets ? base : NULL;
+    range.is_generic = range.base && args[args[0].base ? 0 : 1].is_generic;
     return range;
 }
 
 Range range_assume(const IrInstr *compare, bool truth, unsigned index, Range range, Range other)
 {
-    if (range.base != other.base)
+    if (!have_same_base(range, other))
         return range;
     if (compare->op == IR_EQ || compare->op == IR_NE) {
         if (truth == (compare->op == IR_EQ))

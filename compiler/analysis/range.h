@@ -10,7 +10,8 @@ typedef struct {
     int64_t low, high;
     uint64_t known, ones; /* which bits are known, and which of those are set */
     const PtxVariable *base;
-    unsigned bits; /* 0 while the analysis has not reached the value */
+    unsigned bits;   /* 0 while the analysis has not reached the value */
+    bool is_generic; /* the base has been converted from its own state space, which changes the number */
 } Range;
 
 Range range_any(unsigned bits);

@@ -206,7 +206,7 @@ static Range loaded_range(const Ranges *ranges, const IrInstr *load, unsigned in
     const PtxVariable *table = address.base;
 
     if (param && size == 8 && !load->offset && ir_lists_variable(&assumed->buffers, param))
-        return (Range){0, 0, UINT64_MAX, 0, param, 64};
+        return (Range){.known = UINT64_MAX, .base = param, .bits = 64};
     if (table && address.low == address.high && address.low >= 0 && ir_lists_variable(&assumed->tables, table) &&
         (uint64_t)address.low + ir_access_bytes(load) <= table->size && !ir_has_effect(load)) {
         uint64_t at = (uint64_t)address.low + index * size, value = 0;
@@ -223,6 +223,15 @@ static Range loaded_range(const Ranges *ranges, const IrInstr *load, unsigned in
                            : range_between(bits, 0, low_mask(8 * size));
 }
 
+/* A global address is the same number in both forms. */
+static Range converted_range(const Ranges *ranges, const IrInstr *cvta)
+{
+    Range range = ranges_in(ranges, cvta->args[0], cvta->block);
+
+    range.is_generic = cvta->form->space != SPACE_GLOBAL && !ptx_has(cvta->form, MOD_TO);
+    return range;
+}
+
 static Range result_range(const Ranges *ranges, const IrInstr *instr, unsigned index)
 {
     Range args[4];
@@ -232,7 +241,7 @@ static Range result_range(const Ranges *ranges, const IrInstr *instr, unsigned i
     if (instr->op == IR_SPECIAL)
         return special_range(ranges->fn, instr->index);
     if (instr->op == IR_CVTA && ranges_of(ranges, instr->args[0]).base)
-        return ranges_in(ranges, instr->args[0], instr->block);
+        return converted_range(ranges, instr);
     if (!ir_is_arithmetic(instr->op))
         return range_any(MIN(instr->results[index]->bits, 64));
     for (unsigned i = 0; i < instr->arg_count; i++) {

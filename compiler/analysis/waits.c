@@ -17,11 +17,12 @@ typedef struct {
     bool meets_lanes;  /* it waits for lanes of its warp, as a shuffle does */
     bool acquires;     /* it has a fence, or a load that acts as one */
     bool awaits_grid;  /* it waits for an earlier kernel */
+    unsigned renews;   /* it has a fence or a pause, after which a plain load may see their stores */
     unsigned listens;  /* it uses a value that another thread may be writing at that time */
     unsigned polls;    /* it does so in a loop, whose course may depend on the value */
 } Habits;
 
-static const Habits any_habits = {ALL_BARRIERS, true, true, true, true, FROM_ANYONE, FROM_ANYONE};
+static const Habits any_habits = {ALL_BARRIERS, true, true, true, true, FROM_ANYONE, FROM_ANYONE, FROM_ANYONE};
 
 typedef struct {
     Arena *arena;
@@ -39,6 +40,7 @@ static void add_habits(Habits *sum, Habits more)
     sum->meets_lanes |= more.meets_lanes;
     sum->acquires |= more.acquires;
     sum->awaits_grid |= more.awaits_grid;
+    sum->renews |= more.renews;
     sum->listens |= more.listens;
     sum->polls |= more.polls;
 }
@@ -95,6 +97,15 @@ static Habits habits_of_callee(Survey *survey, const PtxFunction *callee)
     return *habits;
 }
 
+/* Old code polls with plain loads, and keeps them in the loop with a fence or a pause. A fence for the block alone
+ * leaves other blocks' stores unseen. */
+static unsigned renewed_by(const IrInstr *instr)
+{
+    if (!is_fence(instr) && !ir_is_ptx(instr, OP_NANOSLEEP))
+        return 0;
+    return ptx_has(instr->form, MOD_CTA) ? FROM_BLOCK : FROM_ANYONE;
+}
+
 /* All but what a load hears, which depends on the uses of its result. */
 static Habits habits_of_instr(Survey *survey, const IrFunction *fn, const IrInstr *instr)
 {
@@ -117,18 +128,18 @@ static Habits habits_of_instr(Survey *survey, const IrFunction *fn, const IrInst
         /* All lanes must be at one and the same .aligned instruction, so none waits there for another place. */
         .meets_lanes = instr->effects & PTX_CONVERGENT && ptx_has(form, MOD_SYNC) && !ptx_has(form, MOD_ALIGNED),
         .acquires = is_fence(instr) || ptx_has(form, MOD_ACQUIRE) || ptx_has(form, MOD_ACQ_REL),
-        .awaits_grid = form->op == OP_GRIDDEPCONTROL};
+        .awaits_grid = form->op == OP_GRIDDEPCONTROL,
+        .renews = renewed_by(instr)};
 }
 
-/* Old code polls with plain loads, and keeps them in the loop with a fence or a pause. Returns whose stores they may
- * come to see: a fence for the block alone leaves other blocks' unseen. */
-static unsigned find_renewed(const IrFunction *fn)
+/* Whose stores the function's plain loads may come to see when they are repeated. */
+static unsigned find_renewed(Survey *survey, const IrFunction *fn)
 {
     unsigned renewed = 0;
 
     FOR_ALL_INSTRS (instr, fn)
-        if ((is_fence(instr) || ir_is_ptx(instr, OP_NANOSLEEP)) && (can_repeat(fn, instr) || !fn->source->is_entry))
-            renewed |= ptx_has(instr->form, MOD_CTA) ? FROM_BLOCK : FROM_ANYONE;
+        if (can_repeat(fn, instr) || !fn->source->is_entry)
+            renewed |= habits_of_instr(survey, fn, instr).renews;
     return renewed;
 }
 
@@ -173,15 +184,22 @@ static unsigned *trace_heard(Arena *arena, const IrFunction *fn, unsigned renewe
     return heard;
 }
 
+/* No instruction shows the use of such a result. */
+static bool returns_in_register(const PtxFunction *function)
+{
+    return function->results.count && function->results.items[0]->space == SPACE_REG;
+}
+
 /* Gives the first instruction at which polling shows in `poll`, unless that is NULL. */
-static Habits find_listening(const IrFunction *fn, const IrInstr **poll)
+static Habits find_listening(Survey *survey, const IrFunction *fn, const IrInstr **poll)
 {
     Arena *arena = arena_new();
-    unsigned renewed = find_renewed(fn);
+    unsigned renewed = find_renewed(survey, fn);
     const unsigned *heard = trace_heard(arena, fn, renewed);
     Habits habits = {0};
 
     FOR_ALL_INSTRS (user, fn) {
+        habits.listens |= returns_in_register(fn->source) ? heard_by(user, renewed) : 0;
         for (unsigned i = 0; i < user->arg_count; i++) {
             const IrValue *arg = user->args[i];
 
@@ -197,7 +215,7 @@ static Habits find_listening(const IrFunction *fn, const IrInstr **poll)
 
 static Habits habits_of_function(Survey *survey, const IrFunction *fn)
 {
-    Habits habits = find_listening(fn, NULL);
+    Habits habits = find_listening(survey, fn, NULL);
 
     FOR_ALL_INSTRS (instr, fn)
         add_habits(&habits, habits_of_instr(survey, fn, instr));
@@ -292,7 +310,7 @@ static Waits judge_waits(Survey *survey, const IrFunction *fn, const bool *befor
 
     Waits waits = {.certain = uniformity_find(survey->arena, fn, everywhere, MIN(trust, TRUST_BARRIERS)),
                    .agreed = uniformity_find(survey->arena, fn, before_barriers, trust)};
-    find_listening(fn, &waits.stagger);
+    find_listening(survey, fn, &waits.stagger);
     FOR_ALL_INSTRS (instr, fn)
         judge_wait(&waits, instr, habits_of_instr(survey, fn, instr));
     waits.hold_up = waits.stagger ? waits.stagger : waits.hold_up;

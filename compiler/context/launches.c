@@ -3,6 +3,19 @@
 #include "compiler/analysis/calls.h"
 #include "compiler/context/assume.h"
 
+/* The pattern in which a tensor copy swizzles shared memory repeats after so many bytes. */
+enum { SWIZZLE_BYTES = 1024 };
+
+LaunchFacts launches_in_common(const PtxModule *module, const PtxFunction *kernel, LaunchFacts host)
+{
+    if (calls_may_launch(module, kernel))
+        return (LaunchFacts){.dynamic_shared_unknown = true, .cooperative = host.cooperative};
+    /* The launch then counts clusters, and %nctaid still counts blocks. */
+    if (strings_have(kernel->directives, ".blocksareclusters"))
+        host.grid = (Dim3){0};
+    return host;
+}
+
 static unsigned resident_blocks(const PassContext *ctx, unsigned threads, const Resources *resources)
 {
     ArchLimits limits = arch_with_barriers(ctx->arch, resources->barriers);
@@ -57,6 +70,19 @@ static bool breaks_launch_bounds(const PassContext *ctx, const Version *version)
                                                                   context_resident_warps(ctx, &ctx->current.resources));
 }
 
+/* Dynamic shared memory follows the static. Triton's kernels count on where it starts, and declare less. */
+static bool shifts_swizzled_tiles(const PassContext *ctx, const Version *version)
+{
+    bool is_loose = false, copies_tensors = false;
+
+    VEC_FOR_EACH (variable, version->fn->unit->module->variables)
+        is_loose |= is_dynamic_shared(*variable) && (*variable)->align < SWIZZLE_BYTES;
+    VEC_FOR_EACH (instr, version->fn->source->instrs)
+        copies_tensors |= ptx_has(instr->form, MOD_TENSOR);
+    return is_loose && copies_tensors &&
+           (version->resources.shared_bytes - ctx->current.resources.shared_bytes) % SWIZZLE_BYTES;
+}
+
 void launches_make_safe(const PassContext *ctx, IrFunction *fn)
 {
     if (launches_break_vendor_spilling(ir_declared_block(fn)))
@@ -95,6 +121,8 @@ const char *launches_objection(const PassContext *ctx, const Version *version)
     if (after->shared_bytes != before->shared_bytes && (calls_may_read_special(module, fn->source, "total_smem") ||
                                                         calls_may_read_special(module, fn->source, "aggr_smem")))
         return "the kernel may read the size of its shared memory";
+    if (shifts_swizzled_tiles(ctx, version))
+        return "dynamic shared memory would move, and tensor copies may depend on its alignment";
     if (launches_break_vendor_spilling(ir_declared_block(fn)) &&
         calls_have_pragma(module, fn->source, VENDOR_SPILLING, true))
         return "a callee asks for " VENDOR_SPILLING ", which ptxas gets wrong for a block with a partial warp";

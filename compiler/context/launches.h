@@ -8,6 +8,9 @@
 /* With no more, registers cost no resident warp on any architecture. */
 enum { FULL_OCCUPANCY_REGISTERS = 32 };
 
+/* What the host's launch tells of every run of the kernel. */
+LaunchFacts launches_in_common(const PtxModule *module, const PtxFunction *kernel, LaunchFacts host);
+
 /* Sets the directives of a copy that is about to be measured. */
 void launches_make_safe(const PassContext *ctx, IrFunction *fn);
 

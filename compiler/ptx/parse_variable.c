@@ -269,6 +269,7 @@ static void declare_parameter(Parser *p, PtxVariable *param, PtxVariables *param
     for (unsigned i = 0; i < param->vector; i++) {
         PtxVariable *element = arena_copy(p->arena, param, sizeof *param);
 
+        element->name = i ? arena_printf(p->arena, "%s$%u", param->name, i) : param->name;
         element->id = i ? p->module->variable_count++ : param->id;
         element->reg = operand.kind == OPERAND_VECTOR ? operand.items[i].reg : operand.reg;
         element->size /= param->vector;

@@ -40,11 +40,31 @@ static bool uses_alloca(const PtxFunction *function)
     return false;
 }
 
+/* There must be only one of a variable that outlasts the call. */
+static bool has_lasting_variable(const PtxFunction *function)
+{
+    VEC_FOR_EACH (variable, function->variables)
+        if ((*variable)->space == SPACE_GLOBAL || (*variable)->space == SPACE_CONST)
+            return true;
+    return false;
+}
+
+/* The callee has a copy of each, so it may write its result before it has read its argument. */
+static bool passes_variable_twice(const IrInstr *call)
+{
+    for (unsigned i = 0; i < call->arg_count; i++)
+        for (unsigned j = 0; j < i; j++)
+            if (call->args[i] == call->args[j])
+                return true;
+    return false;
+}
+
 static bool can_inline(const IrInstr *call)
 {
     const PtxFunction *callee = ir_callee(call);
 
     return callee && callee->has_body && !callee->is_entry && !ir_find_obstacle(callee) && !uses_alloca(callee) &&
+           !has_lasting_variable(callee) && !passes_variable_twice(call) &&
            lists_parameters(result_list(call), &callee->results) &&
            lists_parameters(argument_list(call), &callee->params);
 }
