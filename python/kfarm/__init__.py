@@ -1,0 +1,23 @@
+"""Tune and test GPU kernels from Python. The kfarm command does the searching, checking, timing and storing."""
+
+from ._command import Error
+from ._kernel_tuner import tune_kernel
+from ._results import Row, Rows, Run, Search, Trial, Winner
+from ._stored import read_run, read_runs, read_trends
+from ._tune import run, tune
+
+__all__ = [
+    "Error",
+    "Row",
+    "Rows",
+    "Run",
+    "Search",
+    "Trial",
+    "Winner",
+    "read_run",
+    "read_runs",
+    "read_trends",
+    "run",
+    "tune",
+    "tune_kernel",
+]

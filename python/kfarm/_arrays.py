@@ -1,0 +1,155 @@
+"""Reads any library's array through DLPack, on the host or on a GPU, and never writes to it."""
+
+from __future__ import annotations
+
+import ctypes
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _driver
+from ._command import Error
+
+# DLPack's kinds of device and codes of types, from dlpack.h.
+ON_HOST = (1, 3)
+ON_GPU = (2, 13)
+KIND_OF_CODE = {0: "i", 1: "u", 2: "f", 5: "c", 6: "b"}
+BFLOAT_CODE = 4
+LEGACY_STREAM = 1
+
+
+class _DLTensor(ctypes.Structure):
+    _fields_ = [
+        ("data", ctypes.c_void_p),
+        ("device_type", ctypes.c_int32),
+        ("device_id", ctypes.c_int32),
+        ("ndim", ctypes.c_int32),
+        ("code", ctypes.c_uint8),
+        ("bits", ctypes.c_uint8),
+        ("lanes", ctypes.c_uint16),
+        ("shape", ctypes.POINTER(ctypes.c_int64)),
+        ("strides", ctypes.POINTER(ctypes.c_int64)),
+        ("byte_offset", ctypes.c_uint64),
+    ]
+
+
+_open_capsule = ctypes.PYFUNCTYPE(ctypes.POINTER(_DLTensor), ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+
+
+@dataclass(frozen=True)
+class Tensor:
+    """Where an array lies. `owner` keeps its memory alive."""
+
+    owner: object
+    address: int
+    gpu: int | None
+    dtype: np.dtype[Any]  # uint16 for bfloat16, which NumPy lacks
+    is_bfloat: bool
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]  # in bytes
+
+    @property
+    def type(self) -> str:
+        return "bf16" if self.is_bfloat else type_name(self.dtype)
+
+    @property
+    def is_contiguous(self) -> bool:
+        dense = _dense_strides(self.shape, self.dtype.itemsize)
+        return all(size == 1 or a == b for size, a, b in zip(self.shape, self.strides, dense, strict=True))
+
+    @property
+    def extent(self) -> tuple[int, int]:
+        """Its first byte and the one past its last, as offsets from `address`."""
+        if 0 in self.shape:
+            return 0, 0
+        reaches = [(size - 1) * stride for size, stride in zip(self.shape, self.strides, strict=True)]
+        return sum(min(0, r) for r in reaches), sum(max(0, r) for r in reaches) + self.dtype.itemsize
+
+    def memory(self) -> NDArray[np.uint8]:
+        """A copy of the bytes in `extent`, with any gaps between the elements."""
+        first, end = self.extent
+        copy = np.empty(end - first, np.uint8)
+        if self.gpu is None:
+            ctypes.memmove(copy.ctypes.data, self.address + first, copy.size)
+        elif copy.size:
+            with _driver.on_device(self.gpu):
+                _driver.call("cuCtxSynchronize")
+                target, source = ctypes.c_void_p(copy.ctypes.data), ctypes.c_uint64(self.address + first)
+                _driver.call("cuMemcpyDtoH_v2", target, source, ctypes.c_size_t(copy.size))
+        return copy
+
+    def elements(self) -> NDArray[Any]:
+        """Its elements on the host. They may be the caller's own memory."""
+        if isinstance(self.owner, np.ndarray):
+            return self.owner.view(self.dtype)
+        return np.ndarray(self.shape, self.dtype, self.memory().data, -self.extent[0], self.strides)
+
+    def numbers(self) -> NDArray[Any]:
+        """As `elements`, with bfloat16 widened."""
+        return widen_bfloat(self.elements()) if self.is_bfloat else self.elements()
+
+
+def widen_bfloat(bits: NDArray[Any]) -> NDArray[Any]:
+    return (bits.astype(np.uint32) << 16).view(np.float32)
+
+
+def _dense_strides(shape: tuple[int, ...], item_bytes: int) -> tuple[int, ...]:
+    strides = []
+    for size in reversed(shape):
+        strides.append(item_bytes)
+        item_bytes *= size
+    return tuple(reversed(strides))
+
+
+def type_name(dtype: np.dtype[Any]) -> str:
+    """As a suite spells it."""
+    name = f"{dtype.kind}{8 * dtype.itemsize}"
+    if dtype.kind in "iu" or name in ("f16", "f32", "f64"):
+        return name
+    if spelling := {"b8": "u8", "c64": "cuComplex", "c128": "cuDoubleComplex"}.get(name):
+        return spelling
+    raise Error(f"kfarm has no type for {dtype}; view it as integers of the same width")
+
+
+def is_array(value: object) -> bool:
+    return isinstance(value, np.ndarray) or (hasattr(value, "__dlpack__") and not isinstance(value, np.generic))
+
+
+def _of_numpy(array: NDArray[Any]) -> Tensor:
+    """NumPy's own DLPack refuses read-only arrays, records and other byte orders."""
+    array = np.asarray(array)
+    is_bfloat = array.dtype.name == "bfloat16"
+    dtype = np.dtype("u2") if is_bfloat else np.dtype("u1") if array.dtype.kind == "b" else array.dtype
+    return Tensor(array, array.ctypes.data, None, dtype, is_bfloat, array.shape, array.strides)
+
+
+def tensor_of(array: Any, stream: int = 0) -> Tensor:
+    """The array's library makes `stream` wait for the work that fills it."""
+    if isinstance(array, np.ndarray):
+        return _of_numpy(array)
+    if getattr(array, "requires_grad", False):
+        array = array.detach()
+    try:
+        device = array.__dlpack_device__()[0]
+        if device not in ON_HOST + ON_GPU:
+            raise BufferError("it is neither on the host nor on an NVIDIA GPU")
+        capsule = array.__dlpack__(stream=stream or LEGACY_STREAM) if device in ON_GPU else array.__dlpack__()
+    except (BufferError, RuntimeError) as error:
+        raise Error(f"cannot read this {type(array).__name__}: {error}") from error
+    raw = _open_capsule(capsule, b"dltensor").contents
+    is_bfloat = raw.code == BFLOAT_CODE
+    if raw.lanes != 1 or raw.bits % 8 or not (is_bfloat or raw.code in KIND_OF_CODE):
+        raise Error(f"kfarm has no type for {getattr(array, 'dtype', raw.code)}; view it as integers of the same width")
+    dtype = np.dtype(f"{KIND_OF_CODE.get(raw.code, 'u').replace('b', 'u')}{raw.bits // 8}")
+    shape = tuple(raw.shape[i] for i in range(raw.ndim))
+    strides = (
+        tuple(raw.strides[i] * dtype.itemsize for i in range(raw.ndim))
+        if raw.strides
+        else _dense_strides(shape, dtype.itemsize)
+    )
+    gpu = raw.device_id if device in ON_GPU else None
+    return Tensor(capsule, (raw.data or 0) + raw.byte_offset, gpu, dtype, is_bfloat, shape, strides)

@@ -1,0 +1,140 @@
+"""Runs the kfarm command and reads its JSON. Everything that the package does goes through here."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ._results import Run
+
+RESULT_LINE = re.compile(r"\[(\d+)/(\d+)\] ")
+
+
+class Error(RuntimeError):
+    """Bad input, or a search with no correct variant. `result` has the trials, if there were any."""
+
+    def __init__(self, message: str, result: Run | None = None) -> None:
+        super().__init__(message)
+        self.result = result
+
+
+def program() -> str:
+    packaged = Path(__file__).parent / "bin" / "kfarm"
+    found = os.environ.get("KFARM_PROGRAM") or (str(packaged) if packaged.exists() else shutil.which("kfarm"))
+    if not found:
+        raise Error("the kfarm command was not found; install this package with pip, or set KFARM_PROGRAM to it")
+    return found
+
+
+def environment() -> dict[str, str]:
+    """Lets the command find the CUDA toolkit and the Triton that pip installed beside this package."""
+    return {"VIRTUAL_ENV": sys.prefix, "KFARM_PYTHON": sys.executable, **os.environ}
+
+
+def option_words(options: Mapping[str, Any]) -> list[str]:
+    """Spells keywords as options. A list repeats one, and a dict gives NAME=VALUE for each item."""
+    words = []
+    for name, value in options.items():
+        option = "--" + name.replace("_", "-")
+        if isinstance(value, Mapping):
+            words += [f"{option}={key}={item}" for key, item in value.items()]
+        elif isinstance(value, (list, tuple)):
+            words += [f"{option}={item}" for item in value]
+        elif value is True:
+            words.append(option)
+        elif value is not None and value is not False:
+            words.append(f"{option}={value}")
+    return words
+
+
+@dataclass
+class Answer:
+    json: dict[str, Any]
+    status: int
+    messages: list[str]
+    interrupted: bool
+
+
+class _Progress:
+    """Turns the command's line for each result into a bar, and keeps its other lines."""
+
+    def __init__(self, shown: bool) -> None:
+        self.shown = shown
+        self.bar: Any = None
+        self.messages: list[str] = []
+
+    def read(self, lines: Iterable[str]) -> None:
+        for line in lines:
+            if counts := RESULT_LINE.match(line):
+                self.advance(int(counts[1]), int(counts[2]))
+            elif line.startswith(("Run ", "Waiting for ")):
+                if self.shown:
+                    print(line, end="", file=sys.stderr)
+            elif not line.startswith("Wrote "):
+                self.messages.append(line.rstrip("\n").removeprefix("kfarm: "))
+
+    def advance(self, done: int, total: int) -> None:
+        if not self.shown:
+            return
+        if self.bar is None:
+            from tqdm.auto import tqdm
+
+            self.bar = tqdm(total=total, unit="variant")
+        self.bar.total = total
+        self.bar.update(done - self.bar.n)
+
+    def close(self) -> None:
+        if self.bar is not None:
+            self.bar.close()
+
+
+def call(words: Sequence[str], *, progress: bool = False, env: Mapping[str, str] | None = None) -> Answer:
+    """Raises unless the command gives JSON. An interrupt asks it to wind up; a second one ends it."""
+    watcher = _Progress(progress)
+    interrupted = False
+    with tempfile.TemporaryFile() as output:
+        try:
+            # In a session of its own it gets one interrupt, ours, whether that came from a terminal or a notebook.
+            process = subprocess.Popen(
+                [program(), *words, "--json"],
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=subprocess.PIPE,
+                env={**environment(), **(env or {})},
+                encoding="utf-8",
+                errors="replace",
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise Error(f"cannot start {program()}: {error.strerror}") from None
+        assert process.stderr
+        with process:
+            try:
+                try:
+                    watcher.read(process.stderr)
+                except KeyboardInterrupt:
+                    interrupted = True
+                    process.send_signal(signal.SIGINT)
+                    watcher.read(process.stderr)
+                process.wait()
+            finally:
+                process.kill()
+                watcher.close()
+        output.seek(0)
+        text = output.read()
+    if text.strip() and process.returncode >= 0 and "error" not in (answer := json.loads(text)):
+        return Answer(answer, process.returncode, watcher.messages, interrupted)
+    if interrupted:
+        raise KeyboardInterrupt
+    raise Error("\n".join(watcher.messages) or f"the kfarm command ended with status {process.returncode}")

@@ -1,0 +1,128 @@
+"""`tune` and `run`: from keywords to a suite and options, and from the command's answer to results."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ._case import Case, Source
+from ._command import Answer, Error, call, option_words
+from ._results import Run, Search, Winner
+
+# The keywords that are the command's options. Any other is a key of the case, which the command checks.
+OPTIONS = {
+    *"on arch toolchain checks device case set jobs timeout label commit branch db farm tag priority wait".split(),
+    *"no_estimate budget time objective strategy seed batch no_previews no_warm_start export".split(),
+}
+
+
+def _describe(
+    entry: Source,
+    source: Source | None,
+    args: Mapping[str, Any] | None,
+    expect: Mapping[str, Any] | None,
+    outputs: Iterable[str] | None,
+    keywords: dict[str, Any],
+) -> tuple[Case | Source, dict[str, Any]]:
+    """The case or the suite's path, and the options."""
+    if source is None:
+        if args or expect or outputs:
+            raise Error(f"give the source of '{entry}' as the second argument")
+        return entry, keywords
+    keys = {name: value for name, value in keywords.items() if name not in OPTIONS and value is not None}
+    case = Case(str(keys.pop("name", entry)))
+    if "globals" in keys:
+        keys["globals"] = case.items(keys["globals"])
+    case.update({"entry": entry, "source": source, **keys})
+    if args is not None:
+        case.keys["args"] = case.items(args)
+    if not expect and outputs is None:
+        described = {name for name, value in (args or {}).items() if isinstance(value, Mapping)}
+        outputs = [i["name"] for i in case.keys.get("args", []) if "file" in i and i["name"] not in described]
+    case.mark_outputs(expect or {}, [outputs] if isinstance(outputs, str) else outputs or [])
+    case.name_sizes()
+    return case, {name: value for name, value in keywords.items() if name in OPTIONS}
+
+
+def _submit(
+    command: str, suite: Case | Source, options: Mapping[str, Any], progress: bool, env: Mapping[str, str] | None
+) -> Answer:
+    if not isinstance(suite, Case):
+        return call([command, os.path.abspath(suite), *option_words(options)], progress=progress, env=env)
+    allowed = filter(None, [os.environ.get("KFARM_ALLOW_FILES"), *map(str, suite.outside)])
+    env = {"KFARM_ALLOW_FILES": ":".join(allowed), **(env or {})}
+    try:
+        answer = call([command, str(suite.write()), *option_words(options)], progress=progress, env=env)
+    except Error as error:
+        raise Error(suite.tidy(str(error))) from None
+    answer.messages = [suite.tidy(message) for message in answer.messages]
+    return answer
+
+
+def _pass_on(answer: Answer) -> None:
+    if answer.messages:
+        warnings.warn("\n".join(answer.messages), stacklevel=4)
+
+
+def run_suite(
+    suite: Case | Source, options: Mapping[str, Any], progress: bool, env: Mapping[str, str] | None = None
+) -> Run:
+    answer = _submit("run", suite, options, progress, env)
+    result = Run(answer.json, suite if isinstance(suite, Case) else None)
+    if answer.status > 1 and not answer.interrupted and all(trial.status == "not-run" for trial in result):
+        raise Error("\n".join(answer.messages) or answer.json.get("reason") or "nothing was run", result)
+    _pass_on(answer)
+    return result
+
+
+def search_suite(
+    suite: Case | Source, options: Mapping[str, Any], progress: bool, env: Mapping[str, str] | None = None
+) -> Search:
+    """Raises if there is no winner, unless the search was interrupted."""
+    answer = _submit("tune", suite, options, progress, env)
+    place = {name: options.get(name) for name in ("db", "farm")}
+    trials = call(["export", f"id:{answer.json['run']}", *option_words(place)]).json["results"]
+    best = Winner(answer.json["best"]) if answer.json["best"] else None
+    json = {**answer.json, "results": trials, "interrupted": answer.interrupted}
+    result = Search(json, suite if isinstance(suite, Case) else None, best)
+    if answer.status == 2 or (best is None and not answer.interrupted):
+        examples = {trial.status: trial for trial in reversed(result.results) if best is None and trial.message}
+        causes = [f"{status}, for example {trial.params}: {trial.message}" for status, trial in examples.items()]
+        raise Error("\n".join(answer.messages + causes), result)
+    _pass_on(answer)
+    return result
+
+
+def tune(
+    entry: Source,
+    source: Source | None = None,
+    *,
+    args: Mapping[str, Any] | None = None,
+    expect: Mapping[str, Any] | None = None,
+    outputs: Iterable[str] | None = None,
+    progress: bool = True,
+    **keywords: Any,
+) -> Search:
+    """Searches for the fastest correct variant of the kernel `entry` in `source`, which is CUDA text or a path.
+
+    `args` has the kernel's arguments in its order, and `expect` what its outputs must hold. The other keywords are a
+    case's keys (`params`, `grid`, `block`, `tolerance`...) and the command's options (`budget`, `on`, `farm`...).
+    With no source, `entry` is the path of a suite.
+    """
+    return search_suite(*_describe(entry, source, args, expect, outputs, keywords), progress)
+
+
+def run(
+    entry: Source,
+    source: Source | None = None,
+    *,
+    args: Mapping[str, Any] | None = None,
+    expect: Mapping[str, Any] | None = None,
+    outputs: Iterable[str] | None = None,
+    progress: bool = True,
+    **keywords: Any,
+) -> Run:
+    """Builds, launches and checks every variant. It takes what `tune` takes. A variant that fails is a row."""
+    return run_suite(*_describe(entry, source, args, expect, outputs, keywords), progress)

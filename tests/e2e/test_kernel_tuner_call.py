@@ -1,0 +1,148 @@
+"""kfarm.tune_kernel, which takes Kernel Tuner's call."""
+
+import itertools
+import random
+
+import numpy as np
+import pytest
+from package import kf  # noqa: F401
+
+# ruff: noqa: F811
+pytestmark = pytest.mark.filterwarnings("ignore:no GPU was found")
+
+ADD = """
+__global__ void add(float *c, float *a, float *b, int n) {
+    int i = blockIdx.x * block_size_x + threadIdx.x;
+    if (i < n) c[i] = a[i] + b[i];
+}
+"""
+N = 300
+A = np.arange(N, dtype=np.float32)
+ARGUMENTS = [np.zeros_like(A), A, A, np.int32(N)]
+ANSWER = [2 * A, None, None, None]
+
+
+def add(kf, params=None, source=ADD, **options):
+    return kf.tune_kernel("add", source, N, ARGUMENTS, params or {"block_size_x": [32, 128, 2048]}, **options)
+
+
+def test_the_plain_call_gives_rows_and_the_best(kf, capsys):
+    metrics = {"GFLOP/s": lambda p: N / p["time"], "twice": "2 * time"}
+    with pytest.warns(UserWarning, match="simulator's estimates"):
+        rows, env = add(kf, metrics=metrics, objective="GFLOP/s")
+    assert [(row["block_size_x"], row["kfarm"]["grid"]) for row in rows] == [(32, [10, 1, 1]), (128, [3, 1, 1])]
+    for row in rows:
+        assert row["time"] == pytest.approx(row["kfarm"]["time_us"] / 1000) and row["times"] == [row["time"]]
+        assert (row["GFLOP/s"], row["twice"]) == (N / row["time"], 2 * row["time"])
+    assert env["best_config"]["time"] == min(row["time"] for row in rows)
+    assert "best performing configuration:\nblock_size_x=" in capsys.readouterr().out
+
+
+TILED = """
+__constant__ float factor[1];
+template <typename T> __global__ void tiled(float *out) {
+    extern __shared__ float row[];
+    static_assert(kernel_tuner && block_size_z == 1, "");
+    row[threadIdx.y * bx + threadIdx.x] = (T)factor[0] * SCALE;
+    #pragma unroll loop_unroll_factor_k
+    for (int k = 0; k < tile; k++)
+        out[(blockIdx.y * by + threadIdx.y) * grid_size_x * bx * tile + (blockIdx.x * tile + k) * bx + threadIdx.x] =
+            row[threadIdx.y * bx + threadIdx.x];
+}
+"""
+
+
+@pytest.mark.parametrize(
+    "restrictions",
+    [
+        ["bx * tile / 16 >= 1", "by == 2 or real == 'double'", "by < tile + 1 and real != 'double'"],
+        lambda p: p["bx"] * p["tile"] >= 16 and p["by"] == p["tile"] == 2 and p["real"] == "float",
+        [lambda tile, by: by == tile == 2, lambda a, b, c, d, e: d == "float"],
+    ],
+    ids=["text", "dict", "arguments"],
+)
+def test_restrictions_divisors_templates_and_memories(kf, kfarm, restrictions):
+    params = {"bx": np.array([8, 16]), "by": [1, 2], "tile": range(1, 3), "real": ["float", "double"]}
+    kfarm.write("include/scale.h", "#define SCALE TWO\n")
+    rows, _ = kf.tune_kernel(
+        "tiled<real>",
+        kfarm.write("tiled.cu", '#include "scale.h"' + TILED).name,
+        lambda p: (64, "2 * 2"),
+        [np.zeros((4, 64), np.float32)],
+        {**params, "loop_unroll_factor_k": [0]},
+        grid_div_x=["bx", lambda p: p["tile"]],
+        restrictions=restrictions,
+        answer=[np.full((4, 64), 3, np.float32)],
+        block_size_names=["bx", "by"],
+        smem_args={"size": lambda p: 4 * p["bx"] * p["by"]},
+        cmem_args={"factor": np.array([1.5], np.float32)},
+        compiler_options=["-I", "include", "-DTWO=2"],
+        quiet=True,
+    )
+    found = [(row["bx"], row["by"], row["tile"], row["real"], row["kfarm"]["status"]) for row in rows]
+    assert found == [(8, 2, 2, "float", "pass"), (16, 2, 2, "float", "pass")]
+
+
+def test_defines_take_the_place_of_the_params_macros(kf):
+    source = "#ifdef mode\n#error\n#endif\n" + ADD.replace("a[i] + b[i]", "SUM")
+    defines = {"block_size_x": "block_size_x", "SUM": lambda p: "a[i] + b[i]" if p["mode"] else "2 * a[i]"}
+    rows, _ = add(kf, {"block_size_x": [64], "mode": [True, False]}, source, defines=defines, answer=ANSWER)
+    assert [(row["mode"], row["kfarm"]["status"]) for row in rows] == [(True, "pass"), (False, "pass")]
+
+
+def test_a_wrong_answer_raises_and_another_failure_is_a_row(kf):
+    with pytest.raises(RuntimeError, match="verification failed for .*32"):
+        add(kf, answer=[A, None, None, None])
+    rows, env = add(kf, source=ADD + 'static_assert(block_size_x > 32, "");', answer=ANSWER)
+    assert rows[0]["time"] == "CompilationFailedConfig" and env["best_config"] is rows[1]
+
+
+@pytest.mark.parametrize(
+    "strategy, options, count",
+    [
+        ("random_sample", {"fraction": 0.3}, 3),
+        ("genetic_algorithm", {"max_fevals": 4}, 4),
+        (None, {"max_fevals": 2}, 2),
+    ],
+)
+def test_a_strategy_keeps_to_its_budget(kf, strategy, options, count):
+    rows, _ = add(kf, {"block_size_x": range(32, 288, 32)}, strategy=strategy, strategy_options=options)
+    assert len(rows) == count and all(isinstance(row["time"], float) for row in rows)
+
+
+@pytest.mark.parametrize(
+    "options, word",
+    [
+        ({"verify": np.allclose}, "verify"),
+        ({"observers": [object()]}, "observers"),
+        ({"cache": "cache.json"}, "cache"),
+        ({"iterations": 32}, "iterations"),
+        ({"lang": "OpenCL"}, "OpenCL"),
+        ({"strategy": "nsga2"}, "nsga2"),
+        ({"strategy": "pso", "strategy_options": {"popsize": 4}}, "popsize"),
+        ({"objective": "energy"}, "energy"),
+        ({"strategy": "pso", "objective_higher_is_better": True}, "least time"),
+        ({"source": lambda p: ADD}, "one source"),
+        ({"restrictions": ["block_size_x > 1024"]}, "no configuration meets"),
+        ({"answer": [A]}, "1 items for 4"),
+        ({"device": 1}, "no device 1"),
+    ],
+)
+def test_what_cannot_be_honoured_raises(kf, options, word):
+    with pytest.raises(kf.Error, match=word):
+        add(kf, **options)
+
+
+def test_a_table_has_each_value_at_its_point(kf):
+    from kfarm._table import tabulate
+
+    chance = random.Random(1)
+    axes = {"a": [1, 2, 3, 5, 8], "idle": [0, 1], "b": ["x", "it's"], "c": [0.5, -2]}
+    for _ in range(50):
+        points = [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
+        points = chance.sample(points, chance.randint(1, len(points)))
+        values = [chance.choice([1, 7, "text"]) for _ in points]
+        expression = tabulate(points, values)
+        assert [eval(expression, dict(point)) for point in points] == values
+    whole = [{"a": a, "idle": idle} for a in range(4) for idle in range(4)]
+    assert "idle" not in tabulate(whole, [point["a"] for point in whole])
