@@ -37,16 +37,22 @@ struct Owners {
     unsigned depth, distances;
 };
 
-/* Whether all that orders accesses does so within the thread block. */
+static bool orders_block_only(const IrInstr *instr)
+{
+    if (ir_is_access(instr))
+        return instr->form->space == SPACE_SHARED;
+    if (ir_is_ptx(instr, OP_CP))
+        return !ptx_has(instr->form, MOD_BULK) && !ptx_has(instr->form, MOD_MBARRIER);
+    if (ir_is_ptx(instr, OP_MEMBAR) || ir_is_ptx(instr, OP_FENCE))
+        return ptx_has(instr->form, MOD_CTA);
+    return uniformity_is_full_barrier(instr) || ptx_has(instr->form, MOD_WARP);
+}
+
 static bool keeps_to_block(const IrFunction *fn)
 {
-    FOR_ALL_INSTRS (instr, fn) {
-        bool is_shared = ir_is_access(instr) && instr->form->space == SPACE_SHARED;
-
-        if (instr->effects & (PTX_ORDERS | PTX_ASYNC) && !is_shared && !uniformity_is_full_barrier(instr) &&
-            !ptx_has(instr->form, MOD_WARP))
+    FOR_ALL_INSTRS (instr, fn)
+        if (instr->effects & (PTX_ORDERS | PTX_ASYNC) && !orders_block_only(instr))
             return false;
-    }
     return !waits_outside(fn).hears_others;
 }
 

@@ -109,10 +109,8 @@ void context_statement(Generator *g)
 /* The words of `out` that the kernel's end leaves alone, for the thread so many further on in the block. */
 static Reg free_words_of(Generator *g, unsigned turn)
 {
-    Reg thread = word(g, "rem.u32", word(g, "add.s32", "%t", number(g, turn)), number(g, g->threads));
-    Reg index = turn ? word(g, "add.s32", word(g, "sub.s32", "%g", "%t"), thread) : "%g";
-
-    return op(g, "%rd", "add.s64", add_scaled(g, "%out", index, 4 * ROW_WORDS), number(g, 4 * FIRST_FREE_WORD));
+    return op(g, "%rd", "add.s64", add_scaled(g, "%out", "%g", 4 * ROW_WORDS),
+              number(g, 4 * (FIRST_FREE_WORD + turn * ROW_WORDS)));
 }
 
 static void pass_over(Generator *g, Reg words, Reg trips)
@@ -140,8 +138,12 @@ void passes_statement(Generator *g)
         if (g->team.kind < TEAM_BLOCK)
             continue;
         wait_for_team(g);
-        if (pick(g, 6) == 0) {
+        if (pick(g, 3) == 0) {
+            const char *last = new_name(g, "last");
+
+            line(g, "@%s bra %s;", op(g, "%p", "setp.eq.u32", "%t", number(g, g->threads - 1)), last);
             pass_over(g, free_words_of(g, 1), trips);
+            line(g, "%s:", last);
             wait_for_team(g);
         }
     }
