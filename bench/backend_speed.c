@@ -14,7 +14,7 @@
 #include <stdio.h>
 #include <sys/resource.h>
 
-enum { SEEDS = 2, SMALL_STATEMENTS = 135, LARGE_STATEMENTS = 5800, MAX_PTX_BYTES = 1 << 28 };
+enum { SEEDS = 3, SMALL_STATEMENTS = 100, LARGE_STATEMENTS = 3900, MAX_PTX_BYTES = 1 << 28 };
 
 static long peak_megabytes(void)
 {
@@ -80,17 +80,21 @@ static bool compare(Arena *arena, const Ptxas *ptxas, BackendRequest request, Er
     return ok;
 }
 
-static bool compare_random(Arena *arena, const Ptxas *ptxas, Error *err)
+static bool compare_random(const Ptxas *ptxas, Error *err)
 {
-    for (unsigned i = 0; i < 2 * SEEDS; i++) {
-        RandomKernel kernel = random_kernel_sized(arena, i % SEEDS, i < SEEDS ? SMALL_STATEMENTS : LARGE_STATEMENTS);
+    bool ok = true;
+
+    for (unsigned i = 0; ok && i < 2 * SEEDS; i++) {
+        Arena *arena = arena_new();
+        unsigned seed = 1 + i % SEEDS;
+        RandomKernel kernel = random_kernel_sized(arena, seed, i < SEEDS ? SMALL_STATEMENTS : LARGE_STATEMENTS);
         BackendRequest request = random_kernel_request(arena, &kernel);
 
-        request.path = arena_printf(arena, "random, seed %u", i % SEEDS);
-        if (!compare(arena, ptxas, request, err))
-            return false;
+        request.path = arena_printf(arena, "random, seed %u", seed);
+        ok = compare(arena, ptxas, request, err);
+        arena_free(arena);
     }
-    return true;
+    return ok;
 }
 
 static bool compare_file(Arena *arena, const Ptxas *ptxas, const char *path, Error *err)
@@ -116,7 +120,7 @@ int main(int argc, char **argv)
 
         printf("%-28s %12s %12s %12s %8s %8s\n", "kernel", "instructions", "backend ms", "ptxas ms", "ratio",
                "peak MB");
-        ok = argc > 1 || compare_random(arena, &ptxas, &err);
+        ok = argc > 1 || compare_random(&ptxas, &err);
         for (int i = 1; ok && i < argc; i++)
             ok = compare_file(arena, &ptxas, argv[i], &err);
     }
