@@ -19,6 +19,11 @@ static bool same_key(const Hash *a, const Hash *b)
     return strcmp(a->hex, b->hex) == 0;
 }
 
+static bool is_triton(const Task *task)
+{
+    return source_is_triton(task->variant.files.items[0].path);
+}
+
 static Stage next_stage(const Task *task)
 {
     if (task->optimised.head)
@@ -58,6 +63,7 @@ static void accept_build(Agent *agent, Task *task)
     Job *job = task->job;
     Error err;
 
+    triton_shape_launches(json_object_get(task->back.head, "triton"), &task->variant);
     message_clear(&task->front);
     text_free(&task->optimised.body);
     if (text_equal(task->variant.entry, EVERY_KERNEL)) {
@@ -102,6 +108,21 @@ static void refuse_arch(Agent *agent, Task *task)
                      is_for_gpu ? ", which this run's GPU needs; name one that has it with --toolchain" : ""));
 }
 
+/* Reports the task if it cannot go on. */
+static bool admit_triton(Agent *agent, Task *task)
+{
+    Error err;
+    Status status = triton_admit(&task->variant, &err);
+
+    if (status == STATUS_PASS && !triton_find(agent->arena, agent->config, &agent->triton, &err))
+        status = STATUS_NOT_RUN;
+    if (status != STATUS_PASS) {
+        task->front_end = "triton";
+        report_failure(agent, task, status, err.text);
+    }
+    return status == STATUS_PASS;
+}
+
 static void admit(Agent *agent, Task *task)
 {
     Job *job = task->job;
@@ -116,8 +137,10 @@ static void admit(Agent *agent, Task *task)
         refuse_arch(agent, task);
     } else if (!flags_route(job->arena, task->variant.flags, agent->config->allow_flags, &flags, &err)) {
         report_failure(agent, task, STATUS_COMPILE_ERROR, err.text);
-    } else {
-        keys_compute(task, &flags, &agent->own_build);
+    } else if (!is_triton(task) || admit_triton(agent, task)) {
+        Hash builder =
+            is_triton(task) ? triton_key(&agent->triton, &task->variant, &agent->own_build) : agent->own_build;
+        keys_compute(task, &flags, &builder);
         task->state = TASK_QUEUED;
         if (task->variant.backend == BACKEND_EMBEDDED)
             load_cached(agent, &task->keys[STAGE_OPTIMISE], &task->optimised);
@@ -186,7 +209,8 @@ static void keep_answers(Agent *agent, const Task *task, json_t *reply)
 /* A failure is not cached: its cause may lie outside the key. The tasks that wait for it now do share it. */
 static void take_step(Agent *agent, Task *task, Stage stage, Message *reply)
 {
-    static const char *const from_front[] = {"front_ms", "warnings", "instance_symbols", "front_end", "reads"};
+    static const char *const from_front[] = {"front_ms",  "warnings", "instance_symbols",
+                                             "front_end", "reads",    "triton"};
     const Hash *key = &task->keys[stage];
     Error err;
 
@@ -245,13 +269,22 @@ static bool has_toolchain(const Bench *bench)
     return bench->worker.pid && !bench->worker.is_blank;
 }
 
-/* Best is one whose worker has this toolchain loaded; then one with none. */
-static Bench *free_bench(Agent *agent, const Toolchain *toolchain)
+/* A Triton source is a program, so its worker and that worker's folder serve no CUDA source. */
+static Hash tools_of(const Agent *agent, const Task *task)
+{
+    char both[2 * sizeof(Hash)];
+
+    snprintf(both, sizeof both, "%s%s", task->job->toolchain.stamp, is_triton(task) ? agent->triton.stamp.hex : "");
+    return hash_string(both);
+}
+
+/* Best is one whose worker has the task's tools loaded; then one with none. */
+static Bench *free_bench(Agent *agent, const Task *task)
 {
     Bench *best = NULL;
 
     VEC_FOR_EACH (bench, agent->benches) {
-        if (!bench->task && bench->worker.pid && text_equal(bench->toolchain.hex, toolchain->stamp))
+        if (!bench->task && bench->worker.pid && text_equal(bench->toolchain.hex, tools_of(agent, task).hex))
             return bench;
         if (!bench->task && (!best || (has_toolchain(best) && !has_toolchain(bench))))
             best = bench;
@@ -259,14 +292,17 @@ static Bench *free_bench(Agent *agent, const Toolchain *toolchain)
     return best;
 }
 
-static bool start_worker(Agent *agent, Arena *arena, Bench *bench, const Toolchain *toolchain, Error *err)
+static bool start_worker(Agent *agent, Arena *arena, Bench *bench, const Task *task, Error *err)
 {
-    const char *name = arena_printf(arena, "compile-%td", bench - agent->benches.items);
+    const char *name =
+        arena_printf(arena, "%s-%td", is_triton(task) ? "triton" : "compile", bench - agent->benches.items);
+    WorkerSetup setup = {.role = WORKER_COMPILE,
+                         .confinement = agent_confinement(arena, agent, name, &task->job->toolchain)};
 
-    snprintf(bench->toolchain.hex, sizeof bench->toolchain.hex, "%s", toolchain->stamp);
-    return worker_start(
-        &bench->worker,
-        &(WorkerSetup){.role = WORKER_COMPILE, .confinement = agent_confinement(arena, agent, name, toolchain)}, err);
+    for (size_t i = 0; is_triton(task) && i < agent->triton.readable.count; i++)
+        VEC_PUSH(arena, setup.confinement.readable, agent->triton.readable.items[i]);
+    bench->toolchain = tools_of(agent, task);
+    return worker_start(&bench->worker, &setup, err);
 }
 
 static void ask_for_step(Agent *agent, Arena *arena, Bench *bench, const Task *task)
@@ -274,7 +310,7 @@ static void ask_for_step(Agent *agent, Arena *arena, Bench *bench, const Task *t
     const Job *job = task->job;
     CompileOrder order = {.toolchain = job->toolchain,
                           .variant = task->variant,
-                          .arch = job->needs.arch,
+                          .arch = triton_target(arena, json_object_get(task->front.head, "triton"), job->needs.arch),
                           .allow_flags = agent->config->allow_flags,
                           .folder = files_source_folder(arena, task),
                           .stage = next_stage(task)};
@@ -282,7 +318,9 @@ static void ask_for_step(Agent *agent, Arena *arena, Bench *bench, const Task *t
 
     JSON_FOR_EACH (symbol, json_object_get(latest_reply(task)->head, "instance_symbols"))
         VEC_PUSH(arena, order.instance_symbols, json_string_value(symbol));
-    json_t *head = record_encode(&compile_order_record, &order);
+    json_t *head = is_triton(task) && order.stage == STAGE_FRONT
+                       ? triton_request(&agent->triton, &task->variant, order.folder, order.arch)
+                       : record_encode(&compile_order_record, &order);
     if (order.stage == STAGE_OPTIMISE && load_cached(agent, &task->answers_key, &answers))
         json_object_set(head, "answers", answers.head);
     worker_ask(&bench->worker, head, &latest_reply(task)->body, job->options.timeout_seconds);
@@ -292,13 +330,12 @@ static void ask_for_step(Agent *agent, Arena *arena, Bench *bench, const Task *t
 static void dispatch(Agent *agent, Bench *bench, Task *task)
 {
     Arena *arena = arena_new();
-    const Toolchain *toolchain = &task->job->toolchain;
     Error err;
 
-    bench->starting = !bench->worker.pid || !text_equal(bench->toolchain.hex, toolchain->stamp);
+    bench->starting = !bench->worker.pid || !text_equal(bench->toolchain.hex, tools_of(agent, task).hex);
     if (!bench->starting)
         ask_for_step(agent, arena, bench, task);
-    if (!bench->starting || start_worker(agent, arena, bench, toolchain, &err)) {
+    if (!bench->starting || start_worker(agent, arena, bench, task, &err)) {
         bench->task = task;
         bench->stage = next_stage(task);
         task->state = TASK_COMPILING;
@@ -330,7 +367,7 @@ static void advance_task(Agent *agent, Task *task)
 
     if (task->state == TASK_NEW)
         admit(agent, task);
-    Bench *bench = task->state == TASK_QUEUED ? free_bench(agent, &task->job->toolchain) : NULL;
+    Bench *bench = task->state == TASK_QUEUED ? free_bench(agent, task) : NULL;
     if (!bench || is_under_way(agent, task))
         return;
     FilesState files = files_get_sources(agent, task, &err);

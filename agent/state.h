@@ -6,13 +6,14 @@
 #include "agent/inventory.h"
 #include "agent/link.h"
 #include "agent/outbox.h"
+#include "agent/triton.h"
 #include "agent/work.h"
 #include "agent/worker/worker.h"
 
 /* One compile at a time. */
 typedef struct {
     Worker worker;
-    Hash toolchain; /* a process can load one NVRTC */
+    Hash toolchain; /* a process can load one NVRTC, and a Triton source may read more than others */
     Task *task;
     bool starting;
     Stage stage; /* that is under way */
@@ -45,6 +46,7 @@ typedef struct {
     const AgentConfig *config;
     Home home;
     Inventory inventory;
+    Triton triton;
     bool offer_changed;
     Hash own_build;
     Link *link;

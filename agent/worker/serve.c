@@ -5,6 +5,7 @@
 #include "agent/run/runner.h"
 #include "agent/run/sim_device.h"
 #include "agent/worker/compile.h"
+#include "agent/worker/triton.h"
 #include "common/base/process.h"
 #include "compiler/toolchain/front.h"
 
@@ -34,6 +35,7 @@ typedef struct {
     WorkerSetup setup;
     Device *device;
     Stock *stock;
+    TritonServer triton;
     int gpu_lock;
 } Server;
 
@@ -45,6 +47,14 @@ static bool send_reply(Message *reply)
     return sent;
 }
 
+static bool serve_triton(Server *server, Arena *arena, const json_t *request)
+{
+    Message reply = {.head = json_object()};
+
+    triton_compile(arena, &server->triton, request, server->setup.confinement.scratch, &reply);
+    return send_reply(&reply);
+}
+
 /* Each compile runs in a fork of a process that has compiled nothing of a user's, so no option can leak from one
  * to the next and no memory can pile up. */
 static bool serve_compile(Server *server, Arena *arena, const Message *request)
@@ -52,6 +62,8 @@ static bool serve_compile(Server *server, Arena *arena, const Message *request)
     CompileOrder order;
     Error err;
 
+    if (json_object_get(request->head, "python"))
+        return serve_triton(server, arena, request->head);
     if (!record_decode(arena, &compile_order_record, request->head, &order, &err))
         return false;
     if (order.stage == STAGE_FRONT)
@@ -173,6 +185,7 @@ int worker_serve(void)
         message_clear(&request);
         arena_free(arena);
     }
+    triton_close(&server.triton);
     if (server.stock)
         stock_free(server.stock);
     if (server.device)

@@ -61,6 +61,11 @@ extern const Record variant_record, passes_record;
 /* Decodes, and checks what an agent relies on: paths stay in their tree and buffers within the limit. */
 bool variant_decode(Arena *arena, const json_t *json, Variant *variant, Error *err);
 
+static inline bool source_is_triton(const char *path)
+{
+    return text_ends_with(path, ".py");
+}
+
 static inline bool variant_launches(const Variant *variant)
 {
     return dim3_count(variant->launch.grid) != 0;

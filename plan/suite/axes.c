@@ -2,6 +2,7 @@
 
 #include "common/base/printable.h"
 #include "common/base/suggest.h"
+#include "plan/suite/triton.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -226,6 +227,7 @@ bool axes_read(Arena *arena, Case *c, Error *err)
 {
     const Yaml *baseline = yaml_get(c->node, "baseline");
 
+    c->node = triton_complete_case(arena, c->node);
     if (!read_named(arena, c, "params", AXIS_PARAM, err) || !read_named(arena, c, "vars", AXIS_VAR, err))
         return false;
     c->named_axes = c->axes.count;

@@ -1,0 +1,165 @@
+"""Triton as a front end for suites, on the simulator."""
+
+import sys
+
+import pytest
+from farm import Farm
+from harness import PTXAS, ROOT, require
+from package import require_modules
+
+KERNEL = """
+import triton
+import triton.language as tl
+
+@triton.jit
+def twice(x):
+    return x + x
+
+@triton.autotune([triton.Config({"B": 64})], key=[])
+@triton.jit
+def copy(y, step, x, n, B: tl.constexpr, MASKED: tl.constexpr = True):
+    i = tl.program_id(0) * B + tl.arange(0, B)
+    tl.store(y + i, twice(tl.load(x + i * step, mask=i < n)), mask=(i < n) | (not MASKED))
+
+if __name__ == "__main__":
+    raise SystemExit("the file was run as a program")
+"""
+SUITE = """
+cases:
+  - name: copy
+    source: k.py
+    sizes: {n: 100, step: 1}
+    params: {B: 64}
+    grid: cdiv(n, B)
+    args:
+      - {name: y, type: i32, count: n, expect: "formula(2 * i * step)"}
+      - {name: step, type: i32, value: step}
+      - {name: x, type: i32, count: n * step, fill: iota}
+      - {name: n, type: i64, value: n}
+"""
+
+
+@pytest.fixture(autouse=True)
+def triton(kfarm):
+    require_modules("triton")
+    kfarm.env["KFARM_PYTHON"] = sys.executable
+
+
+def suite(kfarm, kernel=KERNEL, text=SUITE):
+    kfarm.write("k.py", kernel)
+    return kfarm.write("suite.yaml", text)
+
+
+def test_the_shipped_suite_gets_its_block_and_shared_memory_from_triton(kfarm):
+    results = kfarm.results(ROOT / "suites/triton/rows.yaml", "--set", "num_warps=4")
+    assert [(r["status"], r["front_end"], r["backend"]) for r in results] == [("pass", "triton", "vendor")] * 3
+    assert all(r["block"] == [128, 1, 1] and r["registers"] and r["time_us"] for r in results)
+    assert "gave it 16 bytes of dynamic shared memory" in results[0]["remarks"][-1]
+
+
+def test_a_build_is_reused_only_where_triton_would_assume_the_same(kfarm):
+    kfarm.use_empty_cache()
+    path = suite(kfarm)
+    sizes = [("n=100", "step=1"), ("n=100", "step=3"), ("n=96", "step=1"), ("n=99", "step=5")]
+    results = [kfarm.results(path, "--set", n, "--set", step)[0] for n, step in sizes]
+    assert [(r["status"], r["compile_ms"] is None) for r in results] == [("pass", False)] * 3 + [("pass", True)]
+    assert results[0]["ptx_hash"] != results[1]["ptx_hash"] == results[3]["ptx_hash"]
+    kfarm.env["KFARM_CACHE"] = kfarm.new_cache("another")
+    assert kfarm.results(path)[0]["ptx_hash"] == results[0]["ptx_hash"]
+
+
+def test_a_fault_names_the_line_of_the_python_file(kfarm):
+    (result,) = kfarm.results(suite(kfarm, text=SUITE.replace("B: 64", "B: 64, MASKED: no")), status=1)
+    assert result["fault"] == {"kind": "out-of-bounds", "line": 12}
+
+
+@pytest.mark.parametrize(
+    "kernel, text, message",
+    [
+        (KERNEL.replace("x + x", "nothing + x"), SUITE, "k.py:6: error: NameError('nothing is not defined')"),
+        (KERNEL, SUITE.replace("B: 64", "B: 48"), "k.py:11: error: ValueError: arange's range must be a power of 2"),
+        ("\n\nx = 1\ndef broken(:\n", SUITE, "k.py:2: error: SyntaxError"),
+        ("import absent_module\n", SUITE, "k.py:1: error: ModuleNotFoundError"),
+        ("import os\nos.abort()\n", SUITE, "Python ended with status -6"),
+        (KERNEL, SUITE.replace("name: copy", "name: cpy"), "no @triton.jit function 'cpy'; it has: twice, copy"),
+        (KERNEL, SUITE.replace("B", "C"), "the constexpr 'B' has no value"),
+        (KERNEL, SUITE.rsplit("      - ", 1)[0], "takes 4 arguments (y, step, x, n), but args lists 3"),
+        (KERNEL, SUITE + "    launches: [{}, {}]\n", "takes no 'launches'"),
+    ],
+    ids="name value syntax import crash entry constexpr args launches".split(),
+)
+def test_what_does_not_compile_says_why(kfarm, kernel, text, message):
+    (result,) = kfarm.results(suite(kfarm, kernel, text), status=1)
+    assert result["status"] == "compile-error" and message in result["message"]
+
+
+def test_a_source_that_hangs_costs_one_row(kfarm):
+    path = suite(kfarm, "while True: pass")
+    assert kfarm.results(path, "--timeout", 1, status=1)[0]["status"] == "timeout"
+
+
+def test_without_triton_nothing_is_claimed(kfarm):
+    (result,) = kfarm.results(suite(kfarm), env={"KFARM_PYTHON": "/bin/false"}, status=3)
+    assert result["status"] == "not-run" and "pip install triton" in result["message"]
+
+
+def test_a_product_on_tensor_cores_is_checked_against_a_cuda_reference(kfarm):
+    require(PTXAS, "a CUDA toolkit")
+    kfarm.write(
+        "k.py",
+        """
+        import triton, triton.language as tl
+        @triton.jit
+        def gemm(c, a, b, N: tl.constexpr):
+            square = tl.arange(0, N)[:, None] * N + tl.arange(0, N)[None, :]
+            tl.store(c + square, tl.dot(tl.load(a + square), tl.load(b + square)))
+        """,
+    )
+    kfarm.write(
+        "plain.cu",
+        """
+        #include <cuda_fp16.h>
+        __global__ void plain(float *c, half *a, half *b) {
+            for (int k = 0; k < N; k++)
+                c[blockIdx.x * N + threadIdx.x] += (float)a[blockIdx.x * N + k] * (float)b[k * N + threadIdx.x];
+        }""",
+    )
+    path = kfarm.write(
+        "suite.yaml",
+        """
+        cases:
+          - {name: gemm, source: k.py, params: {N: 64}, grid: 1,
+             reference: {source: plain.cu, entry: plain, grid: N, block: N},
+             args: [{name: c, type: f32, count: N * N, output: true},
+                    {name: a, type: f16, count: N * N, fill: "randint(0, 5)"},
+                    {name: b, type: f16, count: N * N, fill: "randint(0, 5)"}]}
+        """,
+    )
+    (result,) = kfarm.results(path, "--arch", "sm_80")
+    assert (result["status"], result["checked_against"]) == ("pass", "reference")
+    (result,) = kfarm.results(path, "--arch", "sm_90", "--on", "none")
+    assert result["status"] == "compiled" and result["registers"] >= 32
+
+
+CONFINED = """
+import os
+assert "A_SECRET" not in os.environ
+for attempt in (lambda: open({private!r}), lambda: open({private!r} + ".new", "w")):
+    try:
+        attempt()
+    except PermissionError:
+        continue
+    raise AssertionError("it reached beyond the sandbox")
+"""
+
+
+def test_on_a_farm_the_source_runs_in_the_sandbox_or_not_at_all(kfarm):
+    require(kfarm.json("doctor")["sandbox"]["landlock"], "Landlock")
+    farm = Farm(kfarm)
+    farm.agent("confined", "--tag", "confined", env={"A_SECRET": "1"})
+    farm.agent("open", "--tag", "open", "--config", kfarm.write("agent.yaml", "sandbox: false"))
+    path = suite(kfarm, CONFINED.format(private=str(kfarm.write("private", "text"))) + KERNEL)
+    assert [(r["status"], r["message"]) for r in kfarm.results(path, "--tag", "confined")] == [("pass", None)]
+    (result,) = kfarm.results(path, "--tag", "open", status=3)
+    assert result["status"] == "not-run" and "only in the sandbox" in result["message"]
+    assert not (kfarm.folder / "private.new").exists()
