@@ -1,5 +1,6 @@
 """Tune and test GPU kernels from Python. The kfarm command does the searching, checking, timing and storing."""
 
+from ._autotune import Autotuned, autotune
 from ._command import Error
 from ._kernel_tuner import tune_kernel
 from ._results import Row, Rows, Run, Search, Trial, Winner
@@ -7,6 +8,7 @@ from ._stored import read_run, read_runs, read_trends
 from ._tune import run, tune
 
 __all__ = [
+    "Autotuned",
     "Error",
     "Row",
     "Rows",
@@ -14,6 +16,7 @@ __all__ = [
     "Search",
     "Trial",
     "Winner",
+    "autotune",
     "read_run",
     "read_runs",
     "read_trends",

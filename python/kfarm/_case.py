@@ -74,6 +74,7 @@ class Case:
         weakref.finalize(self, _remove, self.folder, os.getpid())
         self.keys: Keys = {"name": name}
         self.outside: list[Path] = []
+        self.has_described_args = False
         self._files: list[Path] = []
 
     def _new_file(self, name: str, ending: str) -> Path:
@@ -107,6 +108,7 @@ class Case:
 
     def _item(self, name: str, value: Any) -> Keys:
         if isinstance(value, Mapping):
+            self.has_described_args = True
             files = {"file": self.add_path(value["file"])} if isinstance(value.get("file"), (str, Path)) else {}
             return {**value, **files}
         if not is_array(value):

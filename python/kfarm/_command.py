@@ -42,6 +42,18 @@ def environment() -> dict[str, str]:
     return {"VIRTUAL_ENV": sys.prefix, "KFARM_PYTHON": sys.executable, **os.environ}
 
 
+def only_device(device: int) -> dict[str, str]:
+    """The environment in which the command sees this process's GPU of that number, and no other."""
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    if visible is None:
+        chosen = str(device)
+    elif 0 <= device < len(visible.split(",")):
+        chosen = visible.split(",")[device]
+    else:
+        raise Error(f"there is no device {device}, as CUDA_VISIBLE_DEVICES is '{visible}'")
+    return {"CUDA_VISIBLE_DEVICES": chosen}
+
+
 def option_words(options: Mapping[str, Any]) -> list[str]:
     """Spells keywords as options. A list repeats one, and a dict gives NAME=VALUE for each item."""
     words = []

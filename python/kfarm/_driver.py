@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import functools
-import uuid
 from collections.abc import Iterator
 from typing import Any
 
@@ -57,9 +56,3 @@ def device_name(ordinal: int) -> str:
     name = ctypes.create_string_buffer(256)
     call("cuDeviceGetName", name, len(name), _device(ordinal))
     return name.value.decode()
-
-
-def device_uuid(ordinal: int) -> uuid.UUID:
-    identity = ctypes.create_string_buffer(16)
-    call("cuDeviceGetUuid", identity, _device(ordinal))
-    return uuid.UUID(bytes=identity.raw)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import inspect
 import math
-import os
 import re
 import statistics
 import warnings
@@ -14,7 +13,7 @@ from typing import Any
 
 from ._arrays import is_array
 from ._case import Case, Keys
-from ._command import Error
+from ._command import Error, only_device
 from ._results import Run, Trial
 from ._table import Point, plain_number, product, tabulate
 from ._tune import run_suite, search_suite
@@ -258,7 +257,7 @@ def tune_kernel(
     _add_arguments(case, arguments, answer, checks_all=search is not None)
     case.name_sizes()
 
-    env = _device_environment(device)
+    env = only_device(device)
     if search is None:
         result = run_suite(case, {}, not quiet, env)
     else:
@@ -314,17 +313,6 @@ def _add_compiler_options(case: Case, options: Sequence[str]) -> None:
     case.update({"include_dirs": re.findall(folder_option, text)})
     if rest := re.sub(folder_option, "", text).strip():
         case.keys["flags"] = [rest]
-
-
-def _device_environment(device: int) -> dict[str, str]:
-    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    if visible is None:
-        chosen = str(device)
-    elif 0 <= device < len(visible.split(",")):
-        chosen = visible.split(",")[device]
-    else:
-        raise Error(f"there is no device {device}, as CUDA_VISIBLE_DEVICES is '{visible}'")
-    return {"CUDA_VISIBLE_DEVICES": chosen}
 
 
 def _environment(result: Run, best: Config, compiler_options: Sequence[str] | None) -> Config:

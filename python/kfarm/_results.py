@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from ._case import Case
 from ._command import Error
+from ._launch import Launcher
 
 if TYPE_CHECKING:
     import pandas
@@ -102,6 +103,19 @@ class Run:
 
 class Winner(Trial):
     """A search's best correct variant."""
+
+    def __init__(self, fields: Mapping[str, Any], launcher: Launcher | None) -> None:
+        super().__init__(fields)
+        self._launcher = launcher
+
+    def kernel(self, *arguments: Any, stream: int | None = None) -> None:
+        """Launches it on arrays like those that it was tuned on, without waiting for it.
+
+        The stream is PyTorch's or CuPy's current one, unless `stream` gives the handle of another.
+        """
+        if not self._launcher:
+            raise Error("only a finished search of one plain CUDA launch, on arrays and numbers, can be launched")
+        self._launcher(arguments, stream)
 
 
 class Search(Run):

@@ -5,10 +5,12 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 from ._case import Case, Source
 from ._command import Answer, Error, call, option_words
+from ._launch import Launcher, can_launch
 from ._results import Run, Search, Winner
 
 # The keywords that are the command's options. Any other is a key of the case, which the command checks.
@@ -84,7 +86,13 @@ def search_suite(
     answer = _submit("tune", suite, options, progress, env)
     place = {name: options.get(name) for name in ("db", "farm")}
     trials = call(["export", f"id:{answer.json['run']}", *option_words(place)]).json["results"]
-    best = Winner(answer.json["best"]) if answer.json["best"] else None
+    is_exported = answer.status == 0 and options.get("export")
+    launcher = (
+        Launcher(suite, Path(options["export"]))
+        if is_exported and isinstance(suite, Case) and can_launch(suite)
+        else None
+    )
+    best = Winner(answer.json["best"], launcher) if answer.json["best"] else None
     json = {**answer.json, "results": trials, "interrupted": answer.interrupted}
     result = Search(json, suite if isinstance(suite, Case) else None, best)
     if answer.status == 2 or (best is None and not answer.interrupted):
@@ -111,7 +119,10 @@ def tune(
     case's keys (`params`, `grid`, `block`, `tolerance`...) and the command's options (`budget`, `on`, `farm`...).
     With no source, `entry` is the path of a suite.
     """
-    return search_suite(*_describe(entry, source, args, expect, outputs, keywords), progress)
+    suite, options = _describe(entry, source, args, expect, outputs, keywords)
+    if isinstance(suite, Case) and can_launch(suite) and not options.get("export"):
+        options["export"] = suite.folder / "export"
+    return search_suite(suite, options, progress)
 
 
 def run(

@@ -5,7 +5,6 @@ import re
 import subprocess
 import sys
 
-import pytest
 from harness import ROOT, needs_cuda, require
 from package import kf, require_modules  # noqa: F401
 
@@ -23,7 +22,7 @@ def check_examples(python, examples, folder, env):
 
 @needs_cuda
 def test_the_guide(kf, kfarm):
-    require_modules("pandas")
+    require_modules("pandas", "triton")
     check_examples(sys.executable, EXAMPLES, kfarm.folder, {**os.environ, "PYTHONPATH": str(ROOT / "python")})
 
 
