@@ -10,11 +10,10 @@ import sys
 import time
 from collections import Counter
 
+import kfarm
 import numpy as np
 import triton
 import triton.language as tl
-
-import kfarm
 
 SCALE = """
 __global__ void scale(float *y, const float *x, int n) {

@@ -6,9 +6,8 @@ import tempfile
 import time
 from collections.abc import Callable
 
-import numpy as np
-
 import kfarm
+import numpy as np
 from kfarm._command import program
 
 SOURCE = "__global__ void first(float *y, const float *x) { y[0] = x[0]; }"

@@ -93,6 +93,12 @@ def test_what_does_not_compile_says_why(kfarm, kernel, text, message):
     assert result["status"] == "compile-error" and message in result["message"]
 
 
+def test_a_search_finds_a_winner_but_exports_no_launcher_for_it(kfarm):
+    done = kfarm("tune", suite(kfarm), "--export", "out", status=2)
+    assert "Best: B=64" in done.stdout and "--export is for CUDA" in done.stderr
+    assert not list((kfarm.folder / "out").iterdir())
+
+
 def test_a_source_that_hangs_costs_one_row(kfarm):
     path = suite(kfarm, "while True: pass")
     assert kfarm.results(path, "--timeout", 1, status=1)[0]["status"] == "timeout"

@@ -245,7 +245,10 @@ bool winner_export(const Tuner *tuner, const Ranking *ranking, const char *folde
                          .launcher.stem = "launcher",
                          .err = err};
     Kernel *kernels[] = {&exporter.winner, &exporter.fallback, &exporter.launcher};
-    bool ok = gather_code(&exporter, best);
+    /* Only the agent learns how much shared memory Triton's launch needs. */
+    bool ok = text_equal(json_get_text(best->result, "front_end"), "triton")
+                  ? error_input(err, "--export is for CUDA kernels; give Triton the winner's params, which --json has")
+                  : gather_code(&exporter, best);
 
     for (size_t i = 0; i < COUNT_OF(kernels); i++)
         ok = ok && write_code(&exporter, kernels[i]);
