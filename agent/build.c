@@ -16,6 +16,11 @@ static const Field variable_fields[] = {FIELD(ModuleVariable, symbol, TEXT), FIE
                                         FIELD(ModuleVariable, bytes, U64)};
 static const Record variable_record = RECORD_OF(ModuleVariable, variable_fields);
 
+static const Field shape_fields[] = {FIELD(LaunchShape, grid, RECORD, .record = &dim3_record),
+                                     FIELD(LaunchShape, block, RECORD, .record = &dim3_record),
+                                     FIELD(LaunchShape, shared_bytes, UNSIGNED)};
+static const Record shape_record = RECORD_OF(LaunchShape, shape_fields);
+
 static const Field kernel_fields[] = {
     FIELD(BuiltKernel, entry, TEXT),
     FIELD(BuiltKernel, symbol, TEXT),
@@ -24,6 +29,8 @@ static const Field kernel_fields[] = {
     FIELD(BuiltKernel, parameters, LIST, .record = &parameter_record),
     FIELD(BuiltKernel, max_block, RECORD, .record = &dim3_record),
     FIELD(BuiltKernel, required_block, RECORD, .record = &dim3_record),
+    FIELD(BuiltKernel, relaunch.source, RECORD, .record = &shape_record),
+    FIELD(BuiltKernel, relaunch.made, RECORD, .record = &shape_record),
 };
 static const Record kernel_record = RECORD_OF(BuiltKernel, kernel_fields);
 
@@ -61,6 +68,16 @@ const ModuleVariable *build_variable(const Build *build, const char *name)
         if (text_equal(variable->name, name))
             return variable;
     return NULL;
+}
+
+KernelCall build_call(const BuiltKernel *kernel, KernelCall call)
+{
+    if (kernel && relaunch_covers(&kernel->relaunch, call.grid, call.block)) {
+        call.grid = kernel->relaunch.made.grid;
+        call.block = kernel->relaunch.made.block;
+        call.shared_bytes = kernel->relaunch.made.shared_bytes;
+    }
+    return call;
 }
 
 bool build_has_entries(const Build *build, Strings entries)

@@ -3,6 +3,7 @@
 #ifndef AGENT_BUILD_H
 #define AGENT_BUILD_H
 
+#include "common/data/facts.h"
 #include "common/data/occupancy.h"
 #include "common/data/variant.h"
 
@@ -24,6 +25,7 @@ typedef struct {
     uint64_t code_bytes;
     VEC(Parameter) parameters;
     Dim3 max_block, required_block; /* from the kernel's launch bounds; zero if it has none */
+    Relaunch relaunch;
 } BuiltKernel;
 
 typedef struct {
@@ -46,6 +48,9 @@ extern const Record build_record, resources_record;
 
 /* Decides an open `access`, unless the kernels read 1-D textures in both ways and this one suits both. */
 Texture build_settle_texture(const Build *build, Texture texture);
+
+/* The launch to make of the kernel for one that the suite describes. */
+KernelCall build_call(const BuiltKernel *kernel, KernelCall call);
 
 bool build_has_entries(const Build *build, Strings entries);
 

@@ -52,7 +52,7 @@ LaunchFacts facts_in_use(Arena *arena, const Variant *variant, const char *entry
 {
     LaunchFacts facts = facts_of_entry(arena, variant, entry);
 
-    if (variant->passes.mode[PASS_SPECIALIZE] == PASS_OFF) {
+    if (passes_in_effect(variant->passes).mode[PASS_SPECIALIZE] == PASS_OFF) {
         facts.grid = (Dim3){0};
         facts.args.count = 0;
     }

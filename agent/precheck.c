@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-enum { MAX_BLOCK_DEPTH = 64, MAX_GRID_HEIGHT = 65535 };
-
 static const char *advise(const Arg *arg, const Parameter *parameter)
 {
     if (arg->struct_bytes && !arg->count)
@@ -175,6 +173,7 @@ bool precheck_launch(const Variant *variant, const Build *build, const char *arc
 
     for (KernelCall call; ok && launch_next_call(launch, &cursor, &call);) {
         Step step = variant_step(arena, variant, launch, call.step);
+        call = build_call(build_kernel(build, step.entry), call);
         ok = check_call(launch, &step, &call, build, arch, err);
         if (!ok && launch->steps.count)
             error_input(err, "the launch of %s on line %u: %s", step.entry, step.line, err->text);

@@ -56,6 +56,7 @@ static double occupancy_of(const Task *task)
     for (KernelCall call; limits && launch_next_call(launch, &cursor, &call);) {
         Step step = variant_step(task->job->arena, &task->variant, launch, call.step);
         const BuiltKernel *kernel = build_kernel(&task->build, step.entry);
+        call = build_call(kernel, call);
         Dim3 block = call.block.x ? call.block : kernel->required_block.x ? kernel->required_block : kernel->max_block;
         ArchLimits own = arch_with_barriers(limits, kernel->resources.barriers);
         if (block.x && !step.setup)
@@ -132,6 +133,18 @@ static void add_resources(const Task *task, json_t *result, json_t *remarks)
         json_set_int(result, "code_bytes", (int64_t)code_bytes);
 }
 
+/* The coordinator has the suite's grid and block, which are those of the first launch that is timed. */
+static void add_relaunch(const Task *task, json_t *result)
+{
+    const Launch *launch = &task->variant.launch;
+    const Relaunch *relaunch = &task->build.kernels.items->relaunch;
+    Dim3 grid = relaunch->made.grid, block = relaunch->made.block;
+
+    if (relaunch_covers(relaunch, launch->grid, launch->block))
+        json_object_set_new(result, "launched",
+                            json_pack("[[iii][iii]]", grid.x, grid.y, grid.z, block.x, block.y, block.z));
+}
+
 static void add_build(const Task *task, json_t *result)
 {
     const Build *build = &task->build;
@@ -139,6 +152,7 @@ static void add_build(const Task *task, json_t *result)
     json_t *remarks = json_array();
 
     add_resources(task, result, remarks);
+    add_relaunch(task, result);
     if (was_compiled_for_this_run(task))
         json_set_figure(result, "compile_ms", compile_ms(task));
     json_set_text(result, "symbol", build->symbol);

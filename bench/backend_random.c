@@ -10,7 +10,7 @@
 
 enum { MAX_FAILURES = 5 };
 
-static const char suite_head[] = "suite: random\ndefaults:\n  entry: random\n  grid: blocks\n  globals:\n"
+static const char suite_head[] = "suite: random\ndefaults:\n  entry: random\n  globals:\n"
                                  "    - {name: fixed, frozen: true}\n    - {name: route, frozen: true}\n"
                                  "    - {name: loose, type: u32, count: 8, fill: \"randint(0, 8)\"}\ncases:\n";
 
@@ -53,18 +53,20 @@ static int show(unsigned seed)
 }
 
 /* A kernel that waits for its whole grid gets, on a GPU, as many blocks as are sure to be resident. */
-static void write_case(FILE *suite, unsigned seed, const RandomKernel *kernel)
+static void write_case(Arena *arena, FILE *suite, unsigned seed, const RandomKernel *kernel)
 {
     fprintf(suite, "  - name: seed%u\n    source: seed%u.ptx\n    block: [%u, %u, %u]\n", seed, seed, kernel->block.x,
             kernel->block.y, kernel->block.z);
+    fprintf(suite, "    grid: [blocks, %u, %u]\n", kernel->grid.y, kernel->grid.z);
     fprintf(suite, "    sizes: {blocks: {sim: %u, gpu: %u%s}, threads: blocks * %u}\n", kernel->grid.x,
             kernel->resident_blocks ? kernel->resident_blocks : kernel->grid.x,
-            kernel->resident_blocks ? " * sm_count" : "", (unsigned)dim3_count(kernel->block));
+            kernel->resident_blocks ? " * sm_count" : "",
+            (unsigned)dim3_count(kernel->block) * kernel->grid.y * kernel->grid.z);
     if (random_kernel_has(kernel, FEATURE_COOPERATIVE))
         fputs("    cooperative: true\n", suite);
     fputs("    passes:\n", suite);
     for (unsigned pass = 0; pass < PASS_COUNT; pass++)
-        fprintf(suite, "      %s: %s\n", pass_names[pass], pass_mode_name(pass, kernel->passes.mode[pass]));
+        fprintf(suite, "      %s: %s\n", pass_names[pass], pass_mode_name(arena, pass, kernel->passes.mode[pass]));
     fprintf(suite,
             "    args:\n"
             "      - {name: out, type: u32, count: %d * threads, output: true}\n"
@@ -92,7 +94,7 @@ static int write_suite(unsigned first, unsigned count)
 
         ok = source && fputs(kernel.ptx, source) >= 0;
         ok = source && fclose(source) == 0 && ok;
-        write_case(suite, seed, &kernel);
+        write_case(arena, suite, seed, &kernel);
         arena_free(arena);
     }
     if (!suite || fclose(suite) != 0 || !ok) {

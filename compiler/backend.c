@@ -167,6 +167,22 @@ static const char *pin_contraction(Driver *driver, const PtxFunction *kernel, Co
                  : NULL;
 }
 
+/* The launch that `ptx` must get, to do the work of the one requested. */
+static LaunchFacts launch_for(Arena *arena, const BackendRequest *request, const char *ptx, const char *kernel)
+{
+    LaunchFacts launch = request->launch;
+    Facts facts = facts_read(arena, ptx);
+    Relaunch relaunch = facts_relaunch(&facts, kernel);
+
+    launch.is_relaunched = relaunch.made.grid.x;
+    if (launch.is_relaunched) {
+        launch.grid = relaunch.made.grid;
+        launch.block = relaunch.made.block;
+        launch.dynamic_shared_bytes = relaunch.made.shared_bytes;
+    }
+    return launch;
+}
+
 /* The new body, or NULL to leave the kernel as it came. */
 static IrFunction *optimise(Driver *driver, const PtxFunction *kernel)
 {
@@ -181,6 +197,10 @@ static IrFunction *optimise(Driver *driver, const PtxFunction *kernel)
     unsigned made = unit->made;
     Contraction *pinned = NULL;
 
+    const BackendRequest *request = driver->request;
+    LaunchFacts launch =
+        launches_in_common(unit->module, kernel, launch_for(unit->arena, request, request->ptx, kernel->name));
+    ctx->known = known_new(unit->arena, &launch, request->frozen, request->rewritten);
     reason = reason ? reason : pin_contraction(driver, kernel, &pinned);
     ctx->current = (Version){.fn = reason ? ir_new_function(unit, kernel) : ir_import(unit, kernel)};
     ctx->changed = false;
@@ -230,9 +250,9 @@ static const char *optimise_module(Driver *driver)
     return text_finish(&text, driver->ctx.arena);
 }
 
-static LaunchFacts launch_to_make(const BackendRequest *request, const PtxModule *module)
+static LaunchFacts launch_to_make(Arena *arena, const BackendRequest *request, const PtxModule *module, const char *ptx)
 {
-    LaunchFacts launch = request->launch;
+    LaunchFacts launch = launch_for(arena, request, ptx, request->entry);
 
     if (request->entry && !launch.block.x)
         launch.block = ptx_find_function(module, request->entry)->reqntid;
@@ -262,13 +282,12 @@ bool backend_compile(Arena *arena, const BackendRequest *request, BackendOutput 
                          .ctx = {.arch = arch_for(request, module),
                                  .vendor = request->vendor,
                                  .max_registers = request->max_registers,
-                                 .known = known_new(scratch, &request->launch, request->frozen, request->rewritten),
                                  .arena = arena,
                                  .remarks = &output->remarks}};
 
         output->ptx = optimise_module(&driver);
         output->facts = facts_read(arena, output->ptx);
-        output->launch = launch_to_make(request, module);
+        output->launch = launch_to_make(scratch, request, module, output->ptx);
         output->dump = text_finish(&driver.dump, arena);
         unit_free_functions(driver.unit, 0, NULL);
     }

@@ -28,7 +28,7 @@ typedef struct {
 typedef struct {
     const char *ptx;
     Facts facts;        /* all that the PTX relies on, as its header lists them */
-    LaunchFacts launch; /* the launch to make of request->entry: the one given, with the block that the code requires */
+    LaunchFacts launch; /* the launch to make of request->entry: the one given, with the shape that the code requires */
     Strings remarks;    /* what each pass did, or why it declined */
     const char *dump;   /* the IR after the stages asked for, or "" */
 } BackendOutput;

@@ -57,7 +57,7 @@ static bool load_function(Gpu *gpu, const BuiltKernel *kernel, json_t *outcome)
 
     for (KernelCall call; launch_next_call(launch, &cursor, &call);)
         if (!launch->steps.count || text_equal(launch->steps.items[call.step].entry, kernel->entry))
-            dynamic_bytes = MAX(dynamic_bytes, call.shared_bytes);
+            dynamic_bytes = MAX(dynamic_bytes, build_call(kernel, call).shared_bytes);
     int status = gpu->cuda.cuModuleGetFunction(&function, gpu->module, kernel->symbol);
     if (status == CUDA_SUCCESS && dynamic_bytes + kernel->resources.shared_bytes > MAX_STATIC_SHARED_BYTES)
         status = gpu->cuda.cuFuncSetAttribute(function, CUDA_MAX_DYNAMIC_SHARED_BYTES, (int)dynamic_bytes);

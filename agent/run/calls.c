@@ -44,7 +44,9 @@ bool calls_prepare(Arena *arena, const Order *order, const Launch *launch, const
     for (KernelCall call; launch_next_call(launch, &cursor, &call);) {
         Step step = variant_step(arena, &order->variant, launch, call.step);
         const uint64_t *values = call.values.items;
-        ReadyCall ready = {.kernel = build_kernel(&order->build, step.entry),
+        const BuiltKernel *kernel = build_kernel(&order->build, step.entry);
+        call = build_call(kernel, call);
+        ReadyCall ready = {.kernel = kernel,
                            .step = call.step,
                            .grid = call.grid,
                            .block = call.block,

@@ -186,7 +186,7 @@ static bool estimate_order(Estimator *estimator)
 
     if (!dim3_count(full->grid) || full->args.count != variant->launch.args.count)
         return error_input(err, "the case has no launch at the gpu sizes");
-    if (variant->passes.mode[PASS_SPECIALIZE] != PASS_OFF && variant->backend == BACKEND_EMBEDDED &&
+    if (passes_in_effect(variant->passes).mode[PASS_SPECIALIZE] != PASS_OFF && variant->backend == BACKEND_EMBEDDED &&
         !same_launch(full, &variant->launch))
         return error_input(err, "this build is specialised for other sizes");
     if (device_text ? !device_parse(arena, "the device file", device_text, &estimator->device, err)

@@ -88,9 +88,11 @@ static bool read_interface(Compile *compile)
         json_set_text(compile->reply->head, "missing", missing);
         return false;
     }
+    Facts facts = facts_read(compile->arena, compile->backend.ptx);
     VEC_FOR_EACH (kernel, compile->build.kernels) {
         const char *warning = backend_warning(compile->arena, module, ptx_find_function(module, kernel->symbol));
 
+        kernel->relaunch = facts_relaunch(&facts, kernel->symbol);
         if (warning)
             VEC_PUSH(compile->arena, compile->build.cautions, warning);
         VEC_FOR_EACH (parameter, kernel->parameters)
@@ -196,7 +198,7 @@ static bool optimise(Compile *compile)
     if (!read_interface(compile))
         return false;
     json_object_set_new(compile->reply->head, "answers", json_object());
-    request->passes = variant->passes;
+    request->passes = passes_in_effect(variant->passes);
     request->vendor = (Vendor){compile, compile->ptxas.ptxas ? assemble_candidate : NULL, is_const,
                                compile->ptxas.ptxas ? identify_candidate : NULL};
     VEC_FOR_EACH (global, variant->launch.globals) {
@@ -239,6 +241,7 @@ static void keep_notes(Compile *compile, const char *log, const BuiltKernel *ker
 static bool read_kernel(Compile *compile, const Text *cubin, const char *log, BuiltKernel *kernel, Strings *identity)
 {
     const Resources *used = &kernel->resources;
+    LaunchShape made = kernel->relaunch.made;
     KernelCode code;
 
     if ((log && !ptxas_read_figures(log, compile->backend.ptx, kernel->symbol, &kernel->resources, &compile->err)) ||
@@ -249,6 +252,10 @@ static bool read_kernel(Compile *compile, const Text *cubin, const char *log, Bu
     VEC_PUSH(compile->arena, *identity,
              arena_printf(compile->arena, "%s %u %u %u", code.hash.hex, used->registers, used->stack_bytes,
                           used->shared_bytes));
+    if (made.grid.x)
+        VEC_PUSH(compile->arena, *identity,
+                 arena_printf(compile->arena, "%u %u %u %u %u %u", made.grid.x, made.grid.y, made.grid.z, made.block.x,
+                              made.block.y, made.block.z));
     return true;
 }
 

@@ -19,4 +19,10 @@ static inline bool dim3_equal(Dim3 a, Dim3 b)
     return a.x == b.x && a.y == b.y && a.z == b.z;
 }
 
+/* Axes count from 0 for x. */
+static inline uint32_t dim3_along(Dim3 extent, unsigned axis)
+{
+    return axis == 0 ? extent.x : axis == 1 ? extent.y : extent.z;
+}
+
 #endif

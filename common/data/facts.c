@@ -7,6 +7,27 @@
 #define OPENING "// kfarm: "
 #define MIDDLE " relies on: "
 
+enum { SHAPE_NUMBERS = 7 };
+
+bool relaunch_covers(const Relaunch *relaunch, Dim3 grid, Dim3 block)
+{
+    return grid.x && ((dim3_equal(relaunch->source.grid, grid) && dim3_equal(relaunch->source.block, block)) ||
+                      (dim3_equal(relaunch->made.grid, grid) && dim3_equal(relaunch->made.block, block)));
+}
+
+static void print_shape(const char *opening, LaunchShape shape, Text *text)
+{
+    text_printf(text, "%s <<<(%u, %u, %u), (%u, %u, %u), %u>>>", opening, shape.grid.x, shape.grid.y, shape.grid.z,
+                shape.block.x, shape.block.y, shape.block.z, shape.shared_bytes);
+}
+
+static LaunchShape read_shape(const uint64_t *n)
+{
+    return (LaunchShape){{(uint32_t)n[0], (uint32_t)n[1], (uint32_t)n[2]},
+                         {(uint32_t)n[3], (uint32_t)n[4], (uint32_t)n[5]},
+                         (uint32_t)n[6]};
+}
+
 static void print_fact(const Fact *fact, Text *text)
 {
     text_printf(text, OPENING "%s" MIDDLE, fact->kernel);
@@ -26,6 +47,10 @@ static void print_fact(const Fact *fact, Text *text)
         break;
     case RELIES_ON_SHARED_BYTES:
         text_printf(text, "at most %" PRId64 " bytes of dynamic shared memory", fact->value);
+        break;
+    case RELIES_ON_RELAUNCH:
+        print_shape("the launch", fact->relaunch.made, text);
+        print_shape(" in place of", fact->relaunch.source, text);
         break;
     case RELIES_ON_THREADS:
         text_printf(text, "at most %" PRId64 " threads in a block", fact->value);
@@ -75,6 +100,13 @@ const Fact *facts_find(const Facts *facts, const char *kernel, FactKind kind)
     return NULL;
 }
 
+Relaunch facts_relaunch(const Facts *facts, const char *kernel)
+{
+    const Fact *fact = facts_find(facts, kernel, RELIES_ON_RELAUNCH);
+
+    return fact ? fact->relaunch : (Relaunch){0};
+}
+
 static Numbers numbers_in(Arena *arena, const char *sentence)
 {
     Numbers numbers = {0};
@@ -97,6 +129,8 @@ static Fact fill_in(Arena *arena, Fact fact, const char *sentence)
 
     if ((fact.kind == RELIES_ON_BLOCK || fact.kind == RELIES_ON_GRID) && numbers.count == 3) {
         fact.extent = (Dim3){(uint32_t)n[0], (uint32_t)n[1], (uint32_t)n[2]};
+    } else if (fact.kind == RELIES_ON_RELAUNCH && numbers.count == 2 * SHAPE_NUMBERS) {
+        fact.relaunch = (Relaunch){read_shape(n + SHAPE_NUMBERS), read_shape(n)};
     } else if (fact.kind == RELIES_ON_TABLE) {
         sentence += *sentence == '\'';
         fact.table = arena_copy(arena, sentence, strcspn(sentence, "'"));

@@ -23,9 +23,23 @@ typedef struct {
     uint32_t dynamic_shared_bytes; /* known whenever the block is, */
     bool dynamic_shared_unknown;   /* unless this says otherwise */
     bool cooperative;              /* all blocks must be resident at once */
-    Dim3 grid;                     /* this and the arguments are for `specialize` alone */
+    bool is_relaunched;            /* the PTX came with a Relaunch, and this is the launch to make */
+    Dim3 grid;                     /* this and the arguments are for the passes that need the launch */
     VEC(ArgFact) args;
 } LaunchFacts;
+
+typedef struct {
+    Dim3 grid, block;
+    uint32_t shared_bytes; /* dynamic */
+} LaunchShape;
+
+/* The code does the work of the source's launch if it gets another. */
+typedef struct {
+    LaunchShape source, made;
+} Relaunch;
+
+/* Whether this grid and block are either of the two. Nothing is if the relaunch is all zeros. */
+bool relaunch_covers(const Relaunch *relaunch, Dim3 grid, Dim3 block);
 
 typedef enum {
     RELIES_ON_BLOCK,        /* extent */
@@ -35,6 +49,7 @@ typedef enum {
     RELIES_ON_SHARED_BYTES, /* value: the most dynamic shared memory */
     RELIES_ON_THREADS,      /* value: the most threads in a block */
     RELIES_ON_TABLE,        /* table: it keeps its initialiser */
+    RELIES_ON_RELAUNCH,     /* relaunch; the facts of the block and the grid are then those to make */
     RELIES_ON_COUNT,
 } FactKind;
 
@@ -46,6 +61,7 @@ typedef struct {
     int64_t value;
     Numbers buffers;
     const char *table;
+    Relaunch relaunch;
 } Fact;
 
 typedef VEC(Fact) Facts;
@@ -55,6 +71,9 @@ void facts_add(Arena *arena, Facts *facts, Fact fact);
 
 /* The kernel's first fact of that kind, or NULL. */
 const Fact *facts_find(const Facts *facts, const char *kernel, FactKind kind);
+
+/* All zeros if the kernel takes its source's launch. */
+Relaunch facts_relaunch(const Facts *facts, const char *kernel);
 
 /* Appends a comment line for each. */
 void facts_print(const Facts *facts, Text *header);

@@ -14,6 +14,8 @@ typedef struct {
 
 enum { WARP_THREADS = 32, MAX_BLOCK_THREADS = 1024, MAX_THREAD_REGISTERS = 255, MAX_STATIC_SHARED_BYTES = 49152 };
 
+enum { MAX_BLOCK_DEPTH = 64, MAX_GRID_HEIGHT = 65535 };
+
 /* Per multiprocessor. */
 typedef struct {
     unsigned sm; /* 90 for sm_90 */

@@ -10,7 +10,7 @@ const char *const pass_names[PASS_COUNT + 1] = {PASSES(X)};
 #undef X
 
 #define X(number, id, run, name, usual, ...) [number] = {__VA_ARGS__},
-static const char *const own_words[PASS_COUNT][PASS_MODE_LIMIT - PASS_FIRST_WORD + 1] = {PASSES(X)};
+static const char *const own_words[PASS_COUNT][PASS_FIRST_FACTORS - PASS_FIRST_WORD + 1] = {PASSES(X)};
 #undef X
 
 /* The first three rows are the proper names, in the order of PassMode. */
@@ -29,6 +29,28 @@ PassModes pass_defaults(void)
 #undef X
 }
 
+bool pass_specialises(PassId pass)
+{
+    return pass_defaults().mode[pass] == PASS_OFF || pass == PASS_FORWARD_GLOBAL || pass == PASS_PEEL_EDGES;
+}
+
+bool pass_can_list(PassId pass)
+{
+    return text_equal(own_words[pass][0], PASS_LIST_WORD);
+}
+
+PassModes passes_in_effect(PassModes modes)
+{
+    bool is_wanted = false;
+
+    for (PassId pass = 0; pass < PASS_COUNT; pass++)
+        is_wanted |=
+            pass_specialises(pass) && modes.mode[pass] != PASS_OFF && modes.mode[pass] != pass_defaults().mode[pass];
+    if (is_wanted && modes.mode[PASS_SPECIALIZE] == PASS_OFF)
+        modes.mode[PASS_SPECIALIZE] = PASS_ON;
+    return modes;
+}
+
 bool pass_parse(const char *name, PassId *pass)
 {
     for (PassId id = 0; id < PASS_COUNT; id++) {
@@ -42,6 +64,12 @@ bool pass_parse(const char *name, PassId *pass)
 
 bool pass_mode_parse(PassId pass, const char *word, PassMode *mode)
 {
+    Coarsening factors;
+
+    if (pass == PASS_COARSEN && coarsening_parse(word, &factors)) {
+        *mode = PASS_FIRST_FACTORS + coarsening_encode(factors);
+        return true;
+    }
     for (unsigned i = 0; own_words[pass][i]; i++) {
         if (strcasecmp(word, own_words[pass][i]) == 0) {
             *mode = PASS_FIRST_WORD + i;
@@ -57,8 +85,11 @@ bool pass_mode_parse(PassId pass, const char *word, PassMode *mode)
     return false;
 }
 
-const char *pass_mode_name(PassId pass, PassMode mode)
+const char *pass_mode_name(Arena *arena, PassId pass, PassMode mode)
 {
+    if (mode >= PASS_FIRST_FACTORS)
+        return coarsening_name(arena, coarsening_decode(mode - PASS_FIRST_FACTORS));
+
     const char *word = mode < PASS_FIRST_WORD ? words[mode].word : own_words[pass][mode - PASS_FIRST_WORD];
 
     return word ? word : words[PASS_ON].word;
@@ -68,6 +99,9 @@ const char *pass_list_modes(Arena *arena, PassId pass)
 {
     Text text = {0};
 
+    if (pass == PASS_COARSEN)
+        text_printf(&text, "factors such as 4, x4m4 or x2y4 (powers of two up to %d, and %d threads' work in all), ",
+                    MAX_FACTOR, MAX_COPIES);
     for (const char *const *word = own_words[pass]; *word; word++)
         text_printf(&text, "%s, ", *word);
     text_add(&text, "on, off or auto");

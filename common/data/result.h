@@ -103,7 +103,7 @@ typedef enum {
 } ResultType;
 
 typedef enum {
-    ROLE_IDENTITY, /* what was asked for: it comes from the submitter, and no agent can change it */
+    ROLE_IDENTITY, /* what was asked for: it comes from the submitter, and an agent can correct only the launch */
     ROLE_RESOURCE, /* a figure of the compiled code, which `resources_from` vouches for; a search can aim at it */
     ROLE_OUTCOME,  /* anything else that building and running it showed */
     ROLE_STAMP,    /* set when the result first arrives, and kept if a second look replaces the rest */

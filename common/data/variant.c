@@ -45,6 +45,15 @@ static const Field variant_fields[] = {
 };
 const Record variant_record = RECORD_OF(Variant, variant_fields);
 
+PassModes passes_named_by(const json_t *passes)
+{
+    PassModes modes = pass_defaults();
+
+    for (PassId pass = 0; pass < PASS_COUNT; pass++)
+        pass_mode_parse(pass, json_get_string(passes, pass_names[pass]), &modes.mode[pass]);
+    return modes;
+}
+
 bool variant_decode(Arena *arena, const json_t *json, Variant *variant, Error *err)
 {
     if (!record_decode(arena, &variant_record, json, variant, err))

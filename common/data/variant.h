@@ -58,6 +58,9 @@ typedef struct {
 
 extern const Record variant_record, passes_record;
 
+/* The modes in a result's `passes`, and the defaults for the others. */
+PassModes passes_named_by(const json_t *passes);
+
 /* Decodes, and checks what an agent relies on: paths stay in their tree and buffers within the limit. */
 bool variant_decode(Arena *arena, const json_t *json, Variant *variant, Error *err);
 

@@ -162,7 +162,7 @@ static bool propagate(Uniformity *u, IrBlock *block)
     return true;
 }
 
-bool *uniformity_find(Arena *arena, const IrFunction *fn, const bool *matters, Trust trust)
+static Uniformity start(Arena *arena, const IrFunction *fn, const bool *matters, Trust trust)
 {
     unsigned count = (unsigned)fn->blocks.count;
     Uniformity u = {arena,
@@ -178,6 +178,27 @@ bool *uniformity_find(Arena *arena, const IrFunction *fn, const bool *matters, T
                     ARENA_ARRAY(arena, bool, fn->value_count)};
 
     find_post_dominators(&u);
+    return u;
+}
+
+IrBlock **uniformity_post_dominators(Arena *arena, const IrFunction *fn)
+{
+    bool *everywhere = ARENA_ARRAY(arena, bool, fn->blocks.count);
+    IrBlock **blocks = ARENA_ARRAY(arena, IrBlock *, fn->blocks.count);
+
+    FOR_EACH_IN (block, fn->blocks)
+        everywhere[block->id] = true;
+
+    Uniformity u = start(arena, fn, everywhere, TRUST_NOTHING);
+    for (unsigned id = 0; id < u.exit; id++)
+        blocks[id] = u.post_dominator[id] == u.exit ? NULL : fn->blocks.items[u.post_dominator[id]];
+    return blocks;
+}
+
+bool *uniformity_find(Arena *arena, const IrFunction *fn, const bool *matters, Trust trust)
+{
+    Uniformity u = start(arena, fn, matters, trust);
+
     for (bool changed = true; changed;) {
         changed = false;
         FOR_EACH_IN (block, fn->blocks)

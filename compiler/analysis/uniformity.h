@@ -13,6 +13,9 @@ typedef enum {
 /* By block id: all threads run it equally often. A thread that leaves the blocks that matter counts as gone. */
 bool *uniformity_find(Arena *arena, const IrFunction *fn, const bool *matters, Trust trust);
 
+/* By block id: the nearest block that every way out passes; NULL if there is none. */
+IrBlock **uniformity_post_dominators(Arena *arena, const IrFunction *fn);
+
 /* A barrier for the whole thread block: not a warp's, a cluster's, an arrival, or one with a thread count. */
 bool uniformity_is_full_barrier(const IrInstr *instr);
 

@@ -7,6 +7,7 @@ struct Known {
     const LaunchFacts *launch;
     Strings frozen, rewritten;
     Names const_answers;
+    Relaunch relaunch; /* that a pass has made of it */
 };
 
 Known *known_new(Arena *arena, const LaunchFacts *launch, Strings frozen, Strings rewritten)
@@ -99,6 +100,42 @@ void assume_dynamic_shared(const PassContext *ctx, IrFunction *fn)
         record(fn, (Fact){.kind = RELIES_ON_SHARED_BYTES, .value = hint_dynamic_shared_bytes(ctx)});
 }
 
+static bool is_of_shape(FactKind kind)
+{
+    return kind == RELIES_ON_BLOCK || kind == RELIES_ON_GRID || kind == RELIES_ON_THREADS ||
+           kind == RELIES_ON_SHARED_BYTES || kind == RELIES_ON_RELAUNCH;
+}
+
+Known *assume_relaunch(const PassContext *ctx, IrFunction *fn, uint32_t dynamic_shared_bytes)
+{
+    Arena *arena = fn->unit->arena;
+    Known *known = arena_copy(arena, ctx->known, sizeof *known);
+    LaunchFacts *launch = arena_copy(arena, known->launch, sizeof *launch);
+    Facts old = fn->assumed.facts;
+
+    if (!known->relaunch.source.grid.x)
+        known->relaunch.source = (LaunchShape){launch->grid, launch->block, launch->dynamic_shared_bytes};
+    known->relaunch.made = (LaunchShape){fn->assumed.grid, fn->assumed.block, dynamic_shared_bytes};
+    launch->grid = fn->assumed.grid;
+    launch->block = fn->assumed.block;
+    launch->dynamic_shared_bytes = dynamic_shared_bytes;
+    known->launch = launch;
+    known->const_answers = (Names){0};
+
+    fn->assumed.facts = (Facts){0};
+    record(fn, (Fact){.kind = RELIES_ON_RELAUNCH, .relaunch = known->relaunch});
+    record(fn, (Fact){.kind = RELIES_ON_BLOCK, .extent = launch->block});
+    record(fn, (Fact){.kind = RELIES_ON_GRID, .extent = launch->grid});
+    VEC_FOR_EACH (fact, old)
+        if (!is_of_shape(fact->kind))
+            record(fn, *fact);
+
+    /* A smaller block must not loosen the user's cap. */
+    if (ctx->max_registers && context_register_limit(ctx, fn) > ctx->max_registers)
+        fn->register_cap = ctx->max_registers;
+    return known;
+}
+
 void assume_threads(IrFunction *fn, unsigned most)
 {
     record(fn, (Fact){.kind = RELIES_ON_THREADS, .value = most});
@@ -119,11 +156,21 @@ bool hint_knows_launch(const PassContext *ctx)
     return launch->block.x || launch->grid.x || launch->args.count;
 }
 
+bool hint_may_relaunch(const PassContext *ctx)
+{
+    const LaunchFacts *launch = ctx->known->launch;
+
+    return dim3_count(launch->grid) && launch->block.x && dim3_equal(hint_block(ctx), launch->block) &&
+           !launch->dynamic_shared_unknown && !launch->is_relaunched;
+}
+
 Dim3 hint_block(const PassContext *ctx)
 {
     const PtxFunction *source = ctx->current.fn->source;
     Dim3 block = ctx->known->launch->block;
 
+    if (ctx->known->relaunch.made.block.x)
+        return block;
     /* A launch that breaks the kernel's bounds must go on failing. */
     if (source->reqntid.x || dim3_count(block) > (source->maxntid.x ? dim3_count(source->maxntid) : MAX_BLOCK_THREADS))
         return source->reqntid;

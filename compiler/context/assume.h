@@ -23,6 +23,10 @@ void assume_buffers(const PassContext *ctx, IrFunction *fn);
 /* That the launch has no more dynamic shared memory than hint_dynamic_shared_bytes. */
 void assume_dynamic_shared(const PassContext *ctx, IrFunction *fn);
 
+/* That the kernel gets the block and grid that `fn` now has, with so much dynamic shared memory, in place of the
+ * source's launch. Returns what is known of that launch, for the context that adopts `fn`. */
+Known *assume_relaunch(const PassContext *ctx, IrFunction *fn, uint32_t dynamic_shared_bytes);
+
 /* That no block is larger. The driver enforces this one, as such a block would lack registers. */
 void assume_threads(IrFunction *fn, unsigned most);
 
@@ -30,6 +34,9 @@ void assume_threads(IrFunction *fn, unsigned most);
 void assume_table(const PassContext *ctx, IrFunction *fn, PtxVariable *table);
 
 bool hint_knows_launch(const PassContext *ctx);
+
+/* The whole shape, which the kernel takes, and which no earlier run of the backend has changed. */
+bool hint_may_relaunch(const PassContext *ctx);
 
 /* The block that the kernel is launched with or requires; zero if unknown. */
 Dim3 hint_block(const PassContext *ctx);

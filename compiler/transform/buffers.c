@@ -57,7 +57,7 @@ static bool rebase(IrInstr *access, const Linear *form, const Anchor *anchor)
 }
 
 /* Accesses a constant distance apart come to share one address register, which is how the rest tells them. */
-static void share_addresses(IrFunction *fn)
+static void share_addresses(IrFunction *fn, PtxSpace space)
 {
     Arena *arena = arena_new();
     Linears linears = linears_new(arena, fn, ranges_find(arena, fn));
@@ -67,9 +67,9 @@ static void share_addresses(IrFunction *fn)
 
     for (size_t i = 0; i < fn->blocks.count; i++) {
         FOR_EACH_INSTR (instr, order[i]) {
-            const IrValue *address = ir_is_access(instr) && instr->form->space == SPACE_GLOBAL ? instr->args[0] : NULL;
+            const IrValue *address = ir_is_access(instr) && instr->form->space == space ? instr->args[0] : NULL;
 
-            if (!address || address->bits != 64)
+            if (!address || address->bits != (space == SPACE_SHARED ? 32 : 64))
                 continue;
 
             Anchor own = {instr, linear_of(&linears, address)};
@@ -86,14 +86,14 @@ static void share_addresses(IrFunction *fn)
 /* A scalar that fills its register, so that one access can stand for another. */
 static bool is_whole_scalar(const IrInstr *instr)
 {
-    return is_plain(instr) && instr->form->vector == 1 &&
+    return ir_is_plain_access(instr) && instr->form->vector == 1 &&
            (instr->op == IR_LOAD ? instr->results[0] : instr->args[1])->bits == 8 * ir_element_bytes(instr);
 }
 
 static bool is_same_place(const IrInstr *a, const IrInstr *b)
 {
-    return is_whole_scalar(b) && a->args[0] == b->args[0] && a->offset == b->offset &&
-           ir_element_bytes(a) == ir_element_bytes(b);
+    return is_whole_scalar(b) && a->form->space == b->form->space && a->args[0] == b->args[0] &&
+           a->offset == b->offset && ir_element_bytes(a) == ir_element_bytes(b);
 }
 
 /* The nearest earlier access to the same place, if nothing between conflicts. */
@@ -111,14 +111,16 @@ static IrInstr *find_previous(const MemoryMap *memory, const IrInstr *access)
 }
 
 /* Within a block, drops loads of what is already known and stores that are overwritten. */
-static unsigned drop_repeats(IrFunction *fn)
+static unsigned drop_repeats(IrFunction *fn, PtxSpace space)
 {
     Arena *arena = arena_new();
     MemoryMap memory = memory_find(arena, fn);
     unsigned count = 0;
 
     FOR_ALL_INSTRS (instr, fn) {
-        IrInstr *earlier = instr->effects && is_whole_scalar(instr) ? find_previous(&memory, instr) : NULL;
+        IrInstr *earlier = instr->effects && is_whole_scalar(instr) && instr->form->space == space
+                               ? find_previous(&memory, instr)
+                               : NULL;
 
         if (earlier && instr->op == IR_LOAD)
             ir_replace(instr, earlier->op == IR_LOAD ? earlier->results[0] : earlier->args[1]);
@@ -137,7 +139,7 @@ static unsigned drop_repeats(IrFunction *fn)
 /* The store must run before every way out, so that the new one writes nothing that the loop would not have. */
 static bool can_promote(const MemoryMap *memory, const IrLoop *loop, const IrInstr *store)
 {
-    if (store->op != IR_STORE || !is_whole_scalar(store) || loop_defines(loop, store->args[0]))
+    if (store->op != IR_STORE || !is_plain(store) || !is_whole_scalar(store) || loop_defines(loop, store->args[0]))
         return false;
     FOR_EACH_IN (block, loop->blocks) {
         FOR_EACH_IN (succ, block->succs)
@@ -216,13 +218,21 @@ BufferGains buffers_optimise(IrFunction *fn)
 {
     BufferGains gains = {.read_only = mark_read_only(fn)};
 
-    share_addresses(fn);
+    share_addresses(fn, SPACE_GLOBAL);
     simplify(fn);
-    gains.saved = drop_repeats(fn);
+    gains.saved = drop_repeats(fn, SPACE_GLOBAL);
     gains.saved += promote_in_loops(fn);
     gains.joined = buffers_vectorize(fn, SPACE_GLOBAL);
     if (gains.joined)
         bytes_reassemble(fn);
     simplify(fn);
     return gains;
+}
+
+void buffers_join_shared(IrFunction *fn)
+{
+    share_addresses(fn, SPACE_SHARED);
+    drop_repeats(fn, SPACE_SHARED);
+    buffers_vectorize(fn, SPACE_SHARED);
+    simplify(fn);
 }

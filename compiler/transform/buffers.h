@@ -12,6 +12,9 @@ typedef struct {
 /* Leaves the function simplified. */
 BufferGains buffers_optimise(IrFunction *fn);
 
+/* Drops repeated accesses to shared memory, and joins neighbouring ones. Leaves the function simplified. */
+void buffers_join_shared(IrFunction *fn);
+
 /* vectorize.c: joins neighbouring accesses in global or in shared memory, up to 128 bits. */
 unsigned buffers_vectorize(IrFunction *fn, PtxSpace space);
 

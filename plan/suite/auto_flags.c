@@ -10,11 +10,17 @@ static const struct {
     const char *name, *prefix, *values[MOST_VALUES];
     const char *spellings[MOST_SPELLINGS]; /* by which a case's own flags make the setting */
 } settings[] = {
-    {"register cap", "--maxrregcount=", {"32", "40", "48", "64", "80", "96", "128", "168"}, {"maxrregcount"}},
+    {CAP_AXIS, "--maxrregcount=", {"32", "40", "48", "64", "80", "96", "128", "168"}, {"maxrregcount"}},
     {"ptxas level", "-Xptxas -O", {"2", "1"}, {"ptxas -O", "ptxas=-O", "options=-O", ",-O", "opt-level"}},
-    {"load cache", "-Xptxas -dlcm=", {"cg"}, {"lcm", "load-cache"}},
-    {"store cache", "-Xptxas -dscm=", {"cs"}, {"scm", "store-cache"}},
+    {LOAD_CACHE_AXIS, "-Xptxas -dlcm=", {"cg"}, {"lcm", "load-cache"}},
+    {STORE_CACHE_AXIS, "-Xptxas -dscm=", {"cs"}, {"scm", "store-cache"}},
+    {BOUNDS_AXIS, "-Xptxas ", {OVERRIDE_BOUNDS}, {OVERRIDE_BOUNDS}},
 };
+
+static bool is_for_bounds(size_t setting)
+{
+    return text_equal(settings[setting].name, BOUNDS_AXIS);
+}
 
 static bool mentions(const char *flags, const char *const *spellings)
 {
@@ -46,23 +52,37 @@ static void insert_axis(Arena *arena, Case *c, Axis axis)
     c->axes.items[at] = axis;
 }
 
-void auto_flags_add(Arena *arena, Case *c)
+void auto_flags_add(Arena *arena, Case *c, bool has_launch_bounds)
 {
     for (size_t i = 0; i < COUNT_OF(settings); i++) {
         Axis axis = {.kind = AXIS_FLAGS, .name = settings[i].name, .node = c->node};
         VEC_PUSH(arena, axis.choices, (Choice){.text = ""});
         for (const char *const *value = settings[i].values; *value; value++)
             VEC_PUSH(arena, axis.choices, (Choice){.text = arena_printf(arena, "%s%s", settings[i].prefix, *value)});
-        if (!case_mentions(c, settings[i].spellings))
+        if (!case_mentions(c, settings[i].spellings) && (has_launch_bounds || !is_for_bounds(i)))
             insert_axis(arena, c, axis);
     }
-    for (PassId pass = 0; pass < PASS_COUNT; pass++) {
-        Axis axis = {.kind = AXIS_PASS, .name = pass_names[pass], .node = c->node};
-        for (PassMode mode = PASS_AUTO; mode <= PASS_OFF; mode++)
-            VEC_PUSH(arena, axis.choices, (Choice){pass_mode_name(pass, mode), value_of_integer(mode)});
-        if (pass != PASS_SPECIALIZE && !axes_find(c, axis.name))
-            insert_axis(arena, c, axis);
-    }
+}
+
+static void add_mode(Arena *arena, Axis *axis, PassId pass, PassMode mode)
+{
+    if (!axis->choices.count || axis->choices.items[0].value.integer != mode)
+        VEC_PUSH(arena, axis->choices, (Choice){pass_mode_name(arena, pass, mode), value_of_integer(mode)});
+}
+
+void auto_flags_add_pass(Arena *arena, Case *c, PassId pass, Strings words)
+{
+    Axis axis = {.kind = AXIS_PASS, .name = pass_names[pass], .node = c->node};
+    PassMode mode;
+
+    add_mode(arena, &axis, pass, pass_defaults().mode[pass]);
+    VEC_FOR_EACH (word, words)
+        if (pass_mode_parse(pass, *word, &mode))
+            add_mode(arena, &axis, pass, mode);
+    for (mode = PASS_ON; !words.count && mode <= PASS_OFF; mode++)
+        add_mode(arena, &axis, pass, mode);
+    if (!axes_find(c, axis.name))
+        insert_axis(arena, c, axis);
 }
 
 Strings auto_flags_singly(Arena *arena, const char *flags, unsigned registers)
@@ -72,7 +92,8 @@ Strings auto_flags_singly(Arena *arena, const char *flags, unsigned registers)
     if (registers && !mentions(flags, settings[0].spellings))
         VEC_PUSH(arena, singles, arena_printf(arena, "%s%u", settings[0].prefix, registers));
     for (size_t i = 0; i < COUNT_OF(settings); i++)
-        for (const char *const *value = settings[i].values; *value && !mentions(flags, settings[i].spellings); value++)
+        for (const char *const *value = settings[i].values;
+             *value && !is_for_bounds(i) && !mentions(flags, settings[i].spellings); value++)
             VEC_PUSH(arena, singles, arena_printf(arena, "%s%s", settings[i].prefix, *value));
     return singles;
 }

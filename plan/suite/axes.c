@@ -89,7 +89,7 @@ static bool parse_choice(Arena *arena, const Axis *axis, const char *text, bool 
     if (kind == AXIS_PASS && pass_parse(axis->name, &pass)) {
         if (!pass_mode_parse(pass, text, &mode))
             return error_input(err, "a pass takes %s, not '%s'", pass_list_modes(arena, pass), text);
-        *choice = (Choice){.text = pass_mode_name(pass, mode), .value = value_of_integer(mode)};
+        *choice = (Choice){.text = pass_mode_name(arena, pass, mode), .value = value_of_integer(mode)};
     } else if (kind == AXIS_BACKEND) {
         Backend backend = strcasecmp(text, backend_names[BACKEND_EMBEDDED]) == 0;
         if (strcasecmp(text, backend_names[backend]) != 0)

@@ -133,8 +133,20 @@ Hash store_series_id(const char *stem, const json_t *result)
     return series_hash(key, result, series_agent_fields);
 }
 
+/* The backend may have given the kernel another grid and block than its suite does. */
+static void take_launch(Db *db, const json_t *task, json_t *launched)
+{
+    int n[6];
+
+    if (json_unpack(launched, "[[iii!][iii!]!]", &n[0], &n[1], &n[2], &n[3], &n[4], &n[5]) == 0)
+        db_write(db, "UPDATE task SET grid = ?, block = ? WHERE job = ? AND position = ?", "jjii",
+                 json_array_get(launched, 0), json_array_get(launched, 1), json_get_int(task, "job"),
+                 json_get_int(task, "position"));
+}
+
 void store_add_result(Db *db, int64_t run, const json_t *task, json_t *result)
 {
+    take_launch(db, task, json_object_get(result, "launched"));
     json_set_int(result, "run", run);
     json_set_text(result, "series", store_series_id(json_get_string(task, "series_stem"), result).hex);
     json_set_text(result, "finished_at", clock_timestamp().text);

@@ -22,6 +22,8 @@ static void set_option(BackendRequest *request, Arena *arena, const char *name)
         request->launch.block = (Dim3){0};
     else if (text_equal(name, "block-32x2"))
         request->launch.block = (Dim3){32, 2, 1};
+    else if (text_equal(name, "grid-4x8"))
+        request->launch.grid = (Dim3){4, 8, 1};
     else if (text_equal(name, "maxrregcount-40"))
         request->max_registers = 40;
     else if (text_equal(name, "frozen-table"))
@@ -57,6 +59,8 @@ static BackendRequest make_request(Arena *arena, const char *text, PassId pass)
     request.ptx = arena_printf(arena, "%s%.*s\n{ %s%s", HEAD, (int)(brace - text), text, REGISTERS, brace + 2);
     for (unsigned i = 0; i < PASS_COUNT; i++)
         request.passes.mode[i] = i == pass ? PASS_ON : PASS_OFF;
+    if (pass < PASS_COUNT && pass_can_list(pass))
+        request.passes = passes_in_effect(request.passes);
     VEC_FOR_EACH (option, options)
         set_option(&request, arena, *option);
 

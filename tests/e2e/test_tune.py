@@ -93,13 +93,13 @@ def test_a_billion_points_under_tight_constraints_are_sampled(kfarm):
 @needs_cuda
 def test_auto_flags_leave_numerics_alone_and_the_same_code_is_timed_once(kfarm):
     suite = scale_suite(kfarm, flags="auto", backend=None)
-    report = kfarm("tune", suite, "--budget", 10, "--jobs", 1).stdout
+    report = kfarm("tune", suite, "--budget", 20, "--jobs", 1).stdout
     heading = report.splitlines()[0]
     assert heading.endswith("variant") and len(heading) <= 80, "long names must not push the figures off the screen"
     results = tried(kfarm, 1)
     assert {result["backend"] for result in results} == {"vendor", "embedded"}
     assert any("--maxrregcount=" in result["flags"] for result in results)
-    assert not any("-O0" in result["flags"] or "specialize" in result["passes"] for result in results)
+    assert not any("-O0" in result["flags"] or "fast" in result["flags"] for result in results)
     borrowed = [result for result in results if any("not timed" in remark for remark in result["remarks"])]
     assert borrowed and all(result["status"] == "pass" and result["time_us"] for result in borrowed)
     assert len(kfarm.results(suite)) == 2

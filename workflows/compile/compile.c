@@ -253,6 +253,7 @@ static void overrule(Compilation *c)
 
     VEC_FOR_EACH (setting, request->passes)
         c->backend.passes.mode[setting->pass] = setting->mode;
+    c->backend.passes = passes_in_effect(c->backend.passes);
     VEC_FOR_EACH (flag, request->flags)
         VEC_PUSH(c->arena, c->flags, *flag);
     VEC_FOR_EACH (name, request->frozen)

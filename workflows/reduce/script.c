@@ -102,7 +102,8 @@ static void add_embedded(Writer *writer, const Toolchain *toolchain, Strings fla
         text_printf(&writer->text, " --block %u,%u,%u --shared-bytes %u", block.x, block.y, block.z,
                     variant->launch.shared_bytes);
     for (PassId pass = 0; pass < PASS_COUNT; pass++)
-        text_printf(&writer->text, " --pass %s=%s", pass_names[pass], pass_mode_name(pass, variant->passes.mode[pass]));
+        text_printf(&writer->text, " --pass %s=%s", pass_names[pass],
+                    pass_mode_name(writer->arena, pass, variant->passes.mode[pass]));
 }
 
 static bool add_front_end(Writer *writer, const Side *side, Strings options, Error *err)

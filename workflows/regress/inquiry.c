@@ -95,9 +95,7 @@ bool inquiry_outline(Inquiry *inquiry, const json_t *result, Variant *variant)
     Error unused;
 
     *variant = (Variant){.suite_file = "", .launch.block = extent_of(result, "block", (Dim3){0})};
-    for (PassId pass = 0; pass < PASS_COUNT; pass++)
-        pass_mode_parse(pass, json_get_string(json_object_get(result, "passes"), pass_names[pass]),
-                        &variant->passes.mode[pass]);
+    variant->passes = passes_named_by(json_object_get(result, "passes"));
     return words_split(inquiry->arena, json_get_string(result, "flags"), &variant->flags, &unused);
 }
 

@@ -41,9 +41,9 @@ static json_t *list_candidates(Arena *arena, const Change *change)
     json_object_set_new(add_candidate(candidates, change->new, "backend", backend_names[!embedded]), "passes",
                         json_object());
     for (PassId pass = 0; pass < PASS_COUNT; pass++) {
-        for (PassMode mode = PASS_ON; pass != PASS_SPECIALIZE && mode <= (embedded ? PASS_OFF : PASS_ON); mode++) {
+        for (PassMode mode = PASS_ON; !pass_specialises(pass) && mode <= (embedded ? PASS_OFF : PASS_ON); mode++) {
             json_t *passes = json_deep_copy(json_object_get(change->new->json, "passes"));
-            json_set_text(passes, pass_names[pass], pass_mode_name(pass, mode));
+            json_set_text(passes, pass_names[pass], pass_mode_name(arena, pass, mode));
             json_object_set_new(add_candidate(candidates, change->new, "backend", backend_names[BACKEND_EMBEDDED]),
                                 "passes", passes);
         }

@@ -130,24 +130,32 @@ static void declare_tables(Arena *arena, const Assumptions *assumptions, const E
                 text_finish(&rows, arena));
 }
 
+static const char *c_shape(Arena *arena, LaunchShape shape)
+{
+    return arena_printf(arena, "{%u, %u, %u}, {%u, %u, %u}, %u", shape.grid.x, shape.grid.y, shape.grid.z,
+                        shape.block.x, shape.block.y, shape.block.z, shape.shared_bytes);
+}
+
 static void declare_step(Arena *arena, const Assumptions *assumptions, const ExportedStep *step, const char *name,
                          const char *file, const char *original_suffix, Text *text)
 {
     const Fact *fixed_grid = fact_of(step, RELIES_ON_GRID), *fixed_block = fact_of(step, RELIES_ON_BLOCK);
-    Dim3 grid = fixed_grid ? fixed_grid->extent : step->first.grid;
-    Dim3 block = fixed_block ? fixed_block->extent : step->first.block;
+    const Fact *relaunched = fact_of(step, RELIES_ON_RELAUNCH);
+    LaunchShape shape = {fixed_grid ? fixed_grid->extent : step->first.grid,
+                         fixed_block ? fixed_block->extent : step->first.block, step->first.shared_bytes};
+    Relaunch relaunch = relaunched ? relaunched->relaunch : (Relaunch){shape, shape};
     const char *symbol = step->function->name;
 
     declare_args(arena, assumptions, step, name, text);
     declare_tables(arena, assumptions, step, name, text);
     text_printf(text, "\nstatic const KfarmKernel %s = {\n    \"%s\", %s,\n", name, file, c_string(arena, symbol));
-    text_printf(text, "    {%u, %u, %u}, {%u, %u, %u}, %u,\n", grid.x, grid.y, grid.z, block.x, block.y, block.z,
-                step->first.shared_bytes);
+    text_printf(text, "    %s,\n", c_shape(arena, relaunch.made));
     text_printf(text, "    %d, %d, %s_args,\n    %d, %d, %d,\n", fixed_grid != NULL, BUFFER_ALIGN, name,
                 !fixed_block && !step->tuned.block.x, step->tuned.dynamic_shared_unknown, step->step.cooperative);
-    text_printf(text, "    %uu, %uu, %s_tables, %s,\n};\n", limit_of(step, RELIES_ON_THREADS),
+    text_printf(text, "    %uu, %uu, %s_tables, %s,\n    {%s},\n};\n", limit_of(step, RELIES_ON_THREADS),
                 limit_of(step, RELIES_ON_SHARED_BYTES), name,
-                original_suffix ? c_string(arena, arena_printf(arena, "%s%s", symbol, original_suffix)) : "NULL");
+                original_suffix ? c_string(arena, arena_printf(arena, "%s%s", symbol, original_suffix)) : "NULL",
+                c_shape(arena, relaunch.source));
 }
 
 void assumptions_declare(Arena *arena, const Assumptions *assumptions, const char *stem, const char *file,
@@ -171,7 +179,10 @@ void assumptions_declare(Arena *arena, const Assumptions *assumptions, const cha
 static Strings describe_step(Arena *arena, const Assumptions *assumptions, const ExportedStep *step)
 {
     const LaunchFacts *facts = &step->tuned;
-    Dim3 grid = fact_of(step, RELIES_ON_GRID) ? fact_of(step, RELIES_ON_GRID)->extent : (Dim3){0}, block = facts->block;
+    Relaunch relaunch = facts_relaunch(&step->facts, step->function->name);
+    LaunchShape made = relaunch.made;
+    const Fact *fixed_grid = fact_of(step, RELIES_ON_GRID);
+    Dim3 grid = made.grid.x ? relaunch.source.grid : fixed_grid ? fixed_grid->extent : (Dim3){0}, block = facts->block;
     Strings sentences = {0};
 
     if (block.x)
@@ -183,6 +194,13 @@ static Strings describe_step(Arena *arena, const Assumptions *assumptions, const
                                                  facts->dynamic_shared_bytes)));
     if (grid.x)
         VEC_PUSH(arena, sentences, arena_printf(arena, "grid = %u, %u, %u", grid.x, grid.y, grid.z));
+    if (made.grid.x)
+        VEC_PUSH(arena, sentences,
+                 arena_printf(arena,
+                              "in their place the winner gets grid = %u, %u, %u and block = %u, %u, %u, with %u bytes "
+                              "of dynamic shared memory",
+                              made.grid.x, made.grid.y, made.grid.z, made.block.x, made.block.y, made.block.z,
+                              made.shared_bytes));
     for (size_t i = 0; i < step->step.args.count; i++) {
         const Arg *arg = arg_of(assumptions, step, i);
         if (fact_of_argument(step, i))

@@ -37,6 +37,11 @@ static const char *what_changed(const Tuner *tuner, const json_t *result, const 
     const char *device = json_get_text(result, "device"), *toolchain = json_get_text(result, "toolchain");
     const char *field = first_difference(result, identity, fields);
 
+    /* A pass may have changed the launch. The baseline's result speaks for the suite's. */
+    if (!text_equal(json_get_text(result, "backend"), backend_names[BACKEND_VENDOR]) &&
+        (text_equal(field, "grid") || text_equal(field, "block")))
+        field = NULL;
+
     if (!identity || text_equal(field, "variant") ||
         !text_equal(json_get_text(result, "baseline"), json_get_text(tuner->baseline, "variant")))
         return "variants";

@@ -1,5 +1,10 @@
 #include "workflows/tune/previews.h"
 
+#include "common/base/signals.h"
+#include "workflows/runs/follow.h"
+
+#define POLL_SECONDS 0.01
+
 /* Compiles for one batch beyond its own trials: about what a GPU host has idle cores for. */
 enum { MOST_SPARE_NOMINEES = 16, JOBS_PER_BATCH = 8 };
 
@@ -52,12 +57,57 @@ static void describe(Tuner *tuner, const Level *levels, const json_t *results)
     arena_free(arena);
 }
 
+static json_t *fetch(const Tuner *tuner, Error *err)
+{
+    return client_get(tuner->client, client_run_path(tuner->submission.run, "previews").text, NULL, err);
+}
+
+/* It leaves the run's results unread, for the watcher. */
+static json_t *await(const Tuner *tuner, Error *err)
+{
+    json_t *answer, *page = NULL;
+
+    while ((answer = fetch(tuner, err)) && !json_get_bool(answer, "done") && !signals_stop_request()) {
+        json_decref(answer);
+        if (!client_wait(tuner->client, POLL_SECONDS, err))
+            return NULL;
+    }
+    if (!answer || !(page = follow_page(tuner->client, tuner->submission.run, 0, err)) ||
+        !follow_check_accepted(page, err)) {
+        json_decref(answer);
+        answer = NULL;
+    }
+    json_decref(page);
+    return answer;
+}
+
+json_t *previews_run(Tuner *tuner, json_t *jobs, Error *err)
+{
+    Strings names = {0};
+    bool ok = true;
+
+    JSON_FOR_EACH (job, jobs) {
+        JSON_FOR_EACH (task, json_object_get(job, "tasks")) {
+            VEC_PUSH(tuner->arena, names, arena_printf(tuner->arena, "preview-%zu", names.count));
+            json_set_text(json_object_get(task, "identity"), "variant", names.items[names.count - 1]);
+        }
+        ok = ok && submit_as_probe(tuner, json_incref(job), err);
+    }
+
+    json_t *answer = ok && submit_start(&tuner->submission, &tuner->plan, err) ? await(tuner, err) : NULL;
+    json_t *results = answer ? json_array() : NULL;
+    for (size_t i = 0; results && i < names.count; i++)
+        json_array_append(results, json_object_get(json_object_get(answer, "previews"), names.items[i]) ?: json_null());
+    json_decref(answer);
+    return results;
+}
+
 bool previews_poll(Tuner *tuner, bool *done, Error *err)
 {
     *done = !tuner->nominees.count;
     if (*done)
         return true;
-    json_t *answer = client_get(tuner->client, client_run_path(tuner->submission.run, "previews").text, NULL, err);
+    json_t *answer = fetch(tuner, err);
     if (!answer)
         return false;
     *done = json_get_bool(answer, "done");

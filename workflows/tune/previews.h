@@ -1,5 +1,6 @@
 /* Has a search's nominees compiled, for plan/search/screen.h. They travel as probes, so nothing of them is
- * stored, and the agent that then runs one has it in its cache. Each of these does nothing if the tuner has no screen.
+ * stored, and the agent that then runs one has it in its cache. Each of the first three does nothing if the tuner has
+ * no screen.
  */
 #ifndef WORKFLOWS_TUNE_PREVIEWS_H
 #define WORKFLOWS_TUNE_PREVIEWS_H
@@ -14,5 +15,8 @@ bool previews_poll(Tuner *tuner, bool *done, Error *err);
 
 /* For a trial that has its result, and may have been no nominee. */
 void previews_note_trial(Tuner *tuner, size_t trial);
+
+/* Compiles the tasks of these jobs as previews, and waits. Gives their results by position. */
+json_t *previews_run(Tuner *tuner, json_t *jobs, Error *err);
 
 #endif

@@ -207,9 +207,8 @@ VerdictKind ranking_verdict(const Tuner *tuner, const Ranking *ranking)
 
 bool contender_is_specialised(const Contender *contender)
 {
-    const char *mode = json_get_text(json_object_get(contender->result, "passes"), pass_names[PASS_SPECIALIZE]);
-
-    return mode && !text_equal(mode, pass_mode_name(PASS_SPECIALIZE, PASS_OFF));
+    return passes_in_effect(passes_named_by(json_object_get(contender->result, "passes"))).mode[PASS_SPECIALIZE] !=
+           PASS_OFF;
 }
 
 bool contender_within_noise(const Contender *contender)

@@ -3,9 +3,9 @@
 #include "common/base/clock.h"
 #include "common/base/signals.h"
 #include "plan/search/objectives.h"
-#include "plan/suite/auto_flags.h"
 #include "workflows/runs/targets.h"
 #include "workflows/tune/history.h"
+#include "workflows/tune/survey.h"
 #include "workflows/tune/waves.h"
 
 /* A larger domain is sampled, unless the budget could use it up. */
@@ -45,23 +45,52 @@ static bool choose_target(Tuner *tuner, const char **summary, Error *err)
                        tuner->plan.targets.items->arch);
 }
 
-static bool open_space(Tuner *tuner, Case *c, Error *err)
+static bool open_variants(Tuner *tuner, Case *c, Error *err)
+{
+    return variants_open(tuner->arena, c, tuner->plan.sizes, tuner->plan.targets.items->on == TARGET_SIM,
+                         &tuner->variants, err);
+}
+
+static bool open_case(Tuner *tuner, Case *c, Error *err)
+{
+    const Strings *objectives = &tuner->settings.objectives;
+    Rivals rivals = case_rivals(c);
+    bool has_limits = false;
+
+    VEC_FOR_EACH (rival, rivals)
+        has_limits |= rival->limits.count != 0;
+    plan_aim(&tuner->plan, tuner->plan.targets.items);
+    tuner->plan.options.times_code_once = true;
+    /* Under limits or other objectives, a variant that is slower than the fastest may still win. */
+    tuner->plan.options.stops_early =
+        objectives->count == 1 && text_equal(objectives->items[0], OBJECTIVE_TIME) && !has_limits;
+    return open_variants(tuner, c, err) && inputs_suite(tuner->plan.inputs, c->suite, err) &&
+           (tuner->baseline = tuner_identify(tuner, &tuner->variants.baseline, err)) != NULL;
+}
+
+static bool open_run(Tuner *tuner, const TuneRequest *request, Error *err)
+{
+    if (request->resumed)
+        return history_resume(tuner, request->resumed, err);
+    return tuner->submission.run || submit_open(&tuner->submission, tuner->client, tuner->request, &tuner->plan,
+                                                json_pack("{sssO}", "kind", "tune", "search", request->kept), err);
+}
+
+/* A run that is resumed must stay as it is until its space is known to be the same. */
+static bool add_built_in_axes(Tuner *tuner, const TuneRequest *request, Case *c, Error *err)
+{
+    return !survey_is_wanted(tuner) ||
+           ((request->resumed || (open_run(tuner, request, err) && waves_send_baseline(tuner, err))) &&
+            survey_add_axes(tuner, err) && open_variants(tuner, c, err));
+}
+
+static bool open_space(Tuner *tuner, const Case *c, Error *err)
 {
     const Settings *settings = &tuner->settings;
     Domain *domain = &tuner->variants.domain;
-    Rivals rivals = case_rivals(c);
-    bool has_limits = false, exhaustive = settings->strategy == STRATEGY_EXHAUSTIVE;
+    bool exhaustive = settings->strategy == STRATEGY_EXHAUSTIVE;
     size_t most = settings->budget_is_chosen ? 2 * (size_t)settings->budget : 0;
 
-    VEC_FOR_EACH (rival, rivals) {
-        has_limits |= rival->limits.count != 0;
-        if (rival->auto_flags || settings->adds_flags)
-            auto_flags_add(tuner->arena, rival);
-    }
-    plan_aim(&tuner->plan, tuner->plan.targets.items);
-    if (!variants_open(tuner->arena, c, tuner->plan.sizes, tuner->plan.targets.items->on == TARGET_SIM,
-                       &tuner->variants, err))
-        return false;
     domain_try_listing(domain, exhaustive ? MAX_RUN_VARIANTS : MAX(most, MOST_LISTED));
     if (tuner->variants.failed) {
         *err = tuner->variants.failure;
@@ -72,20 +101,7 @@ static bool open_space(Tuner *tuner, Case *c, Error *err)
                           "'%s' has up to %.3g variants, too many to list; leave out --strategy exhaustive", c->name,
                           domain_product(domain));
     tuner->search = search_new(domain, settings->strategy, settings->objectives.count, settings->seed);
-    tuner->plan.options.times_code_once = true;
-    /* Under limits or other objectives, a variant that is slower than the fastest may still win. */
-    tuner->plan.options.stops_early =
-        settings->objectives.count == 1 && text_equal(settings->objectives.items[0], OBJECTIVE_TIME) && !has_limits;
-    return inputs_suite(tuner->plan.inputs, c->suite, err) &&
-           (tuner->baseline = tuner_identify(tuner, &tuner->variants.baseline, err)) != NULL;
-}
-
-static bool open_run(Tuner *tuner, const TuneRequest *request, Error *err)
-{
-    if (request->resumed)
-        return history_resume(tuner, request->resumed, err);
-    return submit_open(&tuner->submission, tuner->client, tuner->request, &tuner->plan,
-                       json_pack("{sssO}", "kind", "tune", "search", request->kept), err);
+    return true;
 }
 
 /* What is still under way when the time is up is dropped. */
@@ -106,10 +122,10 @@ static bool search_case(Tuner *tuner, const TuneRequest *request, Error *err)
     Case *c = choose_case(tuner, err);
     const char *summary = NULL;
 
-    if (!c || !choose_target(tuner, &summary, err) || !open_space(tuner, c, err))
+    if (!c || !choose_target(tuner, &summary, err) || !open_case(tuner, c, err))
         return false;
     tuner->deadline = clock_seconds() + tuner->settings.seconds;
-    bool ok = open_run(tuner, request, err);
+    bool ok = add_built_in_axes(tuner, request, c, err) && open_space(tuner, c, err) && open_run(tuner, request, err);
     if ((tuner->watcher = request->run.watcher)) {
         tuner->watcher->summary = summary;
         tuner->watcher->shown = (int64_t)json_object_size(tuner->results);

@@ -15,6 +15,7 @@ typedef struct {
     Client *client;
     Plan plan;
     Variants variants;
+    bool has_only_built_in_axes;
     Search *search;
     Screen *screen;    /* NULL in a search without previews */
     PointSet nominees; /* those that are being compiled */

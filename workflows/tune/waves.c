@@ -2,6 +2,7 @@
 
 #include "common/base/clock.h"
 #include "common/data/status.h"
+#include "workflows/tune/descent.h"
 #include "workflows/tune/history.h"
 #include "workflows/tune/previews.h"
 
@@ -84,6 +85,17 @@ static bool send(Tuner *tuner, Wave *wave, Error *err)
     return ok;
 }
 
+bool waves_send_baseline(Tuner *tuner, Error *err)
+{
+    Wave wave = {0};
+
+    ask_for(tuner, &wave, &tuner->variants.baseline, json_get_string(tuner->baseline, "variant"));
+
+    bool ok = send(tuner, &wave, err);
+    VEC_FREE(wave.points);
+    return ok;
+}
+
 /* The baseline, and then the same on the other backend: that one change is the likeliest to pay. */
 static bool add_baseline(Tuner *tuner, Wave *wave, Error *err)
 {
@@ -91,7 +103,8 @@ static bool add_baseline(Tuner *tuner, Wave *wave, Error *err)
     const Axis *backend = &variants->baseline.c->axes.items[variants->backend_axis];
     Point point = variants->baseline;
     Level levels[MAX_SEARCH_AXES];
-    bool ok = !variants_locate(variants, &point, levels) || insist(tuner, wave, levels, err);
+    bool ok = !variants_locate(variants, &point, levels) || !search_insist(tuner->search, levels) ||
+              add_trial(tuner, wave, err);
 
     ask_for(tuner, wave, &point, json_get_string(tuner->baseline, "variant"));
     VEC_FOR_EACH (choice, backend->choices) {
@@ -151,6 +164,24 @@ static bool collect(Tuner *tuner, size_t first, size_t end, Error *err)
     return true;
 }
 
+/* `told` is how many trials the search knows the end of. */
+static bool descend(Tuner *tuner, Wave *wave, size_t *told, Error *err)
+{
+    PointSet points = {.width = tuner->variants.domain.axes.count};
+    bool ok = true;
+
+    for (DescentStage stage = 0; ok && stage <= DESCENT_STAGES && !must_stop(tuner); stage++) {
+        ok = send(tuner, wave, err) && collect(tuner, *told, tuner->ids.count, err);
+        *told = tuner->ids.count;
+        if (stage < DESCENT_STAGES && !must_stop(tuner))
+            descent_choose(tuner, stage, &points);
+        for (size_t i = 0; i < points.count; i++)
+            ok = ok && insist(tuner, wave, points_at(&points, i), err);
+        points_clear(&points);
+    }
+    return ok;
+}
+
 /* On the simulator a trial costs little more than its compile does. */
 static void open_screen(Tuner *tuner)
 {
@@ -181,7 +212,8 @@ bool waves_run(Tuner *tuner, Error *err)
     open_screen(tuner);
     if (tuner->settings.strategy != STRATEGY_RANDOM && covers_all(tuner))
         search_from_edges(tuner->search);
-    bool ok = add_baseline(tuner, &wave, err) && (!warm || add_leaders(tuner, &wave, err));
+    bool ok = add_baseline(tuner, &wave, err) && (!warm || add_leaders(tuner, &wave, err)) &&
+              (!learns(tuner) || !tuner->has_only_built_in_axes || descend(tuner, &wave, &told, err));
 
     for (size_t count = 0, earlier = told; ok && !must_stop(tuner); count++, earlier = tuner->ids.count) {
         bool opens_round = count % BATCHES_PER_ROUND == 0, ends_round = (count + 1) % BATCHES_PER_ROUND == 0;

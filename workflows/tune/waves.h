@@ -8,4 +8,7 @@
 /* Returns when the budget, the time or the domain is spent, or `cut_by` is set. */
 bool waves_run(Tuner *tuner, Error *err);
 
+/* Sends the baseline ahead, with the checks of its arguments, while the space is not yet settled. */
+bool waves_send_baseline(Tuner *tuner, Error *err);
+
 #endif

@@ -9,7 +9,7 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { MAX_BLOCK_DEPTH = 64, MAX_GRID_HEIGHT = 65535, LARGEST_SHARED_BYTES = 227 * 1024 };
+enum { LARGEST_SHARED_BYTES = 227 * 1024 };
 
 /* Once abandoned attempts have run so many, the next that is abandoned is the last. */
 enum { MAX_WASTED_INSTRUCTIONS = 1 << 24 };

@@ -258,7 +258,7 @@ static Reg any_index(Generator *g, unsigned count)
 void scratch_statement(Generator *g)
 {
     unsigned words = 2 + pick(g, 3);
-    bool is_local = has(g, FEATURE_LOCALS) ? pick(g, 2) : pick(g, 6) == 0;
+    bool is_local = shares_nothing(g) || (has(g, FEATURE_LOCALS) ? pick(g, 2) : pick(g, 6) == 0);
     LocalArray local = {new_name(g, "local"), words, BY_DATA};
     PrivateArray shared = is_local ? (PrivateArray){0} : new_private(g, words);
 

@@ -55,7 +55,7 @@ static void fill_buffers(Arena *arena, const RandomKernel *kernel, Outcome *outc
     }
 }
 
-static Outcome simulate(Arena *arena, const RandomKernel *kernel, const char *ptx)
+static Outcome simulate(Arena *arena, const RandomKernel *kernel, const char *ptx, Dim3 grid, Dim3 block)
 {
     SimOptions options = {.sm = 90, .threads = 1, .all_checks = true, .contract = kernel->contract};
     Outcome outcome = {0};
@@ -80,8 +80,8 @@ static Outcome simulate(Arena *arena, const RandomKernel *kernel, const char *pt
     sim_launch(
         sim,
         &(SimLaunch){.entry = "random",
-                     .grid = kernel->grid,
-                     .block = kernel->block,
+                     .grid = grid,
+                     .block = block,
                      .timeout_seconds = 20,
                      .cooperative = random_kernel_has(kernel, FEATURE_COOPERATIVE),
                      .args = (void *[]){&addresses[0], &addresses[1], &addresses[2], &addresses[3], &n, &k, &table}},
@@ -142,7 +142,7 @@ static const char *optimise(Arena *arena, const RandomKernel *kernel, Tally *tal
 
 const char *random_kernel_compare(Arena *arena, const RandomKernel *kernel, Tally *tally, BackendOutput *output)
 {
-    Outcome wanted = simulate(arena, kernel, kernel->ptx);
+    Outcome wanted = simulate(arena, kernel, kernel->ptx, kernel->grid, kernel->block);
     const char *problem = wanted.problem ? arena_printf(arena, "as generated: %s", wanted.problem)
                                          : optimise(arena, kernel, tally, output);
 
@@ -151,7 +151,7 @@ const char *random_kernel_compare(Arena *arena, const RandomKernel *kernel, Tall
     if (kernel->resident_blocks && blocks_that_fit(kernel, output->ptx) < blocks_that_fit(kernel, kernel->ptx))
         return "fewer blocks are resident, and they wait for each other";
 
-    Outcome got = simulate(arena, kernel, output->ptx);
+    Outcome got = simulate(arena, kernel, output->ptx, output->launch.grid, output->launch.block);
     if (got.problem)
         return arena_printf(arena, "optimised: %s", got.problem);
     for (size_t i = 0; i < BUFFERS; i++)

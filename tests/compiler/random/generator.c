@@ -71,7 +71,14 @@ void start_routine(Generator *g)
         line(g, "mad.lo.s32 %%t, %%t, %s, %s;", size,
              word(g, "mov.u32", arena_printf(g->arena, "%%tid.%c", *axis), NULL));
     }
-    line(g, "mad.lo.s32 %%g, %s, %u, %%t;", word(g, "mov.u32", "%ctaid.x", NULL), g->threads);
+    line(g, "mov.u32 %%g, %%ctaid.%c;", has(g, FEATURE_LAUNCHES) ? 'z' : 'x');
+    for (const char *axis = has(g, FEATURE_LAUNCHES) ? "yx" : ""; *axis; axis++) {
+        Reg size = word(g, "mov.u32", arena_printf(g->arena, "%%nctaid.%c", *axis), NULL);
+
+        line(g, "mad.lo.s32 %%g, %%g, %s, %s;", size,
+             word(g, "mov.u32", arena_printf(g->arena, "%%ctaid.%c", *axis), NULL));
+    }
+    line(g, "mad.lo.s32 %%g, %%g, %u, %%t;", g->threads);
     line(g, "and.b32 %%warp_start, %%t, -32;\nmov.u32 %%warp_size, 32;\nmov.u32 %%warp_mask, -1;");
     if (g->threads % WARP_THREADS) {
         line(g, "min.u32 %%warp_size, %s, 32;", word(g, "sub.s32", number(g, g->threads), "%warp_start"));
@@ -138,6 +145,7 @@ static PassModes any_passes(Generator *g)
     if (style < 2)
         for (unsigned pass = 0; pass < PASS_COUNT; pass++)
             passes.mode[pass] = pass == PASS_SPECIALIZE && style == 0 ? PASS_OFF : PASS_AUTO;
+    choose_launch_passes(g, &passes);
     return passes;
 }
 
@@ -148,11 +156,17 @@ static unsigned any_features(Generator *g)
         [FEATURE_CROWDED] = 3,        [FEATURE_LOCALS] = 8,  [FEATURE_PRIVATES] = 6,   [FEATURE_BARRIERS] = 9,
         [FEATURE_NAMED_BARRIERS] = 3, [FEATURE_STAGGER] = 4, [FEATURE_GRID_WAITS] = 1, [FEATURE_CALLS] = 4,
         [FEATURE_POINTERS] = 2,       [FEATURE_ROUTE] = 3,   [FEATURE_VIEWS] = 2,      [FEATURE_FUSION] = 3,
-        [FEATURE_APPROXIMATIONS] = 3, [FEATURE_HABITS] = 6,  [FEATURE_COOPERATIVE] = 6};
+        [FEATURE_APPROXIMATIONS] = 3, [FEATURE_HABITS] = 6,  [FEATURE_LAUNCHES] = 4,   [FEATURE_COOPERATIVE] = 6};
     unsigned features = 0;
 
     for (unsigned feature = 0; feature < FEATURE_COUNT; feature++)
         features |= (unsigned)(pick(g, 12) < chances[feature]) << feature;
+    /* Most of these would tie the threads to their places. Half have threads that share nothing. */
+    if (features >> FEATURE_LAUNCHES & 1)
+        features &= pick(g, 2) ? ~(1U << FEATURE_BARRIERS | 1U << FEATURE_PRIVATES | 1U << FEATURE_CALLS |
+                                   1U << FEATURE_HABITS | 1U << FEATURE_VIEWS)
+                               : ~(1U << FEATURE_NAMED_BARRIERS | 1U << FEATURE_STAGGER | 1U << FEATURE_GRID_WAITS |
+                                   1U << FEATURE_ROUTE);
     if (!(features >> FEATURE_BARRIERS & 1))
         features &=
             ~(1U << FEATURE_NAMED_BARRIERS | 1U << FEATURE_STAGGER | 1U << FEATURE_GRID_WAITS | 1U << FEATURE_ROUTE);
@@ -203,7 +217,7 @@ RandomKernel random_kernel_sized(Arena *arena, unsigned seed, unsigned statement
     RandomKernel kernel = {.contract = seed % 2};
 
     kernel.features = g.features = any_features(&g);
-    kernel.grid = (Dim3){has(&g, FEATURE_ROUTE) ? 1 : 2, 1, 1};
+    kernel.grid = has(&g, FEATURE_LAUNCHES) ? any_wide_grid(&g) : (Dim3){has(&g, FEATURE_ROUTE) ? 1 : 2, 1, 1};
     kernel.block = g.block = blocks[pick(&g, COUNT_OF(blocks))];
     kernel.n = 1 + pick(&g, 6);
     kernel.k = edges[pick(&g, COUNT_OF(edges))];
@@ -213,6 +227,10 @@ RandomKernel random_kernel_sized(Arena *arena, unsigned seed, unsigned statement
     g.team.kind = has(&g, FEATURE_BARRIERS) ? TEAM_GRID : TEAM_THREAD;
     declare_tables(&g);
     start_body(&g);
+    if (has(&g, FEATURE_LAUNCHES) && g.team.kind == TEAM_GRID && pick(&g, 4) == 0) {
+        leave_early(&g);
+        g.team.kind = TEAM_THREAD;
+    }
     declare_arrays(&g);
     statements(&g, g.budget);
     end_body(&g);

@@ -149,6 +149,14 @@ void passes_statement(Generator *g);
 void edge_statement(Generator *g);
 void scan_statement(Generator *g);
 
+/* launches.c */
+bool shares_nothing(const Generator *g);
+Dim3 any_wide_grid(Generator *g);
+void choose_launch_passes(Generator *g, PassModes *passes);
+void neighbour_statement(Generator *g);
+void wide_sum_statement(Generator *g);
+void leave_early(Generator *g);
+
 /* globals.c */
 void declare_tables(Generator *g);
 

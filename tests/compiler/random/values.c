@@ -18,7 +18,10 @@ static Reg any_leaf(Generator *g)
 {
     switch (pick(g, 6)) {
     case 0:
-        return word(g, "mov.u32", ONE_OF(g, "%tid.x", "%tid.y", "%ntid.x", "%ctaid.x", "%nctaid.x", "%laneid"), NULL);
+        return word(g, "mov.u32",
+                    ONE_OF(g, "%tid.x", "%tid.y", "%ntid.x", "%ctaid.x", "%nctaid.x",
+                           has(g, FEATURE_LAUNCHES) ? "%ctaid.y" : "%laneid"),
+                    NULL);
     case 1:
         return ONE_OF(g, "%t", "%g", "%n", "%k");
     case 2:

@@ -65,7 +65,7 @@ void exchange_statement(Generator *g)
     Reg address = slot_of(g, box, "%t").address;
     if (may_repeat(g))
         wait_for_team(g);
-    if (pick(g, 5) == 0) {
+    if (pick(g, has(g, FEATURE_LAUNCHES) ? 30 : 5) == 0) {
         line(g, "cp.async.ca.shared.global [%s], [%%in_row], 4;\ncp.async.commit_group;", address);
         exchange_statement(g);
         line(g, "cp.async.wait_group 0;");

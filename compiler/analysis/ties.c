@@ -1,0 +1,118 @@
+/* Instructions are free only if they are known to be, so a new kind of effect ties its threads. */
+#include "compiler/analysis/ties.h"
+
+#include "compiler/analysis/calls.h"
+#include "compiler/analysis/uniformity.h"
+#include "compiler/analysis/variation.h"
+#include "compiler/analysis/waits.h"
+
+#include <string.h>
+
+static void tie(Tie *tie, const IrInstr *at, const char *why)
+{
+    if (!tie->why)
+        *tie = (Tie){why, at};
+}
+
+static bool names_special(const PtxOperand *operands, unsigned count)
+{
+    for (const PtxOperand *operand = operands; operand < operands + count; operand++)
+        if (operand->kind == OPERAND_SPECIAL ||
+            (operand->kind >= OPERAND_ADDRESS && names_special(operand->items, operand->count)))
+            return true;
+    return false;
+}
+
+/* It concerns its own thread and memory, and nothing else. */
+static bool is_solitary(const PtxForm *form)
+{
+    static const PtxOpcode harmless[] = {OP_ADDC, OP_SUBC, OP_MADC, OP_PREFETCH, OP_TRAP, OP_FENCE, OP_MEMBAR};
+
+    for (size_t i = 0; i < COUNT_OF(harmless); i++)
+        if (form->op == harmless[i])
+            return !ptx_has(form, MOD_PROXY);
+    return !(form->properties & ~(PTX_DEST | PTX_MEMORY | PTX_CONTROL)) && !ptx_has(form, MOD_ASYNC) &&
+           form->space != SPACE_SHARED_CLUSTER;
+}
+
+static bool callees_are_solitary(const PtxModule *module, const PtxFunction *callee)
+{
+    VEC_FOR_EACH (function, module->functions)
+        if (*function == callee || calls_may_call(module, callee, *function))
+            VEC_FOR_EACH (instr, (*function)->instrs)
+                if (instr->form->op == OP_EXIT || ptx_has(instr->form, MOD_VOLATILE) ||
+                    !(instr->form->op == OP_CALL || is_solitary(instr->form)))
+                    return false;
+    return true;
+}
+
+static void judge_call(Ties *ties, const PtxModule *module, const IrInstr *call)
+{
+    const PtxFunction *callee = ir_callee(call);
+
+    if (callee && calls_is_runtime(callee))
+        return;
+    if (!callee || !callee->has_body || calls_may_read_special(module, callee, "%"))
+        tie(&ties->of_blocks, call, "a function that it calls may read its thread's place in the launch");
+    else if (calls_may_name(module, callee, NULL) || !callees_are_solitary(module, callee))
+        tie(&ties->of_threads, call, "a function that it calls uses shared memory, works with other threads or exits");
+}
+
+static bool is_warp_operation(const IrInstr *instr)
+{
+    const PtxForm *form = instr->form;
+
+    if (form->op == OP_BAR || form->op == OP_BARRIER)
+        return ptx_has(form, MOD_WARP);
+    return instr->effects & PTX_CONVERGENT && ptx_has(form, MOD_SYNC);
+}
+
+static void judge_instr(Ties *ties, const IrFunction *fn, const bool *whole_warps, const IrInstr *instr)
+{
+    const PtxForm *form = instr->form;
+
+    if (instr->op == IR_SPECIAL && instr->index >= SREG_LANEID)
+        tie(&ties->of_warps, instr, "it reads its lane's number");
+    if (!form)
+        return;
+    if (instr->source && names_special(instr->source->operands, instr->source->operand_count)) {
+        tie(&ties->of_blocks, instr, "it reads a special register whose value a new launch would change");
+    } else if (form->op == OP_CALL) {
+        judge_call(ties, fn->unit->module, instr);
+    } else if (uniformity_is_full_barrier(instr) && !ptx_has(form, MOD_RED)) {
+        ties->has_barrier = true;
+    } else if (is_warp_operation(instr)) {
+        tie(&ties->of_warps, instr, "the lanes of a warp work together");
+        if (!whole_warps[instr->block->id])
+            tie(&ties->of_threads, instr, "only some lanes of a warp may come to this warp operation");
+    } else if (ptx_has(form, MOD_VOLATILE) && ties->has_shared && form->space != SPACE_GLOBAL) {
+        tie(&ties->of_threads, instr, "it has volatile shared memory, so it may count on a warp's running in step");
+    } else if (!is_solitary(form)) {
+        tie(&ties->of_threads, instr, arena_printf(fn->unit->arena, "it uses %s", form->spelling));
+    }
+}
+
+Ties ties_find(const IrFunction *fn)
+{
+    Arena *arena = arena_new();
+    const bool *whole_warps = variation_find_whole_warps(arena, fn);
+    const IrInstr *stagger = waits_find(arena, fn).stagger;
+    Ties ties = {0};
+
+    if (waits_outside(fn).needs_residency)
+        tie(&ties.of_blocks, NULL, "its blocks may wait for each other");
+    VEC_FOR_EACH (directive, fn->source->directives)
+        if (strstr(*directive, "cluster"))
+            tie(&ties.of_blocks, NULL, "its blocks form clusters");
+    FOR_ALL_INSTRS (instr, fn)
+        for (unsigned i = 0; i < instr->arg_count; i++)
+            ties.has_shared |= instr->args[i]->variable && instr->args[i]->variable->space == SPACE_SHARED;
+    FOR_ALL_INSTRS (instr, fn)
+        judge_instr(&ties, fn, whole_warps, instr);
+    if (stagger)
+        tie(&ties.of_threads, stagger, "its threads may wait for each other at different places");
+    if (ties.of_blocks.why)
+        ties.of_threads = ties.of_blocks;
+    arena_free(arena);
+    return ties;
+}

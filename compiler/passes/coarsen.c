@@ -1,0 +1,192 @@
+/* coarsen: one thread does the work of several, and one block that of several. More loads are then in flight, what the
+ * threads have in common is done once, neighbours' accesses join, and the GPU starts fewer blocks.
+ *
+ * This file chooses the factors; transform/coarsen.h applies them. The best ones depend on the GPU, so the choice is a
+ * list for a search to time, with the likeliest first. */
+#include "compiler/transform/coarsen.h"
+
+#include "compiler/analysis/sectors.h"
+#include "compiler/context/relaunch.h"
+#include "compiler/passes/passes.h"
+#include "compiler/regalloc/allocate.h"
+
+#include <string.h>
+
+enum { WIDEST_ACCESS = 16, USUAL_THREADS = 256, FEWEST_THREADS = 64, MOST_MEASURED = 3 };
+
+/* `auto` takes only light kernels that still fill a large GPU twice afterwards. */
+enum { FEWEST_THREADS_FOR_AUTO = 1 << 19, MOST_REGISTERS_FOR_AUTO = 32 };
+
+/* The factors to try, in order. Those that do not suit the launch or the kernel drop out. */
+#define FOR_STREAMS "x4 x8 x16 x2 w4 w2 w8 x4w2 x8w2"
+#define FOR_IMAGES "x4 x4y2 y4 x8 x4y4 x16 y8 x2y2 x2y4 y2 x8y2 x2 by4 x4by4 x4by2 z2 z4 bz4 x4z2 x4bz4 y4bz2 bx4 w4"
+#define FOR_TILES                                                                                                    \
+    "w4 w8 y4 x4y4 x2y4 x4y2 y8 x4 w2 y4bx2 y8bx2 w4bx2 x4y8 w16 x4y4by2 x2y4bx2by2 y8bx4 x2y2 x8 x2 z2 z4 bx2 bx4 " \
+    "by2"
+
+typedef struct {
+    PassContext *ctx;
+    const IrFunction *fn;
+    Ties ties;
+    VEC(Coarsening) candidates;
+    Tie first_objection;
+} Chooser;
+
+typedef struct {
+    IrFunction *fn; /* NULL if it was refused */
+    Copies copies;
+    uint32_t dynamic_bytes;
+    Tie objection;
+} Prepared;
+
+static Prepared prepare(const Chooser *c, Coarsening factors)
+{
+    Prepared p = {ir_clone(c->fn), .dynamic_bytes = hint_dynamic_shared_bytes(c->ctx)};
+
+    p.objection = coarsen_prepare(p.fn, &c->ties, factors, &p.dynamic_bytes, &p.copies);
+
+    uint64_t static_bytes = p.objection.why ? 0 : regalloc_static_bytes(p.fn, SPACE_SHARED);
+    if (!p.objection.why && (static_bytes > MAX_STATIC_SHARED_BYTES ||
+                             !occupancy_blocks(c->ctx->arch, WARP_THREADS, 0, static_bytes + p.dynamic_bytes)))
+        p.objection.why = "the block would need too much shared memory";
+    if (p.objection.why) {
+        ir_free(p.fn);
+        p.fn = NULL;
+    }
+    return p;
+}
+
+static bool consider(Chooser *c, Coarsening factors)
+{
+    VEC_FOR_EACH (known, c->candidates)
+        if (coarsening_encode(*known) == coarsening_encode(factors))
+            return true;
+
+    Prepared p = prepare(c, factors);
+    if (p.fn)
+        VEC_PUSH(c->ctx->arena, c->candidates, factors);
+    else if (!c->first_objection.why || (p.objection.at && !c->first_objection.at))
+        c->first_objection = p.objection;
+    ir_free(p.fn);
+    return !p.objection.why;
+}
+
+/* Merges blocks until the new one has the usual size. Where they have barriers, small blocks may do better. */
+static void consider_merged(Chooser *c, Coarsening factors)
+{
+    uint64_t threads = dim3_count(coarsen_block(c->fn->assumed.block, factors));
+    unsigned *merged = &factors.by[FACTOR_MERGED];
+    bool stands_alone = c->ties.has_barrier && threads >= WARP_THREADS && consider(c, factors);
+
+    if (stands_alone && threads >= FEWEST_THREADS)
+        return;
+    while (*merged < MAX_FACTOR && 2 * *merged * threads <= USUAL_THREADS / (c->ties.has_barrier ? 2 : 1))
+        *merged *= 2;
+    while (!consider(c, factors) && *merged > 1)
+        *merged /= 2;
+}
+
+/* Neighbours along x gain only where their accesses can join, and lose coalescing where those are wide already. */
+static bool suits_stride(Coarsening factors, unsigned stride, bool has_shared)
+{
+    unsigned along_x = factors.by[FACTOR_X];
+
+    if (along_x == 1 || (has_shared && along_x <= 4))
+        return true;
+    return along_x * (stride ? stride : 4) <= 2 * WIDEST_ACCESS;
+}
+
+/* With a `total` of threads' work, or 0 for any. */
+static void find_candidates(Chooser *c, unsigned total)
+{
+    Dim3 grid = c->fn->assumed.grid, block = c->fn->assumed.block;
+    unsigned stride = sectors_find(c->fn).stride;
+    bool is_flat = dim3_count(grid) == grid.x && dim3_count(block) == block.x;
+    bool works_together = c->ties.has_barrier || c->ties.has_shared || c->ties.of_warps.why;
+    const char *words = works_together ? FOR_TILES : is_flat ? FOR_STREAMS : FOR_IMAGES;
+    Coarsening factors;
+
+    if (total)
+        words = arena_printf(c->ctx->arena, works_together ? "w%1$u y%1$u x%1$u bx%1$u" : "x%1$u y%1$u w%1$u bx%1$u",
+                             total);
+    else if (!works_together && stride && stride < 4)
+        words = arena_printf(c->ctx->arena, "x8 %s", words);
+    for (char *rest = arena_strdup(c->ctx->arena, words), *word; (word = strsep(&rest, " ")) != NULL;)
+        if (coarsening_parse(word, &factors) && suits_stride(factors, stride, c->ties.has_shared))
+            consider_merged(c, factors);
+    for (unsigned merged = 2; !total && merged <= 4; merged *= 2) {
+        factors = coarsening_decode(0);
+        factors.by[FACTOR_MERGED] = merged;
+        if (merged * dim3_count(block) <= 2 * USUAL_THREADS)
+            consider(c, factors);
+    }
+}
+
+static Tie measure(const Chooser *c, Coarsening factors, Relaunched *offer)
+{
+    Prepared p = prepare(c, factors);
+
+    if (!p.fn)
+        return p.objection;
+    if (p.copies.directions)
+        jam_copies(p.fn, &p.copies);
+    return (Tie){.why = relaunch_measure(c->ctx, p.fn, p.dynamic_bytes, offer)};
+}
+
+static bool spills_more(const PassContext *ctx, const Relaunched *offer)
+{
+    return offer->version.resources.spill_stores > ctx->current.resources.spill_stores;
+}
+
+static bool is_sure_gain(const PassContext *ctx, const Relaunched *offer, Coarsening factors)
+{
+    const IrAssumptions *launch = &offer->version.fn->assumed;
+    const Resources *before = &ctx->current.resources;
+
+    return !spills_more(ctx, offer) && before->registers <= MOST_REGISTERS_FOR_AUTO &&
+           dim3_count(launch->grid) * dim3_count(launch->block) >= FEWEST_THREADS_FOR_AUTO &&
+           offer->resident_warps * coarsening_copies(factors) >= 2 * (uint64_t)context_resident_warps(ctx, before);
+}
+
+/* The first candidate that does not spill, or else the first that can be used. */
+static void choose(Chooser *c)
+{
+    PassContext *ctx = c->ctx;
+    const Coarsening *chosen = NULL;
+    Relaunched best = {0}, offer = {0};
+
+    for (size_t i = 0; i < MIN(c->candidates.count, MOST_MEASURED) && (!chosen || spills_more(ctx, &best)); i++) {
+        Tie objection = measure(c, c->candidates.items[i], &offer);
+
+        if (objection.why) {
+            c->first_objection = objection;
+        } else if (!chosen || !spills_more(ctx, &offer)) {
+            chosen = &c->candidates.items[i];
+            best = offer;
+        }
+    }
+    if (!chosen)
+        relaunch_decline(ctx, c->first_objection.why ? c->first_objection : (Tie){.why = "no factor suits the launch"});
+    else if (!context_is_forced(ctx) && !is_sure_gain(ctx, &best, *chosen))
+        relaunch_decline(ctx, (Tie){.why = "a gain is not sure; let `kfarm tune` time the factors"});
+    else
+        relaunch_adopt(ctx, &best, coarsening_name(ctx->arena, *chosen));
+}
+
+void pass_coarsen(PassContext *ctx)
+{
+    Chooser c = {.ctx = ctx};
+    Coarsening given = coarsening_decode(ctx->mode < PASS_FIRST_FACTORS ? 0 : ctx->mode - PASS_FIRST_FACTORS);
+    Strings words = {0};
+
+    if (!(c.fn = relaunch_begin(ctx, true, &c.ties)))
+        return;
+    if (ctx->mode < PASS_FIRST_FACTORS || given.by[FACTOR_ANY] > 1)
+        find_candidates(&c, given.by[FACTOR_ANY] > 1 ? given.by[FACTOR_ANY] : 0);
+    else
+        consider(&c, given);
+    VEC_FOR_EACH (factors, c.candidates)
+        VEC_PUSH(ctx->arena, words, coarsening_name(ctx->arena, *factors));
+    if (!relaunch_list(ctx, words))
+        choose(&c);
+}

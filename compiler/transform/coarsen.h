@@ -1,0 +1,15 @@
+/* Divides a launch's work among fewer threads and blocks. */
+#ifndef COMPILER_TRANSFORM_COARSEN_H
+#define COMPILER_TRANSFORM_COARSEN_H
+
+#include "common/data/coarsening.h"
+#include "compiler/transform/jam.h"
+
+/* The block that these factors leave, before any are merged. */
+Dim3 coarsen_block(Dim3 block, Coarsening factors);
+
+/* Gives the function its new launch and indices, all but jamming the `copies`. It must have its block and grid assumed,
+ * and no tie of its threads. `dynamic_bytes` is updated. Returns why it cannot be done; the function is then spoilt. */
+Tie coarsen_prepare(IrFunction *fn, const Ties *ties, Coarsening factors, uint32_t *dynamic_bytes, Copies *copies);
+
+#endif

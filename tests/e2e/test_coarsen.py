@@ -1,0 +1,100 @@
+"""The passes that change the launch, on the simulator with all its checkers, and how a search and its export use them."""
+
+import json
+
+import pytest
+from harness import ROOT, needs_cuda
+
+pytestmark = needs_cuda
+
+TRAPS = ROOT / "tests/kernels/launches/launches.yaml"
+ORDINARY = ROOT / "suites/ordinary/ordinary.yaml"
+MISSES = ROOT / "suites/misses/misses.yaml"
+
+
+def run(kfarm, suite, *options):
+    results = kfarm.json("run", suite, "--on", "sim", "--no-estimate", *options)["results"]
+    embedded = [result for result in results if result["backend"] == "embedded"]
+    assert [(r["case"], r["passes"], r["message"]) for r in embedded if r["status"] != "pass"] == []
+    return embedded
+
+
+def remark(result, name):
+    [found] = [remark for remark in result["remarks"] if remark.startswith(f"{name}: ")]
+    return found
+
+
+def test_each_trap_is_handled_or_declined(kfarm):
+    results = run(kfarm, TRAPS)
+    applied = {(r["case"], r["passes"]["coarsen"]) for r in results if "applied" in remark(r, "coarsen")}
+    words = {case: {word for name, word in applied if name == case} for case in {r["case"] for r in results}}
+    every = {"x4m2", "w2", "bx2", "m2"}
+    assert words == {
+        "early_exit": every - {"x4m2"},
+        "partial_block": every - {"x4m2", "m2"},
+        "aliased": every,
+        "atomics": every,
+        "private_array": every,
+        "shuffles": every - {"x4m2"},
+        "uneven_blocks": {"w2"},
+        "warp_synchronous": set(),
+        "grid_wait": set(),
+    }
+
+
+def test_ordinary_kernels_keep_their_bits(kfarm):
+    cases = ["bias_gelu", "rms_norm", "softmax_block", "adamw", "heat", "matmul_tiled", "page_rank"]
+    for result in run(kfarm, ORDINARY, "--set=coarsen=on", *(f"--case={case}" for case in cases)):
+        assert "applied" in remark(result, "coarsen")
+
+
+def test_the_result_has_the_launch_that_was_made(kfarm):
+    [plain] = run(kfarm, ORDINARY, "--case=sobel")
+    [merged] = run(kfarm, ORDINARY, "--case=sobel", "--set=coarsen=y4m2")
+    assert (plain["grid"], plain["block"]) == ([5, 3, 1], [16, 16, 1])
+    assert (merged["grid"], merged["block"]) == ([3, 3, 1], [16, 8, 1])
+    assert merged["shared_bytes"] == 2 * plain["shared_bytes"]
+    assert not any(remark.startswith(("coarsen", "reorder")) for remark in plain["remarks"])
+
+
+def test_the_three_passes_build_on_each_other(kfarm):
+    settings = ["--set=reorder-threads=8", "--set=reorder-blocks=yxz", "--set=coarsen=x2y2"]
+    [result] = run(kfarm, ORDINARY, "--case=channels_last", *settings)
+    assert all("applied" in remark(result, name) for name in ("reorder-threads", "reorder-blocks", "coarsen"))
+
+
+def test_compile_gives_the_new_launch(kfarm):
+    ptx = kfarm("compile", ORDINARY, "--case=rms_norm", "--pass=coarsen=w4m2").stdout
+    assert "<<<(8192, 1, 1), (128, 1, 1), 2048>>> in place of <<<(16384, 1, 1), (256, 1, 1), 1024>>>" in ptx
+
+
+@pytest.mark.parametrize("word", ["x3", "x64", "x4x2", "4x2", "q4", "x", "x16y16", "x-4"])
+def test_bad_factors_are_refused(kfarm, word):
+    done = kfarm("compile", ORDINARY, "--case=jacobi", f"--pass=coarsen={word}", status=2)
+    assert "factors such as 4, x4m4" in done.stderr
+
+
+def test_a_case_with_no_axes_is_searched_for_factors_and_can_be_resumed(kfarm):
+    chosen = [MISSES, "--case=one_each", "--set=variant=written", "--set=n=262144", "--on=sim"]
+    found = kfarm.json("tune", *chosen, "--budget=6", "--export=tuned")
+    assert set(found["best"]["passes"]) == {"specialize", "coarsen"}
+    assert found["best"]["passes"]["coarsen"] != "off"
+    assert found["best"]["grid"] < found["baseline"]["grid"]
+    exported = json.loads((kfarm.folder / "tuned/winner.json").read_text())
+    assert "grid = 1024, 1, 1" in exported["assumptions"]
+    assert kfarm.json("tune", "--resume", found["run"], "--budget=7")["evaluations"] == 7
+
+
+def test_the_simulator_searches_no_code_that_it_could_not_time(kfarm):
+    found = kfarm.json("tune", ORDINARY, "--case=swiglu", "--on=sim", "--budget=4")
+    trials = kfarm.json("export", found["run"], "--format=json")["results"]
+    assert all(trial["time_us"] and not trial["passes"] for trial in trials)
+
+
+def test_launch_bounds_are_overridden_only_where_there_are_some(kfarm):
+    def flags(case):
+        found = kfarm.json("tune", MISSES, f"--case={case}", "--set=variant=written", "--backend=vendor", "--budget=8")
+        return " ".join(trial["flags"] for trial in kfarm.json("export", found["run"], "--format=json")["results"])
+
+    assert "-override-directive-values" in flags("idle_bounds")
+    assert "-override-directive-values" not in flags("one_each")

@@ -1,0 +1,25 @@
+suite: launches
+defaults:
+  source: launches.cu
+  sizes: {n: 171}
+  grid: 3
+  block: 64
+  passes: {coarsen: [x4m2, w2, bx2, m2]}
+  args:
+    - {name: out, type: i32, count: n, output: true}
+    - {name: in, type: i32, count: n, fill: "randint(0, 1000)"}
+    - {name: n, type: i32, value: n}
+cases:
+  - {name: early_exit}
+  - {name: partial_block, block: 50}
+  - name: aliased
+    args:
+      - {name: out, type: i32, count: n, fill: iota, output: true}
+      - {name: in, same_as: out}
+      - {name: n, type: i32, value: n}
+  - {name: atomics}
+  - {name: private_array}
+  - {name: shuffles}
+  - {name: uneven_blocks}
+  - {name: warp_synchronous}
+  - {name: grid_wait}
