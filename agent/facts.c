@@ -5,7 +5,7 @@ static ArgFact fact_of_arg(const Launch *launch, size_t position, bool is_alone)
 {
     const Arg *arg = &launch->args.items[position];
 
-    if (arg->varies || arg->texture.rank ||
+    if (arg->varies || arg->is_free || arg->texture.rank ||
         (arg->count ? !is_alone || launch_is_shared(launch, position) : arg->struct_bytes != 0))
         return (ArgFact){FACT_UNKNOWN, 0};
     return (ArgFact){arg->count ? FACT_BUFFER : FACT_SCALAR, arg->bits};

@@ -50,6 +50,29 @@ void contents_fill(const Arg *arg, uint64_t first, size_t count, void *elements)
     }
 }
 
+/* An address at the end of one buffer and the start of another belongs to the second. */
+static uint64_t moved(AddressMoves moves, uint64_t word)
+{
+    uint64_t at_end = word;
+
+    VEC_FOR_EACH (move, moves) {
+        if (word - move->from < move->bytes)
+            return word - move->from + move->to;
+        if (word - move->from == move->bytes)
+            at_end = move->to + move->bytes;
+    }
+    return at_end;
+}
+
+static void relocate(AddressMoves moves, char *bytes, uint64_t size)
+{
+    for (uint64_t at = 0, word; moves.count && at + sizeof word <= size; at += sizeof word) {
+        memcpy(&word, bytes + at, sizeof word);
+        word = moved(moves, word);
+        memcpy(bytes + at, &word, sizeof word);
+    }
+}
+
 bool contents_load(const Arg *arg, const char *folder, void *elements, Error *err)
 {
     uint64_t count = MAX(arg->count, 1);
@@ -59,6 +82,8 @@ bool contents_load(const Arg *arg, const char *folder, void *elements, Error *er
         contents_fill(arg, 0, count, elements);
     else
         ok = npy_read(blobs_path(folder, arg->file).text, arg->type, count * MAX(arg->struct_bytes, 1), elements, err);
+    if (ok && arg->file)
+        relocate(arg->moves, elements, count * arg_element_bytes(arg));
     VEC_FOR_EACH (field, arg->fields) {
         /* No file can hold an address. */
         if (!ok || !(field->file || (arg->file && field->same_as)))
@@ -83,4 +108,15 @@ Arg contents_link(Arena *arena, const Arg *arg, const uint64_t *passed)
         VEC_PUSH(arena, linked.fields, copy);
     }
     return linked;
+}
+
+AddressMoves contents_moves(Arena *arena, const Launch *launch, const Arg *arg, const uint64_t *passed)
+{
+    AddressMoves moves = {0};
+    const Arg *buffer;
+
+    for (size_t i = 0; arg->relocates && (buffer = launch_arg(launch, i)); i++)
+        if (buffer->saved_at)
+            VEC_PUSH(arena, moves, (AddressMove){buffer->saved_at, passed[i], arg_bytes(buffer)});
+    return moves;
 }

@@ -16,6 +16,9 @@ bool contents_load(const Arg *arg, const char *folder, void *elements, Error *er
 /* A copy whose pointers have their values. `passed` has, for each launch_arg, the address or the texture object. */
 Arg contents_link(Arena *arena, const Arg *arg, const uint64_t *passed);
 
+/* What one that relocates must have as its `moves`; none for any other. */
+AddressMoves contents_moves(Arena *arena, const Launch *launch, const Arg *arg, const uint64_t *passed);
+
 /* Copies one field of `count` structs into an array of its own. */
 void contents_gather(const Arg *owner, const Arg *field, const void *structs, size_t count, void *elements);
 

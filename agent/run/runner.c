@@ -97,6 +97,7 @@ static bool check_expected(Run *run, const Slot *slot, const Arg *part, Findings
     Arg expected = arg_expected(part);
     Memory want;
 
+    expected.moves = slot->moves;
     VEC_FOR_EACH (field, part->fields)
         if (arg_has_expect(field))
             VEC_PUSH(run->arena, expected.fields, arg_expected(field));

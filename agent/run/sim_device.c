@@ -89,6 +89,8 @@ static bool load(Device *device, const Order *order, const Text *code, json_t *o
     SimDevice *self = (SimDevice *)device;
     Error err;
 
+    if (text_ends_with(order->variant.files.items[0].path, ".cubin"))
+        return outcome_set(outcome, STATUS_UNSUPPORTED, "the simulator runs PTX, and a cubin has none; use --on gpu");
     self->order = order;
     self->code = code;
     self->sim = open_module(order, code, &err);

@@ -109,11 +109,12 @@ static bool set_up_memory(Estimator *estimator)
             return false;
     for (size_t i = 0; (arg = launch_arg(full, i)); i++) {
         Texture texture = build_settle_texture(&estimator->order->build, arg->texture);
-        uint64_t address = addresses[arg->same_as ? arg->same_as - 1 : i];
+        uint64_t address = addresses[arg->same_as ? arg->same_as - 1 : i] + arg->skip;
         estimator->passed[i] = texture.rank ? sim_texture(estimator->sim, address, &texture) : address;
     }
     for (size_t i = 0; (arg = launch_arg(full, i)); i++) {
         Arg linked = contents_link(estimator->arena, arg, estimator->passed);
+        linked.moves = contents_moves(estimator->arena, full, arg, estimator->passed);
         if (bytes[i] && !contents_load(&linked, estimator->order->data_folder, bytes[i], &estimator->err))
             return false;
     }

@@ -50,7 +50,7 @@ static bool place_buffers(Maker *maker)
             continue;
         maker->listed[i] = (Slot){.arg = arg, .live = maker->listed[arg->same_as - 1].live, .is_alias = true};
         maker->listed[i].live.bytes = arg_bytes(arg);
-        maker->passed[i] = maker->passed[arg->same_as - 1];
+        maker->passed[i] = maker->passed[arg->same_as - 1] + arg->skip;
     }
     return true;
 }
@@ -76,6 +76,7 @@ static bool fill_slot(Maker *maker, Slot *slot)
 {
     Arg linked = contents_link(maker->arena, slot->arg, maker->passed);
 
+    linked.moves = slot->moves = contents_moves(maker->arena, maker->launch, slot->arg, maker->passed);
     return stock_contents(maker->stock, &linked, maker->order->data_folder, &slot->start, maker->outcome);
 }
 

@@ -8,6 +8,7 @@
 typedef struct {
     const Arg *arg; /* NULL for a variable that the case does not list */
     Memory live, start;
+    AddressMoves moves; /* of the addresses in its files */
     bool is_variable;
     bool is_alias; /* the memory is another slot's */
     bool may_be_read;

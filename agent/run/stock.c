@@ -162,6 +162,8 @@ static Hash contents_key(const Arg *arg)
 
     VEC_FOR_EACH (field, arg->fields)
         key = key_of("%s %s", key.hex, contents_key(field).hex);
+    if (arg->moves.count)
+        key = key_of("%s %s", key.hex, hash_bytes(arg->moves.items, arg->moves.count * sizeof(AddressMove)).hex);
     return key;
 }
 

@@ -8,6 +8,7 @@
 #include "common/base/file.h"
 #include "compiler/backend.h"
 #include "compiler/toolchain/cubin.h"
+#include "compiler/toolchain/cubin_kernels.h"
 #include "compiler/toolchain/entry.h"
 #include "compiler/toolchain/flags.h"
 #include "compiler/toolchain/front.h"
@@ -43,6 +44,11 @@ typedef struct {
     Message *reply;
     Error err;
 } Compile;
+
+static bool source_is_cubin(const Compile *compile)
+{
+    return text_ends_with(compile->front.source, ".cubin");
+}
 
 static bool run_front_end(Compile *compile)
 {
@@ -96,7 +102,7 @@ static bool read_interface(Compile *compile)
         if (warning)
             VEC_PUSH(compile->arena, compile->build.cautions, warning);
         VEC_FOR_EACH (parameter, kernel->parameters)
-            parameter->may_be_read |= is_outline;
+            parameter->may_be_read |= is_outline || source_is_cubin(compile);
     }
     return true;
 }
@@ -259,6 +265,25 @@ static bool read_kernel(Compile *compile, const Text *cubin, const char *log, Bu
     return true;
 }
 
+/* A cubin does not tell its spills. */
+static bool read_source_cubin(Compile *compile, Text *cubin)
+{
+    CubinKernels list;
+
+    if (!file_read(compile->front.source, MAX_SOURCE_BYTES, cubin, &compile->err) ||
+        !cubin_list_kernels(compile->arena, cubin, &list, &compile->err))
+        return false;
+    VEC_FOR_EACH (kernel, compile->build.kernels)
+        VEC_FOR_EACH (listed, list.kernels)
+            if (text_equal(listed->symbol, kernel->symbol))
+                kernel->resources = (Resources){.registers = (unsigned)fmax(listed->registers, 0),
+                                                .stack_bytes = (unsigned)fmax(listed->stack_bytes, 0),
+                                                .shared_bytes = (unsigned)fmax(listed->shared_bytes, 0),
+                                                .lacks_spills = true,
+                                                .lacks_stack = isnan(listed->stack_bytes)};
+    return true;
+}
+
 static bool assemble(Compile *compile)
 {
     Build *build = &compile->build;
@@ -266,7 +291,8 @@ static bool assemble(Compile *compile)
     Strings identity = {0};
     const Variant *variant = &compile->order->variant;
     const char *log = NULL;
-    bool ok = variant->prebuilt
+    bool ok = source_is_cubin(compile) ? read_source_cubin(compile, &cubin)
+              : variant->prebuilt
                   ? file_read(variant->files.items[1].path, MAX_SOURCE_BYTES, &cubin, &compile->err)
                   : ptxas_assemble(compile->arena, &compile->ptxas, compile->backend.ptx, &cubin, &log, &compile->err);
 
@@ -318,7 +344,7 @@ static bool run_back_end(Compile *compile)
     build->ptx_bytes = strlen(compile->backend.ptx);
     build->ptx_hash = hash_of(compile->arena, compile->backend.ptx, build->ptx_bytes);
     text_add_bytes(&compile->reply->body, compile->backend.ptx, build->ptx_bytes + 1);
-    build->estimated = !compile->ptxas.ptxas && !compile->order->variant.prebuilt;
+    build->estimated = !compile->ptxas.ptxas && !compile->order->variant.prebuilt && !source_is_cubin(compile);
     if (build->estimated ? !estimate(compile) : !assemble(compile))
         return false;
     json_object_update_new(compile->reply->head, record_encode(&build_record, build));

@@ -56,6 +56,10 @@ static const Field arg_fields[] = {
     FIELD(Arg, lacks_fill, BOOL),
     FIELD(Arg, file, HASH),
     FIELD(Arg, same_as, UNSIGNED),
+    FIELD(Arg, skip, U64),
+    FIELD(Arg, is_free, BOOL),
+    FIELD(Arg, saved_at, U64),
+    FIELD(Arg, relocates, BOOL),
     FIELD(Arg, texture, RECORD, .record = &texture_record),
     FIELD(Arg, struct_bytes, UNSIGNED, .limit = MAX_STRUCT_BYTES + 1),
     FIELD(Arg, fields, LIST, .record = &arg_record),
@@ -222,7 +226,7 @@ static bool arg_is_sound(const Launch *launch, const Arg *arg)
         return false;
     if (arg->same_as && (launch_is_variable(launch, arg->same_as - 1) || !arg->count))
         return false;
-    return owner && !owner->same_as && arg_bytes(arg) <= arg_bytes(owner) &&
+    return owner && !owner->same_as && MAX(arg_bytes(arg), arg->skip) <= arg_bytes(owner) &&
            MAX(arg->count, arg->expect_count) <= MAX_BUFFER_BYTES / arg_element_bytes(arg) &&
            (arg->struct_bytes ? arg->type == DTYPE_U8 && !arg->expects_number : !arg->fields.count) &&
            (!arg->expect_count || arg->check == CHECK_SUM);

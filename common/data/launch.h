@@ -17,6 +17,13 @@ typedef struct {
 
 typedef enum { CHECK_EACH, CHECK_SUM, CHECK_SORTED, CHECK_COUNT } CheckKind;
 
+/* A buffer lay at `from` when the files were saved, and lies at `to` now. */
+typedef struct {
+    uint64_t from, to, bytes;
+} AddressMove;
+
+typedef VEC(AddressMove) AddressMoves;
+
 typedef struct Arg Arg;
 typedef VEC(Arg) Args;
 
@@ -32,8 +39,13 @@ struct Arg {
     bool untyped;    /* a whole number that suits any integer parameter */
     bool lacks_fill; /* the suite gives none, so it starts as zeros by default */
     Fill fill;
-    const char *file; /* the hash of a .npy file, or NULL */
-    unsigned same_as; /* 1 + the launch_arg whose buffer it shares or, for a field, points to; else 0 */
+    const char *file;   /* the hash of a .npy file, or NULL */
+    unsigned same_as;   /* 1 + the launch_arg whose buffer it shares or, for a field, points to; else 0 */
+    uint64_t skip;      /* the bytes from that buffer's start to where this one points */
+    bool is_free;       /* other launches have another value or buffer here, so no code may rely on this one */
+    uint64_t saved_at;  /* its address when the files were saved, or 0 */
+    bool relocates;     /* its files hold such addresses */
+    AddressMoves moves; /* set by the agent, for one that relocates */
     Texture texture;
 
     unsigned struct_bytes; /* 0 unless it has fields */

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <zstd.h>
 
-enum { KIND_CUBIN = 2, KIND_GROUP = 0x100, MAX_IMAGE_BYTES = INT_MAX };
+enum { KIND_PTX = 1, KIND_CUBIN = 2, KIND_GROUP = 0x100, MAX_IMAGE_BYTES = INT_MAX };
 enum { MOST_PACKING = 32768 }; /* zstd's: four bytes for a block of 128 KiB */
 enum { FLAG_LZ4 = 0x2000, FLAG_ZSTD = 0x8000, FLAG_ARCH_SPECIFIC = 0x100000, FLAG_FAMILY_SPECIFIC = 0x200000 };
 
@@ -38,6 +38,7 @@ typedef struct {
     FatbinVisitor *visit;
     void *context;
     Error *err;
+    bool with_ptx;
 } Walk;
 
 static bool damaged(Error *err)
@@ -71,7 +72,8 @@ static bool load_payload(const ImageHead *head, const char *payload, Text *plain
 static bool visit_image(const Walk *walk, const ImageHead *head, const char *at, size_t head_bytes, const char *payload)
 {
     FatbinImage image = {.container = walk->container};
-    Text source = {0};
+    Text source = {0}, options = {0};
+    uint32_t place[2] = {0}; /* where the options are, and their length */
 
     snprintf(image.arch, sizeof image.arch, "sm_%u%s", head->sm,
              head->flags & FLAG_ARCH_SPECIFIC     ? "a"
@@ -80,9 +82,17 @@ static bool visit_image(const Walk *walk, const ImageHead *head, const char *at,
     if (head->source_bytes && (uint64_t)head->source_at + head->source_bytes <= head_bytes)
         text_add_bytes(&source, at + head->source_at, head->source_bytes);
     image.source = source.data;
+    if (head->kind == KIND_PTX && head->options_at && (uint64_t)head->options_at + sizeof place <= head_bytes)
+        memcpy(place, at + head->options_at, sizeof place);
+    if (place[1] && (uint64_t)place[0] + place[1] <= head_bytes)
+        text_add_bytes(&options, at + place[0], place[1]);
+    image.options = options.data;
     bool ok = (head->kind != KIND_CUBIN || load_payload(head, payload, &image.cubin, walk->err)) &&
+              (head->kind != KIND_PTX || !walk->with_ptx || load_payload(head, payload, &image.ptx, walk->err)) &&
               walk->visit(walk->context, &image, walk->err);
     text_free(&source);
+    text_free(&options);
+    text_free(&image.ptx);
     text_free(&image.cubin);
     return ok;
 }
@@ -155,7 +165,7 @@ bool fatbin_starts(const char *bytes, size_t size)
     return size >= sizeof signature && memcmp(bytes, signature, sizeof signature) == 0;
 }
 
-bool fatbin_read(const char *bytes, size_t size, FatbinVisitor *visit, void *context, Error *err)
+static bool read_containers(const char *bytes, size_t size, Walk walk)
 {
     const char *end = bytes + size;
     ContainerHead head;
@@ -166,10 +176,21 @@ bool fatbin_read(const char *bytes, size_t size, FatbinVisitor *visit, void *con
         if (left >= sizeof head)
             memcpy(&head, at, sizeof head);
         if (left < sizeof head || head.bytes > left - sizeof head)
-            return error_input(err, "the device code in it is cut short");
-        if (!read_container(&(Walk){(size_t)(at - bytes), visit, context, err}, at + sizeof head, head.bytes))
+            return error_input(walk.err, "the device code in it is cut short");
+        walk.container = (size_t)(at - bytes);
+        if (!read_container(&walk, at + sizeof head, head.bytes))
             return false;
         at += sizeof head + head.bytes;
     }
     return true;
+}
+
+bool fatbin_read(const char *bytes, size_t size, FatbinVisitor *visit, void *context, Error *err)
+{
+    return read_containers(bytes, size, (Walk){0, visit, context, err, false});
+}
+
+bool fatbin_read_with_ptx(const char *bytes, size_t size, FatbinVisitor *visit, void *context, Error *err)
+{
+    return read_containers(bytes, size, (Walk){0, visit, context, err, true});
 }

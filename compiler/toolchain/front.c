@@ -1,4 +1,6 @@
 #include "compiler/toolchain/front.h"
+#include "common/base/file.h"
+#include "compiler/toolchain/cubin_outline.h"
 
 #include "common/data/variant.h"
 #include "compiler/toolchain/advice.h"
@@ -13,11 +15,12 @@
 
 enum { MAX_PTX_BYTES = 256 << 20 };
 
+/* A cubin counts, since it has its outline for PTX. */
 static bool is_ptx(const char *source)
 {
     size_t length = strlen(source);
 
-    return length >= 4 && strcasecmp(source + length - 4, ".ptx") == 0;
+    return (length >= 4 && strcasecmp(source + length - 4, ".ptx") == 0) || text_ends_with(source, ".cubin");
 }
 
 static FrontEnd first_choice(const Toolchain *toolchain, FrontEnd wanted)
@@ -191,8 +194,21 @@ static bool compile_file(Arena *arena, const FrontRequest *request, FrontOutput 
     return output->ptx || compile_source(arena, request, text, output, err);
 }
 
+static bool outline_cubin(Arena *arena, const char *path, FrontOutput *output, Error *err)
+{
+    Text cubin = {0};
+
+    *output = (FrontOutput){.warnings = "", .name = "ptx"};
+    if (file_read(path, MAX_PTX_BYTES, &cubin, err))
+        output->ptx = cubin_outline(arena, &cubin, err);
+    text_free(&cubin);
+    return output->ptx != NULL;
+}
+
 bool front_compile(Arena *arena, const FrontRequest *request, FrontOutput *output, Error *err)
 {
+    if (text_ends_with(request->source, ".cubin"))
+        return outline_cubin(arena, request->source, output, err);
     bool ok = compile_file(arena, request, output, err);
 
     if (ok || err->kind != ERROR_INPUT)

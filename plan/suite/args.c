@@ -10,7 +10,7 @@
 
 #define BUFFER_KEYS                                                                                                \
     "name", "type", "count", "value", "file", "fill", "output", "expect", "tolerance", "check", "fields", "align", \
-        "same_as", "texture"
+        "same_as", "texture", "offset", "saved_at", "relocate"
 
 typedef enum { ROLE_ARGUMENT, ROLE_GLOBAL, ROLE_FIELD, ROLE_ELEMENT_FIELD /* in a buffer of structs */ } Role;
 
@@ -28,7 +28,7 @@ static bool read_arg(const Reader *reader, Role role, const char *prefix, ArgSpe
 
 static bool check_keys(const Yaml *node, Role role, Error *err)
 {
-    static const char *const arg_keys[] = {BUFFER_KEYS, NULL};
+    static const char *const arg_keys[] = {BUFFER_KEYS, "varies", NULL};
     static const char *const global_keys[] = {BUFFER_KEYS, "pointer", "frozen", NULL};
     static const char *const field_keys[] = {BUFFER_KEYS, "pointer", "length", NULL};
 
@@ -143,7 +143,10 @@ static bool read_keys(const Reader *reader, ArgSpec *arg)
     bool ok = read_type(arena, c, arg, err) && read_fill(arena, c, arg, err) &&
               formula_parse(arena, yaml_get(node, "count"), "count", c->names, &arg->count, err) &&
               formula_parse(arena, yaml_get(node, "length"), "length", c->names, &arg->length, err) &&
-              read_value(reader, yaml_get(node, "value"), arg) &&
+              formula_parse(arena, yaml_get(node, "offset"), "offset", c->names, &arg->offset, err) &&
+              formula_parse(arena, yaml_get(node, "saved_at"), "saved_at", c->names, &arg->saved_at, err) &&
+              yaml_get_bool(node, "relocate", &arg->relocates, err) &&
+              yaml_get_bool(node, "varies", &arg->is_free, err) && read_value(reader, yaml_get(node, "value"), arg) &&
               suite_by_target(yaml_get(node, "file"), "file", arg->file, err) && read_expect(reader, arg) &&
               yaml_get_bool(node, "output", &arg->output, err) && yaml_get_bool(node, "frozen", &arg->frozen, err) &&
               yaml_get_choice(node, "check", check_names, &arg->check, err) &&
@@ -169,6 +172,17 @@ static bool refuse_keys(const ArgSpec *arg, const char *const *keys, const char 
 static bool check_type(const ArgSpec *arg, Error *err)
 {
     return arg->type || yaml_error(err, arg->node, "'%s' has no type; add 'type: f32', say", arg->name);
+}
+
+static bool check_addresses(const ArgSpec *arg, bool is_buffer, Error *err)
+{
+    return (arg->same_as || REFUSE_KEYS(arg, "has no same_as to point into", err, "offset")) &&
+           (!arg->offset.node || REFUSE_KEYS(arg, "only points into another buffer", err, "type", "count", "output",
+                                             "expect", "check", "texture")) &&
+           ((is_buffer && !arg->same_as && !arg->texture) ||
+            REFUSE_KEYS(arg, "is no buffer of its own", err, "saved_at")) &&
+           (yaml_get(arg->node, "file") || yaml_get(arg->node, "expect") ||
+            REFUSE_KEYS(arg, "has no file to hold addresses", err, "relocate"));
 }
 
 /* An argument is a scalar, a struct or a buffer. A variable may be one that the case merely names or checks. */
@@ -198,7 +212,7 @@ static bool check_shape(const ArgSpec *arg, bool is_variable, Error *err)
 
 static bool check_inline_field(const ArgSpec *arg, Role role, Error *err)
 {
-    if (!REFUSE_KEYS(arg, "lies within its struct", err, "check") ||
+    if (!REFUSE_KEYS(arg, "lies within its struct", err, "check", "offset", "saved_at", "relocate") ||
         (role == ROLE_FIELD && !REFUSE_KEYS(arg, "lies within a struct passed by value", err, "output", "expect")))
         return false;
     if (yaml_get(arg->node, "fields"))
@@ -259,7 +273,7 @@ static bool read_whole(const Reader *reader, bool is_variable, ArgSpec *arg)
 {
     bool is_buffer = arg_spec_is_buffer(arg);
 
-    return check_shape(arg, is_variable, reader->err) &&
+    return check_shape(arg, is_variable, reader->err) && check_addresses(arg, is_buffer && !is_variable, reader->err) &&
            read_fields(reader, is_buffer ? ROLE_ELEMENT_FIELD : ROLE_FIELD, arg) &&
            (!(is_buffer || is_variable) || check_constant(arg, reader->err));
 }
@@ -340,11 +354,32 @@ static bool find_owner(const Reader *reader, ArgSpec *alias)
         if (!owner)
             return yaml_error(reader->err, named, "same_as names '%s', which is no buffer of this case%s", named->text,
                               suggest(named->text, names).text);
+        if (owner->offset.node)
+            return yaml_error(reader->err, named, "'%s' has an offset itself; name the buffer that it points into",
+                              named->text);
         if (hops == 2 * MAX_ARGS || owner == alias)
             return yaml_error(reader->err, alias->same_as,
                               "same_as leads in a circle; give one of these buffers a count");
     }
     alias->owner = owner;
+    return true;
+}
+
+/* Those that no argument is. */
+static bool read_buffers(const Reader *reader, const ArgSpec *like)
+{
+    Case *c = reader->c;
+    ArgSpecs buffers = {0};
+
+    if (!read_list(reader, yaml_get(c->node, "buffers"), "buffers", ROLE_ARGUMENT, like, &buffers))
+        return false;
+    VEC_FOR_EACH (buffer, buffers) {
+        if (!arg_spec_is_buffer(buffer) || !yaml_get(buffer->node, "name"))
+            return yaml_error(reader->err, buffer->node, "an item of buffers needs a name, and a count or a file");
+        if (!check_new_name(c->args, buffer, "this case", reader->err))
+            return false;
+        VEC_PUSH(reader->arena, c->pointees, *buffer);
+    }
     return true;
 }
 
@@ -355,6 +390,7 @@ bool args_read(Arena *arena, Case *c, Error *err)
 
     if (!read_tolerance(c->node, &like.tolerance, err) ||
         !read_list(&reader, yaml_get(c->node, "args"), "args", ROLE_ARGUMENT, &like, &c->args) ||
+        !read_buffers(&reader, &like) ||
         !read_list(&reader, yaml_get(c->node, "globals"), "globals", ROLE_GLOBAL, &like, &c->globals))
         return false;
     VEC_FOR_EACH (pointee, c->pointees)

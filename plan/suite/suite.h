@@ -50,6 +50,7 @@ typedef VEC(ArgSpec) ArgSpecs;
 struct ArgSpec {
     const Yaml *node, *type, *fill, *same_as, *file[SIZES_COUNT], *expect[SIZES_COUNT];
     const char *name;
+    Formula offset, saved_at;
     Formula count, value, length, expected[SIZES_COUNT]; /* the last where `expect` is a number */
     Formula fill_formula, expect_formula[SIZES_COUNT];   /* formula(...): over the case's names, and then i */
     FillKind fill_kind;
@@ -62,7 +63,7 @@ struct ArgSpec {
     const ArgSpec *owner; /* whose buffer `same_as` leads to */
     size_t pointee;       /* 1 + the place of its buffer among the case's pointees, if it is a pointer to one */
     uint32_t loops;       /* a bit for each loop that its value, or a field's, depends on */
-    bool is_null, untyped, output, frozen;
+    bool is_null, untyped, output, frozen, is_free, relocates;
 };
 
 typedef struct {

@@ -143,7 +143,9 @@ static Arg new_arg(const ArgSpec *spec)
                  .output = spec->output,
                  .check = spec->check,
                  .tolerance = spec->tolerance,
-                 .frozen = spec->frozen};
+                 .frozen = spec->frozen,
+                 .is_free = spec->is_free,
+                 .relocates = spec->relocates};
 }
 
 static bool resolve_own_type(const Evaluation *at, const ArgSpec *spec, Arg *arg)
@@ -300,7 +302,8 @@ static bool resolve_alias(const Evaluation *at, const ArgSpec *spec, Arg *arg)
     arg->count = most;
     if (!most)
         return yaml_error(at->err, spec->node, "'%s' is smaller than one element of '%s'", owner.name, arg->name);
-    if (!formula_whole(&spec->count, at->point->values, 1, most, &arg->count, at->err))
+    if (!formula_whole(&spec->count, at->point->values, 1, most, &arg->count, at->err) ||
+        !formula_whole(&spec->offset, at->point->values, 0, arg_bytes(&owner), &arg->skip, at->err))
         return false;
     for (size_t i = 0; arg->struct_bytes && i < owner.fields.count; i++) {
         const Arg *field = &owner.fields.items[i];
@@ -330,7 +333,8 @@ static bool resolve_contents(const Evaluation *at, const ArgSpec *spec, bool is_
         return resolve_alias(at, spec, arg);
     if (spec->fields.count && !resolve_struct(at, spec, 0, arg))
         return false;
-    if (arg_spec_is_buffer(spec) && !resolve_count(at, spec, arg))
+    if (!formula_whole(&spec->saved_at, at->point->values, 1, INT64_MAX, &arg->saved_at, at->err) ||
+        (arg_spec_is_buffer(spec) && !resolve_count(at, spec, arg)))
         return false;
     /* To the device, a scalar variable is a buffer of one. */
     if (is_variable && !arg->count &&
