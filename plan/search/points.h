@@ -7,7 +7,7 @@
 
 typedef uint16_t Level;
 
-enum { MAX_SEARCH_AXES = 128, MAX_LEVELS = UINT16_MAX, ANY_LEVEL = UINT16_MAX };
+enum { MAX_SEARCH_AXES = 160, MAX_LEVELS = UINT16_MAX, ANY_LEVEL = UINT16_MAX };
 
 /* Keeps its points in the order of their arrival. Starts zeroed, but for `width`. */
 typedef struct {

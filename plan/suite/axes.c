@@ -137,8 +137,7 @@ static bool add_axis(Arena *arena, Case *c, AxisKind kind, const char *name, con
 {
     Axis axis = {.kind = kind, .name = name, .node = node};
 
-    /* Room stays for the backend, and for passes that --set adds. */
-    if (kind < AXIS_BACKEND && c->axes.count == MAX_AXES - PASS_COUNT - 1)
+    if (kind < AXIS_BACKEND && c->axes.count == MAX_OWN_AXES)
         return yaml_error(err, node, "a case has a limit of %zu params, vars and flags", c->axes.count);
     json_t *seen = json_object();
     bool ok = read_choices(arena, &axis, seen, err);

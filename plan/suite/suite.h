@@ -7,7 +7,8 @@
 #include "plan/suite/project.h"
 #include "plan/suite/sources.h"
 
-enum { MAX_AXES = 128, MAX_SIZES = 128, MAX_ARGS = 1024, MAX_LOOPS = 16, MAX_RIVALS = 256 };
+enum { MAX_OWN_AXES = 120, MAX_AXES = MAX_OWN_AXES + 1 + PASS_COUNT }; /* a case's own, the backend and the passes */
+enum { MAX_SIZES = 128, MAX_ARGS = 1024, MAX_LOOPS = 16, MAX_RIVALS = 256 };
 
 /* How the name of a file begins that holds elements alone, with no header: raw(PATH). */
 #define RAW_FILE "raw("

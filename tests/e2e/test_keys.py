@@ -84,7 +84,7 @@ def test_a_global_that_nothing_sets_draws_a_warning(kfarm):
 @pytest.mark.parametrize(
     "keys, expect, exit_status, status, expected",
     [
-        ({"archs": ["sm_80"]}, 8, 0, "skipped", False),
+        ({"archs": ["sm_80"]}, 8, 3, "skipped", False),
         ({"xfail": {"arch": "sm_90", "reason": "known"}}, 8, 0, "wrong", True),
         ({"xfail": {"arch": "sm_80", "reason": "known"}}, 8, 1, "wrong", False),
         ({"xfail": "known"}, 7, 0, "pass", False),

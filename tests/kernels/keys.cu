@@ -62,7 +62,7 @@ __global__ void vectors(float4 *out, Tag, dim3 size, Vertex v, const Vertex *mor
 }
 
 __global__ void append(int *number, int digit) { *number = 10 * *number + digit; }
-__global__ void divide(int *number, int by) { *number = (*number + 99) / by; }
+__global__ void divide(int *number, int by) { if (threadIdx.x == 0) *number = (*number + 99) / by; }
 __global__ void append_length(Span span) { *span.data = 10 * *span.data + span.length; }
 __global__ void count_threads(int *count) { atomicAdd(count, blockDim.x); }
 __global__ void tally(int *out) { *out = ++tallies[0] + ++tallies[2]; }
