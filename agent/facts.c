@@ -1,5 +1,7 @@
 #include "agent/facts.h"
 
+enum { MAX_MEMBERS = 64 };
+
 /* Among several launches, one could leave a buffer's address where the next finds it. */
 static ArgFact fact_of_arg(const Launch *launch, size_t position, bool is_alone)
 {
@@ -23,6 +25,59 @@ static void merge_args(Arena *arena, const Launch *launch, const Step *step, boo
     }
 }
 
+/* `part` is a field, or the whole of a scalar variable. A variable's floats are left out, as they fix no index. */
+static void add_member(Arena *arena, const Arg *part, MemberFact member, MemberFacts *members)
+{
+    member.offset = part->offset;
+    member.bytes = (unsigned)dtype_size(part->type);
+    member.bits = part->fill.bits;
+    if (part->count == 1 && part->fill.kind == FILL_CONSTANT && !part->file && !part->varies && !part->same_as &&
+        !part->texture.rank && members->count < MAX_MEMBERS &&
+        !(member.variable && (dtype_is_float(part->type) || member.offset + member.bytes > MEMBER_SPAN_BYTES)))
+        VEC_PUSH(arena, *members, member);
+}
+
+static MemberFacts find_members(Arena *arena, const Launch *launch, const Step *step)
+{
+    MemberFacts members = {0};
+
+    for (unsigned i = 0; i < step->args.count; i++) {
+        const Arg *arg = &launch->args.items[step->args.items[i]];
+
+        for (size_t field = 0; !arg->count && !arg->file && field < arg->fields.count; field++)
+            add_member(arena, &arg->fields.items[field], (MemberFact){.argument = i}, &members);
+    }
+    for (size_t i = 0; i < launch->globals.count; i++) {
+        const Arg *global = &launch->globals.items[i];
+
+        if (global->keeps_initialiser || global->file || launch_is_shared(launch, launch->args.count + i))
+            continue;
+        if (!global->struct_bytes)
+            add_member(arena, global, (MemberFact){.variable = global->name}, &members);
+        VEC_FOR_EACH (field, global->fields)
+            add_member(arena, field, (MemberFact){.variable = global->name}, &members);
+    }
+    return members;
+}
+
+/* Keeps those that every launch of the kernel has. */
+static void merge_members(MemberFacts more, bool is_first, MemberFacts *members)
+{
+    size_t kept = 0;
+
+    *members = is_first ? more : *members;
+    VEC_FOR_EACH (a, *members) {
+        bool is_there = false;
+
+        VEC_FOR_EACH (b, more)
+            is_there |= a->variable == b->variable && a->argument == b->argument && a->offset == b->offset &&
+                        a->bytes == b->bytes && a->bits == b->bits;
+        if (is_there)
+            members->items[kept++] = *a;
+    }
+    members->count = kept;
+}
+
 static void merge_shape(const KernelCall *call, bool is_first, LaunchFacts *facts)
 {
     facts->block = is_first || dim3_equal(facts->block, call->block) ? call->block : (Dim3){0};
@@ -43,6 +98,7 @@ LaunchFacts facts_of_entry(Arena *arena, const Variant *variant, const char *ent
             continue;
         merge_shape(&call, !calls, &facts);
         facts.cooperative |= step.cooperative;
+        merge_members(find_members(arena, launch, &step), !calls, &facts.members);
         merge_args(arena, launch, &step, !calls++, &facts);
     }
     return facts;
@@ -54,7 +110,7 @@ LaunchFacts facts_in_use(Arena *arena, const Variant *variant, const char *entry
 
     if (passes_in_effect(variant->passes).mode[PASS_SPECIALIZE] == PASS_OFF) {
         facts.grid = (Dim3){0};
-        facts.args.count = 0;
+        facts.args.count = facts.members.count = 0;
     }
     return facts;
 }

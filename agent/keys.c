@@ -37,6 +37,9 @@ static json_t *encode_facts(LaunchFacts facts)
 
     VEC_FOR_EACH (arg, facts.args)
         json_array_append_new(parts, json_pack("[iI]", arg->kind, (json_int_t)arg->bits));
+    VEC_FOR_EACH (member, facts.members)
+        json_array_append_new(parts, json_pack("[s?iiiI]", member->variable, member->argument, member->offset,
+                                               member->bytes, (json_int_t)member->bits));
     return parts;
 }
 

@@ -5,6 +5,7 @@
 
 typedef struct {
     Arena *arena;
+    const PtxModule *module;
     PtxFunction *kernel; /* its instructions are the guard's so far */
     PtxOperand broken;   /* a predicate; none before the first test */
 } Guard;
@@ -83,21 +84,44 @@ static void check_buffers(Guard *g, Numbers buffers)
     }
 }
 
+/* In as few loads as its alignment allows. */
+static void check_member(Guard *g, const MemberFact *member)
+{
+    PtxVariable *holder = member->variable                             ? ptx_find_variable(g->module, member->variable)
+                          : member->argument < g->kernel->params.count ? g->kernel->params.items[member->argument]
+                                                                       : NULL;
+    PtxOperand base = {.kind = OPERAND_VARIABLE, .variable = holder};
+
+    if (!holder || member->bytes > 8 || (uint64_t)member->offset + member->bytes > holder->size)
+        return;
+
+    unsigned step = 1U << __builtin_ctz(member->bytes | member->offset | holder->align | 4);
+    for (unsigned i = 0; i < member->bytes; i += step) {
+        PtxOperand address = {.kind = OPERAND_ADDRESS, .count = 1, .items = arena_copy(g->arena, &base, sizeof base),
+                              .offset = (int64_t)member->offset + i};
+        const char *load = arena_printf(g->arena, "ld.%s.u%u", ptx_space_name(holder->space), 8 * step);
+
+        forbid(g, compute(g, load, TYPE_B32, 2, (PtxOperand[]){{0}, address}), "ne", number((int64_t)((member->bits >> 8 * i) % (UINT64_C(1) << 8 * step))));
+    }
+}
+
 static void check_fact(Guard *g, const Fact *fact)
 {
     if (fact->kind == RELIES_ON_GRID)
         check_grid(g, fact->extent);
     else if (fact->kind == RELIES_ON_ARGUMENT && is_loadable(g, fact->argument))
         forbid(g, load_argument(g, fact->argument), "ne", number(fact->value));
+    else if (fact->kind == RELIES_ON_MEMBER)
+        check_member(g, &fact->member);
     else if (fact->kind == RELIES_ON_BUFFERS)
         check_buffers(g, fact->buffers);
 }
 
 /* Returns whether there was anything to check. */
-static bool guard_kernel(Arena *arena, PtxFunction *kernel, const Facts *facts)
+static bool guard_kernel(Arena *arena, const PtxModule *module, PtxFunction *kernel, const Facts *facts)
 {
     __typeof__(kernel->instrs) body = kernel->instrs;
-    Guard g = {arena, kernel, {0}};
+    Guard g = {arena, module, kernel, {0}};
 
     kernel->instrs = (__typeof__(body)){0};
     VEC_FOR_EACH (fact, *facts)
@@ -124,7 +148,7 @@ bool guard_kernels(Arena *arena, const char *ptx, const char **guarded, Error *e
     Text text = {0};
 
     for (size_t id = 0; module && id < module->functions.count; id++)
-        changed |= guard_kernel(scratch, module->functions.items[id], &facts);
+        changed |= guard_kernel(scratch, module, module->functions.items[id], &facts);
     if (changed) {
         facts_print(&facts, &text);
         ptx_print(module, &text);

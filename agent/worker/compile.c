@@ -186,6 +186,9 @@ static bool optimise_kernel(Compile *compile, const BuiltKernel *kernel)
 
     request->entry = kernel->symbol;
     request->launch = facts_in_use(compile->arena, &compile->order->variant, kernel->entry);
+    VEC_FOR_EACH (member, request->launch.members)
+        if (member->variable)
+            member->variable = build_variable(&compile->build, member->variable)->symbol;
     if (!backend_compile(compile->arena, request, &output, &compile->err))
         return false;
     request->ptx = output.ptx;

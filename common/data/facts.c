@@ -40,6 +40,13 @@ static void print_fact(const Fact *fact, Text *text)
     case RELIES_ON_ARGUMENT:
         text_printf(text, "argument %u = %" PRId64, fact->argument, fact->value);
         break;
+    case RELIES_ON_MEMBER:
+        if (fact->member.variable)
+            text_printf(text, "'%s'", fact->member.variable);
+        else
+            text_printf(text, "argument %u", fact->member.argument);
+        text_printf(text, " has %u bytes at %u = %" PRIu64, fact->member.bytes, fact->member.offset, fact->member.bits);
+        break;
     case RELIES_ON_BUFFERS:
         for (size_t i = 0; i < fact->buffers.count; i++)
             text_printf(text, "%s%" PRIu64, i ? ", " : "arguments ", fact->buffers.items[i]);
@@ -121,6 +128,19 @@ static Numbers numbers_in(Arena *arena, const char *sentence)
     return numbers;
 }
 
+static MemberFact read_member(Arena *arena, const char *sentence)
+{
+    size_t name = *sentence == '\'' ? strcspn(++sentence, "'") : 0;
+    Numbers numbers = numbers_in(arena, sentence + name);
+
+    if (numbers.count != (name ? 3 : 4))
+        return (MemberFact){0};
+
+    const uint64_t *n = numbers.items + !name;
+    return (MemberFact){name ? arena_copy(arena, sentence, name) : NULL, name ? 0 : (unsigned)numbers.items[0],
+                    (unsigned)n[1], (unsigned)n[0], n[2]};
+}
+
 /* The fact of this kind that the sentence would state. */
 static Fact fill_in(Arena *arena, Fact fact, const char *sentence)
 {
@@ -131,6 +151,8 @@ static Fact fill_in(Arena *arena, Fact fact, const char *sentence)
         fact.extent = (Dim3){(uint32_t)n[0], (uint32_t)n[1], (uint32_t)n[2]};
     } else if (fact.kind == RELIES_ON_RELAUNCH && numbers.count == 2 * SHAPE_NUMBERS) {
         fact.relaunch = (Relaunch){read_shape(n + SHAPE_NUMBERS), read_shape(n)};
+    } else if (fact.kind == RELIES_ON_MEMBER) {
+        fact.member = read_member(arena, sentence);
     } else if (fact.kind == RELIES_ON_TABLE) {
         sentence += *sentence == '\'';
         fact.table = arena_copy(arena, sentence, strcspn(sentence, "'"));

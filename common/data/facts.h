@@ -18,6 +18,18 @@ typedef struct {
     uint64_t bits; /* of a scalar, zero-extended */
 } ArgFact;
 
+/* A number in a struct that is passed by value, or in a variable of the module that the host sets. */
+typedef struct {
+    const char *variable; /* NULL for an argument's */
+    unsigned argument, offset, bytes;
+    uint64_t bits; /* zero-extended */
+} MemberFact;
+
+typedef VEC(MemberFact) MemberFacts;
+
+/* A variable's members that are facts lie within so many bytes of its start, which a launcher reads back at once. */
+enum { MEMBER_SPAN_BYTES = 4096 };
+
 typedef struct {
     Dim3 block;                    /* zero: unknown */
     uint32_t dynamic_shared_bytes; /* known whenever the block is, */
@@ -26,6 +38,7 @@ typedef struct {
     bool is_relaunched;            /* the PTX came with a Relaunch, and this is the launch to make */
     Dim3 grid;                     /* this and the arguments are for the passes that need the launch */
     VEC(ArgFact) args;
+    MemberFacts members;
 } LaunchFacts;
 
 typedef struct {
@@ -50,6 +63,7 @@ typedef enum {
     RELIES_ON_THREADS,      /* value: the most threads in a block */
     RELIES_ON_TABLE,        /* table: it keeps its initialiser */
     RELIES_ON_RELAUNCH,     /* relaunch; the facts of the block and the grid are then those to make */
+    RELIES_ON_MEMBER, /* member */
     RELIES_ON_COUNT,
 } FactKind;
 
@@ -62,6 +76,7 @@ typedef struct {
     Numbers buffers;
     const char *table;
     Relaunch relaunch;
+    MemberFact member;
 } Fact;
 
 typedef VEC(Fact) Facts;

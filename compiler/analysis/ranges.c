@@ -197,12 +197,27 @@ static Range special_range(const IrFunction *fn, PtxSpecial special)
     return family % 2 ? range_between(32, exact ? exact : 1, most) : range_between(32, 0, most - 1);
 }
 
+/* What the variable's known members tell of `size` bytes. */
+static Range member_range(const IrAssumptions *assumed, const PtxVariable *variable, int64_t offset, unsigned size)
+{
+    Range range = range_any(8 * size);
+
+    VEC_FOR_EACH (member, assumed->members) {
+        for (int64_t at = MAX(offset, member->offset);
+             at < MIN(offset + size, member->offset + member->bytes) && text_equal(member->variable, variable->name); at++) {
+            range.known |= UINT64_C(0xFF) << 8 * (at - offset);
+            range.ones |= (member->bits >> 8 * (at - member->offset) & 0xFF) << 8 * (at - offset);
+        }
+    }
+    return range.known == low_mask(8 * size) ? range_constant(8 * size, range.ones) : range;
+}
+
 static Range loaded_range(const Ranges *ranges, const IrInstr *load, unsigned index)
 {
     const IrAssumptions *assumed = &ranges->fn->assumed;
     const PtxVariable *param = load->args[0]->variable;
     unsigned bits = load->results[index]->bits, size = ir_element_bytes(load);
-    Range address = assumed->tables.count ? ranges_of_address(ranges, load) : (Range){0};
+    Range address = assumed->tables.count || assumed->members.count ? ranges_of_address(ranges, load) : (Range){0};
     const PtxVariable *table = address.base;
 
     if (param && size == 8 && !load->offset && ir_lists_variable(&assumed->buffers, param))
@@ -214,6 +229,14 @@ static Range loaded_range(const Ranges *ranges, const IrInstr *load, unsigned in
         if (at < table->initialised)
             memcpy(&value, table->bytes + at, MIN(size, table->initialised - at));
         return range_constant(bits, load->is_signed ? (uint64_t)sign_extend(value, 8 * size) : value);
+    }
+    if (table && address.low == address.high && address.low >= 0 && (uint64_t)address.low < table->size && assumed->members.count && !ir_has_effect(load) && size <= 8) {
+        Range set = member_range(assumed, table, address.low + index * size, size);
+
+        if (range_is_constant(set))
+            return range_constant(bits, load->is_signed ? (uint64_t)set.low : set.ones);
+        if (8 * size == bits)
+            return set;
     }
     if (8 * size == bits)
         return range_any(bits);

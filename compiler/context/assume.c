@@ -68,6 +68,42 @@ bool assume_argument(const PassContext *ctx, IrFunction *fn, unsigned index, uin
     return true;
 }
 
+static bool lies_within(const MemberFact *member, unsigned index, uint64_t offset, unsigned bytes)
+{
+    return !member->variable && member->argument == index && member->offset >= offset &&
+           member->offset + member->bytes <= offset + bytes;
+}
+
+bool assume_struct_bytes(const PassContext *ctx, IrFunction *fn, unsigned index, uint64_t offset, unsigned bytes,
+                         uint64_t *bits)
+{
+    const LaunchFacts *launch = ctx->known->launch;
+    unsigned covered = 0;
+
+    VEC_FOR_EACH (member, launch->members)
+        covered += lies_within(member, index, offset, bytes) ? member->bytes : 0;
+    if (covered != bytes || launch->args.count != fn->source->params.count)
+        return false;
+    *bits = 0;
+    VEC_FOR_EACH (member, launch->members) {
+        if (lies_within(member, index, offset, bytes)) {
+            *bits |= member->bits << 8 * (member->offset - offset);
+            record(fn, (Fact){.kind = RELIES_ON_MEMBER, .member = *member});
+        }
+    }
+    return true;
+}
+
+void assume_members(const PassContext *ctx, IrFunction *fn, const PtxVariable *variable)
+{
+    VEC_FOR_EACH (member, ctx->known->launch->members) {
+        if (text_equal(member->variable, variable->name) && member->offset + member->bytes <= variable->size) {
+            VEC_PUSH(fn->unit->arena, fn->assumed.members, *member);
+            record(fn, (Fact){.kind = RELIES_ON_MEMBER, .member = *member});
+        }
+    }
+}
+
 void assume_buffers(const PassContext *ctx, IrFunction *fn)
 {
     Fact fact = {.kind = RELIES_ON_BUFFERS};

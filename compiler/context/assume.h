@@ -17,6 +17,13 @@ void assume_grid(const PassContext *ctx, IrFunction *fn);
 /* Gives the bits of an integer parameter; false if they are unknown. */
 bool assume_argument(const PassContext *ctx, IrFunction *fn, unsigned index, uint64_t *bits);
 
+/* Gives the bits of so many bytes of a struct parameter; false unless all belong to known members. */
+bool assume_struct_bytes(const PassContext *ctx, IrFunction *fn, unsigned index, uint64_t offset, unsigned bytes,
+                         uint64_t *bits);
+
+/* That the members of a variable stay as the host set them. The caller has asked analysis/reach.h. */
+void assume_members(const PassContext *ctx, IrFunction *fn, const PtxVariable *variable);
+
 /* That the parameters known to be buffers are distinct and aligned. */
 void assume_buffers(const PassContext *ctx, IrFunction *fn);
 

@@ -1,6 +1,7 @@
 #include "compiler/context/launch_values.h"
 
 #include "compiler/analysis/constants.h"
+#include "compiler/analysis/reach.h"
 #include "compiler/context/assume.h"
 #include "compiler/transform/simplify.h"
 
@@ -44,26 +45,46 @@ static bool *find_costly(Arena *arena, const IrFunction *fn)
 
 static bool is_wanted(const IrInstr *load, unsigned kinds, const bool *is_costly)
 {
-    if (ptx_type_class(load->form->types[0]) != CLASS_FLOAT &&
-        ptx_type_class(load->args[0]->variable->type) != CLASS_FLOAT)
+    bool costs = false;
+
+    if (ptx_type_class(load->form->types[0]) != CLASS_FLOAT && ptx_type_class(load->args[0]->variable->type) != CLASS_FLOAT)
         return kinds & USE_INTEGERS;
-    return kinds & USE_ALL_FLOATS || (kinds & USE_COSTLY_FLOATS && is_costly[load->results[0]->id]);
+    for (unsigned i = 0; i < load->result_count; i++)
+        costs |= is_costly[load->results[i]->id];
+    return kinds & USE_ALL_FLOATS || (kinds & USE_COSTLY_FLOATS && costs);
 }
 
+/* The load stays for its other elements; a replaced one gets a result that nothing uses. */
 static void replace_argument(const PassContext *ctx, IrFunction *fn, IrInstr *load)
 {
     const PtxVariable *param = load->args[0]->variable;
-    unsigned length = 8 * ir_element_bytes(load), index = 0;
-    uint64_t bits;
+    unsigned size = ir_element_bytes(load), index = 0;
 
     while (fn->source->params.items[index] != param)
         index++;
-    if (load->result_count != 1 || load->offset < 0 || (uint64_t)load->offset + ir_access_bytes(load) > param->size ||
-        !assume_argument(ctx, fn, index, &bits))
+    if (load->offset < 0 || size > 8 || (uint64_t)load->offset + ir_access_bytes(load) > param->size)
         return;
-    bits = bits >> 8 * load->offset & low_mask(length);
-    ir_replace(load,
-               ir_constant(fn, load->results[0]->bits, load->is_signed ? (uint64_t)sign_extend(bits, length) : bits));
+    for (unsigned i = 0; i < load->result_count; i++) {
+        uint64_t offset = (uint64_t)load->offset + i * size, bits;
+        IrValue *result = load->results[i];
+
+        if (assume_argument(ctx, fn, index, &bits))
+            bits = bits >> 8 * offset & low_mask(8 * size);
+        else if (!assume_struct_bytes(ctx, fn, index, offset, size, &bits))
+            continue;
+        result->replacement = ir_constant(fn, result->bits, load->is_signed ? (uint64_t)sign_extend(bits, 8 * size) : bits);
+        ir_new_result(fn, load, i, result->bits);
+    }
+}
+
+static void use_variables(const PassContext *ctx, Arena *arena, IrFunction *fn)
+{
+    MemoryMap memory = memory_find(arena, fn);
+
+    VEC_FOR_EACH (object, memory.objects)
+        if ((object->variable->space == SPACE_CONST || object->variable->space == SPACE_GLOBAL) &&
+            object->accesses.count && reach_judge_variable(&memory, object->variable) == WRITTEN_NEVER)
+            assume_members(ctx, fn, object->variable);
 }
 
 /* ptxas leaves these to every thread, even on constants. */
@@ -84,6 +105,8 @@ void launch_values_apply(const PassContext *ctx, IrFunction *fn, unsigned kinds)
 
     assume_block(ctx, fn);
     assume_grid(ctx, fn);
+    if (kinds & USE_INTEGERS)
+        use_variables(ctx, arena, fn);
     FOR_ALL_INSTRS (load, fn)
         if (load->op == IR_LOAD && ir_lists_variable(&fn->source->params, load->args[0]->variable) &&
             is_wanted(load, kinds, is_costly))

@@ -63,6 +63,7 @@ static IrAssumptions share(IrAssumptions assumed)
 {
     assumed.buffers.capacity = assumed.buffers.count;
     assumed.tables.capacity = assumed.tables.count;
+    assumed.members.capacity = assumed.members.count;
     assumed.facts.capacity = assumed.facts.count;
     return assumed;
 }

@@ -138,6 +138,7 @@ typedef struct {
     Dim3 block, grid;     /* zero: unknown */
     PtxVariables buffers; /* parameters that point to distinct, aligned buffers */
     PtxVariables tables;  /* variables that keep their initialisers */
+    MemberFacts members; /* of variables, which stay as the host set them */
     Facts facts;          /* for the header */
 } IrAssumptions;
 

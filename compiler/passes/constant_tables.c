@@ -377,7 +377,10 @@ void pass_constant_tables(PassContext *ctx)
 
     if (!arrays.count)
         context_remark(ctx, NULL, "nothing to do: no local array that stays in sight is read at a computed index");
-    fn = unfolded ? unfolded : fn;
+    if (unfolded) {
+        ir_free(fn);
+        fn = unfolded;
+    }
     VEC_FOR_EACH (array, arrays)
         changed |= replace_array(ctx, fn, *array, &notes);
     if (changed && context_offer(ctx, fn, "replace local arrays"))

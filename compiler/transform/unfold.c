@@ -141,8 +141,9 @@ static void run_access(Unfolder *u, IrInstr *instr, State state)
 
         if (instr->op == IR_LOAD)
             load_element(u, instr, i, bytes);
-        for (unsigned at = 0; value.bits && range_is_constant(value) && at < size; at++)
-            bytes[at] = (uint8_t)((uint64_t)value.low >> 8 * at);
+        for (unsigned at = 0; !value.base && at < size; at++)
+            if ((value.known >> 8 * at & 0xFF) == 0xFF)
+                bytes[at] = (uint8_t)(value.ones >> 8 * at);
     }
 }
 
@@ -361,7 +362,7 @@ static void run_function(Unfolder *u)
 
 IrFunction *unfold_loops(const IrFunction *original, UnfoldAim aim, unsigned *loops)
 {
-    if (original->irreducible || !original->loops.count)
+    if (original->irreducible || !original->loops.count || original->instr_count > MAX_SIZE)
         return NULL;
 
     Arena *arena = arena_new();

@@ -86,3 +86,19 @@ extern "C" __global__ void hash_parts(unsigned *out, const unsigned char *in, un
         out[t] = finish(&d);
     }
 }
+
+// The host has absorbed a key, and each thread goes on from there.
+__constant__ Digest keyed;
+
+struct Messages {
+    const unsigned char *bytes;
+    unsigned length;
+};
+
+extern "C" __global__ void hash_keyed(unsigned *out, Messages messages)
+{
+    unsigned t = blockIdx.x * blockDim.x + threadIdx.x;
+    Digest d = keyed;
+    feed_blocks(&d, messages.bytes + t * messages.length, messages.length);
+    out[t] = finish(&d);
+}

@@ -145,6 +145,25 @@ cases:
       - {name: length, type: u32, value: length}
       - {name: n, type: u32, value: n}
 
+  - name: hash_keyed
+    source: contexts.cu
+    sizes: {n: {gpu: 1048576, sim: 256}, length: 128}
+    grid: n // 256
+    block: 256
+    globals:
+      - name: keyed
+        fields:
+          - {name: queue, type: u8, length: 64, fill: random_bits}
+          - {name: queued, type: u32, value: 16}
+          - {name: state, type: u32, length: 8, fill: random_bits}
+          - {name: bits, type: u64, value: 512}
+    args:
+      - {name: out, type: u32, count: n, output: true}
+      - name: messages
+        fields:
+          - {name: bytes, type: u8, count: n * length, fill: random_bits}
+          - {name: length, type: u32, value: length}
+
   - name: clamped_blur
     source: neighbours.cu
     sizes: {width: {gpu: 4000, sim: 200}, height: {gpu: 3001, sim: 61}}

@@ -7,7 +7,8 @@ static const char header[] = "// kfarm: k2 relies on: block = 32, 4, 1\n"
                              "// kfarm: k2 relies on: arguments 0, 12 are distinct buffers, aligned to 256 bytes\n"
                              "// kfarm: k2 relies on: at most 0 bytes of dynamic shared memory\n"
                              "// kfarm: other relies on: at most 512 threads in a block\n"
-                             "// kfarm: other relies on: '_ZN2ns5tableE' keeps its initialiser\n";
+                             "// kfarm: other relies on: '_ZN2ns5tableE' keeps its initialiser\n"
+"// kfarm: other relies on: 'table2' has 8 bytes at 16 = 18446744073709551615\n";
 
 TEST(every_kind_of_fact_is_read_as_it_was_written)
 {
@@ -22,6 +23,7 @@ TEST(every_kind_of_fact_is_read_as_it_was_written)
     assert_true(facts_find(&facts, "k2", RELIES_ON_ARGUMENT)->value == INT64_MIN);
     assert_int_equal(facts_find(&facts, "k2", RELIES_ON_BUFFERS)->buffers.items[1], 12);
     assert_string_equal(facts_find(&facts, "other", RELIES_ON_TABLE)->table, "_ZN2ns5tableE");
+    assert_int_equal(facts_find(&facts, "other", RELIES_ON_MEMBER)->member.offset, 16);
     assert_null(facts_find(&facts, "other", RELIES_ON_BLOCK));
 
     facts_add(arena, &facts, facts.items[0]);

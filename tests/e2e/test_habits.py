@@ -19,7 +19,7 @@ EXPECTED = [
         ["crc_table", "gamma_curve", "two_tables", "copied_particles", "copied_row"],
         ["cleared_row"],
     ),
-    ("scalarize-local", "auto", ["hash_bytes", "hash_parts"], []),
+    ("scalarize-local", "auto", ["hash_bytes", "hash_parts", "hash_keyed"], []),
     ("peel-edges", "auto", ["clamped_blur", "padded_filter"], []),
     ("batch-shared", "auto", ["line_scans", "discounted"], []),
 ]

@@ -187,6 +187,13 @@ static bool optimise_kernel(Compilation *c, const FrontOutput *front, const PtxM
 
     c->backend.entry = function ? function->name : NULL;
     c->backend.launch = facts_of(c, entry);
+    VEC_FOR_EACH (member, c->backend.launch.members) {
+        Strings symbols = {0};
+
+        if (member->variable && !find_symbols(c->arena, module, (Strings){&member->variable, 1, 1}, &symbols, err))
+            return false;
+        member->variable = symbols.count ? symbols.items[0] : NULL;
+    }
     if ((name && !function) || !backend_compile(c->arena, &c->backend, &output, err))
         return false;
     c->backend.ptx = output.ptx;

@@ -130,6 +130,26 @@ static void declare_tables(Arena *arena, const Assumptions *assumptions, const E
                 text_finish(&rows, arena));
 }
 
+static void declare_members(Arena *arena, const ExportedStep *step, const char *name, Text *text)
+{
+    text_printf(text, "\nstatic const KfarmMember %s_members[] = {\n", name);
+    VEC_FOR_EACH (fact, step->facts) {
+        const MemberFact *member = &fact->member;
+
+        if (fact->kind == RELIES_ON_MEMBER)
+            text_printf(text, "    {%s, %u, %u, %u, 0x%" PRIx64 "u},\n", member->variable ? c_string(arena, member->variable) : "NULL",
+                        member->argument, member->offset, member->bytes, member->bits);
+    }
+    text_add(text, "    {NULL, 0, 0, 0, 0},\n};\n");
+}
+
+static const char *describe_member(Arena *arena, const Assumptions *assumptions, const ExportedStep *step, const MemberFact *member)
+{
+    return arena_printf(arena, "the %u bytes at %u of %s are 0x%" PRIx64, member->bytes, member->offset,
+                        member->variable ? entry_source_name(arena, member->variable) : arg_of(assumptions, step, member->argument)->name,
+                        member->bits);
+}
+
 static const char *c_shape(Arena *arena, LaunchShape shape)
 {
     return arena_printf(arena, "{%u, %u, %u}, {%u, %u, %u}, %u", shape.grid.x, shape.grid.y, shape.grid.z,
@@ -148,14 +168,15 @@ static void declare_step(Arena *arena, const Assumptions *assumptions, const Exp
 
     declare_args(arena, assumptions, step, name, text);
     declare_tables(arena, assumptions, step, name, text);
+    declare_members(arena, step, name, text);
     text_printf(text, "\nstatic const KfarmKernel %s = {\n    \"%s\", %s,\n", name, file, c_string(arena, symbol));
     text_printf(text, "    %s,\n", c_shape(arena, relaunch.made));
     text_printf(text, "    %d, %d, %s_args,\n    %d, %d, %d,\n", fixed_grid != NULL, BUFFER_ALIGN, name,
                 !fixed_block && !step->tuned.block.x, step->tuned.dynamic_shared_unknown, step->step.cooperative);
-    text_printf(text, "    %uu, %uu, %s_tables, %s,\n    {%s},\n};\n", limit_of(step, RELIES_ON_THREADS),
+    text_printf(text, "    %uu, %uu, %s_tables, %s,\n    {%s}, %s_members,\n};\n", limit_of(step, RELIES_ON_THREADS),
                 limit_of(step, RELIES_ON_SHARED_BYTES), name,
                 original_suffix ? c_string(arena, arena_printf(arena, "%s%s", symbol, original_suffix)) : "NULL",
-                c_shape(arena, relaunch.source));
+                c_shape(arena, relaunch.source), name);
 }
 
 void assumptions_declare(Arena *arena, const Assumptions *assumptions, const char *stem, const char *file,
@@ -220,7 +241,9 @@ static Strings describe_step(Arena *arena, const Assumptions *assumptions, const
             arena, sentences,
             arena_printf(arena, "at most %u bytes of dynamic shared memory", limit_of(step, RELIES_ON_SHARED_BYTES)));
     VEC_FOR_EACH (fact, step->facts)
-        if (fact->table)
+        if (fact->kind == RELIES_ON_MEMBER)
+            VEC_PUSH(arena, sentences, describe_member(arena, assumptions, step, &fact->member));
+        else if (fact->table)
             VEC_PUSH(arena, sentences,
                      arena_printf(arena, "the host never rewrites %s", entry_source_name(arena, fact->table)));
     return sentences;
