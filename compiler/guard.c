@@ -67,20 +67,22 @@ static void check_grid(Guard *g, Dim3 grid)
     }
 }
 
-static void check_buffers(Guard *g, Numbers buffers)
+static void check_buffers(Guard *g, const Fact *fact)
 {
     VEC(PtxOperand) starts = {0};
 
-    VEC_FOR_EACH (index, buffers) {
+    VEC_FOR_EACH (index, fact->buffers) {
         if (!is_loadable(g, *index))
             continue;
 
         PtxOperand start = load_argument(g, *index);
-        forbid(g, compute(g, "and.b64", TYPE_B64, 3, (PtxOperand[]){{0}, start, number(BUFFER_ALIGN - 1)}), "ne",
-               number(0));
+        if (fact->kind != RELIES_ON_DISTINCT)
+            forbid(g, compute(g, "and.b64", TYPE_B64, 3, (PtxOperand[]){{0}, start, number(BUFFER_ALIGN - 1)}), "ne",
+                   number(0));
         VEC_FOR_EACH (other, starts)
             forbid(g, start, "eq", *other);
-        VEC_PUSH(g->arena, starts, start);
+        if (fact->kind != RELIES_ON_ALIGNED)
+            VEC_PUSH(g->arena, starts, start);
     }
 }
 
@@ -97,11 +99,14 @@ static void check_member(Guard *g, const MemberFact *member)
 
     unsigned step = 1U << __builtin_ctz(member->bytes | member->offset | holder->align | 4);
     for (unsigned i = 0; i < member->bytes; i += step) {
-        PtxOperand address = {.kind = OPERAND_ADDRESS, .count = 1, .items = arena_copy(g->arena, &base, sizeof base),
+        PtxOperand address = {.kind = OPERAND_ADDRESS,
+                              .count = 1,
+                              .items = arena_copy(g->arena, &base, sizeof base),
                               .offset = (int64_t)member->offset + i};
         const char *load = arena_printf(g->arena, "ld.%s.u%u", ptx_space_name(holder->space), 8 * step);
 
-        forbid(g, compute(g, load, TYPE_B32, 2, (PtxOperand[]){{0}, address}), "ne", number((int64_t)((member->bits >> 8 * i) % (UINT64_C(1) << 8 * step))));
+        forbid(g, compute(g, load, TYPE_B32, 2, (PtxOperand[]){{0}, address}), "ne",
+               number((int64_t)((member->bits >> 8 * i) % (UINT64_C(1) << 8 * step))));
     }
 }
 
@@ -113,8 +118,8 @@ static void check_fact(Guard *g, const Fact *fact)
         forbid(g, load_argument(g, fact->argument), "ne", number(fact->value));
     else if (fact->kind == RELIES_ON_MEMBER)
         check_member(g, &fact->member);
-    else if (fact->kind == RELIES_ON_BUFFERS)
-        check_buffers(g, fact->buffers);
+    else if (fact->buffers.count)
+        check_buffers(g, fact);
 }
 
 /* Returns whether there was anything to check. */

@@ -48,9 +48,13 @@ static void print_fact(const Fact *fact, Text *text)
         text_printf(text, " has %u bytes at %u = %" PRIu64, fact->member.bytes, fact->member.offset, fact->member.bits);
         break;
     case RELIES_ON_BUFFERS:
+    case RELIES_ON_DISTINCT:
+    case RELIES_ON_ALIGNED:
         for (size_t i = 0; i < fact->buffers.count; i++)
             text_printf(text, "%s%" PRIu64, i ? ", " : "arguments ", fact->buffers.items[i]);
-        text_printf(text, " are distinct buffers, aligned to %d bytes", BUFFER_ALIGN);
+        text_add(text, fact->kind == RELIES_ON_ALIGNED ? " are" : " are distinct buffers");
+        if (fact->kind != RELIES_ON_DISTINCT)
+            text_printf(text, "%s aligned to %d bytes", fact->kind == RELIES_ON_BUFFERS ? "," : "", BUFFER_ALIGN);
         break;
     case RELIES_ON_SHARED_BYTES:
         text_printf(text, "at most %" PRId64 " bytes of dynamic shared memory", fact->value);
@@ -138,7 +142,7 @@ static MemberFact read_member(Arena *arena, const char *sentence)
 
     const uint64_t *n = numbers.items + !name;
     return (MemberFact){name ? arena_copy(arena, sentence, name) : NULL, name ? 0 : (unsigned)numbers.items[0],
-                    (unsigned)n[1], (unsigned)n[0], n[2]};
+                        (unsigned)n[1], (unsigned)n[0], n[2]};
 }
 
 /* The fact of this kind that the sentence would state. */
@@ -156,7 +160,9 @@ static Fact fill_in(Arena *arena, Fact fact, const char *sentence)
     } else if (fact.kind == RELIES_ON_TABLE) {
         sentence += *sentence == '\'';
         fact.table = arena_copy(arena, sentence, strcspn(sentence, "'"));
-    } else if (fact.kind == RELIES_ON_BUFFERS && numbers.count) {
+    } else if (fact.kind == RELIES_ON_DISTINCT) {
+        fact.buffers = numbers;
+    } else if ((fact.kind == RELIES_ON_BUFFERS || fact.kind == RELIES_ON_ALIGNED) && numbers.count) {
         fact.buffers = (Numbers){numbers.items, numbers.count - 1, numbers.count - 1};
     } else if (numbers.count) {
         fact.argument = fact.kind == RELIES_ON_ARGUMENT ? (unsigned)n[0] : 0;

@@ -12,9 +12,12 @@
 /* What `specialize` takes every buffer to be aligned to. */
 enum { BUFFER_ALIGN = 256 };
 
-/* What is known of one kernel argument. Every buffer is distinct from the others and aligned to 256 bytes. */
+/* A FACT_BUFFER is distinct from the other buffers and aligned to 256 bytes. The last two are one or the other. */
+typedef enum { FACT_UNKNOWN, FACT_SCALAR, FACT_BUFFER, FACT_ALIGNED, FACT_DISTINCT } ArgFactKind;
+
+/* What is known of one kernel argument. */
 typedef struct {
-    enum { FACT_UNKNOWN, FACT_SCALAR, FACT_BUFFER } kind;
+    ArgFactKind kind;
     uint64_t bits; /* of a scalar, zero-extended */
 } ArgFact;
 
@@ -63,7 +66,9 @@ typedef enum {
     RELIES_ON_THREADS,      /* value: the most threads in a block */
     RELIES_ON_TABLE,        /* table: it keeps its initialiser */
     RELIES_ON_RELAUNCH,     /* relaunch; the facts of the block and the grid are then those to make */
-    RELIES_ON_MEMBER, /* member */
+    RELIES_ON_MEMBER,       /* member */
+    RELIES_ON_DISTINCT,     /* buffers; this and the next stand for RELIES_ON_BUFFERS where they list other buffers */
+    RELIES_ON_ALIGNED,      /* buffers */
     RELIES_ON_COUNT,
 } FactKind;
 

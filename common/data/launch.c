@@ -73,6 +73,7 @@ static const Field arg_fields[] = {
     FIELD(Arg, expect_bits, U64),
     FIELD(Arg, keeps_initialiser, BOOL),
     FIELD(Arg, frozen, BOOL),
+    FIELD(Arg, assume, UNSIGNED, .limit = ASSUME_COUNT),
 };
 const Record arg_record = RECORD_OF(Arg, arg_fields);
 

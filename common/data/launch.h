@@ -24,6 +24,9 @@ typedef struct {
 
 typedef VEC(AddressMove) AddressMoves;
 
+/* Which facts about an argument the backend may build into the code. */
+typedef enum { ASSUME_ALL, ASSUME_ALIGNMENT, ASSUME_DISTINCTNESS, ASSUME_NOTHING, ASSUME_COUNT } Assume;
+
 typedef struct Arg Arg;
 typedef VEC(Arg) Args;
 
@@ -62,6 +65,7 @@ struct Arg {
 
     bool keeps_initialiser; /* a variable that the case does not set */
     bool frozen;            /* a variable that the host never rewrites */
+    Assume assume;
 };
 
 /* One item of a case's `launches`, which a loop may launch many times. */

@@ -204,7 +204,8 @@ static Range member_range(const IrAssumptions *assumed, const PtxVariable *varia
 
     VEC_FOR_EACH (member, assumed->members) {
         for (int64_t at = MAX(offset, member->offset);
-             at < MIN(offset + size, member->offset + member->bytes) && text_equal(member->variable, variable->name); at++) {
+             at < MIN(offset + size, member->offset + member->bytes) && text_equal(member->variable, variable->name);
+             at++) {
             range.known |= UINT64_C(0xFF) << 8 * (at - offset);
             range.ones |= (member->bits >> 8 * (at - member->offset) & 0xFF) << 8 * (at - offset);
         }
@@ -220,8 +221,11 @@ static Range loaded_range(const Ranges *ranges, const IrInstr *load, unsigned in
     Range address = assumed->tables.count || assumed->members.count ? ranges_of_address(ranges, load) : (Range){0};
     const PtxVariable *table = address.base;
 
-    if (param && size == 8 && !load->offset && ir_lists_variable(&assumed->buffers, param))
-        return (Range){.known = UINT64_MAX, .base = param, .bits = 64};
+    if (param && size == 8 && !load->offset && ir_lists_variable(&assumed->aligned, param)) {
+        Range start = {.known = UINT64_MAX, .base = param, .bits = 64};
+
+        return ir_lists_variable(&assumed->buffers, param) ? start : range_absolute(start);
+    }
     if (table && address.low == address.high && address.low >= 0 && ir_lists_variable(&assumed->tables, table) &&
         (uint64_t)address.low + ir_access_bytes(load) <= table->size && !ir_has_effect(load)) {
         uint64_t at = (uint64_t)address.low + index * size, value = 0;
@@ -230,7 +234,8 @@ static Range loaded_range(const Ranges *ranges, const IrInstr *load, unsigned in
             memcpy(&value, table->bytes + at, MIN(size, table->initialised - at));
         return range_constant(bits, load->is_signed ? (uint64_t)sign_extend(value, 8 * size) : value);
     }
-    if (table && address.low == address.high && address.low >= 0 && (uint64_t)address.low < table->size && assumed->members.count && !ir_has_effect(load) && size <= 8) {
+    if (table && address.low == address.high && address.low >= 0 && (uint64_t)address.low < table->size &&
+        assumed->members.count && !ir_has_effect(load) && size <= 8) {
         Range set = member_range(assumed, table, address.low + index * size, size);
 
         if (range_is_constant(set))

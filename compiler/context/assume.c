@@ -106,18 +106,29 @@ void assume_members(const PassContext *ctx, IrFunction *fn, const PtxVariable *v
 
 void assume_buffers(const PassContext *ctx, IrFunction *fn)
 {
-    Fact fact = {.kind = RELIES_ON_BUFFERS};
+    Arena *arena = fn->unit->arena;
+    Fact distinct = {.kind = RELIES_ON_DISTINCT}, aligned = {.kind = RELIES_ON_ALIGNED};
+    bool are_alike = true;
 
     for (size_t i = 0; i < fn->source->params.count; i++) {
         PtxVariable *param = fn->source->params.items[i];
+        ArgFactKind kind = param->size == 8 ? known_argument(ctx, fn, i).kind : FACT_UNKNOWN;
 
-        if (known_argument(ctx, fn, i).kind == FACT_BUFFER && param->size == 8) {
-            VEC_PUSH(fn->unit->arena, fn->assumed.buffers, param);
-            VEC_PUSH(fn->unit->arena, fact.buffers, i);
+        if (kind == FACT_BUFFER || kind == FACT_DISTINCT) {
+            VEC_PUSH(arena, fn->assumed.buffers, param);
+            VEC_PUSH(arena, distinct.buffers, i);
         }
+        if (kind == FACT_BUFFER || kind == FACT_ALIGNED) {
+            VEC_PUSH(arena, fn->assumed.aligned, param);
+            VEC_PUSH(arena, aligned.buffers, i);
+        }
+        are_alike &= kind != FACT_ALIGNED && kind != FACT_DISTINCT;
     }
-    if (fact.buffers.count)
-        record(fn, fact);
+    distinct.kind = are_alike ? RELIES_ON_BUFFERS : RELIES_ON_DISTINCT;
+    if (distinct.buffers.count)
+        record(fn, distinct);
+    if (aligned.buffers.count && !are_alike)
+        record(fn, aligned);
 }
 
 static bool uses_dynamic_shared(const IrFunction *fn)

@@ -47,7 +47,8 @@ static bool is_wanted(const IrInstr *load, unsigned kinds, const bool *is_costly
 {
     bool costs = false;
 
-    if (ptx_type_class(load->form->types[0]) != CLASS_FLOAT && ptx_type_class(load->args[0]->variable->type) != CLASS_FLOAT)
+    if (ptx_type_class(load->form->types[0]) != CLASS_FLOAT &&
+        ptx_type_class(load->args[0]->variable->type) != CLASS_FLOAT)
         return kinds & USE_INTEGERS;
     for (unsigned i = 0; i < load->result_count; i++)
         costs |= is_costly[load->results[i]->id];
@@ -72,7 +73,8 @@ static void replace_argument(const PassContext *ctx, IrFunction *fn, IrInstr *lo
             bits = bits >> 8 * offset & low_mask(8 * size);
         else if (!assume_struct_bytes(ctx, fn, index, offset, size, &bits))
             continue;
-        result->replacement = ir_constant(fn, result->bits, load->is_signed ? (uint64_t)sign_extend(bits, 8 * size) : bits);
+        result->replacement =
+            ir_constant(fn, result->bits, load->is_signed ? (uint64_t)sign_extend(bits, 8 * size) : bits);
         ir_new_result(fn, load, i, result->bits);
     }
 }

@@ -62,6 +62,7 @@ IrBlock *copier_copy_body(const IrFunction *from, IrFunction *to)
 static IrAssumptions share(IrAssumptions assumed)
 {
     assumed.buffers.capacity = assumed.buffers.count;
+    assumed.aligned.capacity = assumed.aligned.count;
     assumed.tables.capacity = assumed.tables.count;
     assumed.members.capacity = assumed.members.count;
     assumed.facts.capacity = assumed.facts.count;

@@ -136,9 +136,10 @@ typedef struct {
 /* What the code may take for granted. Its header lists all that the source did not say itself. */
 typedef struct {
     Dim3 block, grid;     /* zero: unknown */
-    PtxVariables buffers; /* parameters that point to distinct, aligned buffers */
+    PtxVariables buffers; /* parameters that point to distinct buffers */
+    PtxVariables aligned; /* parameters that are multiples of BUFFER_ALIGN */
     PtxVariables tables;  /* variables that keep their initialisers */
-    MemberFacts members; /* of variables, which stay as the host set them */
+    MemberFacts members;  /* of variables, which stay as the host set them */
     Facts facts;          /* for the header */
 } IrAssumptions;
 

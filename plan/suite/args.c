@@ -10,11 +10,13 @@
 
 #define BUFFER_KEYS                                                                                                \
     "name", "type", "count", "value", "file", "fill", "output", "expect", "tolerance", "check", "fields", "align", \
-        "same_as", "texture", "offset", "saved_at", "relocate"
+        "same_as", "texture", "offset", "saved_at", "relocate", "assume"
 
 typedef enum { ROLE_ARGUMENT, ROLE_GLOBAL, ROLE_FIELD, ROLE_ELEMENT_FIELD /* in a buffer of structs */ } Role;
 
 static const char *const check_names[CHECK_COUNT + 1] = {"each", "sum", "sorted", NULL};
+
+static const char *const assume_names[ASSUME_COUNT + 1] = {"all", "alignment", "distinctness", "nothing", NULL};
 
 enum { MAX_ALIGN = 256 };
 
@@ -150,6 +152,7 @@ static bool read_keys(const Reader *reader, ArgSpec *arg)
               suite_by_target(yaml_get(node, "file"), "file", arg->file, err) && read_expect(reader, arg) &&
               yaml_get_bool(node, "output", &arg->output, err) && yaml_get_bool(node, "frozen", &arg->frozen, err) &&
               yaml_get_choice(node, "check", check_names, &arg->check, err) &&
+              yaml_get_choice(node, "assume", assume_names, &arg->assume, err) &&
               yaml_get_count(node, "align", 1, MAX_ALIGN, &arg->align, err) &&
               read_tolerance(node, &arg->tolerance, err) &&
               (!arg->same_as || yaml_check_scalar(arg->same_as, "same_as", err)) &&

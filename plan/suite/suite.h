@@ -65,6 +65,7 @@ struct ArgSpec {
     size_t pointee;       /* 1 + the place of its buffer among the case's pointees, if it is a pointer to one */
     uint32_t loops;       /* a bit for each loop that its value, or a field's, depends on */
     bool is_null, untyped, output, frozen, is_free, relocates;
+    Assume assume;
 };
 
 typedef struct {

@@ -145,7 +145,8 @@ static Arg new_arg(const ArgSpec *spec)
                  .tolerance = spec->tolerance,
                  .frozen = spec->frozen,
                  .is_free = spec->is_free,
-                 .relocates = spec->relocates};
+                 .relocates = spec->relocates,
+                 .assume = spec->assume};
 }
 
 static bool resolve_own_type(const Evaluation *at, const ArgSpec *spec, Arg *arg)

@@ -8,7 +8,11 @@ static const char header[] = "// kfarm: k2 relies on: block = 32, 4, 1\n"
                              "// kfarm: k2 relies on: at most 0 bytes of dynamic shared memory\n"
                              "// kfarm: other relies on: at most 512 threads in a block\n"
                              "// kfarm: other relies on: '_ZN2ns5tableE' keeps its initialiser\n"
-"// kfarm: other relies on: 'table2' has 8 bytes at 16 = 18446744073709551615\n";
+                             "// kfarm: other relies on: the launch <<<(1, 2, 3), (4, 5, 6), 7>>> in place of <<<(8, "
+                             "9, 10), (11, 12, 13), 0>>>\n"
+                             "// kfarm: other relies on: 'table2' has 8 bytes at 16 = 18446744073709551615\n"
+                             "// kfarm: other relies on: arguments 1, 2 are distinct buffers\n"
+                             "// kfarm: other relies on: arguments 0 are aligned to 256 bytes\n";
 
 TEST(every_kind_of_fact_is_read_as_it_was_written)
 {

@@ -103,11 +103,12 @@ static void declare_args(Arena *arena, const Assumptions *assumptions, const Exp
         const Fact *fact = fact_of_argument(step, i);
         uint64_t size = step->function->params.items[i]->size;
         uint64_t bits = fact && fact->kind == RELIES_ON_ARGUMENT ? (uint64_t)fact->value : arg->bits;
-        text_printf(text, "    {%s, %" PRIu64 "u, %" PRIu64 ", 0x%" PRIx64 "u, %d},\n", c_string(arena, arg->name),
-                    arg->texture.rank ? 0 : arg_bytes(arg), size,
-                    size < sizeof bits ? bits % (UINT64_C(1) << 8 * size) : bits, fact != NULL);
+        text_printf(text, "    {%s, %" PRIu64 "u, %" PRIu64 ", 0x%" PRIx64 "u, %d, %d, %d},\n",
+                    c_string(arena, arg->name), arg->texture.rank ? 0 : arg_bytes(arg), size,
+                    size < sizeof bits ? bits % (UINT64_C(1) << 8 * size) : bits, fact != NULL,
+                    arg->assume == ASSUME_DISTINCTNESS, arg->assume == ASSUME_ALIGNMENT);
     }
-    text_add(text, "    {NULL, 0, 0, 0, 0},\n};\n");
+    text_add(text, "    {NULL, 0, 0, 0, 0, 0, 0},\n};\n");
 }
 
 static void declare_tables(Arena *arena, const Assumptions *assumptions, const ExportedStep *step, const char *name,
@@ -137,16 +138,19 @@ static void declare_members(Arena *arena, const ExportedStep *step, const char *
         const MemberFact *member = &fact->member;
 
         if (fact->kind == RELIES_ON_MEMBER)
-            text_printf(text, "    {%s, %u, %u, %u, 0x%" PRIx64 "u},\n", member->variable ? c_string(arena, member->variable) : "NULL",
-                        member->argument, member->offset, member->bytes, member->bits);
+            text_printf(text, "    {%s, %u, %u, %u, 0x%" PRIx64 "u},\n",
+                        member->variable ? c_string(arena, member->variable) : "NULL", member->argument, member->offset,
+                        member->bytes, member->bits);
     }
     text_add(text, "    {NULL, 0, 0, 0, 0},\n};\n");
 }
 
-static const char *describe_member(Arena *arena, const Assumptions *assumptions, const ExportedStep *step, const MemberFact *member)
+static const char *describe_member(Arena *arena, const Assumptions *assumptions, const ExportedStep *step,
+                                   const MemberFact *member)
 {
     return arena_printf(arena, "the %u bytes at %u of %s are 0x%" PRIx64, member->bytes, member->offset,
-                        member->variable ? entry_source_name(arena, member->variable) : arg_of(assumptions, step, member->argument)->name,
+                        member->variable ? entry_source_name(arena, member->variable)
+                                         : arg_of(assumptions, step, member->argument)->name,
                         member->bits);
 }
 
@@ -197,6 +201,14 @@ void assumptions_declare(Arena *arena, const Assumptions *assumptions, const cha
                     stem, strings_join(arena, addresses, ", "));
 }
 
+static const char *describe_buffer(Arena *arena, const Arg *arg)
+{
+    if (arg->assume == ASSUME_DISTINCTNESS)
+        return arena_printf(arena, "%s overlaps no other buffer", arg->name);
+    return arena_printf(arena, "%s is aligned to %d bytes%s", arg->name, BUFFER_ALIGN,
+                        arg->assume == ASSUME_ALIGNMENT ? "" : " and overlaps no other buffer");
+}
+
 static Strings describe_step(Arena *arena, const Assumptions *assumptions, const ExportedStep *step)
 {
     const LaunchFacts *facts = &step->tuned;
@@ -228,8 +240,7 @@ static Strings describe_step(Arena *arena, const Assumptions *assumptions, const
             VEC_PUSH(
                 arena, sentences,
                 arg->count
-                    ? arena_printf(arena, "%s is aligned to %d bytes and overlaps no other buffer", arg->name,
-                                   BUFFER_ALIGN)
+                    ? describe_buffer(arena, arg)
                     : arena_printf(arena, "%s = %s", arg->name,
                                    value_format(dtype_to_value(arg->untyped ? DTYPE_I64 : arg->type, arg->bits)).text));
     }
