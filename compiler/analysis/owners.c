@@ -73,48 +73,48 @@ static bool *find_common(Arena *arena, const IrFunction *fn)
     return is_common;
 }
 
-static bool is_common(const Owners *p, const IrValue *value)
+static bool is_common(const Owners *owners, const IrValue *value)
 {
-    return value->def ? p->is_common[value->id] : value->kind != VALUE_UNDEFINED;
+    return value->def ? owners->is_common[value->id] : value->kind != VALUE_UNDEFINED;
 }
 
-static int64_t *new_column(const Owners *p)
+static int64_t *new_column(const Owners *owners)
 {
-    return ARENA_ARRAY(p->scratch, int64_t, p->threads.count);
+    return ARENA_ARRAY(owners->scratch, int64_t, owners->threads.count);
 }
 
-static int64_t *split_form(Owners *p, Linear form, Linear *common);
+static int64_t *split_form(Owners *owners, Linear form, Linear *common);
 
 /* A counter with a common step, in a loop that the threads go through together, differs between them as its start
  * does. Threads in different trips are not ordered by anything, so they cannot touch the same byte. */
-static int64_t *split_counter(Owners *p, const IrInstr *phi)
+static int64_t *split_counter(Owners *owners, const IrInstr *phi)
 {
     const IrLoop *loop = phi->block->loop;
 
-    if (!loop || loop->header != phi->block || phi->arg_count != 2 || !loop_contains(loop, p->access->block) ||
-        p->waits.stagger || !p->waits.agreed[phi->block->id])
+    if (!loop || loop->header != phi->block || phi->arg_count != 2 || !loop_contains(loop, owners->access->block) ||
+        owners->waits.stagger || !owners->waits.agreed[phi->block->id])
         return NULL;
 
     unsigned back = loop_contains(loop, phi->block->preds.items[1]);
     const IrInstr *step = ir_defined_by(phi->args[back], IR_ADD);
-    if (!step || step->args[0] != phi->results[0] || !is_common(p, step->args[1]))
+    if (!step || step->args[0] != phi->results[0] || !is_common(owners, step->args[1]))
         return NULL;
-    return split_form(p, linear_of(p->linears, phi->args[!back]), &(Linear){0});
+    return split_form(owners, linear_of(owners->linears, phi->args[!back]), &(Linear){0});
 }
 
 /* As in the number of a warp in the grid: the common part has none of the bits that are shifted out. */
-static int64_t *split_shift(Owners *p, const IrInstr *shift)
+static int64_t *split_shift(Owners *owners, const IrInstr *shift)
 {
     Linear common = {0};
     uint64_t count = ir_is_constant(shift->args[1]) ? shift->args[1]->constant : UINT64_MAX;
-    int64_t *own = count < MAX_SHIFT && range_is_natural(ranges_of(p->linears->ranges, shift->args[0]))
-                       ? split_form(p, linear_of(p->linears, shift->args[0]), &common)
+    int64_t *own = count < MAX_SHIFT && range_is_natural(ranges_of(owners->linears->ranges, shift->args[0]))
+                       ? split_form(owners, linear_of(owners->linears, shift->args[0]), &common)
                        : NULL;
 
     for (unsigned i = 0; own && i < common.count; i++)
         if ((uint64_t)common.terms[i].scale & low_mask((unsigned)count))
             return NULL;
-    for (unsigned t = 0; own && t < p->threads.count; t++) {
+    for (unsigned t = 0; own && t < owners->threads.count; t++) {
         if (own[t] < 0 || own[t] >= MAX_SPREAD)
             return NULL;
         own[t] >>= count;
@@ -123,41 +123,41 @@ static int64_t *split_shift(Owners *p, const IrInstr *shift)
 }
 
 /* What each thread adds to a part of the atom that all share. Between small natural numbers nothing wraps. */
-static const int64_t *split_atom(Owners *p, const IrValue *atom)
+static const int64_t *split_atom(Owners *owners, const IrValue *atom)
 {
     const int64_t *own = NULL;
 
-    if (is_common(p, atom))
-        return p->zeros;
-    if (++p->depth < MAX_DEPTH && atom->def)
-        own = atom->def->op == IR_PHI   ? split_counter(p, atom->def)
-              : atom->def->op == IR_SHR ? split_shift(p, atom->def)
+    if (is_common(owners, atom))
+        return owners->zeros;
+    if (++owners->depth < MAX_DEPTH && atom->def)
+        own = atom->def->op == IR_PHI   ? split_counter(owners, atom->def)
+              : atom->def->op == IR_SHR ? split_shift(owners, atom->def)
                                         : NULL;
-    p->depth--;
+    owners->depth--;
 
-    bool is_natural = atom->bits == 64 || range_is_natural(ranges_of(p->linears->ranges, atom));
-    for (unsigned t = 0; own && t < p->threads.count; t++)
+    bool is_natural = atom->bits == 64 || range_is_natural(ranges_of(owners->linears->ranges, atom));
+    for (unsigned t = 0; own && t < owners->threads.count; t++)
         if (own[t] < 0 || own[t] >= MAX_SPREAD || (own[t] != own[0] && !is_natural))
             return NULL;
     return own;
 }
 
 /* Each thread's own part of the form; NULL if it cannot be told. `common` gets the terms that have a shared part. */
-static int64_t *split_form(Owners *p, Linear form, Linear *common)
+static int64_t *split_form(Owners *owners, Linear form, Linear *common)
 {
-    int64_t *sums = new_column(p);
+    int64_t *sums = new_column(owners);
 
-    for (unsigned t = 0; t < p->threads.count; t++)
+    for (unsigned t = 0; t < owners->threads.count; t++)
         sums[t] = form.constant;
     for (const Term *term = form.terms; term < form.terms + form.count; term++) {
-        const uint64_t *values = is_common(p, term->atom) ? NULL : threads_values(&p->threads, term->atom);
-        const int64_t *own = values ? NULL : split_atom(p, term->atom);
+        const uint64_t *values = is_common(owners, term->atom) ? NULL : threads_values(&owners->threads, term->atom);
+        const int64_t *own = values ? NULL : split_atom(owners, term->atom);
 
         if (!values && !own)
             return NULL;
         if (own)
             common->terms[common->count++] = *term;
-        for (unsigned t = 0; t < p->threads.count; t++) {
+        for (unsigned t = 0; t < owners->threads.count; t++) {
             uint64_t value = own                 ? (uint64_t)own[t]
                              : term->is_unsigned ? values[t]
                                                  : (uint64_t)sign_extend(values[t], term->atom->bits);
@@ -168,45 +168,45 @@ static int64_t *split_form(Owners *p, Linear form, Linear *common)
     return sums;
 }
 
-static const int64_t *split_access(Owners *p, const IrInstr *access, Linear *common)
+static const int64_t *split_access(Owners *owners, const IrInstr *access, Linear *common)
 {
-    Linear form = linear_of(p->linears, access->args[0]);
+    Linear form = linear_of(owners->linears, access->args[0]);
 
-    p->access = access;
+    owners->access = access;
     form.constant = (int64_t)((uint64_t)form.constant + (uint64_t)access->offset);
-    return split_form(p, form, common);
+    return split_form(owners, form, common);
 }
 
 /* By thread: no test of its own index keeps it from the block. */
-static const bool *find_runners(Owners *p, const IrBlock *block)
+static const bool *find_runners(Owners *owners, const IrBlock *block)
 {
-    bool *runs = ARENA_ARRAY(p->scratch, bool, p->threads.count);
+    bool *runs = ARENA_ARRAY(owners->scratch, bool, owners->threads.count);
 
-    memset(runs, true, p->threads.count);
+    memset(runs, true, owners->threads.count);
     for (int step = 0; step < MAX_TESTS && block->id; step++, block = block->dominator) {
         const IrBlock *pred = block->preds.items[0];
         const uint64_t *tests = block->preds.count == 1 && pred->last->op == IR_BRANCH
-                                    ? threads_values(&p->threads, pred->last->args[0])
+                                    ? threads_values(&owners->threads, pred->last->args[0])
                                     : NULL;
 
-        for (unsigned t = 0; tests && t < p->threads.count; t++)
+        for (unsigned t = 0; tests && t < owners->threads.count; t++)
             runs[t] &= pred->succs.items[!tests[t]] == block;
     }
     return runs;
 }
 
 /* Adds a claim for each thread that may make the access, and gives the part of the address that they share. */
-static bool claim(Owners *p, const IrInstr *access, Claims *claims, Linear *common)
+static bool claim(Owners *owners, const IrInstr *access, Claims *claims, Linear *common)
 {
-    p->scratch = arena_new();
+    owners->scratch = arena_new();
 
-    const int64_t *own = split_access(p, access, common);
-    const bool *runs = find_runners(p, access->block);
+    const int64_t *own = split_access(owners, access, common);
+    const bool *runs = find_runners(owners, access->block);
     bool is_known = own;
-    for (unsigned t = 0; own && t < p->threads.count; t++)
+    for (unsigned t = 0; own && t < owners->threads.count; t++)
         if (runs[t])
             VEC_PUSH(NULL, *claims, (Claim){own[t], (uint16_t)ir_access_bytes(access), (uint16_t)t});
-    arena_free(p->scratch);
+    arena_free(owners->scratch);
     return is_known;
 }
 
@@ -230,16 +230,16 @@ static bool are_disjoint(Claim *claims, size_t count)
     return true;
 }
 
-static bool is_private(Owners *p, const Object *object)
+static bool is_private(Owners *owners, const Object *object)
 {
     Claims claims = {0};
     Linear first = {0};
-    bool holds = object->accesses.count * p->threads.count <= MAX_CLAIMS;
+    bool holds = object->accesses.count * owners->threads.count <= MAX_CLAIMS;
 
     for (size_t i = 0; holds && i < object->accesses.count; i++) {
         Linear common = {0};
 
-        holds = claim(p, object->accesses.items[i], &claims, &common);
+        holds = claim(owners, object->accesses.items[i], &claims, &common);
         first = i ? first : common;
         holds = holds && linear_same_terms(&first, &common);
     }
@@ -251,20 +251,20 @@ static bool is_private(Owners *p, const Object *object)
 Owners *owners_new(Arena *arena, const MemoryMap *memory, Linears *linears)
 {
     const IrFunction *fn = memory->fn;
-    Owners *p = ARENA_NEW(arena, Owners);
+    Owners *owners = ARENA_NEW(arena, Owners);
 
-    *p = (Owners){memory, linears, threads_new(arena, fn, fn->assumed.block), find_common(arena, fn),
-                  .waits = waits_find(arena, fn)};
-    p->zeros = ARENA_ARRAY(arena, int64_t, p->threads.count);
-    return p;
+    *owners = (Owners){memory, linears, threads_new(arena, fn, fn->assumed.block), find_common(arena, fn),
+                       .waits = waits_find(arena, fn)};
+    owners->zeros = ARENA_ARRAY(arena, int64_t, owners->threads.count);
+    return owners;
 }
 
-ObjectSet owners_find_private(Owners *p)
+ObjectSet owners_find_private(Owners *owners)
 {
-    const MemoryMap *memory = p->memory;
+    const MemoryMap *memory = owners->memory;
     ObjectSet unclear = 0, owned = 0, changing = reach_find_changing(memory);
 
-    if (!p->threads.count || !keeps_to_block(memory->fn))
+    if (!owners->threads.count || !keeps_to_block(memory->fn))
         return 0;
     FOR_ALL_INSTRS (instr, memory->fn) {
         const Object *target = ir_is_access(instr) ? memory_target(memory, instr->args[0]) : NULL;
@@ -272,29 +272,29 @@ ObjectSet owners_find_private(Owners *p)
         unclear |= reach_touched(memory, instr) & ~(target ? target->bit : 0);
     }
     VEC_FOR_EACH (object, memory->objects)
-        if (object->variable->space == SPACE_PARAM && object->bit & changing & ~unclear && is_private(p, object))
+        if (object->variable->space == SPACE_PARAM && object->bit & changing & ~unclear && is_private(owners, object))
             owned |= object->bit;
     return owned;
 }
 
-bool owners_distance(Owners *p, const IrInstr *access, const IrInstr *other, int64_t *low, int64_t *high)
+bool owners_distance(Owners *owners, const IrInstr *access, const IrInstr *other, int64_t *low, int64_t *high)
 {
-    if (!p->threads.count || p->distances++ >= MAX_DISTANCES)
+    if (!owners->threads.count || owners->distances++ >= MAX_DISTANCES)
         return false;
-    p->scratch = arena_new();
+    owners->scratch = arena_new();
 
     Linear common = {0}, others_common = {0};
-    const int64_t *own = split_access(p, access, &common), *others = split_access(p, other, &others_common);
+    const int64_t *own = split_access(owners, access, &common), *others = split_access(owners, other, &others_common);
     bool is_known = own && others && linear_same_terms(&common, &others_common);
-    const bool *runs = is_known ? find_runners(p, other->block) : NULL;
+    const bool *runs = is_known ? find_runners(owners, other->block) : NULL;
     *low = INT64_MAX;
     *high = INT64_MIN;
-    for (unsigned t = 0; is_known && t < p->threads.count; t++) {
+    for (unsigned t = 0; is_known && t < owners->threads.count; t++) {
         int64_t distance = (int64_t)((uint64_t)own[t] - (uint64_t)others[t]);
 
         *low = runs[t] ? MIN(*low, distance) : *low;
         *high = runs[t] ? MAX(*high, distance) : *high;
     }
-    arena_free(p->scratch);
+    arena_free(owners->scratch);
     return is_known;
 }

@@ -56,8 +56,8 @@ typedef struct {
     Content *contents;
     unsigned groups;
 
-    PtxVariable *table;               /* the latest */
-    const IrInstr *changes, *blocked; /* a reader of each kind, or NULL */
+    PtxVariable *table;     /* the latest */
+    const IrInstr *blocked; /* the first reader that stays, and why */
     const char *obstacle;
 } Tabler;
 
@@ -109,7 +109,8 @@ static Content content_of(const Constant *constants, const IrValue *value, unsig
     if (constant.is_known)
         return (Content){BYTE_CONSTANT, .constant = (uint8_t)(constant.bits >> 8 * byte)};
     if (def && def->op == IR_PACK)
-        return content_of(constants, def->args[16 * byte >= value->bits], byte % (value->bits / 16));
+        return 16 * byte < value->bits ? content_of(constants, def->args[0], byte)
+                                       : content_of(constants, def->args[1], byte - value->bits / 16);
     if (def && def->op == IR_RESIZE && 8 * byte < def->args[0]->bits)
         return content_of(constants, def->args[0], byte);
     for (unsigned i = 0; def && def->op == IR_LOAD && i < def->result_count; i++)
@@ -282,7 +283,6 @@ static void choose_sources(Tabler *t, size_t first, size_t end)
             table = table || source.load ? table : table_for(t);
             t->chosen[i] = source;
             t->chosen[i].table = table;
-            t->changes = placed->instr;
         } else if (!t->blocked) {
             t->blocked = placed->instr;
             t->obstacle = source.obstacle ? source.obstacle : "the original may not be aligned";
@@ -290,26 +290,49 @@ static void choose_sources(Tabler *t, size_t first, size_t end)
     }
 }
 
-/* What stays of the array keeps only the stores that something still reads. */
-static void rewrite(Tabler *t, const Source *chosen)
+/* Marks the bytes that the loads which stay may read, or only those at computed indices. */
+static bool *find_still_read(const Tabler *t, bool computed_only)
 {
     bool *is_read = ARENA_ARRAY(t->arena, bool, t->object->variable->size);
+
+    for (size_t i = 0; i < t->accesses.count; i++) {
+        const Placed *placed = &t->accesses.items[i];
+
+        if (!t->chosen[i].end && placed->instr->op == IR_LOAD && (placed->choices > 1 || !computed_only))
+            memset(is_read + placed->offset, true, (size_t)(frames_end(t->object, placed) - placed->offset));
+    }
+    return is_read;
+}
+
+/* Nothing is gained where the same bytes must stay in memory for another load, as in a histogram whose first count
+ * reads only zeros. Returns a load that is still to change, or NULL. */
+static const IrInstr *drop_useless(Tabler *t)
+{
+    const bool *stays = find_still_read(t, true);
+    const IrInstr *changes = NULL;
+
+    for (size_t i = 0; i < t->accesses.count; i++) {
+        Source *source = &t->chosen[i];
+
+        if (source->end && !memchr(stays + source->begin, false, (size_t)(source->end - source->begin)))
+            *source = (Source){0};
+        changes = source->end ? t->accesses.items[i].instr : changes;
+    }
+    return changes;
+}
+
+/* What stays of the array keeps only the stores that something still reads. */
+static void rewrite(Tabler *t)
+{
+    const bool *is_read = find_still_read(t, false);
 
     cells_detach(t->fn, &t->memory, t->object);
     for (size_t i = 0; i < t->accesses.count; i++) {
         const Placed *placed = &t->accesses.items[i];
 
-        if (chosen[i].end)
-            redirect(t, placed->instr, &chosen[i]);
-        else if (placed->instr->op == IR_LOAD)
-            memset(is_read + placed->offset, true, (size_t)(frames_end(t->object, placed) - placed->offset));
-    }
-    for (size_t i = 0; i < t->accesses.count; i++) {
-        const Placed *placed = &t->accesses.items[i];
-
-        if (chosen[i].end)
-            continue;
-        if (memchr(is_read + placed->offset, true, (size_t)(frames_end(t->object, placed) - placed->offset)))
+        if (t->chosen[i].end)
+            redirect(t, placed->instr, &t->chosen[i]);
+        else if (memchr(is_read + placed->offset, true, (size_t)(frames_end(t->object, placed) - placed->offset)))
             frames_move_access(t->fn, placed, t->object->variable, 0);
         else
             ir_remove(placed->instr);
@@ -334,16 +357,18 @@ static bool replace_array(PassContext *ctx, IrFunction *fn, const PtxVariable *v
             end++;
         choose_sources(&t, first, end);
     }
-    if (t.changes) {
+
+    const IrInstr *changes = t.object ? drop_useless(&t) : NULL;
+    if (changes) {
         VEC_PUSH(ctx->arena, *notes,
-                 arena_printf(ctx->arena, "%s: a local array %s", context_place(ctx, t.changes),
+                 arena_printf(ctx->arena, "%s: a local array %s", context_place(ctx, changes),
                               t.table ? "of constants became one table" : "is read where it was copied from"));
-        rewrite(&t, t.chosen);
+        rewrite(&t);
     } else if (t.blocked) {
         context_remark(ctx, t.blocked, "a local array stays: %s", t.obstacle);
     }
     arena_free(arena);
-    return t.changes;
+    return changes;
 }
 
 /* The local arrays that are read at computed indices. */

@@ -56,6 +56,7 @@ static void merge_starts(IrFunction *fn)
     Threads threads = threads_new(arena, fn, fn->assumed.block);
     const Ranges *ranges = ranges_find(arena, fn);
     IrValues starts = {0};
+    IrInstrs merged = {0};
 
     FOR_ALL_INSTRS (phi, fn) {
         IrValue *start = phi->op == IR_PHI && starts.count < MAX_STARTS ? phi->results[0] : NULL;
@@ -69,10 +70,11 @@ static void merge_starts(IrFunction *fn)
                 start->replacement = *other;
         if (own && !start->replacement)
             VEC_PUSH(arena, starts, start);
+        else if (own)
+            VEC_PUSH(arena, merged, phi);
     }
-    FOR_ALL_INSTRS (phi, fn)
-        if (phi->op == IR_PHI && phi->results[0]->replacement)
-            ir_remove(phi);
+    VEC_FOR_EACH (phi, merged)
+        ir_remove(*phi);
     arena_free(arena);
     simplify(fn);
 }

@@ -59,7 +59,7 @@ static Byte trace(const Bytes *bytes, const IrInstr *instr, Byte own)
     case IR_RESIZE:
         return args[0]->bits < 8 || (instr->is_signed && 8 * i >= args[0]->bits) ? own : byte_of(bytes, args[0], i);
     case IR_PACK:
-        return byte_of(bytes, args[8 * i >= args[0]->bits], i % (args[0]->bits / 8));
+        return 8 * i < args[0]->bits ? byte_of(bytes, args[0], i) : byte_of(bytes, args[1], i - args[0]->bits / 8);
     case IR_SHL:
     case IR_SHR:
         if (whole_bytes(instr, 1) < 0 || instr->is_signed)

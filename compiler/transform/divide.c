@@ -55,7 +55,7 @@ IrValue *simplify_division(Builder *b, const Ranges *ranges, const IrInstr *inst
 
     if (!instr->is_signed && ir_is_constant(y) && __builtin_popcountll(y->constant) == 1 && y->constant > 1)
         return instr->op == IR_DIV ? quotient(b, x, y->constant) : build_with(b, IR_AND, x, y->constant - 1);
-    if (x->bits == 64 && ir_is_constant(y) && divisor.low > 1 &&
+    if (x->bits == 64 && ir_is_constant(y) && y->constant > 1 && divisor.low > 0 &&
         (!range_is_natural(dividend) ||
          (dividend.high > INT32_MAX && dividend.high >= divisor.low && __builtin_popcountll(y->constant) > 1)))
         return divide_doubleword(b, instr, range_is_natural(dividend));

@@ -8,6 +8,6 @@ typedef enum { UNFOLD_FOR_ACCESSES, UNFOLD_FOR_STORES } UnfoldAim;
 
 /* A simplified copy, in which the loops are unrolled whose accesses (or stores) to local arrays thereby get constant
  * indices. `loops` grows by how many those were. NULL if there is none. */
-IrFunction *unfold_loops(const IrFunction *fn, UnfoldAim aim, unsigned *loops);
+IrFunction *unfold_loops(const IrFunction *original, UnfoldAim aim, unsigned *loops);
 
 #endif
