@@ -14,6 +14,9 @@ enum {
     CONSTANT_BANK_BYTES = 65536,
     CROWDING_WORDS = 24,
     REGISTER_STEP = 8,
+    MAX_ROUNDS = 16,
+    REUSE_DISTANCE = 32,
+    BUSY_WARPS = 16, /* with so many, chains of doubles keep the arithmetic units busy */
 };
 
 typedef struct {
@@ -77,6 +80,49 @@ static void sink_into(Sinker *s, IrBlock *block)
     }
 }
 
+/* ptxas merges the loads of one constant, and holds it in a register from one evaluation of a polynomial to the next.
+ * It cannot if each evaluation reads at another offset. The offsets are zeros that come from the pool. */
+static unsigned fetch_again_in(Sinker *s, IrBlock *block)
+{
+    Arena *arena = arena_new();
+    unsigned count = s->fn->value_count, fetched = 0;
+    struct {
+        IrValue *copy;
+        unsigned round, position;
+    } *last = ARENA_ARRAY(arena, __typeof__(*last), count);
+    IrValue *zeros[MAX_ROUNDS] = {0};
+
+    FOR_EACH_INSTR (user, block) {
+        for (unsigned i = 0; user->op == IR_PTX && i < user->arg_count; i++) {
+            IrValue *arg = user->args[i];
+            const IrInstr *load = arg->def;
+
+            if (!load || arg->id >= count || arg->bits != 64 || !ir_reads_constant_bank(load) ||
+                load->result_count != 1 || !ir_takes_float_constants(user->form))
+                continue;
+
+            __typeof__(last) own = &last[arg->id];
+            if (own->copy && user->position - own->position > REUSE_DISTANCE && own->round + 1 < MAX_ROUNDS) {
+                Builder b = build_before(s->fn, user);
+                unsigned round = ++own->round;
+
+                if (!zeros[round])
+                    zeros[round] =
+                        build_with(&b, IR_SUB, pool_load(&s->pool, &b, ir_constant(s->fn, 64, 8 * round)), 8 * round);
+                own->copy = build_load(&b, load->form, build_binary(&b, IR_ADD, false, load->args[0], zeros[round]),
+                                       load->offset, 64)
+                                ->results[0];
+                own->copy->def->effects = 0;
+                fetched++;
+            }
+            own->copy = user->args[i] = own->copy ? own->copy : arg;
+            own->position = user->position;
+        }
+    }
+    arena_free(arena);
+    return fetched;
+}
+
 static size_t pool_room(const PtxModule *module)
 {
     uint64_t used = 0;
@@ -130,7 +176,26 @@ static bool is_gain(PassContext *ctx, const Version *version)
             context_resident_warps(ctx, after) > context_resident_warps(ctx, before));
 }
 
-static void judge(PassContext *ctx, const Sinker *s, unsigned scheduled)
+/* A last resort, since it adds a load for each use. */
+static Version with_refetching(PassContext *ctx, Sinker *s, Version best)
+{
+    unsigned fetched = 0;
+
+    if (!ctx->vendor.assemble || s->pool.entries.count + MAX_ROUNDS > s->pool_room)
+        return best;
+    s->fn = ir_clone(s->fn);
+    FOR_EACH_IN (block, s->fn->blocks)
+        fetched += block->loop ? fetch_again_in(s, block) : 0;
+    if (2 * fetched < CROWDING_WORDS)
+        return best;
+    simplify_by_numbering(s->fn);
+    cfg_refresh(s->fn);
+
+    Version version = context_measure(ctx, s->fn);
+    return is_leaner(&version, &best) ? version : best;
+}
+
+static void judge(PassContext *ctx, Sinker *s, unsigned scheduled)
 {
     Version version = context_measure(ctx, s->fn);
     unsigned peak = peak_pressure(s->fn);
@@ -147,6 +212,10 @@ static void judge(PassContext *ctx, const Sinker *s, unsigned scheduled)
                        context_is_forced(ctx) ? 0 : FULL_OCCUPANCY_REGISTERS);
     if (s->most_words >= CROWDING_WORDS && version.resources.registers > cap)
         version = with_cap(ctx, s->fn, context_is_forced(ctx) ? cap : (unsigned)align_up(cap, REGISTER_STEP), version);
+
+    if (s->most_words >= CROWDING_WORDS && version.resources.registers > 2 * FULL_OCCUPANCY_REGISTERS - REGISTER_STEP &&
+        (context_is_forced(ctx) || context_resident_warps(ctx, &version.resources) < BUSY_WARPS))
+        version = with_refetching(ctx, s, version);
 
     const char *objection = context_objection(ctx, &version);
     if (objection || !is_gain(ctx, &version)) {

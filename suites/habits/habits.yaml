@@ -204,3 +204,23 @@ cases:
       - {name: out, type: f32, count: n, output: true}
       - {name: in, type: f32, count: n, fill: "uniform(-1, 1)"}
       - {name: length, type: i32, value: length}
+
+  - name: series_in_struct
+    source: coefficients.cu
+    sizes: {n: {gpu: 1048576, sim: 256}, steps: {gpu: 10, sim: 2}}
+    grid: n // 256
+    block: 256
+    args:
+      - {name: data, type: f64, count: n, fill: "uniform(-0.5, 0.5)", output: true}
+      - {name: s, fields: [{name: c, type: f64, length: 88, fill: "uniform(-1, 1)"}]}
+      - {name: steps, type: i32, value: steps}
+
+  - name: series_in_table
+    source: coefficients.cu
+    sizes: {n: {gpu: 1048576, sim: 256}, steps: {gpu: 10, sim: 2}}
+    grid: n // 256
+    block: 256
+    globals: [{name: series, frozen: true}]
+    args:
+      - {name: data, type: f64, count: n, fill: "uniform(-0.5, 0.5)", output: true}
+      - {name: steps, type: i32, value: steps}

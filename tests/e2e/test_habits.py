@@ -36,3 +36,14 @@ def test_a_pass_takes_each_spelling_and_no_trap(kfarm, name, specialize, taken, 
         applied = any(remark.startswith(f"{name}: applied") for remark in result["remarks"])
         assert applied == (case in taken), result["remarks"]
         assert case in left or result["stack_bytes"] == 0
+
+
+@needs_cuda
+@pytest.mark.parametrize(("case", "mode"), [("series_in_struct", "on"), ("series_in_table", "auto")])
+def test_coefficients_leave_the_registers(kfarm, case, mode):
+    results = kfarm.results(
+        SUITE, "--on", "sim", "--case", case, "--set=specialize=off", f"--set=sink-constants={mode}"
+    )
+    by_backend = {result["backend"]: result for result in results}
+    assert by_backend["embedded"]["status"] == "pass"
+    assert 2 * by_backend["embedded"]["registers"] < by_backend["vendor"]["registers"]
