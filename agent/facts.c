@@ -7,9 +7,9 @@ static ArgFact fact_of_arg(const Launch *launch, size_t position, bool is_alone)
 {
     const Arg *arg = &launch->args.items[position];
 
-    static const ArgFactKind of_buffer[ASSUME_COUNT] = {FACT_BUFFER, FACT_ALIGNED, FACT_DISTINCT, FACT_UNKNOWN};
+    static const ArgFactKind of_buffer[ASSUME_COUNT] = {FACT_BUFFER, FACT_ALIGNED, FACT_DISTINCT};
 
-    if (arg->varies || arg->is_free || (!arg->count && arg->assume != ASSUME_ALL) || arg->texture.rank ||
+    if (arg->varies || arg->is_free || arg->texture.rank ||
         (arg->count ? !is_alone || launch_is_shared(launch, position) : arg->struct_bytes != 0))
         return (ArgFact){FACT_UNKNOWN, 0};
     return (ArgFact){arg->count ? of_buffer[arg->assume] : FACT_SCALAR, arg->bits};
@@ -33,7 +33,7 @@ static void add_member(Arena *arena, const Arg *part, MemberFact member, MemberF
     member.offset = part->offset;
     member.bytes = (unsigned)dtype_size(part->type);
     member.bits = part->fill.bits;
-    if (part->assume == ASSUME_ALL && part->count == 1 && part->fill.kind == FILL_CONSTANT && !part->file &&
+    if (!part->is_free && !part->relocates && part->count == 1 && part->fill.kind == FILL_CONSTANT && !part->file &&
         !part->varies && !part->same_as && !part->texture.rank && members->count < MAX_MEMBERS &&
         !(member.variable && (dtype_is_float(part->type) || member.offset + member.bytes > MEMBER_SPAN_BYTES)))
         VEC_PUSH(arena, *members, member);
@@ -46,14 +46,14 @@ static MemberFacts find_members(Arena *arena, const Launch *launch, const Step *
     for (unsigned i = 0; i < step->args.count; i++) {
         const Arg *arg = &launch->args.items[step->args.items[i]];
 
-        for (size_t field = 0; !arg->count && !arg->file && arg->assume == ASSUME_ALL && field < arg->fields.count;
-             field++)
+        for (size_t field = 0;
+             !arg->count && !arg->file && !arg->is_free && !arg->relocates && field < arg->fields.count; field++)
             add_member(arena, &arg->fields.items[field], (MemberFact){.argument = i}, &members);
     }
     for (size_t i = 0; i < launch->globals.count; i++) {
         const Arg *global = &launch->globals.items[i];
 
-        if (global->keeps_initialiser || global->assume != ASSUME_ALL || global->file ||
+        if (global->keeps_initialiser || global->is_free || global->relocates || global->file ||
             launch_is_shared(launch, launch->args.count + i))
             continue;
         if (!global->struct_bytes)

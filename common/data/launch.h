@@ -24,8 +24,8 @@ typedef struct {
 
 typedef VEC(AddressMove) AddressMoves;
 
-/* Which facts about an argument the backend may build into the code. */
-typedef enum { ASSUME_ALL, ASSUME_ALIGNMENT, ASSUME_DISTINCTNESS, ASSUME_NOTHING, ASSUME_COUNT } Assume;
+/* Which facts about a buffer the backend may build into the code. */
+typedef enum { ASSUME_ALL, ASSUME_ALIGNMENT, ASSUME_DISTINCTNESS, ASSUME_COUNT } Assume;
 
 typedef struct Arg Arg;
 typedef VEC(Arg) Args;

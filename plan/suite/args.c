@@ -10,13 +10,13 @@
 
 #define BUFFER_KEYS                                                                                                \
     "name", "type", "count", "value", "file", "fill", "output", "expect", "tolerance", "check", "fields", "align", \
-        "same_as", "texture", "offset", "saved_at", "relocate", "assume"
+        "same_as", "texture", "offset", "saved_at", "relocate", "varies"
 
 typedef enum { ROLE_ARGUMENT, ROLE_GLOBAL, ROLE_FIELD, ROLE_ELEMENT_FIELD /* in a buffer of structs */ } Role;
 
 static const char *const check_names[CHECK_COUNT + 1] = {"each", "sum", "sorted", NULL};
 
-static const char *const assume_names[ASSUME_COUNT + 1] = {"all", "alignment", "distinctness", "nothing", NULL};
+static const char *const assume_names[ASSUME_COUNT + 1] = {"all", "alignment", "distinctness", NULL};
 
 enum { MAX_ALIGN = 256 };
 
@@ -30,7 +30,7 @@ static bool read_arg(const Reader *reader, Role role, const char *prefix, ArgSpe
 
 static bool check_keys(const Yaml *node, Role role, Error *err)
 {
-    static const char *const arg_keys[] = {BUFFER_KEYS, "varies", NULL};
+    static const char *const arg_keys[] = {BUFFER_KEYS, "assume", NULL};
     static const char *const global_keys[] = {BUFFER_KEYS, "pointer", "frozen", NULL};
     static const char *const field_keys[] = {BUFFER_KEYS, "pointer", "length", NULL};
 

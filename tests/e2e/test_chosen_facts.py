@@ -37,9 +37,9 @@ COUNT, BIAS = "argument 3 has 4 bytes at 4 = 4", "'bias' has 4 bytes at 0 = 5"
 ALL = {BUFFERS, STEP, SCALE, COUNT, BIAS}
 
 
-def compile_with(kfarm, mode="on", name="", assume=""):
+def compile_with(kfarm, mode="on", name="", key=""):
     kfarm.write("shift.cu", SOURCE)
-    suite = SUITE.replace(f"{{name: {name},", f"{{name: {name}, assume: {assume},")
+    suite = SUITE.replace(f"{{name: {name},", f"{{name: {name}, {key},")
     ptx = kfarm("compile", kfarm.write("own.yaml", suite), "--pass", f"specialize={mode}").stdout
     kfarm.write("shift.ptx", ptx)
     return set(re.findall(r"relies on: ((?!block|grid).*)", ptx))
@@ -70,15 +70,15 @@ def test_a_mode_chooses_kinds_of_fact(kfarm, mode, facts):
         ("bias", BIAS, "value: 5", "value: 6"),
     ],
 )
-def test_a_value_traps_if_it_changes_unless_nothing_was_assumed_of_it(kfarm, name, fact, old, new):
+def test_a_value_traps_if_it_changes_unless_it_is_said_to_vary(kfarm, name, fact, old, new):
     compile_with(kfarm)
     assert run_changed(kfarm, old, new) == "fault"
-    assert compile_with(kfarm, name=name, assume="nothing") == ALL - {fact}
+    assert compile_with(kfarm, name=name, key="varies: true") == ALL - {fact}
     assert run_changed(kfarm, old, new) == "pass"
 
 
 def test_a_buffer_that_is_only_aligned_may_be_another(kfarm):
-    facts = compile_with(kfarm, name="in", assume="alignment")
+    facts = compile_with(kfarm, name="in", key="assume: alignment")
     assert facts - ALL == {"arguments 0 are distinct buffers", "arguments 0, 1 are aligned to 256 bytes"}
     assert run_changed(kfarm, "count: 256, fill: random_bits", "same_as: out") == "pass"
 
@@ -86,6 +86,6 @@ def test_a_buffer_that_is_only_aligned_may_be_another(kfarm):
 def test_a_buffer_that_is_only_distinct_is_read_by_words(kfarm):
     compile_with(kfarm)
     assert "ld.global.nc.v4" in (kfarm.folder / "shift.ptx").read_text()
-    assert "arguments 0 are aligned to 256 bytes" in compile_with(kfarm, name="in", assume="distinctness")
+    assert "arguments 0 are aligned to 256 bytes" in compile_with(kfarm, name="in", key="assume: distinctness")
     ptx = (kfarm.folder / "shift.ptx").read_text()
     assert "ld.global.nc" in ptx and "ld.global.nc.v" not in ptx
