@@ -42,8 +42,9 @@ struct Arg {
     bool untyped;    /* a whole number that suits any integer parameter */
     bool lacks_fill; /* the suite gives none, so it starts as zeros by default */
     Fill fill;
-    const char *file;   /* the hash of a .npy file, or NULL */
-    unsigned same_as;   /* 1 + the launch_arg whose buffer it shares or, for a field, points to; else 0 */
+    const char *file; /* the hash of a .npy file, or NULL */
+    unsigned same_as; /* 1 + the launch_arg whose buffer it shares or, for a field, points to; else 0 */
+    Assume assume;
     uint64_t skip;      /* the bytes from that buffer's start to where this one points */
     bool is_free;       /* other launches have another value or buffer here, so no code may rely on this one */
     uint64_t saved_at;  /* its address when the files were saved, or 0 */
@@ -65,7 +66,6 @@ struct Arg {
 
     bool keeps_initialiser; /* a variable that the case does not set */
     bool frozen;            /* a variable that the host never rewrites */
-    Assume assume;
 };
 
 /* One item of a case's `launches`, which a loop may launch many times. */
