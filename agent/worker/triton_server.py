@@ -130,6 +130,8 @@ def build(request: Json) -> Json:
     os.chdir(request["folder"])
     macros = [flag[2:].partition("=") for flag in request["flags"] if flag.startswith("-D")]
     settings = {name: value_of(text or "1") for name, _, text in macros}
+    folders = [flag[2:] for flag in request["flags"] if flag.startswith("-I")]
+    sys.path[:0] = [os.path.dirname(request["source"]) or ".", *folders]
     kernel = load_kernel(request["source"], request["entry"])
     source, folded = specialise(kernel, request["args"], settings)
     ptx, metadata = lower(source, int(re.sub(r"\D", "", request["arch"])), settings)
@@ -163,7 +165,11 @@ def explain(error: BaseException, path: str) -> str:
             line = frame.f_locals["self"].begin_line + node.lineno if node and hasattr(node, "lineno") else line
     error = causes[-1]
     words = getattr(error, "error_message", f"{type(error).__name__}: {error}") or type(error).__name__
-    hint = "; a source may import only what is installed beside Triton" if isinstance(error, ImportError) else ""
+    hint = (
+        "; a module must lie beside the source or in include_dirs, or be installed beside Triton"
+        if isinstance(error, ImportError)
+        else ""
+    )
     return f"{path}{f':{line}' if line else ''}: error: {words}{hint}"
 
 

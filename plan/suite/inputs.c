@@ -6,6 +6,7 @@
 #include "common/base/suggest.h"
 #include "common/net/blobs.h"
 #include "plan/suite/download.h"
+#include "plan/suite/imports.h"
 #include "plan/suite/includes.h"
 
 #include <assert.h>
@@ -92,7 +93,9 @@ static const Scanned *scan(Inputs *inputs, const Suite *suite, const char *path,
     } else if (file_read(disk_path, MAX_SOURCE_BYTES, &contents, err)) {
         Scanned made = {.disk_path = arena_strdup(inputs->arena, disk_path),
                         .hash = arena_strdup(inputs->arena, hash_bytes(contents.data, contents.length).hex),
-                        .includes = includes_scan(inputs->arena, contents.data)};
+                        .includes = source_is_triton(path)
+                                        ? (Includes){.names = imports_scan(inputs->arena, contents.data)}
+                                        : includes_scan(inputs->arena, contents.data)};
         found = arena_copy(inputs->arena, &made, sizeof made);
         json_object_set_new_nocheck(inputs->scanned_index, key.data, json_integer((json_int_t)inputs->scanned.count));
         VEC_PUSH(inputs->arena, inputs->scanned, found);
@@ -179,9 +182,13 @@ static bool add_headers(Closure *closure)
             return false;
     if (!try_names(closure, 0, closure->search->forced))
         return false;
-    for (size_t i = 0; i < closure->files.count; i++)
-        if (!try_names(closure, i, closure->scanned.items[i]->includes.names))
+    /* Python looks beside the source, whichever module does the importing. */
+    for (size_t i = 0; i < closure->files.count; i++) {
+        Strings names = closure->scanned.items[i]->includes.names;
+        if (!try_names(closure, i, names) ||
+            (source_is_triton(closure->files.items[i].path) && !try_names(closure, 0, names)))
             return false;
+    }
     return true;
 }
 

@@ -194,7 +194,8 @@ class Autotuned:
     def _tune(self, case: TritonCase, gpu: int | None) -> Search:
         import triton
 
-        options = {"budget": self._settings["budget"] or len(case.points), "farm": self._settings["farm"]}
+        count = len(case.points)
+        options = {"budget": min(self._settings["budget"] or count, count), "farm": self._settings["farm"]}
         env = {}
         if not options["farm"] and not os.environ.get("KFARM_FARM"):
             options["db"] = os.environ.get("KFARM_DB") or _cache_folder() / "kfarm.db"

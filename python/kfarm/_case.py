@@ -24,6 +24,10 @@ Source = str | os.PathLike[str]
 Keys = dict[str, Any]
 
 
+def is_name(text: str) -> bool:
+    return text.isascii() and text.isidentifier() and not keyword.iskeyword(text)
+
+
 def _fields(dtype: np.dtype[Any]) -> Keys:
     if not dtype.names:
         return {"type": type_name(dtype)}
@@ -166,7 +170,7 @@ class Case:
         sizes = {
             item["name"]: item["value"]
             for item in self.keys.get("args", [])
-            if type(item.get("value")) is int and item["name"].isidentifier() and not keyword.iskeyword(item["name"])
+            if type(item.get("value")) is int and is_name(item["name"])
         }
         if files := [item["file"] for item in self.keys.get("args", []) if item.get("file") in self._files]:
             sizes["elements"] = sum(np.load(path, mmap_mode="r").size for path in files)

@@ -29,9 +29,14 @@ class Error(RuntimeError):
         self.result = result
 
 
+def own_program() -> str | None:
+    """The wheel's, or after `pip install -e` the checkout's."""
+    package = Path(__file__).parent
+    return next((str(path) for path in (package / "bin/kfarm", package / "../../build/kfarm") if path.is_file()), None)
+
+
 def program() -> str:
-    packaged = Path(__file__).parent / "bin" / "kfarm"
-    found = os.environ.get("KFARM_PROGRAM") or (str(packaged) if packaged.exists() else shutil.which("kfarm"))
+    found = os.environ.get("KFARM_PROGRAM") or own_program() or shutil.which("kfarm")
     if not found:
         raise Error("the kfarm command was not found; install this package with pip, or set KFARM_PROGRAM to it")
     return found

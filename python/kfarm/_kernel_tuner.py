@@ -21,6 +21,7 @@ from ._tune import run_suite, search_suite
 BLOCK_NAMES = ("block_size_x", "block_size_y", "block_size_z")
 BLOCK_DEFAULTS = (256, 1, 1)
 MOST_THREADS = 1024
+USUAL_BUDGET = 100
 RTOL = 1e-5  # numpy.allclose's, with which Kernel Tuner verifies
 GUIDED_STRATEGIES = {
     *"adaptive_tabu_greywolf basinhopping bayes_opt diff_evo dual_annealing firefly_algorithm".split(),
@@ -134,17 +135,20 @@ def _search_options(strategy: Any, given: Mapping[str, Any], size: int) -> Keys 
     if unknown := set(given) - {"max_fevals", "time_limit", *(["fraction"] if strategy == "random_sample" else [])}:
         raise Error(f"kfarm.tune_kernel cannot honour the strategy_options {', '.join(sorted(unknown))}")
     options = {"time": f"{given['time_limit']}s" if "time_limit" in given else None, "no_warm_start": True}
+    most = min(given.get("max_fevals", size), size)
     if strategy in (None, "brute_force"):
-        return {**options, "strategy": "exhaustive", "budget": given.get("max_fevals")} if given else None
+        return {**options, "strategy": "exhaustive", "budget": most} if given else None
     if strategy == "random_sample":
-        budget = given.get("max_fevals", math.ceil(size * given.get("fraction", 0.1)))
+        budget = most if "max_fevals" in given else math.ceil(size * given.get("fraction", 0.1))
         return {**options, "strategy": "random", "budget": budget, "no_previews": True}
-    return {**options, "budget": given.get("max_fevals")}
+    return {**options, "budget": most if given else min(most, USUAL_BUDGET)}
 
 
 def _row(trial: Trial, point: Point, metrics: Mapping[str, Any]) -> Config:
     """Times are in milliseconds. A failure has Kernel Tuner's word for it in their place."""
     row = {**point, "compile_time": trial.compile_ms or 0.0, "timestamp": trial.finished_at}
+    # Kernel Tuner's writers of files ask for these, and kfarm does not measure them for one configuration.
+    row |= dict.fromkeys(["benchmark_time", "verification_time", "strategy_time", "framework_time"], 0.0)
     if trial.status in ("pass", "unchecked") and trial.time_us is not None:
         times = [sample / 1000 for sample in trial.samples_us or [trial.time_us]]
         row.update(time=statistics.fmean(times), times=times, benchmark_time=sum(times))
@@ -325,5 +329,5 @@ def _environment(result: Run, best: Config, compiler_options: Sequence[str] | No
         "compiler_options": list(compiler_options or []),
         "total_compile_time": sum(other.compile_ms or 0 for other in result),
         "best_config": best,
-        "kfarm": result,
+        "kfarm_run": result.run,
     }

@@ -1,6 +1,7 @@
 """kfarm.tune_kernel, which takes Kernel Tuner's call."""
 
 import itertools
+import json
 import random
 
 import numpy as np
@@ -35,6 +36,7 @@ def test_the_plain_call_gives_rows_and_the_best(kf, capsys):
         assert row["time"] == pytest.approx(row["kfarm"]["time_us"] / 1000) and row["times"] == [row["time"]]
         assert (row["GFLOP/s"], row["twice"]) == (N / row["time"], 2 * row["time"])
     assert env["best_config"]["time"] == min(row["time"] for row in rows)
+    assert json.loads(json.dumps([rows, env])) == [rows, env]
     assert "best performing configuration:\nblock_size_x=" in capsys.readouterr().out
 
 

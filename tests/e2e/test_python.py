@@ -120,12 +120,12 @@ def test_a_source_file_finds_its_headers_and_is_saved_by_its_path(kf, kfarm):
 )
 def test_bad_input_raises_with_its_cause(kf, keys, message):
     with pytest.raises(kf.Error, match=message):
-        scale(kf.tune, **keys)
+        scale(kf.tune, **{"budget": 1, **keys})
 
 
 def test_a_search_with_no_correct_variant_raises_and_keeps_its_trials(kf):
     with pytest.raises(kf.Error, match=r"(?s)no variant both passed.*wrong, for example \{'B': 64\}") as caught:
-        scale(kf.tune, want=X)
+        scale(kf.tune, want=X, budget=1)
     assert [trial.status for trial in caught.value.result] == ["wrong"]
 
 

@@ -1,5 +1,6 @@
 """The Python guide prints what it says, from the checkout and from a wheel in a fresh environment."""
 
+import json
 import os
 import re
 import subprocess
@@ -24,6 +25,15 @@ def check_examples(python, examples, folder, env):
 def test_the_guide(kf, kfarm):
     require_modules("pandas", "triton")
     check_examples(sys.executable, EXAMPLES, kfarm.folder, {**os.environ, "PYTHONPATH": str(ROOT / "python")})
+
+
+def test_the_notebook(kf):
+    require_modules("pandas")
+    names = {}
+    for cell in json.loads((ROOT / "docs/guides/python.ipynb").read_text())["cells"]:
+        if cell["cell_type"] == "code":
+            exec("".join(cell["source"]), names)
+    assert {t.params["B"]: t.status for t in names["result"]} == {64: "pass", 96: "wrong", 128: "pass", 256: "pass"}
 
 
 def test_a_wheel_needs_no_toolkit_but_that_of_pip(kfarm):

@@ -23,6 +23,7 @@ def test_a_launch_has_the_tuned_shape_and_other_problems_are_refused(kf, monkeyp
 
     args = {"y": np.zeros_like(X), "x": X, "n": 128, "by": 2.0}
     keys = {"params": {"B": 32}, "grid": "n // B", "block": "B", "shared_bytes": "3 * B", "progress": False}
+    keys["budget"] = 1
     best = kf.tune("scale", SOURCE, args=args, expect={"y": 2 * X}, backend="vendor", **keys).best
     y = np.zeros_like(X)
     with pytest.raises(kf.Error, match="'y' must be an array on a GPU"):

@@ -1,5 +1,8 @@
 """Triton as a front end for suites, on the simulator."""
 
+import re
+import runpy
+import sqlite3
 import sys
 
 import pytest
@@ -37,6 +40,7 @@ cases:
       - {name: x, type: i32, count: n * step, fill: iota}
       - {name: n, type: i64, value: n}
 """
+PTX_QUERY = "SELECT bytes FROM artefacts JOIN results ON hash = ptx_hash"
 
 
 @pytest.fixture(autouse=True)
@@ -68,6 +72,35 @@ def test_a_build_is_reused_only_where_triton_would_assume_the_same(kfarm):
     assert kfarm.results(path)[0]["ptx_hash"] == results[0]["ptx_hash"]
 
 
+def test_the_modules_that_a_source_imports_travel_with_it_and_count_for_the_cache(kfarm):
+    kfarm.write("ops/__init__.py", "")
+    kfarm.write("ops/maths.py", "import os, near as n  # twice\nfrom .inner import twice\n")
+    kfarm.write("near.py", "import far")
+    kfarm.write("lib/far.py", "")
+    kernel = KERNEL.replace("twice(tl", "maths.twice(tl")
+    path = suite(kfarm, "from ops import (\n    maths,\n)\n" + kernel, SUITE + "    include_dirs: [lib]\n")
+    for factor, status in [(2, "pass"), (3, "wrong")]:
+        kfarm.write("ops/inner.py", f"import triton\n@triton.jit\ndef twice(x):\n    return {factor} * x\n")
+        (result,) = kfarm.results(path, status=None)
+        assert result["status"] == status, result["message"]
+
+
+def test_the_code_is_what_triton_would_make_for_a_launch_of_its_own(kfarm, monkeypatch):
+    import triton
+
+    path = suite(kfarm, text=SUITE.replace("B: 64", "B: 512, num_warps: 2").replace("n: 100", "n: 1024"))
+    kfarm.results(path)
+    (ours,) = sqlite3.connect(kfarm.folder / "kfarm.db").execute(PTX_QUERY).fetchone()
+    monkeypatch.setenv("TRITON_CACHE_DIR", str(kfarm.folder / "triton"))
+    function = runpy.run_path(str(kfarm.folder / "k.py"))["copy"].fn
+    types = {"y": "*i32", "step": "constexpr", "x": "*i32", "n": "i64", "B": "constexpr", "MASKED": "constexpr"}
+    aligned = {(place,): [["tt.divisibility", 16]] for place in (0, 2, 3)}
+    source = triton.compiler.ASTSource(function, types, {"step": 1, "B": 512, "MASKED": True}, aligned)
+    theirs = triton.compile(source, triton.backends.compiler.GPUTarget("cuda", 90, 32), {"num_warps": 2}).asm["ptx"]
+    instructions = re.compile(r"^\t[@a-z].*;", re.M).findall
+    assert instructions(ours.decode()) == instructions(theirs) and "ld.global.v4" in theirs
+
+
 def test_a_fault_names_the_line_of_the_python_file(kfarm):
     (result,) = kfarm.results(suite(kfarm, text=SUITE.replace("B: 64", "B: 64, MASKED: no")), status=1)
     assert result["fault"] == {"kind": "out-of-bounds", "line": 12}
@@ -94,7 +127,7 @@ def test_what_does_not_compile_says_why(kfarm, kernel, text, message):
 
 
 def test_a_search_finds_a_winner_but_exports_no_launcher_for_it(kfarm):
-    done = kfarm("tune", suite(kfarm), "--export", "out", status=2)
+    done = kfarm("tune", suite(kfarm), "--export", "out", "--budget", 1, status=2)
     assert "Best: B=64" in done.stdout and "--export is for CUDA" in done.stderr
     assert not list((kfarm.folder / "out").iterdir())
 
