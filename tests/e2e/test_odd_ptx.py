@@ -87,3 +87,18 @@ def test_swizzled_tiles_keep_their_place(kfarm, align, is_moved):
     options = ["--block", "32", "--shared-bytes", "4096", "--pass", "local-to-shared=on", "--pass", "scalarize-local=off"]
     ptx = kfarm("compile", kfarm.write("k.ptx", KERNEL % (tiles, body)), *options).stdout
     assert bool(re.search(r"\.shared .* kfarm_slab", ptx)) == is_moved
+
+
+@pytest.mark.parametrize(
+    "before, directives, lost",
+    [
+        ("", "", []),
+        (".visible .entry k(.param .u64 out, .param .u32 n); .global .u64 child = k;", "", ["block", "grid", "argument"]),
+        ("", ".reqntid 64 .reqnctapercluster 2 .blocksareclusters", ["block", "grid"]),
+    ],
+)
+def test_a_launch_gives_no_fact_that_some_run_of_the_kernel_may_break(kfarm, before, directives, lost):
+    text = KERNEL % (before, "ld.param.u32 r1, [n]; mov.u32 r2, %nctaid.x; add.u32 r0, r1, r2;")
+    kfarm.write("k.ptx", text.replace("8.0", "9.0").replace("n)\n", f"n) {directives}\n"))
+    ptx = kfarm("compile", kfarm.write("odd.yaml", SUITE), "--pass", "specialize=on").stdout
+    assert [fact for fact in ["block", "grid", "argument"] if f"relies on: {fact}" not in ptx] == lost
