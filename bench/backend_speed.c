@@ -14,7 +14,7 @@
 #include <stdio.h>
 #include <sys/resource.h>
 
-enum { SEEDS = 3, SMALL_STATEMENTS = 100, LARGE_STATEMENTS = 3900, MAX_PTX_BYTES = 1 << 28 };
+enum { SEEDS = 3, SMALL_INSTRS = 1500, LARGE_INSTRS = 58000, MOST_TRIES = 40, MAX_PTX_BYTES = 1 << 28 };
 
 static long peak_megabytes(void)
 {
@@ -80,6 +80,27 @@ static bool compare(Arena *arena, const Ptxas *ptxas, BackendRequest request, Er
     return ok;
 }
 
+/* How long the generator's statements are varies, so their number is corrected until the size is within 2%. */
+static BackendRequest random_request(Arena *arena, unsigned seed, size_t wanted, Error *err)
+{
+    size_t statements = wanted / 15, instrs = 0;
+
+    for (int try = 0; try < MOST_TRIES && 50 * (MAX(instrs, wanted) - MIN(instrs, wanted)) > wanted; try++) {
+        Arena *scratch = arena_new();
+
+        statements = instrs ? statements * wanted / instrs + try % 2 : statements;
+
+        RandomKernel trial = random_kernel_sized(scratch, seed, (unsigned)statements);
+        BackendRequest request = random_kernel_request(scratch, &trial);
+        instrs = count_instrs(&request, err);
+        arena_free(scratch);
+    }
+
+    RandomKernel *kernel = ARENA_NEW(arena, RandomKernel);
+    *kernel = random_kernel_sized(arena, seed, (unsigned)statements);
+    return random_kernel_request(arena, kernel);
+}
+
 static bool compare_random(const Ptxas *ptxas, Error *err)
 {
     bool ok = true;
@@ -87,8 +108,7 @@ static bool compare_random(const Ptxas *ptxas, Error *err)
     for (unsigned i = 0; ok && i < 2 * SEEDS; i++) {
         Arena *arena = arena_new();
         unsigned seed = 1 + i % SEEDS;
-        RandomKernel kernel = random_kernel_sized(arena, seed, i < SEEDS ? SMALL_STATEMENTS : LARGE_STATEMENTS);
-        BackendRequest request = random_kernel_request(arena, &kernel);
+        BackendRequest request = random_request(arena, seed, i < SEEDS ? SMALL_INSTRS : LARGE_INSTRS, err);
 
         request.path = arena_printf(arena, "random, seed %u", seed);
         ok = compare(arena, ptxas, request, err);
