@@ -84,7 +84,16 @@ def test_swizzled_tiles_keep_their_place(kfarm, align, is_moved):
     body = """ld.global.u32 r1, [o]; and.b32 r1, r1, 3; mad.wide.u32 a2, r1, 4, a1; st.local.u32 [a2], t;
               ld.local.u32 r0, [array]; mov.u32 r2, tiles;
               cp.async.bulk.tensor.1d.global.shared::cta.bulk_group [o, {t}], [r2];"""
-    options = ["--block", "32", "--shared-bytes", "4096", "--pass", "local-to-shared=on", "--pass", "scalarize-local=off"]
+    options = [
+        "--block",
+        "32",
+        "--shared-bytes",
+        "4096",
+        "--pass",
+        "local-to-shared=on",
+        "--pass",
+        "scalarize-local=off",
+    ]
     ptx = kfarm("compile", kfarm.write("k.ptx", KERNEL % (tiles, body)), *options).stdout
     assert bool(re.search(r"\.shared .* kfarm_slab", ptx)) == is_moved
 
@@ -93,7 +102,11 @@ def test_swizzled_tiles_keep_their_place(kfarm, align, is_moved):
     "before, directives, lost",
     [
         ("", "", []),
-        (".visible .entry k(.param .u64 out, .param .u32 n); .global .u64 child = k;", "", ["block", "grid", "argument"]),
+        (
+            ".visible .entry k(.param .u64 out, .param .u32 n); .global .u64 child = k;",
+            "",
+            ["block", "grid", "argument"],
+        ),
         ("", ".reqntid 64 .reqnctapercluster 2 .blocksareclusters", ["block", "grid"]),
     ],
 )
