@@ -2,6 +2,9 @@
 
 enum { REGISTER_STEP = 8, MAX_TRIES = 2 };
 
+/* The code is not built for one model of GPU. */
+enum { FEWEST_MULTIPROCESSORS = 40, MOST_MULTIPROCESSORS = 192 };
+
 bool caps_loses_warps(const PassContext *ctx, const Version *version)
 {
     return context_resident_warps(ctx, &version->resources) < context_resident_warps(ctx, &ctx->current.resources);
@@ -12,6 +15,17 @@ bool caps_spills_more(const PassContext *ctx, const Version *version)
     const Resources *before = &ctx->current.resources, *after = &version->resources;
 
     return after->spill_stores + after->spill_loads > before->spill_stores + before->spill_loads;
+}
+
+bool caps_may_add_wave(const PassContext *ctx, const Version *version)
+{
+    const IrAssumptions *assumed = &version->fn->assumed;
+    double warps =
+        (double)dim3_count(assumed->grid) * (double)align_up(dim3_count(assumed->block), WARP_THREADS) / WARP_THREADS;
+
+    return !context_is_forced(ctx) && caps_loses_warps(ctx, version) &&
+           warps <= MOST_MULTIPROCESSORS * context_resident_warps(ctx, &ctx->current.resources) &&
+           warps > FEWEST_MULTIPROCESSORS * context_resident_warps(ctx, &version->resources);
 }
 
 /* The most registers with which more warps are resident; 0 if fewer do not help. */
@@ -40,6 +54,9 @@ static bool is_better(const PassContext *ctx, const Version *capped, const Versi
 
 Version caps_keep_warps(PassContext *ctx, Version version)
 {
+    /* Such a kernel is too short to hide the loads that ptxas repeats under a cap. */
+    if (caps_may_add_wave(ctx, &version))
+        return version;
     for (int try = 0; try < MAX_TRIES && ctx->vendor.assemble && !version.is_refused; try++) {
         unsigned cap = caps_loses_warps(ctx, &version) ? next_cap(ctx, version.resources) : 0;
 

@@ -8,6 +8,10 @@
 bool caps_loses_warps(const PassContext *ctx, const Version *version);
 bool caps_spills_more(const PassContext *ctx, const Version *version);
 
+/* Under `auto`: whether the grid may be resident all at once now, and would not be with the version's fewer warps. A
+ * second wave for a few blocks costs more than any pass saves. */
+bool caps_may_add_wave(const PassContext *ctx, const Version *version);
+
 /* The version under the cap that wins back the most of the current one's resident warps; else itself. A cap that makes
  * ptxas spill must win half as many warps again, and satisfy the cost model. */
 Version caps_keep_warps(PassContext *ctx, Version version);

@@ -103,6 +103,8 @@ static void judge(PassContext *ctx, IrFunction *fn, const Forwarded *forwarded)
     if (!objection && !context_is_forced(ctx)) {
         if (version.time > ctx->current.time)
             objection = "the cost model expects no gain";
+        else if (caps_may_add_wave(ctx, &version) && !forwarded->stores)
+            objection = "the grid might no longer be resident all at once";
         else if ((caps_loses_warps(ctx, &version) || caps_spills_more(ctx, &version)) &&
                  !is_worth_warps(ctx, forwarded))
             objection = "it would cost resident warps or spills, and the cache holds the elements anyway";

@@ -62,6 +62,8 @@ static const char *find_objection(PassContext *ctx, const Version *version, cons
         return objection;
     if (caps_spills_more(ctx, version))
         return "it would spill more";
+    if (caps_may_add_wave(ctx, version))
+        return "the grid might no longer be resident all at once";
     /* At worst the time goes with the resident warps, as when the grid then takes a second wave. */
     if (caps_loses_warps(ctx, version) && cost_time(ctx, version->fn, before) * context_resident_warps(ctx, before) >
                                               cost_time(ctx, plainest, before) * context_resident_warps(ctx, after))

@@ -47,3 +47,14 @@ def test_coefficients_leave_the_registers(kfarm, case, mode):
     by_backend = {result["backend"]: result for result in results}
     assert by_backend["embedded"]["status"] == "pass"
     assert 2 * by_backend["embedded"]["registers"] < by_backend["vendor"]["registers"]
+
+
+@needs_cuda
+def test_specialize_keeps_a_small_grid_in_one_wave(kfarm):
+    def explained(mode):
+        options = ["--case=one_wave", "--set=variant=written", f"--pass=specialize={mode}", "--explain"]
+        return kfarm("compile", ROOT / "suites/misses/misses.yaml", *options).stderr
+
+    cautious = explained("auto")
+    assert "declined to unroll loops: the grid might no longer be resident" in cautious
+    assert "resident warps" not in cautious and "3 loops unrolled" in explained("on")
