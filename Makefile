@@ -23,6 +23,7 @@ LANGUAGE += -DCHART_JS='"$(CHART_JS)"' -DDIFF_JS='"$(DIFF_JS)"'
 LIBS := -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -lstdc++ -ldl -lm -pthread
 
 SOURCES := $(sort $(shell find common compiler agent results plan coordinator workflows cli -name '*.c' 2>/dev/null))
+PRELOAD := $(BUILD)/libkfarm-preload.so
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 
 # Each test_*.c is a cmocka program and each bench/*.c a benchmark. Other C files under tests/ support both,
@@ -35,7 +36,7 @@ BENCH_SOURCES := $(wildcard bench/*.c)
 BENCHES := $(BENCH_SOURCES:%.c=$(BUILD)/%)
 
 .PHONY: all units benches demo test install dist deb bundle lint format clean libraries
-all: $(BUILD)/kfarm
+all: $(BUILD)/kfarm $(PRELOAD)
 units: $(UNITS)
 benches: $(BENCHES)
 
@@ -70,6 +71,13 @@ $(BUILD)/kfarm: $(BUILD)/cli/main.o $(BUILD)/libkfarm.a $(BUILD)/libcurl-unversi
 	@echo "ld $@"
 	@$(CC) $(SANITIZERS) $(LDFLAGS) $^ -o $@ $(filter-out -lcurl,$(LIBS)) -Wl,--disable-new-dtags,-rpath,'$$ORIGIN/../lib/kfarm'
 
+# It goes into other people's programs, so it has no sanitizer and needs only libc. Its dlsym must end in a tail call.
+$(PRELOAD): $(wildcard preload/*.[ch])
+	@mkdir -p $(@D)
+	@echo "cc $@"
+	@$(CC) -std=c11 -D_GNU_SOURCE -I. $(WARNINGS) $(CPPFLAGS) -g1 -O2 -foptimize-sibling-calls -fPIC -fvisibility=hidden \
+	    -shared -pthread $(filter %.c,$^) -o $@ -Wl,-Bsymbolic,-z,defs,--as-needed -ldl
+
 $(UNITS) $(BENCHES): %: %.o $(BUILD)/libsupport.a $(BUILD)/libkfarm.a
 	@echo "ld $@"
 	@$(CC) $(SANITIZERS) $(LDFLAGS) $^ -o $@ $(LIBS) -lcmocka
@@ -93,7 +101,7 @@ test:
 	@$(MAKE) --no-print-directory -s $(JOBS) SANITIZE=1 all units
 	@PYTHON=$(PYTHON) tests/run $(UNIT_SOURCES:%.c=build/sanitize/%)
 
-install: $(BUILD)/kfarm
+install: $(BUILD)/kfarm $(PRELOAD)
 	@scripts/install $< "$(DESTDIR)" "$(PREFIX)" "$(DATADIR)"
 
 dist:
@@ -101,14 +109,14 @@ dist:
 	@mkdir -p $(BUILD)
 	git archive --prefix=kfarm-$(VERSION)/ -o $(BUILD)/kfarm-$(VERSION).tar.gz HEAD
 
-deb: $(BUILD)/kfarm
+deb: $(BUILD)/kfarm $(PRELOAD)
 	@scripts/deb $< $(BUILD)
 
-bundle: $(BUILD)/kfarm
+bundle: $(BUILD)/kfarm $(PRELOAD)
 	@scripts/bundle $< $(BUILD)
 
 # `make lint FILES="a.c b.c"` checks only those.
-FILES ?= $(shell find common compiler agent results plan coordinator workflows cli tests bench -name '*.[ch]' 2>/dev/null)
+FILES ?= $(shell find common compiler agent results plan coordinator workflows cli preload tests bench -name '*.[ch]' 2>/dev/null)
 
 lint:
 	clang-format --dry-run --Werror $(FILES)

@@ -15,6 +15,7 @@
 /* clang-format off */
 const Command *const commands[] = {
     &command_run, &command_tune, &command_check, &command_compile, &command_init, &command_doctor,
+    &command_capture, &command_exec,
     &command_import, &command_export, &command_compare,
     &command_nightly, &command_accept, &command_bisect, &command_reduce,
     &command_serve, &command_report, &command_backup, &command_prune, &command_remove,

@@ -44,7 +44,7 @@
     X(NO_PREVIEWS, "no-previews", NULL, "compile only the variants that are tried") \
     X(NO_WARM_START, "no-warm-start", NULL, "do not begin with what was best on other sizes, devices and toolchains") \
     X(RESUME, "resume", "RUN", "go on with a search that was stopped, under its own options unless others are given") \
-    X(EXPORT, "export", "DIR", "write the winner as flags, a header, JSON, PTX and a cubin") \
+    X(EXPORT, "export", "DIR", "write the winner as flags, a header, JSON, PTX and a cubin; for a capture, the plan's file") \
     X(REPLAY, "replay", "FILE", "search a measured table (CSV, or a Kernel Tuner cache) instead of a device") \
     X(FORMAT, "format", "NAME", "of a run: json, csv, junit, t4, markdown, lnt or lnt-kfarm; of changes: table or markdown") \
     X(AGAINST, "against", "RUN", "compare with this run (default: last-good, the last good result of each figure)") \
@@ -53,7 +53,7 @@
     X(NO_BLAME, "no-blame", NULL, "compile nothing to find the stage of a change") \
     X(NOTE, "note", "TEXT", "why it is accepted") \
     X(METRIC, "metric", "FIGURE", "registers (the default), spill_stores, stack_bytes, status, time_us...") \
-    X(OUTPUT, "output", "FILE", "write here instead of standard output") \
+    X(OUTPUT, "output", "FILE", "write here instead of standard output; for a program, the folder of its capture") \
     X(DIR, "dir", "DIR", "the coordinator's folder") \
     X(LISTEN, "listen", "ENDPOINT", "tcp://ADDRESS:PORT for agents (default: tcp://127.0.0.1:7420)") \
     X(HTTP, "http", "ADDRESS:PORT", "for commands and the dashboard (default: 127.0.0.1:7421)") \
@@ -70,6 +70,12 @@
     X(FROZEN, "frozen", "NAME", "a table that the host never rewrites; repeatable") \
     X(EXPLAIN, "explain", NULL, "say what each pass did or why it declined, and where registers go") \
     X(DUMP_AFTER, "dump-after", "PASS", "print the IR after that pass, after import, or after all") \
+    X(TOP, "top", "N", "how many of a program's kernels to capture, the longest first (default: 8)") \
+    X(KERNEL, "kernel", "GLOB", "capture only these of a program's kernels; repeatable") \
+    X(SKIP, "skip", "GLOB", "leave these of a program's kernels alone; repeatable") \
+    X(KEEP_INPUTS, "keep-inputs", NULL, "give the folder's suite the program's new code, and keep its data") \
+    X(REPORT, "report", "FILE", "write as JSON how many launches were replaced, and why the others were not") \
+    X(VERIFY, "verify", "N", "run each winner beside its original for its first N launches, and compare") \
     X(PRIVATE, "private", NULL, NULL) \
     X(CONFIG, "config", "FILE", "settings; the command line wins over them") \
     X(JSON, "json", NULL, "one JSON object on standard output, and nothing else")

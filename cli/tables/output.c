@@ -32,7 +32,7 @@ bool output_document(const char *path, const Text *text, Error *err)
 {
     if (!path)
         fputs(text_string(text), stdout);
-    return !path || file_write(path, text->data, text->length, FILE_PLAIN, err);
+    return !path || file_write_output(path, text->data, text->length, err);
 }
 
 bool output_is_terminal(FILE *stream)

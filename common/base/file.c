@@ -76,6 +76,31 @@ bool file_write_all(int fd, const void *bytes, size_t size)
     return true;
 }
 
+/* A device or a pipe must be written to, and not replaced; so must /dev/stdout, whatever it leads to. */
+static bool is_stream(const char *path)
+{
+    struct stat info;
+
+    return text_starts_with(path, "/dev/std") || text_starts_with(path, "/dev/fd/") ||
+           (stat(path, &info) == 0 && (S_ISCHR(info.st_mode) || S_ISFIFO(info.st_mode)));
+}
+
+static bool write_stream(const char *path, const void *bytes, size_t size, Error *err)
+{
+    int fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+    bool ok =
+        (fd >= 0 && file_write_all(fd, bytes, size)) || error_system(err, "cannot write %s: %s", path, strerror(errno));
+
+    if (fd >= 0)
+        close(fd);
+    return ok;
+}
+
+bool file_write_output(const char *path, const void *bytes, size_t size, Error *err)
+{
+    return is_stream(path) ? write_stream(path, bytes, size, err) : file_write(path, bytes, size, FILE_PLAIN, err);
+}
+
 bool file_write(const char *path, const void *bytes, size_t size, FileKind kind, Error *err)
 {
     char draft[PATH_MAX + 32];

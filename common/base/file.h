@@ -25,6 +25,9 @@ bool file_write_all(int fd, const void *bytes, size_t size);
 /* Replaces `path` in one step: a reader sees the old contents or the new. */
 bool file_write(const char *path, const void *bytes, size_t size, FileKind kind, Error *err);
 
+/* Likewise for a path that the user named, which may be a pipe or a device. */
+bool file_write_output(const char *path, const void *bytes, size_t size, Error *err);
+
 bool file_exists(const char *path); /* as a regular file */
 bool folder_exists(const char *path);
 

@@ -2,6 +2,7 @@
 
 import subprocess
 
+import programs
 import pytest
 from harness import ROOT, Kfarm
 
@@ -39,3 +40,8 @@ def fake_driver(tmp_path_factory):
 @pytest.fixture
 def fake_gpu(kfarm, fake_driver):
     kfarm.env["LD_LIBRARY_PATH"] = str(fake_driver)
+
+
+@pytest.fixture(scope="session")
+def stand_in(tmp_path_factory):
+    return programs.build(tmp_path_factory.mktemp("stand-in"))

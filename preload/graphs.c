@@ -1,0 +1,340 @@
+/* To save and time its kernels, an instance's first launches are made a node at a time, on a clone of the graph. */
+#include "preload/graphs.h"
+
+#include "preload/folder.h"
+#include "preload/record.h"
+#include "preload/substitute.h"
+
+#include <stdlib.h>
+
+enum { NODE_KERNEL = 0, NODE_COPY = 1, NODE_MEMSET = 2, NODE_GRAPH = 4, NODE_EMPTY = 5, NODE_CONDITIONAL = 13 };
+enum { ATTRIBUTE_COOPERATIVE = 2, ATTRIBUTE_CLUSTER = 4, ATTRIBUTE_DEVICE_UPDATABLE = 13, ATTRIBUTE_WORDS = 16 };
+enum { INSTANTIATE_DEVICE_LAUNCH = 4, STEPPED_LAUNCHES = 2, MOST_STEPPED_NODES = 2000 };
+
+typedef struct {
+    void *handle, *twin; /* in the program's graph, and in the clone */
+    int type;
+    bool has_attributes;
+    Kernel *kernel; /* NULL unless it launches something */
+    Tally *tally;
+    Reason reason; /* under a plan, why it runs as it came */
+} Node;
+
+typedef struct Instance {
+    struct Instance *next;
+    void *handle, *clone;
+    uint64_t context;
+    Reason unstepped;
+    unsigned launches;
+    size_t count;
+    Node nodes[]; /* each after those that it waits for, if there is a clone */
+} Instance;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static Instance *instances;
+
+static Instance *find(void *handle)
+{
+    pthread_mutex_lock(&lock);
+    Instance *instance = instances;
+    while (instance && instance->handle != handle)
+        instance = instance->next;
+    pthread_mutex_unlock(&lock);
+    return instance;
+}
+
+void graphs_remove(void *handle)
+{
+    Instance **link = &instances, *instance;
+
+    pthread_mutex_lock(&lock);
+    while ((instance = *link) && instance->handle != handle)
+        link = &instance->next;
+    if (instance)
+        *link = instance->next;
+    pthread_mutex_unlock(&lock);
+    if (instance && instance->clone)
+        driver()->cuGraphDestroy(instance->clone);
+    free(instance);
+}
+
+static void stop_stepping(Instance *instance, Reason reason)
+{
+    if (instance->clone)
+        driver()->cuGraphDestroy(instance->clone);
+    instance->clone = NULL;
+    instance->unstepped = reason;
+}
+
+static Call call_of(const Node *node, const NodeParams *params)
+{
+    Call call = {.function = params->function ? params->function : params->kernel,
+                 .shape.shared_bytes = params->shared_bytes,
+                 .params = params->params,
+                 .extra = params->extra,
+                 .has_attributes = node->has_attributes};
+
+    memcpy(call.shape.grid, params->grid, sizeof call.shape.grid);
+    memcpy(call.shape.block, params->block, sizeof call.shape.block);
+    return call;
+}
+
+static Reason put_winner(const Instance *instance, const Node *node, const Call *call)
+{
+    Call replaced;
+    Reason reason = substitute_node(node->kernel, call, &replaced);
+
+    if (reason)
+        return reason;
+    NodeParams params = {.function = replaced.function,
+                         .shared_bytes = replaced.shape.shared_bytes,
+                         .params = call->params,
+                         .extra = call->extra};
+    memcpy(params.grid, replaced.shape.grid, sizeof params.grid);
+    memcpy(params.block, replaced.shape.block, sizeof params.block);
+    return driver()->cuGraphExecKernelNodeSetParams_v2(instance->handle, node->handle, &params) ? REASON_NOT_LOADED
+                                                                                                : REASON_NONE;
+}
+
+static void take_params(const Instance *instance, Node *node, const NodeParams *params)
+{
+    Call call = call_of(node, params);
+    uint64_t context = instance->context;
+
+    /* A node of another GPU would be looked up in the wrong context. */
+    if (params->context)
+        driver()->cuCtxGetId(params->context, &context);
+    node->kernel = context == instance->context ? kernels_find(call.function) : kernels_unknown();
+    if (folder_mode() == MODE_RECORD) {
+        node->tally = record_note(node->kernel, &call);
+        node->tally->may_overlap = true;
+        return;
+    }
+    node->tally = node->kernel->tally;
+    node->reason = put_winner(instance, node, &call);
+}
+
+static bool has_attributes(void *node)
+{
+    static const int asked[] = {ATTRIBUTE_COOPERATIVE, ATTRIBUTE_CLUSTER, ATTRIBUTE_DEVICE_UPDATABLE};
+
+    for (size_t i = 0; i < sizeof asked / sizeof *asked; i++) {
+        _Alignas(8) unsigned value[ATTRIBUTE_WORDS] = {0};
+        if (!driver()->cuGraphKernelNodeGetAttribute(node, asked[i], value) && value[0])
+            return true;
+    }
+    return false;
+}
+
+static void read_node(Instance *instance, Node *node, bool has_plain_edges)
+{
+    NodeParams params = {0};
+    bool is_known = !driver()->cuGraphNodeGetType(node->handle, &node->type);
+
+    if (is_known && node->type == NODE_KERNEL &&
+        (is_known = !driver()->cuGraphKernelNodeGetParams_v2(node->handle, &params))) {
+        node->has_attributes = !has_plain_edges || has_attributes(node->handle);
+        take_params(instance, node, &params);
+        if (node->has_attributes)
+            instance->unstepped = REASON_ATTRIBUTES;
+        else if (record_is_skipped(node->kernel))
+            instance->unstepped = REASON_COMPLEX_GRAPH;
+        return;
+    }
+    if (!is_known || (node->type != NODE_COPY && node->type != NODE_MEMSET && node->type != NODE_EMPTY))
+        instance->unstepped = REASON_COMPLEX_GRAPH;
+    if (!is_known || node->type == NODE_GRAPH || node->type == NODE_CONDITIONAL) {
+        node->kernel = kernels_unknown();
+        node->tally = node->kernel->tally;
+        node->reason = REASON_UNKNOWN_GRAPH;
+    }
+}
+
+/* Moves to the front, again and again, a node that waits for none of the rest. */
+static bool put_in_order(Instance *instance, void **from, void **to, size_t edges)
+{
+    for (size_t done = 0; done < instance->count; done++) {
+        size_t ready = done, edge = 0;
+        while (ready < instance->count && edge < edges)
+            edge = to[edge] == instance->nodes[ready].handle ? (ready++, 0) : edge + 1;
+        if (ready == instance->count)
+            return false;
+        Node node = instance->nodes[ready];
+        instance->nodes[ready] = instance->nodes[done];
+        instance->nodes[done] = node;
+        for (edge = 0; edge < edges; edge++)
+            to[edge] = from[edge] == node.handle ? NULL : to[edge];
+    }
+    return true;
+}
+
+static void prepare_steps(Instance *instance, void *graph, void **ends, size_t edges)
+{
+    bool ok = instance->count <= MOST_STEPPED_NODES && put_in_order(instance, ends, ends + edges, edges) &&
+              !driver()->cuGraphClone(&instance->clone, graph);
+
+    for (Node *node = instance->nodes; ok && node < instance->nodes + instance->count; node++)
+        ok = !driver()->cuGraphNodeFindInClone(&node->twin, node->handle, instance->clone);
+    if (!ok)
+        stop_stepping(instance, REASON_COMPLEX_GRAPH);
+}
+
+/* This form of the call refuses to list edges that let a kernel start before the last has ended. */
+static void read_graph(Instance *instance, void *graph, void **handles)
+{
+    size_t edges = 0;
+    void **ends = driver()->cuGraphGetEdges(graph, NULL, NULL, &edges) ? NULL : calloc(2 * edges + 1, sizeof *ends);
+    bool has_plain_edges = ends && (!edges || !driver()->cuGraphGetEdges(graph, ends, ends + edges, &edges));
+
+    for (size_t i = 0; i < instance->count; i++) {
+        instance->nodes[i].handle = handles[i];
+        read_node(instance, &instance->nodes[i], has_plain_edges);
+    }
+    if (folder_mode() == MODE_RECORD && !instance->unstepped && has_plain_edges)
+        prepare_steps(instance, graph, ends, edges);
+    free(ends);
+}
+
+void graphs_add(void *handle, void *graph, uint64_t flags)
+{
+    size_t count = 0;
+    uint64_t context;
+
+    graphs_remove(handle);
+    if (flags & INSTANTIATE_DEVICE_LAUNCH || driver()->cuCtxGetId(NULL, &context) ||
+        driver()->cuGraphGetNodes(graph, NULL, &count))
+        return;
+    Instance *instance = calloc(1, sizeof *instance + count * sizeof(Node));
+    void **handles = calloc(count + 1, sizeof *handles);
+    if (instance && handles && (!count || !driver()->cuGraphGetNodes(graph, handles, &count))) {
+        *instance = (Instance){.handle = handle, .context = context, .count = count};
+        read_graph(instance, graph, handles);
+        pthread_mutex_lock(&lock);
+        instance->next = instances;
+        instances = instance;
+        pthread_mutex_unlock(&lock);
+    } else {
+        free(instance);
+    }
+    free(handles);
+}
+
+static bool is_current(const Instance *instance)
+{
+    uint64_t context;
+
+    return !driver()->cuCtxGetId(NULL, &context) && context == instance->context;
+}
+
+void graphs_set_node(void *handle, void *changed, const NodeParams *params)
+{
+    Instance *instance = find(handle);
+
+    for (size_t i = 0; instance && i < instance->count; i++) {
+        Node *node = &instance->nodes[i];
+        if (node->handle != changed)
+            continue;
+        if (is_current(instance))
+            take_params(instance, node, params);
+        else
+            node->reason = REASON_CHANGED_GRAPH;
+        if (!instance->clone || !driver()->cuGraphKernelNodeSetParams_v2(node->twin, params))
+            return;
+    }
+    if (instance)
+        stop_stepping(instance, REASON_CHANGED_GRAPH);
+}
+
+void graphs_note_change(void *handle, void *changed, bool takes_all_nodes)
+{
+    Instance *instance = find(handle);
+
+    if (!instance)
+        return;
+    stop_stepping(instance, REASON_CHANGED_GRAPH);
+    for (size_t i = 0; i < instance->count; i++)
+        if (takes_all_nodes || instance->nodes[i].handle == changed)
+            instance->nodes[i].reason = REASON_CHANGED_GRAPH;
+}
+
+static int enable(void *steps, const Node *node, bool is_enabled)
+{
+    return node->type == NODE_EMPTY ? 0 : driver()->cuGraphNodeSetEnabled(steps, node->twin, is_enabled, 0);
+}
+
+/* An instance of the clone with every node switched off; or NULL. */
+static void *make_steps(const Instance *instance)
+{
+    void *steps = NULL;
+
+    if (driver()->cuGraphInstantiateWithFlags(&steps, instance->clone, 0))
+        return NULL;
+    for (size_t i = 0; i < instance->count; i++) {
+        if (enable(steps, &instance->nodes[i], false)) {
+            driver()->cuGraphExecDestroy(steps);
+            return NULL;
+        }
+    }
+    return steps;
+}
+
+static int step(void *steps, const Node *node, void *stream)
+{
+    NodeParams params = {0};
+
+    if (!node->kernel || driver()->cuGraphKernelNodeGetParams_v2(node->twin, &params))
+        return driver()->cuGraphLaunch(steps, stream);
+    Call call = call_of(node, &params);
+    call.stream = stream;
+    call.instance = steps;
+    return record_launch(node->kernel, &call);
+}
+
+static int launch_in_steps(const Instance *instance, void *steps, void *stream)
+{
+    int status = 0;
+
+    for (const Node *node = instance->nodes; !status && node < instance->nodes + instance->count; node++)
+        if (node->type != NODE_EMPTY && !(status = enable(steps, node, true)) && !(status = step(steps, node, stream)))
+            status = enable(steps, node, false);
+    /* The driver runs an instance's launches in order, whatever their streams; it does not know that these are such. */
+    driver_await(stream);
+    driver()->cuGraphExecDestroy(steps);
+    return status;
+}
+
+static void count_launch(Tally *tally, Reason reason, Reason unstepped)
+{
+    bool records = folder_mode() == MODE_RECORD;
+
+    tally_count(tally, records ? REASON_NONE : reason);
+    if (records && unstepped && tally->unsaved == REASON_MANY_SHAPES)
+        tally->unsaved = unstepped;
+}
+
+int graphs_launch(void *handle, void *stream)
+{
+    Instance *instance = find(handle);
+    int status;
+
+    if (instance && instance->clone && is_current(instance) && driver_stream_runs(stream)) {
+        int mode = driver_relax();
+        void *steps = make_steps(instance);
+        status = steps ? launch_in_steps(instance, steps, stream) : 0;
+        if (!steps || ++instance->launches == STEPPED_LAUNCHES)
+            stop_stepping(instance, steps ? REASON_NONE : REASON_COMPLEX_GRAPH);
+        driver_restore(mode);
+        if (steps)
+            return status;
+    } else if (instance && instance->clone) {
+        stop_stepping(instance, REASON_COMPLEX_GRAPH);
+    }
+    if ((status = driver()->cuGraphLaunch(handle, stream)))
+        return status;
+    if (!instance)
+        count_launch(kernels_unknown()->tally, REASON_UNKNOWN_GRAPH, REASON_NONE);
+    for (size_t i = 0; instance && i < instance->count; i++)
+        if (instance->nodes[i].kernel)
+            count_launch(instance->nodes[i].tally, instance->nodes[i].reason, instance->unstepped);
+    return 0;
+}

@@ -1,0 +1,180 @@
+#include "preload/images.h"
+
+#include "preload/folder.h"
+
+#include <elf.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+/* What nvcc puts in a program, and the container that it points to. */
+enum { WRAPPER_MAGIC = 0x466243b1, WRAPPER_DATA_AT = 8, CONTAINER_HEAD_BYTES = 16, CONTAINER_SIZE_AT = 8 };
+#define CONTAINER_MAGIC "\x50\xed\x55\xba"
+
+typedef struct Image {
+    struct Image *next;
+    void *handle, *library;
+    const char *bytes;
+    char *copy;
+    size_t size;
+    uint64_t epoch;
+    Digest digest; /* zero until it is needed: a framework loads thousands of images, and uses few */
+} Image;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static Image *images;
+static _Atomic uint64_t epoch;
+
+static size_t larger(size_t a, size_t b)
+{
+    return a > b ? a : b;
+}
+
+static size_t cubin_size(const char *bytes)
+{
+    Elf64_Ehdr head;
+
+    memcpy(&head, bytes, sizeof head);
+    if (head.e_ident[EI_CLASS] != ELFCLASS64)
+        return 0;
+    size_t size = larger(head.e_shoff + (size_t)head.e_shnum * head.e_shentsize,
+                         head.e_phoff + (size_t)head.e_phnum * head.e_phentsize);
+    for (size_t i = 0; i < head.e_shnum; i++) {
+        Elf64_Shdr section;
+        memcpy(&section, bytes + head.e_shoff + i * head.e_shentsize, sizeof section);
+        if (section.sh_type == SHT_PROGBITS)
+            size = larger(size, section.sh_offset + section.sh_size);
+    }
+    return size;
+}
+
+/* No call gives it. */
+static size_t image_size(const char *bytes)
+{
+    uint64_t size;
+
+    if (!strncmp(bytes, ELFMAG, SELFMAG))
+        return cubin_size(bytes);
+    if (strncmp(bytes, CONTAINER_MAGIC, strlen(CONTAINER_MAGIC)) != 0)
+        return strlen(bytes);
+    memcpy(&size, bytes + CONTAINER_SIZE_AT, sizeof size);
+    return CONTAINER_HEAD_BYTES + size;
+}
+
+static Image *find(void *handle)
+{
+    Image *image = images;
+
+    while (image && image->handle != handle)
+        image = image->next;
+    return image;
+}
+
+static void forget(void *handle)
+{
+    for (Image **link = &images, *image; (image = *link);) {
+        if (image->handle != handle && image->library != handle) {
+            link = &image->next;
+            continue;
+        }
+        *link = image->next;
+        free(image->copy);
+        free(image);
+        epoch++;
+    }
+}
+
+/* A handle may come again with no unload between, when its context was destroyed. */
+static void add(Image made)
+{
+    Image *image = malloc(sizeof *image);
+
+    pthread_mutex_lock(&lock);
+    forget(made.handle);
+    if (image) {
+        *image = made;
+        image->next = images;
+        image->epoch = epoch;
+        images = image;
+    } else {
+        free(made.copy);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+void images_add(void *handle, const void *image)
+{
+    Image made = {.handle = handle};
+    uint32_t magic = WRAPPER_MAGIC;
+
+    if (image && !strncmp(image, (const char *)&magic, sizeof magic)) {
+        memcpy(&made.bytes, (const char *)image + WRAPPER_DATA_AT, sizeof made.bytes);
+    } else if (image && (made.size = image_size(image)) && (made.copy = malloc(made.size))) {
+        made.bytes = memcpy(made.copy, image, made.size);
+    }
+    add(made);
+}
+
+void images_add_file(void *handle, const char *path)
+{
+    Image made = {.handle = handle};
+
+    made.bytes = made.copy = path ? file_contents(path, &made.size) : NULL;
+    add(made);
+}
+
+void images_add_module(void *module, void *library)
+{
+    pthread_mutex_lock(&lock);
+    const Image *known = find(module);
+    bool is_known = known && known->library == library;
+    pthread_mutex_unlock(&lock);
+    if (!is_known)
+        add((Image){.handle = module, .library = library});
+}
+
+void images_remove(void *handle)
+{
+    pthread_mutex_lock(&lock);
+    forget(handle);
+    epoch++;
+    pthread_mutex_unlock(&lock);
+}
+
+static void settle(Image *image)
+{
+    struct iovec whole = {(void *)image->bytes, image->copy ? image->size : image_size(image->bytes)};
+
+    image->digest = digest_of(whole.iov_base, whole.iov_len);
+    if (folder_mode() == MODE_RECORD)
+        folder_put(image->digest, ".image", &whole, 1);
+    free(image->copy);
+    image->bytes = image->copy = NULL;
+}
+
+Digest images_digest(void *module)
+{
+    pthread_mutex_lock(&lock);
+    Image *image = find(module);
+    if (image && image->library)
+        image = find(image->library);
+    if (image && image->bytes)
+        settle(image);
+    Digest digest = image ? image->digest : (Digest){0};
+    pthread_mutex_unlock(&lock);
+    return digest;
+}
+
+uint64_t images_epoch(void)
+{
+    return epoch;
+}
+
+uint64_t images_loaded_by(void *module)
+{
+    pthread_mutex_lock(&lock);
+    const Image *image = find(module);
+    uint64_t loaded = image ? image->epoch : epoch;
+    pthread_mutex_unlock(&lock);
+    return loaded;
+}

@@ -1,0 +1,220 @@
+#include "preload/record.h"
+
+#include "preload/folder.h"
+#include "preload/snapshot.h"
+
+#include <stdlib.h>
+
+/* The first shapes of a kernel are saved at once, and the others only if they keep coming. */
+enum { MOST_SHAPES = 64, EAGER_SHAPES = 3, MOST_SAVED_SHAPES = 8, LAUNCHES_TO_EARN = 16 };
+/* Launches are timed less and less often. */
+enum { TIMING_GROWTH = 4, MOST_PENDING = 256 };
+
+typedef struct {
+    Tally *tally;
+    uint64_t launches, next_timed;
+    bool has_first, was_tried;
+    uint64_t first[WATCHED_ARGUMENT_BYTES / sizeof(uint64_t)];
+} Series;
+
+struct Recording {
+    Answer *answer; /* with the variables' names behind it */
+    size_t name_count, series_count, saved_count;
+    Series *series[MOST_SHAPES], rest;
+};
+
+/* A launch between two events, which may be still under way. */
+typedef struct {
+    Tally *tally;
+    void *start, *end;
+    uint64_t context;
+    bool is_first;
+} Timing;
+
+/* While a launch is saved, other threads' launches wait, since they may write to its memory. */
+static pthread_rwlock_t gate = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+static pthread_mutex_t pending_lock = PTHREAD_MUTEX_INITIALIZER;
+static Timing pending[MOST_PENDING];
+static size_t pending_count;
+
+Reason record_prepare(Kernel *kernel)
+{
+    struct Recording *recording = kernel->recording = calloc(1, sizeof *recording);
+    size_t bytes;
+
+    if (!recording)
+        return REASON_NOT_SAVED;
+    recording->rest = (Series){.tally = kernel->tally, .was_tried = true};
+    kernel->tally->unsaved = REASON_MANY_SHAPES;
+    if (!(recording->answer = folder_ask(kernel->id, &bytes)) || !recording->answer->is_wanted)
+        return REASON_REFUSED;
+    for (size_t i = sizeof(Answer); i < bytes; i++)
+        recording->name_count += !((const char *)recording->answer)[i];
+    return kernel_read_params(kernel, recording->answer->param_count) ? REASON_NONE : REASON_ARGUMENTS;
+}
+
+bool record_is_skipped(const Kernel *kernel)
+{
+    return !kernel->recording || !kernel->recording->answer || kernel->recording->answer->is_skipped;
+}
+
+static Series *find_series(Kernel *kernel, const Shape *shape)
+{
+    struct Recording *recording = kernel->recording;
+
+    for (size_t i = 0; i < recording->series_count; i++)
+        if (!memcmp(&recording->series[i]->tally->shape, shape, sizeof *shape))
+            return recording->series[i];
+    Series *series = recording->series_count < MOST_SHAPES ? calloc(1, sizeof *series) : NULL;
+    if (!series)
+        return &recording->rest;
+    series->tally = folder_new_tally(kernel->id, *shape);
+    series->tally->unsaved = kernel->trouble ? kernel->trouble : REASON_MANY_SHAPES;
+    series->was_tried = kernel->trouble != REASON_NONE;
+    return recording->series[recording->series_count++] = series;
+}
+
+static void watch_arguments(const Kernel *kernel, const Call *call, Series *series)
+{
+    uint64_t packed[WATCHED_ARGUMENT_BYTES / sizeof(uint64_t)];
+    size_t bytes = kernel->argument_bytes < sizeof packed ? (kernel->argument_bytes + 7) / 8 * 8 : sizeof packed;
+
+    if (kernel->trouble || !kernel_pack(kernel, call, (uint8_t *)packed, bytes))
+        return;
+    if (!series->has_first)
+        memcpy(series->first, packed, bytes);
+    series->has_first = true;
+    for (size_t i = 0; i < bytes / sizeof *packed; i++)
+        series->tally->changed[i] |= packed[i] ^ series->first[i];
+}
+
+Tally *record_note(Kernel *kernel, const Call *call)
+{
+    if (!kernel->recording) {
+        kernel->tally->unsaved = kernel->trouble;
+        return kernel->tally;
+    }
+    pthread_mutex_lock(&kernel->lock);
+    Series *series = find_series(kernel, &call->shape);
+    watch_arguments(kernel, call, series);
+    pthread_mutex_unlock(&kernel->lock);
+    return series->tally;
+}
+
+static bool earns_snapshot(struct Recording *recording, Series *series, const Call *call)
+{
+    if (!series->was_tried && call->has_attributes) {
+        series->tally->unsaved = REASON_ATTRIBUTES;
+        return false;
+    }
+    if (series->was_tried || recording->saved_count == MOST_SAVED_SHAPES ||
+        (recording->saved_count >= EAGER_SHAPES && series->launches < LAUNCHES_TO_EARN))
+        return false;
+    recording->saved_count++;
+    return series->was_tried = true;
+}
+
+/* The first launch of a shape finds cold caches, so its time stands only until there is another. */
+static bool collect(const Timing *timing)
+{
+    Tally *tally = timing->tally;
+    float ms = 0;
+    int status = driver()->cuEventElapsedTime(&ms, timing->start, timing->end);
+
+    if (status == CU_NOT_READY)
+        return false;
+    if (!status && timing->is_first) {
+        tally->first_ns = (uint64_t)(ms * 1e6);
+    } else if (!status) {
+        tally->timed_ns += (uint64_t)(ms * 1e6);
+        tally->timed++;
+    }
+    driver()->cuEventDestroy_v2(timing->start);
+    driver()->cuEventDestroy_v2(timing->end);
+    return true;
+}
+
+/* Events die with their context, so only those of the current one are touched. */
+static void collect_timings(void)
+{
+    uint64_t context;
+
+    if (driver()->cuCtxGetId(NULL, &context) || pthread_mutex_trylock(&pending_lock))
+        return;
+    for (size_t i = pending_count; i-- > 0;)
+        if (pending[i].context == context && collect(&pending[i]))
+            pending[i] = pending[--pending_count];
+    pthread_mutex_unlock(&pending_lock);
+}
+
+static void keep_timing(Timing timing)
+{
+    static bool collects_at_exit;
+
+    pthread_mutex_lock(&pending_lock);
+    /* This is later than the runtime's own handler was set, so it runs while the context lives. */
+    collects_at_exit = collects_at_exit || !atexit(collect_timings);
+    if (pending_count == MOST_PENDING)
+        pending_count--;
+    pending[pending_count++] = timing;
+    pthread_mutex_unlock(&pending_lock);
+}
+
+static int launch_timed(const Kernel *kernel, const Call *call, Tally *tally, bool is_first)
+{
+    const Driver *cuda = driver();
+    Timing timing = {.tally = tally, .context = kernel->context, .is_first = is_first};
+    bool ready = !cuda->cuEventCreate(&timing.start, 0) && !cuda->cuEventCreate(&timing.end, 0) &&
+                 !cuda->cuEventRecord(timing.start, call->stream);
+    int status = driver_launch(call);
+
+    if (ready && !status && !cuda->cuEventRecord(timing.end, call->stream))
+        keep_timing(timing);
+    return status;
+}
+
+static int launch_watched(const Kernel *kernel, const Call *call, Tally *tally, bool saves, bool is_first)
+{
+    const struct Recording *recording = kernel->recording;
+    int mode = driver_relax();
+    Reach *reach =
+        saves ? snapshot_begin(kernel, call, (const char *)(recording->answer + 1), recording->name_count, tally)
+              : NULL;
+    int status = launch_timed(kernel, call, tally, is_first);
+
+    if (reach && !status)
+        snapshot_end(kernel, call, reach, tally);
+    else if (reach)
+        tally->unsaved = REASON_NOT_SAVED;
+    reach_free(reach);
+    collect_timings();
+    driver_restore(mode);
+    return status;
+}
+
+int record_launch(Kernel *kernel, const Call *call)
+{
+    Tally *tally = NULL;
+    bool saves = false, is_timed = false, is_first = false;
+
+    if (kernel->recording) {
+        pthread_mutex_lock(&kernel->lock);
+        Series *series = find_series(kernel, &call->shape);
+        watch_arguments(kernel, call, series);
+        tally = series->tally;
+        is_first = !series->launches;
+        saves = earns_snapshot(kernel->recording, series, call);
+        is_timed = series->launches++ >= series->next_timed && !record_is_skipped(kernel);
+        if (is_timed)
+            series->next_timed = series->launches + series->launches / TIMING_GROWTH;
+        pthread_mutex_unlock(&kernel->lock);
+    } else {
+        tally = record_note(kernel, call);
+    }
+    (saves ? pthread_rwlock_wrlock : pthread_rwlock_rdlock)(&gate);
+    int status = saves || is_timed ? launch_watched(kernel, call, tally, saves, is_first) : driver_launch(call);
+    pthread_rwlock_unlock(&gate);
+    if (!status)
+        tally_count(tally, REASON_NONE);
+    return status;
+}

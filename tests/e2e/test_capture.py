@@ -1,0 +1,151 @@
+"""`kfarm capture`, on programs that run over the stand-in driver."""
+
+import os
+import signal
+import stat
+import subprocess
+
+import programs
+import pytest
+import yaml
+from harness import PROGRAM, wait_for
+from programs import words
+
+
+def capture(kfarm, stand_in, *arguments, options=(), **ptx):
+    done = kfarm("capture", "-o", "out", *options, *words(stand_in, *arguments, **ptx))
+    assert done.stdout == f"{arguments[0]} right\n"
+    path = kfarm.folder / "out/suite.yaml"
+    return done.stderr, yaml.safe_load(path.read_text())["cases"] if path.exists() else None
+
+
+def replays(kfarm):
+    return [result["status"] for result in kfarm.results("out/suite.yaml", "--on", "sim", "--backend", "vendor")]
+
+
+@pytest.mark.parametrize(
+    ("scenario", "launches"), [("steps", 4), ("library", 4), ("twice", 8), ("threads", 8), ("children", 8)]
+)
+def test_every_way_of_launching_is_seen_and_replays(kfarm, stand_in, scenario, launches):
+    _, (case,) = capture(kfarm, stand_in, scenario)
+    assert (case["entry"], case["captured"]["launches"], case["block"]) == ("mix", launches, [64, 1, 1])
+    assert [variable["name"] for variable in case["globals"]] == ["weights", "blocks_run"]
+    assert [argument.get("varies", False) for argument in case["args"]] == [False, False, False, True]
+    assert replays(kfarm) == ["pass"]
+
+
+def test_each_shape_is_a_case_and_the_data_is_private_and_stored_once(kfarm, stand_in):
+    _, cases = capture(kfarm, stand_in, "steps", "block")
+    assert [(case["name"], case["block"][0], case["captured"]["gpu_us"]) for case in cases] == [
+        ("mix", 64, pytest.approx(4 * 256, rel=0.01)),
+        ("mix-2", 32, pytest.approx(128, rel=0.01)),
+    ]
+    assert cases[0]["args"][1]["file"] == cases[1]["args"][1]["file"] == cases[1]["args"][1]["expect"]
+    assert sorted(path.name for path in (kfarm.folder / "out").iterdir()) == ["data", "suite.yaml"]
+    for path in (kfarm.folder / "out", *(kfarm.folder / "out").rglob("*")):
+        assert not stat.S_IMODE(path.stat().st_mode) & 0o077, path
+
+
+def test_pointers_are_followed_and_nothing_else_is_saved(kfarm, stand_in):
+    _, (case,) = capture(kfarm, stand_in, "pointers")
+    assert [field["offset"] for field in case["args"][0]["fields"]] == [16, 512]
+    assert len(case["buffers"]) == 3 and replays(kfarm) == ["pass"]
+    assert not any((77).to_bytes(8, "little") in path.read_bytes() for path in kfarm.folder.glob("out/data/*.npy"))
+
+
+@pytest.mark.parametrize(("change", "launches"), [("", [6, 2]), ("early", [4, 4]), ("disabled", None)])
+def test_a_graph_is_stepped_only_while_its_clone_is_true_to_it(kfarm, stand_in, change, launches):
+    said, cases = capture(kfarm, stand_in, "graph", change)
+    if launches:
+        assert cases[0]["captured"]["launches"] == launches[0] and set(replays(kfarm)) == {"pass"}
+        assert len(cases) == (2 if change else 1)
+    else:
+        assert not cases and "its graph was updated" in said
+
+
+def test_a_launch_that_does_not_replay_is_reported_and_left_out(kfarm, stand_in):
+    said, cases = capture(kfarm, stand_in, "unstable")
+    assert [case["name"] for case in cases] == ["mix"]
+    assert "hide: it was left out: its replay gave other bits" in said
+
+
+def test_a_kernel_with_state_that_cannot_be_saved_is_refused(kfarm, stand_in):
+    ptx = programs.PTX.read_text().replace(
+        ".visible .entry hide", ".extern .func free(.param .b64 at);\n.visible .entry hide"
+    )
+    ptx = ptx.replace("not.b64", "bra ON; {.param .b64 p; call free, (p);}\nON: not.b64")
+    said, cases = capture(kfarm, stand_in, "unstable", ptx=kfarm.write("heap.ptx", ptx))
+    assert len(cases) == 1 and "it calls free, whose state kfarm cannot save" in said
+
+
+@pytest.mark.parametrize(
+    ("options", "tried"), [(["--top", 1], "mix"), (["--kernel", "h*"], "hide"), (["--skip", "m?x"], "hide")]
+)
+def test_kernels_are_chosen(kfarm, stand_in, options, tried):
+    said, cases = capture(kfarm, stand_in, "unstable", options=options)
+    assert (bool(cases), "hide: it was left out" in said) == (tried == "mix", tried == "hide")
+
+
+def test_streams_status_and_environment_pass_through(kfarm):
+    script = 'read line; echo "$line $LD_PRELOAD"; echo noise >&2; exit 7'
+    with kfarm.write("input", "typed\n").open() as typed:
+        done = kfarm("capture", "-o", "out", "--", "sh", "-c", script, status=7, stdin=typed)
+    assert done.stdout == f"typed {PROGRAM.with_name('libkfarm-preload.so')}\n"
+    assert done.stderr.startswith("noise\nkfarm: the program launched no kernel")
+    assert not list((kfarm.folder / "out").iterdir())
+    assert "cannot run ./absent" in kfarm("capture", "-o", "out", "--", "./absent", status=127).stderr
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_a_killed_capture_leaves_no_suite_and_keeps_the_last(kfarm, stand_in, number):
+    capture(kfarm, stand_in, "steps")
+    _, *program = words(stand_in, "pointers")
+    process = kfarm.start("capture", "-o", "out", "--", "sh", "-c", '"$@"; touch ran; exec sleep 60', "sh", *program)
+    wait_for((kfarm.folder / "ran").exists, "the launches")
+    assert "another capture" in kfarm("capture", "-o", "out", "--", "true", status=2).stderr
+    process.send_signal(number)
+    process.communicate(timeout=30)
+    assert process.returncode == -number and not (kfarm.folder / "out/suite.yaml").exists()
+    assert kfarm.results("out/previous.yaml", "--on", "sim", "--backend", "vendor")[0]["status"] == "pass"
+    assert capture(kfarm, stand_in, "pointers")[1] and not (kfarm.folder / "out/.records").exists()
+
+
+def test_a_signal_that_the_program_handles_reaches_it(kfarm):
+    script = 'trap "exit 5" USR1; touch ready; while :; do sleep 0.02; done'
+    process = kfarm.start("capture", "-o", "out", "--", "sh", "-c", script)
+    wait_for((kfarm.folder / "ready").exists, "the trap")
+    process.send_signal(signal.SIGUSR1)
+    assert process.wait(timeout=30) == 5
+
+
+@pytest.mark.parametrize("name", ["suite.yaml", "notes.txt"])
+def test_a_folder_with_other_files_is_left_alone(kfarm, name):
+    mine = kfarm.write(f"out/{name}", "cases: []\n")
+    assert "no capture's" in kfarm("capture", "-o", "out", "--", "touch", "ran", status=2).stderr
+    assert mine.read_text() == "cases: []\n" and not (kfarm.folder / "ran").exists()
+
+
+def test_the_library_needs_only_libc_and_fakes_no_driver():
+    library = PROGRAM.with_name("libkfarm-preload.so")
+    dynamic = subprocess.check_output(["readelf", "-d", library], text=True)
+    assert [line.split("[")[1] for line in dynamic.splitlines() if "NEEDED" in line] == ["libc.so.6]"]
+    probe = "import ctypes; print(hasattr(ctypes.CDLL(None), 'cuLaunchKernel'), hasattr(ctypes.CDLL(None), 'puts'))"
+    env = {**os.environ, "LD_PRELOAD": str(library)}
+    assert subprocess.check_output(["/usr/bin/python3", "-c", probe], env=env, text=True) == "False True\n"
+
+
+def test_a_suite_takes_the_next_build_and_keeps_its_data(kfarm, stand_in):
+    _, (old,) = capture(kfarm, stand_in, "steps")
+    suite = kfarm.folder / "out/suite.yaml"
+    suite.write_text(suite.read_text() + "    limits: {registers: 200}  # mine\n")
+    for change, status in (("add.u32 %round, 1, %round;", "pass"), ("add.u32 %round, %round, 2;", "wrong")):
+        rebuilt = kfarm.write("rebuilt.ptx", programs.PTX.read_text().replace("add.u32 %round, %round, 1;", change))
+        _, *program = words(stand_in, "steps", ptx=rebuilt)
+        kfarm("capture", "-o", "out", "--keep-inputs", "--", "sh", "-c", '"$@"; true', "sh", *program)
+        (new,) = yaml.safe_load(suite.read_text())["cases"]
+        assert new["args"] == old["args"] and new["captured"]["image"] != old["captured"]["image"]
+        assert "# mine" in suite.read_text() and change in (kfarm.folder / "out" / new["source"]).read_text()
+        assert kfarm.results(suite, "--on", "sim", "--backend", "vendor", status=None)[0]["status"] == status
+    before = suite.read_text()
+    done = kfarm("capture", "-o", "out", "--keep-inputs", *words(stand_in, "pointers"), status=2)
+    assert "no longer launches mix" in done.stderr and suite.read_text() == before

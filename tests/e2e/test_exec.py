@@ -1,0 +1,190 @@
+"""Plans and `kfarm exec`, on programs that run over the stand-in driver."""
+
+import json
+import os
+import struct
+
+import pytest
+from harness import Kfarm
+from programs import PTX, words
+
+# The offsets of preload/format.h.
+HEAD_BYTES, REST_AT, COUNT_AT = 72, 48, 64
+SOURCE_AT, ANY_GRID_AT, GUARDS_AT = 112, 180, 208
+
+
+def digest(data):
+    def mix(x):
+        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+            x = (x ^ x >> shift) * factor % 2**64
+        return x ^ x >> 31
+
+    low = high = 0
+    for a, b in struct.iter_unpack("2Q", data + bytes(-len(data) % 16)):
+        low = (mix(low ^ a) + high) % 2**64
+        high = (mix(high ^ b) + low + 1) % 2**64
+    low = (mix(low ^ len(data)) + high) % 2**64
+    return struct.pack("2Q", low, (mix((high + 1) % 2**64) + low) % 2**64)
+
+
+def write_edited(kfarm, plan):
+    plan[REST_AT:COUNT_AT] = digest(bytes(plan[COUNT_AT:]))
+    (kfarm.folder / "edited").write_bytes(plan)
+    return "edited"
+
+
+def tune_with(kfarm, name, passes):
+    suite = (kfarm.folder / "out/suite.yaml").read_text()
+    kfarm.write(
+        f"out/{name}.yaml", suite.replace("    grid:", f"    passes: {passes}\n    vars: {{only: [1, 2]}}\n    grid:")
+    )
+    return kfarm.json("tune", f"out/{name}.yaml", "--budget", 4, "--export", name)["cases"][0]
+
+
+@pytest.fixture(scope="module")
+def plans(tmp_path_factory, shared_cache, stand_in):
+    """A folder with a plan for one launch alone, and one for any launch of that block."""
+    kfarm = Kfarm(tmp_path_factory.mktemp("plans"), shared_cache)
+    kfarm("capture", "-o", "out", *words(stand_in, "steps"))
+    for name, passes in (("special", "{specialize: on}"), ("general", "{specialize: off, local-to-shared: on}")):
+        assert tune_with(kfarm, name, passes)["speedup"] > 1
+    kfarm.finish()
+    return kfarm.folder
+
+
+def execute(kfarm, plan, program, *options, status=0, **more):
+    done = kfarm("exec", plan, "--report", "report.json", *options, *program, status=status, **more)
+    report = json.loads((kfarm.folder / "report.json").read_text())
+    assert report["launches"] == report["substituted"] + sum(each["count"] for each in report["declined"])
+    return done, report
+
+
+def test_one_command_captures_tunes_and_says_how_to_run(kfarm, stand_in):
+    done = kfarm("tune", "-o", "out", "--budget", 8, *words(stand_in, "library", "block"))
+    assert done.stdout == "library right\n"
+    assert "ms before" in done.stderr and "Run it with: kfarm exec out/plan -- env " in done.stderr
+    done, report = execute(kfarm, "out/plan", words(stand_in, "library", "block"))
+    assert (done.stdout, done.stderr) == ("library right\n", "")
+    assert report["launches"] == 5 and report["substituted"] >= 4
+
+
+@pytest.mark.parametrize(("scenario", "count"), [("steps", 4), ("twice", 8), ("threads", 8), ("children", 8)])
+def test_winners_use_the_programs_own_variables(kfarm, stand_in, plans, scenario, count):
+    _, report = execute(kfarm, plans / "special", words(stand_in, scenario))
+    assert report == {"launches": count, "substituted": count, "declined": []}
+
+
+REASONS = {
+    "block": "block",
+    "grid": "grid",
+    "shared": "shared memory",
+    "scalar": "another value",
+    "alignment": "aligned",
+    "overlap": "distinct",
+    "attributes": "attributes",
+}
+
+
+@pytest.mark.parametrize("guard", REASONS)
+def test_a_launch_that_breaks_a_guard_runs_as_it_came(kfarm, stand_in, plans, guard):
+    _, report = execute(kfarm, plans / "special", words(stand_in, "steps", guard))
+    ((kernel, reason, count),) = (each.values() for each in report["declined"])
+    assert (report["substituted"], kernel, count) == (4, "mix", 1) and REASONS[guard] in reason
+
+
+def without_guard(path, guard):
+    """The winner is given the launch that breaks the guard, as if that were not checked."""
+    plan = bytearray(path.read_bytes())
+    (guards,) = struct.unpack_from("Q", plan, HEAD_BYTES + GUARDS_AT)
+    if guard == "block":
+        struct.pack_into("I", plan, HEAD_BYTES + SOURCE_AT + 12, 32)
+    elif guard == "grid":
+        struct.pack_into("I", plan, HEAD_BYTES + ANY_GRID_AT, 1)
+    else:
+        struct.pack_into("Q", plan, guards + 16 * (2 if guard == "scalar" else 1), 0)
+    return plan
+
+
+@pytest.mark.parametrize("guard", ["block", "grid", "scalar", "overlap"])
+def test_each_guard_is_needed(kfarm, stand_in, plans, guard):
+    plan = write_edited(kfarm, without_guard(plans / "special", guard))
+    done, _ = execute(kfarm, plan, words(stand_in, "steps", guard), status=None)
+    assert done.stdout == "steps WRONG\n" or (guard == "grid" and "did not take" in done.stderr)
+
+
+def test_verify_finds_a_wrong_winner_and_the_program_stays_right(kfarm, stand_in, plans):
+    done, report = execute(kfarm, plans / "special", words(stand_in, "steps"), "--verify", 3)
+    assert report["substituted"] == 4 and done.stderr == "kfarm: compared 3 launches with the original\n"
+    plan = write_edited(kfarm, without_guard(plans / "special", "scalar"))
+    done, report = execute(kfarm, plan, words(stand_in, "steps", "scalar"), "--verify", 9)
+    assert report["substituted"] == 4 and "outputs differ" in done.stderr
+
+
+@pytest.mark.parametrize("guard", ["grid", "scalar", "overlap"])
+def test_a_general_winner_takes_other_arguments(kfarm, stand_in, plans, guard):
+    assert execute(kfarm, plans / "general", words(stand_in, "steps", guard))[1]["substituted"] == 5
+
+
+def test_a_winner_that_changes_the_launch_is_launched_so(kfarm, stand_in):
+    kfarm("capture", "-o", "out", *words(stand_in, "steps"))
+    assert "m2" in tune_with(kfarm, "merged", "{coarsen: m2}")["winner"]
+    plan = (kfarm.folder / "merged").read_bytes()
+    assert struct.unpack_from("16I", plan, HEAD_BYTES + SOURCE_AT)[8:12] == (2, 1, 1, 128)
+    assert execute(kfarm, "merged", words(stand_in, "steps", "grid"))[1]["substituted"] == 4
+
+
+def test_a_graph_gets_winners_and_a_changed_node_is_guarded_again(kfarm, stand_in, plans):
+    _, report = execute(kfarm, plans / "general", words(stand_in, "graph"))
+    assert report["substituted"] == 5 and any("block" in each["reason"] for each in report["declined"])
+    assert execute(kfarm, plans / "special", words(stand_in, "graph"))[1]["substituted"] == 0
+
+
+def test_a_plan_for_another_build_gpu_or_kfarm_matches_nothing(kfarm, stand_in, plans):
+    rebuilt = kfarm.write("rebuilt.ptx", PTX.read_text() + "\n")
+    older = bytearray((plans / "special").read_bytes())
+    older[16:22] = b"0.0.9\0"
+    for plan, program, env, said in (
+        (plans / "special", words(stand_in, "steps", ptx=rebuilt), {}, "another build"),
+        (plans / "special", words(stand_in, "steps"), {"STAND_IN_MINOR": "9"}, "another GPU"),
+        (write_edited(kfarm, older), words(stand_in, "steps"), {}, "from kfarm 0.0.9"),
+    ):
+        done, report = execute(kfarm, plan, program, env=env)
+        assert (report["launches"], report["substituted"]) == (4, 0) and said in done.stderr
+
+
+def test_a_kernel_with_a_race_gets_none_of_the_passes(kfarm, stand_in):
+    racy = PTX.read_text().replace("    .reg .pred %p;", "    .shared .u32 cell;\n    .reg .pred %p;", 1)
+    racy = racy.replace(
+        "    mul.wide.u32 %offset, %i, 4;", "    st.shared.u32 [cell], %i;\n    mul.wide.u32 %offset, %i, 4;"
+    )
+    kfarm("capture", "-o", "out", *words(stand_in, "steps", ptx=kfarm.write("racy.ptx", racy)))
+    (case,) = kfarm.json("tune", "out/suite.yaml", "--checks", "memory", "--budget", 4, "--export", "plan")["cases"]
+    assert "the simulator finds a fault" in case["note"] and "embedded" not in (case["winner"] or "")
+
+
+def test_an_edited_source_gives_no_winner(kfarm, stand_in):
+    kfarm("capture", "-o", "out", *words(stand_in, "steps"))
+    (source,) = kfarm.folder.glob("out/data/*.ptx")
+    source.write_text(source.read_text() + "\n")
+    (case,) = kfarm.json("tune", "out/suite.yaml", "--budget", 4, "--export", "plan")["cases"]
+    assert case["winner"] is None and "not what was captured" in case["note"]
+
+
+def test_a_bad_plan_stops_the_command_before_the_program(kfarm, plans):
+    (kfarm.folder / "cut").write_bytes((plans / "special").read_bytes()[:-9])
+    for plan, said in (
+        ("cut", "damaged"),
+        (plans / "out/suite.yaml", "is no plan"),
+        (plans, "is a folder"),
+        ("no", "no"),
+    ):
+        assert said in kfarm("exec", plan, "--", "touch", "ran", status=2).stderr
+    assert not (kfarm.folder / "ran").exists()
+
+
+def test_the_status_passes_through_and_a_report_may_go_to_a_pipe(kfarm, plans):
+    os.mkfifo(kfarm.folder / "pipe")
+    process = kfarm.start("exec", plans / "special", "--report", "pipe", "--", "sh", "-c", "exit 9")
+    with open(os.open(kfarm.folder / "pipe", os.O_RDONLY | os.O_NONBLOCK)) as pipe:
+        assert process.wait(timeout=30) == 9
+        assert json.load(pipe) == {"launches": 0, "substituted": 0, "declined": []}

@@ -1,0 +1,300 @@
+/* The suite is written last and in one step, so a capture that is killed leaves none. */
+#include "workflows/capture/capture.h"
+
+#include "common/base/file.h"
+#include "common/base/path.h"
+#include "common/base/signals.h"
+#include "workflows/capture/answers.h"
+#include "workflows/capture/case_text.h"
+#include "workflows/capture/program.h"
+#include "workflows/capture/refresh.h"
+#include "workflows/runs/run.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define SUITE_OPENING "# Written by kfarm capture. The files in " DATA_FOLDER "/ hold the program's data.\n"
+#define RECORDS_FOLDER ".records"
+#define DRAFT_FILE ".draft.yaml"
+
+enum { MAX_SUITE_BYTES = 16 << 20, MAX_NAME_LENGTH = 60 };
+
+typedef struct {
+    const CaptureRequest *request;
+    Arena *arena;
+    const char *records, *data;
+    Answers answers;
+    RunRequest replay;
+    Client *client; /* started for the first replay */
+    Strings names;
+    Text cases, previous;
+    Error *err;
+} Capturer;
+
+static const char *in_folder(const Capturer *capturer, const char *name)
+{
+    return path_join(capturer->arena, capturer->request->folder, name);
+}
+
+/* The last capture stays whole, under another name. */
+static bool set_previous_aside(Capturer *capturer)
+{
+    const char *suite = in_folder(capturer, "suite.yaml"), *previous = in_folder(capturer, "previous.yaml");
+    const char *last = file_exists(suite) ? suite : file_exists(previous) ? previous : NULL;
+
+    if (last && !file_read(last, MAX_SUITE_BYTES, &capturer->previous, capturer->err))
+        return false;
+    if (last ? !text_starts_with(text_string(&capturer->previous), SUITE_OPENING)
+             : path_glob(capturer->arena, capturer->request->folder, "*").count > folder_exists(capturer->data))
+        return error_input(capturer->err, "%s holds files that are no capture's; name a new folder",
+                           capturer->request->folder);
+    return last != suite || rename(suite, previous) == 0 ||
+           error_system(capturer->err, "cannot rename %s: %s", suite, strerror(errno));
+}
+
+static bool read_suite_to_refresh(Capturer *capturer)
+{
+    const char *suite = in_folder(capturer, "suite.yaml");
+
+    return file_exists(suite)
+               ? file_read(suite, MAX_SUITE_BYTES, &capturer->previous, capturer->err)
+               : error_input(capturer->err, "there is no %s whose inputs could be kept; capture the program first",
+                             suite);
+}
+
+/* Gives the descriptor that holds its lock, or -1. */
+static int open_folder(Capturer *capturer)
+{
+    const char *folder = capturer->request->folder;
+    Error *err = capturer->err;
+
+    if (!folder_make_private(folder, err))
+        return -1;
+    int lock = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    const char *real = path_real(capturer->arena, folder);
+    bool ok = (lock >= 0 && real) || error_input(err, "cannot open %s: %s", folder, strerror(errno));
+
+    ok = ok && (flock(lock, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK ||
+                error_input(err, "another capture is writing to %s; name a new folder", folder));
+    if (ok) {
+        capturer->records = path_join(capturer->arena, real, RECORDS_FOLDER);
+        capturer->data = in_folder(capturer, DATA_FOLDER);
+        folder_remove(capturer->records);
+    }
+    if (ok && (capturer->request->keeps_inputs ? read_suite_to_refresh(capturer) : set_previous_aside(capturer)) &&
+        folder_make_private(capturer->records, err))
+        return lock;
+    if (lock >= 0)
+        close(lock);
+    return -1;
+}
+
+/* It suits --case, which takes a glob. */
+static const char *new_name(Capturer *capturer, const char *kernel)
+{
+    char *stem = arena_copy(capturer->arena, kernel, MIN(strlen(kernel), MAX_NAME_LENGTH));
+    const char *name = stem;
+
+    for (char *c = stem; *c; c++)
+        *c = isalnum((unsigned char)*c) || strchr("<>:,", *c) ? *c : '_';
+    for (unsigned n = 2; strings_have(capturer->names, name); n++)
+        name = arena_printf(capturer->arena, "%s-%u", stem, n);
+    return name;
+}
+
+static bool keep_array(const Capturer *capturer, Digest digest)
+{
+    const char *kept = records_path(capturer->arena, capturer->data, digest, ".npy");
+
+    return rename(records_path(capturer->arena, capturer->records, digest, ".npy"), kept) == 0 || file_exists(kept) ||
+           error_system(capturer->err, "cannot write %s: %s", kept, strerror(errno));
+}
+
+static bool keep_files(const Capturer *capturer, CaseDraft *draft)
+{
+    bool ok = case_write_source(capturer->arena, capturer->data, draft, capturer->err);
+
+    for (size_t i = 0; ok && i < draft->launch.head.region_count; i++)
+        ok = keep_array(capturer, draft->launch.regions[i].before) &&
+             keep_array(capturer, draft->launch.regions[i].after);
+    return ok;
+}
+
+static bool write_suite(const Capturer *capturer, const char *file, const char *cases)
+{
+    const char *program = path_name(capturer->request->program.items[0]);
+    Text text = {0};
+
+    text_add(&text, SUITE_OPENING "suite: ");
+    json_write_string(&text, *program ? program : "capture");
+    text_printf(&text, "\ncases:\n%s", cases);
+    bool ok = file_write(in_folder(capturer, file), text.data, text.length, FILE_SECRET, capturer->err);
+    text_free(&text);
+    return ok;
+}
+
+static const char *judge_replay(Arena *arena, const json_t *result)
+{
+    const char *status = json_get_string(result, "status"), *message = json_get_string(result, "message");
+
+    if (text_equal(status, "pass"))
+        return NULL;
+    if (text_equal(status, "wrong"))
+        return arena_printf(arena,
+                            "its replay gave other bits, as happens when the order of atomics matters or when another "
+                            "stream writes to its memory: %s",
+                            message);
+    return arena_printf(arena, "its replay ended as '%s': %s", status, message);
+}
+
+/* Sets `problem` unless the case gives the bytes that the program got. */
+static bool replay(Capturer *capturer, const char *text, const char **problem)
+{
+    Error why;
+
+    if (!capturer->client) {
+        signals_catch();
+        capturer->client = client_start(&capturer->replay, capturer->err);
+    }
+    if (!capturer->client || !write_suite(capturer, DRAFT_FILE, text))
+        return false;
+    json_t *run = run_through(capturer->client, &capturer->replay, &why);
+    *problem = run ? judge_replay(capturer->arena, json_array_get(json_object_get(run, "results"), 0))
+                   : arena_printf(capturer->arena, "it could not be replayed: %s", why.text);
+    json_decref(run);
+    return !signals_stop_request() || error_system(capturer->err, "interrupted, so no suite was written");
+}
+
+static bool add_case(Capturer *capturer, CapturedKernel *kernel, const CapturedCode *code, const Tally *tally,
+                     const char **problem)
+{
+    CaseDraft draft = {new_name(capturer, kernel->seen->name), .kernel = kernel->seen, .code = code, .tally = tally};
+
+    if (!records_read_launch(capturer->arena, capturer->records, tally->snapshot, &draft.launch, capturer->err) ||
+        !keep_files(capturer, &draft))
+        return false;
+    const char *text = case_text(capturer->arena, &draft);
+    if (!replay(capturer, text, problem))
+        return false;
+    if (!*problem) {
+        text_add(&capturer->cases, text);
+        VEC_PUSH(capturer->arena, capturer->names, draft.name);
+        VEC_PUSH(capturer->arena, kernel->cases, draft.name);
+    }
+    return true;
+}
+
+static bool add_cases(Capturer *capturer, CapturedKernel *kernel, const Examined *examined)
+{
+    kernel->is_hot = true;
+    kernel->lacks_ptx = examined && !examined->refusal && !examined->code.is_ptx;
+    VEC_FOR_EACH (tally, kernel->seen->tallies) {
+        const char *problem = examined && examined->refusal ? examined->refusal : reason_text(tally->unsaved);
+        if (examined && digest_is_set(tally->snapshot) && !add_case(capturer, kernel, &examined->code, tally, &problem))
+            return false;
+        if (problem && *problem && !strings_have(kernel->problems, problem))
+            VEC_PUSH(capturer->arena, kernel->problems, problem);
+    }
+    return true;
+}
+
+static void prepare_replays(Capturer *capturer)
+{
+    static const Backend vendor = BACKEND_VENDOR;
+    RunRequest *replay = &capturer->replay;
+
+    *replay = capturer->request->run;
+    replay->place = (Place){.db = place_scratch((Place){0}).db};
+    replay->watcher = NULL;
+    replay->suites = (Strings){0};
+    VEC_PUSH(capturer->arena, replay->suites, in_folder(capturer, DRAFT_FILE));
+    replay->selection = (Selection){.backend = &vendor, .files.stays_local = true};
+    replay->job.memory_checks_only = replay->job.no_estimate = true;
+}
+
+static bool write_cases(Capturer *capturer, Capture *capture)
+{
+    SeenKernels seen = {0};
+    unsigned chosen = 0;
+
+    if (!records_read_kernels(capturer->arena, capturer->records, &seen, capturer->err))
+        return false;
+    prepare_replays(capturer);
+    VEC_FOR_EACH (each, seen) {
+        const Examined *examined = answers_find(&capturer->answers, each->id);
+        CapturedKernel kernel = {.seen = each};
+        if ((!examined || examined->is_chosen) && chosen++ < capturer->request->top &&
+            !add_cases(capturer, &kernel, examined))
+            return false;
+        capture->launches += each->launches;
+        capture->gpu_us += each->gpu_us;
+        VEC_PUSH(capturer->arena, capture->kernels, kernel);
+    }
+    if (!capturer->cases.length)
+        return true;
+    capture->suite = in_folder(capturer, "suite.yaml");
+    return write_suite(capturer, "suite.yaml", capturer->cases.data);
+}
+
+static bool refresh_cases(Capturer *capturer, Capture *capture)
+{
+    const char *suite = in_folder(capturer, "suite.yaml");
+    SeenKernels seen = {0};
+
+    if (capture->status)
+        return true;
+    capture->suite = suite;
+    return records_read_kernels(capturer->arena, capturer->records, &seen, capturer->err) &&
+           refresh_suite(&capturer->answers, seen, suite, text_string(&capturer->previous), capturer->data,
+                         &capturer->cases, capturer->err) &&
+           file_write(suite, capturer->cases.data, capturer->cases.length, FILE_SECRET, capturer->err);
+}
+
+/* Gives the bytes of the files that the new suite names. Only files that are named by a digest are ours. */
+static uint64_t remove_unused_data(const Capturer *capturer)
+{
+    Strings paths = path_glob(capturer->arena, capturer->data, "*");
+    uint64_t bytes = 0;
+    struct stat status;
+
+    VEC_FOR_EACH (path, paths) {
+        const char *name = path_name(*path);
+        if (strstr(text_string(&capturer->cases), name))
+            bytes += stat(*path, &status) == 0 ? (uint64_t)status.st_size : 0;
+        else if (strspn(name, "0123456789abcdef") == sizeof(DigestName) - 1 &&
+                 !strstr(text_string(&capturer->previous), name))
+            unlink(*path);
+    }
+    rmdir(capturer->data);
+    return bytes;
+}
+
+bool capture_program(const CaptureRequest *request, Capture *capture, Error *err)
+{
+    Capturer capturer = {request, request->run.arena, .err = err};
+    int lock = open_folder(&capturer);
+    bool ok = lock >= 0;
+
+    *capture = (Capture){0};
+    if (ok) {
+        capturer.answers = (Answers){capturer.arena, capturer.records, request->wanted, .skipped = request->skipped,
+                                     .saves_nothing = request->keeps_inputs};
+        Program program = {request->program, capturer.records, .answer = answers_give, .context = &capturer.answers};
+        ok = program_run(capturer.arena, &program, &capture->status, err) &&
+             (request->keeps_inputs ? refresh_cases(&capturer, capture)
+                                    : WIFSIGNALED(capture->status) || write_cases(&capturer, capture));
+        client_close(capturer.client);
+        unlink(in_folder(&capturer, DRAFT_FILE));
+        folder_remove(capturer.records);
+        capture->data_bytes = request->keeps_inputs ? 0 : remove_unused_data(&capturer);
+        close(lock);
+    }
+    text_free(&capturer.cases);
+    text_free(&capturer.previous);
+    return ok;
+}

@@ -1,0 +1,206 @@
+/* An allocation that one argument starts, and no other word of the arguments points into, is written as that argument's
+ * buffer, so that the backend may take it to be distinct. The others are listed under `buffers`. */
+#include "workflows/capture/case_text.h"
+
+#include "common/base/file.h"
+#include "common/base/json.h"
+#include "common/base/path.h"
+
+#include <inttypes.h>
+
+enum { WORD_BYTES = 8 };
+
+typedef struct {
+    Arena *arena;
+    const SavedLaunch *launch;
+    const Tally *tally;
+    unsigned *references; /* for each region: from the arguments */
+    unsigned *owners;     /* for each region: 1 + the argument that it is; or 0 */
+    Text text;
+} Writer;
+
+static uint64_t argument_bits(const Writer *writer, size_t offset, size_t bytes)
+{
+    uint64_t bits = 0;
+
+    memcpy(&bits, writer->launch->arguments + offset, bytes);
+    return bits;
+}
+
+static const Region *target_of(const Writer *writer, size_t offset, size_t bytes)
+{
+    const SavedLaunch *launch = writer->launch;
+
+    return bytes == WORD_BYTES && offset % WORD_BYTES == 0
+               ? region_holding(launch->regions, launch->head.region_count, argument_bits(writer, offset, bytes))
+               : NULL;
+}
+
+/* The arguments' last bytes are not watched, and so count as changed. */
+static bool has_changed(const Writer *writer, size_t offset, size_t bytes)
+{
+    const uint8_t *changed = (const uint8_t *)writer->tally->changed;
+
+    for (size_t at = offset; at < offset + bytes; at++)
+        if (at >= WATCHED_ARGUMENT_BYTES || changed[at])
+            return true;
+    return false;
+}
+
+/* The largest of 8, 4, 2 and 1 that it is made of. */
+static size_t unit_of(Param param)
+{
+    size_t unit = WORD_BYTES;
+
+    while (param.bytes % unit)
+        unit /= 2;
+    return unit;
+}
+
+static void find_owners(Writer *writer)
+{
+    const SavedLaunch *launch = writer->launch;
+
+    for (const Param *param = launch->params; param < launch->params + launch->head.param_count; param++) {
+        for (size_t at = 0, unit = unit_of(*param); at < param->bytes; at += unit) {
+            const Region *region = target_of(writer, param->offset + at, unit);
+            if (!region)
+                continue;
+            size_t index = (size_t)(region - launch->regions);
+            bool starts_it =
+                param->bytes == WORD_BYTES && argument_bits(writer, param->offset, unit) == region->address;
+            writer->owners[index] =
+                !writer->references[index]++ && starts_it ? (unsigned)(param - launch->params) + 1 : 0;
+        }
+    }
+}
+
+static const char *name_of(const Writer *writer, const Region *region)
+{
+    size_t index = (size_t)(region - writer->launch->regions);
+
+    return writer->owners[index] ? arena_printf(writer->arena, "arg%u", writer->owners[index] - 1)
+                                 : arena_printf(writer->arena, "memory%zu", index);
+}
+
+static void add_contents(Writer *writer, const Region *region)
+{
+    text_printf(&writer->text, "type: u8, file: " DATA_FOLDER "/%s.npy, expect: " DATA_FOLDER "/%s.npy",
+                digest_name(region->before).text, digest_name(region->after).text);
+    if (!region->is_variable)
+        text_printf(&writer->text, ", saved_at: 0x%" PRIx64, region->address);
+    if (region->has_pointers)
+        text_add(&writer->text, ", relocate: true");
+}
+
+static void add_unit(Writer *writer, size_t offset, size_t bytes)
+{
+    const Region *region = target_of(writer, offset, bytes);
+    uint64_t bits = argument_bits(writer, offset, bytes);
+
+    if (region)
+        text_printf(&writer->text, "same_as: %s, offset: %" PRIu64, name_of(writer, region), bits - region->address);
+    else
+        text_printf(&writer->text, "type: u%zu, value: %" PRIu64, 8 * bytes, bits);
+}
+
+static void add_argument(Writer *writer, unsigned index)
+{
+    Param param = writer->launch->params[index];
+    size_t unit = unit_of(param);
+    const Region *region = target_of(writer, param.offset, param.bytes);
+    bool owns = region && writer->owners[region - writer->launch->regions];
+
+    text_printf(&writer->text, "      - {name: arg%u, ", index);
+    if (owns) {
+        add_contents(writer, region);
+    } else if (unit == param.bytes) {
+        add_unit(writer, param.offset, unit);
+    } else {
+        for (size_t at = 0; at < param.bytes; at += unit) {
+            text_add(&writer->text, at ? "}, {" : "fields: [{");
+            add_unit(writer, param.offset + at, unit);
+        }
+        text_add(&writer->text, "}]");
+    }
+    /* Of a buffer, only the alignment matters, which its lowest byte tells. */
+    if (has_changed(writer, param.offset, owns ? 1 : param.bytes) || (owns && writer->tally->may_overlap))
+        text_add(&writer->text, ", varies: true");
+    text_add(&writer->text, "}\n");
+}
+
+static void add_regions(Writer *writer, const char *key, bool are_variables)
+{
+    const SavedLaunch *launch = writer->launch;
+
+    for (size_t i = 0, written = 0; i < launch->head.region_count; i++) {
+        if ((i < launch->variables.count) != are_variables || writer->owners[i])
+            continue;
+        if (!written++)
+            text_printf(&writer->text, "    %s:\n", key);
+        text_add(&writer->text, "      - {name: ");
+        json_write_string(&writer->text,
+                          are_variables ? launch->variables.items[i] : name_of(writer, &launch->regions[i]));
+        text_add(&writer->text, ", ");
+        add_contents(writer, &launch->regions[i]);
+        text_add(&writer->text, "}\n");
+    }
+}
+
+bool case_write_source(Arena *arena, const char *data, CaseDraft *draft, Error *err)
+{
+    const Text *source = &draft->code->source;
+
+    draft->source = arena_printf(arena, "%s.%s", digest_name(digest_of(source->data, source->length)).text,
+                                 draft->code->is_ptx ? "ptx" : "cubin");
+    return folder_make_private(data, err) &&
+           file_write(path_join(arena, data, draft->source), source->data, source->length, FILE_SECRET, err);
+}
+
+const char *case_code_text(Arena *arena, const CaseDraft *draft, uint64_t launches, double gpu_us)
+{
+    const CapturedCode *code = draft->code;
+    Text text = {0};
+
+    text_printf(&text, "    source: " DATA_FOLDER "/%s\n    entry: ", draft->source);
+    json_write_string(&text, draft->kernel->symbol);
+    VEC_FOR_EACH (flag, code->flags)
+        text_printf(&text, "%s\"%s\"", flag == code->flags.items ? "\n    flags: [" : ", ", *flag);
+    text_add(&text, code->flags.count ? "]\n" : "\n");
+    text_printf(&text, "    captured: {image: \"%s\", code: \"%s\", launches: %" PRIu64 ", gpu_us: %.3f}\n",
+                digest_name(draft->kernel->record.image).text, hash_bytes(code->source.data, code->source.length).hex,
+                launches, gpu_us);
+    return text_finish(&text, arena);
+}
+
+static void add_code(Writer *writer, const CaseDraft *draft)
+{
+    text_add(&writer->text, "  - name: ");
+    json_write_string(&writer->text, draft->name);
+    text_printf(&writer->text, "\n%s",
+                case_code_text(writer->arena, draft, tally_launches(draft->tally), tally_gpu_us(draft->tally)));
+    if (!draft->code->is_ptx)
+        text_printf(&writer->text, "    backend: vendor\n    archs: [sm_%u]\n", draft->kernel->record.sm);
+}
+
+const char *case_text(Arena *arena, const CaseDraft *draft)
+{
+    const Snapshot *head = &draft->launch.head;
+    const Shape *shape = &draft->tally->shape;
+    Writer writer = {arena, &draft->launch, draft->tally, ARENA_ARRAY(arena, unsigned, head->region_count),
+                     .owners = ARENA_ARRAY(arena, unsigned, head->region_count)};
+
+    find_owners(&writer);
+    add_code(&writer, draft);
+    text_printf(&writer.text, "    grid: [%u, %u, %u]\n    block: [%u, %u, %u]\n", shape->grid[0], shape->grid[1],
+                shape->grid[2], shape->block[0], shape->block[1], shape->block[2]);
+    if (shape->shared_bytes)
+        text_printf(&writer.text, "    shared_bytes: %u\n", shape->shared_bytes);
+    text_add(&writer.text, shape->cooperative ? "    cooperative: true\n" : "");
+    text_add(&writer.text, head->param_count ? "    args:\n" : "");
+    for (unsigned i = 0; i < head->param_count; i++)
+        add_argument(&writer, i);
+    add_regions(&writer, "buffers", false);
+    add_regions(&writer, "globals", true);
+    return text_finish(&writer.text, arena);
+}

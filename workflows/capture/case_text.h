@@ -1,0 +1,29 @@
+/* A saved launch as a case of a suite. */
+#ifndef WORKFLOWS_CAPTURE_CASE_TEXT_H
+#define WORKFLOWS_CAPTURE_CASE_TEXT_H
+
+#include "workflows/capture/code.h"
+#include "workflows/capture/records.h"
+
+/* Where a capture keeps the files that its suite names. */
+#define DATA_FOLDER "data"
+
+typedef struct {
+    const char *name;
+    const char *source; /* the name of its file */
+    const SeenKernel *kernel;
+    const CapturedCode *code;
+    const Tally *tally;
+    SavedLaunch launch;
+} CaseDraft;
+
+/* Writes the code into the folder of the data, and sets `source`. */
+bool case_write_source(Arena *arena, const char *data, CaseDraft *draft, Error *err);
+
+/* The lines of a case that say what its code is. */
+const char *case_code_text(Arena *arena, const CaseDraft *draft, uint64_t launches, double gpu_us);
+
+/* An item of `cases`. */
+const char *case_text(Arena *arena, const CaseDraft *draft);
+
+#endif
