@@ -56,12 +56,13 @@ class _Code:
     def __init__(self, folder: Path, stem: str, result: Mapping[str, Any]) -> None:
         cubin = folder / f"{stem}.cubin"
         self.image = (cubin if cubin.exists() else cubin.with_suffix(".ptx")).read_bytes()
-        self.symbol, self.shape = result["symbol"].encode(), [*result["grid"], *result["block"]]
-        launch = re.search(
-            rf"KfarmKernel kfarm_{stem} = {{.*?}}, {{.*?}}, (\d+)", (folder / "winner.h").read_text(), re.S
-        )
+        self.symbol = result["symbol"].encode()
+        # Only the header has the shared bytes, and the grid and block that a pass may have given the kernel.
+        header = (folder / "winner.h").read_text()
+        launch = re.search(rf"KfarmKernel kfarm_{stem} = {{\n.*\n(.*)", header)
         assert launch
-        self.shared_bytes = int(launch[1])
+        self.shape = [int(number) for number in re.findall(r"\d+", launch[1])]
+        assert len(self.shape) == 7
         self.functions: dict[int, ctypes.c_void_p] = {}
 
     def launch(self, gpu: int, stream: int, values: Sequence[Any]) -> None:
@@ -70,11 +71,11 @@ class _Code:
                 module, function = ctypes.c_void_p(), ctypes.c_void_p()
                 _driver.call("cuModuleLoadData", ctypes.byref(module), self.image)
                 _driver.call("cuModuleGetFunction", ctypes.byref(function), module, self.symbol)
-                _driver.call("cuFuncSetAttribute", function, MAX_DYNAMIC_SHARED_SIZE_BYTES, self.shared_bytes)
+                _driver.call("cuFuncSetAttribute", function, MAX_DYNAMIC_SHARED_SIZE_BYTES, self.shape[6])
                 self.functions[gpu] = function
             pointers = (ctypes.c_void_p * len(values))(*(value.ctypes.data for value in values))
             handle = ctypes.c_void_p(stream)
-            _driver.call("cuLaunchKernel", self.functions[gpu], *self.shape, self.shared_bytes, handle, pointers, None)
+            _driver.call("cuLaunchKernel", self.functions[gpu], *self.shape, handle, pointers, None)
 
 
 class Launcher:
