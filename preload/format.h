@@ -107,11 +107,12 @@ typedef struct {
     uint32_t param_count, argument_bytes, region_count;
 } Snapshot;
 
-typedef enum { GUARD_NONE, GUARD_VALUE, GUARD_BUFFER } GuardKind;
+typedef enum { GUARD_VALUE, GUARD_ALIGNED, GUARD_DISTINCT } GuardKind;
 
+/* On `bytes` bytes at `offset` in an argument. A buffer must be distinct from the others that have such a guard. */
 typedef struct {
-    uint64_t kind;
-    uint64_t value; /* its low bytes are the argument's */
+    uint32_t kind, argument, offset, bytes;
+    uint64_t value; /* its low bytes */
 } Guard;
 
 /* The first of a kernel's winners whose guards hold is launched. */
@@ -119,9 +120,9 @@ typedef struct {
     Digest image;
     char gpu[GPU_NAME_BYTES]; /* empty for any of its architecture */
     Shape source, made;       /* the launch that it stands for, and the one that it gets */
-    uint32_t sm, takes_any_grid, param_count, variable_count;
-    /* Offsets in the file, each a multiple of 8. There is a Guard for each parameter. For each variable, the code has
-     * a constant of that name, to be given the address of the program's own. */
+    uint32_t sm, takes_any_grid, param_count, guard_count, variable_count, unused;
+    /* Offsets in the file, each a multiple of 8. For each variable, the code has a constant of that name, to be given
+     * the address of the program's own. */
     uint64_t name, code, guards, variables;
 } PlanWinner;
 

@@ -16,20 +16,17 @@ static Reason check_arguments(const PlanWinner *winner, const Kernel *kernel, co
     uint64_t buffers[MOST_BUFFERS];
     size_t count = 0;
 
-    for (uint32_t i = 0; i < winner->param_count; i++) {
-        if (guards[i].kind == GUARD_NONE)
-            continue;
-        const void *argument = kernel_argument(kernel, call, i);
-        size_t bytes = kernel->params[i].bytes;
+    for (const Guard *guard = guards; guard < guards + winner->guard_count; guard++) {
+        const char *argument = kernel_argument(kernel, call, guard->argument);
         uint64_t value = 0;
-        if (!argument || bytes > sizeof value || count == MOST_BUFFERS)
+        if (!argument || guard->offset + guard->bytes > kernel->params[guard->argument].bytes || count == MOST_BUFFERS)
             return REASON_ARGUMENTS;
-        memcpy(&value, argument, bytes);
-        if (guards[i].kind == GUARD_VALUE && memcmp(&value, &guards[i].value, bytes) != 0)
+        memcpy(&value, argument + guard->offset, guard->bytes);
+        if (guard->kind == GUARD_VALUE && memcmp(&value, &guard->value, guard->bytes) != 0)
             return REASON_SCALAR;
-        if (guards[i].kind == GUARD_BUFFER && value % PLAN_BUFFER_ALIGN)
+        if (guard->kind == GUARD_ALIGNED && value % PLAN_BUFFER_ALIGN)
             return REASON_ALIGNMENT;
-        if (guards[i].kind == GUARD_BUFFER)
+        if (guard->kind == GUARD_DISTINCT)
             buffers[count++] = value;
     }
     return (is_node && count > 1) || !memory_is_distinct(buffers, count) ? REASON_OVERLAP : REASON_NONE;

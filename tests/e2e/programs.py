@@ -1,17 +1,26 @@
-"""Whole programs over a stand-in driver that runs their launches on the simulator; see stand_in/."""
+"""Whole programs over a stand-in driver that runs their launches on the simulator; see stand_in/.
 
+On a host with an H100, KFARM_TEST_DRIVER=real gives the programs the real driver; kfarm itself keeps to the simulator.
+"""
+
+import os
 import subprocess
 from pathlib import Path
 
-from harness import PLAIN_PROGRAM, ROOT
+from harness import PLAIN_PROGRAM, PTXAS, ROOT
 
 SOURCES = ROOT / "tests/e2e/stand_in"
 PTX = SOURCES / "program.ptx"
+IS_REAL = os.environ.get("KFARM_TEST_DRIVER") == "real"
 
 
 def build(folder: Path) -> Path:
     """The program finds the stand-in by its own run path, so kfarm itself sees no GPU."""
     cc = ["cc", "-std=c11", "-D_GNU_SOURCE", f"-I{ROOT}", "-pthread"]
+    if IS_REAL:
+        stubs = Path(PTXAS).resolve().parents[1] / "lib64/stubs"
+        subprocess.run([*cc, SOURCES / "program.c", f"-L{stubs}", "-lcuda", "-o", folder / "program"], check=True)
+        return folder
     driver = folder / "libcuda.so.1"
     libraries = subprocess.check_output(["pkg-config", "--libs", "gnutls", "libsodium", "jansson"], text=True).split()
     for command in (
@@ -24,4 +33,5 @@ def build(folder: Path) -> Path:
 
 
 def words(stand_in: Path, *arguments: str, ptx: Path = PTX) -> list:
-    return ["--", "env", f"STAND_IN_DEVICE={stand_in / 'device'}", stand_in / "program", ptx, *arguments]
+    setting = "CUDA_VISIBLE_DEVICES=0" if IS_REAL else f"STAND_IN_DEVICE={stand_in / 'device'}"
+    return ["--", "env", setting, stand_in / "program", ptx, *arguments]

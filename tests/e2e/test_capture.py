@@ -30,7 +30,8 @@ def test_every_way_of_launching_is_seen_and_replays(kfarm, stand_in, scenario, l
     _, (case,) = capture(kfarm, stand_in, scenario)
     assert (case["entry"], case["captured"]["launches"], case["block"]) == ("mix", launches, [64, 1, 1])
     assert [variable["name"] for variable in case["globals"]] == ["weights", "blocks_run"]
-    assert [argument.get("varies", False) for argument in case["args"]] == [False, False, False, True]
+    numbers = [case["args"][2], *case["args"][3]["fields"]]
+    assert [number.get("varies", False) for number in numbers] == [False, True, False, False]
     assert replays(kfarm) == ["pass"]
 
 

@@ -6,11 +6,11 @@ import struct
 
 import pytest
 from harness import Kfarm
-from programs import PTX, words
+from programs import IS_REAL, PTX, words
 
 # The offsets of preload/format.h.
 HEAD_BYTES, REST_AT, COUNT_AT = 72, 48, 64
-SOURCE_AT, ANY_GRID_AT, GUARDS_AT = 112, 180, 208
+SOURCE_AT, ANY_GRID_AT, GUARD_COUNT_AT, GUARDS_AT, GUARD_BYTES = 112, 180, 188, 216, 24
 
 
 def digest(data):
@@ -79,6 +79,7 @@ REASONS = {
     "grid": "grid",
     "shared": "shared memory",
     "scalar": "another value",
+    "member": "another value",
     "alignment": "aligned",
     "overlap": "distinct",
     "attributes": "attributes",
@@ -101,15 +102,20 @@ def without_guard(path, guard):
     elif guard == "grid":
         struct.pack_into("I", plan, HEAD_BYTES + ANY_GRID_AT, 1)
     else:
-        struct.pack_into("Q", plan, guards + 16 * (2 if guard == "scalar" else 1), 0)
+        (count,) = struct.unpack_from("I", plan, HEAD_BYTES + GUARD_COUNT_AT)
+        each = [plan[guards + i * GUARD_BYTES :][:GUARD_BYTES] for i in range(count)]
+        kind_and_argument = {"scalar": (0, 2), "member": (0, 3), "overlap": (2, 1)}[guard]
+        kept = b"".join(one for one in each if struct.unpack_from("2I", one) != kind_and_argument)
+        plan[guards : guards + len(kept)] = kept
+        struct.pack_into("I", plan, HEAD_BYTES + GUARD_COUNT_AT, len(kept) // GUARD_BYTES)
     return plan
 
 
-@pytest.mark.parametrize("guard", ["block", "grid", "scalar", "overlap"])
+@pytest.mark.parametrize("guard", ["block", "grid", "scalar", "member", "overlap"])
 def test_each_guard_is_needed(kfarm, stand_in, plans, guard):
     plan = write_edited(kfarm, without_guard(plans / "special", guard))
     done, _ = execute(kfarm, plan, words(stand_in, "steps", guard), status=None)
-    assert done.stdout == "steps WRONG\n" or (guard == "grid" and "did not take" in done.stderr)
+    assert done.stdout == "steps WRONG\n"
 
 
 def test_verify_finds_a_wrong_winner_and_the_program_stays_right(kfarm, stand_in, plans):
@@ -139,6 +145,12 @@ def test_a_graph_gets_winners_and_a_changed_node_is_guarded_again(kfarm, stand_i
     assert execute(kfarm, plans / "special", words(stand_in, "graph"))[1]["substituted"] == 0
 
 
+def test_a_graph_is_tuned_on_no_fact_that_it_cannot_keep(kfarm, stand_in):
+    kfarm("capture", "-o", "out", *words(stand_in, "graph"))
+    tune_with(kfarm, "plan", "{specialize: on}")
+    assert execute(kfarm, "plan", words(stand_in, "graph"))[1]["substituted"] == 5
+
+
 def test_a_plan_for_another_build_gpu_or_kfarm_matches_nothing(kfarm, stand_in, plans):
     rebuilt = kfarm.write("rebuilt.ptx", PTX.read_text() + "\n")
     older = bytearray((plans / "special").read_bytes())
@@ -148,6 +160,8 @@ def test_a_plan_for_another_build_gpu_or_kfarm_matches_nothing(kfarm, stand_in, 
         (plans / "special", words(stand_in, "steps"), {"STAND_IN_MINOR": "9"}, "another GPU"),
         (write_edited(kfarm, older), words(stand_in, "steps"), {}, "from kfarm 0.0.9"),
     ):
+        if env and IS_REAL:
+            continue
         done, report = execute(kfarm, plan, program, env=env)
         assert (report["launches"], report["substituted"]) == (4, 0) and said in done.stderr
 

@@ -102,6 +102,32 @@ static void add_unit(Writer *writer, size_t offset, size_t bytes)
         text_printf(&writer->text, "same_as: %s, offset: %" PRIu64, name_of(writer, region), bits - region->address);
     else
         text_printf(&writer->text, "type: u%zu, value: %" PRIu64, 8 * bytes, bits);
+    if (!region && has_changed(writer, offset, bytes))
+        text_add(&writer->text, ", varies: true");
+}
+
+/* Most members have 4 bytes, and one that varies should not take its neighbour along. */
+static void add_fields(Writer *writer, Param param)
+{
+    for (size_t at = 0, unit; at < param.bytes; at += unit) {
+        size_t offset = param.offset + at;
+        unit = unit_of(param);
+        if (at % unit || (unit == WORD_BYTES && offset < WATCHED_ARGUMENT_BYTES && !target_of(writer, offset, unit)))
+            unit /= 2;
+        text_add(&writer->text, at ? "}, {" : "fields: [{");
+        add_unit(writer, offset, unit);
+    }
+    text_add(&writer->text, "}]");
+}
+
+/* A pointer's lowest byte tells its alignment. */
+static const char *limits_of_buffer(const Writer *writer, Param param)
+{
+    bool keeps_alignment = !has_changed(writer, param.offset, 1);
+
+    if (writer->tally->may_overlap)
+        return keeps_alignment ? ", assume: alignment" : ", varies: true";
+    return keeps_alignment ? "" : ", assume: distinctness";
 }
 
 static void add_argument(Writer *writer, unsigned index)
@@ -114,18 +140,12 @@ static void add_argument(Writer *writer, unsigned index)
     text_printf(&writer->text, "      - {name: arg%u, ", index);
     if (owns) {
         add_contents(writer, region);
+        text_add(&writer->text, limits_of_buffer(writer, param));
     } else if (unit == param.bytes) {
         add_unit(writer, param.offset, unit);
     } else {
-        for (size_t at = 0; at < param.bytes; at += unit) {
-            text_add(&writer->text, at ? "}, {" : "fields: [{");
-            add_unit(writer, param.offset + at, unit);
-        }
-        text_add(&writer->text, "}]");
+        add_fields(writer, param);
     }
-    /* Of a buffer, only the alignment matters, which its lowest byte tells. */
-    if (has_changed(writer, param.offset, owns ? 1 : param.bytes) || (owns && writer->tally->may_overlap))
-        text_add(&writer->text, ", varies: true");
     text_add(&writer->text, "}\n");
 }
 

@@ -23,7 +23,9 @@ static PlanWinner add_parts(Text *plan, const Planned *planned)
     winner.code = next_part(plan);
     text_add_bytes(plan, planned->code.data, planned->code.length);
     winner.guards = next_part(plan);
-    text_add_bytes(plan, planned->guards, winner.param_count * sizeof(Guard));
+    if (planned->guards.count)
+        text_add_bytes(plan, planned->guards.items, planned->guards.count * sizeof(Guard));
+    winner.guard_count = (uint32_t)planned->guards.count;
     winner.variables = next_part(plan);
     winner.variable_count = (uint32_t)planned->variables.count;
     VEC_FOR_EACH (name, planned->variables)

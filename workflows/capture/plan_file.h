@@ -8,10 +8,10 @@
 #include "preload/format.h"
 
 typedef struct {
-    PlanWinner head; /* but for its offsets and its count of variables */
+    PlanWinner head; /* but for its offsets and its counts of guards and variables */
     const char *symbol;
     Text code; /* in an arena */
-    Guard *guards;
+    VEC(Guard) guards;
     Strings variables;
 } Planned;
 

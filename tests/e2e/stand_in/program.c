@@ -29,7 +29,7 @@ typedef struct {
     unsigned grid, block, shared_bytes;
     struct {
         uint64_t out, in;
-        uint32_t rounds, step;
+        uint32_t rounds, step, divisor, unused; /* the last three are one parameter */
     } args;
     void *params[4];
     uint64_t memory[2];
@@ -102,7 +102,7 @@ static bool holds(uint64_t address, const void *want, size_t size)
 
 static void mix_open(Mix *mix, void *function)
 {
-    *mix = (Mix){function, GRID, BLOCK, .args.rounds = ROUNDS,
+    *mix = (Mix){function, GRID, BLOCK, .args = {.rounds = ROUNDS, .divisor = 3},
                  .params = {&mix->args.out, &mix->args.in, &mix->args.rounds, &mix->args.step}};
     for (uint32_t i = 0; i < WORDS; i++)
         mix->want[1][i] = i * 2654435761U;
@@ -129,7 +129,7 @@ static void mix_on_host(Mix *mix)
         }
         for (uint32_t bin = 0; bin < BINS; bin++)
             state += bins[bin] * weights[bin];
-        out[i] += state + mix->args.step + mix->grid;
+        out[i] += state / mix->args.divisor + mix->args.step + mix->grid;
         out[i] ^= in[i] >> 1;
     }
     blocks_run += mix->grid;
@@ -176,6 +176,7 @@ static void break_guard(Mix *mix)
     mix->grid -= is_broken("grid");
     mix->shared_bytes += 16 * is_broken("shared");
     mix->args.rounds += is_broken("scalar");
+    mix->args.divisor += is_broken("member");
     mix->args.in += sizeof(uint32_t) * is_broken("alignment");
     mix->args.in = is_broken("overlap") ? mix->args.out : mix->args.in;
 }
