@@ -6,9 +6,10 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { CAPTURE_RELAXED = 2, PATIENCE_SECONDS = 20, POLL_MICROSECONDS = 50 };
+enum { CAPTURE_RELAXED = 2, PATIENCE_SECONDS = 20, POLL_MICROSECONDS = 50, RESETS_SHIFT = 32 };
 
 static Driver functions;
+static _Atomic uint64_t resets;
 
 Dlsym *real_dlsym(void)
 {
@@ -50,6 +51,20 @@ const Driver *driver(void)
 
     pthread_once(&once, open_driver);
     return &functions;
+}
+
+int driver_context_id(void *context, uint64_t *id)
+{
+    int status = driver()->cuCtxGetId(context, id);
+
+    if (!status)
+        *id += resets << RESETS_SHIFT;
+    return status;
+}
+
+void driver_note_reset(void)
+{
+    resets++;
 }
 
 int driver_launch(const Call *call)

@@ -53,6 +53,10 @@ typedef struct {
     X(cuLibraryUnload, (void *library)) \
     X(cuLibraryGetModule, (void **module, void *library)) \
     X(cuKernelGetFunction, (void **function, void *kernel)) \
+    X(cuDevicePrimaryCtxReset, (int device)) \
+    X(cuDevicePrimaryCtxReset_v2, (int device)) \
+    X(cuDevicePrimaryCtxRelease, (int device)) \
+    X(cuDevicePrimaryCtxRelease_v2, (int device)) \
     X(cuMemAlloc_v2, (uint64_t *address, size_t bytes)) \
     X(cuMemAllocManaged, (uint64_t *address, size_t bytes, unsigned flags)) \
     WITH_PTSZ(X, cuMemAllocAsync, (uint64_t *address, size_t bytes, void *stream)) \
@@ -66,6 +70,7 @@ typedef struct {
 
 #define CALLED_FUNCTIONS(X) \
     X(cuCtxGetId, (void *, uint64_t *)) \
+    X(cuDevicePrimaryCtxGetState, (int, unsigned *, int *)) \
     X(cuCtxGetDevice, (int *)) \
     X(cuDeviceGetAttribute, (int *, int, int)) \
     X(cuDeviceGetName, (char *, int, int)) \
@@ -132,6 +137,10 @@ typedef struct {
     bool has_attributes;
     void *instance; /* a graph whose one enabled node is this launch; or NULL */
 } Call;
+
+/* As cuCtxGetId, but a primary context that was reset is sure to have a new one. */
+int driver_context_id(void *context, uint64_t *id);
+void driver_note_reset(void);
 
 int driver_launch(const Call *call);
 

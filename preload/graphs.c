@@ -103,7 +103,7 @@ static void take_params(const Instance *instance, Node *node, const NodeParams *
 
     /* A node of another GPU would be looked up in the wrong context. */
     if (params->context)
-        driver()->cuCtxGetId(params->context, &context);
+        driver_context_id(params->context, &context);
     node->kernel = context == instance->context ? kernels_find(call.function) : kernels_unknown();
     if (folder_mode() == MODE_RECORD) {
         node->tally = record_note(node->kernel, &call);
@@ -201,7 +201,7 @@ void graphs_add(void *handle, void *graph, uint64_t flags)
     uint64_t context;
 
     graphs_remove(handle);
-    if (flags & INSTANTIATE_DEVICE_LAUNCH || driver()->cuCtxGetId(NULL, &context) ||
+    if (flags & INSTANTIATE_DEVICE_LAUNCH || driver_context_id(NULL, &context) ||
         driver()->cuGraphGetNodes(graph, NULL, &count))
         return;
     Instance *instance = calloc(1, sizeof *instance + count * sizeof(Node));
@@ -223,7 +223,7 @@ static bool is_current(const Instance *instance)
 {
     uint64_t context;
 
-    return !driver()->cuCtxGetId(NULL, &context) && context == instance->context;
+    return !driver_context_id(NULL, &context) && context == instance->context;
 }
 
 void graphs_set_node(void *handle, void *changed, const NodeParams *params)

@@ -126,7 +126,7 @@ Kernel *kernels_find(void *handle)
     Kernel *_Atomic *bucket = &buckets[digest_mix((uintptr_t)handle) % BUCKETS];
     uint64_t context;
 
-    if (!handle || driver()->cuCtxGetId(NULL, &context))
+    if (!handle || driver_context_id(NULL, &context))
         return kernels_unknown();
     for (Kernel *kernel = *bucket; kernel; kernel = kernel->next)
         if (kernel->handle == handle && kernel->context == context && kernel->epoch == images_epoch())

@@ -139,7 +139,7 @@ static void collect_timings(void)
 {
     uint64_t context;
 
-    if (driver()->cuCtxGetId(NULL, &context) || pthread_mutex_trylock(&pending_lock))
+    if (driver_context_id(NULL, &context) || pthread_mutex_trylock(&pending_lock))
         return;
     for (size_t i = pending_count; i-- > 0;)
         if (pending[i].context == context && collect(&pending[i]))

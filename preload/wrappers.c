@@ -61,6 +61,8 @@ static int wrap_found(int status, const char *name, void **found, int version, u
         int since;
     } second_versions[] = {{"cuGetProcAddress", 12000},
                            {"cuMemAlloc", 3020},
+                           {"cuDevicePrimaryCtxReset", 11000},
+                           {"cuDevicePrimaryCtxRelease", 11000},
                            {"cuGraphExecKernelNodeSetParams", 12000},
                            {"cuGraphExecUpdate", 12000}};
     const char *suffix = "";
@@ -248,6 +250,37 @@ int cuKernelGetFunction(void **function, void *kernel)
     if (!status && !driver()->cuKernelGetLibrary(&library, kernel) && !driver()->cuFuncGetModule(&module, *function))
         images_add_module(module, library);
     return status;
+}
+
+/* The winners' modules go with the context, which a release ends only if it is the last. */
+static int after_release(int status, int device, bool is_reset)
+{
+    unsigned flags;
+    int is_active = false;
+
+    if (!status && (is_reset || driver()->cuDevicePrimaryCtxGetState(device, &flags, &is_active) || !is_active))
+        driver_note_reset();
+    return status;
+}
+
+int cuDevicePrimaryCtxReset(int device)
+{
+    return after_release(driver()->cuDevicePrimaryCtxReset(device), device, true);
+}
+
+int cuDevicePrimaryCtxReset_v2(int device)
+{
+    return after_release(driver()->cuDevicePrimaryCtxReset_v2(device), device, true);
+}
+
+int cuDevicePrimaryCtxRelease(int device)
+{
+    return after_release(driver()->cuDevicePrimaryCtxRelease(device), device, false);
+}
+
+int cuDevicePrimaryCtxRelease_v2(int device)
+{
+    return after_release(driver()->cuDevicePrimaryCtxRelease_v2(device), device, false);
 }
 
 static size_t padded(size_t bytes)

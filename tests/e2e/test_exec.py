@@ -68,7 +68,9 @@ def test_one_command_captures_tunes_and_says_how_to_run(kfarm, stand_in):
     assert report["launches"] == 5 and report["substituted"] >= 4
 
 
-@pytest.mark.parametrize(("scenario", "count"), [("steps", 4), ("twice", 8), ("threads", 8), ("children", 8)])
+@pytest.mark.parametrize(
+    ("scenario", "count"), [("steps", 4), ("twice", 8), ("reset", 8), ("threads", 8), ("children", 8)]
+)
 def test_winners_use_the_programs_own_variables(kfarm, stand_in, plans, scenario, count):
     _, report = execute(kfarm, plans / "special", words(stand_in, scenario))
     assert report == {"launches": count, "substituted": count, "declined": []}
@@ -104,7 +106,7 @@ def without_guard(path, guard):
     else:
         (count,) = struct.unpack_from("I", plan, HEAD_BYTES + GUARD_COUNT_AT)
         each = [plan[guards + i * GUARD_BYTES :][:GUARD_BYTES] for i in range(count)]
-        kind_and_argument = {"scalar": (0, 2), "member": (0, 3), "overlap": (2, 1)}[guard]
+        kind_and_argument = {"scalar": (0, 2), "member": (0, 3), "alignment": (1, 1), "overlap": (2, 1)}[guard]
         kept = b"".join(one for one in each if struct.unpack_from("2I", one) != kind_and_argument)
         plan[guards : guards + len(kept)] = kept
         struct.pack_into("I", plan, HEAD_BYTES + GUARD_COUNT_AT, len(kept) // GUARD_BYTES)
@@ -137,6 +139,15 @@ def test_a_winner_that_changes_the_launch_is_launched_so(kfarm, stand_in):
     plan = (kfarm.folder / "merged").read_bytes()
     assert struct.unpack_from("16I", plan, HEAD_BYTES + SOURCE_AT)[8:12] == (2, 1, 1, 128)
     assert execute(kfarm, "merged", words(stand_in, "steps", "grid"))[1]["substituted"] == 4
+
+
+def test_a_winner_with_wide_loads_needs_the_guard_of_alignment(kfarm, stand_in):
+    kfarm("capture", "-o", "out", *words(stand_in, "steps"))
+    tune_with(kfarm, "wide", "{coarsen: x2}")
+    assert execute(kfarm, "wide", words(stand_in, "steps", "alignment"))[1]["substituted"] == 4
+    plan = write_edited(kfarm, without_guard(kfarm.folder / "wide", "alignment"))
+    done = execute(kfarm, plan, words(stand_in, "steps", "alignment"), status=None)[0]
+    assert done.returncode == 2 if IS_REAL else "misaligned" in done.stderr
 
 
 def test_a_graph_gets_winners_and_a_changed_node_is_guarded_again(kfarm, stand_in, plans):

@@ -38,6 +38,7 @@ typedef struct Symbol {
 } Symbol;
 
 struct Module {
+    Module *older;
     char command[256];
     size_t count;
     Symbol symbols[MOST];
@@ -184,7 +185,7 @@ static void read_symbols(Module *module, FILE *list)
 }
 
 /* An unloaded module's handles come again, as they may with a real driver. */
-static Module *spare;
+static Module *spare, *newest;
 
 int cuModuleLoadData(void **handle, const void *image)
 {
@@ -192,6 +193,10 @@ int cuModuleLoadData(void **handle, const void *image)
     int fd = memfd_create("ptx", 0);
     uint64_t variables = 0;
 
+    if (!spare) {
+        module->older = newest;
+        newest = module;
+    }
     spare = NULL;
     *handle = module;
     if (*(const char *)image == 0x7f || write(fd, image, strlen(image)) < 0 || cuMemAlloc_v2(&variables, 16384))
@@ -201,6 +206,15 @@ int cuModuleLoadData(void **handle, const void *image)
     FILE *list = popen(module->command, "r"); // NOLINT(cert-env33-c)
     read_symbols(module, list);
     return pclose(list) ? INVALID_IMAGE : 0;
+}
+
+/* Memory stays, but the modules no longer run, and the next is given the first one's handles. */
+int cuDevicePrimaryCtxReset_v2(int device)
+{
+    for (Module *module = newest; module; module = module->older)
+        (spare = module)->command[0] = '?';
+    newest = NULL;
+    return device;
 }
 
 int cuModuleUnload(void *module)

@@ -208,6 +208,12 @@ static bool run_twice(void)
     return run_steps(false) && !cuModuleUnload(module) && run_steps(false);
 }
 
+static bool run_reset(void)
+{
+    return run_steps(false) && !cuDevicePrimaryCtxReset_v2(0) && !cuDevicePrimaryCtxRetain(&context, 0) &&
+           !cuCtxSetCurrent(context) && run_steps(false);
+}
+
 static void *run_thread(void *mix)
 {
     CHECK(cuCtxSetCurrent(context));
@@ -296,6 +302,7 @@ static bool run(const char *scenario)
 {
     CHECK(cuInit(0) || cuDevicePrimaryCtxRetain(&context, 0) || cuCtxSetCurrent(context));
     return !strcmp(scenario, "twice")      ? run_twice()
+           : !strcmp(scenario, "reset")    ? run_reset()
            : !strcmp(scenario, "threads")  ? run_threads()
            : !strcmp(scenario, "graph")    ? run_graph()
            : !strcmp(scenario, "pointers") ? run_pointers()
