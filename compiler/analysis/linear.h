@@ -5,7 +5,7 @@
 
 #include "compiler/analysis/ranges.h"
 
-enum { MAX_TERMS = 6 };
+enum { MAX_TERMS = 12 };
 
 typedef struct {
     const IrValue *atom;

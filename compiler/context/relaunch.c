@@ -1,6 +1,7 @@
 #include "compiler/context/relaunch.h"
 
 #include "compiler/transform/buffers.h"
+#include "compiler/transform/counters.h"
 #include "compiler/transform/simplify.h"
 
 void relaunch_decline(PassContext *ctx, Tie tie)
@@ -49,14 +50,15 @@ const char *relaunch_measure(PassContext *ctx, IrFunction *fn, uint32_t dynamic_
     PassContext after = *ctx;
 
     simplify(fn);
+    counters_merge(fn);
     buffers_optimise(fn);
     buffers_join_shared(fn);
     after.known = offer->known = assume_relaunch(ctx, fn, dynamic_shared_bytes);
     offer->version = context_measure(&after, fn);
     offer->resident_warps = context_resident_warps(&after, &offer->version.resources);
-    if (ctx->current.is_refused || offer->version.is_refused)
-        return "ptxas refuses the result";
-    return offer->resident_warps ? NULL : "the block would no longer fit on a multiprocessor";
+
+    const char *objection = context_objection(&after, &offer->version);
+    return objection || offer->resident_warps ? objection : "the block would no longer fit on a multiprocessor";
 }
 
 void relaunch_adopt(PassContext *ctx, const Relaunched *offer, const char *word)

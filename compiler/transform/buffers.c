@@ -69,7 +69,7 @@ static void share_addresses(IrFunction *fn, PtxSpace space)
         FOR_EACH_INSTR (instr, order[i]) {
             const IrValue *address = ir_is_access(instr) && instr->form->space == space ? instr->args[0] : NULL;
 
-            if (!address || address->bits != (space == SPACE_SHARED ? 32 : 64))
+            if (!address || (address->bits != 64 && space != SPACE_SHARED))
                 continue;
 
             Anchor own = {instr, linear_of(&linears, address)};
