@@ -92,11 +92,22 @@ static void judge_instr(Ties *ties, const IrFunction *fn, const bool *whole_warp
     }
 }
 
+/* A warp that waits for its own lanes alone is judged as a warp operation. Polling would be named before it. */
+static const IrInstr *find_stagger(Arena *arena, const IrFunction *fn)
+{
+    Waits waits = waits_find(arena, fn);
+
+    FOR_ALL_INSTRS (instr, fn)
+        if (uniformity_is_full_barrier(instr) && !waits_is_in_step(&waits, instr))
+            return instr;
+    return waits.stagger && waits.stagger->op == IR_PTX && is_warp_operation(waits.stagger) ? NULL : waits.stagger;
+}
+
 Ties ties_find(const IrFunction *fn)
 {
     Arena *arena = arena_new();
     const bool *whole_warps = variation_find_whole_warps(arena, fn);
-    const IrInstr *stagger = waits_find(arena, fn).stagger;
+    const IrInstr *stagger = find_stagger(arena, fn);
     Ties ties = {0};
 
     if (waits_outside(fn).needs_residency)

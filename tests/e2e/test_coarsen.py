@@ -36,6 +36,7 @@ def test_each_trap_is_handled_or_declined(kfarm):
         "atomics": every,
         "private_array": every,
         "shuffles": every - {"x4m2"},
+        "last_warp": {"w2", "bx2"},
         "uneven_blocks": {"w2"},
         "warp_synchronous": set(),
         "grid_wait": set(),

@@ -49,6 +49,21 @@ extern "C" __global__ void shuffles(int *out, const int *in, int n) {
     if (i < n) out[i] = sum ^ odd;
 }
 
+extern "C" __global__ void last_warp(int *out, const int *in, int n) {
+    __shared__ int tile[64];
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    tile[threadIdx.x] = i < n ? in[i] : 0;
+    __syncthreads();
+    if (threadIdx.x >= 32) return;
+    for (int half = 32; half > 0; half /= 2) {
+        int sum = tile[threadIdx.x] + tile[threadIdx.x + half];
+        __syncwarp();
+        tile[threadIdx.x] = sum;
+        __syncwarp();
+    }
+    if (threadIdx.x == 0) out[blockIdx.x] = tile[0];
+}
+
 // Each block has its own number of barriers, and one more at the end.
 extern "C" __global__ void uneven_blocks(int *out, const int *in, int) {
     __shared__ int tile[64];

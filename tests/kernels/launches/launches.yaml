@@ -20,6 +20,7 @@ cases:
   - {name: atomics}
   - {name: private_array}
   - {name: shuffles}
+  - {name: last_warp}
   - {name: uneven_blocks}
   - {name: warp_synchronous}
   - {name: grid_wait}
