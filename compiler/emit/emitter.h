@@ -30,4 +30,7 @@ PtxOperand emit_register(Emitter *e, const IrValue *value);
 /* Any instruction but a phi, a jump, a branch or a switch. */
 void emit_instr(Emitter *e, const IrInstr *instr);
 
+/* pairs.c: steers clear of a fault in ptxas. */
+void emit_part_pairs(IrFunction *fn);
+
 #endif

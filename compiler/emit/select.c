@@ -1,6 +1,7 @@
 /* Instruction selection: gives arithmetic its PTX spelling, and joins what import took apart (mul.wide, mad). */
 #include "compiler/analysis/uses.h"
 #include "compiler/emit/emit.h"
+#include "compiler/emit/emitter.h"
 #include "compiler/ir/build.h"
 
 static void become(IrFunction *fn, IrInstr *instr, const PtxForm *form, unsigned count, IrValue *const *args)
@@ -171,6 +172,9 @@ IrFunction *emit_select(const IrFunction *fn)
         else if (instr->op == IR_SELECT && instr->results[0]->bits == 1)
             expand_predicate_select(copy, instr);
     }
+    FOR_ALL_INSTRS (instr, copy)
+        ir_resolve_args(instr);
+    emit_part_pairs(copy);
     FOR_ALL_INSTRS (instr, copy)
         if (ir_is_arithmetic(instr->op))
             select_plain(copy, instr);

@@ -33,7 +33,7 @@ typedef struct {
 } Chooser;
 
 typedef struct {
-    IrFunction *fn; /* NULL if it was refused */
+    IrFunction *fn;
     Copies copies;
     uint32_t dynamic_bytes;
     Tie objection;
@@ -49,10 +49,6 @@ static Prepared prepare(const Chooser *c, Coarsening factors)
     if (!p.objection.why && (static_bytes > MAX_STATIC_SHARED_BYTES ||
                              !occupancy_blocks(c->ctx->arch, WARP_THREADS, 0, static_bytes + p.dynamic_bytes)))
         p.objection.why = "the block would need too much shared memory";
-    if (p.objection.why) {
-        ir_free(p.fn);
-        p.fn = NULL;
-    }
     return p;
 }
 
@@ -63,11 +59,13 @@ static bool consider(Chooser *c, Coarsening factors)
             return true;
 
     Prepared p = prepare(c, factors);
-    if (p.fn)
+    if (!p.objection.why)
         VEC_PUSH(c->ctx->arena, c->candidates, factors);
-    else if (!c->first_objection.why || (p.objection.at && !c->first_objection.at))
+    /* An objection that is kept points into its copy, which then lasts until the pass ends. */
+    if (p.objection.why && (!c->first_objection.why || (p.objection.at && !c->first_objection.at)))
         c->first_objection = p.objection;
-    ir_free(p.fn);
+    else
+        ir_free(p.fn);
     return !p.objection.why;
 }
 
@@ -126,7 +124,7 @@ static Tie measure(const Chooser *c, Coarsening factors, Relaunched *offer)
 {
     Prepared p = prepare(c, factors);
 
-    if (!p.fn)
+    if (p.objection.why)
         return p.objection;
     if (p.copies.directions)
         jam_copies(p.fn, &p.copies);

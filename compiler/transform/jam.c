@@ -277,20 +277,29 @@ static void write_lone(Jam *j, const IrBlock *parting, Lone *lone)
     j->lone = NULL;
 }
 
-static void ask_whether_all_agree(Jam *j, const IrBlock *block)
+/* The usual way is the one that stays in the region, or in the loop. Its test is a chain of predicates, from which the
+ * ranges learn. The other test counts, since ptxas may get an `and` and an `or` of the same predicates wrong
+ * (emit/pairs.c). */
+static void ask_whether_all_agree(Jam *j, const IrBlock *block, const Region *region)
 {
-    IrValue *condition = block->last->args[0], *all = ir_constant(j->fn, 1, 1), *any = ir_constant(j->fn, 1, 0);
-    IrBlock *not_all = new_block(j);
+    IrBlock *const *succs = block->succs.items;
+    bool is_true = succs[0] != region->join && (!block->loop || loop_contains(block->loop, succs[0]));
+    IrValue *condition = block->last->args[0], *chain = ir_constant(j->fn, 1, is_true);
+    IrValue *zero = ir_constant(j->fn, 32, 0), *count = zero;
+    IrValues conditions = {0};
 
-    for (unsigned copy = 0; copy < j->count; copy++) {
-        if (copy == leader_of(j, copy, variation_of_value(&j->variation, condition))) {
-            all = build_binary(&j->b, IR_AND, false, all, read_value(j, condition, copy));
-            any = build_binary(&j->b, IR_OR, false, any, read_value(j, condition, copy));
-        }
-    }
-    branch(j, all, write_edge(j, block, block->succs.items[0]), not_all);
-    j->b.block = not_all;
-    go_on_if(j, any, write_edge(j, block, block->succs.items[1]));
+    for (unsigned copy = 0; copy < j->count; copy++)
+        if (copy == leader_of(j, copy, variation_of_value(&j->variation, condition)))
+            VEC_PUSH(j->arena, conditions, read_value(j, condition, copy));
+    VEC_FOR_EACH (each, conditions)
+        chain = build_binary(&j->b, is_true ? IR_AND : IR_OR, false, chain, *each);
+
+    IrBlock *usual = write_edge(j, block, succs[!is_true]), *unusual = new_block(j);
+    branch(j, chain, is_true ? usual : unusual, is_true ? unusual : usual);
+    j->b.block = unusual;
+    VEC_FOR_EACH (each, conditions)
+        count = build_binary(&j->b, IR_ADD, false, count, build_select(&j->b, *each, ir_constant(j->fn, 32, 1), zero));
+    go_on_if(j, build_with(&j->b, IR_NE, count, is_true ? 0 : conditions.count), write_edge(j, block, succs[is_true]));
     j->b.block->rank += LONE_RANK;
 }
 
@@ -299,7 +308,7 @@ static void write_parting(Jam *j, const IrBlock *block, const Region *region)
     Lone lone = {region, .twins = ARENA_ARRAY(j->arena, IrBlock *, j->block_count)};
 
     if (j->asks[block->id])
-        ask_whether_all_agree(j, block);
+        ask_whether_all_agree(j, block, region);
     for (lone.copy = 0; lone.copy < j->count; lone.copy++)
         write_lone(j, block, &lone);
     if (region->join && !region->leaves) {
