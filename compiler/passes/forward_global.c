@@ -8,6 +8,7 @@
 #include "compiler/passes/passes.h"
 #include "compiler/transform/buffers.h"
 #include "compiler/transform/forward.h"
+#include "compiler/transform/relative.h"
 #include "compiler/transform/simplify.h"
 #include "compiler/transform/unroll.h"
 
@@ -95,13 +96,13 @@ static bool is_worth_warps(const PassContext *ctx, const Forwarded *forwarded)
     return forwarded->stores || 4 * forwarded->words * threads > FIRST_CACHE_BYTES;
 }
 
-static void judge(PassContext *ctx, IrFunction *fn, const Forwarded *forwarded)
+static void judge(PassContext *ctx, IrFunction *fn, const Forwarded *forwarded, const IrFunction *unrolled)
 {
     Version version = caps_keep_warps(ctx, context_measure(ctx, fn));
     const char *objection = context_objection(ctx, &version);
 
     if (!objection && !context_is_forced(ctx)) {
-        if (version.time > ctx->current.time)
+        if (version.time > cost_time(ctx, unrolled, &ctx->current.resources))
             objection = "the cost model expects no gain";
         else if (caps_may_add_wave(ctx, &version) && !forwarded->stores)
             objection = "the grid might no longer be resident all at once";
@@ -125,16 +126,19 @@ void pass_forward_global(PassContext *ctx)
     if (!fn)
         return;
     hold_read_only_loads(fn, true);
+    relative_cancel(fn);
     for (int depth = 0; depth < MAX_NESTING && unroll_passes(fn); depth++)
         continue;
     if (fn->assumed.block.x)
         merge_starts(fn);
 
+    /* The cost model must guess the trips of the current kernel's loops, so this is the fairer measure. */
+    const IrFunction *unrolled = ir_clone(fn);
     Forwarded forwarded = forward_accesses(fn);
     if (forwarded.loads + forwarded.stores) {
         hold_read_only_loads(fn, false);
         buffers_optimise(fn);
-        judge(ctx, fn, &forwarded);
+        judge(ctx, fn, &forwarded, unrolled);
     } else if (forwarded.blocked) {
         context_remark(ctx, forwarded.blocked, "declined: another thread may touch this one's elements here");
     } else {

@@ -56,6 +56,16 @@ cases:
       - {name: rows, type: i32, value: rows}
       - {name: width, type: i32, value: width}
 
+  - name: row_bounds
+    source: rows.cu
+    sizes: {rows: {gpu: 4096, sim: 2}, width: 8000}
+    grid: rows
+    block: 256
+    args:
+      - {name: out, type: f32, count: rows * width, output: true}
+      - {name: in, type: f32, count: rows * width, fill: "uniform(-1, 1)"}
+      - {name: width, type: i32, value: width}
+
   - name: mirrored_rows
     source: rows.cu
     sizes: {rows: {gpu: 4096, sim: 2}, width: 2000}

@@ -126,3 +126,15 @@ extern "C" __global__ void mirrored_rows(float *out, const float *in, int width)
     for (int i = threadIdx.x; i < width; i += blockDim.x)
         out[i] += sum;
 }
+
+// The counter runs through the whole matrix's indices, from the row's start to its end.
+extern "C" __global__ void row_bounds(float *out, const float *in, int width)
+{
+    int start = blockIdx.x * width, end = start + width;
+    float sum = 0;
+    for (int i = start + threadIdx.x; i < end; i += blockDim.x)
+        sum += out[i] = fabsf(in[i]);
+    sum = block_sum(sum);
+    for (int i = start + threadIdx.x; i < end; i += blockDim.x)
+        out[i] /= sum;
+}

@@ -10,7 +10,7 @@ EXPECTED = [
     (
         "forward-global",
         "auto",
-        ["softmax_tree", "fixed_stride", "guarded_halves", "warp_rows", "rows_in_turn"],
+        ["softmax_tree", "fixed_stride", "guarded_halves", "warp_rows", "rows_in_turn", "row_bounds"],
         ["mirrored_rows"],
     ),
     (

@@ -151,7 +151,7 @@ static const StatementKind kinds[] = {
     {context_statement, FEATURE_HABITS, 1, true},
     {passes_statement, FEATURE_HABITS, 2, true},
     {edge_statement, FEATURE_HABITS, 2, false},
-    {scan_statement, FEATURE_HABITS, 2, false},
+    {scan_statement, FEATURE_HABITS, 3, false},
     {neighbour_statement, FEATURE_LAUNCHES, 5, false},
     {wide_sum_statement, FEATURE_LAUNCHES, 1, false},
     {approximation_statement, FEATURE_APPROXIMATIONS, 2, false},

@@ -115,8 +115,10 @@ static Reg free_words_of(Generator *g, unsigned turn)
 
 static void pass_over(Generator *g, Reg words, Reg trips)
 {
-    OpenLoop loop = open_loop(g, "0", "1", "lt.u32", trips);
-    Place place = {".global", add_scaled(g, words, loop.counter, 4)};
+    Reg start = ONE_OF(g, "0", "0", "%g");
+    const char *test = ONE_OF(g, "lt.u32", "lt.s32");
+    OpenLoop loop = open_loop(g, start, "1", test, word(g, "add.s32", start, trips));
+    Place place = {".global", add_scaled(g, words, word(g, "sub.s32", loop.counter, start), 4)};
 
     if (pick(g, 4))
         absorb(g, word(g, ONE_OF(g, "ld.global.u32", "ld.global.cs.u32"), arena_printf(g->arena, "[%s]", place.address),
