@@ -29,6 +29,7 @@ static const Field kernel_fields[] = {
     FIELD(BuiltKernel, parameters, LIST, .record = &parameter_record),
     FIELD(BuiltKernel, max_block, RECORD, .record = &dim3_record),
     FIELD(BuiltKernel, required_block, RECORD, .record = &dim3_record),
+    FIELD(BuiltKernel, required_cluster, RECORD, .record = &dim3_record),
     FIELD(BuiltKernel, relaunch.source, RECORD, .record = &shape_record),
     FIELD(BuiltKernel, relaunch.made, RECORD, .record = &shape_record),
 };

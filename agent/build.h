@@ -25,6 +25,7 @@ typedef struct {
     uint64_t code_bytes;
     VEC(Parameter) parameters;
     Dim3 max_block, required_block; /* from the kernel's launch bounds; zero if it has none */
+    Dim3 required_cluster;          /* from __cluster_dims__; likewise */
     Relaunch relaunch;
 } BuiltKernel;
 

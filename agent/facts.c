@@ -85,7 +85,8 @@ static void merge_members(MemberFacts more, bool is_first, MemberFacts *members)
 static void merge_shape(const KernelCall *call, bool is_first, LaunchFacts *facts)
 {
     facts->block = is_first || dim3_equal(facts->block, call->block) ? call->block : (Dim3){0};
-    facts->grid = is_first || dim3_equal(facts->grid, call->grid) ? call->grid : (Dim3){0};
+    /* With no grid known, no pass changes it, and so the clusters stay whole. */
+    facts->grid = (is_first || dim3_equal(facts->grid, call->grid)) && !call->cluster.x ? call->grid : (Dim3){0};
     facts->dynamic_shared_unknown |= !is_first && facts->dynamic_shared_bytes != call->shared_bytes;
     facts->dynamic_shared_bytes = MAX(facts->dynamic_shared_bytes, call->shared_bytes);
 }

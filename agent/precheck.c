@@ -1,9 +1,22 @@
 #include "agent/precheck.h"
 
+#include "common/data/cluster.h"
+
 #include <inttypes.h>
+
+/* Such an argument is a struct of one field, which has its name. */
+static bool is_tensor_map(const Arg *arg)
+{
+    return arg->struct_bytes == TENSOR_MAP_BYTES && arg->fields.count == 1 &&
+           text_equal(arg->fields.items->name, arg->name);
+}
 
 static const char *advise(const Arg *arg, const Parameter *parameter)
 {
+    if (is_tensor_map(arg))
+        return "drop its tensor_map if the kernel takes a pointer to the elements, or check the order of args";
+    if (arg->count && !arg->struct_bytes && parameter->bytes == TENSOR_MAP_BYTES)
+        return "if that is a CUtensorMap, add 'tensor_map: {dims: [...], box: [...]}'";
     if (arg->struct_bytes && !arg->count)
         return parameter->is_struct ? "check its fields' types and order; an array within it takes 'length', and "
                                       "alignas takes 'align'"
@@ -33,10 +46,11 @@ static bool check_argument(const Variant *variant, const Step *step, size_t inde
            error_at(err, variant->suite_file, line,
                     "the argument '%s' is %s of %" PRIu64 " bytes, but parameter %zu of '%s' has %u bytes; %s",
                     arg->name,
-                    arg->texture.rank   ? "a texture object"
-                    : arg->count        ? "a pointer"
-                    : arg->struct_bytes ? "a struct"
-                                        : "a scalar",
+                    arg->texture.rank    ? "a texture object"
+                    : is_tensor_map(arg) ? "a tensor map"
+                    : arg->count         ? "a pointer"
+                    : arg->struct_bytes  ? "a struct"
+                                         : "a scalar",
                     arg_passed_bytes(arg), index + 1, step->entry, parameter->bytes, advise(arg, parameter));
 }
 
@@ -69,7 +83,8 @@ static bool check_step(const Variant *variant, Step step, const Build *build, Er
 
 static bool check_global(const Variant *variant, const Arg *global, const ModuleVariable *variable, Error *err)
 {
-    bool is_pointer = global->fields.count == 1 && text_equal(global->fields.items->name, global->name);
+    bool is_pointer =
+        !is_tensor_map(global) && global->fields.count == 1 && text_equal(global->fields.items->name, global->name);
 
     if (variable && is_pointer && variable->bytes != POINTER_BYTES)
         return error_at(err, variant->suite_file, global->line,
@@ -139,8 +154,12 @@ static bool check_call(const Launch *launch, const Step *step, const KernelCall 
 
     if (!call->block.x)
         return true;
-    if (!check_shape(call, kernel, err))
+    if (!check_shape(call, kernel, err) ||
+        !cluster_check(call->cluster, kernel->required_cluster, call->grid, arch_number(arch), err))
         return false;
+    if (step->early && arch_number(arch) < FIRST_SM_WITH_CLUSTERS)
+        return error_input(err, "'early' needs sm_%d or later, not %s; drop it, or give the case 'archs'",
+                           FIRST_SM_WITH_CLUSTERS, arch);
     if (limits && !occupancy_blocks(limits, threads, 0, shared_bytes))
         return error_input(err, "the block needs %" PRIu64 " bytes of shared memory, and %s allows %u", shared_bytes,
                            arch, limits->shared_bytes - limits->reserved_shared_bytes);

@@ -145,6 +145,20 @@ static void add_relaunch(const Task *task, json_t *result)
                             json_pack("[[iii][iii]]", grid.x, grid.y, grid.z, block.x, block.y, block.z));
 }
 
+/* Of the first launch that is timed. */
+static void add_launch(const Task *task, json_t *result)
+{
+    const Launch *launch = &task->variant.launch;
+    const BuiltKernel *kernel = task->build.kernels.items;
+    KernelCall call = {.grid = launch->grid, .block = launch->block, .shared_bytes = launch->shared_bytes};
+    Dim3 cluster = launch->cluster.x ? launch->cluster : kernel->required_cluster;
+
+    if (launch->grid.x)
+        json_set_int(result, "dynamic_shared_bytes", build_call(kernel, call).shared_bytes);
+    if (cluster.x)
+        json_object_set_new(result, "cluster", json_pack("[iii]", cluster.x, cluster.y, cluster.z));
+}
+
 static void add_build(const Task *task, json_t *result)
 {
     const Build *build = &task->build;
@@ -153,6 +167,7 @@ static void add_build(const Task *task, json_t *result)
 
     add_resources(task, result, remarks);
     add_relaunch(task, result);
+    add_launch(task, result);
     if (was_compiled_for_this_run(task))
         json_set_figure(result, "compile_ms", compile_ms(task));
     json_set_text(result, "symbol", build->symbol);

@@ -3,12 +3,14 @@
 #define AGENT_GPU_DRIVER_H
 
 #include "common/base/library.h"
+#include "common/data/dim3.h"
 #include "common/data/job.h"
 
 enum {
     CUDA_SUCCESS = 0,
     CUDA_OUT_OF_MEMORY = 2,
     CUDA_STUB_LIBRARY = 34,
+    CUDA_NEEDS_NEWER_DRIVER = 36,
     CUDA_NO_DEVICE = 100,
     CUDA_NOT_READY = 600,
     CUDA_ILLEGAL_ADDRESS = 700,
@@ -18,7 +20,8 @@ enum {
 };
 
 enum { CUDA_SM_COUNT = 16, CUDA_L2_BYTES = 38, CUDA_CAPABILITY_MAJOR = 75, CUDA_CAPABILITY_MINOR = 76 };
-enum { CUDA_MAX_DYNAMIC_SHARED_BYTES = 8 };
+enum { CUDA_MAX_DYNAMIC_SHARED_BYTES = 8, CUDA_LARGE_CLUSTERS = 14 };
+enum { CUDA_LAUNCH_COOPERATIVE = 2, CUDA_LAUNCH_CLUSTER = 4, CUDA_LAUNCH_EARLY = 6 };
 enum { CUDA_JIT_MAX_REGISTERS = 0, CUDA_JIT_ERROR_LOG = 5, CUDA_JIT_ERROR_LOG_BYTES = 6 };
 
 enum { CUDA_MEMORY_DEVICE = 2, CUDA_MEMORY_ARRAY = 3, CUDA_RESOURCE_ARRAY = 0, CUDA_RESOURCE_LINEAR = 2 };
@@ -66,6 +69,21 @@ typedef struct {
     unsigned unused[21];
 } CudaSampler;
 
+/* CUlaunchAttribute */
+typedef struct {
+    unsigned id;
+    _Alignas(8) unsigned value[16];
+} CudaLaunchAttribute;
+
+/* CUlaunchConfig */
+typedef struct {
+    Dim3 grid, block;
+    unsigned shared_bytes;
+    void *stream;
+    CudaLaunchAttribute *attributes;
+    unsigned attribute_count;
+} CudaLaunch;
+
 /* Contexts, modules, functions, events and streams are all opaque pointers. */
 #define CUDA_FUNCTIONS(X)                                                                                       \
     X(cuInit, (unsigned))                                                                                       \
@@ -105,7 +123,11 @@ typedef struct {
     X(cuEventElapsedTime, (float *, void *, void *))
 
 /* kfarm does without these: each is NULL if the driver lacks it. */
-#define CUDA_OPTIONAL_FUNCTIONS(X) X(cuDeviceTotalMem_v2, (size_t *, int))
+#define CUDA_OPTIONAL_FUNCTIONS(X)                                                                       \
+    X(cuDeviceTotalMem_v2, (size_t *, int))                                                              \
+    X(cuLaunchKernelEx, (const CudaLaunch *, void *, void **, void **))                                  \
+    X(cuTensorMapEncodeTiled, (void *, unsigned, uint32_t, uint64_t, const uint64_t *, const uint64_t *, \
+                               const uint32_t *, const uint32_t *, unsigned, unsigned, unsigned, unsigned))
 
 typedef struct {
     CUDA_FUNCTIONS(LIBRARY_FIELD)

@@ -5,6 +5,7 @@
 #include "agent/run/check.h"
 #include "common/base/clock.h"
 #include "common/base/embed.h"
+#include "common/data/cluster.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -52,15 +53,21 @@ static bool load_function(Gpu *gpu, const BuiltKernel *kernel, json_t *outcome)
 {
     const Launch *launch = &gpu->order->variant.launch;
     unsigned dynamic_bytes = 0;
+    uint64_t cluster_blocks = dim3_count(kernel->required_cluster);
     void *function = NULL;
     size_t cursor = 0;
 
-    for (KernelCall call; launch_next_call(launch, &cursor, &call);)
-        if (!launch->steps.count || text_equal(launch->steps.items[call.step].entry, kernel->entry))
-            dynamic_bytes = MAX(dynamic_bytes, build_call(kernel, call).shared_bytes);
+    for (KernelCall call; launch_next_call(launch, &cursor, &call);) {
+        if (launch->steps.count && !text_equal(launch->steps.items[call.step].entry, kernel->entry))
+            continue;
+        dynamic_bytes = MAX(dynamic_bytes, build_call(kernel, call).shared_bytes);
+        cluster_blocks = MAX(cluster_blocks, dim3_count(call.cluster));
+    }
     int status = gpu->cuda.cuModuleGetFunction(&function, gpu->module, kernel->symbol);
     if (status == CUDA_SUCCESS && dynamic_bytes + kernel->resources.shared_bytes > MAX_STATIC_SHARED_BYTES)
         status = gpu->cuda.cuFuncSetAttribute(function, CUDA_MAX_DYNAMIC_SHARED_BYTES, (int)dynamic_bytes);
+    if (status == CUDA_SUCCESS && cluster_blocks > PORTABLE_CLUSTER_BLOCKS)
+        status = gpu->cuda.cuFuncSetAttribute(function, CUDA_LARGE_CLUSTERS, 1);
     VEC_PUSH(NULL, gpu->functions, function);
     return check_host(gpu, status) == CUDA_SUCCESS ||
            outcome_set(outcome, STATUS_LAUNCH_ERROR,
@@ -168,11 +175,29 @@ static bool give_up(Gpu *gpu, int code, json_t *outcome)
                        driver_error(&gpu->cuda, code));
 }
 
+static int launch_with_attributes(Gpu *gpu, void *function, const ReadyCall *call)
+{
+    CudaLaunchAttribute attributes[3];
+    CudaLaunch launch = {call->grid, call->block, call->shared_bytes, NULL, attributes, 0};
+    Dim3 cluster = call->cluster;
+
+    if (cluster.x)
+        attributes[launch.attribute_count++] =
+            (CudaLaunchAttribute){CUDA_LAUNCH_CLUSTER, {cluster.x, cluster.y, cluster.z}};
+    if (call->early)
+        attributes[launch.attribute_count++] = (CudaLaunchAttribute){CUDA_LAUNCH_EARLY, {1}};
+    if (call->cooperative)
+        attributes[launch.attribute_count++] = (CudaLaunchAttribute){CUDA_LAUNCH_COOPERATIVE, {1}};
+    return gpu->cuda.cuLaunchKernelEx ? gpu->cuda.cuLaunchKernelEx(&launch, function, call->args, NULL)
+                                      : CUDA_NEEDS_NEWER_DRIVER;
+}
+
 bool gpu_enqueue(Gpu *gpu, const ReadyCall *call, json_t *outcome)
 {
     void *function = gpu->functions.items[call->kernel - gpu->order->build.kernels.items];
     Dim3 grid = call->grid, block = call->block;
-    int code = call->cooperative
+    int code = call->cluster.x || call->early ? launch_with_attributes(gpu, function, call)
+               : call->cooperative
                    ? gpu->cuda.cuLaunchCooperativeKernel(function, grid.x, grid.y, grid.z, block.x, block.y, block.z,
                                                          call->shared_bytes, NULL, call->args)
                    : gpu->cuda.cuLaunchKernel(function, grid.x, grid.y, grid.z, block.x, block.y, block.z,
@@ -216,14 +241,17 @@ static int divert_output(int fd)
     return before;
 }
 
-/* It waits for each, so that a fault is laid to the right one. */
+/* It waits for each, so that a fault is laid to the right one; but not before one that is meant to overlap it. */
 static bool launch_each(Gpu *gpu, ReadyCalls calls, json_t *outcome)
 {
     double deadline = clock_seconds() + gpu->order->options.timeout_seconds;
 
     VEC_FOR_EACH (call, calls) {
+        size_t launched = (size_t)(call - calls.items) + 1;
+        bool is_overlapped = launched < calls.count && call[1].early && launched % QUEUED_CALLS;
         gpu_refresh_textures(gpu);
-        if (!gpu_enqueue(gpu, call, outcome) || !gpu_finish(gpu, deadline - clock_seconds(), outcome))
+        if (!gpu_enqueue(gpu, call, outcome) ||
+            (!is_overlapped && !gpu_finish(gpu, deadline - clock_seconds(), outcome)))
             return calls_blame(calls, call, outcome);
     }
     return true;
@@ -308,6 +336,7 @@ Device *gpu_open(const char *uuid, bool *is_busy, Error *err)
                            .find_variable = find_variable,
                            .bind = bind_buffer,
                            .bind_texture = gpu_bind_texture,
+                           .encode_tensor_map = gpu_encode_tensor_map,
                            .launch = launch,
                            .measure = gpu_measure};
     gpu_memory_install(gpu);

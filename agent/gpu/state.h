@@ -57,6 +57,7 @@ bool gpu_check_guards(Gpu *gpu, json_t *outcome);
 
 bool gpu_bind_texture(Device *device, const BoundTexture *bound, uint64_t *handle, json_t *outcome);
 void gpu_free_textures(Gpu *gpu);
+bool gpu_encode_tensor_map(Device *device, const Arg *arg, Passed *passed, json_t *outcome);
 
 /* Whether some texture is a copy of a buffer that a kernel may write, and so must be refreshed before each launch. */
 bool gpu_has_stale_textures(const Gpu *gpu);

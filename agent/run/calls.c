@@ -3,13 +3,13 @@
 #include "agent/run/contents.h"
 
 /* The parameter that each argument makes, but for the values that vary. */
-static bool make_parameters(Arena *arena, const Order *order, const Launch *launch, const uint64_t *passed,
+static bool make_parameters(Arena *arena, const Order *order, const Launch *launch, const Passed *passed,
                             void **parameters, Error *err)
 {
     for (size_t i = 0; i < launch->args.count; i++) {
         Arg arg = contents_link(arena, &launch->args.items[i], passed);
         if (arg.count || !arg.struct_bytes) {
-            parameters[i] = arena_copy(arena, arg.count ? &passed[i] : &arg.bits, sizeof arg.bits);
+            parameters[i] = arena_copy(arena, arg.count ? passed[i].words : &arg.bits, sizeof arg.bits);
             continue;
         }
         parameters[i] = arena_alloc(arena, 1, arg.struct_bytes);
@@ -33,7 +33,7 @@ static void *vary(Arena *arena, const Arg *arg, void *parameter, const uint64_t 
     return copy;
 }
 
-bool calls_prepare(Arena *arena, const Order *order, const Launch *launch, const uint64_t *passed, ReadyCalls *calls,
+bool calls_prepare(Arena *arena, const Order *order, const Launch *launch, const Passed *passed, ReadyCalls *calls,
                    Error *err)
 {
     void **parameters = ARENA_ARRAY(arena, void *, launch->args.count);
@@ -50,9 +50,11 @@ bool calls_prepare(Arena *arena, const Order *order, const Launch *launch, const
                            .step = call.step,
                            .grid = call.grid,
                            .block = call.block,
+                           .cluster = call.cluster,
                            .shared_bytes = call.shared_bytes,
                            .setup = step.setup,
                            .cooperative = step.cooperative,
+                           .early = step.early,
                            .args = ARENA_ARRAY(arena, void *, step.args.count)};
         if (!ready.kernel || ready.kernel->parameters.count != step.args.count)
             return error_input(err, "this build has no kernel %s for those arguments", step.entry);

@@ -96,27 +96,32 @@ bool contents_load(const Arg *arg, const char *folder, void *elements, Error *er
     return ok;
 }
 
-Arg contents_link(Arena *arena, const Arg *arg, const uint64_t *passed)
+Arg contents_link(Arena *arena, const Arg *arg, const Passed *passed)
 {
     Arg linked = *arg;
 
     linked.fields = (Args){0};
     VEC_FOR_EACH (field, arg->fields) {
-        Arg copy = *field;
-        if (field->same_as)
-            copy.fill = (Fill){.kind = FILL_CONSTANT, .bits = passed[field->same_as - 1]};
-        VEC_PUSH(arena, linked.fields, copy);
+        if (!field->same_as)
+            VEC_PUSH(arena, linked.fields, *field);
+        for (unsigned word = 0; field->same_as && word < field_length(arg, field); word++) {
+            Arg copy = *field;
+            copy.count = MAX(arg->count, 1);
+            copy.offset += word * POINTER_BYTES;
+            copy.fill = (Fill){.kind = FILL_CONSTANT, .bits = passed[field->same_as - 1].words[word]};
+            VEC_PUSH(arena, linked.fields, copy);
+        }
     }
     return linked;
 }
 
-AddressMoves contents_moves(Arena *arena, const Launch *launch, const Arg *arg, const uint64_t *passed)
+AddressMoves contents_moves(Arena *arena, const Launch *launch, const Arg *arg, const Passed *passed)
 {
     AddressMoves moves = {0};
     const Arg *buffer;
 
     for (size_t i = 0; arg->relocates && (buffer = launch_arg(launch, i)); i++)
-        if (buffer->saved_at)
-            VEC_PUSH(arena, moves, (AddressMove){buffer->saved_at, passed[i], arg_bytes(buffer)});
+        if (buffer->saved_at && !buffer->tensor_map.rank)
+            VEC_PUSH(arena, moves, (AddressMove){buffer->saved_at, passed[i].words[0], arg_bytes(buffer)});
     return moves;
 }

@@ -13,11 +13,11 @@ void contents_fill(const Arg *arg, uint64_t first, size_t count, void *elements)
 /* Writes all of it. `folder` holds the .npy files under their hashes. */
 bool contents_load(const Arg *arg, const char *folder, void *elements, Error *err);
 
-/* A copy whose pointers have their values. `passed` has, for each launch_arg, the address or the texture object. */
-Arg contents_link(Arena *arena, const Arg *arg, const uint64_t *passed);
+/* A copy whose pointers have their values. `passed` has, for each launch_arg, what stands for it. */
+Arg contents_link(Arena *arena, const Arg *arg, const Passed *passed);
 
 /* What one that relocates must have as its `moves`; none for any other. */
-AddressMoves contents_moves(Arena *arena, const Launch *launch, const Arg *arg, const uint64_t *passed);
+AddressMoves contents_moves(Arena *arena, const Launch *launch, const Arg *arg, const Passed *passed);
 
 /* Copies one field of `count` structs into an array of its own. */
 void contents_gather(const Arg *owner, const Arg *field, const void *structs, size_t count, void *elements);

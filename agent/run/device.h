@@ -57,6 +57,8 @@ struct Device {
     /* Makes a buffer an argument of the loaded kernel, and gives the pointer that the kernel gets. */
     uint64_t (*bind)(Device *device, const char *name, Memory memory);
     bool (*bind_texture)(Device *device, const BoundTexture *texture, uint64_t *handle, json_t *outcome);
+    /* Replaces the address in `passed` by the argument's tensor map. */
+    bool (*encode_tensor_map)(Device *device, const Arg *arg, Passed *passed, json_t *outcome);
     /* Makes the launches in order, within one timeout. */
     bool (*launch)(Device *device, ReadyCalls calls, json_t *outcome);
     /* Adds the time; may be NULL. `restores` undoes what a launch does to its own inputs. */

@@ -175,6 +175,13 @@ static bool bind_texture(Device *device, const BoundTexture *bound, uint64_t *ha
     return true;
 }
 
+static bool encode_tensor_map(Device *device, const Arg *arg, Passed *passed, json_t *outcome)
+{
+    (void)device, (void)outcome;
+    sim_tensor_map(passed->words[0], &arg->tensor_map, passed->words);
+    return true;
+}
+
 /* An estimate of the registers never decides a status. */
 static uint64_t resident_blocks(const Order *order, const ReadyCall *call)
 {
@@ -258,6 +265,7 @@ Device *sim_device_new(void)
                             .find_variable = find_variable,
                             .bind = bind_buffer,
                             .bind_texture = bind_texture,
+                            .encode_tensor_map = encode_tensor_map,
                             .launch = launch,
                             .measure = measure};
     return &self->device;

@@ -15,8 +15,8 @@ typedef struct {
     Arena *arena;
     Sim *sim;
     const Order *order;
-    Launch full;      /* with the files that suit it */
-    uint64_t *passed; /* as for contents_link */
+    Launch full;    /* with the files that suit it */
+    Passed *passed; /* as for contents_link */
     DeviceFile device;
     Estimate total;
     double longest_us; /* that one sample stands for */
@@ -34,6 +34,7 @@ SimLaunch sim_launch_of(const ReadyCall *call, double timeout_seconds)
     return (SimLaunch){.entry = call->kernel->symbol,
                        .grid = call->grid,
                        .block = call->block,
+                       .cluster = call->cluster,
                        .dynamic_shared_bytes = call->shared_bytes,
                        .args = call->args,
                        .timeout_seconds = timeout_seconds,
@@ -101,7 +102,7 @@ static bool set_up_memory(Estimator *estimator)
     uint64_t *addresses = ARENA_ARRAY(estimator->arena, uint64_t, count);
     const Arg *arg;
 
-    estimator->passed = ARENA_ARRAY(estimator->arena, uint64_t, count);
+    estimator->passed = ARENA_ARRAY(estimator->arena, Passed, count);
     for (size_t i = 0; (arg = launch_arg(full, i)); i++)
         if (arg->count && !arg->same_as &&
             !(launch_is_variable(full, i) ? find_variable(estimator, arg, &bytes[i])
@@ -110,7 +111,9 @@ static bool set_up_memory(Estimator *estimator)
     for (size_t i = 0; (arg = launch_arg(full, i)); i++) {
         Texture texture = build_settle_texture(&estimator->order->build, arg->texture);
         uint64_t address = addresses[arg->same_as ? arg->same_as - 1 : i] + arg->skip;
-        estimator->passed[i] = texture.rank ? sim_texture(estimator->sim, address, &texture) : address;
+        estimator->passed[i].words[0] = texture.rank ? sim_texture(estimator->sim, address, &texture) : address;
+        if (arg->tensor_map.rank)
+            sim_tensor_map(address, &arg->tensor_map, estimator->passed[i].words);
     }
     for (size_t i = 0; (arg = launch_arg(full, i)); i++) {
         Arg linked = contents_link(estimator->arena, arg, estimator->passed);

@@ -10,8 +10,8 @@ typedef struct {
     const Order *order;
     const Launch *launch;
     json_t *outcome;
-    Slot *listed;     /* for each launch_arg; one that has no memory stays zeroed */
-    uint64_t *passed; /* likewise, as for contents_link */
+    Slot *listed;   /* for each launch_arg; one that has no memory stays zeroed */
+    Passed *passed; /* likewise, as for contents_link */
     size_t count;
 } Maker;
 
@@ -34,7 +34,7 @@ static bool place_buffer(Maker *maker, size_t index, const Arg *arg)
     *slot = (Slot){.arg = arg, .may_be_read = may_be_read(maker, index)};
     if (!stock_scratch(maker->stock, "argument", index, arg_bytes(arg), &slot->live, maker->outcome))
         return false;
-    maker->passed[index] = maker->device->bind(maker->device, arg->name, slot->live);
+    maker->passed[index].words[0] = maker->device->bind(maker->device, arg->name, slot->live);
     return true;
 }
 
@@ -50,12 +50,12 @@ static bool place_buffers(Maker *maker)
             continue;
         maker->listed[i] = (Slot){.arg = arg, .live = maker->listed[arg->same_as - 1].live, .is_alias = true};
         maker->listed[i].live.bytes = arg_bytes(arg);
-        maker->passed[i] = maker->passed[arg->same_as - 1] + arg->skip;
+        maker->passed[i].words[0] = maker->passed[arg->same_as - 1].words[0] + arg->skip;
     }
     return true;
 }
 
-static bool make_textures(Maker *maker)
+static bool make_descriptors(Maker *maker)
 {
     const Arg *arg;
 
@@ -66,7 +66,10 @@ static bool make_textures(Maker *maker)
                                 .memory = maker->listed[i].live,
                                 .may_change = launch_is_shared(maker->launch, i)};
         if (arg->texture.rank &&
-            !maker->device->bind_texture(maker->device, &texture, &maker->passed[i], maker->outcome))
+            !maker->device->bind_texture(maker->device, &texture, maker->passed[i].words, maker->outcome))
+            return false;
+        if (arg->tensor_map.rank &&
+            !maker->device->encode_tensor_map(maker->device, arg, &maker->passed[i], maker->outcome))
             return false;
     }
     return true;
@@ -142,11 +145,11 @@ bool slots_make(Arena *arena, Device *device, Stock *stock, const Order *order, 
                    launch,
                    outcome,
                    ARENA_ARRAY(arena, Slot, count),
-                   ARENA_ARRAY(arena, uint64_t, count),
+                   ARENA_ARRAY(arena, Passed, count),
                    count};
     Error err;
 
-    if (!place_buffers(&maker) || !make_textures(&maker) || !fill_buffers(&maker))
+    if (!place_buffers(&maker) || !make_descriptors(&maker) || !fill_buffers(&maker))
         return false;
     for (size_t i = 0; i < count; i++)
         if (maker.listed[i].arg)

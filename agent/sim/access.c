@@ -11,14 +11,17 @@ static void find_shared(Warp *warp, uint32_t address, Window *window)
 {
     SimBlock *block = warp->block;
     const Program *program = block->launch->program;
-    uint32_t index = shared_array_at(address);
+    uint32_t own = shared_address_in(block, address, block->rank), index = shared_array_at(own);
+    unsigned rank = shared_address_rank(block, address);
 
     window->space = SPACE_SHARED;
-    if (index >= program->shared.count)
+    if (index >= program->shared.count || rank >= block->cluster->size)
         return;
 
     const SharedArray *array = &program->shared.items[index];
-    window->low = shared_array_address(index);
+    window->block = block = block->cluster->blocks[rank];
+    window->array = index;
+    window->low = array->address + (address - own);
     window->size = index == SHARED_DYNAMIC ? block->launch->dynamic_shared_bytes : array->size;
     window->start = array->offset;
     window->name = array->name;
@@ -103,9 +106,14 @@ static _Noreturn void access_fault(Warp *warp, const Op *op, unsigned lane, uint
 
 static bool holds(const Window *window, uint64_t address, unsigned size)
 {
-    uint32_t offset = (uint32_t)address - window->low;
+    return access_holds(window, address, size, size);
+}
 
-    return address >> 32 == window->high && (uint64_t)offset + size <= window->size && address % size == 0;
+void access_open(Warp *warp, const Op *op, unsigned lane, const Span *span, Window *window)
+{
+    access_find_window(warp, span->space, span->address, span->writes, window);
+    if (!access_holds(window, span->address, span->size, span->align))
+        access_fault(warp, op, lane, span->address, span->size, span->writes, window);
 }
 
 void access_sift(Warp *warp, const Op *op, Mask lanes, bool writes, Access *access)

@@ -13,6 +13,8 @@ typedef struct {
     uint8_t *bytes;   /* positions count from here */
     uint32_t start;   /* the position of the first; for a stack, its address */
     Storage *storage; /* for shared and local memory, else NULL */
+    SimBlock *block;  /* whose shared memory it is */
+    uint32_t array;   /* and which array there */
     uint32_t region;  /* for other memory */
     uint64_t skipped; /* the region's bytes before `bytes` */
     const char *name;
@@ -48,6 +50,32 @@ void access_observe(Warp *warp, const Op *op, const Access *access, bool writes)
 
 /* A readable byte of the host for an address in any space, after the checks. */
 const uint8_t *access_bytes(Warp *warp, const Op *op, unsigned lane, uint64_t address, unsigned size);
+
+/* What one lane reaches by other means than a load or a store. */
+typedef struct {
+    PtxSpace space;
+    uint64_t address;
+    unsigned size, align; /* the latter a power of two */
+    bool writes;
+} Span;
+
+/* Sets the window, or faults. */
+void access_open(Warp *warp, const Op *op, unsigned lane, const Span *span, Window *window);
+
+INLINE bool access_holds(const Window *window, uint64_t address, unsigned size, unsigned align)
+{
+    uint32_t offset = (uint32_t)address - window->low;
+
+    return address >> 32 == window->high && (uint64_t)offset + size <= window->size && !(address & (align - 1));
+}
+
+/* The span's position, after the checks. `window` starts zeroed, and serves further spans of the same kind. */
+INLINE uint32_t access_locate(Warp *warp, const Op *op, unsigned lane, const Span *span, Window *window)
+{
+    if (!access_holds(window, span->address, span->size, span->align))
+        access_open(warp, op, lane, span, window);
+    return window->start + ((uint32_t)span->address - window->low);
+}
 
 /* Shared and local addresses have no high half. */
 INLINE bool access_is_short(const Op *op)

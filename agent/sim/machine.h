@@ -1,16 +1,21 @@
 /* The state of a running launch: its blocks, their warps, and the groups of lanes within a warp.
  *
  * Each lane has its own place in the program. Lanes at the same op of the same frame form a group and run together.
- * A block belongs to one host thread from start to end, so only global memory is shared between host threads. */
+ * A cluster of blocks belongs to one host thread from start to end, so only global memory is shared between host
+ * threads. */
 #ifndef AGENT_SIM_MACHINE_H
 #define AGENT_SIM_MACHINE_H
 
 #include "agent/sim/module.h"
+#include "common/data/cluster.h"
 
 #include <setjmp.h>
 #include <stdatomic.h>
 
 typedef struct SimBlock SimBlock;
+typedef struct SimCluster SimCluster;
+typedef struct Delivery Delivery;
+typedef struct Events Events;
 typedef struct Frame Frame;
 typedef struct Races Races;
 typedef struct Shadow Shadow;
@@ -18,7 +23,7 @@ typedef struct Footprints Footprints;
 typedef struct Access Access;
 typedef struct Watcher Watcher;
 
-enum { MAX_WARPS = 32, BARRIERS = 16 };
+enum { MAX_WARPS = 32, BARRIERS = 16, GROUP_WARPS = 4 /* in a warpgroup */ };
 
 /* Where an undefined value came from; see check/taint.h. Zero for none. */
 typedef uint64_t SimOrigin;
@@ -76,6 +81,12 @@ struct Warp {
     unsigned index;
     Mask live, waiting, yielded;
     unsigned loops, polls; /* backward jumps; those after a poll, since it last yielded */
+    Mask stalled;          /* in this turn they tried an mbarrier in vain; the next two are of the last such try */
+    uint32_t stalled_on;   /* its address */
+    const Op *stalled_at;
+    Mask at_cluster_barrier, awaiting_cluster; /* they have arrived for its current phase; they wait for its end */
+    uint32_t product_groups;                   /* committed so far */
+    Row bulk_groups;                           /* likewise */
     unsigned group_count;
     Group groups[LANES];
     Storage stack;
@@ -103,10 +114,11 @@ struct Watcher {
 typedef struct {
     Sim *sim;
     const Program *program;
-    Dim3 grid, block;
+    Dim3 grid, block, cluster;
+    bool has_explicit_cluster;
     unsigned threads, warps;
     uint32_t dynamic_shared_bytes;
-    uint64_t resident_limit; /* in blocks */
+    uint64_t resident_limit; /* in clusters, which the counters below count too */
     bool cooperative;
     bool checked;  /* by more than bounds and alignment */
     bool observed; /* it has a watcher, or lazy buffers */
@@ -123,8 +135,27 @@ typedef struct {
     atomic_uint_fast64_t failed_block; /* the lowest so far */
 } SimRun;
 
+/* What an mbarrier's own bytes have no room for. */
+typedef struct {
+    uint32_t phases;     /* completed so far */
+    const Op *announcer; /* the last to tell it of bytes to come */
+} MbarrierNote;
+
+/* Blocks that run together. Without clusters, each block is one. */
+struct SimCluster {
+    uint64_t number;
+    SimBlock *blocks[MAX_CLUSTER_BLOCKS]; /* by rank */
+    unsigned size;
+    unsigned phase;    /* of its barrier */
+    bool has_arrivals; /* in this phase */
+    unsigned stuck_rounds;
+    Events *events; /* NULL when nothing checks races */
+};
+
 struct SimBlock {
     SimRun *launch;
+    SimCluster *cluster;
+    uint8_t rank;
     uint64_t number;
     uint32_t id[3];
     Warp *warps;
@@ -132,10 +163,14 @@ struct SimBlock {
     Storage shared;
     Barrier barriers[BARRIERS];
     uint32_t used_barriers;
-    Races *races;           /* NULL when nothing checks them */
-    Footprints *footprints; /* likewise */
-    bool gives_way;         /* after this round, the other resident blocks should run */
-    bool signalled;         /* this round, it changed something that other threads may be polling */
+    uint32_t committing_warps;                 /* bit w: it waits for the rest of its warpgroup */
+    MbarrierNote *mbarriers;                   /* one for each 8 bytes of shared memory; NULL until it is needed */
+    Delivery *deliveries, **end_of_deliveries; /* the oldest first */
+    void *pieces;                              /* scratch for a bulk copy */
+    Races *races;                              /* NULL when nothing checks them */
+    Footprints *footprints;                    /* likewise */
+    bool gives_way;                            /* after this round, the other resident blocks should run */
+    bool signalled;                            /* this round, it changed something that other threads may be polling */
     uint64_t thread_instructions;
     uint64_t clock;       /* warp instructions so far */
     Frame **spare_frames; /* by function id */
@@ -149,6 +184,21 @@ struct SimBlock {
     SimReport *report; /* for sim_stop, as is `escape` */
     jmp_buf *escape;
 };
+
+/* In a cluster, the top bits of a shared address are 0 for the block's own memory, and else 1 + a block's rank. */
+enum { RANK_SHIFT = 27, MAX_ARRAYS_IN_CLUSTER = (1 << (RANK_SHIFT - SHARED_SHIFT)) - 2 };
+
+INLINE unsigned shared_address_rank(const SimBlock *block, uint32_t address)
+{
+    return block->cluster->size > 1 && address >> RANK_SHIFT ? (address >> RANK_SHIFT) - 1 : block->rank;
+}
+
+/* The same place in another block. It leads nowhere if the cluster has no such block. */
+INLINE uint32_t shared_address_in(const SimBlock *block, uint32_t address, unsigned rank)
+{
+    address &= block->cluster->size > 1 ? (uint32_t)low_bits(RANK_SHIFT) : UINT32_MAX;
+    return rank == block->rank ? address : address | (MIN(rank, MAX_CLUSTER_BLOCKS) + 1) << RANK_SHIFT;
+}
 
 INLINE Row *row_at(const Warp *warp, Ref ref)
 {

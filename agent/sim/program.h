@@ -12,6 +12,7 @@ typedef struct Op Op;
 typedef struct Warp Warp;
 typedef struct Flow Flow;
 typedef struct MatrixProduct MatrixProduct;
+typedef struct GroupProduct GroupProduct;
 
 /* Names a row: its byte offset within a bank, plus the bank. */
 typedef uint32_t Ref;
@@ -131,6 +132,7 @@ struct Op {
         uint64_t number;
         const SimCall *call;
         const MatrixProduct *product;
+        const GroupProduct *group_product;
     };
     TaintRule taint;
     uint8_t control_inputs; /* bit i: see TaintRule */
@@ -164,9 +166,14 @@ typedef struct {
     SimSlot slot;
 } LocalArray;
 
+/* A matrix descriptor keeps only so many bits of a shared address. In a program that may have any, those bits are
+ * enough to tell the arrays apart: the dynamic one lies at their bottom, and the others at their top. */
+enum { DESCRIPTOR_BITS = 18 };
+
 typedef struct {
     const char *name;
     uint32_t offset, size; /* in the block's storage */
+    uint32_t address;
 } SharedArray;
 
 /* The first shared arrays of every program. Their sizes are the launch's and the architecture's. */
@@ -186,6 +193,8 @@ typedef struct {
     uint32_t param_bytes;
     unsigned shared_grain; /* the narrowest store to shared memory, at most 4 bytes */
     bool contracted, approximated;
+    bool has_descriptors;      /* its target has wgmma */
+    const PtxForm *unmodelled; /* an instruction whose time the model does not know, or NULL */
 } Program;
 
 void program_free(Program *program);

@@ -5,6 +5,7 @@
 
 #include "common/base/error.h"
 #include "common/data/status.h"
+#include "common/data/tensor_map.h"
 #include "common/data/texture.h"
 
 #include <stddef.h>
@@ -23,6 +24,7 @@ typedef struct {
 typedef struct {
     const char *entry; /* as the PTX spells it */
     Dim3 grid, block;
+    Dim3 cluster; /* in blocks; zero for what the kernel requires, or else for none */
     uint32_t dynamic_shared_bytes;
     void *const *args; /* a pointer to each parameter's bytes, as for cuLaunchKernel */
     double timeout_seconds;
@@ -70,6 +72,9 @@ uint64_t sim_map_lazy(Sim *sim, const char *name, uint64_t size, SimFill fill, v
 
 /* A texture object over the buffer at `address`, which must hold all its texels. Its `access` must be settled. */
 uint64_t sim_texture(Sim *sim, uint64_t address, const Texture *texture);
+
+/* Writes the TENSOR_MAP_BYTES of a tensor map over the buffer at `address`. The map has passed its check. */
+void sim_tensor_map(uint64_t address, const TensorMap *map, void *bytes);
 
 /* The storage of a __device__ or __constant__ variable; NULL if the module has none of that name. */
 void *sim_variable(Sim *sim, const char *symbol, size_t *size);

@@ -15,6 +15,14 @@ Phrase sim_name_thread(const SimRun *launch, unsigned thread)
     return phrase;
 }
 
+Phrase sim_name_block(const SimBlock *block)
+{
+    Phrase phrase;
+
+    snprintf(phrase.text, sizeof phrase.text, "block (%u,%u,%u)", block->id[0], block->id[1], block->id[2]);
+    return phrase;
+}
+
 Phrase sim_name_line(const Op *op)
 {
     Phrase phrase;
@@ -43,9 +51,9 @@ static void describe(SimReport *report, const Warp *warp, const Op *op, unsigned
 
     op = nearest_with_line(warp, op);
     report->line = op->line;
-    size_t length = (size_t)snprintf(
-        report->message, sizeof report->message, "%s at %s, %s of block (%u,%u,%u): ", what, sim_name_line(op).text,
-        sim_name_thread(block->launch, warp_thread(warp, lane)).text, block->id[0], block->id[1], block->id[2]);
+    size_t length =
+        (size_t)snprintf(report->message, sizeof report->message, "%s at %s, %s of %s: ", what, sim_name_line(op).text,
+                         sim_name_thread(block->launch, warp_thread(warp, lane)).text, sim_name_block(block).text);
     vsnprintf(report->message + length, sizeof report->message - length, format, args);
 }
 

@@ -34,6 +34,9 @@ typedef struct {
 /* "thread (1,2,0)" */
 Phrase sim_name_thread(const SimRun *launch, unsigned thread);
 
+/* "block (1,0,0)" */
+Phrase sim_name_block(const SimBlock *block);
+
 /* "line 7", or "line 120 of the PTX" where the source's is unknown. */
 Phrase sim_name_line(const Op *op);
 

@@ -1,5 +1,6 @@
 #include "agent/worker/interface.h"
 
+#include "compiler/ptx/cluster.h"
 #include "compiler/toolchain/entry.h"
 #include "compiler/toolchain/param_reads.h"
 
@@ -7,8 +8,11 @@
 
 static BuiltKernel describe_kernel(Arena *arena, const char *entry, const PtxFunction *function)
 {
-    BuiltKernel kernel = {
-        .entry = entry, .symbol = function->name, .max_block = function->maxntid, .required_block = function->reqntid};
+    BuiltKernel kernel = {.entry = entry,
+                          .symbol = function->name,
+                          .max_block = function->maxntid,
+                          .required_block = function->reqntid,
+                          .required_cluster = ptx_required_cluster(function)};
     uint64_t reads = param_reads(function);
 
     for (size_t i = 0; i < function->params.count; i++) {

@@ -6,8 +6,8 @@
 #include <math.h>
 #include <string.h>
 
-const char *const dtype_names[DTYPE_COUNT + 1] = {"i8",  "u8",  "i16",  "u16", "i32", "u32", "i64",
-                                                  "u64", "f16", "bf16", "f32", "f64", NULL};
+const char *const dtype_names[DTYPE_COUNT + 1] = {"i8",  "u8",   "i16", "u16", "i32",  "u32",  "i64", "u64",
+                                                  "f16", "bf16", "f32", "f64", "e4m3", "e5m2", NULL};
 
 /* The first spelling is the one for C++ template arguments. */
 static const struct {
@@ -32,6 +32,8 @@ static const struct {
     {2, true, {"__nv_bfloat16", "nv_bfloat16", "bfloat16"}},
     {4, true, {"float", "float32"}},
     {8, true, {"double", "float64"}},
+    {1, true, {"__nv_fp8_e4m3", "float8_e4m3fn"}},
+    {1, true, {"__nv_fp8_e5m2", "float8_e5m2"}},
 };
 
 bool dtype_parse(const char *name, DType *type)
@@ -66,9 +68,19 @@ bool dtype_is_float(DType type)
     return type >= DTYPE_F16;
 }
 
+bool dtype_is_of_numpy(DType type)
+{
+    return type != DTYPE_BF16 && type != DTYPE_E4M3 && type != DTYPE_E5M2;
+}
+
 static const FloatFormat *short_float(DType type)
 {
-    return type == DTYPE_F16 ? &format_f16 : &format_bf16;
+    static const FloatFormat *const formats[DTYPE_COUNT] = {[DTYPE_F16] = &format_f16,
+                                                            [DTYPE_BF16] = &format_bf16,
+                                                            [DTYPE_E4M3] = &format_e4m3,
+                                                            [DTYPE_E5M2] = &format_e5m2};
+
+    return formats[type];
 }
 
 static uint64_t all_ones(DType type)

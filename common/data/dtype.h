@@ -19,6 +19,8 @@ typedef enum {
     DTYPE_BF16,
     DTYPE_F32,
     DTYPE_F64,
+    DTYPE_E4M3,
+    DTYPE_E5M2,
     DTYPE_COUNT,
 } DType;
 
@@ -31,6 +33,9 @@ const char *dtype_c_name(DType type);
 size_t dtype_size(DType type);
 bool dtype_is_float(DType type);
 bool dtype_is_signed(DType type);
+
+/* False for the floats that NumPy lacks. A file holds their bits as unsigned integers, or their values as others. */
+bool dtype_is_of_numpy(DType type);
 
 /* Floats round to nearest, ties to even. Integers round down and saturate. */
 uint64_t dtype_from_real(DType type, double real);

@@ -5,7 +5,8 @@ enum {
     CALL_STEP,
     CALL_GRID,
     CALL_BLOCK = CALL_GRID + 3,
-    CALL_SHARED_BYTES = CALL_BLOCK + 3,
+    CALL_CLUSTER = CALL_BLOCK + 3,
+    CALL_SHARED_BYTES = CALL_CLUSTER + 3,
     CALL_VALUES,
     CALL_NUMBERS
 };
@@ -61,6 +62,7 @@ static const Field arg_fields[] = {
     FIELD(Arg, saved_at, U64),
     FIELD(Arg, relocates, BOOL),
     FIELD(Arg, texture, RECORD, .record = &texture_record),
+    FIELD(Arg, tensor_map, RECORD, .record = &tensor_map_record),
     FIELD(Arg, struct_bytes, UNSIGNED, .limit = MAX_STRUCT_BYTES + 1),
     FIELD(Arg, fields, LIST, .record = &arg_record),
     FIELD(Arg, offset, UNSIGNED),
@@ -77,13 +79,15 @@ static const Field arg_fields[] = {
 };
 const Record arg_record = RECORD_OF(Arg, arg_fields);
 
-static const Field step_fields[] = {FIELD(Step, entry, TEXT), FIELD(Step, line, UNSIGNED), FIELD(Step, args, NUMBERS),
-                                    FIELD(Step, setup, BOOL), FIELD(Step, cooperative, BOOL)};
+static const Field step_fields[] = {FIELD(Step, entry, TEXT),       FIELD(Step, line, UNSIGNED),
+                                    FIELD(Step, args, NUMBERS),     FIELD(Step, setup, BOOL),
+                                    FIELD(Step, cooperative, BOOL), FIELD(Step, early, BOOL)};
 static const Record step_record = RECORD_OF(Step, step_fields);
 
 static const Field launch_fields[] = {
     FIELD(Launch, grid, RECORD, .record = &dim3_record),
     FIELD(Launch, block, RECORD, .record = &dim3_record),
+    FIELD(Launch, cluster, RECORD, .record = &dim3_record),
     FIELD(Launch, shared_bytes, UNSIGNED),
     FIELD(Launch, cooperative, BOOL),
     FIELD(Launch, sm_count, UNSIGNED),
@@ -169,9 +173,9 @@ size_t arg_varying_values(const Arg *arg)
 
 void launch_add_call(Arena *arena, Launch *launch, const KernelCall *call)
 {
-    const uint64_t numbers[CALL_NUMBERS] = {call->step,    call->grid.x,       call->grid.y,
-                                            call->grid.z,  call->block.x,      call->block.y,
-                                            call->block.z, call->shared_bytes, call->values.count};
+    const uint64_t numbers[CALL_NUMBERS] = {call->step,      call->grid.x,    call->grid.y,       call->grid.z,
+                                            call->block.x,   call->block.y,   call->block.z,      call->cluster.x,
+                                            call->cluster.y, call->cluster.z, call->shared_bytes, call->values.count};
 
     for (size_t i = 0; i < CALL_NUMBERS; i++)
         VEC_PUSH(arena, launch->calls, numbers[i]);
@@ -187,7 +191,10 @@ static Dim3 extent_at(const uint64_t *numbers)
 bool launch_next_call(const Launch *launch, size_t *cursor, KernelCall *call)
 {
     if (!launch->steps.count) {
-        *call = (KernelCall){.grid = launch->grid, .block = launch->block, .shared_bytes = launch->shared_bytes};
+        *call = (KernelCall){.grid = launch->grid,
+                             .block = launch->block,
+                             .cluster = launch->cluster,
+                             .shared_bytes = launch->shared_bytes};
         return (*cursor)++ == 0;
     }
     size_t left = launch->calls.count - *cursor;
@@ -197,6 +204,7 @@ bool launch_next_call(const Launch *launch, size_t *cursor, KernelCall *call)
     *call = (KernelCall){.step = (unsigned)numbers[CALL_STEP],
                          .grid = extent_at(numbers + CALL_GRID),
                          .block = extent_at(numbers + CALL_BLOCK),
+                         .cluster = extent_at(numbers + CALL_CLUSTER),
                          .shared_bytes = (unsigned)numbers[CALL_SHARED_BYTES],
                          .values = {.items = numbers + CALL_NUMBERS, .count = numbers[CALL_VALUES]}};
     *cursor += CALL_NUMBERS + call->values.count;
@@ -209,13 +217,15 @@ static bool field_is_sound(const Launch *launch, const Arg *owner, const Arg *fi
 
     return !field->struct_bytes && length <= MAX_STRUCT_BYTES && field->count == length * MAX(owner->count, 1) &&
            field->offset + length * dtype_size(field->type) <= owner->struct_bytes && length && !field->expect_count &&
-           field->check == CHECK_EACH && (!field->same_as || launch_arg(launch, field->same_as - 1));
+           field->check == CHECK_EACH &&
+           (!field->same_as || (length <= TENSOR_MAP_WORDS && launch_arg(launch, field->same_as - 1)));
 }
 
 static bool arg_is_sound(const Launch *launch, const Arg *arg)
 {
     const Arg *owner = arg->same_as ? launch_arg(launch, arg->same_as - 1) : arg;
     const Texture *texture = &arg->texture;
+    Error unused;
 
     VEC_FOR_EACH (field, arg->fields)
         if (!field_is_sound(launch, arg, field))
@@ -224,6 +234,9 @@ static bool arg_is_sound(const Launch *launch, const Arg *arg)
         (!texture->channels || !dim3_count(texture->dims) || arg->struct_bytes ||
          texture->element_bytes != dtype_size(arg->type) || texture->element_bytes > 4 ||
          (double)texture->dims.x * texture->dims.y * texture->dims.z * texture->channels > (double)arg->count))
+        return false;
+    if (arg->tensor_map.rank &&
+        (!tensor_map_check(&arg->tensor_map, &unused) || tensor_map_span_bytes(&arg->tensor_map) > arg_bytes(arg)))
         return false;
     if (arg->same_as && (launch_is_variable(launch, arg->same_as - 1) || !arg->count))
         return false;

@@ -4,6 +4,7 @@
 
 #include "common/base/record.h"
 #include "common/data/fill.h"
+#include "common/data/tensor_map.h"
 #include "common/data/texture.h"
 
 #define MAX_BUFFER_BYTES (UINT64_C(1) << 37)
@@ -41,28 +42,29 @@ struct Arg {
     bool varies;     /* a scalar or field whose value comes with each launch */
     bool untyped;    /* a whole number that suits any integer parameter */
     bool lacks_fill; /* the suite gives none, so it starts as zeros by default */
+    bool is_free;    /* other launches have another value or buffer here, so no code may rely on this one */
+    bool relocates;  /* its files hold such addresses */
     Fill fill;
     const char *file; /* the hash of a .npy file, or NULL */
     unsigned same_as; /* 1 + the launch_arg whose buffer it shares or, for a field, points to; else 0 */
     Assume assume;
     uint64_t skip;      /* the bytes from that buffer's start to where this one points */
-    bool is_free;       /* other launches have another value or buffer here, so no code may rely on this one */
     uint64_t saved_at;  /* its address when the files were saved, or 0 */
-    bool relocates;     /* its files hold such addresses */
     AddressMoves moves; /* set by the agent, for one that relocates */
     Texture texture;
+    TensorMap tensor_map; /* only a pointee has one, and the field that points to it holds the map */
 
     unsigned struct_bytes; /* 0 unless it has fields */
-    Args fields;           /* those of nested structs too */
     unsigned offset;       /* of a field */
+    Args fields;           /* those of nested structs too */
 
     bool output;
+    bool expects_number;
     CheckKind check;
     Tolerance tolerance;
     const char *expect;    /* the hash of a .npy file, or NULL */
     uint64_t expect_count; /* that file's elements, under CHECK_SUM */
-    bool expects_number;
-    uint64_t expect_bits; /* in its type, or under CHECK_SUM in sum_type of that */
+    uint64_t expect_bits;  /* in its type, or under CHECK_SUM in sum_type of that */
 
     bool keeps_initialiser; /* a variable that the case does not set */
     bool frozen;            /* a variable that the host never rewrites */
@@ -74,11 +76,12 @@ typedef struct {
     unsigned line;
     Numbers args; /* positions in the launch's `args` */
     bool setup, cooperative;
+    bool early; /* it may start before the launch before it has ended */
 } Step;
 
 /* With no grid, the variant is only compiled. With no steps, it is one launch of its entry on all the args. */
 typedef struct {
-    Dim3 grid, block; /* these four are of the first launch that is timed */
+    Dim3 grid, block, cluster; /* these five are of the first launch that is timed */
     unsigned shared_bytes;
     bool cooperative;
     unsigned sm_count; /* of a simulated device */
@@ -92,9 +95,15 @@ typedef struct {
 typedef struct {
     unsigned step;
     Dim3 grid, block;
+    Dim3 cluster; /* in blocks; zero unless the launch gives one */
     unsigned shared_bytes;
     Numbers values; /* of the step's arguments and fields that vary, in their order */
 } KernelCall;
+
+/* What a kernel gets for a buffer: its address or its texture object in the first word, or its tensor map. */
+typedef struct {
+    uint64_t words[TENSOR_MAP_WORDS];
+} Passed;
 
 extern const Record arg_record, launch_record, dim3_record;
 

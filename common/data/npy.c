@@ -12,14 +12,15 @@
 
 enum { MAX_HEADER_BYTES = 65536, MAX_ITEM_BYTES = 1 << 20, MAX_COLUMNS = 4096, HEADER_ALIGN = 64 };
 
-/* bfloat16 is not NumPy's own: ml_dtypes saves it as two raw bytes. */
+/* bfloat16 and the 8-bit floats are not NumPy's own: these are the codes under which ml_dtypes saves them. */
 static const struct {
     const char *code, *name;
 } numpy_types[DTYPE_COUNT] = {
-    [DTYPE_I8] = {"i1", "int8"},      [DTYPE_U8] = {"u1", "uint8"},    [DTYPE_I16] = {"i2", "int16"},
-    [DTYPE_U16] = {"u2", "uint16"},   [DTYPE_I32] = {"i4", "int32"},   [DTYPE_U32] = {"u4", "uint32"},
-    [DTYPE_I64] = {"i8", "int64"},    [DTYPE_U64] = {"u8", "uint64"},  [DTYPE_F16] = {"f2", "float16"},
-    [DTYPE_BF16] = {"V2", "float32"}, [DTYPE_F32] = {"f4", "float32"}, [DTYPE_F64] = {"f8", "float64"},
+    [DTYPE_I8] = {"i1", "int8"},      [DTYPE_U8] = {"u1", "uint8"},     [DTYPE_I16] = {"i2", "int16"},
+    [DTYPE_U16] = {"u2", "uint16"},   [DTYPE_I32] = {"i4", "int32"},    [DTYPE_U32] = {"u4", "uint32"},
+    [DTYPE_I64] = {"i8", "int64"},    [DTYPE_U64] = {"u8", "uint64"},   [DTYPE_F16] = {"f2", "float16"},
+    [DTYPE_BF16] = {"V2", "float32"}, [DTYPE_F32] = {"f4", "float32"},  [DTYPE_F64] = {"f8", "float64"},
+    [DTYPE_E4M3] = {"V1", "float32"}, [DTYPE_E5M2] = {"f1", "float32"},
 };
 
 static bool damaged(const Npy *npy, Error *err)
@@ -215,9 +216,9 @@ bool npy_holds(const NpyColumn *column, DType type)
 {
     if (column->type == type || column->type == DTYPE_COUNT)
         return column->type == type;
-    return type == DTYPE_BF16
-               ? column->type == DTYPE_U16
-               : !dtype_is_float(type) && !dtype_is_float(column->type) && dtype_size(type) == dtype_size(column->type);
+    if (!dtype_is_of_numpy(type))
+        return column->type == (type == DTYPE_BF16 ? DTYPE_U16 : DTYPE_U8);
+    return !dtype_is_float(type) && !dtype_is_float(column->type) && dtype_size(type) == dtype_size(column->type);
 }
 
 /* astype says nothing when it drops a fraction, an imaginary part or high bits, so the advice must. */

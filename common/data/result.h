@@ -73,7 +73,9 @@
     X(MEMORY_CLOCK_MHZ,    memory_clock_mhz,    COUNT,   OUTCOME,  "MHz",   NEITHER, "Memory clock") \
     X(POWER_LIMIT_W,       power_limit_w,       AMOUNT,  OUTCOME,  "W",     NEITHER, "Power limit") \
     X(THROTTLED,           throttled,           FLAG,    OUTCOME,  "",      NEITHER, "Throttled") \
-    X(PTXAS_NOTES,         ptxas_notes,         LIST,    OUTCOME,  "",      NEITHER, "Performance notes")
+    X(PTXAS_NOTES,         ptxas_notes,         LIST,    OUTCOME,  "",      NEITHER, "Performance notes") \
+    X(CLUSTER,             cluster,             LIST,    OUTCOME,  "",      NEITHER, "Cluster") \
+    X(DYNAMIC_SHARED_BYTES, dynamic_shared_bytes, COUNT, OUTCOME,  "B",     NEITHER, "Dynamic shared memory")
 /* clang-format on */
 
 /* An object or a list. The database's text is parsed only if somebody asks, so read it through the functions below. */

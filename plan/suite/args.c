@@ -1,8 +1,10 @@
-/* A buffer that a field or a variable points to moves to the case's `pointees`, and leaves a pointer in its place. */
+/* A buffer that a field or a variable points to moves to the case's `pointees`, and leaves a pointer in its place.
+ * So does one that is passed as a tensor map, which is a pointer of 128 bytes. */
 #include "plan/suite/args.h"
 
 #include "common/base/suggest.h"
 #include "plan/suite/shorthand.h"
+#include "plan/suite/tensor_map.h"
 #include "plan/suite/texture.h"
 
 #include <float.h>
@@ -10,7 +12,7 @@
 
 #define BUFFER_KEYS                                                                                                \
     "name", "type", "count", "value", "file", "fill", "output", "expect", "tolerance", "check", "fields", "align", \
-        "same_as", "texture", "offset", "saved_at", "relocate", "varies"
+        "same_as", "texture", "offset", "saved_at", "relocate", "varies", "tensor_map"
 
 typedef enum { ROLE_ARGUMENT, ROLE_GLOBAL, ROLE_FIELD, ROLE_ELEMENT_FIELD /* in a buffer of structs */ } Role;
 
@@ -142,21 +144,21 @@ static bool read_keys(const Reader *reader, ArgSpec *arg)
 
     arg->is_null = at < node->keys.count && node->items.items[at]->kind == YAML_NULL && *node->items.items[at]->text;
     arg->same_as = yaml_get(node, "same_as");
-    bool ok = read_type(arena, c, arg, err) && read_fill(arena, c, arg, err) &&
-              formula_parse(arena, yaml_get(node, "count"), "count", c->names, &arg->count, err) &&
-              formula_parse(arena, yaml_get(node, "length"), "length", c->names, &arg->length, err) &&
-              formula_parse(arena, yaml_get(node, "offset"), "offset", c->names, &arg->offset, err) &&
-              formula_parse(arena, yaml_get(node, "saved_at"), "saved_at", c->names, &arg->saved_at, err) &&
-              yaml_get_bool(node, "relocate", &arg->relocates, err) &&
-              yaml_get_bool(node, "varies", &arg->is_free, err) && read_value(reader, yaml_get(node, "value"), arg) &&
-              suite_by_target(yaml_get(node, "file"), "file", arg->file, err) && read_expect(reader, arg) &&
-              yaml_get_bool(node, "output", &arg->output, err) && yaml_get_bool(node, "frozen", &arg->frozen, err) &&
-              yaml_get_choice(node, "check", check_names, &arg->check, err) &&
-              yaml_get_choice(node, "assume", assume_names, &arg->assume, err) &&
-              yaml_get_count(node, "align", 1, MAX_ALIGN, &arg->align, err) &&
-              read_tolerance(node, &arg->tolerance, err) &&
-              (!arg->same_as || yaml_check_scalar(arg->same_as, "same_as", err)) &&
-              texture_read(arena, c, node, &arg->texture, err);
+    bool ok =
+        read_type(arena, c, arg, err) && read_fill(arena, c, arg, err) &&
+        formula_parse(arena, yaml_get(node, "count"), "count", c->names, &arg->count, err) &&
+        formula_parse(arena, yaml_get(node, "length"), "length", c->names, &arg->length, err) &&
+        formula_parse(arena, yaml_get(node, "offset"), "offset", c->names, &arg->offset, err) &&
+        formula_parse(arena, yaml_get(node, "saved_at"), "saved_at", c->names, &arg->saved_at, err) &&
+        yaml_get_bool(node, "relocate", &arg->relocates, err) && yaml_get_bool(node, "varies", &arg->is_free, err) &&
+        read_value(reader, yaml_get(node, "value"), arg) &&
+        suite_by_target(yaml_get(node, "file"), "file", arg->file, err) && read_expect(reader, arg) &&
+        yaml_get_bool(node, "output", &arg->output, err) && yaml_get_bool(node, "frozen", &arg->frozen, err) &&
+        yaml_get_choice(node, "check", check_names, &arg->check, err) &&
+        yaml_get_choice(node, "assume", assume_names, &arg->assume, err) &&
+        yaml_get_count(node, "align", 1, MAX_ALIGN, &arg->align, err) && read_tolerance(node, &arg->tolerance, err) &&
+        (!arg->same_as || yaml_check_scalar(arg->same_as, "same_as", err)) &&
+        texture_read(arena, c, node, &arg->texture, err) && tensor_map_read(arena, c, node, &arg->tensor_map, err);
     arg->output |= yaml_get(node, "expect") || yaml_get(node, "check");
     return ok && (!(arg->align & (arg->align - 1)) ||
                   yaml_error(err, node, "align takes a power of two, not %u", arg->align));
@@ -228,7 +230,7 @@ static bool check_inline_field(const ArgSpec *arg, Role role, Error *err)
 static bool check_new_name(ArgSpecs earlier, const ArgSpec *arg, const char *key, Error *err)
 {
     VEC_FOR_EACH (other, earlier)
-        if (strcmp(other->name, arg->name) == 0)
+        if (strcmp(other->name, arg->name) == 0 && !(other->pointee && !arg->pointee && other->node == arg->node))
             return yaml_error(err, arg->node, "duplicate name '%s' in %s, first given on line %u; rename one",
                               arg->name, key, other->node->line);
     return true;
@@ -313,7 +315,7 @@ static bool read_arg(const Reader *reader, Role role, const char *prefix, ArgSpe
     if (!suite_check_name(node, arg->name, err) || !yaml_get_bool(node, "pointer", &is_pointer, err))
         return false;
     is_pointer |=
-        yaml_get(node, "same_as") || yaml_get(node, "texture") ||
+        yaml_get(node, "same_as") || yaml_get(node, "texture") || yaml_get(node, "tensor_map") ||
         (role == ROLE_FIELD && !yaml_get(node, "length") && (yaml_get(node, "count") || yaml_get(node, "file")));
     Placement placement = is_pointer || role == ROLE_ARGUMENT ? PLACED_APART
                           : role == ROLE_GLOBAL               ? PLACED_IN_VARIABLE
@@ -321,7 +323,7 @@ static bool read_arg(const Reader *reader, Role role, const char *prefix, ArgSpe
     arg->node = shorthand_spell_out(reader->arena, node, placement, err);
     if (!arg->node || !read_keys(reader, arg))
         return false;
-    if (role != ROLE_ARGUMENT && is_pointer && !arg->is_null)
+    if ((role != ROLE_ARGUMENT || arg->tensor_map) && is_pointer && !arg->is_null)
         return read_pointer(reader, arg);
     if (role == ROLE_ARGUMENT || role == ROLE_GLOBAL)
         return read_whole(reader, role == ROLE_GLOBAL, arg);

@@ -152,7 +152,7 @@ static bool is_converted(const NpyColumn *column, const ArrayWish *wish)
     if (from == DTYPE_COUNT || npy_holds(column, to) || wish->arg->struct_bytes ||
         dtype_is_float(from) != dtype_is_float(to))
         return false;
-    return (dtype_is_float(to) && (to == DTYPE_BF16 || wish->conversion == CONVERT_FLOATS)) ||
+    return (dtype_is_float(to) && (!dtype_is_of_numpy(to) || wish->conversion == CONVERT_FLOATS)) ||
            (wish->conversion != CONVERT_NONE && dtype_size(from) > dtype_size(to));
 }
 

@@ -6,7 +6,7 @@
 #include <string.h>
 
 /* A variant's launches travel as a list, within one message. */
-enum { MAX_CALLS = 20000, MAX_CALL_NUMBERS = 300000, MAX_LOOP_TRIPS = 10 * MAX_CALLS };
+enum { MAX_CALLS = 20000, MAX_CALL_NUMBERS = 360000, MAX_LOOP_TRIPS = 10 * MAX_CALLS };
 
 typedef struct {
     Evaluation at;
@@ -82,6 +82,7 @@ static bool add_call(Unroller *unroller, const LaunchItem *item)
     uint64_t shared_bytes = 0;
 
     if (!resolve_extent(at, &step->grid, &call.grid) || !resolve_extent(at, &step->block, &call.block) ||
+        !resolve_extent(at, &step->cluster, &call.cluster) ||
         !formula_whole(&step->shared_bytes, at->point->values, 0, INT32_MAX, &shared_bytes, at->err))
         return false;
     call.shared_bytes = (unsigned)shared_bytes;
@@ -89,6 +90,7 @@ static bool add_call(Unroller *unroller, const LaunchItem *item)
         unroller->has_timed_call = true;
         launch->grid = call.grid;
         launch->block = call.block;
+        launch->cluster = call.cluster;
         launch->shared_bytes = call.shared_bytes;
         launch->cooperative = step->cooperative;
     }
@@ -150,7 +152,11 @@ static bool resolve_steps(const Evaluation *at, Launch *launch)
     for (size_t i = 0; !at->kernel->is_plain && i < at->kernel->steps.count; i++) {
         const StepSpec *spec = &at->kernel->steps.items[i];
         Step step = {point_substitute(at->arena, at->point, spec->entry, spec->entry->text, true, at->err),
-                     spec->node->line, spec->args, spec->setup, spec->cooperative};
+                     spec->node->line,
+                     spec->args,
+                     spec->setup,
+                     spec->cooperative,
+                     spec->early};
         if (!step.entry)
             return false;
         VEC_PUSH(at->arena, launch->steps, step);

@@ -96,15 +96,19 @@ static bool read_shape(const Reader *reader, const Scope *scope, StepSpec *step)
     step->entry = entry ? entry : yaml_get(reader->c->node, "name");
     if (!yaml_check_scalar(step->entry, "entry", err) || !read_formulas(reader, scope, "grid", &step->grid) ||
         !read_formulas(reader, scope, "block", &step->block) ||
+        !read_formulas(reader, scope, "cluster", &step->cluster) ||
         (bytes && !yaml_check_scalar(bytes, "shared_bytes", err)) ||
         !read_formulas(reader, scope, "shared_bytes", &shared_bytes) ||
-        !yaml_get_bool(holder(scope, "cooperative"), "cooperative", &step->cooperative, err))
+        !yaml_get_bool(holder(scope, "cooperative"), "cooperative", &step->cooperative, err) ||
+        !yaml_get_bool(holder(scope, "early"), "early", &step->early, err))
         return false;
     if (shared_bytes.items)
         step->shared_bytes = *shared_bytes.items;
     if (step->grid.count > 3 || step->block.count > 3)
         return yaml_error(err, (step->grid.count > 3 ? step->grid : step->block).items[0].node,
                           "a grid or a block has at most three dimensions");
+    if (step->cluster.count > 3)
+        return yaml_error(err, step->cluster.items[0].node, "a cluster has at most three dimensions");
     if (scope->outer && !step->grid.count)
         return yaml_error(err, scope->map, "this launch has no grid, and neither has its case; add 'grid' and 'block'");
     return !step->grid.count || step->block.count ||
@@ -188,8 +192,8 @@ static bool read_loops(const Reader *reader, Scope *scope, LaunchItem *item)
 
 static bool read_items(const Reader *reader, const Scope *outer, LaunchItem *group)
 {
-    static const char *const keys[] = {"entry", "grid", "block",       "shared_bytes", "args",
-                                       "setup", "for",  "cooperative", "launches",     NULL};
+    static const char *const keys[] = {"entry", "grid",        "block",    "shared_bytes", "args",  "setup",
+                                       "for",   "cooperative", "launches", "cluster",      "early", NULL};
     const Yaml *list = yaml_get(outer->map, "launches");
 
     if (list->kind != YAML_LIST || !list->items.count)

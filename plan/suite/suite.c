@@ -21,10 +21,11 @@
 const char *const size_set_names[SIZES_COUNT + 1] = {"gpu", "sim", NULL};
 
 static const char *const case_keys[] = {
-    "name",         "source",   "entry",       "sizes",     "params",  "vars",     "flags",    "passes",
-    "backend",      "baseline", "constraints", "grid",      "block",   "args",     "limits",   "shared_bytes",
-    "include_dirs", "globals",  "tolerance",   "reference", "timing",  "variants", "launches", "cooperative",
-    "archs",        "xfail",    "front_end",   "sources",   "defines", "buffers",  "captured", NULL,
+    "name",     "source",       "entry",        "sizes",       "params",    "vars",      "flags",
+    "passes",   "backend",      "baseline",     "constraints", "grid",      "block",     "args",
+    "limits",   "shared_bytes", "include_dirs", "globals",     "tolerance", "reference", "timing",
+    "variants", "launches",     "cooperative",  "archs",       "xfail",     "front_end", "sources",
+    "defines",  "buffers",      "captured",     "cluster",     NULL,
 };
 
 bool suite_by_target(const Yaml *node, const char *what, const Yaml *values[SIZES_COUNT], Error *err)
@@ -185,8 +186,8 @@ static bool read_kernel(Arena *arena, Case *c, const Yaml *map, const Yaml *sele
 /* It is launched as the case is, but for what it says itself. */
 static bool read_reference(Arena *arena, Case *c, const Yaml *selection, Error *err)
 {
-    static const char *const keys[] = {"entry", "source", "grid",     "block",       "shared_bytes",
-                                       "flags", "args",   "launches", "cooperative", NULL};
+    static const char *const keys[] = {"entry",    "source",      "grid",    "block", "shared_bytes", "flags", "args",
+                                       "launches", "cooperative", "cluster", NULL};
     const Yaml *node = yaml_get(c->node, "reference");
 
     if (!node)
@@ -196,8 +197,10 @@ static bool read_reference(Arena *arena, Case *c, const Yaml *selection, Error *
     KernelSpec *reference = ARENA_NEW(arena, KernelSpec);
     Yaml *map = inherit(arena, c->node, node);
     replace(arena, map, "source", yaml_get(yaml_get(node, "source") ? node : c->node, "source"));
-    if (yaml_get(node, "grid") || yaml_get(node, "launches"))
+    if (yaml_get(node, "grid") || yaml_get(node, "launches")) {
         replace(arena, map, "cooperative", yaml_get(node, "cooperative"));
+        replace(arena, map, "cluster", yaml_get(node, "cluster"));
+    }
     c->reference = reference;
     if (!read_kernel(arena, c, map,
                      yaml_get(node, "args") || yaml_get(node, "entry") ? yaml_get(node, "args") : selection, reference,

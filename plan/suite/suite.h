@@ -45,6 +45,7 @@ typedef struct {
 } Size;
 
 typedef struct TextureSpec TextureSpec;
+typedef struct TensorMapSpec TensorMapSpec;
 typedef struct ArgSpec ArgSpec;
 typedef VEC(ArgSpec) ArgSpecs;
 
@@ -61,6 +62,7 @@ struct ArgSpec {
     ArgSpecs fields;
     unsigned align;
     const TextureSpec *texture;
+    const TensorMapSpec *tensor_map;
     const ArgSpec *owner; /* whose buffer `same_as` leads to */
     size_t pointee;       /* 1 + the place of its buffer among the case's pointees, if it is a pointer to one */
     uint32_t loops;       /* a bit for each loop that its value, or a field's, depends on */
@@ -70,10 +72,10 @@ struct ArgSpec {
 
 typedef struct {
     const Yaml *node, *entry;
-    Formulas grid, block;
+    Formulas grid, block, cluster;
     Formula shared_bytes;
     Numbers args; /* places in the case's args, and behind those in the kernel's own_args */
-    bool setup, cooperative;
+    bool setup, cooperative, early;
 } StepSpec;
 
 typedef struct {
@@ -184,7 +186,8 @@ uint32_t case_loops_read_by(const Case *c, const Formula *formula);
 
 static inline bool arg_spec_is_buffer(const ArgSpec *arg)
 {
-    return arg->count.node || arg->file[SIZES_GPU] || arg->file[SIZES_SIM] || arg->same_as || arg->texture;
+    return arg->count.node || arg->file[SIZES_GPU] || arg->file[SIZES_SIM] || arg->same_as || arg->texture ||
+           arg->tensor_map;
 }
 
 #endif

@@ -69,7 +69,7 @@ static bool check_type(const TextureSpec *spec, const Arg *arg, Error *err)
     const Texture *texture = &spec->texture;
     bool is_float = dtype_is_float(arg->type);
 
-    if (arg->struct_bytes || dtype_size(arg->type) > 4 || arg->type == DTYPE_BF16)
+    if (arg->struct_bytes || dtype_size(arg->type) > 4 || !dtype_is_of_numpy(arg->type))
         return yaml_error(err, spec->node,
                           "a texture holds f32, f16 or integers of up to 32 bits, and '%s' has none of these",
                           arg->name);

@@ -2,11 +2,13 @@
 
 #include "common/base/suggest.h"
 #include "plan/suite/launch.h"
+#include "plan/suite/tensor_map.h"
 #include "plan/suite/texture.h"
 
 #include <inttypes.h>
 #include <string.h>
 
+enum { TENSOR_MAP_ALIGN = 64 };
 enum { MAX_FIELDS = 4096 /* of a struct, with its nested ones spelled out */ };
 
 /* The struct that is being laid out. */
@@ -172,6 +174,12 @@ static unsigned place_of(const Evaluation *at, const ArgSpec *spec)
     return place_of_pointee(at, (size_t)(spec - c->pointees.items));
 }
 
+/* The 64-bit words of a pointer, or of the tensor map that stands for one. */
+static unsigned pointer_words(const Evaluation *at, const ArgSpec *spec)
+{
+    return spec->pointee && at->point->c->pointees.items[spec->pointee - 1].tensor_map ? TENSOR_MAP_WORDS : 1;
+}
+
 static uint64_t round_up(uint64_t offset, uint64_t align)
 {
     return (offset + align - 1) / align * align;
@@ -199,6 +207,7 @@ static bool find_align(const Evaluation *at, const ArgSpec *spec, uint64_t *alig
     if (!resolve_own_type(at, spec, &arg))
         return false;
     *align = MAX(*align, MAX(spec->align, dtype_size(arg.type)));
+    *align = pointer_words(at, spec) > 1 ? MAX(*align, TENSOR_MAP_ALIGN) : *align;
     VEC_FOR_EACH (field, spec->fields)
         if (!find_align(at, field, align))
             return false;
@@ -219,7 +228,7 @@ static bool lay_out_fields(const Evaluation *at, const ArgSpec *spec, const char
 static bool lay_out(const Evaluation *at, const ArgSpec *spec, const char *name, bool output, Layout *layout)
 {
     Arg field = new_arg(spec);
-    uint64_t length = 1, align = 1;
+    uint64_t length = pointer_words(at, spec), align = 1;
 
     if (!find_align(at, spec, &align) || !resolve_own_type(at, spec, &field) ||
         !formula_whole(&spec->length, at->point->values, 1, MAX_STRUCT_BYTES, &length, at->err))
@@ -279,7 +288,8 @@ static bool resolve_count(const Evaluation *at, const ArgSpec *spec, Arg *arg)
     if (!formula_whole(&spec->count, at->point->values, 1, MAX_BUFFER_BYTES / arg_element_bytes(arg), &arg->count,
                        at->err) ||
         !resolve_file(at, spec->file[sizes], wish_of(spec, arg, false), &arg->count, &arg->file) ||
-        (spec->texture && !texture_resolve(spec->texture, at->point, arg, at->err)))
+        (spec->texture && !texture_resolve(spec->texture, at->point, arg, at->err)) ||
+        (spec->tensor_map && !tensor_map_resolve(spec->tensor_map, at->point, arg, at->err)))
         return false;
     return arg->count || yaml_error(at->err, spec->node, "'%s' has no file for the %s sizes, so it needs a count",
                                     arg->name, size_set_names[sizes]);
@@ -316,7 +326,8 @@ static bool resolve_alias(const Evaluation *at, const ArgSpec *spec, Arg *arg)
                        .output = arg->output && !field->same_as,
                        .tolerance = arg->tolerance});
     }
-    return !spec->texture || texture_resolve(spec->texture, at->point, arg, at->err);
+    return (!spec->texture || texture_resolve(spec->texture, at->point, arg, at->err)) &&
+           (!spec->tensor_map || tensor_map_resolve(spec->tensor_map, at->point, arg, at->err));
 }
 
 static bool sets_anything(const ArgSpec *spec, SizeSet sizes)
@@ -356,12 +367,17 @@ static bool resolve_contents(const Evaluation *at, const ArgSpec *spec, bool is_
 static bool resolve_arg(const Evaluation *at, const ArgSpec *spec, bool is_variable, Arg *arg)
 {
     *arg = new_arg(spec);
-    /* A variable that holds a pointer is a struct of that one field. */
+    /* A variable that holds a pointer is a struct of that one field, and so is a tensor map. */
     if (spec->pointee) {
-        Arg field = {
-            .name = spec->name, .type = DTYPE_U64, .count = 1, .same_as = place_of_pointee(at, spec->pointee - 1)};
-        *arg =
-            (Arg){.name = spec->name, .line = arg->line, .type = DTYPE_U8, .count = 1, .struct_bytes = POINTER_BYTES};
+        Arg field = {.name = spec->name,
+                     .type = DTYPE_U64,
+                     .count = pointer_words(at, spec),
+                     .same_as = place_of_pointee(at, spec->pointee - 1)};
+        *arg = (Arg){.name = spec->name,
+                     .line = arg->line,
+                     .type = DTYPE_U8,
+                     .count = is_variable,
+                     .struct_bytes = POINTER_BYTES * pointer_words(at, spec)};
         VEC_PUSH(at->arena, arg->fields, field);
         return true;
     }

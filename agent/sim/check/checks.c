@@ -1,37 +1,56 @@
 /* Passes each access to the checkers that its space has, and tells the block's order of flags. */
 #include "agent/sim/check/checks.h"
 
+#include "agent/sim/check/events.h"
 #include "agent/sim/check/race.h"
 #include "agent/sim/check/taint.h"
 #include "agent/sim/check/taint_memory.h"
 
-uint64_t checks_key(const Access *access, unsigned lane)
+uint64_t checks_key(const Window *window, uint32_t position)
 {
-    return ((uint64_t)access->window.region << REGION_SHIFT) + access->window.skipped + access->positions.lane[lane];
+    uint64_t base = window->block ? (uint64_t)window->block->rank << 32 : (uint64_t)window->region << REGION_SHIFT;
+
+    return base + window->skipped + position;
 }
 
 /* Cooperative groups keep their own state in the reserved array, and rely on shuffles to order it. */
 static bool may_race(const Access *access)
 {
-    return access->window.space == SPACE_SHARED && access->window.low != shared_array_address(SHARED_RESERVED);
+    return access->window.space == SPACE_SHARED && access->window.array != SHARED_RESERVED;
+}
+
+/* Whether the place may be a flag between the blocks of a cluster. */
+static bool is_in_cluster(const Op *op, const Access *access)
+{
+    return op->memory.strength != ACCESS_PLAIN && access->window.block && access->window.block->cluster->size > 1;
 }
 
 static void publish(Warp *warp, const Op *op, const Access *access)
 {
     bool for_block = access->window.space != SPACE_GLOBAL || op->memory.within_block;
 
-    FOR_EACH_LANE (l, op->memory.strength != ACCESS_PLAIN ? access->lanes : 0)
-        order_publish(races_order(warp->block->races), warp_thread(warp, l), checks_key(access, l), op->memory.releases,
-                      for_block);
+    FOR_EACH_LANE (l, op->memory.strength != ACCESS_PLAIN ? access->lanes : 0) {
+        uint64_t key = checks_key(&access->window, access->positions.lane[l]);
+        order_publish(races_order(warp->block->races), warp_thread(warp, l), key, op->memory.releases, for_block);
+        if (is_in_cluster(op, access) && op->memory.releases)
+            events_post(warp, lane_bit(l), key, true);
+        else if (is_in_cluster(op, access))
+            events_post_released(warp, l, key);
+    }
 }
 
 static void observe(Warp *warp, const Op *op, const Access *access)
 {
     SimOrder *order = races_order(warp->block->races);
+    bool has_flags = op->memory.strength != ACCESS_PLAIN && (order->objects || is_in_cluster(op, access));
 
-    FOR_EACH_LANE (l, op->memory.strength != ACCESS_PLAIN && order->objects ? access->lanes : 0)
-        order_observe(order, warp_thread(warp, l), checks_key(access, l),
-                      op->memory.acquires || order_takes_ticket(warp, op, l));
+    FOR_EACH_LANE (l, has_flags ? access->lanes : 0) {
+        uint64_t key = checks_key(&access->window, access->positions.lane[l]);
+        bool acquires = op->memory.acquires || order_takes_ticket(warp, op, l);
+        order_observe(order, warp_thread(warp, l), key, acquires);
+        if (is_in_cluster(op, access))
+            events_read_board(warp, lane_bit(l), key, acquires);
+    }
 }
 
 void checks_load(Warp *warp, const Op *op, const Access *access)

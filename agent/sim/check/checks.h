@@ -14,6 +14,6 @@ bool checks_store(Warp *warp, const Op *op, const Access *access);
 void checks_atomic(Warp *warp, const Op *op, const Access *access, LaneUpdate update);
 
 /* The key under which a place orders threads. */
-uint64_t checks_key(const Access *access, unsigned lane);
+uint64_t checks_key(const Window *window, uint32_t position);
 
 #endif

@@ -6,6 +6,7 @@
  * they do not need to one spare place. */
 #include "agent/sim/check/race.h"
 
+#include "agent/sim/check/events.h"
 #include "agent/sim/stop.h"
 
 #include <inttypes.h>
@@ -15,6 +16,9 @@
 
 /* Time starts again with the first block after RESTART_AGE, and a block that passes OLD_AGE is stopped. */
 enum { RESTART_AGE = 1 << 24, OLD_AGE = 3 << 29 };
+
+/* The time of a visit that is an Event is this, plus its number. */
+enum { FIRST_EVENT = 7 << 28 };
 
 enum {
     MAX_COPIES = 1 << 14,
@@ -58,6 +62,9 @@ struct Races {
     Cell *cells;
     size_t cell_count;
     unsigned grain, warps;
+    bool has_events;    /* in its cells */
+    bool is_in_cluster; /* so other blocks may reach it, and its own barriers do not settle its cells */
+    Time proxy_fenced;  /* by any thread */
     ArrayState *arrays;
     size_t array_count;
     VEC(const Op *) clashed; /* beside the block's deferred reports */
@@ -72,7 +79,8 @@ typedef struct {
     const Op *op;
     const Access *access;
     const char *verb;
-    Clash *clash;
+    Clash *clash; /* NULL for any but a store to the block's own memory */
+    bool is_async;
 } Check;
 
 INLINE uint32_t site_of(const Warp *warp, const Op *op, Strength strength)
@@ -101,6 +109,7 @@ Races *races_new(const SimRun *launch, size_t shared_bytes)
 
     races->grain = launch->program->shared_grain;
     races->warps = launch->warps;
+    races->is_in_cluster = dim3_count(launch->cluster) > 1;
     races->cell_count = shared_bytes / races->grain;
     races->cells = memory_new(races->cell_count, sizeof(Cell));
     races->array_count = launch->program->shared.count;
@@ -145,13 +154,18 @@ void races_restart(Races *races, uint64_t block)
 {
     for (unsigned w = 0; w < races->warps; w++)
         land_all_copies(races, w);
-    if (races->order.now > RESTART_AGE) {
+    if (races->order.now > RESTART_AGE || races->has_events)
         memset(races->cells, 0, races->cell_count * sizeof(Cell));
+    if (races->order.now > RESTART_AGE) {
         order_release(&races->order);
         order_init(&races->order, races->warps);
     }
-    for (size_t i = 0; i < races->array_count; i++)
-        races->arrays[i].reads.count = races->arrays[i].written = 0;
+    for (size_t i = 0; i < races->array_count; i++) {
+        races->arrays[i].reads.count = 0;
+        races->arrays[i].written = races->is_in_cluster ? IN_FLIGHT : 0;
+    }
+    races->has_events = false;
+    races->proxy_fenced = 0;
     races->clashed.count = 0;
     order_restart(&races->order, (uint32_t)block);
 }
@@ -173,24 +187,58 @@ typedef struct {
     char text[512];
 } Wording;
 
-static Wording word_race(const Check *check, unsigned lane, const Visit *other, Mask concurrent, const char *verb)
+/* NULL for a plain access by the block that has the memory. */
+INLINE const Event *event_of(const Check *check, const Visit *visit)
+{
+    return visit->time >= FIRST_EVENT && visit->time != IN_FLIGHT
+               ? events_at(check->warp->block, (uint32_t)(visit->time - FIRST_EVENT))
+               : NULL;
+}
+
+INLINE const SimBlock *visitor_of(const Check *check, const Visit *visit)
+{
+    const Event *event = event_of(check, visit);
+
+    return event ? check->warp->block->cluster->blocks[event->rank] : check->access->window.block;
+}
+
+static const char *explain(const Check *check, const Visit *other)
+{
+    static const char *const reasons[] = {
+        [EVENT_REMOTE] = "and nothing orders the two",
+        [EVENT_DELIVERY] =
+            "by a copy that is not known to be complete: no wait for its mbarrier's phase comes between the two",
+        [EVENT_EXPORT] =
+            "by a copy that may still be reading: no cp.async.bulk.wait_group for it comes between the two",
+        [EVENT_PRODUCT] = "by a wgmma that may still be reading: no wgmma.wait_group for it comes between the two"};
+    const Event *event = event_of(check, other);
+
+    return other->time == IN_FLIGHT ? "by a cp.async that it has not waited for"
+                                    : reasons[event ? event->kind : EVENT_REMOTE];
+}
+
+static Wording word_race(const Check *check, unsigned lane, const Visit *other, Mask concurrent, const char *verb,
+                         const char *reason)
 {
     const Warp *warp = check->warp;
+    const SimBlock *visitor = visitor_of(check, other);
     const Window *window = &check->access->window;
     uint64_t offset = access_offset(check->access, lane);
     Phrase thread = sim_name_thread(warp->block->launch, visit_warp(other) * LANES + first_lane(concurrent));
     Wording wording;
 
     snprintf(wording.text, sizeof wording.text,
-             "it %s byte %" PRIu64 " of %.200s (shared address 0x%" PRIx64 "), which %s %s at %s, %s", check->verb,
-             offset, window->name, window->low + offset, thread.text, verb, sim_name_line(visit_op(warp, other)).text,
-             other->time == IN_FLIGHT ? "by a cp.async that it has not waited for" : "and nothing orders the two");
+             "it %s byte %" PRIu64 " of %.200s (shared address 0x%" PRIx64 "), which %s%s%s %s at %s, %s", check->verb,
+             offset, window->name, window->low + offset, thread.text, visitor == warp->block ? "" : " of ",
+             visitor == warp->block ? "" : sim_name_block(visitor).text, verb,
+             sim_name_line(visit_op(warp, other)).text, reason);
     return wording;
 }
 
 static _Noreturn void report(const Check *check, unsigned lane, const Visit *other, Mask concurrent, const char *verb)
 {
-    sim_fault(check->warp, check->op, lane, FAULT_RACE, "%s", word_race(check, lane, other, concurrent, verb).text);
+    sim_fault(check->warp, check->op, lane, FAULT_RACE, "%s",
+              word_race(check, lane, other, concurrent, verb, explain(check, other)).text);
 }
 
 /* An op's first clash stands for all its others in the block. */
@@ -205,32 +253,55 @@ static void note_clash(const Check *check, unsigned lane, const Visit *other, Ma
             return;
         }
     }
-    check->clash->deferred =
-        sim_defer(check->warp, check->op, lane, "%s", word_race(check, lane, other, concurrent, "wrote").text);
+    check->clash->deferred = sim_defer(check->warp, check->op, lane, "%s",
+                                       word_race(check, lane, other, concurrent, "wrote", explain(check, other)).text);
     VEC_PUSH(NULL, races->clashed, check->op);
 }
 
 static bool are_plain_stores_of_one_warp(const Check *check, const Visit *other)
 {
-    return visit_warp(other) == check->warp->index && other->time != IN_FLIGHT &&
+    return check->clash && visit_warp(other) == check->warp->index && other->time < FIRST_EVENT &&
            visit_strength(other) == ACCESS_PLAIN && check->op->memory.strength == ACCESS_PLAIN &&
            !check->op->memory.is_async;
+}
+
+/* The same where only order matters, for a visit that a thread made itself. */
+static Mask unordered(const Check *check, unsigned lane, const Visit *visit, Time time)
+{
+    const SimBlock *visitor = visitor_of(check, visit), *own = check->warp->block;
+    const SimOrder *order = &own->races->order;
+    unsigned thread = warp_thread(check->warp, lane), warp = visit_warp(visit);
+    Mask lanes = visitor == own                         ? order_concurrent(order, time, warp, visit->lanes, thread)
+                 : time < visitor->races->order.started ? 0
+                                                        : visit->lanes;
+
+    FOR_EACH_LANE (l, own->races->is_in_cluster ? lanes : 0)
+        if (relay_knows(order->relay, thread, check->is_async || check->op->memory.strength != ACCESS_PLAIN,
+                        (uint32_t)visitor->number, warp * LANES + l, time))
+            lanes &= ~lane_bit(l);
+    return lanes;
 }
 
 /* The lanes of an earlier visit that conflict with one lane of this one. */
 static Mask conflicting(const Check *check, unsigned lane, Strength strength, const Visit *visit)
 {
     const MemoryUse *own = &check->op->memory, *earlier = &visit_op(check->warp, visit)->memory;
+    const Event *event = event_of(check, visit);
     Strength other = visit_strength(visit);
 
     if (visit->time == IN_FLIGHT)
         return visit->lanes;
     if (strength != ACCESS_PLAIN && other != ACCESS_PLAIN && MAX(strength, other) == ACCESS_STRONG)
         return 0;
-    if (((own->tolerates & earlier->write_kind) | (earlier->tolerates & own->write_kind)) & ATOMIC_WRITES)
+    if (event && event->kind != EVENT_REMOTE)
+        return relay_has_glimpsed(check->warp->block->races->order.relay, warp_thread(check->warp, lane),
+                                  event->counter, event->time)
+                   ? 0
+                   : visit->lanes;
+    if (!check->is_async &&
+        ((own->tolerates & earlier->write_kind) | (earlier->tolerates & own->write_kind)) & ATOMIC_WRITES)
         return 0;
-    return order_concurrent(&check->races->order, visit->time, visit_warp(visit), visit->lanes,
-                            warp_thread(check->warp, lane));
+    return unordered(check, lane, visit, event ? event->time : visit->time);
 }
 
 static void check_read(const Check *check, Mask lanes, const Cell *cell)
@@ -252,7 +323,7 @@ INLINE bool is_behind(const SimOrder *order, const Visit *visit, unsigned warp, 
 {
     if (visit->time < order->floor)
         return true;
-    return visit_warp(visit) == warp && visit->time != IN_FLIGHT &&
+    return visit_warp(visit) == warp && visit->time < FIRST_EVENT &&
            (visit->time < order->warp_floors[warp] || !(visit->lanes & ~lanes));
 }
 
@@ -306,7 +377,7 @@ INLINE void read_cells(Races *races, const Row *positions, unsigned size, Visit 
 
 static ArrayState *array_of(const Races *races, const Access *access)
 {
-    ArrayState *array = &races->arrays[shared_array_at(access->window.low)];
+    ArrayState *array = &races->arrays[access->window.array];
 
     if (array->reads.count && array->reads.items[0].visit.time < races->order.floor)
         array->reads.count = 0;
@@ -320,14 +391,22 @@ static void catch_up(Races *races, ArrayState *array)
     array->reads.count = 0;
 }
 
+static void visit_from_afar(Warp *warp, const Op *op, const Access *access, bool writes, bool atomic);
+
 void races_read(Races *races, Warp *warp, const Op *op, const Access *access)
 {
+    if (access->window.block != warp->block) {
+        visit_from_afar(warp, op, access, false, false);
+        return;
+    }
+
     const SimRun *launch = warp->block->launch;
     ArrayState *array = array_of(races, access);
     Visit read = {races->order.now, access->lanes, site_of(warp, op, op->memory.strength)};
 
     if (array->written >= races->order.floor) {
-        read_cells(races, &access->positions, access->size, read, &(Check){races, warp, op, access, "reads", NULL});
+        read_cells(races, &access->positions, access->size, read,
+                   &(Check){races, warp, op, access, "reads", NULL, false});
         return;
     }
     if (array->reads.count * launch->resident >= (size_t)MAX_PUT_OFF_READS * launch->host_threads)
@@ -391,11 +470,15 @@ Clash races_write(Races *races, Warp *warp, const Op *op, const Access *access, 
 {
     const SimOrder *order = &races->order;
     Clash clash = {0};
-    Check check = {races, warp, op, access, "writes", &clash};
+    Check check = {races, warp, op, access, "writes", &clash, false};
     unsigned shift = first_lane(races->grain), index = warp->index;
     uint32_t site = site_of(warp, op, op->memory.strength), flag_site = site_of(warp, op, ACCESS_STRONG);
     ArrayState *array = array_of(races, access);
 
+    if (access->window.block != warp->block) {
+        visit_from_afar(warp, op, access, true, atomic);
+        return clash;
+    }
     catch_up(races, array);
     array->written = MAX(array->written, op->memory.is_async ? IN_FLIGHT : order->now);
     FOR_EACH_LANE (l, access->lanes) {
@@ -414,6 +497,103 @@ Clash races_write(Races *races, Warp *warp, const Op *op, const Access *access, 
     if (op->memory.is_async)
         remember_copy(races, warp, access);
     return clash;
+}
+
+/* An event is never behind a barrier, so a read of one is kept in preference to any that is. */
+INLINE void remember_event_read(const Races *races, Cell *cell, Visit read)
+{
+    Visit *newest = &cell->reads[0];
+
+    if (newest->time == read.time)
+        read.lanes |= newest->lanes;
+    else if (newest->time >= races->order.floor && visit_warp(newest) / GROUP_WARPS != visit_warp(&read) / GROUP_WARPS)
+        cell->reads[1] = *newest;
+    *newest = read;
+}
+
+static void visit_from_afar(Warp *warp, const Op *op, const Access *access, bool writes, bool atomic)
+{
+    Races *races = access->window.block->races;
+    Check check = {races, warp, op, access, writes ? "writes" : "reads", NULL, false};
+    Time time = FIRST_EVENT + (Time)events_begin_remote(warp, op, access);
+
+    races->has_events = true;
+    FOR_EACH_LANE (l, access->lanes) {
+        Visit visit = {time, lane_bit(l), site_of(warp, op, op->memory.strength)};
+        Cell *cell = &races->cells[access->positions.lane[l] / races->grain];
+        for (unsigned at = 0; at < access->size; at += races->grain, cell++) {
+            if (writes) {
+                remember_write(cell, visit, check_write(&check, l, op->memory.strength, cell, atomic ? -1 : (int)at));
+            } else {
+                check_read(&check, lane_bit(l), cell);
+                remember_event_read(races, cell, visit);
+            }
+        }
+    }
+}
+
+void races_fence_proxy(Races *races)
+{
+    races->proxy_fenced = ++races->order.now;
+}
+
+/* Compilers put no fence after a cp.async, so only stores need one. */
+static bool lacks_proxy_fence(const Check *check, const Visit *write)
+{
+    const Races *races = check->races;
+
+    return write->time < FIRST_EVENT && write->time >= MAX(races->proxy_fenced, races->order.started) &&
+           !visit_op(check->warp, write)->memory.is_async;
+}
+
+static void check_touch(const Check *check, const Touch *touch, const Cell *cell)
+{
+    const Visit *write = &cell->write;
+    Mask concurrent = conflicting(check, touch->lane, touch->strength, write);
+
+    if (touch->writes)
+        check_write(check, touch->lane, touch->strength, cell, -1);
+    else if (concurrent && concurrent == write->lanes && !(cell->co_writers & lane_bit(touch->warp->index)))
+        report(check, touch->lane, write, concurrent, "wrote");
+    else if (lacks_proxy_fence(check, write))
+        sim_fault(touch->warp, touch->op, touch->lane, FAULT_RACE, "%s",
+                  word_race(check, touch->lane, write, write->lanes, "wrote",
+                            "and no fence.proxy.async comes between that store and this asynchronous read")
+                      .text);
+}
+
+void races_touch(const Touch *touch, const uint32_t *positions, unsigned count, unsigned size)
+{
+    Races *races = touch->window->block->races;
+    Access access;
+    Check check = {races, touch->warp, touch->op, &access, touch->writes ? "writes" : "reads", NULL, true};
+    Visit visit = {FIRST_EVENT + (Time)touch->event, lane_bit(touch->lane),
+                   site_of(touch->warp, touch->op, touch->strength)};
+    unsigned shift = first_lane(races->grain);
+    Cell cleared = {0}; /* neighbours mostly have one history, which is then checked once */
+
+    access.window = *touch->window;
+    races->has_events = true;
+    if (touch->writes) {
+        ArrayState *array = array_of(races, &access);
+        catch_up(races, array);
+        array->written = IN_FLIGHT;
+    }
+    for (const uint32_t *position = positions; position < positions + count; position++) {
+        access.positions.lane[touch->lane] = *position;
+        for (Cell *cell = &races->cells[*position >> shift]; cell < &races->cells[(*position + size) >> shift];
+             cell++) {
+            if (touch->writes ? memcmp(cell, &cleared, sizeof *cell) != 0
+                              : memcmp(&cell->write, &cleared.write, sizeof(Visit)) != 0) {
+                check_touch(&check, touch, cell);
+                cleared = *cell;
+            }
+            if (touch->writes)
+                *cell = (Cell){.write = visit};
+            else
+                remember_event_read(races, cell, visit);
+        }
+    }
 }
 
 void races_commit_copies(Races *races, const Warp *warp)

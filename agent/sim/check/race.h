@@ -26,6 +26,23 @@ typedef struct {
 void races_read(Races *races, Warp *warp, const Op *op, const Access *access);
 Clash races_write(Races *races, Warp *warp, const Op *op, const Access *access, bool atomic);
 
+/* Asynchronous work that a lane starts; see events.h. */
+typedef struct {
+    Warp *warp;
+    const Op *op;
+    unsigned lane;
+    const Window *window;
+    uint32_t event;
+    Strength strength;
+    bool writes;
+} Touch;
+
+/* Checks and remembers `count` places of `size` bytes, in the shared memory of any block of the cluster. */
+void races_touch(const Touch *touch, const uint32_t *positions, unsigned count, unsigned size);
+
+/* From now on, asynchronous work may read what plain stores have written. */
+void races_fence_proxy(Races *races);
+
 /* The write of a cp.async races with everything until its thread waits for it. These act on the active lanes.
  * `groups_left` of their newest committed groups stay in flight; a negative count ends uncommitted copies too. */
 void races_commit_copies(Races *races, const Warp *warp);

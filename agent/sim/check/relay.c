@@ -132,6 +132,11 @@ static void add_all_seen(Relay *relay, Knowledge **set, unsigned thread, Knowled
     knowledge_drop(seen);
 }
 
+void relay_tell(Relay *relay, unsigned thread, Knowledge **flag)
+{
+    add_all_seen(relay, flag, thread, NULL);
+}
+
 bool relay_has_released(const Relay *relay, unsigned thread)
 {
     return relay->block.at[RELEASED] || relay->threads[thread].at[RELEASED];

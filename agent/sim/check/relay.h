@@ -41,6 +41,9 @@ bool relay_has_glimpsed(const Relay *relay, unsigned thread, uint64_t key, Time 
 void relay_observe(Relay *relay, unsigned thread, Knowledge *flag, bool acquires);
 void relay_publish(Relay *relay, unsigned thread, Knowledge **flag, Knowledge *own);
 
+/* Adds all that the thread knows or has glimpsed. */
+void relay_tell(Relay *relay, unsigned thread, Knowledge **flag);
+
 /* Whether a write of this thread's that does not release has anything to add to a flag. */
 bool relay_has_released(const Relay *relay, unsigned thread);
 

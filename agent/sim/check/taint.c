@@ -2,6 +2,7 @@
  * A warp pays for this only once it has held an undefined value, and then only at ops that touch one. */
 #include "agent/sim/check/taint.h"
 
+#include "agent/sim/check/sums.h"
 #include "agent/sim/stop.h"
 
 #include <stdio.h>
@@ -82,13 +83,14 @@ static _Noreturn void report_absent_lane(Warp *warp, const Op *shuffle, unsigned
 static void report(Warp *warp, unsigned lane, SimOrigin origin, const char *use)
 {
     const SimRun *launch = warp->block->launch;
-    const Op *op = warp_op(warp, (uint32_t)(origin >> (32 + TAINT_SOURCE_BITS)) - 1);
+    const Op *op = taint_origin_op(warp, origin);
     uint32_t place = (uint32_t)origin, array = shared_array_at(place);
 
-    switch ((TaintSource)(origin >> 32 & low_bits(TAINT_SOURCE_BITS))) {
+    switch (taint_source(origin)) {
     case FROM_SHARED:
         sim_suspect(warp, op, lane, "nothing wrote byte %u of %s (shared address 0x%x), and the value read there %s",
-                    place - shared_array_address(array), launch->program->shared.items[array].name, place, use);
+                    place - launch->program->shared.items[array].address, launch->program->shared.items[array].name,
+                    place, use);
         return;
     case FROM_LOCAL:
         sim_fault(warp, op, lane, FAULT_UNINITIALIZED, "nothing wrote local address 0x%x, and the value read there %s",
@@ -99,6 +101,9 @@ static void report(Warp *warp, unsigned lane, SimOrigin origin, const char *use)
                   launch->sim->regions.items[place].name, use);
     case FROM_REGISTER:
         sim_fault(warp, op, lane, FAULT_UNINITIALIZED, "it uses a variable that nothing has set, and the value %s",
+                  use);
+    case FROM_PRODUCT:
+        sim_fault(warp, op, lane, FAULT_RACE, "no wgmma.wait_group has waited for this product, and one of its sums %s",
                   use);
     case FROM_CLASH:
         sim_raise(warp->block, place);
@@ -304,6 +309,8 @@ void taint_follow(Warp *warp, const Op *op)
 {
     Mask lanes = op->guard.present ? warp_guarded_lanes(warp, op) : warp->active;
 
+    if (warp->block->launch->program->has_descriptors)
+        sums_check_use(warp, op, lanes);
     if (op->taint != TAINT_HANDLED && op->out_count) {
         propagate_pure(warp, op, lanes, op->guard.present ? taint_of(warp, op->guard.row) : NULL);
         return;

@@ -49,14 +49,25 @@ INLINE void taint_copy_lane(Taint *to, unsigned to_lane, const Taint *from, unsi
     to->origins[to_lane] = from ? from->origins[from_lane] : 0;
 }
 
-typedef enum { FROM_SHARED, FROM_LOCAL, FROM_GLOBAL, FROM_REGISTER, FROM_LANE, FROM_CLASH } TaintSource;
+typedef enum { FROM_SHARED, FROM_LOCAL, FROM_GLOBAL, FROM_REGISTER, FROM_LANE, FROM_CLASH, FROM_PRODUCT } TaintSource;
 enum { TAINT_SOURCE_BITS = 3 };
 
-/* `op` brought the value in. `place` is the address, the buffer's region, the lane, or the number that sim_defer gave.
+/* `op` brought the value in. `place` is the address, the buffer's region, the lane, the number that sim_defer gave, or
+ * the group of a wgmma.
  */
 INLINE SimOrigin taint_origin(const Warp *warp, const Op *op, TaintSource source, uint32_t place)
 {
     return ((SimOrigin)(warp_op_index(warp, op) + 1) << TAINT_SOURCE_BITS | source) << 32 | place;
+}
+
+INLINE TaintSource taint_source(SimOrigin origin)
+{
+    return (TaintSource)(origin >> 32 & low_bits(TAINT_SOURCE_BITS));
+}
+
+INLINE const Op *taint_origin_op(const Warp *warp, SimOrigin origin)
+{
+    return warp_op(warp, (uint32_t)(origin >> (32 + TAINT_SOURCE_BITS)) - 1);
 }
 
 #endif

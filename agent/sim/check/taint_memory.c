@@ -29,8 +29,10 @@ static SimOrigin origin_of(const Warp *warp, const Op *op, const Access *access,
     SimOrigin stored = origins ? origins[(access->positions.lane[lane] + word * access->stride) / 4] : 0;
     if (stored)
         return stored;
-    return window->space == SPACE_SHARED ? taint_origin(warp, op, FROM_SHARED, window->low + offset)
-                                         : taint_origin(warp, op, FROM_LOCAL, window->start + offset);
+    return window->space == SPACE_SHARED
+               ? taint_origin(warp, op, FROM_SHARED,
+                              shared_address_in(warp->block, window->low, warp->block->rank) + offset)
+               : taint_origin(warp, op, FROM_LOCAL, window->start + offset);
 }
 
 /* A quick test, which may also look at the places of idle lanes. */

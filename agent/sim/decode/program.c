@@ -195,8 +195,10 @@ static bool decode_program(Decoder *d, const PtxFunction *entry, Error *err)
 {
     Program *program = d->program;
 
-    VEC_PUSH(program->arena, program->shared, (SharedArray){.name = "dynamic shared memory"});
-    VEC_PUSH(program->arena, program->shared, (SharedArray){.name = "reserved shared memory"});
+    VEC_PUSH(program->arena, program->shared,
+             (SharedArray){.name = "dynamic shared memory", .address = shared_array_address(SHARED_DYNAMIC)});
+    VEC_PUSH(program->arena, program->shared,
+             (SharedArray){.name = "reserved shared memory", .address = shared_array_address(SHARED_RESERVED)});
     decode_reach(d, entry);
     program->entry = program->routines[entry->id];
     for (size_t i = 0; i < d->pending.count; i++)
@@ -213,11 +215,12 @@ Program *program_new(const Sim *sim, const PtxFunction *entry, Error *err)
 {
     Arena *arena = arena_new();
     Program *program = ARENA_NEW(arena, Program);
-    Decoder decoder = {.sim = sim, .program = program, .scratch = arena_new()};
+    Decoder decoder = {.sim = sim, .program = program, .scratch = arena_new(), .descriptor_room = 1 << DESCRIPTOR_BITS};
 
     program->arena = arena;
     program->routines = ARENA_ARRAY(arena, Routine *, sim->module->functions.count);
     program->shared_grain = 4;
+    program->has_descriptors = sim->module->target && strstr(sim->module->target, "sm_90a");
     decoder.places = ARENA_ARRAY(decoder.scratch, uint32_t, sim->module->variable_count);
 
     bool decoded = decode_program(&decoder, entry, err);

@@ -102,6 +102,10 @@ bool sim_estimate(Sim *sim, const SimLaunch *launch, const DeviceFile *device, c
 
     if (!program)
         return false;
+    if (program->unmodelled)
+        return error_input(err, "the model does not know the time of `%s`", program->unmodelled->spelling);
+    if (dim3_count(sim_cluster_shape(program, launch)) > 1)
+        return error_input(err, "the model samples blocks, and those of a cluster wait for each other");
     workload.blocks = (blocks + device->sm_count - 1) / device->sm_count;
     workload.sharers = (unsigned)((blocks + workload.blocks - 1) / workload.blocks);
     workload.resident = (unsigned)MIN(occupancy_blocks(arch, threads, resources->registers, shared), workload.blocks);

@@ -1,5 +1,7 @@
 /* atom, red and the fences. Lanes go in order, each by a compare-and-swap of the host, since blocks on other host
  * threads share global memory. */
+#include "agent/sim/ops/atomic.h"
+
 #include "agent/sim/check/checks.h"
 #include "agent/sim/check/race.h"
 #include "agent/sim/ops/families.h"
@@ -93,6 +95,32 @@ static bool swap_cell(uint8_t *cell, const Access *access, uint64_t *old, uint64
     else
         *old = __sync_val_compare_and_swap((uint16_t *)cell, (uint16_t)expected, (uint16_t) new);
     return *old == expected;
+}
+
+bool atomic_can_combine(PtxType type, PtxModifier mode)
+{
+    if (ptx_type_class(type) != CLASS_FLOAT)
+        return type_is_integer(type) && ptx_type_bits(type) >= 32;
+    return (type_among(type, TYPE_F32, TYPE_F64) && mode == MOD_ADD) ||
+           (type_among(type, TYPE_F16, TYPE_F16X2, TYPE_BF16, TYPE_BF16X2) &&
+            (mode == MOD_ADD || mode == MOD_MIN || mode == MOD_MAX));
+}
+
+void atomic_combine(PtxType type, PtxModifier mode, PtxSpace space, uint8_t *cells, const uint8_t *operands,
+                    unsigned size)
+{
+    PtxForm form = {.types = {type}};
+    Op op = {.form = &form,
+             .mode = mode,
+             .bits = (uint8_t)ptx_type_bits(type),
+             .is_signed = ptx_type_class(type) == CLASS_SIGNED};
+    Access access = {.size = op.bits / 8U, .stride = 4};
+
+    for (unsigned at = 0; at < size; at += access.size) {
+        uint64_t old = read_cell(cells + at, &access), operand = read_cell(operands + at, &access);
+        while (!swap_cell(cells + at, &access, &old, update(&op, space, old, operand, 0)))
+            continue;
+    }
 }
 
 static uint64_t data_input(const Warp *warp, const Op *op, unsigned index, unsigned lane)
@@ -189,10 +217,7 @@ void atomic_decode(Decoder *d)
     }
     decode_take(d, MOD_NOFTZ);
     decode_require(d, mode != MOD_UNKNOWN && size >= 2 && size <= 8 && (!first || count == d->form->vector));
-    decode_require(d, ptx_type_class(type) != CLASS_FLOAT ||
-                          (type_among(type, TYPE_F32, TYPE_F64) && mode == MOD_ADD) ||
-                          (type_among(type, TYPE_F16, TYPE_F16X2, TYPE_BF16, TYPE_BF16X2) &&
-                           (mode == MOD_ADD || mode == MOD_MIN || mode == MOD_MAX)));
+    decode_require(d, ptx_type_class(type) != CLASS_FLOAT || atomic_can_combine(type, mode));
 
     const PtxOperand *operands = decode_elements(decode_operand(d, first + 1), &count);
     decode_require(d, count == d->form->vector);
@@ -219,14 +244,27 @@ static void run_fence(Warp *warp, const Op *op)
         order_fence(races_order(warp->block->races), warp->index, warp->active, &op->memory);
 }
 
+static void run_proxy_fence(Warp *warp, const Op *op __attribute__((unused)))
+{
+    if (warp->block->races)
+        races_fence_proxy(warp->block->races);
+}
+
 void fence_decode(Decoder *d)
 {
-    /* A proxy fence orders one thread's own accesses, and here they are never out of order. */
+    bool covers_shared = d->form->space != SPACE_GLOBAL;
+
+    if (ptx_has(d->form, MOD_PROXY) && covers_shared &&
+        (ptx_has(d->form, MOD_ASYNC) || decode_take_word(d, "async::generic")))
+        decode_op(d, run_proxy_fence);
+    /* Otherwise a proxy fence orders one thread's own accesses, and here they are never out of order. */
     if (decode_take(d, MOD_PROXY) || decode_take_word(d, "mbarrier_init")) {
         d->taken = (uint32_t)low_bits(d->form->modifier_count);
         return;
     }
     decode_ignore(d, MOD_SC, MOD_ACQ_REL);
+    decode_take_word(d, "sync_restrict::shared::cta");
+    decode_take_word(d, "sync_restrict::shared::cluster");
     decode_op(d, run_fence)->memory = (MemoryUse){.acquires = !decode_take(d, MOD_RELEASE),
                                                   .releases = !decode_take(d, MOD_ACQUIRE),
                                                   .within_block = memory_decode_scope(d)};

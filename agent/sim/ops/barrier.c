@@ -2,6 +2,7 @@
 #include "agent/sim/ops/barrier.h"
 
 #include "agent/sim/check/race.h"
+#include "agent/sim/ops/cluster.h"
 #include "agent/sim/ops/collective.h"
 #include "agent/sim/stop.h"
 #include "agent/sim/warp.h"
@@ -163,11 +164,15 @@ void barrier_report_deadlock(SimBlock *block)
     const Warp *warp = &block->warps[first_lane(block->live_warps)];
     const Group *group = &warp->groups[0];
     sim_fault(warp, group->pc - 1, first_lane(group->lanes), FAULT_DIVERGENT_BARRIER,
-              "it waits at this barrier for threads that wait elsewhere");
+              "a deadlock: it waits at this barrier for threads that wait elsewhere");
 }
 
 void barrier_decode(Decoder *d)
 {
+    if (decode_take(d, MOD_CLUSTER)) {
+        cluster_decode_barrier(d);
+        return;
+    }
     if (decode_take(d, MOD_WARP)) {
         collective_decode(d);
         return;

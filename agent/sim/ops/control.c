@@ -4,6 +4,7 @@
 #include "agent/sim/check/taint.h"
 #include "agent/sim/frame.h"
 #include "agent/sim/ops/barrier.h"
+#include "agent/sim/ops/cluster.h"
 #include "agent/sim/ops/collective.h"
 #include "agent/sim/ops/memory.h"
 #include "agent/sim/ops/runtime.h"
@@ -39,9 +40,11 @@ static void run_indexed_branch(Warp *warp, const Op *op)
 
 static void run_exit(Warp *warp, const Op *op __attribute__((unused)))
 {
+    cluster_prepare_exit(warp);
     warp_exit(warp);
     collective_settle(warp);
     barrier_note_exit(warp);
+    cluster_note_exit(warp);
 }
 
 static void run_trap(Warp *warp, const Op *op)
@@ -121,19 +124,6 @@ static Op *end_with(Decoder *d, Handler handler)
 void control_decode_fall_through(Decoder *d)
 {
     end_with(d, run_fall_through);
-}
-
-uint32_t control_decode_loop_start(Decoder *d)
-{
-    return end_with(d, run_fall_through)->next;
-}
-
-void control_decode_loop_end(Decoder *d, uint32_t start)
-{
-    Op *op = end_with(d, run_branch);
-
-    op->targets = arena_copy(d->program->arena, &start, sizeof start);
-    op->target_count = 1;
 }
 
 /* Moves a register or an immediate to or from its slot in the frame. */

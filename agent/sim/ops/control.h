@@ -12,8 +12,4 @@ void control_decode_prologue(Decoder *d);
 void control_decode_return(Decoder *d);
 void control_decode_fall_through(Decoder *d);
 
-/* A loop within one instruction's ops. The lanes that the guard lets through at its end go round again. */
-uint32_t control_decode_loop_start(Decoder *d);
-void control_decode_loop_end(Decoder *d, uint32_t start);
-
 #endif

@@ -1,13 +1,11 @@
-/* cp.async and its bulk form. A copy is a load and a store, done at once: that is one of the orders a GPU may choose.
+/* cp.async. A copy is a load and a store, done at once: that is one of the orders a GPU may choose.
  * Only the race checker knows that it is still in flight. */
 #include "agent/sim/check/race.h"
 #include "agent/sim/check/taint.h"
-#include "agent/sim/ops/control.h"
+#include "agent/sim/ops/bulk.h"
 #include "agent/sim/ops/families.h"
 #include "agent/sim/ops/mbarrier.h"
 #include "agent/sim/ops/memory.h"
-
-enum { BULK_PIECE_BYTES = 16 };
 
 /* Input 2 says how many bytes the source has. Zeros stand for the rest, which is not read. */
 static void run_short_load(Warp *warp, const Op *op)
@@ -86,66 +84,11 @@ static void decode_transfer(Decoder *d)
     memory_decode_store(d, &target, words);
 }
 
-/* Gives the place a base of its own, which a loop can move on. */
-static Place decode_cursor(Decoder *d, unsigned operand, PtxSpace space)
-{
-    Place place = memory_decode_place(d, decode_operand(d, operand), space, BULK_PIECE_BYTES);
-    SimValue base = decode_temporary(d, 64);
-
-    decode_move(d, base, place.base);
-    place.base = base;
-    return place;
-}
-
-/* Copies `bytes`, a multiple of the piece's size, in a loop. */
-static void decode_bulk_transfer(Decoder *d, SimValue bytes)
-{
-    Place places[2] = {decode_cursor(d, 0, d->form->space), decode_cursor(d, 1, d->form->second_space)};
-    SimValue left = decode_temporary(d, 32), more = decode_temporary(d, 32), zero = decode_constant(d, 0, 32), words[4];
-    Guard own = d->guard, looping = {.present = true, .row = more.low};
-
-    for (unsigned i = 0; i < COUNT_OF(words); i++)
-        words[i] = decode_temporary(d, 32);
-    d->guard = (Guard){0};
-    if (own.present)
-        decode_as(d, "selp.b32", left, own.negated ? zero : bytes, own.negated ? bytes : zero, decode_word(d, own.row));
-    else
-        decode_move(d, left, bytes);
-
-    uint32_t start = control_decode_loop_start(d);
-    decode_as(d, "setp.gt.s32", more, left, zero);
-    decode_as(d, "sub.s32", left, left, decode_constant(d, BULK_PIECE_BYTES, 32));
-    d->guard = looping;
-    memory_decode_load(d, &places[1], words);
-    memory_decode_store(d, &places[0], words);
-    for (unsigned i = 0; i < COUNT_OF(places); i++)
-        decode_as(d, "add.u64", places[i].base, places[i].base, decode_constant(d, BULK_PIECE_BYTES, 64));
-    control_decode_loop_end(d, start);
-    d->guard = own;
-}
-
-/* For the race checker, a bulk copy is the work of the thread that starts it. */
-static void decode_bulk(Decoder *d)
-{
-    if (decode_choice(d, MOD_COMMIT_GROUP, MOD_WAIT_GROUP) != MOD_UNKNOWN) {
-        decode_take_word(d, "read");
-        return;
-    }
-
-    SimValue bytes = decode_input(d, 2, TYPE_U32);
-    bool signals = decode_take_word(d, "mbarrier::complete_tx::bytes");
-    decode_take(d, MOD_CACHE_HINT);
-    decode_require(d, signals || decode_take_word(d, "bulk_group"));
-    decode_bulk_transfer(d, bytes);
-    if (signals)
-        mbarrier_decode_action(d, MOD_COMPLETE_TX, decode_operand(d, 3), SPACE_SHARED, bytes);
-}
-
 void copy_decode(Decoder *d)
 {
     decode_require(d, decode_take(d, MOD_ASYNC));
     if (decode_take(d, MOD_BULK)) {
-        decode_bulk(d);
+        bulk_decode(d);
         return;
     }
     switch (decode_choice(d, MOD_COMMIT_GROUP, MOD_WAIT_GROUP, MOD_WAIT_ALL, MOD_MBARRIER)) {

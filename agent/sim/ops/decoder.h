@@ -23,6 +23,7 @@ typedef struct {
     VEC(Row) constants;
     uint32_t *constant_slots; /* a hash table of indices into `constants`, plus one */
     uint32_t *places; /* by variable id: its offset in a frame or the parameters, or its shared array plus one */
+    uint32_t descriptor_room; /* the addresses below the static shared arrays; see DESCRIPTOR_BITS */
     VEC(Routine *) pending;
     VEC(const MatrixProduct *) products;
 

@@ -2,9 +2,12 @@
 #include "agent/sim/ops/families.h"
 
 #include "agent/sim/ops/barrier.h"
+#include "agent/sim/ops/bulk.h"
+#include "agent/sim/ops/cluster.h"
 #include "agent/sim/ops/collective.h"
 #include "agent/sim/ops/control.h"
 #include "agent/sim/ops/special.h"
+#include "agent/sim/ops/tensor_map.h"
 
 static void arithmetic_decode(Decoder *d)
 {
@@ -59,6 +62,9 @@ static const struct {
     {mma_decode, {OP_MMA}},
     {wmma_decode, {OP_WMMA}},
     {ldmatrix_decode, {OP_LDMATRIX, OP_STMATRIX, OP_MOVMATRIX}},
+    {wgmma_decode, {OP_WGMMA}},
+    {tensor_map_decode, {OP_TENSORMAP}},
+    {cluster_decode_address, {OP_MAPA, OP_GETCTARANK}},
     {texture_decode, {OP_TEX}},
     {special_decode_sleep, {OP_NANOSLEEP}},
     {hint_decode, {OP_PREFETCH, OP_PREFETCHU, OP_APPLYPRIORITY, OP_DISCARD, OP_CREATEPOLICY, OP_PMEVENT,
@@ -68,6 +74,10 @@ static const struct {
 
 void families_decode(Decoder *d)
 {
+    if ((d->form->op == OP_ST || d->form->op == OP_RED) && ptx_has(d->form, MOD_ASYNC)) {
+        bulk_decode_value(d);
+        return;
+    }
     for (size_t i = 0; i < COUNT_OF(families); i++) {
         for (const PtxOpcode *opcode = families[i].opcodes; *opcode != OP_UNKNOWN; opcode++) {
             if (*opcode == d->form->op) {

@@ -26,6 +26,7 @@ void copy_decode(Decoder *d);
 void mbarrier_decode(Decoder *d);
 void mma_decode(Decoder *d);
 void wmma_decode(Decoder *d);
+void wgmma_decode(Decoder *d);
 void ldmatrix_decode(Decoder *d);
 void texture_decode(Decoder *d);
 

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-Shape fragment_decode_shape(Decoder *d)
+Shape fragment_read_shape(Decoder *d)
 {
     unsigned long sizes[3] = {0};
 
@@ -14,10 +14,18 @@ Shape fragment_decode_shape(Decoder *d)
             sizes[axis] = strtoul(rest + 1, &rest, 10);
     }
     decode_take(d, MOD_SHAPE);
+    return (Shape){MIN(sizes[0], UINT16_MAX), MIN(sizes[1], UINT16_MAX), MIN(sizes[2], UINT16_MAX)};
+}
+
+Shape fragment_decode_shape(Decoder *d)
+{
+    Shape shape = fragment_read_shape(d);
+    const unsigned sizes[3] = {shape.m, shape.n, shape.k};
+
     for (unsigned axis = 0; axis < 3; axis++)
         decode_require(d, sizes[axis] >= (axis < 2 ? 8 : 4) && !(sizes[axis] & (sizes[axis] - 1)) &&
                               sizes[axis] <= (axis < 2 ? MAX_MATRIX_SIDE : MAX_MATRIX_DEPTH));
-    return d->refused ? (Shape){16, 16, 16} : (Shape){sizes[0], sizes[1], sizes[2]};
+    return d->refused ? (Shape){16, 16, 16} : shape;
 }
 
 unsigned fragment_words(const Fragment *fragment)
@@ -31,7 +39,7 @@ Fragment fragment_decode(Decoder *d, PtxModifier role, Shape shape, PtxType type
     Fragment fragment = {role, shape, type, ptx_type_bits(type), .elements = count / LANES};
 
     decode_require(d, type_among(type, TYPE_F16, TYPE_BF16, TYPE_TF32, TYPE_F32, TYPE_F64, TYPE_S8, TYPE_U8, TYPE_S4,
-                                 TYPE_U4, TYPE_S32));
+                                 TYPE_U4, TYPE_S32, TYPE_E4M3, TYPE_E5M2));
     decode_require(d, role == MOD_C ? fragment.bits >= 16 : shape.k * fragment.bits >= 128);
     decode_require(d, fragment_words(&fragment) >= 1 && fragment_words(&fragment) <= MAX_FRAGMENT_WORDS);
     return d->refused ? (Fragment){role, {16, 16, 16}, TYPE_F32, 32, .elements = 8} : fragment;

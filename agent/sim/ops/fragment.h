@@ -24,7 +24,8 @@ typedef struct {
     unsigned row, column;
 } Coordinates;
 
-/* Takes the instruction's shape modifier. */
+/* Takes the instruction's shape modifier. The second refuses one that no single warp's registers hold. */
+Shape fragment_read_shape(Decoder *d);
 Shape fragment_decode_shape(Decoder *d);
 
 /* Refuses a shape or a type for which the matrix does not fill whole registers. */

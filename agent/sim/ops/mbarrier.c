@@ -1,13 +1,17 @@
 /* mbarrier objects. Their 64 bits are opaque to a kernel, and hold a State here. A wait never blocks: it answers
- * false, and the kernel's own loop around it yields like any other that polls. */
+ * false, and its lanes give way to others before the kernel's own loop tries again. */
 #include "agent/sim/ops/mbarrier.h"
 
 #include "agent/sim/check/checks.h"
+#include "agent/sim/check/events.h"
 #include "agent/sim/check/race.h"
 #include "agent/sim/check/taint.h"
+#include "agent/sim/ops/delivery.h"
 #include "agent/sim/ops/families.h"
 #include "agent/sim/ops/memory.h"
 #include "agent/sim/stop.h"
+
+#include <stdio.h>
 
 typedef struct {
     uint64_t phase : 1;
@@ -23,6 +27,8 @@ typedef struct {
     Warp *warp;
     const Op *op;
     unsigned lane;
+    const Window *window;
+    uint32_t position;
     uint64_t key; /* plus the phase, so that a waiter learns nothing from arrivals for the next one */
     State state;
 } Use;
@@ -43,35 +49,84 @@ static State state_of(uint64_t bits)
     return state;
 }
 
-static void signal_progress(Use *use, uint32_t arrivals, int32_t bytes)
+static MbarrierNote *note_of(SimBlock *block, uint32_t position)
+{
+    if (!block->mbarriers)
+        block->mbarriers = memory_new(block->shared.size / sizeof(State), sizeof(MbarrierNote));
+    return &block->mbarriers[position / sizeof(State)];
+}
+
+/* Whoever sees the current phase end comes after what the lane has done. */
+static void publish(const Use *use, bool releases)
 {
     SimBlock *block = use->warp->block;
+    uint64_t key = use->key + use->state.phase;
 
+    if (!block->races)
+        return;
+    order_publish(races_order(block->races), warp_thread(use->warp, use->lane), key, releases, false);
+    events_post(use->warp, lane_bit(use->lane), key, releases && use->window->block != block);
+}
+
+static void advance(Use *use, uint32_t arrivals, int32_t bytes)
+{
+    SimBlock *owner = use->window->block;
+
+    use->state.pending -= arrivals;
+    use->state.bytes_pending += bytes;
+    use->warp->block->signalled = true;
+    if (use->state.pending || use->state.bytes_pending)
+        return;
+
+    MbarrierNote *note = note_of(owner, use->position);
+    note->phases++;
+    if (owner->races && events_count(owner->cluster->events))
+        events_post_counter(owner, use->key + use->state.phase, events_counter(owner, EVENT_DELIVERY, use->position),
+                            (Time)note->phases);
+    use->state.phase ^= 1;
+    use->state.pending = use->state.expected;
+}
+
+static void signal_progress(Use *use, uint32_t arrivals, int32_t bytes)
+{
     if (arrivals > use->state.pending)
         sim_fault(use->warp, use->op, use->lane, FAULT_DIVERGENT_BARRIER, "%u arrivals at an mbarrier that awaits %u",
                   arrivals, (unsigned)use->state.pending);
-    if (block->races)
-        order_publish(races_order(block->races), warp_thread(use->warp, use->lane), use->key + use->state.phase,
-                      !ptx_has(use->op->form, MOD_RELAXED), true);
-    use->state.pending -= arrivals;
-    use->state.bytes_pending += bytes;
-    if (use->state.pending == 0 && use->state.bytes_pending == 0) {
-        use->state.phase ^= 1;
-        use->state.pending = use->state.expected;
-    }
-    block->signalled = true;
+    publish(use, !ptx_has(use->op->form, MOD_RELAXED));
+    advance(use, arrivals, bytes);
 }
 
-static bool has_completed(const Use *use, uint64_t awaited)
+/* Lands copies while the phase lacks nothing else. */
+static void land_copies(Use *use, unsigned phase)
+{
+    SimBlock *owner = use->window->block;
+
+    while (owner->deliveries && use->state.phase == phase && !use->state.pending) {
+        uint32_t bytes = delivery_land(owner, use->position, note_of(owner, use->position)->phases);
+        if (!bytes)
+            return;
+        advance(use, 0, -(int32_t)bytes);
+    }
+}
+
+static bool has_completed(Use *use, uint64_t awaited)
 {
     unsigned phase = ptx_has(use->op->form, MOD_PARITY) ? awaited & 1 : state_of(awaited).phase;
-    Races *races = use->warp->block->races;
+    bool acquires = !ptx_has(use->op->form, MOD_RELAXED);
+    Warp *warp = use->warp;
 
-    use->warp->polled |= phase == use->state.phase;
-    if (phase != use->state.phase && races)
-        order_observe(races_order(races), warp_thread(use->warp, use->lane), use->key + phase,
-                      !ptx_has(use->op->form, MOD_RELAXED));
-    return phase != use->state.phase;
+    land_copies(use, phase);
+    if (phase == use->state.phase) {
+        warp->stalled |= lane_bit(use->lane);
+        warp->stalled_at = use->op;
+        warp->stalled_on = use->window->low + use->position - use->window->start;
+        return false;
+    }
+    if (warp->block->races) {
+        order_observe(races_order(warp->block->races), warp_thread(warp, use->lane), use->key + phase, acquires);
+        events_read_board(warp, lane_bit(use->lane), use->key + phase, true);
+    }
+    return true;
 }
 
 static uint64_t act(Use *use, uint64_t amount)
@@ -81,6 +136,8 @@ static uint64_t act(Use *use, uint64_t amount)
     uint32_t count = announces ? 1 : (uint32_t)amount;
     int32_t bytes = (int32_t)(amount & 0xfffff);
 
+    if (announces || use->op->mode == MOD_INIT)
+        note_of(use->window->block, use->position)->announcer = announces ? use->op : NULL;
     switch (use->op->mode) {
     case MOD_INIT:
         use->state = (State){.expected = count, .pending = count};
@@ -108,19 +165,94 @@ static uint64_t act(Use *use, uint64_t amount)
     return before;
 }
 
-static void check_initialised(const Use *use, const Access *access)
+static Use open_object(Warp *warp, const Op *op, unsigned lane, const Window *window, uint32_t position)
 {
-    uint8_t *undefined = access->window.storage->undefined;
+    Use use = {warp, op, lane, window, position, checks_key(window, position), {0}};
+    uint8_t *undefined = window->storage->undefined;
 
+    memcpy(&use.state, window->bytes + position, sizeof(State));
     if (!undefined)
-        return;
-    undefined += access->positions.lane[use->lane];
-    if (use->op->mode == MOD_INIT)
-        memset(undefined, 0, sizeof(State));
-    else if (*undefined)
-        sim_fault(use->warp, use->op, use->lane, FAULT_UNINITIALIZED,
-                  "the mbarrier at byte %u of %s was never initialised", (unsigned)access_offset(access, use->lane),
-                  access->window.name);
+        return use;
+    events_check_alive(warp, op, lane, window);
+    if (op->mode == MOD_INIT)
+        memset(undefined + position, 0, sizeof(State));
+    else if (undefined[position])
+        sim_fault(warp, op, lane, FAULT_UNINITIALIZED, "the mbarrier at byte %u of %s%s was never initialised",
+                  position - window->start, window->name, window->block == warp->block ? "" : ", in another block,");
+    return use;
+}
+
+Mbarrier mbarrier_begin_copy(Warp *warp, const Op *op, unsigned lane, uint32_t address)
+{
+    Window window = {0};
+    uint32_t position =
+        access_locate(warp, op, lane, &(Span){SPACE_SHARED, address, sizeof(State), sizeof(State), true}, &window);
+    Use use = open_object(warp, op, lane, &window, position);
+
+    publish(&use, true);
+    warp->block->signalled = true;
+    return (Mbarrier){window.block, position};
+}
+
+static Use stalled_use(Warp *warp, Window *window)
+{
+    unsigned lane = first_lane(warp->stalled);
+    Span span = {SPACE_SHARED, warp->stalled_on, sizeof(State), sizeof(State), false};
+
+    *window = (Window){0};
+    return open_object(warp, warp->stalled_at, lane, window,
+                       access_locate(warp, warp->stalled_at, lane, &span, window));
+}
+
+/* One whose bytes do not add up is the likely cause of the others' waiting. */
+static Warp *choose_stalled(const SimCluster *cluster)
+{
+    Warp *chosen = NULL;
+    Window window;
+
+    for (unsigned rank = 0; rank < cluster->size; rank++) {
+        FOR_EACH_LANE (w, cluster->blocks[rank]->live_warps) {
+            Warp *warp = &cluster->blocks[rank]->warps[w];
+            if (warp->stalled && !stalled_use(warp, &window).state.pending)
+                return warp;
+            chosen = chosen || !warp->stalled ? chosen : warp;
+        }
+    }
+    return chosen;
+}
+
+/* The mistake may lie at another wait than the one that is reported. NULL if there is no other. */
+static const Op *find_other_wait(const SimCluster *cluster, const Op *reported)
+{
+    for (unsigned rank = 0; rank < cluster->size; rank++) {
+        FOR_EACH_LANE (w, cluster->blocks[rank]->live_warps) {
+            const Warp *warp = &cluster->blocks[rank]->warps[w];
+            if (warp->stalled && warp->stalled_at->line != reported->line)
+                return warp->stalled_at;
+        }
+    }
+    return NULL;
+}
+
+void mbarrier_report_deadlock(const SimCluster *cluster)
+{
+    Window window;
+    Use use = stalled_use(choose_stalled(cluster), &window);
+    const Op *announcer = note_of(window.block, use.position)->announcer;
+    int bytes = (int)use.state.bytes_pending;
+    const Op *other = find_other_wait(cluster, use.op);
+    char cause[160];
+
+    if (use.state.pending || !announcer)
+        snprintf(cause, sizeof cause, "lacks %u of its %u arrivals; check the count and the parity",
+                 (unsigned)use.state.pending, (unsigned)use.state.expected);
+    else
+        snprintf(cause, sizeof cause, "has had %d bytes %s than were announced, last at %s", abs(bytes),
+                 bytes > 0 ? "fewer" : "more", sim_name_line(announcer).text);
+    sim_fault(use.warp, use.op, use.lane, FAULT_DIVERGENT_BARRIER,
+              "a deadlock: it waits for the phase of parity %u of the mbarrier at byte %u of %s, which %s%s%s",
+              (unsigned)use.state.phase, use.position - window.start, window.name, cause,
+              other ? ". Other threads wait at " : "", other ? sim_name_line(other).text : "");
 }
 
 static void run_mbarrier(Warp *warp, const Op *op)
@@ -133,18 +265,17 @@ static void run_mbarrier(Warp *warp, const Op *op)
             sim_fault(warp, op, first_lane(left), FAULT_OUT_OF_BOUNDS,
                       "an mbarrier must be in shared memory, and %s is not", access.window.name);
         FOR_EACH_LANE (l, access.lanes) {
-            Use use = {warp, op, l, checks_key(&access, l), {0}};
-            uint8_t *object = access.window.bytes + access.positions.lane[l];
-            check_initialised(&use, &access);
-            memcpy(&use.state, object, sizeof(State));
-
+            Use use = open_object(warp, op, l, &access.window, access.positions.lane[l]);
             uint64_t result = act(&use, wide_input(warp, op, 2, l));
-            memcpy(object, &use.state, sizeof(State));
+            memcpy(access.window.bytes + use.position, &use.state, sizeof(State));
             wide_output(warp, op, l, result);
         }
     }
     for (unsigned word = 0; word < op->out_count; word++)
         taint_assign(warp, op->out[word], warp->active, NULL);
+    /* All give way, so that they stay together. */
+    if (warp->stalled & warp->active && warp->stalled_at == op)
+        warp->yielded |= warp->active;
 }
 
 Op *mbarrier_decode_action(Decoder *d, PtxModifier action, const PtxOperand *address, PtxSpace space, SimValue amount)

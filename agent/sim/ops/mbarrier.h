@@ -8,4 +8,15 @@
  * object was not told to expect. */
 Op *mbarrier_decode_action(Decoder *d, PtxModifier action, const PtxOperand *address, PtxSpace space, SimValue amount);
 
+typedef struct {
+    SimBlock *block;
+    uint32_t position;
+} Mbarrier;
+
+/* The object at a shared address, which will count a copy that this lane starts. Faults if there is none. */
+Mbarrier mbarrier_begin_copy(Warp *warp, const Op *op, unsigned lane, uint32_t address);
+
+/* For a cluster whose threads keep trying mbarriers that nothing will complete. */
+_Noreturn void mbarrier_report_deadlock(const SimCluster *cluster);
+
 #endif

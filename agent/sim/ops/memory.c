@@ -78,12 +78,12 @@ Place memory_decode_place(Decoder *d, const PtxOperand *address, PtxSpace space,
     return place;
 }
 
-/* Without clusters, a block is a cluster of its own. */
+/* A cluster's scope is taken for the whole GPU's, which can hide a race but not invent one. */
 bool memory_decode_scope(Decoder *d)
 {
     PtxModifier scope = decode_choice(d, MOD_CTA, MOD_CLUSTER, MOD_GPU, MOD_GL, MOD_SYS);
 
-    return scope == MOD_CTA || scope == MOD_CLUSTER;
+    return scope == MOD_CTA;
 }
 
 void memory_decode_ordering(Decoder *d, MemoryUse *use)

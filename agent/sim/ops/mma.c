@@ -1,20 +1,14 @@
-/* A tensor core does not round as a chain of FMAs would. It aligns up to 256 bits' worth of exact products, and the
- * accumulator, to the largest exponent among them, drops what lies more than 25 bits below it, and adds the rest.
- * An f32 result is then truncated and an f16 one rounded. That is the H100's way, which other cards vary slightly. */
+/* mma.sync and wmma.mma: a product whose matrices all lie in the registers of one warp. */
 #include "agent/sim/ops/mma.h"
 
 #include "agent/sim/check/taint.h"
 #include "agent/sim/ops/collective.h"
 #include "agent/sim/ops/families.h"
-#include "agent/sim/ops/format.h"
-#include "agent/sim/ops/rules.h"
+#include "agent/sim/ops/tensor_core.h"
 #include "agent/sim/stop.h"
 
-#include <math.h>
-
 enum { A, B, C, D, OPERANDS };
-enum { KEPT_BITS = 25, BITS_PER_STEP = 256, NO_EXPONENT = -400, LEAST_EXPONENT = -133, TILE = 8 };
-enum { MAX_ELEMENTS = 1024 };
+enum { BITS_PER_STEP = 256 };
 
 struct MatrixProduct {
     const PtxForm *form;
@@ -23,12 +17,6 @@ struct MatrixProduct {
     unsigned first_input[OPERANDS];
 };
 
-typedef struct {
-    double values[MAX_ELEMENTS];
-    int32_t exponents[MAX_ELEMENTS];
-    bool finite;
-} Matrix;
-
 void mma_require_warp(Warp *warp, const Op *op)
 {
     if (warp->active != ALL_LANES)
@@ -36,39 +24,15 @@ void mma_require_warp(Warp *warp, const Op *op)
                   "`%s` needs all 32 lanes of the warp, and only 0x%08x are here", op->form->spelling, warp->active);
 }
 
-/* A subnormal counts with the least exponent of its format. */
-INLINE int32_t exponent_of(double value, int32_t least)
+static bool is_fp8(PtxType type)
 {
-    return value == 0 ? NO_EXPONENT : MAX((int32_t)(double_bits(value) >> 52 & 0x7ff) - 1023, least);
-}
-
-static int32_t least_exponent(PtxType type)
-{
-    return type == TYPE_F16 ? -14 : -126;
-}
-
-INLINE double element_value(PtxType type, unsigned bits, uint64_t raw)
-{
-    switch (type) {
-    case TYPE_F64:
-        return as_double(raw);
-    case TYPE_F32:
-        return as_float((uint32_t)raw);
-    case TYPE_TF32:
-        return as_float((uint32_t)raw & 0xffffe000);
-    case TYPE_BF16:
-        return as_float((uint32_t)raw << 16);
-    case TYPE_F16:
-        return as_float(widen_half((uint32_t)raw));
-    default:
-        return (double)(int64_t)extend_bits(raw, bits, type != TYPE_U8 && type != TYPE_U4);
-    }
+    return type == TYPE_E4M3 || type == TYPE_E5M2;
 }
 
 INLINE void gather(const Warp *warp, const Op *op, unsigned operand, Matrix *matrix)
 {
     const Fragment *fragment = &op->product->fragments[operand];
-    int32_t least = least_exponent(fragment->type);
+    int32_t least = least_exponent(is_fp8(fragment->type) ? TYPE_F16 : fragment->type);
 
     matrix->finite = true;
     for (unsigned element = 0; element < fragment->elements; element++) {
@@ -78,86 +42,31 @@ INLINE void gather(const Warp *warp, const Op *op, unsigned operand, Matrix *mat
         for (unsigned l = 0; l < LANES; l++) {
             double value = element_value(fragment->type, fragment->bits,
                                          (low->lane[l] | (uint64_t)high->lane[l] << 32) >> bit % 32);
-            matrix->values[places[l]] = value;
-            matrix->exponents[places[l]] = exponent_of(value, least);
-            matrix->finite &= isfinite(value);
+            matrix_set(matrix, places[l], value, least);
         }
     }
 }
 
-/* Whatever is too large here is not finite, and its sum is settled elsewhere. */
-INLINE double whole_part(double value)
+/* An H100 has no mma of 8-bit floats. ptxas widens them to f16, makes two products from zero, and then adds C. */
+INLINE void multiply_in_steps(const MatrixProduct *product, Matrix *matrices)
 {
-    return (int32_t)(fabs(value) < 0x1p30 ? value : 0);
-}
-
-/* One step for TILE neighbouring results, which come and go in `sums`. */
-INLINE void add_aligned(const Matrix *a, const Matrix *b, unsigned at_a, unsigned at_b, unsigned n, unsigned depth,
-                        double *sums, int32_t least)
-{
-    int32_t top[TILE];
-    double scale[TILE], total[TILE];
-
-    for (unsigned j = 0; j < TILE; j++)
-        top[j] = MAX(exponent_of(sums[j], least), LEAST_EXPONENT);
-    for (unsigned p = 0; p < depth; p++)
-        for (size_t j = 0; j < TILE; j++)
-            top[j] = MAX(top[j], a->exponents[at_a + p] + (b->exponents + at_b + p * n)[j]);
-    for (unsigned j = 0; j < TILE; j++) {
-        scale[j] = as_double((uint64_t)(1023 + KEPT_BITS - top[j]) << 52);
-        total[j] = whole_part(sums[j] * scale[j]);
-    }
-    for (unsigned p = 0; p < depth; p++)
-        for (size_t j = 0; j < TILE; j++)
-            total[j] += whole_part(a->values[at_a + p] * (b->values + at_b + p * n)[j] * scale[j]);
-    for (unsigned j = 0; j < TILE; j++)
-        sums[j] = total[j] / scale[j];
-}
-
-INLINE double round_sum(PtxType type, double sum)
-{
-    const FloatFormat *format = format_of(type);
-
-    if (type == TYPE_F32 && fabs(sum) >= 0x1p-126)
-        return fabs(sum) >= 0x1p128 ? copysign(INFINITY, sum) : as_double(double_bits(sum) & ~low_bits(52 - 23));
-    return format_value(format, format_round(format, sum, type == TYPE_F32 ? MOD_RZ : MOD_RN, false)) + 0.0;
-}
-
-INLINE void multiply_floats(const MatrixProduct *product, Matrix *matrices)
-{
-    const Matrix *a = &matrices[A], *b = &matrices[B];
-    Shape shape = product->fragments[A].shape;
-    unsigned bits = product->fragments[A].bits, depth = MIN(shape.k, BITS_PER_STEP / bits);
+    const Fragment *a = &product->fragments[A];
+    bool is_widened = is_fp8(a->type);
+    Adder adder = {a->shape, MIN(a->shape.k, BITS_PER_STEP / a->bits), product->fragments[C].type,
+                   product->fragments[D].type, false};
+    unsigned count = is_widened ? a->shape.m * a->shape.n : 0;
+    double addends[MAX_ELEMENTS];
 
     /* wmma takes tf32 through the half-depth instruction. */
-    if (product->form->op == OP_WMMA && bits == 32)
-        depth /= 2;
-    for (unsigned at = 0; at < shape.m * shape.n; at += TILE) {
-        for (unsigned first = 0; first < shape.k; first += depth) {
-            unsigned at_a = at / shape.n * shape.k + first, at_b = first * shape.n + at % shape.n;
-            double *sums = &matrices[C].values[at], plain[TILE];
-            memcpy(plain, sums, sizeof plain);
-            for (unsigned i = 0; !(a->finite && b->finite) && i < depth * TILE; i++)
-                plain[i % TILE] += a->values[at_a + i / TILE] * b->values[at_b + i / TILE * shape.n + i % TILE];
-            add_aligned(a, b, at_a, at_b, shape.n, depth, sums, least_exponent(product->fragments[C].type));
-            for (unsigned j = 0; j < TILE; j++)
-                sums[j] = isfinite(plain[j]) ? round_sum(product->fragments[D].type, sums[j]) : plain[j];
-        }
+    if (is_widened || (product->form->op == OP_WMMA && a->bits == 32))
+        adder.depth /= 2;
+    for (unsigned i = 0; i < count; i++) {
+        addends[i] = matrices[C].values[i];
+        matrices[C].values[i] = 0;
     }
-}
-
-/* f64 is a chain of FMAs, and integers are exact in a double. */
-INLINE void multiply_in_order(Shape shape, Matrix *matrices)
-{
-    for (unsigned i = 0; i < shape.m; i++) {
-        for (unsigned p = 0; p < shape.k; p++) {
-            double a = matrices[A].values[i * shape.k + p], *sums = &matrices[C].values[i * shape.n];
-            const double *b = &matrices[B].values[p * shape.n];
-            for (unsigned j = 0; j < shape.n; j++)
-                sums[j] = as_double(
-                    result_64(fma(a, b[j], sums[j]), double_bits(b[j]), double_bits(sums[j]), double_bits(a)));
-        }
-    }
+    multiply_floats(adder, &matrices[A], &matrices[B], &matrices[C]);
+    for (unsigned i = 0; i < count; i++)
+        matrices[C].values[i] += addends[i];
 }
 
 /* From sm_80 on there is no tensor core for this shape, and ptxas writes it out in f32. */
@@ -178,20 +87,6 @@ static void multiply_in_quads(const MatrixProduct *product, Matrix *matrices)
     }
 }
 
-static uint64_t result_bits(const Op *op, double value)
-{
-    switch (op->product->fragments[D].type) {
-    case TYPE_F64:
-        return double_bits(value);
-    case TYPE_F32:
-        return result_32((float)value);
-    case TYPE_F16:
-        return narrow_half(float_bits((float)value));
-    default:
-        return (uint32_t)(int64_t)(ptx_has(op->form, MOD_SATFINITE) ? MAX(MIN(value, INT32_MAX), INT32_MIN) : value);
-    }
-}
-
 static void scatter(Warp *warp, const Op *op, const Matrix *matrix)
 {
     const Fragment *fragment = &op->product->fragments[D];
@@ -200,7 +95,8 @@ static void scatter(Warp *warp, const Op *op, const Matrix *matrix)
         unsigned bit = element * fragment->bits;
         Row *low = row_at(warp, op->out[bit / 32]);
         for (unsigned l = 0; l < LANES; l++) {
-            uint64_t bits = result_bits(op, matrix->values[op->product->places[D][element * LANES + l]]);
+            uint64_t bits =
+                result_bits(op->form, fragment->type, matrix->values[op->product->places[D][element * LANES + l]]);
             low->lane[l] = (bit % 32 ? low->lane[l] : 0) | (uint32_t)bits << bit % 32;
             if (fragment->bits > 32)
                 row_at(warp, op->out[bit / 32 + 1])->lane[l] = (uint32_t)(bits >> 32);
@@ -261,9 +157,9 @@ VECTOR_HANDLER(product)
     if (op->product->fragments[A].in_quads)
         multiply_in_quads(op->product, matrices);
     else if (type == TYPE_F64 || type == TYPE_S32)
-        multiply_in_order(op->product->fragments[A].shape, matrices);
+        multiply_in_order(op->product->fragments[A].shape, &matrices[A], &matrices[B], &matrices[C]);
     else
-        multiply_floats(op->product, matrices);
+        multiply_in_steps(op->product, matrices);
     scatter(warp, op, &matrices[C]);
 }
 
@@ -284,6 +180,10 @@ static const MatrixProduct *make_product(Decoder *d, const Fragment *fragments)
         product->places[operand] = ARENA_ARRAY(d->program->arena, uint16_t, fragment->elements * LANES);
         for (unsigned i = 0; i < fragment->elements * LANES; i++) {
             Coordinates place = fragment_place(fragment, i % LANES, i / LANES);
+            unsigned *k = operand == A ? &place.column : &place.row;
+            /* The first of the two products has the low half of every register. */
+            if (is_fp8(fragment->type))
+                *k = *k % 4 / 2 * (fragment->shape.k / 2) + *k / 4 * 2 + *k % 2;
             product->places[operand][i] = (uint16_t)(place.row * columns + place.column);
         }
     }
@@ -299,6 +199,9 @@ static void check_types(Decoder *d, const Fragment *fragments)
     if (ptx_type_class(factor) != CLASS_FLOAT)
         decode_require(d, fragments[B].bits == fragments[A].bits && fragments[A].bits <= 8 && sum == TYPE_S32 &&
                               result == sum);
+    else if (is_fp8(factor))
+        decode_require(d, is_fp8(fragments[B].type) && type_among(sum, TYPE_F16, TYPE_F32) && result == sum &&
+                              fragments[A].shape.k <= 32 && d->sim->options.sm == 90);
     else if (factor == TYPE_F64)
         decode_require(d, fragments[B].type == factor && sum == factor && result == factor);
     else

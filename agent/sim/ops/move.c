@@ -49,6 +49,7 @@ static uint64_t is_in_space(const Op *op, const uint64_t *arg)
 
     switch (op->form->space) {
     case SPACE_SHARED:
+        return word_of_bool(region == REGION_SHARED && (uint32_t)arg[0] >> RANK_SHIFT == 0);
     case SPACE_SHARED_CLUSTER:
         return word_of_bool(region == REGION_SHARED);
     case SPACE_LOCAL:

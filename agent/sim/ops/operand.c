@@ -155,6 +155,16 @@ static const char *plain_name(const char *symbol)
     return symbol;
 }
 
+/* An array gets all the alignment that it could have by luck on a GPU, up to that of the widest swizzle. */
+static uint32_t next_shared_address(Decoder *d, const PtxVariable *variable, uint32_t size)
+{
+    uint32_t align = MAX(variable->align, size >= 1024 ? 1024 : size >= 128 ? 128 : 16);
+
+    d->descriptor_room = (d->descriptor_room - MIN(size, d->descriptor_room)) / align * align;
+    return shared_array_address((uint32_t)d->program->shared.count) +
+           (d->program->has_descriptors ? d->descriptor_room : 0);
+}
+
 static uint32_t place_shared_array(Decoder *d, const PtxVariable *variable)
 {
     Program *program = d->program;
@@ -165,8 +175,9 @@ static uint32_t place_shared_array(Decoder *d, const PtxVariable *variable)
     if (!*place && decode_require(d, program->shared.count < MAX_SHARED_ARRAYS)) {
         /* An array too large for its addresses is also too large to launch. */
         uint32_t size = (uint32_t)MIN(variable->size, 1U << (SHARED_SHIFT - 1));
-        VEC_PUSH(program->arena, program->shared,
-                 (SharedArray){plain_name(variable->name), program->shared_storage_bytes, size});
+        SharedArray array = {plain_name(variable->name), program->shared_storage_bytes, size,
+                             next_shared_address(d, variable, size)};
+        VEC_PUSH(program->arena, program->shared, array);
         program->shared_storage_bytes += round_up(size, 16);
         program->static_shared_bytes += size;
         *place = (uint32_t)program->shared.count;
@@ -180,8 +191,10 @@ SimValue decode_variable_address(Decoder *d, const PtxVariable *variable, int64_
 
     if (region)
         return decode_constant(d, region_address(region) + (uint64_t)offset, 64);
-    if (variable->space == SPACE_SHARED)
-        return decode_constant(d, shared_array_address(place_shared_array(d, variable)) + (uint32_t)offset, 32);
+    if (variable->space == SPACE_SHARED) {
+        uint32_t array = place_shared_array(d, variable);
+        return decode_constant(d, d->program->shared.items[array].address + (uint32_t)offset, 32);
+    }
     decode_require(d, variable->owner == d->routine->function && variable->space != SPACE_REG);
     if (variable->space == SPACE_PARAM && decode_is_kernel_param(d, variable))
         return decode_constant(d, region_address(REGION_PARAMS) + place + (uint64_t)offset, 64);

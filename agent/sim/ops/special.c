@@ -1,6 +1,8 @@
-/* The simulated device has one multiprocessor and clusters of one block. A block's clock counts the instructions
+/* The simulated device has one multiprocessor. A block's clock counts the instructions
  * of its warps, and runs at one tick a nanosecond, so that the time a kernel sees is the same on every run. */
 #include "agent/sim/ops/special.h"
+
+#include "agent/sim/ops/cluster.h"
 
 enum { TICKS_PER_INSTRUCTION = 4, MAX_SLEEP_NS = 1000000, RESIDENT_WARPS = 64 };
 
@@ -86,22 +88,16 @@ static uint32_t lane_value(PtxSpecial special, unsigned lane)
 /* The registers that the parser knows only by name. */
 static bool named_constant(Decoder *d, const char *name, uint32_t *value)
 {
-    if (text_starts_with(name, "%cluster_ctaid.") || text_equal(name, "%cluster_ctarank") ||
-        text_equal(name, "%is_explicit_cluster")) {
-        *value = 0;
-    } else if (text_starts_with(name, "%cluster_nctaid.") || text_equal(name, "%cluster_nctarank")) {
-        *value = 1;
-    } else if (text_equal(name, "%reserved_smem_offset_1")) {
-        /* Cooperative groups keep the state of tiles wider than a warp here. */
-        SharedArray *reserved = &d->program->shared.items[SHARED_RESERVED];
-        if (!reserved->size) {
-            *reserved = (SharedArray){reserved->name, d->program->shared_storage_bytes, RESERVED_SHARED_BYTES};
-            d->program->shared_storage_bytes += RESERVED_SHARED_BYTES;
-        }
-        *value = shared_array_address(SHARED_RESERVED);
-    } else {
+    if (!text_equal(name, "%reserved_smem_offset_1"))
         return false;
+    /* Cooperative groups keep the state of tiles wider than a warp here. */
+    SharedArray *reserved = &d->program->shared.items[SHARED_RESERVED];
+    if (!reserved->size) {
+        reserved->offset = d->program->shared_storage_bytes;
+        reserved->size = RESERVED_SHARED_BYTES;
+        d->program->shared_storage_bytes += RESERVED_SHARED_BYTES;
     }
+    *value = reserved->address;
     return true;
 }
 
@@ -110,10 +106,13 @@ SimValue special_decode_read(Decoder *d, const PtxOperand *operand, PtxType type
     PtxSpecial special = operand->special;
     unsigned bits = type == TYPE_PRED ? 32 : ptx_type_bits(type);
     uint32_t constant = 0;
+    SimValue value;
     Row row;
 
     switch (special) {
     case SREG_OTHER:
+        if (cluster_decode_register(d, operand->text, &value))
+            return value;
         decode_require(d, named_constant(d, operand->text, &constant));
         return decode_constant(d, constant, bits);
     case SREG_SMID:
@@ -126,7 +125,7 @@ SimValue special_decode_read(Decoder *d, const PtxOperand *operand, PtxType type
             row.lane[l] = lane_value(special, l);
         return decode_lane_constants(d, &row);
     default: {
-        SimValue value = decode_temporary(d, special == SREG_CLOCK64 || special == SREG_GLOBALTIMER ? 64 : 32);
+        value = decode_temporary(d, special == SREG_CLOCK64 || special == SREG_GLOBALTIMER ? 64 : 32);
         Op *op = decode_op(d, special <= SREG_TID_Z ? run_thread_id : run_uniform);
         op->number = special;
         op_write(op, value);

@@ -5,6 +5,7 @@
 #include "agent/sim/check/race.h"
 #include "agent/sim/frame.h"
 #include "agent/sim/ops/barrier.h"
+#include "agent/sim/ops/delivery.h"
 #include "agent/sim/stop.h"
 
 /* A loop that an undefined value controls may never end. */
@@ -44,6 +45,9 @@ void sim_block_free(SimBlock *block)
     VEC_FREE(block->frames);
     VEC_FREE(block->deferred);
     storage_free(&block->shared);
+    delivery_drop_all(block);
+    free(block->mbarriers);
+    free(block->pieces);
     races_free(block->races);
     free(block->footprints);
     text_free(&block->printed);
@@ -70,6 +74,10 @@ void sim_block_start(SimBlock *block, uint64_t number)
     if (block->shared.undefined)
         memset(block->shared.undefined + reserved->offset, 0, reserved->size);
     barrier_reset_all(block);
+    delivery_drop_all(block);
+    free(block->mbarriers);
+    block->mbarriers = NULL;
+    block->committing_warps = 0;
     if (block->races) {
         races_restart(block->races, number);
         footprints_clear(block->footprints, launch);
@@ -81,20 +89,15 @@ void sim_block_start(SimBlock *block, uint64_t number)
 Pause sim_block_run(SimBlock *block)
 {
     Pause pause = PAUSE_WAITING;
-    bool can_run = false;
 
     FOR_EACH_LANE (w, block->live_warps) {
         Pause own = warp_run(&block->warps[w]);
         pause = MAX(pause, own);
     }
-    FOR_EACH_LANE (w, block->live_warps)
-        can_run |= block->warps[w].live != block->warps[w].waiting;
     if (block->suspicion.status != STATUS_PASS &&
         (!block->live_warps || ++block->rounds_in_doubt > MAX_ROUNDS_IN_DOUBT))
         sim_confirm(block);
     if (block->live_warps && block->races)
         races_check_age(block->races, &block->warps[first_lane(block->live_warps)]);
-    if (block->live_warps && !can_run)
-        barrier_report_deadlock(block);
     return pause;
 }

@@ -1,10 +1,10 @@
-/* Host threads take blocks in the grid's order, and normally run one at a time.
+/* Host threads take clusters in the grid's order, and normally run one at a time. Most clusters are one block.
  *
  * A block that only polls may be waiting for a later one, as at a grid-wide barrier. Its thread then takes on
  * further blocks, up to what the device holds at once, and runs them in rotation. */
 #include "agent/sim/run/grid.h"
 
-#include "agent/sim/run/block.h"
+#include "agent/sim/run/cluster.h"
 #include "agent/sim/stop.h"
 #include "common/base/clock.h"
 
@@ -27,9 +27,9 @@ typedef struct {
 typedef struct {
     SimRun *launch;
     pthread_t thread;
-    VEC(SimBlock *) blocks; /* the first `resident` are running */
+    VEC(SimCluster *) clusters; /* the first `resident` are running */
     size_t resident;
-    SimBlock *running;
+    SimCluster *running;
     VEC(Printout) printouts;
     size_t printed_bytes;
     SimReport report;
@@ -48,7 +48,12 @@ static bool take_room(SimRun *launch)
     return false;
 }
 
-static bool admit_block(Worker *worker)
+static uint64_t count_clusters(const SimRun *launch)
+{
+    return dim3_count(launch->grid) / dim3_count(launch->cluster);
+}
+
+static bool admit_cluster(Worker *worker)
 {
     SimRun *launch = worker->launch;
     uint64_t number;
@@ -59,37 +64,38 @@ static bool admit_block(Worker *worker)
         number = launch->watcher->next_block(launch->watcher);
     else
         number = atomic_fetch_add(&launch->next_block, 1);
-    if (number >= dim3_count(launch->grid) || number > launch->failed_block) {
+    if (number >= count_clusters(launch) || number > launch->failed_block) {
         launch->resident--;
         return false;
     }
-    if (worker->resident == worker->blocks.count)
-        VEC_PUSH(NULL, worker->blocks, sim_block_new(launch));
-
-    SimBlock *block = worker->blocks.items[worker->resident++];
-    block->report = &worker->report;
-    block->escape = &worker->escape;
-    sim_block_start(block, number);
+    if (worker->resident == worker->clusters.count)
+        VEC_PUSH(NULL, worker->clusters, sim_cluster_new(launch, &worker->report, &worker->escape));
+    sim_cluster_start(worker->clusters.items[worker->resident++], number);
     return true;
 }
 
-static void keep_printout(Worker *worker, SimBlock *block)
+static void keep_printout(Worker *worker, const SimCluster *cluster)
 {
-    if (block->printed.length && worker->printed_bytes < MAX_PRINTED_BYTES) {
-        worker->printed_bytes += block->printed.length;
-        VEC_PUSH(NULL, worker->printouts, (Printout){block->number, block->printed});
-        block->printed = (Text){0};
+    Text printed = {0};
+
+    for (unsigned rank = 0; rank < cluster->size; rank++) {
+        Text *own = &cluster->blocks[rank]->printed;
+        if (own->length && worker->printed_bytes < MAX_PRINTED_BYTES)
+            text_add_bytes(&printed, own->data, own->length);
+        text_free(own);
     }
-    text_free(&block->printed);
+    worker->printed_bytes += printed.length;
+    if (printed.length)
+        VEC_PUSH(NULL, worker->printouts, (Printout){cluster->number, printed});
 }
 
-static void retire_block(Worker *worker, size_t index)
+static void retire_cluster(Worker *worker, size_t index)
 {
-    SimBlock **blocks = worker->blocks.items, *block = blocks[index];
+    SimCluster **clusters = worker->clusters.items, *cluster = clusters[index];
 
-    keep_printout(worker, block);
-    blocks[index] = blocks[--worker->resident];
-    blocks[worker->resident] = block;
+    keep_printout(worker, cluster);
+    clusters[index] = clusters[--worker->resident];
+    clusters[worker->resident] = cluster;
     worker->launch->resident--;
 }
 
@@ -97,62 +103,61 @@ static void retire_block(Worker *worker, size_t index)
 static void stop_at_deadline(const SimBlock *block)
 {
     const SimRun *launch = block->launch;
-    uint64_t blocks = dim3_count(launch->grid);
 
     FOR_EACH_LANE (w, block->live_warps) {
         const Warp *warp = &block->warps[w];
         if (warp->live == warp->waiting)
             continue;
-        if (launch->watcher || launch->resident < launch->resident_limit || launch->next_block >= blocks ||
-            !warp->yielded)
+        if (launch->watcher || launch->resident < launch->resident_limit ||
+            launch->next_block >= count_clusters(launch) || !warp->yielded)
             sim_stop(warp, warp->pc, STATUS_TIMEOUT, "still running when the time was up");
         sim_stop(warp, warp->pc, STATUS_TIMEOUT,
                  "still running when the time was up. It may wait for a block that cannot start: only %" PRIu64
                  " of the grid's %" PRIu64 " blocks fit the device at once",
-                 launch->resident_limit, blocks);
+                 launch->resident_limit * block->cluster->size, dim3_count(launch->grid));
     }
 }
 
-/* Runs a block until it ends or stalls. False if the launch has failed and the block no longer matters. */
-static bool advance(Worker *worker, SimBlock *block)
+/* Runs a cluster until it ends or stalls. False if the launch has failed and the cluster no longer matters. */
+static bool advance(Worker *worker, SimCluster *cluster)
 {
     const SimRun *launch = worker->launch;
     unsigned polling_rounds = 0;
+    Round round = {0};
 
-    worker->running = block;
-    block->gives_way = false;
-    while (block->live_warps && !block->gives_way && polling_rounds < SIGNALLING_ROUNDS) {
-        if (block->number > launch->failed_block || launch->abandoned)
+    worker->running = cluster;
+    while (sim_cluster_is_live(cluster) && !round.gives_way && polling_rounds < SIGNALLING_ROUNDS) {
+        if (cluster->number > launch->failed_block || launch->abandoned)
             return false;
         if (clock_seconds() > launch->deadline || (launch->watcher && launch->watcher->is_spent(launch->watcher)))
-            stop_at_deadline(block);
-        block->signalled = false;
-        Pause pause = sim_block_run(block);
-        if (pause == PAUSE_WORKING)
+            for (unsigned rank = 0; rank < cluster->size; rank++)
+                stop_at_deadline(cluster->blocks[rank]);
+        round = sim_cluster_run(cluster);
+        if (round.pause == PAUSE_WORKING)
             polling_rounds = 0;
-        else if (pause == PAUSE_POLLING)
-            polling_rounds += block->signalled ? 1 : SIGNALLING_ROUNDS / SILENT_ROUNDS;
+        else if (round.pause == PAUSE_POLLING)
+            polling_rounds += round.signalled ? 1 : SIGNALLING_ROUNDS / SILENT_ROUNDS;
     }
-    /* A stalled block may be waiting for the one that failed. */
-    return !block->live_warps || launch->failed_block == UINT64_MAX;
+    /* A stalled cluster may be waiting for the one that failed. */
+    return !sim_cluster_is_live(cluster) || launch->failed_block == UINT64_MAX;
 }
 
-static void run_blocks(Worker *worker)
+static void run_clusters(Worker *worker)
 {
-    while (admit_block(worker) || worker->resident) {
+    while (admit_cluster(worker) || worker->resident) {
         size_t before = worker->resident;
         for (size_t i = 0; i < worker->resident;) {
-            SimBlock *block = worker->blocks.items[i];
-            if (!advance(worker, block))
+            SimCluster *cluster = worker->clusters.items[i];
+            if (!advance(worker, cluster))
                 return;
-            if (block->live_warps)
+            if (sim_cluster_is_live(cluster))
                 i++;
             else
-                retire_block(worker, i);
+                retire_cluster(worker, i);
         }
         /* Doubling keeps the polling of those already there in proportion. */
         if (worker->resident == before)
-            while (worker->resident + 1 < 2 * before && admit_block(worker))
+            while (worker->resident + 1 < 2 * before && admit_cluster(worker))
                 continue;
     }
 }
@@ -162,7 +167,7 @@ static void *work(void *context)
     Worker *worker = context;
 
     if (setjmp(worker->escape) == 0) {
-        run_blocks(worker);
+        run_clusters(worker);
         return NULL;
     }
     uint_fast64_t lowest = worker->launch->failed_block;
@@ -203,18 +208,19 @@ static void collect_reports(Worker *workers, unsigned count, SimReport *report)
     for (Worker *worker = workers; worker < workers + count; worker++) {
         if (worker->report.status != STATUS_PASS && worker->running->number == worker->launch->failed_block)
             *report = worker->report;
-        VEC_FOR_EACH (block, worker->blocks) {
-            thread_instructions += (*block)->thread_instructions;
-            sim_block_free(*block);
+        VEC_FOR_EACH (cluster, worker->clusters) {
+            for (unsigned rank = 0; rank < (*cluster)->size; rank++)
+                thread_instructions += (*cluster)->blocks[rank]->thread_instructions;
+            sim_cluster_free(*cluster);
         }
-        VEC_FREE(worker->blocks);
+        VEC_FREE(worker->clusters);
     }
     report->thread_instructions = thread_instructions;
 }
 
 static unsigned count_workers(const SimRun *launch)
 {
-    return MIN(MIN(launch->host_threads, MAX_HOST_THREADS), dim3_count(launch->grid));
+    return MIN(MIN(launch->host_threads, MAX_HOST_THREADS), count_clusters(launch));
 }
 
 static uint64_t count_resident_blocks(const SimRun *launch)
@@ -223,7 +229,8 @@ static uint64_t count_resident_blocks(const SimRun *launch)
     uint64_t warp_bytes = sizeof(Warp) + entry->rows * sizeof(Row) + (uint64_t)entry->stack_bytes * LANES;
     uint64_t bytes = launch->warps * warp_bytes + launch->program->static_shared_bytes + launch->dynamic_shared_bytes;
 
-    return launch->watcher ? 1 : MIN(launch->resident_limit, MAX_RESIDENT_BYTES / bytes + 1);
+    return launch->watcher ? 1
+                           : MIN(launch->resident_limit, MAX_RESIDENT_BYTES / bytes / dim3_count(launch->cluster) + 1);
 }
 
 void sim_run_grid(SimRun *launch, SimReport *report)

@@ -5,6 +5,7 @@
 #include "agent/sim/run/grid.h"
 #include "common/base/clock.h"
 #include "common/data/occupancy.h"
+#include "compiler/ptx/cluster.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -46,6 +47,11 @@ static bool check_shared(const Sim *sim, const Program *program, const SimLaunch
     return true;
 }
 
+Dim3 sim_cluster_shape(const Program *program, const SimLaunch *request)
+{
+    return request->cluster.x ? request->cluster : ptx_required_cluster(program->entry->function);
+}
+
 const Program *sim_prepare(Sim *sim, const SimLaunch *request, Error *err)
 {
     const PtxFunction *entry = ptx_find_function(sim->module, request->entry);
@@ -54,7 +60,8 @@ const Program *sim_prepare(Sim *sim, const SimLaunch *request, Error *err)
         error_input(err, "the module has no kernel named %s", request->entry);
         return NULL;
     }
-    if (!check_shape(request, entry, err))
+    if (!check_shape(request, entry, err) ||
+        !cluster_check(request->cluster, ptx_required_cluster(entry), request->grid, sim->options.sm, err))
         return NULL;
     if (!sim->programs[entry->id])
         sim->programs[entry->id] = program_new(sim, entry, err);
@@ -72,10 +79,14 @@ static SimRun *launch_new(Sim *sim, const Program *program, const SimLaunch *req
     launch->program = program;
     launch->grid = request->grid;
     launch->block = block;
+    launch->cluster = sim_cluster_shape(program, request);
+    launch->has_explicit_cluster = launch->cluster.x;
+    launch->cluster = launch->cluster.x ? launch->cluster : (Dim3){1, 1, 1};
     launch->threads = (unsigned)dim3_count(block);
     launch->warps = (launch->threads + LANES - 1) / LANES;
     launch->dynamic_shared_bytes = request->dynamic_shared_bytes;
-    launch->resident_limit = request->resident_blocks ? request->resident_blocks : UINT64_MAX;
+    launch->resident_limit =
+        request->resident_blocks ? MAX(request->resident_blocks / dim3_count(launch->cluster), 1) : UINT64_MAX;
     launch->cooperative = request->cooperative;
     launch->deadline = request->timeout_seconds > 0 ? clock_seconds() + request->timeout_seconds : INFINITY;
     for (unsigned t = 0; t < launch->threads; t++) {
@@ -164,6 +175,12 @@ void sim_launch_watched(Sim *sim, const SimLaunch *request, Watcher *watcher, Si
     if (!program) {
         report->status = STATUS_LAUNCH_ERROR;
         snprintf(report->message, sizeof report->message, "%.1000s", err.text);
+        return;
+    }
+    if (dim3_count(sim_cluster_shape(program, request)) > 1 && program->shared.count > MAX_ARRAYS_IN_CLUSTER) {
+        report->status = STATUS_UNSUPPORTED;
+        snprintf(report->message, sizeof report->message,
+                 "the simulator has a limit of %d shared arrays in a kernel with clusters", MAX_ARRAYS_IN_CLUSTER);
         return;
     }
     run(sim, program, request, watcher, report);

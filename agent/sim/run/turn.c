@@ -18,6 +18,8 @@ void warp_start(Warp *warp)
     warp->live = (Mask)low_bits(MIN(launch->threads - warp_thread(warp, 0), LANES));
     warp->waiting = warp->yielded = warp->exchange.arrived = 0;
     warp->loops = warp->polls = warp->group_count = 0;
+    warp->stalled = warp->at_cluster_barrier = warp->awaiting_cluster = warp->product_groups = 0;
+    warp->bulk_groups = (Row){{0}};
     warp->tainted = warp->polled = false;
     warp->banks[BANK_CONSTANTS] = (char *)launch->program->constants;
     warp->pc = warp_op(warp, entry->first_op);
@@ -76,7 +78,7 @@ VECTOR_HANDLER(take_turn)
 Pause warp_run(Warp *warp)
 {
     warp->pausing = false;
-    warp->yielded = 0;
+    warp->yielded = warp->stalled = 0;
     (warp->block->launch->sim->use_avx2 ? take_turn_avx2 : take_turn_portable)(warp, NULL);
     if (warp->yielded)
         return PAUSE_POLLING;

@@ -12,3 +12,5 @@ ALTER TABLE result ADD COLUMN memory_clock_mhz INTEGER;
 ALTER TABLE result ADD COLUMN power_limit_w REAL;
 ALTER TABLE result ADD COLUMN throttled BOOLEAN;
 ALTER TABLE result ADD COLUMN ptxas_notes JSON TEXT;
+ALTER TABLE result ADD COLUMN cluster JSON TEXT;
+ALTER TABLE result ADD COLUMN dynamic_shared_bytes INTEGER;

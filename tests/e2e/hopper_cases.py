@@ -1,0 +1,205 @@
+"""Cases for Hopper's instructions, with the answers that NumPy gives. They suit a GPU as well as the simulator."""
+
+import itertools
+import shutil
+from typing import NamedTuple
+
+import numpy as np
+from harness import ROOT
+
+KERNELS = ROOT / "tests/sim/hopper"
+SIZES = {"f16": 2, "bf16": 2, "tf32": 4, "e4m3": 1, "e5m2": 1, "s8": 1, "u8": 1, "f32": 4, "s32": 4}
+B_OFFSET, IMAGE_BYTES = 8192, 40960
+
+
+def copy_kernels(folder):
+    shutil.copytree(KERNELS, folder, dirs_exist_ok=True)
+
+
+def saved(folder, name, array):
+    np.save(folder / name, np.ascontiguousarray(array).ravel())
+    return f"{name}.npy"
+
+
+def scalars(**values):
+    return [{"name": name, "type": "i32", "value": value} for name, value in values.items()]
+
+
+def swizzled(offsets, span):
+    return offsets ^ (offsets >> 7) % (span // 16) << 4 if span else offsets
+
+
+def encode(values, kind):
+    """The bytes of each value, in a last axis. Fractions that the type lacks are cut off."""
+    half, single = values.astype(np.float16), values.astype(np.float32)
+    bits = {
+        "f16": half,
+        "bf16": (single.view(np.uint32) >> 16).astype(np.uint16),
+        "e5m2": (half.view(np.uint16) >> 8).astype(np.uint8),
+        "e4m3": (np.signbit(half) << 7 | (abs(half) / np.float16(256)).view(np.uint16) >> 7).astype(np.uint8),
+        "s8": values.astype(np.int8),
+        "u8": values.astype(np.int64).astype(np.uint8),
+        "s32": values.astype(np.int32),
+    }.get(kind, single)
+    return np.ascontiguousarray(bits).view(np.uint8).reshape(*values.shape, -1)
+
+
+class Product(NamedTuple):
+    sums: str = "f32"
+    a: str = "f16"
+    b: str = "f16"
+    n: int = 64
+    swizzle: int = 128
+    flips: tuple = (0, 0)
+    signs: tuple = (1, 1)
+    in_registers: bool = False
+    keeps: int = 1
+
+
+PRODUCTS = [
+    *(Product(swizzle=s, flips=f, n=128) for s, f in itertools.product((0, 32, 64, 128), ((0, 0), (1, 1)))),
+    *(Product(n=n) for n in (8, 40, 256)),
+    Product(flips=(0, 1), signs=(-1, 1), in_registers=True),
+    Product(flips=(1, 0), signs=(1, -1), keeps=0),
+    Product("f16", n=24),
+    Product("f32", "bf16", "bf16", 16, flips=(0, 1), swizzle=32),
+    *(
+        Product(*types, 16, 64, in_registers=r)
+        for types in (("f32", "tf32", "tf32"), ("f32", "e4m3", "e5m2"), ("f16", "e5m2", "e4m3"), ("s32", "s8", "u8"))
+        for r in (False, True)
+    ),
+]
+
+
+def place_tile(image, start, matrix, kind, span, flipped):
+    """Lays out a matrix of lines by depth as blocks of 8 rows of one span each. Gives its descriptor, less the base."""
+    data = encode(matrix.T if flipped else matrix, kind)
+    data, width = data.reshape(len(data), -1), span or 16
+    row, byte = np.indices(data.shape)
+    down, across = 8 * width, len(data) * width
+    offsets = row // 8 * down + row % 8 * width + byte // width * across + byte % width
+    image[swizzled(start + offsets, span)] = data
+    leading, stride = (down, across) if flipped and not span else (across, down)
+    return start >> 4 | leading >> 4 << 16 | stride >> 4 << 32 | {0: 0, 128: 1, 64: 2, 32: 3}[span] << 62
+
+
+def in_registers(matrix, kind, together):
+    """As words by register and thread, where a thread has `together` neighbours of each of its two rows."""
+    data = encode(matrix, kind).reshape(4, 2, 8, -1, 4, together * SIZES[kind])
+    return np.ascontiguousarray(data.transpose(0, 2, 4, 3, 1, 5)).reshape(128, -1).view(np.uint32).T
+
+
+def product_code(p, words, a, b):
+    sums = ", ".join(f"%{i}" for i in range(words))
+    first = "{" + ", ".join(f"%{words + i}" for i in range(2, 6)) + "}" if p.in_registers else f"%{words}"
+    flips = p.flips[p.in_registers :] if SIZES[p.a] == 2 else ()
+    rest = ", ".join(map(str, (p.keeps, *(p.signs if p.sums != "s32" else ()), *flips)))
+    form = f"m64n{p.n}k{32 // SIZES[p.a]}.{p.sums}.{p.a}.{p.b}"
+    outputs = ", ".join(f'"+r"(d[{i}])' for i in range(words))
+    return f"""unsigned d[{words}];
+        _Pragma("unroll") for (int i = 0; i < {words}; i++) d[i] = sums[128 * i + t];
+        asm volatile("wgmma.fence.sync.aligned;"
+            "wgmma.mma_async.sync.aligned.{form} {{{sums}}}, {first}, %{words + 1}, {rest};"
+            "wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;" : {outputs}
+            : "l"({a}ull + base), "l"({b}ull + base), "r"(a[t]), "r"(a[128 + t]), "r"(a[256 + t]), "r"(a[384 + t])
+            : "memory");
+        _Pragma("unroll") for (int i = 0; i < {words}; i++) sums[128 * i + t] = d[i];"""
+
+
+def product_cases(folder, exact=True):
+    """One wgmma of each form. Unless `exact`, the numbers are not whole, and two devices are to be compared."""
+    rng, cases, branches, tag = np.random.default_rng(1), [], "", "exact" if exact else "rounded"
+    for which, p in enumerate(PRODUCTS):
+        depth, image, name = 32 // SIZES[p.a], np.zeros(IMAGE_BYTES, np.uint8), f"{tag}{which}"
+        shapes = (64, depth), (p.n, depth), (64, p.n)
+        a, b, c = (rng.integers(-3, 4, s) if exact or p.sums == "s32" else rng.normal(0, 1, s) for s in shapes)
+        b = abs(b) * 80 if p.b == "u8" else b
+        descriptors = [
+            place_tile(image, start, matrix, kind, p.swizzle, flipped)
+            for start, matrix, kind, flipped in zip((0, B_OFFSET), (a, b), (p.a, p.b), p.flips)
+        ]
+        start, want = (in_registers(m, p.sums, 2) for m in (c, np.prod(p.signs) * a @ b.T + p.keeps * c))
+        branches += f"case {which}: {{ {product_code(p, len(start), *descriptors)} break; }}\n"
+        check = {"expect": saved(folder, f"{name}.want", want)} if exact else {"output": True}
+        args = [
+            {"name": "sums", "type": "u32", "file": saved(folder, f"{name}.c", start), **check},
+            {"name": "a", "type": "u32", "file": saved(folder, f"{name}.a", in_registers(a, p.a, 4 // SIZES[p.a]))},
+            {"name": "image", "type": "u8", "file": saved(folder, f"{name}.image", image)},
+            *scalars(which=which),
+        ]
+        cases.append({"name": name, "source": "products.cu", "entry": "any", "grid": 1, "block": 128, "args": args})
+    (folder / "products.cu").write_text(
+        f"""extern "C" __global__ void any(unsigned *sums, const unsigned *a, const uint4 *image, int which) {{
+        __shared__ alignas(1024) uint4 tiles[{IMAGE_BYTES // 16}];
+        unsigned t = threadIdx.x, base = (__cvta_generic_to_shared(tiles) & 0x3ffff) >> 4;
+        for (int i = t; i < {IMAGE_BYTES // 16}; i += 128) tiles[i] = image[i];
+        asm volatile("fence.proxy.async;" ::: "memory");
+        __syncthreads();
+        switch (which) {{ {branches} }} }}"""
+    )
+    return cases
+
+
+def box_case(folder, name, kind, row_bytes, swizzle, x, y, step=1, adds=0):
+    """A box of 8 rows by 2 planes, of a tensor whose rows end before their stride does."""
+    dtype = {"u8": np.uint8, "f16": np.float16, "f32": np.float32, "u64": np.uint64}[kind]
+    each = np.dtype(dtype).itemsize
+    pitch, wide, height, margin = 160 // each, row_bytes // each, 10, 128
+    width = pitch - 3
+    source, target = np.random.default_rng(2).integers(1, 100, (2, 3, height, pitch)).astype(dtype)
+    padded = np.pad(source[:, :, :width], ((0, 0), (margin, margin), (margin, margin)))
+    box = np.ascontiguousarray(padded[1:, margin + y : margin + y + 8 : step, margin + x : margin + x + wide])
+    image, want = np.zeros(box.nbytes, np.uint8), target.copy()
+    image[swizzled(np.arange(box.nbytes), swizzle)] = box.view(np.uint8).ravel()
+    part = want[:, :, :width][1:, max(y, 0) : max(y, 0) + 8 : step, max(x, 0) : max(x, 0) + wide]
+    part[...] = box[:, : part.shape[1], : part.shape[2]] + adds * part
+    tensor = {"dims": [width, height, 3], "strides": [160, 160 * height], "box": [wide, 8, 2], "swizzle": swizzle}
+    mapped = {"type": kind, "tensor_map": {**tensor, "element_strides": [1, step, 1]}}
+    args = [
+        {"name": "image", "type": "u8", "count": box.nbytes, "expect": saved(folder, f"{name}.image", image)},
+        {"name": "from", "file": saved(folder, f"{name}.from", source), **mapped},
+        {"name": "to", "file": saved(folder, f"{name}.to", target), "expect": saved(folder, name, want), **mapped},
+        *scalars(bytes=box.nbytes, x=x, y=y, adds=adds),
+    ]
+    return {"name": name, "source": "copies.cu", "entry": "move_box", "grid": 1, "block": 1, "args": args}
+
+
+def copy_cases(folder):
+    t = np.arange(32)
+    out = {"name": "out", "type": "u32", "count": 96}
+    out["expect"] = saved(folder, "ring", np.concatenate([4 * t + 600, 8 * t + 4, 4 * t + 20]).astype(np.uint32))
+    return [
+        box_case(folder, "inside", "u8", 48, 0, 16, 1),
+        box_case(folder, "before", "f16", 32, 32, -8, -3),
+        box_case(folder, "beyond", "f32", 64, 64, 28, 6),
+        box_case(folder, "every_other_row", "u64", 128, 128, 2, 1, step=2),
+        box_case(folder, "added", "f32", 128, 128, 4, 4, adds=1),
+        box_case(folder, "added_halves", "f16", 64, 0, 0, 0, adds=1),
+        {"name": "ring", "source": "copies.cu", "grid": [2, 2], "block": 32, "args": [out]},
+    ]
+
+
+def pipeline_case(folder, bug=0):
+    a, b = (np.random.default_rng(rows).integers(-2, 3, (rows, 256)).astype(np.float16) for rows in (128, 64))
+    fields = [
+        *scalars(steps=4),
+        *(
+            {
+                "name": name,
+                "type": "f16",
+                "file": saved(folder, f"pipeline.{name}", matrix),
+                "tensor_map": {"dims": [256, len(matrix)], "box": [64, len(matrix) // 2], "swizzle": 128},
+            }
+            for name, matrix in (("a", a), ("b", b))
+        ),
+        {
+            "name": "c",
+            "type": "f32",
+            "expect": saved(folder, "pipeline.c", a.astype(np.float32) @ b.T),
+            "tensor_map": {"dims": [64, 128], "box": [64, 32]},
+        },
+    ]
+    neighbours = {"name": "neighbours", "type": "i32", "count": 258, "expect": "formula(i == 0)"}
+    args = [{"name": "maps", "fields": fields}, neighbours, *scalars(bug=bug)]
+    launch = {"grid": 2, "cluster": 2, "block": 160, "args": args}
+    return {"name": f"pipeline{bug}", "source": "pipeline.cu", "entry": "pipeline", **launch}

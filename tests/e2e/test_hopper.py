@@ -1,0 +1,131 @@
+"""Clusters, tensor maps, wgmma and 8-bit floats: in suites, on the simulator, and under its checkers."""
+
+import json
+import re
+
+import numpy as np
+import pytest
+from harness import needs_cuda
+from hopper_cases import KERNELS, copy_cases, copy_kernels, pipeline_case, product_cases
+
+pytestmark = needs_cuda
+
+
+def simulate(kfarm, cases, *options, status=0):
+    copy_kernels(kfarm.folder)
+    suite = kfarm.write("suite.yaml", json.dumps({"defaults": {"backend": "vendor"}, "cases": cases}))
+    return kfarm.results(suite, "--on", "sim", *options, status=status)
+
+
+def failures(results):
+    return [(r["case"], r["message"]) for r in results if r["status"] != "pass"]
+
+
+def test_hoppers_kernels_give_the_recorded_bits_with_no_arch_named(kfarm):
+    copy_kernels(kfarm.folder)
+    results = kfarm.results("hopper.yaml", "--on", "sim")
+    assert failures(results) == [] and {r["arch"] for r in results} == {"sm_90a"}
+    last = {r["case"]: r for r in results}
+    assert last["tma_gemm"]["dynamic_shared_bytes"] == 50176 and last["tma_gemm"]["cluster"] is None
+    assert last["cluster_at_launch"]["cluster"] == [16, 1, 1] and last["cluster_fixed"]["cluster"] == [4, 1, 1]
+    assert last["tma_gemm"]["time_us"] is None and "does not know the time" in str(last["tma_gemm"]["remarks"])
+
+
+@pytest.mark.parametrize("checks", ["all", "memory"])
+def test_every_form_of_product_and_copy_gives_numpys_answer(kfarm, checks):
+    cases = [*product_cases(kfarm.folder), *copy_cases(kfarm.folder), pipeline_case(kfarm.folder)]
+    results = simulate(kfarm, cases, "--checks", checks)
+    assert failures(results) == [] and len(results) == len(cases)
+
+
+BUGS = {
+    1: "deadlock",
+    2: "in another block, was never initialised",
+    3: "arrivals at an mbarrier that awaits 0",
+    4: "deadlock",
+    5: "deadlock.*4096 bytes fewer",
+    6: "no wait for its mbarrier",
+    7: "wgmma that may still be reading",
+    8: "no wait for its mbarrier",
+    9: "reads a sum",
+    10: "no cp.async.bulk.wait_group",
+    11: "no fence.proxy.async",
+    12: "nothing orders the two",
+    13: "has exited",
+    14: r"of block \(0,0,0\) wrote",
+}
+
+
+def test_each_planted_bug_is_named_with_its_line(kfarm):
+    lines = (KERNELS / "pipeline.cu").read_text().splitlines()
+    results = simulate(kfarm, [pipeline_case(kfarm.folder, bug) for bug in BUGS], status=1)
+    for (bug, words), result in zip(BUGS.items(), results, strict=True):
+        assert result["status"] == "fault" and re.search(words, result["message"]), result["message"]
+        marks = [lines[int(n) - 1].partition("// !")[2].split() for n in re.findall(r"line (\d+)", result["message"])]
+        assert any(str(bug) in mark for mark in marks), result["message"]
+
+
+def test_a_copy_lands_only_when_it_is_waited_for(kfarm):
+    [result] = simulate(kfarm, [pipeline_case(kfarm.folder, 6)], "--checks", "memory", status=1)
+    assert result["status"] != "pass"
+
+
+@pytest.mark.parametrize(
+    "change, words",
+    [
+        ({"box": [48, 8]}, "as many sides"),
+        ({"box": [40, 8, 2]}, "40 bytes, which is no multiple of 16"),
+        ({"box": [48, 300, 2]}, "1 to 256, not 300"),
+        ({"swizzle": 32}, "more than the swizzle's 32"),
+        ({"swizzle": 100}, "0, 32, 64 or 128"),
+        ({"strides": [157, 1600]}, "multiple of 16 bytes"),
+        ({"strides": [1, 160, 1600]}, "but the first"),
+        ({"dims": [157, 10, 4]}, "has 4800 elements"),
+        ({"oob_fill": "nan"}, "for floats"),
+        ({"swizle": 32}, "did you mean"),
+    ],
+)
+def test_a_tensor_map_that_a_driver_would_refuse_is_refused_with_its_line(kfarm, change, words):
+    case = copy_cases(kfarm.folder)[0]
+    case["args"][1]["tensor_map"] = {**case["args"][1]["tensor_map"], **change}
+    copy_kernels(kfarm.folder)
+    error = kfarm("run", kfarm.write("s.yaml", json.dumps({"cases": [case]})), "--on", "sim", status=2).stderr
+    assert "s.yaml:1:" in error and words in error
+
+
+def test_what_the_simulator_cannot_know_is_unsupported(kfarm):
+    cases = copy_cases(kfarm.folder)[1:3]
+    for case, change in zip(cases, ({"oob_fill": "nan"}, {"swizzle": 128})):
+        case["args"][1]["tensor_map"] = {**case["args"][1]["tensor_map"], **change}
+    assert [r["status"] for r in simulate(kfarm, cases, status=None)] == ["unsupported"] * 2
+
+
+def test_a_cluster_that_a_driver_would_refuse_is_a_launch_error(kfarm):
+    args = [{"name": "totals", "type": "i32", "count": 64}, {"name": "x", "type": "i32", "count": 64 * 256}]
+    launch = {"source": "cluster.cu", "grid": 64, "block": 256, "args": args}
+    wrong = {3: ("at_launch", "whole clusters"), 32: ("at_launch", "limit of 16"), 2: ("fixed", "requires 4 x 1 x 1")}
+    cases = [{"name": f"of{n}", "entry": f"cluster_{entry}", "cluster": n, **launch} for n, (entry, _) in wrong.items()]
+    for (_, words), result in zip(wrong.values(), simulate(kfarm, cases, status=None), strict=True):
+        assert result["status"] == "launch-error" and words in result["message"]
+
+
+def test_archs_can_ask_for_the_a_target_and_other_sources_keep_the_plain_one(kfarm):
+    case = {"name": "produce", "source": "dependent.cu"}
+    for archs, arch in (({}, "sm_90"), ({"archs": ["sm_90a"]}, "sm_90a")):
+        assert [(r["arch"], r["status"]) for r in simulate(kfarm, [{**case, **archs}])] == [(arch, "compiled")]
+
+
+def test_8_bit_floats_are_compared_and_shown_as_numbers(kfarm):
+    np.save(kfarm.folder / "want.npy", np.full(32, 1.125, np.float32))
+
+    def case(name, **check):
+        args = [
+            {"name": "q", "type": "e4m3", "count": 32, "expect": "want.npy", **check},
+            {"name": "x", "type": "f32", "count": 32, "fill": "constant(1.25)"},
+            {"name": "scale", "type": "f32", "value": 1},
+        ]
+        return {"name": name, "source": "fp8.cu", "entry": "quantize", "grid": 1, "block": 32, "args": args}
+
+    exact, near = simulate(kfarm, [case("exact"), case("near", tolerance={"rtol": 0.125})], status=1)
+    assert exact["status"] == "wrong" and "1.25" in exact["message"] and "1.125" in exact["message"]
+    assert near["status"] == "pass"
