@@ -7,6 +7,7 @@
 #include "cli/tables/replay.h"
 #include "cli/tables/search.h"
 #include "cli/tune_options.h"
+#include "cli/tune_shapes.h"
 #include "common/base/file.h"
 #include "common/base/log.h"
 #include "common/base/path.h"
@@ -163,6 +164,9 @@ static int tune(const Options *given, Error *err)
         return tune_table(given, err);
     if (option_text(given, OPTION_RESUME) && !(resumed = settings_restore(&options, err)))
         return EXIT_WITH_ERROR;
+    Strings shapes = options.operands.count && !resumed ? tune_shapes_selected(&options) : (Strings){0};
+    if (shapes.count)
+        return tune_shapes(&options, shapes, err);
     if (options.operands.count)
         return tune_suite(&options, resumed, NULL, (Strings){0}, err);
     error_input(err, "`kfarm tune` needs a suite, --resume RUN or --replay FILE; for example: %s",

@@ -3,14 +3,22 @@
 
 #include "common/base/suggest.h"
 #include "plan/suite/axes.h"
+#include "plan/suite/shapes.h"
 
 #include <fnmatch.h>
 #include <string.h>
 
+static bool name_matches(Arena *arena, const Suite *suite, const char *name, const char *glob)
+{
+    return strcmp(glob, name) == 0 || fnmatch(glob, name, 0) == 0 ||
+           (strchr(glob, '/') && fnmatch(glob, arena_printf(arena, "%s/%s", suite->name, name), 0) == 0);
+}
+
 static bool matches(Arena *arena, const Case *c, const char *glob)
 {
-    return strcmp(glob, c->name) == 0 || fnmatch(glob, c->name, 0) == 0 ||
-           (strchr(glob, '/') && fnmatch(glob, arena_printf(arena, "%s/%s", c->suite->name, c->name), 0) == 0);
+    const char *written = shapes_case_name(arena, c->name);
+
+    return name_matches(arena, c->suite, c->name, glob) || (written && name_matches(arena, c->suite, written, glob));
 }
 
 /* The kernels of an entry "*" are named CASE:ENTRY, and are not known yet. */
@@ -58,6 +66,31 @@ static size_t keep_selected(Arena *arena, Suite *suite, const Selection *selecti
     return kept;
 }
 
+/* A shape's name states its listed sizes, so setting one of those picks shapes. */
+static bool keep_shapes(Arena *arena, Suite *suite, const char *name, const char *text, Error *err)
+{
+    const char *dropped = NULL;
+    size_t kept = 0;
+    int64_t wanted = -1;
+    bool is_listed = false;
+
+    shapes_parse_size(text, &wanted);
+    VEC_FOR_EACH (c, suite->cases) {
+        json_t *sizes = shapes_sizes(arena, c->name);
+        bool is_other = json_object_get(sizes, name) && json_get_int(sizes, name) != wanted;
+        is_listed |= json_object_get(sizes, name) && !is_other;
+        json_decref(sizes);
+        if (is_other)
+            dropped = c->name;
+        else
+            suite->cases.items[kept++] = *c;
+    }
+    suite->cases.count = kept;
+    return !dropped || is_listed ||
+           error_input(err, "'%s' lists its values of %s, and %s is not among them", shapes_case_name(arena, dropped),
+                       name, text);
+}
+
 static bool apply_set(Arena *arena, Suites suites, const char *set, Error *err)
 {
     const char *equals = strchr(set, '=');
@@ -68,6 +101,8 @@ static bool apply_set(Arena *arena, Suites suites, const char *set, Error *err)
         return error_input(err, "--set takes NAME=VALUE, not '%s'", set);
     const char *name = arena_copy(arena, set, (size_t)(equals - set));
     VEC_FOR_EACH (suite, suites) {
+        if (!keep_shapes(arena, *suite, name, equals + 1, err))
+            return error_input(err, "--set %s: %s", set, err->text);
         VEC_FOR_EACH (c, (*suite)->cases) {
             if (!axes_pin(arena, c, name, equals + 1, &found, err))
                 return error_input(err, "--set %s: %s", set, err->text);

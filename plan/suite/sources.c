@@ -4,6 +4,7 @@
 #include "common/base/path.h"
 #include "common/base/words.h"
 #include "common/data/variant.h"
+#include "plan/suite/shapes.h"
 
 #include <fts.h>
 #include <string.h>
@@ -183,7 +184,11 @@ const Yaml *sources_expand(Arena *arena, const Yaml *root, const char *folder, E
     VEC_FOR_EACH (own, listed->items)
         if (!add_case(arena, *own, defaults, folder, cases, err))
             return NULL;
-    yaml_put(arena, expanded, new_node(arena, listed, YAML_SCALAR, "cases"), cases);
+    Yaml *shaped = new_node(arena, listed, YAML_LIST, "");
+    VEC_FOR_EACH (own, cases->items)
+        if (!shapes_expand(arena, *own, defaults, shaped, err))
+            return NULL;
+    yaml_put(arena, expanded, new_node(arena, listed, YAML_SCALAR, "cases"), shaped);
     return expanded;
 }
 

@@ -4,7 +4,7 @@
 
 #include "common/base/yaml.h"
 
-/* The suite with a case for each file in place of each case with `sources`. */
+/* The suite with a case for each file in place of each case with `sources`, and then one for each shape. */
 const Yaml *sources_expand(Arena *arena, const Yaml *root, const char *folder, Error *err);
 
 /* By its ending: a .cu, .cuh or .ptx file. */

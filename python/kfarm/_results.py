@@ -119,19 +119,26 @@ class Winner(Trial):
 
 
 class Search(Run):
-    """The trials of a search, and its winner."""
+    """The trials of a search, and its winner. For a case of several shapes, `shapes` has a search for each."""
 
-    def __init__(self, json: dict[str, Any], case: Case | None, best: Winner | None) -> None:
+    def __init__(
+        self, json: dict[str, Any], case: Case | None, best: Winner | None, shapes: Iterable[Search] = ()
+    ) -> None:
         super().__init__(json, case)
+        self.shapes = list(shapes)
+        self.shape: dict[str, int] | None = json.get("shape")
         self._best = best
         self.baseline = Trial(json["baseline"]) if json["baseline"] else None
         self.speedup: float | None = (json["speedup"] or {}).get("ratio")
 
     @property
     def best(self) -> Winner:
+        if self.shapes:
+            raise Error("each shape has a winner of its own: see `shape` and `best` of each of `shapes`", self)
         if self._best is None:
             raise Error("this search has no correct variant", self)
         return self._best
 
     def __repr__(self) -> str:
-        return f"<kfarm search {self.run}: {len(self)} trials, best {self._best!r}>"
+        found = f"{len(self.shapes)} shapes" if self.shapes else self._best
+        return f"<kfarm search {self.run}: {len(self)} trials, {found}>"

@@ -79,24 +79,38 @@ def run_suite(
     return result
 
 
+def _read_search(summary: dict[str, Any], case: Case | None, options: Mapping[str, Any], export: Path | None) -> Search:
+    place = {name: options.get(name) for name in ("db", "farm")}
+    trials = call(["export", f"id:{summary['run']}", *option_words(place)]).json["results"]
+    launcher = Launcher(case, export) if export and case and can_launch(case) else None
+    return Search({**summary, "results": trials}, case, Winner(summary["best"], launcher) if summary["best"] else None)
+
+
+def _join_shapes(answer: Answer, case: Case | None, options: Mapping[str, Any]) -> Search:
+    shapes = [_read_search(summary, case, options, None) for summary in answer.json["shapes"]]
+    if not shapes:
+        raise KeyboardInterrupt
+    whole: dict[str, Any] = {"run": shapes[0].run, "best": None, "baseline": None, "speedup": None}
+    whole["verdict"] = {0: "clean", 1: "regressed"}.get(answer.status, "incomplete")
+    whole["results"] = [trial for shape in shapes for trial in shape.json["results"]]
+    return Search({**answer.json, **whole}, case, None, shapes)
+
+
 def search_suite(
     suite: Case | Source, options: Mapping[str, Any], progress: bool, env: Mapping[str, str] | None = None
 ) -> Search:
     """Raises if there is no winner, unless the search was interrupted."""
     answer = _submit("tune", suite, options, progress, env)
-    place = {name: options.get(name) for name in ("db", "farm")}
-    trials = call(["export", f"id:{answer.json['run']}", *option_words(place)]).json["results"]
-    is_exported = answer.status == 0 and options.get("export")
-    launcher = (
-        Launcher(suite, Path(options["export"]))
-        if is_exported and isinstance(suite, Case) and can_launch(suite)
-        else None
-    )
-    best = Winner(answer.json["best"], launcher) if answer.json["best"] else None
-    json = {**answer.json, "results": trials, "interrupted": answer.interrupted}
-    result = Search(json, suite if isinstance(suite, Case) else None, best)
-    if answer.status == 2 or (best is None and not answer.interrupted):
-        examples = {trial.status: trial for trial in reversed(result.results) if best is None and trial.message}
+    case = suite if isinstance(suite, Case) else None
+    if "shapes" in answer.json:
+        result = _join_shapes(answer, case, options)
+    else:
+        export = Path(options["export"]) if answer.status == 0 and options.get("export") else None
+        result = _read_search(answer.json, case, options, export)
+    result.json["interrupted"] = answer.interrupted
+    failed = [search for search in result.shapes or [result] if not search.json["best"]]
+    if answer.status == 2 or (failed and not answer.interrupted):
+        examples = {trial.status: trial for search in failed for trial in reversed(search.results) if trial.message}
         causes = [f"{status}, for example {trial.params}: {trial.message}" for status, trial in examples.items()]
         raise Error("\n".join(answer.messages + causes), result)
     _pass_on(answer)

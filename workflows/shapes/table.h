@@ -1,0 +1,11 @@
+/* The table from shape to winner that --export writes for a case of several shapes. */
+#ifndef WORKFLOWS_SHAPES_TABLE_H
+#define WORKFLOWS_SHAPES_TABLE_H
+
+#include "common/base/error.h"
+#include "common/base/json.h"
+
+/* Writes shapes.json and shapes.h. Each of `searches` has "shape", "best" and "folder". */
+bool shape_table_write(Arena *arena, const json_t *searches, const char *folder, Error *err);
+
+#endif
