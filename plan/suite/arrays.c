@@ -3,6 +3,7 @@
 #include "common/base/file.h"
 #include "common/base/suggest.h"
 #include "common/data/npy.h"
+#include "plan/suite/chunks.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -175,6 +176,8 @@ static bool convert_npy(Arena *arena, const char *path, const ArrayWish *wish, T
 
 bool arrays_convert(const char *path, const ArrayWish *wish, Text *made, uint64_t *count, Error *err)
 {
+    if (text_ends_with(path, CHUNKS_ENDING))
+        return chunks_read(path, wish->arg->type, made, count, err);
     Arena *arena = arena_new();
     bool ok = wish->is_raw ? read_raw(path, wish->arg->type, made, count, err)
                            : convert_npy(arena, path, wish, made, count, err);

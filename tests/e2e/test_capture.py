@@ -4,11 +4,12 @@ import os
 import signal
 import stat
 import subprocess
+from pathlib import Path
 
 import programs
 import pytest
 import yaml
-from harness import PROGRAM, wait_for
+from harness import PROGRAM, PTXAS, needs_cuda, wait_for
 from programs import words
 
 
@@ -150,3 +151,37 @@ def test_a_suite_takes_the_next_build_and_keeps_its_data(kfarm, stand_in):
     before = suite.read_text()
     done = kfarm("capture", "-o", "out", "--keep-inputs", *words(stand_in, "pointers"), status=2)
     assert "no longer launches mix" in done.stderr and suite.read_text() == before
+
+
+def test_a_large_array_is_stored_once_by_chunk(kfarm, stand_in):
+    _, (case,) = capture(kfarm, stand_in, "pool")
+    chunks = list(kfarm.folder.glob("out/data/chunks/*"))
+    assert case["args"][0]["offset"] == 2 << 20 and replays(kfarm) == ["pass"]
+    assert sorted(chunk.stat().st_size for chunk in chunks) == [16, 1 << 16, 1 << 16]
+    assert {stat.S_IMODE(chunk.stat().st_mode) for chunk in chunks} == {0o600}
+    chunks[0].write_bytes(b"other")
+    assert "is damaged" in kfarm("run", "out/suite.yaml", "--on", "sim", status=2).stderr
+    for _ in range(2):
+        capture(kfarm, stand_in, "steps")
+    assert not (kfarm.folder / "out/data/chunks").exists()
+
+
+@needs_cuda
+@pytest.mark.parametrize(
+    ("build", "flags"),
+    [
+        ("-fatbin -arch=sm_90", []),
+        ("-fatbin -arch=sm_75 -fmad=false -maxrregcount=40", ["--fmad=false", "--maxrregcount=40"]),
+        ("-cubin -arch=sm_90", None),
+        ("-fatbin -gencode arch=compute_90,code=sm_90 -gencode arch=compute_80,code=compute_80", None),
+    ],
+)
+def test_code_is_taken_from_the_image_that_nvcc_made(kfarm, stand_in, build, flags):
+    image = kfarm.folder / "image"
+    subprocess.run([Path(PTXAS).with_name("nvcc"), *build.split(), programs.PTX, "-o", image], check=True)
+    kfarm.env["STAND_IN_PTX"] = programs.PTX.read_text()
+    said, cases = capture(kfarm, stand_in, "steps", ptx=image)
+    if flags is None:
+        assert not cases and "NVCC_APPEND_FLAGS=-lineinfo" in said and "a cubin has none" in said
+    else:
+        assert cases[0].get("flags", []) == flags and cases[0]["source"].endswith(".ptx")

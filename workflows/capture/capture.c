@@ -14,7 +14,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -107,21 +106,16 @@ static const char *new_name(Capturer *capturer, const char *kernel)
     return name;
 }
 
-static bool keep_array(const Capturer *capturer, Digest digest)
-{
-    const char *kept = records_path(capturer->arena, capturer->data, digest, ".npy");
-
-    return rename(records_path(capturer->arena, capturer->records, digest, ".npy"), kept) == 0 || file_exists(kept) ||
-           error_system(capturer->err, "cannot write %s: %s", kept, strerror(errno));
-}
-
 static bool keep_files(const Capturer *capturer, CaseDraft *draft)
 {
-    bool ok = case_write_source(capturer->arena, capturer->data, draft, capturer->err);
+    Arena *arena = capturer->arena;
+    bool ok = case_write_source(arena, capturer->data, draft, capturer->err);
 
-    for (size_t i = 0; ok && i < draft->launch.head.region_count; i++)
-        ok = keep_array(capturer, draft->launch.regions[i].before) &&
-             keep_array(capturer, draft->launch.regions[i].after);
+    for (size_t i = 0; ok && i < draft->launch.head.region_count; i++) {
+        const Region *region = &draft->launch.regions[i];
+        ok = data_keep(arena, capturer->records, capturer->data, region->before, region->bytes, capturer->err) &&
+             data_keep(arena, capturer->records, capturer->data, region->after, region->bytes, capturer->err);
+    }
     return ok;
 }
 
@@ -255,25 +249,6 @@ static bool refresh_cases(Capturer *capturer, Capture *capture)
            file_write(suite, capturer->cases.data, capturer->cases.length, FILE_SECRET, capturer->err);
 }
 
-/* Gives the bytes of the files that the new suite names. Only files that are named by a digest are ours. */
-static uint64_t remove_unused_data(const Capturer *capturer)
-{
-    Strings paths = path_glob(capturer->arena, capturer->data, "*");
-    uint64_t bytes = 0;
-    struct stat status;
-
-    VEC_FOR_EACH (path, paths) {
-        const char *name = path_name(*path);
-        if (strstr(text_string(&capturer->cases), name))
-            bytes += stat(*path, &status) == 0 ? (uint64_t)status.st_size : 0;
-        else if (strspn(name, "0123456789abcdef") == sizeof(DigestName) - 1 &&
-                 !strstr(text_string(&capturer->previous), name))
-            unlink(*path);
-    }
-    rmdir(capturer->data);
-    return bytes;
-}
-
 bool capture_program(const CaptureRequest *request, Capture *capture, Error *err)
 {
     Capturer capturer = {request, request->run.arena, .err = err};
@@ -291,7 +266,9 @@ bool capture_program(const CaptureRequest *request, Capture *capture, Error *err
         client_close(capturer.client);
         unlink(in_folder(&capturer, DRAFT_FILE));
         folder_remove(capturer.records);
-        capture->data_bytes = request->keeps_inputs ? 0 : remove_unused_data(&capturer);
+        if (!request->keeps_inputs)
+            capture->data_bytes = data_prune(capturer.arena, capturer.data, text_string(&capturer.cases),
+                                             text_string(&capturer.previous));
         close(lock);
     }
     text_free(&capturer.cases);

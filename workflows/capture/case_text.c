@@ -85,8 +85,10 @@ static const char *name_of(const Writer *writer, const Region *region)
 
 static void add_contents(Writer *writer, const Region *region)
 {
-    text_printf(&writer->text, "type: u8, file: " DATA_FOLDER "/%s.npy, expect: " DATA_FOLDER "/%s.npy",
-                digest_name(region->before).text, digest_name(region->after).text);
+    const char *ending = data_ending(region->bytes);
+
+    text_printf(&writer->text, "type: u8, file: " DATA_FOLDER "/%s%s, expect: " DATA_FOLDER "/%s%s",
+                digest_name(region->before).text, ending, digest_name(region->after).text, ending);
     if (!region->is_variable)
         text_printf(&writer->text, ", saved_at: 0x%" PRIx64, region->address);
     if (region->has_pointers)

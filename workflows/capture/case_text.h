@@ -3,10 +3,8 @@
 #define WORKFLOWS_CAPTURE_CASE_TEXT_H
 
 #include "workflows/capture/code.h"
+#include "workflows/capture/data.h"
 #include "workflows/capture/records.h"
-
-/* Where a capture keeps the files that its suite names. */
-#define DATA_FOLDER "data"
 
 typedef struct {
     const char *name;

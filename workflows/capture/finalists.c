@@ -37,7 +37,8 @@ typedef struct {
 static bool resolve(const Chooser *chooser, const Point *point, Variant *variant)
 {
     const Tuner *tuner = chooser->tuner;
-    Resolver resolver = {tuner->plan.inputs, true, .for_time_model = tuner->plan.targets.items->on == TARGET_SIM};
+    Resolver resolver = {
+        .inputs = tuner->plan.inputs, .launches = true, .for_time_model = tuner->plan.targets.items->on == TARGET_SIM};
 
     return resolve_variant(chooser->arena, &resolver, point, variant, chooser->err);
 }

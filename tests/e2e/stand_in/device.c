@@ -59,11 +59,13 @@ static bool launch(Arena *arena, Sim *sim, int argc, char **argv, Error *err)
         shape[i] = (uint32_t)strtoul(argv[SHAPE_AT + i], NULL, 10);
     for (int i = ARGUMENTS_AT; i < argc; i++)
         args[i - ARGUMENTS_AT] = from_hex(arena, argv[i]);
-    sim_launch(
-        sim,
-        &(SimLaunch){
-            argv[KERNEL_AT], {shape[0], shape[1], shape[2]}, {shape[3], shape[4], shape[5]}, shape[6], .args = args},
-        &report);
+    sim_launch(sim,
+               &(SimLaunch){.entry = argv[KERNEL_AT],
+                            .grid = {shape[0], shape[1], shape[2]},
+                            .block = {shape[3], shape[4], shape[5]},
+                            .dynamic_shared_bytes = shape[6],
+                            .args = args},
+               &report);
     return report.status == STATUS_PASS || error_input(err, "%s", report.message);
 }
 

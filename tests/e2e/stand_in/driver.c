@@ -2,6 +2,7 @@
  * context, does all work at once, and loads no cubin. A launch takes a microsecond for each thread.
  *
  *   STAND_IN_DEVICE=PATH   the program that device.c builds
+ *   STAND_IN_PTX=TEXT      what to run, whatever image is loaded
  *   STAND_IN_MINOR=9       the GPU is of sm_99, not sm_90
  */
 #include "preload/driver.h"
@@ -199,6 +200,7 @@ int cuModuleLoadData(void **handle, const void *image)
     }
     spare = NULL;
     *handle = module;
+    image = getenv("STAND_IN_PTX") ?: image;
     if (*(const char *)image == 0x7f || write(fd, image, strlen(image)) < 0 || cuMemAlloc_v2(&variables, 16384))
         return INVALID_IMAGE;
     snprintf(module->command, sizeof module->command, "LD_PRELOAD= exec \"$STAND_IN_DEVICE\" /dev/fd/%d /dev/fd/%d %zu",

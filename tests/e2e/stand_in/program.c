@@ -21,7 +21,16 @@ DECLARE(cuCtxSetCurrent, (void *context))
 
 #define CHECK(call) check(call, __LINE__)
 
-enum { WORDS = 512, BLOCK = 64, GRID = 4, BINS = 8, ROUNDS = 24, STEPS = 4, TEXT_BYTES = 1 << 16 };
+enum {
+    WORDS = 512,
+    BLOCK = 64,
+    GRID = 4,
+    BINS = 8,
+    ROUNDS = 24,
+    STEPS = 4,
+    TEXT_BYTES = 1 << 16,
+    POOL_BYTES = 4 << 20
+};
 
 /* The kernel `mix` of program.ptx: its launch, its memory, and what the host works out for it. */
 typedef struct {
@@ -298,11 +307,25 @@ static bool run_unstable(void)
     return holds(out, &(uint64_t){~out}, sizeof out) && run_steps(false);
 }
 
+/* The output is a small part of a large pool. */
+static bool run_pool(void)
+{
+    Mix mix;
+
+    mix_open(&mix, load("mix", false));
+    CHECK(cuMemAlloc_v2(&mix.memory[0], POOL_BYTES));
+    mix.args.out = mix.memory[0] += POOL_BYTES / 2;
+    CHECK(cuMemcpyHtoDAsync_v2(mix.args.out, mix.want[0], sizeof mix.want[0], NULL));
+    mix_launch(&mix, 0);
+    return mix_is_right(&mix);
+}
+
 static bool run(const char *scenario)
 {
     CHECK(cuInit(0) || cuDevicePrimaryCtxRetain(&context, 0) || cuCtxSetCurrent(context));
     return !strcmp(scenario, "twice")      ? run_twice()
            : !strcmp(scenario, "reset")    ? run_reset()
+           : !strcmp(scenario, "pool")     ? run_pool()
            : !strcmp(scenario, "threads")  ? run_threads()
            : !strcmp(scenario, "graph")    ? run_graph()
            : !strcmp(scenario, "pointers") ? run_pointers()
