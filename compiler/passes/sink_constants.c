@@ -16,7 +16,7 @@ enum {
     REGISTER_STEP = 8,
     MAX_ROUNDS = 16,
     REUSE_DISTANCE = 32,
-    BUSY_WARPS = 16, /* with so many, chains of doubles keep the arithmetic units busy */
+    BUSY_WARPS = 20, /* with so many, chains of doubles keep the arithmetic units busy */
 };
 
 typedef struct {

@@ -62,8 +62,6 @@ static const char *find_objection(PassContext *ctx, const Version *version, cons
         return objection;
     if (caps_spills_more(ctx, version))
         return "it would spill more";
-    if (caps_may_add_wave(ctx, version))
-        return "the grid might no longer be resident all at once";
     /* At worst the time goes with the resident warps, as when the grid then takes a second wave. */
     if (caps_loses_warps(ctx, version) && cost_time(ctx, version->fn, before) * context_resident_warps(ctx, before) >
                                               cost_time(ctx, plainest, before) * context_resident_warps(ctx, after))
@@ -129,6 +127,11 @@ void pass_specialize(PassContext *ctx)
         Version version = caps_keep_warps(ctx, context_measure(ctx, fn));
         const char *objection = find_objection(ctx, &version, plainest);
 
+        /* The constants alone tempt ptxas to unroll such a kernel too, within the registers and at a loss. */
+        if (!version.is_refused && caps_may_add_wave(ctx, &version)) {
+            context_remark(ctx, NULL, "declined: the grid might no longer be resident all at once");
+            return;
+        }
         level -= level == LEVEL_LOOPS && !gains.loops;
         if (objection && !(level == LEVEL_CONSTANTS && context_is_forced(ctx) && !context_objection(ctx, &version))) {
             context_remark(ctx, NULL, "declined to %s: %s", level_names[level], objection);

@@ -39,11 +39,9 @@ def test_a_pass_takes_each_spelling_and_no_trap(kfarm, name, specialize, taken, 
 
 
 @needs_cuda
-@pytest.mark.parametrize(("case", "mode"), [("series_in_struct", "on"), ("series_in_table", "auto")])
-def test_coefficients_leave_the_registers(kfarm, case, mode):
-    results = kfarm.results(
-        SUITE, "--on", "sim", "--case", case, "--set=specialize=off", f"--set=sink-constants={mode}"
-    )
+@pytest.mark.parametrize("case", ["series_in_struct", "series_in_table"])
+def test_coefficients_leave_the_registers(kfarm, case):
+    results = kfarm.results(SUITE, "--on", "sim", "--case", case, "--set=specialize=off")
     by_backend = {result["backend"]: result for result in results}
     assert by_backend["embedded"]["status"] == "pass"
     assert 2 * by_backend["embedded"]["registers"] < by_backend["vendor"]["registers"]
@@ -56,5 +54,5 @@ def test_specialize_keeps_a_small_grid_in_one_wave(kfarm):
         return kfarm("compile", ROOT / "suites/misses/misses.yaml", *options).stderr
 
     cautious = explained("auto")
-    assert "declined to unroll loops: the grid might no longer be resident" in cautious
-    assert "resident warps" not in cautious and "3 loops unrolled" in explained("on")
+    assert "specialize: declined: the grid might no longer be resident" in cautious
+    assert "applied" not in cautious and "3 loops unrolled" in explained("on")
