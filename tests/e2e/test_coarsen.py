@@ -1,9 +1,11 @@
 """The passes that change the launch, on the simulator with all its checkers, and how a search and its export use them."""
 
 import json
+import subprocess
+from pathlib import Path
 
 import pytest
-from harness import ROOT, needs_cuda
+from harness import PTXAS, ROOT, needs_cuda
 
 pytestmark = needs_cuda
 
@@ -99,3 +101,18 @@ def test_launch_bounds_are_overridden_only_where_there_are_some(kfarm):
 
     assert "-override-directive-values" in flags("idle_bounds")
     assert "-override-directive-values" not in flags("one_each")
+
+
+def test_the_launcher_gives_the_winner_its_own_launch_and_the_original_any_other(kfarm):
+    pinned = ["--set=coarsen=w4m2", "--set=rows=5", "--backend=embedded", "--on=sim", "--budget=2"]
+    kfarm("tune", ORDINARY, "--case=rms_norm", *pinned, "--objective=shared_bytes", "--export=tuned")
+    include = Path(PTXAS).resolve().parents[1] / "include"
+    link = ["-Wl,--unresolved-symbols=ignore-all"]
+    command = ["cc", "-Wall", "-Werror", "-I.", f"-I{include}", "-xc", TRAPS.with_name("host.c.in"), "-no-pie", *link]
+    subprocess.run(command, cwd=kfarm.folder, check=True)
+    assert subprocess.check_output([kfarm.folder / "a.out"], text=True).splitlines() == [
+        "rms_norm 3 128 2048",
+        "rms_norm_kfarm_original 5 256 2048",
+        "rms_norm_kfarm_original 3 128 2048",
+        "rms_norm_kfarm_original 5 256 1024",
+    ]
