@@ -227,10 +227,8 @@ RandomKernel random_kernel_sized(Arena *arena, unsigned seed, unsigned statement
     g.team.kind = has(&g, FEATURE_BARRIERS) ? TEAM_GRID : TEAM_THREAD;
     declare_tables(&g);
     start_body(&g);
-    if (has(&g, FEATURE_LAUNCHES) && g.team.kind == TEAM_GRID && pick(&g, 4) == 0) {
-        leave_early(&g);
-        g.team.kind = TEAM_THREAD;
-    }
+    if (has(&g, FEATURE_LAUNCHES))
+        start_launch_traps(&g);
     declare_arrays(&g);
     statements(&g, g.budget);
     end_body(&g);

@@ -155,7 +155,7 @@ Dim3 any_wide_grid(Generator *g);
 void choose_launch_passes(Generator *g, PassModes *passes);
 void neighbour_statement(Generator *g);
 void wide_sum_statement(Generator *g);
-void leave_early(Generator *g);
+void start_launch_traps(Generator *g);
 
 /* globals.c */
 void declare_tables(Generator *g);

@@ -39,7 +39,7 @@ void choose_launch_passes(Generator *g, PassModes *passes)
 /* At most the thread's own index, and so within `in`. */
 static Reg any_index(Generator *g)
 {
-    Reg divisor = number(g, (long long[]){2, 3, 4, 6, 8, 12, 20, 32}[pick(g, 8)]);
+    Reg divisor = number(g, (long long[]){2, 3, 4, 6, 8, 12, 15, 20, 30, 32}[pick(g, 10)]);
 
     switch (pick(g, 5)) {
     case 0:
@@ -63,6 +63,18 @@ static Reg any_bound(Generator *g)
     return op(g, "%p", test, index, number(g, pick(g, 2) ? 4 * pick(g, 12) : pick(g, 48)));
 }
 
+/* Two indices that start side by side, and may go on in step or not. */
+static void walk_in_pairs(Generator *g)
+{
+    Reg first = word(g, "mov.u32", any_index(g), NULL), second = word(g, "add.s32", first, "1");
+    OpenLoop loop = open_loop(g, "0", "1", "le.u32", any_below(g, 3));
+
+    absorb(g, load_word(g, (Place){".global", add_scaled(g, "%in", first, 4)}));
+    absorb(g, load_word(g, (Place){".global", add_scaled(g, "%in", second, 4)}));
+    line(g, "add.s32 %s, %s, 4;\nadd.s32 %s, %s, %u;", first, first, second, second, 3 + pick(g, 2));
+    close_loop(g, loop);
+}
+
 void neighbour_statement(Generator *g)
 {
     const char *end = new_name(g, "end");
@@ -72,6 +84,8 @@ void neighbour_statement(Generator *g)
 
     Reg index = any_index(g);
     absorb(g, load_word(g, (Place){".global", add_scaled(g, "%in", index, 4)}));
+    if (g->fn.loops + 1 < MAX_LOOPS && pick(g, 4) == 0)
+        walk_in_pairs(g);
     line(g, "%s:", end);
 }
 
@@ -83,7 +97,7 @@ void wide_sum_statement(Generator *g)
 }
 
 /* Only at the kernel's start, before any thread has given the others something to read. */
-void leave_early(Generator *g)
+static void leave_early(Generator *g)
 {
     const char *stays = new_name(g, "stays");
     Reg condition = pick(g, 2) ? any_bound(g) : op(g, "%p", "setp.gt.u32", "%v0", "900000000");
@@ -92,5 +106,15 @@ void leave_early(Generator *g)
     for (unsigned count = 1 + pick(g, 3); count > 0; count--) {
         neighbour_statement(g);
         line(g, "red.global.add.u32 [%%total], 3;\nst.global.u32 [%%row+4], %s;\nbar.sync 0;", any_variable(g));
+    }
+}
+
+void start_launch_traps(Generator *g)
+{
+    if (g->team.kind == TEAM_GRID && pick(g, 4) == 0) {
+        leave_early(g);
+        g->team.kind = TEAM_THREAD;
+    } else if (g->threads % WARP_THREADS == 0 && pick(g, 8) == 0) {
+        absorb(g, word(g, "shfl.sync.bfly.b32", "%v0", "1, 31, -1"));
     }
 }
