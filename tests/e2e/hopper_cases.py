@@ -175,7 +175,7 @@ def copy_cases(folder):
         box_case(folder, "every_other_row", "u64", 128, 128, 2, 1, step=2),
         box_case(folder, "added", "f32", 128, 128, 4, 4, adds=1),
         box_case(folder, "added_halves", "f16", 64, 0, 0, 0, adds=1),
-        {"name": "ring", "source": "copies.cu", "grid": [2, 2], "block": 32, "args": [out]},
+        {"name": "ring", "source": "copies.cu", "entry": "ring", "grid": [2, 2], "block": 32, "args": [out]},
     ]
 
 

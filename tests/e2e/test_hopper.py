@@ -2,10 +2,12 @@
 
 import json
 import re
+import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import needs_cuda
+from harness import PTXAS, ROOT, needs_cuda
 from hopper_cases import KERNELS, copy_cases, copy_kernels, pipeline_case, product_cases
 
 pytestmark = needs_cuda
@@ -34,6 +36,7 @@ def test_hoppers_kernels_give_the_recorded_bits_with_no_arch_named(kfarm):
 @pytest.mark.parametrize("checks", ["all", "memory"])
 def test_every_form_of_product_and_copy_gives_numpys_answer(kfarm, checks):
     cases = [*product_cases(kfarm.folder), *copy_cases(kfarm.folder), pipeline_case(kfarm.folder)]
+    cases += [{**case, "name": f"embedded_{case['name']}", "backend": "embedded"} for case in cases[-3:]]
     results = simulate(kfarm, cases, "--checks", checks)
     assert failures(results) == [] and len(results) == len(cases)
 
@@ -129,3 +132,25 @@ def test_8_bit_floats_are_compared_and_shown_as_numbers(kfarm):
     exact, near = simulate(kfarm, [case("exact"), case("near", tolerance={"rtol": 0.125})], status=1)
     assert exact["status"] == "wrong" and "1.25" in exact["message"] and "1.125" in exact["message"]
     assert near["status"] == "pass"
+
+
+def test_an_exported_winner_is_launched_in_its_clusters(kfarm):
+    copy_kernels(kfarm.folder)
+    options = "--case=cluster_at_launch", "--set=together=4", "--backend=vendor", "--objective=registers"
+    kfarm("tune", "hopper.yaml", "--on=sim", *options, "--export=out")
+    assert json.loads((kfarm.folder / "out/winner.json").read_text())["cluster"] == [4, 1, 1]
+    host = """
+        #include <cuda.h>
+        #include "out/winner.h"
+        int main(void) {
+            KfarmLauncher launcher;
+            CUdeviceptr buffer = 0;
+            void *args[] = {&buffer, &buffer};
+            return kfarm_launcher_open(&launcher, &kfarm_winner, NULL) ||
+                   kfarm_launch(&launcher, kfarm_winner.grid, kfarm_winner.block, 0, NULL, args, NULL);
+        }"""
+    sources = kfarm.write("host.c", host), ROOT / "tests/kernels/backend/launcher_driver.c.in"
+    include = f"-I{Path(PTXAS).resolve().parents[1]}/include"
+    subprocess.run(["cc", "-Wall", "-Werror", include, "-xc", *sources], cwd=kfarm.folder, check=True)
+    done = subprocess.run(["./a.out"], cwd=kfarm.folder, capture_output=True, text=True, check=True)
+    assert done.stderr == "cluster_at_launch in clusters of 4\n"

@@ -177,10 +177,11 @@ static void declare_step(Arena *arena, const Assumptions *assumptions, const Exp
     text_printf(text, "    %s,\n", c_shape(arena, relaunch.made));
     text_printf(text, "    %d, %d, %s_args,\n    %d, %d, %d,\n", fixed_grid != NULL, BUFFER_ALIGN, name,
                 !fixed_block && !step->tuned.block.x, step->tuned.dynamic_shared_unknown, step->step.cooperative);
-    text_printf(text, "    %uu, %uu, %s_tables, %s,\n    {%s}, %s_members,\n};\n", limit_of(step, RELIES_ON_THREADS),
+    text_printf(text, "    %uu, %uu, %s_tables, %s,\n    {%s}, %s_members,\n", limit_of(step, RELIES_ON_THREADS),
                 limit_of(step, RELIES_ON_SHARED_BYTES), name,
                 original_suffix ? c_string(arena, arena_printf(arena, "%s%s", symbol, original_suffix)) : "NULL",
                 c_shape(arena, relaunch.source), name);
+    text_printf(text, "    {%u, %u, %u},\n};\n", step->first.cluster.x, step->first.cluster.y, step->first.cluster.z);
 }
 
 void assumptions_declare(Arena *arena, const Assumptions *assumptions, const char *stem, const char *file,
