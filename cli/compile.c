@@ -2,12 +2,10 @@
 #include "cli/command.h"
 #include "cli/request.h"
 #include "cli/tables/output.h"
-#include "common/base/file.h"
 #include "common/base/suggest.h"
 #include "common/data/occupancy.h"
 
 #include <string.h>
-#include <unistd.h>
 
 static bool read_pass(Arena *arena, const char *text, PassSetting *setting, Error *err)
 {
@@ -72,19 +70,6 @@ static bool read_request(const Options *options, CompileRequest *request, Error 
            option_count(options, OPTION_SHARED_BYTES, 0, UINT32_MAX, shared_bytes, err);
 }
 
-static bool deliver(const char *path, const Text *product, Error *err)
-{
-    if (path && (file_exists(path) || access(path, F_OK) != 0))
-        return file_write(path, text_string(product), product->length, FILE_PLAIN, err);
-
-    /* A device or a pipe is written to, not replaced. */
-    FILE *stream = path ? fopen(path, "w") : stdout;
-    bool ok = stream && fwrite(text_string(product), 1, product->length, stream) == product->length;
-    if (stream && path)
-        ok = fclose(stream) == 0 && ok;
-    return ok || error_system(err, "cannot write %s", path ? path : "the output");
-}
-
 static int compile_file(const Options *options, Error *err)
 {
     CompileRequest request;
@@ -92,7 +77,7 @@ static int compile_file(const Options *options, Error *err)
     bool ok = read_request(options, &request, err) && compile_alone(&request, &product, &notes, err);
 
     output_safely(stderr, text_string(&notes));
-    ok = ok && deliver(option_text(options, OPTION_OUTPUT), &product, err);
+    ok = ok && output_document(option_text(options, OPTION_OUTPUT), &product, err);
     text_free(&notes);
     text_free(&product);
     return ok ? EXIT_FINE : EXIT_WITH_ERROR;

@@ -31,8 +31,8 @@ void output_json(const json_t *object)
 bool output_document(const char *path, const Text *text, Error *err)
 {
     if (!path)
-        fputs(text_string(text), stdout);
-    return !path || file_write_output(path, text->data, text->length, err);
+        fwrite(text_string(text), 1, text->length, stdout);
+    return !path || file_write(path, text_string(text), text->length, FILE_PLAIN, err);
 }
 
 bool output_is_terminal(FILE *stream)

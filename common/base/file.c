@@ -96,15 +96,12 @@ static bool write_stream(const char *path, const void *bytes, size_t size, Error
     return ok;
 }
 
-bool file_write_output(const char *path, const void *bytes, size_t size, Error *err)
-{
-    return is_stream(path) ? write_stream(path, bytes, size, err) : file_write(path, bytes, size, FILE_PLAIN, err);
-}
-
 bool file_write(const char *path, const void *bytes, size_t size, FileKind kind, Error *err)
 {
     char draft[PATH_MAX + 32];
 
+    if (is_stream(path))
+        return write_stream(path, bytes, size, err);
     snprintf(draft, sizeof draft, "%s.%d.new", path, (int)getpid());
     unlink(draft);
     int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, kind == FILE_SECRET ? 0600 : 0666);

@@ -22,11 +22,8 @@ bool file_read(const char *path, size_t limit, Text *contents, Error *err);
 bool file_read_at(int fd, void *bytes, size_t size, uint64_t offset);
 bool file_write_all(int fd, const void *bytes, size_t size);
 
-/* Replaces `path` in one step: a reader sees the old contents or the new. */
+/* Replaces `path` in one step: a reader sees the old contents or the new. A pipe or a device is written to. */
 bool file_write(const char *path, const void *bytes, size_t size, FileKind kind, Error *err);
-
-/* Likewise for a path that the user named, which may be a pipe or a device. */
-bool file_write_output(const char *path, const void *bytes, size_t size, Error *err);
 
 bool file_exists(const char *path); /* as a regular file */
 bool folder_exists(const char *path);
