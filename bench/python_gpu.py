@@ -66,6 +66,21 @@ def torch_launch():
     print(best)
 
 
+def coarsened_launch():
+    import torch
+
+    n = 1 << 24
+    x, y = torch.randn(n, device="cuda"), torch.zeros(n + 1, device="cuda")
+    keys = {**KEYS, "params": {"B": [32, 64]}, "backend": "embedded", "passes": {"coarsen": "on"}}
+    best = kfarm.tune("scale", SCALE, args={"y": y[:n], "x": x, "n": n}, expect={"y": 2 * x}, **keys).best
+    assert best.backend == "embedded", best
+    # The second is not aligned, so it takes the fallback.
+    for target in (y[:n], y[1:]):
+        best.kernel(target.zero_(), x, n)
+        assert torch.equal(target, 2 * x)
+    print(best)
+
+
 def arrays():
     import cupy
     import jax.numpy as jnp
@@ -137,5 +152,5 @@ def product_triton():
 
 
 if __name__ == "__main__":
-    parts = [torch_launch, arrays, kernel_tuner, call_cost, product_kfarm, product_triton]
+    parts = [torch_launch, coarsened_launch, arrays, kernel_tuner, call_cost, product_kfarm, product_triton]
     {part.__name__: part for part in parts}[sys.argv[1]](*sys.argv[2:])

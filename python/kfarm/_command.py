@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -116,6 +117,13 @@ class _Progress:
             self.bar.close()
 
 
+def _await(reading: Future[None]) -> None:
+    """This thread only waits, and wakes often: within a library or a blocking read, an interrupt can get lost."""
+    while not wait([reading], timeout=0.1).done:
+        pass
+    reading.result()
+
+
 def call(words: Sequence[str], *, progress: bool = False, env: Mapping[str, str] | None = None) -> Answer:
     """Raises unless the command gives JSON. An interrupt asks it to wind up; a second one ends it."""
     watcher = _Progress(progress)
@@ -136,14 +144,15 @@ def call(words: Sequence[str], *, progress: bool = False, env: Mapping[str, str]
         except OSError as error:
             raise Error(f"cannot start {program()}: {error.strerror}") from None
         assert process.stderr
-        with process:
+        with process, ThreadPoolExecutor(1) as pool:
+            reading = pool.submit(watcher.read, process.stderr)
             try:
                 try:
-                    watcher.read(process.stderr)
+                    _await(reading)
                 except KeyboardInterrupt:
                     interrupted = True
                     process.send_signal(signal.SIGINT)
-                    watcher.read(process.stderr)
+                    _await(reading)
                 process.wait()
             finally:
                 process.kill()

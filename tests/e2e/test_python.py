@@ -161,6 +161,6 @@ def test_an_interrupt_keeps_what_was_measured(kf):
         while b"variant/s" not in said and (more := process.stderr.read1()):
             said += more
         process.send_signal(signal.SIGINT)
-        out, err = process.communicate(timeout=60)
+        out, err = process.communicate(timeout=50)
     assert out == b"False {'B': 1}\n", said + err
     assert b"the search is incomplete" in err

@@ -71,6 +71,7 @@ def test_a_launch_has_the_tuned_shape_and_other_problems_are_refused(kf, monkeyp
 
 
 @needs_cuda
+@pytest.mark.filterwarnings("ignore:.*specialised")
 def test_a_winner_that_a_pass_relaunched_gets_that_launch_or_else_the_fallback(kf, monkeypatch):
     n = 1 << 18
     memory = np.zeros(2 * n + 128, np.float32)

@@ -174,10 +174,10 @@ def test_a_product_on_tensor_cores_is_checked_against_a_cuda_reference(kfarm):
                     {name: b, type: f16, count: N * N, fill: "randint(0, 5)"}]}
         """,
     )
-    (result,) = kfarm.results(path, "--arch", "sm_80")
-    assert (result["status"], result["checked_against"]) == ("pass", "reference")
-    (result,) = kfarm.results(path, "--arch", "sm_90", "--on", "none")
-    assert result["status"] == "compiled" and result["registers"] >= 32
+    for arch in ("sm_80", "sm_90"):
+        (result,) = kfarm.results(path, "--arch", arch)
+        assert (result["status"], result["checked_against"]) == ("pass", "reference")
+        assert result["dynamic_shared_bytes"] == 2 * 64 * 64 * 2
 
 
 CONFINED = """
