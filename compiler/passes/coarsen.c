@@ -14,7 +14,7 @@
 
 enum { WIDEST_ACCESS = 16, USUAL_THREADS = 256, FEWEST_THREADS = 64, MOST_MEASURED = 3 };
 
-/* `auto` takes only light kernels that still fill a large GPU twice afterwards. */
+/* `auto` takes only light kernels, with narrow accesses, that still fill a large GPU twice afterwards. */
 enum { FEWEST_THREADS_FOR_AUTO = 1 << 19, MOST_REGISTERS_FOR_AUTO = 32 };
 
 /* The factors to try, in order. Those that do not suit the launch or the kernel drop out. */
@@ -136,12 +136,14 @@ static bool spills_more(const PassContext *ctx, const Relaunched *offer)
     return offer->version.resources.spill_stores > ctx->current.resources.spill_stores;
 }
 
-static bool is_sure_gain(const PassContext *ctx, const Relaunched *offer, Coarsening factors)
+static bool is_sure_gain(const Chooser *c, const Relaunched *offer, Coarsening factors)
 {
+    const PassContext *ctx = c->ctx;
     const IrAssumptions *launch = &offer->version.fn->assumed;
     const Resources *before = &ctx->current.resources;
 
-    return !spills_more(ctx, offer) && before->registers <= MOST_REGISTERS_FOR_AUTO &&
+    return !spills_more(ctx, offer) && sectors_find(c->fn).stride < WIDEST_ACCESS &&
+           before->registers <= MOST_REGISTERS_FOR_AUTO &&
            dim3_count(launch->grid) * dim3_count(launch->block) >= FEWEST_THREADS_FOR_AUTO &&
            offer->resident_warps * coarsening_copies(factors) >= 2 * (uint64_t)context_resident_warps(ctx, before);
 }
@@ -165,7 +167,7 @@ static void choose(Chooser *c)
     }
     if (!chosen)
         relaunch_decline(ctx, c->first_objection.why ? c->first_objection : (Tie){.why = "no factor suits the launch"});
-    else if (!context_is_forced(ctx) && !is_sure_gain(ctx, &best, *chosen))
+    else if (!context_is_forced(ctx) && !is_sure_gain(c, &best, *chosen))
         relaunch_decline(ctx, (Tie){.why = "a gain is not sure; let `kfarm tune` time the factors"});
     else
         relaunch_adopt(ctx, &best, coarsening_name(ctx->arena, *chosen));

@@ -1,4 +1,4 @@
-"""The passes that change the launch, on the simulator with all its checkers, and how a search and its export use them."""
+"""The passes that change the launch, on the simulator with all its checkers; their search and their export."""
 
 import json
 import subprocess
@@ -116,3 +116,11 @@ def test_the_launcher_gives_the_winner_its_own_launch_and_the_original_any_other
         "rms_norm_kfarm_original 3 128 2048",
         "rms_norm_kfarm_original 5 256 1024",
     ]
+
+
+def test_auto_takes_light_kernels_and_leaves_tuned_ones(kfarm):
+    def is_coarsened(case):
+        return "in place of" in kfarm("compile", ORDINARY, f"--case={case}", "--pass=coarsen=auto").stdout
+
+    assert is_coarsened("swiglu")
+    assert not is_coarsened("momentum4")
