@@ -32,10 +32,8 @@ static void publish(Warp *warp, const Op *op, const Access *access)
     FOR_EACH_LANE (l, op->memory.strength != ACCESS_PLAIN ? access->lanes : 0) {
         uint64_t key = checks_key(&access->window, access->positions.lane[l]);
         order_publish(races_order(warp->block->races), warp_thread(warp, l), key, op->memory.releases, for_block);
-        if (is_in_cluster(op, access) && op->memory.releases)
-            events_post(warp, lane_bit(l), key, true);
-        else if (is_in_cluster(op, access))
-            events_post_released(warp, l, key);
+        if (is_in_cluster(op, access))
+            events_post_flag(warp, l, key, op->memory.releases);
     }
 }
 
@@ -48,7 +46,7 @@ static void observe(Warp *warp, const Op *op, const Access *access)
         uint64_t key = checks_key(&access->window, access->positions.lane[l]);
         bool acquires = op->memory.acquires || order_takes_ticket(warp, op, l);
         order_observe(order, warp_thread(warp, l), key, acquires);
-        if (is_in_cluster(op, access))
+        if (is_in_cluster(op, access) && (op->result_is_used || acquires))
             events_read_board(warp, lane_bit(l), key, acquires);
     }
 }

@@ -51,7 +51,7 @@ Event *events_at(const SimBlock *block, uint32_t event)
 
 uint64_t events_counter(const SimBlock *block, EventKind kind, uint32_t id)
 {
-    return (uint64_t)kind << 56 | (uint64_t)id << 32 | (uint32_t)block->number;
+    return ((uint64_t)kind + 1) << 56 | (uint64_t)id << 32 | (uint32_t)block->number;
 }
 
 uint32_t events_begin(const Warp *warp, const Op *op, unsigned lane, EventKind kind, uint64_t counter, Time time)
@@ -71,7 +71,8 @@ uint32_t events_begin(const Warp *warp, const Op *op, unsigned lane, EventKind k
 uint32_t events_begin_remote(const Warp *warp, const Op *op, const Access *access)
 {
     unsigned lane = first_lane(access->lanes);
-    uint32_t event = events_begin(warp, op, lane, EVENT_REMOTE, 0, races_order(warp->block->races)->now);
+    uint64_t counter = events_counter(warp->block, EVENT_REMOTE, 0);
+    uint32_t event = events_begin(warp, op, lane, EVENT_REMOTE, counter, races_order(warp->block->races)->now);
 
     events_check_alive(warp, op, lane, &access->window);
     events_at(warp->block, event)->target = access->window.block->rank;
@@ -125,7 +126,7 @@ static void post_take(Events *events, uint64_t key, Knowledge *facts)
     Board *board = find_board(events, key);
     events->board_count += !board->facts;
     board->key = key;
-    knowledge_replace(&board->facts, knowledge_union(board->facts, facts));
+    knowledge_replace(&board->facts, knowledge_union(facts, board->facts));
     knowledge_drop(facts);
 }
 
@@ -141,11 +142,15 @@ void events_post(const Warp *warp, Mask lanes, uint64_t key, bool own_doings)
     post_take(warp->block->cluster->events, key, facts);
 }
 
-void events_post_released(const Warp *warp, unsigned lane, uint64_t key)
+void events_post_flag(const Warp *warp, unsigned lane, uint64_t key, bool releases)
 {
-    Knowledge *facts = NULL;
+    SimOrder *order = races_order(warp->block->races);
+    unsigned thread = warp_thread(warp, lane);
+    Knowledge *facts = knowledge_fact(events_counter(warp->block, EVENT_REMOTE, 0), order->now + 1);
 
-    relay_publish(races_order(warp->block->races)->relay, warp_thread(warp, lane), &facts, NULL);
+    if (releases)
+        events_post(warp, lane_bit(lane), key, true);
+    relay_publish(order->relay, thread, &facts, NULL);
     post_take(warp->block->cluster->events, key, facts);
 }
 
@@ -187,6 +192,7 @@ void events_check_exit(const Warp *warp)
         const Event *event = &events->all.items[i];
         const SimBlock *doer = block->cluster->blocks[event->rank];
         if (event->kind == EVENT_REMOTE && event->target == block->rank &&
+            !relay_has_glimpsed(relay, 0, event->counter, event->time) &&
             !relay_knows(relay, 0, true, (uint32_t)doer->number, event->thread, event->time))
             sim_fault(warp, event->op, first_lane(warp->active), FAULT_RACE,
                       "this block may have exited when %s of %s uses its shared memory here; end the kernel with a "

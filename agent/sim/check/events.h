@@ -12,7 +12,7 @@
 #define NOT_YET INT32_MAX
 
 typedef enum {
-    EVENT_REMOTE,   /* a plain access from another block; it has no counter, and `time` is that block's */
+    EVENT_REMOTE,   /* a thread's access from another block. Its counter is that block's time at a flag's write. */
     EVENT_DELIVERY, /* a copy that an mbarrier counts */
     EVENT_EXPORT,   /* a copy to global memory */
     EVENT_PRODUCT,
@@ -35,7 +35,7 @@ void events_restart(Events *events);
 size_t events_count(const Events *events);
 Event *events_at(const SimBlock *block, uint32_t event);
 
-/* `id` is the mbarrier's position, the thread or the warpgroup. */
+/* `id` is the mbarrier's position, the thread or the warpgroup; for a remote event, 0. */
 uint64_t events_counter(const SimBlock *block, EventKind kind, uint32_t id);
 
 /* These give the new event's number. */
@@ -48,9 +48,12 @@ void events_learn(const Warp *warp, Mask lanes, uint64_t counter, Time time);
 /* A board is where the blocks of a cluster leave what they know, under the key of an mbarrier, a flag or a barrier.
  * A post has what the lanes know of events and of other blocks, and with `own_doings` also what they have done. */
 void events_post(const Warp *warp, Mask lanes, uint64_t key, bool own_doings);
-void events_post_released(const Warp *warp, unsigned lane, uint64_t key);
 void events_post_counter(const SimBlock *block, uint64_t key, uint64_t counter, Time time);
 void events_read_board(const Warp *warp, Mask lanes, uint64_t key, bool acquires);
+
+/* A lane writes a flag in shared memory. Whoever reads it learns what the lane has released, and that the write itself
+ * has arrived. */
+void events_post_flag(const Warp *warp, unsigned lane, uint64_t key, bool releases);
 
 /* Faults if the shared memory is that of a block that has exited. */
 void events_check_alive(const Warp *warp, const Op *op, unsigned lane, const Window *window);

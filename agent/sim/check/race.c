@@ -293,11 +293,12 @@ static Mask conflicting(const Check *check, unsigned lane, Strength strength, co
         return visit->lanes;
     if (strength != ACCESS_PLAIN && other != ACCESS_PLAIN && MAX(strength, other) == ACCESS_STRONG)
         return 0;
+    if (event && (event->kind != EVENT_REMOTE || other != ACCESS_PLAIN) &&
+        relay_has_glimpsed(check->warp->block->races->order.relay, warp_thread(check->warp, lane), event->counter,
+                           event->time))
+        return 0;
     if (event && event->kind != EVENT_REMOTE)
-        return relay_has_glimpsed(check->warp->block->races->order.relay, warp_thread(check->warp, lane),
-                                  event->counter, event->time)
-                   ? 0
-                   : visit->lanes;
+        return visit->lanes;
     if (!check->is_async &&
         ((own->tolerates & earlier->write_kind) | (earlier->tolerates & own->write_kind)) & ATOMIC_WRITES)
         return 0;

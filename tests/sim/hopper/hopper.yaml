@@ -82,3 +82,24 @@ cases:
     launches:
       - {entry: produce, args: [y, x]}
       - {entry: consume, args: [z, y], early: true}
+  - name: increment
+    source: library.cu
+    grid: [3, 2]
+    args:
+      - name: map
+        count: 1
+        fields: [{name: x, type: i32, fill: iota, expect: formula(i + 1), tensor_map: {dims: [80, 50], box: [32, 32]}}]
+  - name: spread_bins
+    source: library.cu
+    grid: 8
+    cluster: 4
+    shared_bytes: 512
+    args: [{name: out, type: i32, count: 1024, expect: 8}]
+  - name: narrow_tile
+    source: library.cu
+    block: 32
+    args:
+      - {name: sums, type: f32, count: 128, fill: constant(0.25), expect: 32 * 1.5 * -6 + 0.25}
+      - {name: a, type: e4m3, count: 512, fill: constant(1.5)}
+      - {name: b, type: e5m2, count: 256, fill: constant(-6)}
+      - {name: form, type: i32, value: 0}
