@@ -72,7 +72,7 @@ INLINE bool access_holds(const Window *window, uint64_t address, unsigned size, 
 /* The span's position, after the checks. `window` starts zeroed, and serves further spans of the same kind. */
 INLINE uint32_t access_locate(Warp *warp, const Op *op, unsigned lane, const Span *span, Window *window)
 {
-    if (!access_holds(window, span->address, span->size, span->align))
+    if (!window->bytes || !access_holds(window, span->address, span->size, span->align))
         access_open(warp, op, lane, span, window);
     return window->start + ((uint32_t)span->address - window->low);
 }

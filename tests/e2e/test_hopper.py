@@ -154,3 +154,12 @@ def test_an_exported_winner_is_launched_in_its_clusters(kfarm):
     subprocess.run(["cc", "-Wall", "-Werror", include, "-xc", *sources], cwd=kfarm.folder, check=True)
     done = subprocess.run(["./a.out"], cwd=kfarm.folder, capture_output=True, text=True, check=True)
     assert done.stderr == "cluster_at_launch in clusters of 4\n"
+
+
+def test_the_sums_of_a_product_count_as_live_registers(kfarm):
+    sums = ", ".join(f"%f{i}" for i in range(32))
+    product = f"wgmma.mma_async.sync.aligned.m64n64k16.f32.f16.f16 {{{sums}}}, %rd0, %rd0, 1, 1, 1, 0, 0;"
+    zeros = "".join(f"mov.f32 %f{i}, 0f00000000;" for i in range(32))
+    body = f".reg .f32 %f<32>; .reg .b64 %rd0; mov.b64 %rd0, 0; {zeros} {product} {product} ret;"
+    ptx = kfarm.write("k.ptx", f".version 8.0\n.target sm_90a\n.address_size 64\n.entry k() {{ {body} }}")
+    assert 32 <= json.loads(kfarm("pressure", ptx, "k").stdout)["peak"] < 48

@@ -41,6 +41,7 @@ PLACES = {
     "suite.json#/$defs/global": lambda it: case(globals=[{"name": "g", **it}]),
     "suite.json#/$defs/field": lambda it: case(args=[{"fields": [it]}]),
     "suite.json#/$defs/texture": lambda it: buffer(texture=it),
+    "suite.json#/$defs/tensor_map": lambda it: buffer(tensor_map=it),
     "suite.json#/$defs/launch": lambda it: case(launches=[it]),
     "suite.json#/$defs/scalar": lambda it: case(launches=[{"args": [{"value": 1, **it}]}]),
     "suite.json#/$defs/xfail": lambda it: case(xfail=it),
