@@ -3,6 +3,7 @@
 #include "compiler/analysis/waits.h"
 
 #include "compiler/analysis/calls.h"
+#include "compiler/analysis/progress.h"
 #include "compiler/analysis/uniformity.h"
 #include "compiler/ir/import.h"
 
@@ -196,6 +197,7 @@ static Habits find_listening(Survey *survey, const IrFunction *fn, const IrInstr
     Arena *arena = arena_new();
     unsigned renewed = find_renewed(survey, fn);
     const unsigned *heard = trace_heard(arena, fn, renewed);
+    const bool *may_wait = progress_find_open_ended(arena, fn);
     Habits habits = {0};
 
     FOR_ALL_INSTRS (user, fn) {
@@ -204,7 +206,7 @@ static Habits find_listening(Survey *survey, const IrFunction *fn, const IrInstr
             const IrValue *arg = user->args[i];
 
             habits.listens |= arg->def ? heard_by(arg->def, renewed) : 0;
-            habits.polls |= can_repeat(fn, user) && may_steer(user, i) ? heard[arg->id] : 0;
+            habits.polls |= may_wait[user->block->id] && may_steer(user, i) ? heard[arg->id] : 0;
             if (poll && !*poll && habits.polls)
                 *poll = user;
         }

@@ -6,6 +6,8 @@
 #define VARIABLES ".global .u32 flag; .shared .u32 near; .shared .u64 gate;"
 #define UNTIL(load) "again: " load " setp.eq.u32 %p0, %r0, 0; @%p0 bra again;"
 #define TEN_TIMES(body) "mov.u32 %r7, 0; again: " body " add.u32 %r7, %r7, 1; setp.lt.u32 %p0, %r7, 10; @%p0 bra again;"
+#define SWAP_AGAIN(again) \
+    "ld.global.u32 %r1, [flag]; again: add.u32 %r2, %r1, 1; atom.global.cas.b32 %r0, [flag], %r1, %r2; " again
 #define SHUFFLE(mask) "shfl.sync.idx.b32 %r1, %t, 0, 31, " mask ";"
 #define PEEK                                       \
     ".func (.param .b32 seen) peek() { " REGISTERS \
@@ -103,6 +105,7 @@ TEST(callees_wait_too)
 
 TEST(blocks_wait_for_each_other_by_polling_global_memory)
 {
+#define IF_FLAG "atom.global.or.b32 %r0, [flag], 0; setp.ne.u32 %p1, %r0, 0; @%p1 "
     static const struct {
         const char *functions, *body;
         bool needs_residency, hears_others;
@@ -129,6 +132,16 @@ TEST(blocks_wait_for_each_other_by_polling_global_memory)
         {"", TEN_TIMES("atom.global.add.u32 %r0, [flag], 1;"), false, false},
         {"", TEN_TIMES("atom.global.add.u32 %r0, [flag], 1; mad.wide.u32 %a3, %r0, 4, %a1; st.u32 [%a3], %t;"), false,
          false},
+        {"", TEN_TIMES(IF_FLAG "st.u32 [%a1], %r0;"), false, false},
+        {"", TEN_TIMES(IF_FLAG "ret;"), true, true},
+        {"", TEN_TIMES(IF_FLAG "sub.u32 %r7, %r7, 1;"), true, true},
+        {"", TEN_TIMES(IF_FLAG "bra again;"), true, true},
+        {"",
+         "outer: " TEN_TIMES(IF_FLAG "st.u32 [%a1], 1;") "ld.u32 %r3, [%a1]; setp.eq.u32 %p2, %r3, 0; @%p2 bra outer;",
+         true, true},
+        {"", SWAP_AGAIN("setp.ne.u32 %p0, %r0, %r1; mov.u32 %r1, %r0; @%p0 bra again;"), false, false},
+        {"", SWAP_AGAIN("setp.ne.u32 %p0, %r0, %r1; @%p0 bra again;"), true, true},
+        {"", SWAP_AGAIN("setp.eq.u32 %p0, %r0, %r1; mov.u32 %r1, %r0; @%p0 bra again;"), true, true},
     };
 
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
