@@ -85,8 +85,9 @@ static void judge_instr(Ties *ties, const IrFunction *fn, const bool *whole_warp
         tie(&ties->of_warps, instr, "the lanes of a warp work together");
         if (!whole_warps[instr->block->id])
             tie(&ties->of_threads, instr, "only some lanes of a warp may come to this warp operation");
-    } else if (ptx_has(form, MOD_VOLATILE) && ties->has_shared && form->space != SPACE_GLOBAL) {
-        tie(&ties->of_threads, instr, "it has volatile shared memory, so it may count on a warp's running in step");
+    } else if (ptx_has(form, MOD_VOLATILE) &&
+               (instr->op == IR_STORE || (ties->has_shared && form->space != SPACE_GLOBAL))) {
+        tie(&ties->of_threads, instr, "it has volatile memory, so it may count on a warp's running in step");
     } else if (!is_solitary(form)) {
         tie(&ties->of_threads, instr, arena_printf(fn->unit->arena, "it uses %s", form->spelling));
     }
