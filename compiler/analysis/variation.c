@@ -3,6 +3,7 @@
 #include "compiler/analysis/variation.h"
 
 #include "compiler/analysis/liveness.h"
+#include "compiler/analysis/threads.h"
 #include "compiler/analysis/uniformity.h"
 
 enum { LANE_BITS = 5 };
@@ -15,6 +16,7 @@ typedef struct {
     IrBlock **post_dominators;
     bool among_lanes, changed;
     Variation found;
+    Threads *threads; /* among lanes, where a warp spans several rows of the block */
 } Finder;
 
 static bool reads_carry(const IrInstr *instr)
@@ -170,6 +172,21 @@ static unsigned bits_of_special(const IrFunction *fn, PtxSpecial special)
     return special >= SREG_LANEID ? ALL_BITS : 0;
 }
 
+/* As the warp's number is, when it is made from threadIdx.y * blockDim.x + threadIdx.x. */
+static bool is_common_to_each_warp(const Finder *f, const IrInstr *instr)
+{
+    if (!f->threads || !(ir_is_compare(instr->op) || instr->op == IR_SHR || instr->op == IR_DIV) ||
+        !range_is_natural(ranges_of(f->ranges, instr->args[0])) ||
+        !range_is_natural(ranges_of(f->ranges, instr->args[1])))
+        return false;
+
+    const uint64_t *values = threads_values(f->threads, instr->results[0]);
+    for (unsigned t = 0; values && t < f->threads->count; t++)
+        if (values[t] != values[t - t % WARP_THREADS])
+            return false;
+    return values;
+}
+
 static unsigned bits_of_result(const Finder *f, const IrInstr *instr, unsigned direction)
 {
     unsigned most = 0;
@@ -177,6 +194,8 @@ static unsigned bits_of_result(const Finder *f, const IrInstr *instr, unsigned d
 
     if (is_personal(&f->found, instr) || (f->among_lanes && instr->effects & PTX_CONVERGENT))
         return ALL_BITS;
+    if (is_common_to_each_warp(f, instr))
+        return 0;
     if (instr->op == IR_GET)
         return instr->index == direction ? ALL_BITS : 0;
     if (instr->op == IR_SPECIAL)
@@ -248,6 +267,7 @@ static void part_at(Finder *f, const IrBlock *branch)
 
 static Variation find(Arena *arena, const IrFunction *fn, unsigned directions, bool among_lanes)
 {
+    Threads threads = threads_new(arena, fn, fn->assumed.block);
     Finder f = {arena,
                 fn,
                 ranges_find(arena, fn),
@@ -259,7 +279,8 @@ static Variation find(Arena *arena, const IrFunction *fn, unsigned directions, b
                  .low_bits = arena_alloc(arena, fn->value_count, MAX_DIRECTIONS),
                  .regions = ARENA_ARRAY(arena, Region *, fn->blocks.count),
                  .is_thinned = ARENA_ARRAY(arena, bool, fn->blocks.count),
-                 .is_tied = ARENA_ARRAY(arena, bool, fn->instr_count)}};
+                 .is_tied = ARENA_ARRAY(arena, bool, fn->instr_count)},
+                among_lanes && fn->assumed.block.x % WARP_THREADS ? &threads : NULL};
 
     FOR_EACH_IN (block, fn->blocks)
         find_ties(&f, block);

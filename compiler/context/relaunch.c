@@ -2,6 +2,7 @@
 
 #include "compiler/transform/buffers.h"
 #include "compiler/transform/counters.h"
+#include "compiler/transform/quotients.h"
 #include "compiler/transform/simplify.h"
 
 void relaunch_decline(PassContext *ctx, Tie tie)
@@ -26,6 +27,7 @@ IrFunction *relaunch_begin(PassContext *ctx, bool moves_threads, Ties *ties)
     assume_block(ctx, fn);
     assume_grid(ctx, fn);
     simplify(fn);
+    quotients_restore(fn);
     *ties = ties_find(fn);
 
     Tie tie = moves_threads ? ties->of_threads : ties->of_blocks;

@@ -94,6 +94,22 @@ static bool suits_stride(Coarsening factors, unsigned stride, bool has_shared)
     return along_x * (stride ? stride : 4) <= 2 * WIDEST_ACCESS;
 }
 
+/* A block of less than a warp leaves lanes idle, so such factors are the last resort. */
+static void put_thin_blocks_last(Chooser *c)
+{
+    VEC(Coarsening) thin = {0};
+    size_t kept = 0;
+
+    VEC_FOR_EACH (factors, c->candidates) {
+        if (dim3_count(coarsen_block(c->fn->assumed.block, *factors)) * factors->by[FACTOR_MERGED] < WARP_THREADS)
+            VEC_PUSH(c->ctx->arena, thin, *factors);
+        else
+            c->candidates.items[kept++] = *factors;
+    }
+    VEC_FOR_EACH (factors, thin)
+        c->candidates.items[kept++] = *factors;
+}
+
 /* With a `total` of threads' work, or 0 for any. */
 static void find_candidates(Chooser *c, unsigned total)
 {
@@ -118,6 +134,7 @@ static void find_candidates(Chooser *c, unsigned total)
         if (merged * dim3_count(block) <= 2 * USUAL_THREADS)
             consider(c, factors);
     }
+    put_thin_blocks_last(c);
 }
 
 static Tie measure(const Chooser *c, Coarsening factors, Relaunched *offer)

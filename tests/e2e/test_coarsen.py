@@ -1,4 +1,4 @@
-"""The passes that change the launch, on the simulator with all its checkers; their search and their export."""
+"""The passes that change the launch, on the simulator with all checkers, and how a search and its export use them."""
 
 import json
 import subprocess
@@ -41,8 +41,25 @@ def test_each_trap_is_handled_or_declined(kfarm):
         "last_warp": {"w2", "bx2"},
         "uneven_blocks": {"w2"},
         "warp_synchronous": set(),
+        "warp_synchronous_global": set(),
+        "first_warp_of_rows": every - {"x4m2"},
+        "swaps": every,
+        "literal_divisors": every,
         "grid_wait": set(),
+        "columns_int": {"x4m2"},
+        "columns_unsigned": {"x4m2"},
+        "columns_size_t": {"x4m2"},
     }
+
+
+def test_threads_are_reordered_by_a_literal_divisor(kfarm):
+    results = run(kfarm, TRAPS, "--case=columns_*", "--set=reorder-threads=on", "--set=coarsen=off")
+    assert ["applied" in remark(result, "reorder-threads") for result in results] == [True] * 3
+
+
+def test_the_chosen_block_fills_a_warp(kfarm):
+    [result] = run(kfarm, TRAPS, "--case=uneven_blocks", "--set=coarsen=on")
+    assert result["block"] == [32, 1, 1]
 
 
 def test_ordinary_kernels_keep_their_bits(kfarm):

@@ -87,6 +87,51 @@ extern "C" __global__ void warp_synchronous(int *out, const int *in, int) {
     if (threadIdx.x == 0) out[blockIdx.x] = tile[31];
 }
 
+extern "C" __global__ void warp_synchronous_global(int *out, const int *in, int) {
+    volatile int *tile = out + blockIdx.x * 32;
+    if (threadIdx.x >= 32) return;
+    tile[threadIdx.x] = in[threadIdx.x];
+    for (int half = 16; half > 0; half /= 2)
+        if (threadIdx.x < half) tile[threadIdx.x] += tile[threadIdx.x + half];
+}
+
+// A warp is two rows of the block.
+extern "C" __global__ void first_warp_of_rows(int *out, const int *in, int) {
+    int thread = threadIdx.y * blockDim.x + threadIdx.x;
+    if (thread < 32) out[blockIdx.x * 32 + thread] = __shfl_xor_sync(0xffffffff, in[blockIdx.x + thread], 17);
+}
+
+// Neither loop waits for another thread, though atomics steer both.
+extern "C" __global__ void swaps(int *out, const int *in, int n) {
+    for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < 2 * n; i += gridDim.x * blockDim.x) {
+        int value = in[i / 2], found = 0, expected;
+        if (atomicCAS(&out[1 + value % 100], 0, 1) != 0) continue;
+        do {
+            expected = found;
+            found = atomicCAS(out, expected, expected + value % 100);
+        } while (found != expected);
+    }
+}
+
+// The last two products are quotients only for smaller numbers than these.
+extern "C" __global__ void literal_divisors(int *out, const int *in, int n) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i >= n) return;
+    unsigned u = in[i] * 2654435761u >> 1;
+    int s = u + i & 0x7fffffff, negative = in[i] - 500;
+    out[i] = s / 3 ^ s % 7 << 3 ^ s / 96 ^ s % 1000003 ^ u / 7 ^ u % 34 << 9 ^ u / 641 ^ negative / 7 ^ negative % 12 << 5 ^
+             (size_t)u * 0xAAAB >> 17 ^ __umulhi(u, 0x24924925) * 5;
+}
+
+template <typename Index> __device__ void to_columns(int *out, const int *in) {
+    Index i = blockIdx.x * (Index)blockDim.x + threadIdx.x;
+    out[i % 56 * 64 + i / 56] = in[i];
+}
+
+extern "C" __global__ void columns_int(int *out, const int *in, int) { to_columns<int>(out, in); }
+extern "C" __global__ void columns_unsigned(int *out, const int *in, int) { to_columns<unsigned>(out, in); }
+extern "C" __global__ void columns_size_t(int *out, const int *in, int) { to_columns<size_t>(out, in); }
+
 extern "C" __global__ void grid_wait(int *out, const int *, int) {
     if (threadIdx.x == 0) {
         while (atomicAdd(out, 0) != blockIdx.x) {}

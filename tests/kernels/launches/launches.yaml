@@ -23,4 +23,11 @@ cases:
   - {name: last_warp}
   - {name: uneven_blocks}
   - {name: warp_synchronous}
+  - {name: warp_synchronous_global}
+  - {name: first_warp_of_rows, block: [16, 4]}
+  - {name: swaps}
+  - {name: literal_divisors}
   - {name: grid_wait}
+  - {name: columns_int, sizes: {n: 56 * 64}, grid: 56, passes: {coarsen: x4m2}}
+  - {name: columns_unsigned, sizes: {n: 56 * 64}, grid: 56, passes: {coarsen: x4m2}}
+  - {name: columns_size_t, sizes: {n: 56 * 64}, grid: 56, passes: {coarsen: x4m2}}
