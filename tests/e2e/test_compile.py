@@ -3,9 +3,9 @@
 import functools
 import http.server
 import shutil
+import subprocess
 import threading
 from hashlib import sha256
-import subprocess
 from pathlib import Path
 
 import numpy
