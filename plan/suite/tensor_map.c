@@ -112,7 +112,9 @@ bool tensor_map_resolve(const TensorMapSpec *spec, const Point *point, Arg *arg,
                           MAX_BUFFER_BYTES);
 
     uint64_t needed = (uint64_t)tensor_map_span_bytes(map) / dtype_size(arg->type);
-    arg->count = arg->count ? arg->count : needed;
+    const TensorAxis *outermost = &map->axes[map->rank - 1];
+    Integer padded_bytes = MIN((Integer)outermost->size * outermost->stride, MAX_BUFFER_BYTES);
+    arg->count = arg->count ? arg->count : MAX(needed, (uint64_t)padded_bytes / dtype_size(arg->type));
     return arg->count >= needed ||
            yaml_error(err, spec->node,
                       "'%s' has %" PRIu64 " elements, but its tensor map's dims and strides reach %" PRIu64

@@ -140,8 +140,11 @@ def product_cases(folder, exact=True):
     return cases
 
 
-def box_case(folder, name, kind, row_bytes, swizzle, x, y, step=1, adds=0):
-    """A box of 8 rows by 2 planes, of a tensor whose rows end before their stride does."""
+def box_case(folder, name, kind, row_bytes, swizzle, x, y, step=1, adds=0, cut=0):
+    """A box of 8 rows by 2 planes, of a tensor whose rows end before their stride does.
+
+    The target's rows are `cut` shorter than the source's. A store goes on to the next multiple of 16 bytes.
+    """
     dtype = {"u8": np.uint8, "f16": np.float16, "f32": np.float32, "u64": np.uint64}[kind]
     each = np.dtype(dtype).itemsize
     pitch, wide, height, margin = 160 // each, row_bytes // each, 10, 128
@@ -151,14 +154,16 @@ def box_case(folder, name, kind, row_bytes, swizzle, x, y, step=1, adds=0):
     box = np.ascontiguousarray(padded[1:, margin + y : margin + y + 8 : step, margin + x : margin + x + wide])
     image, want = np.zeros(box.nbytes, np.uint8), target.copy()
     image[swizzled(np.arange(box.nbytes), swizzle)] = box.view(np.uint8).ravel()
-    part = want[:, :, :width][1:, max(y, 0) : max(y, 0) + 8 : step, max(x, 0) : max(x, 0) + wide]
+    stored = -((cut - width) * each // 16) * 16 // each
+    part = want[:, :, :stored][1:, max(y, 0) : max(y, 0) + 8 : step, max(x, 0) : max(x, 0) + wide]
     part[...] = box[:, : part.shape[1], : part.shape[2]] + adds * part
     tensor = {"dims": [width, height, 3], "strides": [160, 160 * height], "box": [wide, 8, 2], "swizzle": swizzle}
     mapped = {"type": kind, "tensor_map": {**tensor, "element_strides": [1, step, 1]}}
+    narrower = {"type": kind, "tensor_map": {**mapped["tensor_map"], "dims": [width - cut, height, 3]}}
     args = [
         {"name": "image", "type": "u8", "count": box.nbytes, "expect": saved(folder, f"{name}.image", image)},
         {"name": "from", "file": saved(folder, f"{name}.from", source), **mapped},
-        {"name": "to", "file": saved(folder, f"{name}.to", target), "expect": saved(folder, name, want), **mapped},
+        {"name": "to", "file": saved(folder, f"{name}.to", target), "expect": saved(folder, name, want), **narrower},
         *scalars(bytes=box.nbytes, x=x, y=y, adds=adds),
     ]
     return {"name": name, "source": "copies.cu", "entry": "move_box", "grid": 1, "block": 1, "args": args}
@@ -173,6 +178,8 @@ def copy_cases(folder):
         box_case(folder, "before", "f16", 32, 32, -8, -3),
         box_case(folder, "beyond", "f32", 64, 64, 28, 6),
         box_case(folder, "every_other_row", "u64", 128, 128, 2, 1, step=2),
+        box_case(folder, "ragged", "f32", 64, 64, 20, 1, cut=7),
+        box_case(folder, "ragged_added", "f32", 64, 64, 20, 1, adds=1, cut=7),
         box_case(folder, "added", "f32", 128, 128, 4, 4, adds=1),
         box_case(folder, "added_halves", "f16", 64, 0, 0, 0, adds=1),
         {"name": "ring", "source": "copies.cu", "entry": "ring", "grid": [2, 2], "block": 32, "args": [out]},

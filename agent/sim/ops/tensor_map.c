@@ -164,6 +164,8 @@ Box tensor_map_cut(Warp *warp, const Op *op, unsigned lane, const TensorCopy *co
         for (int64_t i = 0, at = copy->corner[0] * each; i < (int64_t)across; i++, at += PIECE_BYTES) {
             uint32_t valid = is_inside && at >= 0 ? (uint32_t)MIN(MAX(row_end - at, 0), PIECE_BYTES) : 0;
             uint32_t shared = swizzled(copy->shared + (uint32_t)box.pieces.count * PIECE_BYTES, map.swizzle);
+            /* An H100 stores whole pieces, also where a row ends within one. */
+            valid = valid && copy->stores ? PIECE_BYTES : valid;
             if (valid < PIECE_BYTES && map.fills_nan && !copy->stores)
                 sim_stop(warp, op, STATUS_UNSUPPORTED,
                          "the simulator does not know which NaN a GPU puts where the box leaves the tensor");

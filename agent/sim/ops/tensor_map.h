@@ -6,7 +6,7 @@
 
 enum { PIECE_BYTES = 16 };
 
-/* What a bulk copy moves in one step. Only the first `valid` bytes lie within the tensor. */
+/* What a bulk copy moves in one step. Only the first `valid` bytes reach global memory. */
 typedef struct {
     uint64_t global;
     uint32_t shared, valid;
