@@ -119,7 +119,7 @@ static int holds(const KfarmKernel *kernel, unsigned threads, void *first, int d
 int main(void)
 {
     const KfarmKernel *const *list = kfarm_winner_launches;
-    uint64_t number = 4100, span[2] = {0};
+    uint64_t number = 4100, span[2] = {0, 2};
 
     return !(list[1] == &kfarm_winner && !list[2] && !strcmp(list[0]->symbol, "append_length") &&
              list[0]->args[0].size == sizeof span && holds(list[0], 1, span, 0) && !holds(list[0], 2, span, 0) &&
