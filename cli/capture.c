@@ -4,7 +4,9 @@
 #include "cli/request.h"
 #include "cli/tables/capture.h"
 #include "cli/tables/output.h"
+#include "common/base/file.h"
 #include "common/base/log.h"
+#include "common/base/path.h"
 
 #include <signal.h>
 #include <sys/resource.h>
@@ -76,6 +78,11 @@ static int exec(const Options *options, Error *err)
     ExecRequest request = {options->arena, options->operands.items[0], .program = program};
     Execution execution;
 
+    const char *folder = report ? path_folder(options->arena, report) : NULL;
+    if (report && (!folder_exists(folder) || folder_exists(report))) {
+        error_input(err, "--report takes a file in a folder that exists, and %s is none", report);
+        return EXIT_WITH_ERROR;
+    }
     if (!option_count(options, OPTION_VERIFY, 0, MOST_VERIFIED, &request.verify, err) ||
         !exec_program(&request, &execution, err))
         return EXIT_WITH_ERROR;

@@ -10,6 +10,22 @@ const char *winner_part(uint64_t offset)
     return (const char *)folder_plan() + offset;
 }
 
+bool winners_need_distinct_buffers(void)
+{
+    const PlanHead *plan = folder_plan();
+
+    for (size_t i = 0; plan && i < plan->winner_count; i++) {
+        const PlanWinner *winner = (const PlanWinner *)(plan + 1) + i;
+        const Guard *guards = (const Guard *)winner_part(winner->guards);
+        unsigned buffers = 0;
+        for (uint32_t j = 0; j < winner->guard_count; j++)
+            buffers += guards[j].kind == GUARD_DISTINCT;
+        if (buffers > 1)
+            return true;
+    }
+    return false;
+}
+
 static Reason check_arguments(const PlanWinner *winner, const Kernel *kernel, const Call *call, bool is_node)
 {
     const Guard *guards = (const Guard *)winner_part(winner->guards);

@@ -17,4 +17,7 @@ void *winner_load(const PlanWinner *winner, const uint64_t *addresses, void **mo
 /* The call with the winner's function and shape. */
 Call winner_call(const PlanWinner *winner, void *function, const Call *call);
 
+/* Whether the plan has a guard that fails for allocations that touch. */
+bool winners_need_distinct_buffers(void);
+
 #endif

@@ -6,6 +6,7 @@
 #include "preload/memory.h"
 #include "preload/record.h"
 #include "preload/substitute.h"
+#include "preload/winner.h"
 
 #include <dlfcn.h>
 
@@ -285,7 +286,7 @@ int cuDevicePrimaryCtxRelease_v2(int device)
 
 static size_t padded(size_t bytes)
 {
-    return folder_mode() == MODE_OFF ? bytes : memory_padded(bytes);
+    return folder_mode() == MODE_RECORD || winners_need_distinct_buffers() ? memory_padded(bytes) : bytes;
 }
 
 /* If the padding does not fit, the program gets what it asked for. */

@@ -2,7 +2,10 @@
 
 import json
 import os
+import signal
 import struct
+import subprocess
+import sys
 
 import pytest
 from harness import Kfarm
@@ -213,3 +216,51 @@ def test_the_status_passes_through_and_a_report_may_go_to_a_pipe(kfarm, plans):
     with open(os.open(kfarm.folder / "pipe", os.O_RDONLY | os.O_NONBLOCK)) as pipe:
         assert process.wait(timeout=30) == 9
         assert json.load(pipe) == {"launches": 0, "substituted": 0, "declined": []}
+
+
+def test_a_buffer_may_later_be_the_kernels_own_variable(kfarm, stand_in):
+    ptx = PTX.with_name("variable.ptx")
+    kfarm("capture", "-o", "out", *words(stand_in, "variable", ptx=ptx))
+    tune_with(kfarm, "plan", "{specialize: on, forward-global: on}")
+    done, report = execute(kfarm, "plan", words(stand_in, "variable", "late", ptx=ptx))
+    assert (done.stdout, report["substituted"]) == ("variable right\n", 2)
+
+
+LISTENER = """
+import os, signal, sys
+signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+if sys.argv[1] == "apart":
+    os.setpgid(0, 0)
+print("ready", flush=True)
+while (got := signal.sigwait(signal.valid_signals())) != signal.SIGRTMAX:
+    print(int(got), flush=True)
+"""
+
+
+@pytest.mark.parametrize("place", ["together", "apart"])
+def test_each_signal_arrives_once_whether_sent_to_kfarm_or_to_its_group(kfarm, plans, place):
+    command = [kfarm.program, "exec", plans / "special", "--", sys.executable, "-c", LISTENER, place]
+    with subprocess.Popen(command, env=kfarm.env, stdout=subprocess.PIPE, text=True, start_new_session=True) as process:
+        try:
+            assert process.stdout.readline() == "ready\n"
+            # Real-time signals are queued, so a second copy cannot hide behind the first.
+            for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGXCPU, signal.SIGRTMIN):
+                for send in (os.killpg, os.kill):
+                    send(process.pid, number)
+                    assert process.stdout.readline() == f"{number:d}\n"
+                    process.send_signal(signal.SIGRTMIN + 1)
+                    assert process.stdout.readline() == f"{signal.SIGRTMIN + 1}\n"
+            process.send_signal(signal.SIGRTMAX)
+            assert (process.stdout.read(), process.wait()) == ("", 0)
+        finally:
+            process.kill()
+
+
+def test_a_report_that_has_no_folder_stops_the_command_before_the_program(kfarm, plans):
+    done = kfarm("exec", plans / "special", "--report", "missing/report.json", "--", "touch", "ran", status=2)
+    assert "missing" in done.stderr and not (kfarm.folder / "ran").exists()
+
+
+@pytest.mark.parametrize(("plan", "size"), [("general", 256), ("special", 272)])
+def test_allocations_grow_only_for_a_plan_with_distinct_buffers(kfarm, stand_in, plans, plan, size):
+    assert execute(kfarm, plans / plan, words(stand_in, "size"))[0].stdout == f"{size}\nsize right\n"

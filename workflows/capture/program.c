@@ -2,12 +2,12 @@
 
 #include "common/base/path.h"
 #include "common/base/process.h"
+#include "workflows/capture/relay.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -47,7 +47,7 @@ static void append_variable(Arena *arena, const char *name, const char *more)
     setenv(name, old && *old ? arena_printf(arena, "%s:%s", old, more) : more, true);
 }
 
-static _Noreturn void become_program(Arena *arena, const Program *program, const char *library, const sigset_t *mask)
+static _Noreturn void become_program(Arena *arena, const Program *program, const char *library, const Relay *relay)
 {
     Strings argv = {0};
 
@@ -60,26 +60,22 @@ static _Noreturn void become_program(Arena *arena, const Program *program, const
     setenv(FOLDER_VARIABLE, program->folder, true);
     setenv(VERIFY_VARIABLE, arena_printf(arena, "%u", program->verify), true);
     signal(SIGXFSZ, SIG_DFL);
-    sigprocmask(SIG_SETMASK, mask, NULL);
+    relay_restore(relay);
     execvp(argv.items[0], (char *const *)argv.items);
     int status = errno == ENOENT ? NOT_FOUND : NOT_EXECUTABLE;
     fprintf(stderr, "kfarm: cannot run %s: %s\n", argv.items[0], strerror(errno));
     _exit(status);
 }
 
-static int serve(const Program *program, pid_t child, int signals, int questions)
+static int serve(const Program *program, pid_t child, Relay *relay, int questions)
 {
-    struct pollfd watched[] = {{signals, POLLIN, 0}, {questions, POLLIN, 0}};
-    struct signalfd_siginfo got;
+    struct pollfd watched[] = {{relay->signals, POLLIN, 0}, {questions, POLLIN, 0}};
     Digest kernel;
     int status = 0;
 
     while (waitpid(child, &status, WNOHANG) == 0) {
         poll(watched, COUNT_OF(watched), -1);
-        /* What the terminal sends has reached the program too. */
-        while (read(signals, &got, sizeof got) == sizeof got)
-            if (got.ssi_signo != SIGCHLD && got.ssi_code != SI_KERNEL && (pid_t)got.ssi_pid != child)
-                kill(child, (int)got.ssi_signo);
+        relay_pass_on(relay, child);
         if (questions >= 0 && read(questions, &kernel, sizeof kernel) == sizeof kernel)
             program->answer(program->context, kernel);
     }
@@ -95,9 +91,8 @@ static int open_questions(Arena *arena, const Program *program)
 
 bool program_run(Arena *arena, const Program *program, int *status, Error *err)
 {
-    static const int passed_on[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGCHLD};
     const char *library = preloadable(arena, find_library(arena, err), program->folder, err);
-    sigset_t caught, before;
+    Relay relay;
 
     if (!library)
         return false;
@@ -105,23 +100,15 @@ bool program_run(Arena *arena, const Program *program, int *status, Error *err)
     if (program->answer && questions < 0)
         return error_system(err, "cannot make a FIFO in %s: %s; choose a folder on a local disk", program->folder,
                             strerror(errno));
-    sigemptyset(&caught);
-    for (size_t i = 0; i < COUNT_OF(passed_on); i++)
-        sigaddset(&caught, passed_on[i]);
-    signal(SIGCHLD, SIG_DFL);
-    sigprocmask(SIG_BLOCK, &caught, &before);
-    int signals = signalfd(-1, &caught, SFD_NONBLOCK | SFD_CLOEXEC);
-    pid_t child = signals < 0 ? -1 : process_fork(SIGKILL);
+    pid_t child = relay_open(&relay) ? process_fork(SIGKILL) : -1;
     if (child == 0)
-        become_program(arena, program, library, &before);
+        become_program(arena, program, library, &relay);
     if (child < 0)
         error_system(err, "cannot start %s: %s", program->words.items[0], strerror(errno));
     else
-        *status = serve(program, child, signals, questions);
-    if (signals >= 0)
-        close(signals);
+        *status = serve(program, child, &relay, questions);
     if (questions >= 0)
         close(questions);
-    sigprocmask(SIG_SETMASK, &before, NULL);
+    relay_close(&relay);
     return child > 0;
 }

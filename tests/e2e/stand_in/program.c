@@ -320,6 +320,29 @@ static bool run_pool(void)
     return mix_is_right(&mix);
 }
 
+/* With a BREAK, the last launch gets the kernel's own variable for its buffer, as from cudaGetSymbolAddress. */
+static bool run_variable(void)
+{
+    void *function = load("pile", false);
+    uint64_t out = upload(&(uint32_t){0}, sizeof(uint32_t)), table = variable("table");
+
+    CHECK(cuMemcpyHtoDAsync_v2(table, &(uint32_t){1}, sizeof(uint32_t), NULL) ||
+          cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, NULL, (void *[]){&out}, NULL));
+    if (*broken)
+        CHECK(cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, NULL, (void *[]){&table}, NULL));
+    return holds(out, &(uint32_t){20}, sizeof(uint32_t)) &&
+           holds(table, &(uint32_t){*broken ? 1 << 20 : 1}, sizeof(uint32_t));
+}
+
+static bool print_allocated_size(void)
+{
+    uint64_t address;
+    size_t bytes;
+
+    CHECK(cuMemAlloc_v2(&address, 256) || cuMemGetAddressRange_v2(&address, &bytes, address));
+    return printf("%zu\n", bytes) > 0;
+}
+
 static bool run(const char *scenario)
 {
     CHECK(cuInit(0) || cuDevicePrimaryCtxRetain(&context, 0) || cuCtxSetCurrent(context));
@@ -329,6 +352,8 @@ static bool run(const char *scenario)
            : !strcmp(scenario, "threads")  ? run_threads()
            : !strcmp(scenario, "graph")    ? run_graph()
            : !strcmp(scenario, "pointers") ? run_pointers()
+           : !strcmp(scenario, "variable") ? run_variable()
+           : !strcmp(scenario, "size")     ? print_allocated_size()
            : !strcmp(scenario, "unstable") ? run_unstable()
                                            : run_steps(!strcmp(scenario, "library"));
 }
