@@ -10,9 +10,11 @@
 #include <linux/audit.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <linux/sockios.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -29,6 +31,8 @@ enum { MAX_FILE_BYTES = 1 << 30, FIRST_X32_CALL = 0x40000000 };
 /* The kernel's interface is spelt out, since the headers at hand may be older than the kernel that kfarm runs on.
  * Calls as new as these have one number on both architectures. */
 enum { CALL_IO_URING_SETUP = 425, CALL_PIDFD_GETFD = 438 };
+enum { CALL_PIDFD_SEND_SIGNAL = 424, CALL_FCHMODAT2 = 452 };
+enum { CALL_SETXATTRAT = 463, CALL_REMOVEXATTRAT = 466, CALL_FILE_SETATTR = 469 };
 enum { CALL_CREATE_RULESET = 444, CALL_ADD_RULE = 445, CALL_RESTRICT_SELF = 446 };
 enum { ASK_FOR_VERSION = 1, RULE_PATH_BENEATH = 1, SCOPE_SOCKETS_AND_SIGNALS = 3 };
 
@@ -144,14 +148,30 @@ static bool restrict_files(const Confinement *confinement, int version)
 #define REFUSE_NUMBER(number) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1), REFUSE
 #define REFUSE_CALL(name) REFUSE_NUMBER(SYS_##name)
 
+/* These look at the lower half of an argument. They settle the call, so it can have only one such rule. */
+#define LOAD(field) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))
+#define ALLOW BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)
+#define ALLOW_ONLY_WITH(name, argument, mask, value)                             \
+    BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_##name, 0, 5), LOAD(args[argument]), \
+        BPF_STMT(BPF_ALU | BPF_AND | BPF_K, mask), BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, value, 0, 1), ALLOW, REFUSE
+#define ALLOW_ONLY_ON(name, pid) ALLOW_ONLY_WITH(name, 0, UINT32_MAX, (uint32_t)(pid))
+#define REFUSE_COMMANDS(name, one, other)                                                                           \
+    BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_##name, 0, 6), LOAD(args[1]), REFUSE_NUMBER(one), REFUSE_NUMBER(other), \
+        ALLOW
+
+static bool add_filter(struct sock_filter *filter, unsigned short count)
+{
+    return prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){count, filter}) == 0;
+}
+
 /* No network, no reaching into other processes, and no way round Landlock. */
 static bool restrict_calls(void)
 {
     struct sock_filter filter[] = {
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, arch)),
+        LOAD(arch),
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, NATIVE_CALLS, 1, 0),
         REFUSE,
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        LOAD(nr),
         BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, FIRST_X32_CALL, 0, 1),
         REFUSE,
         REFUSE_CALL(socket),
@@ -168,10 +188,82 @@ static bool restrict_calls(void)
         REFUSE_CALL(keyctl),
         REFUSE_CALL(init_module),
         REFUSE_CALL(finit_module),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+        ALLOW,
     };
 
-    return prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){COUNT_OF(filter), filter}) == 0;
+    return add_filter(filter, COUNT_OF(filter));
+}
+
+/* Landlock does not guard a file's mode, owner, times or attributes, and guards signals only from version 6. The filter
+ * of restrict_calls stays in force, and refuses the calls of other architectures. */
+bool sandbox_tighten(Error *err)
+{
+    struct sock_filter filter[] = {
+        LOAD(nr),
+#ifdef __x86_64__
+        REFUSE_CALL(chmod),
+        REFUSE_CALL(chown),
+        REFUSE_CALL(lchown),
+        REFUSE_CALL(utime),
+        REFUSE_CALL(utimes),
+        REFUSE_CALL(futimesat),
+#endif
+        REFUSE_CALL(fchmod),
+        REFUSE_CALL(fchmodat),
+        REFUSE_NUMBER(CALL_FCHMODAT2),
+        REFUSE_CALL(fchown),
+        REFUSE_CALL(fchownat),
+        REFUSE_CALL(utimensat),
+        REFUSE_CALL(truncate),
+        REFUSE_CALL(setxattr),
+        REFUSE_CALL(lsetxattr),
+        REFUSE_CALL(fsetxattr),
+        REFUSE_NUMBER(CALL_SETXATTRAT),
+        REFUSE_CALL(removexattr),
+        REFUSE_CALL(lremovexattr),
+        REFUSE_CALL(fremovexattr),
+        REFUSE_NUMBER(CALL_REMOVEXATTRAT),
+        REFUSE_NUMBER(CALL_FILE_SETATTR),
+        /* The worker raises the signal that ended a compile. */
+        ALLOW_ONLY_ON(tgkill, getpid()),
+        REFUSE_CALL(kill),
+        REFUSE_CALL(tkill),
+        REFUSE_CALL(rt_sigqueueinfo),
+        REFUSE_CALL(rt_tgsigqueueinfo),
+        REFUSE_NUMBER(CALL_PIDFD_SEND_SIGNAL),
+        REFUSE_COMMANDS(fcntl, F_SETOWN, F_SETOWN_EX),
+        REFUSE_COMMANDS(ioctl, FIOSETOWN, SIOCSPGRP),
+        ALLOW_ONLY_ON(prlimit64, 0),
+        ALLOW_ONLY_ON(sched_setaffinity, 0),
+        REFUSE_CALL(setpriority),
+        REFUSE_CALL(ioprio_set),
+        REFUSE_CALL(sched_setscheduler),
+        REFUSE_CALL(sched_setparam),
+        REFUSE_CALL(sched_setattr),
+        /* The agent ends a worker by its group. */
+        REFUSE_CALL(setsid),
+        REFUSE_CALL(setpgid),
+        /* One of a pair for datagrams could still send to any socket that has a path. */
+        ALLOW_ONLY_WITH(socketpair, 1, ~(uint32_t)(SOCK_CLOEXEC | SOCK_NONBLOCK), SOCK_STREAM),
+        REFUSE_CALL(shmget),
+        REFUSE_CALL(shmat),
+        REFUSE_CALL(shmctl),
+        REFUSE_CALL(semget),
+        REFUSE_CALL(semop),
+        REFUSE_CALL(semtimedop),
+        REFUSE_CALL(semctl),
+        REFUSE_CALL(msgget),
+        REFUSE_CALL(msgsnd),
+        REFUSE_CALL(msgrcv),
+        REFUSE_CALL(msgctl),
+        REFUSE_CALL(mq_open),
+        REFUSE_CALL(mq_unlink),
+        REFUSE_CALL(add_key),
+        REFUSE_CALL(request_key),
+        ALLOW,
+    };
+
+    return add_filter(filter, COUNT_OF(filter)) || error_system(err, "cannot tighten the sandbox: %s", strerror(errno));
 }
 
 static void lower_limit(int resource, uint64_t most)

@@ -18,6 +18,9 @@ typedef struct {
 /* Uses what the kernel has; fails only if something that it has does not work. */
 bool sandbox_enter(const Confinement *confinement, Error *err);
 
+/* For a process in the sandbox that is about to run a submitter's own program, where others run only compilers. */
+bool sandbox_tighten(Error *err);
+
 /* Landlock's ABI version; 0 where the kernel lacks it. */
 int sandbox_landlock_version(void);
 bool sandbox_has_seccomp(void);

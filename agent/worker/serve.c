@@ -36,6 +36,7 @@ typedef struct {
     Device *device;
     Stock *stock;
     TritonServer triton;
+    bool may_run_programs;
     int gpu_lock;
 } Server;
 
@@ -49,9 +50,15 @@ static bool send_reply(Message *reply)
 
 static bool serve_triton(Server *server, Arena *arena, const json_t *request)
 {
+    const Confinement *confinement = &server->setup.confinement;
     Message reply = {.head = json_object()};
+    Error err;
 
-    triton_compile(arena, &server->triton, request, server->setup.confinement.scratch, &reply);
+    server->may_run_programs = server->may_run_programs || !confinement->sandboxed || sandbox_tighten(&err);
+    if (server->may_run_programs)
+        triton_compile(arena, &server->triton, request, confinement->scratch, &reply);
+    else
+        json_set_text(reply.head, "error", err.text);
     return send_reply(&reply);
 }
 

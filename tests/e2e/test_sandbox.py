@@ -3,11 +3,13 @@
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 from farm import Farm
 from harness import PTXAS, ROOT, needs_cuda, require
+from package import require_modules
 
 from suites import SCALE, count_suite, scale_suite, statuses
 
@@ -93,3 +95,50 @@ def test_a_header_beyond_the_sandbox_brings_the_advice_that_admits_it(kfarm, far
     farm.agent("open", "--tag", "open", "--config", kfarm.write("agent.yaml", "sandbox_read: [site]"))
     assert "sandbox_read" in kfarm.results(suite, "--tag", "closed", status=1)[0]["message"]
     assert statuses(kfarm.results(suite, "--tag", "open")) == ["unchecked"]
+
+
+REACHING_OUT = """
+import fcntl, os, resource, socket
+import triton
+
+attempts = dict(
+    chmod=lambda: os.chmod({private!r}, 0o644),
+    fchmod=lambda: os.fchmod(os.open(__file__, os.O_RDONLY), os.stat(__file__).st_mode),
+    chown=lambda: os.chown({private!r}, -1, os.getgid()),
+    utime=lambda: os.utime({private!r}, (0, 0)),
+    xattr=lambda: os.setxattr({private!r}, "user.mark", b"1"),
+    truncate=lambda: os.truncate({private!r}, 0),
+    datagram=lambda: socket.socketpair(type=socket.SOCK_DGRAM),
+    limit=lambda: resource.prlimit({bystander}, resource.RLIMIT_NOFILE, (8, 8)),
+    priority=lambda: os.setpriority(os.PRIO_PROCESS, {bystander}, 19),
+    affinity=lambda: os.sched_setaffinity({bystander}, os.sched_getaffinity(0)),
+    signal=lambda: os.kill({bystander}, 0),
+    signal_within=lambda: os.kill(os.getppid(), 0),
+    signal_by_file=lambda: fcntl.fcntl(os.pipe()[0], fcntl.F_SETOWN, {bystander}),
+    session=os.setsid,
+    group=lambda: os.setpgid(0, 0),
+)
+allowed = []
+for name, attempt in attempts.items():
+    try:
+        attempt()
+    except PermissionError:
+        continue
+    allowed.append(name)
+assert not allowed, allowed
+
+@triton.jit
+def one(y):
+    triton.language.store(y, 1)
+"""
+
+
+def test_a_source_that_is_a_program_changes_nothing_outside(kfarm, farm):
+    require_modules("triton")
+    farm.agent("a", env={"KFARM_PYTHON": sys.executable})
+    private = kfarm.write("private", "text")
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as bystander:
+        kfarm.write("one.py", REACHING_OUT.format(private=str(private), bystander=bystander.pid))
+        case = "{name: one, source: one.py, grid: 1, args: [{name: y, type: i32, count: 1, expect: 1}]}"
+        (result,) = kfarm.results(kfarm.write("suite.yaml", f"cases: [{case}]"), "--on", "sim", status=None)
+    assert (result["status"], result["message"]) == ("pass", None)
