@@ -73,6 +73,14 @@ static int dispatch(Arena *arena, int argc, char **argv, Error *err)
     return EXIT_FINE;
 }
 
+/* The Python package starts kfarm in a session of its own, which nothing else would end if Python were killed. */
+static void end_with_parent(void)
+{
+    if (getenv("KFARM_END_WITH_PARENT"))
+        prctl(PR_SET_PDEATHSIG, SIGTERM);
+    unsetenv("KFARM_END_WITH_PARENT");
+}
+
 int main(int argc, char **argv)
 {
     Arena *arena = arena_new();
@@ -81,6 +89,7 @@ int main(int argc, char **argv)
     /* Children are started as /proc/self/exe, and would show as "exe". */
     prctl(PR_SET_NAME, "kfarm");
     signal(SIGXFSZ, SIG_IGN);
+    end_with_parent();
     /* Large JSON trees are freed at once, and glibc's fast bins would only put off merging their blocks. */
     mallopt(M_MXFAST, 0);
     json_set_alloc_funcs(memory_for_json, free);

@@ -103,7 +103,8 @@ class Autotuned:
     def run(self, *args: Any, grid: Any, warmup: bool = False, **kwargs: Any) -> Any:
         key = self._key(args, kwargs)
         if key not in self._launches:
-            config = self.choose(grid, *args, **kwargs)
+            if (config := self.choose(grid, *args, **kwargs)) is None:
+                return None
             self._launches[key] = config, config.all_kwargs()
             # triton.autotune leaves these zeroed after tuning, and a first call may count on it.
             for name in self._settings["reset_to_zero"]:
@@ -149,7 +150,10 @@ class Autotuned:
         return _cache_folder() / f"{hashlib.sha256(json.dumps(parts, default=repr).encode()).hexdigest()}.json"
 
     def choose(self, grid: Any, /, *args: Any, **kwargs: Any) -> Any:
-        """The triton.Config for this call, stored or else searched for. It launches nothing on the caller's tensors."""
+        """The triton.Config for this call, stored or else searched for. It launches nothing on the caller's tensors.
+
+        A call whose grid is empty gives None: it has nothing to launch, and says nothing of later calls.
+        """
         from ._triton_source import standalone_source
 
         positional = dict(zip(self.arg_names, args, strict=False))
@@ -157,6 +161,9 @@ class Autotuned:
         configs = self._prune(positional, kwargs)
         if len(configs) == 1 and not self._settings["reference"]:
             return configs[0]
+        calls = [self._call_with(named, config) for config in configs]
+        if all(0 in (grid(call) if callable(grid) else grid) for call in calls):
+            return None
         source = standalone_source(self._function)
         gpu = next((tensor_of(value).gpu for value in named.values() if is_array(value)), None)
         record = self._record(source, configs, named, gpu)
@@ -165,7 +172,7 @@ class Autotuned:
                 return configs[json.loads(record.read_text())["index"]]
 
         reference = self._settings["reference"]
-        case = self._describe(source, [self._call_with(named, config) for config in configs], configs, grid)
+        case = self._describe(source, calls, configs, grid)
         case.set_arguments(self._settings["reset_to_zero"], (reference(*args, **kwargs) or {}) if reference else None)
         case.name_sizes()
         self.result = self._tune(case, gpu)

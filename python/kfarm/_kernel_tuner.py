@@ -11,6 +11,8 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from ._arrays import is_array
 from ._case import Case, Keys
 from ._command import Error, only_device
@@ -116,6 +118,15 @@ def _defined(formula: Any, point: Point) -> str:
     return _substitute(str(formula), lambda name: str(point[name]), point)
 
 
+def _is_by_columns(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and bool(np.isfortran(value))
+
+
+def _as_it_lies(value: Any) -> Any:
+    """Kernel Tuner copies an array's memory, so one in Fortran's order stays so."""
+    return value.T if _is_by_columns(value) else value
+
+
 def _add_arguments(case: Case, arguments: Sequence[Any], answer: Sequence[Any] | None, checks_all: bool) -> None:
     if not isinstance(arguments, (list, tuple)):
         raise Error("`arguments` must be a list")
@@ -123,8 +134,14 @@ def _add_arguments(case: Case, arguments: Sequence[Any], answer: Sequence[Any] |
         raise Error(f"`answer` has {len(answer)} items for {len(arguments)} arguments; give None for each input")
     # Kernel Tuner gives each argument a buffer of its own, even where two are one array.
     named = {f"arg{index}": value for index, value in enumerate(arguments)}
-    case.keys["args"] = [item for name, value in named.items() for item in case.items({name: value})]
-    expect = {name: value for name, value in zip(named, answer or [], strict=False) if value is not None}
+    case.keys["args"] = [item for name, value in named.items() for item in case.items({name: _as_it_lies(value)})]
+    expect = {
+        name: np.reshape(want, named[name].shape).T
+        if _is_by_columns(named[name]) and np.size(want) == named[name].size
+        else want
+        for name, want in zip(named, answer or [], strict=False)
+        if want is not None
+    }
     case.mark_outputs(expect, [name for name, value in named.items() if checks_all and not expect and is_array(value)])
 
 
@@ -246,7 +263,7 @@ def tune_kernel(
             "grid": grid,
             "block": [name if name in axes else size for name, size in block.items()],
             "tolerance": {"rtol": RTOL, "atol": atol},
-            "globals": case.items(cmem_args or {}),
+            "globals": case.items({name: _as_it_lies(value) for name, value in (cmem_args or {}).items()}),
             "shared_bytes": tabulate(points, [int(_evaluate((smem_args or {}).get("size", 0), p)) for p in points]),
         }
     )

@@ -29,6 +29,8 @@ def _describe(
     keywords: dict[str, Any],
 ) -> tuple[Case | Source, dict[str, Any]]:
     """The case or the suite's path, and the options."""
+    if expect is not None and not isinstance(expect, Mapping):
+        raise Error("give `expect` as a dict from each output's name to what it must hold")
     if source is None:
         if args or expect or outputs:
             raise Error(f"give the source of '{entry}' as the second argument")

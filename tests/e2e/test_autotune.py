@@ -125,3 +125,10 @@ def test_a_call_launches_the_choice_and_asks_once_for_each_key(kernel, monkeypat
 def test_what_cannot_be_honoured_raises(kf, kernel, options):
     with pytest.raises(kf.Error, match="cannot honour|no argument z"):
         kernel((32, "right"), **options)
+
+
+def test_a_call_with_an_empty_grid_launches_and_settles_nothing(kernel):
+    tuned = kernel((32, "right"), (64, "right"))
+    empty = np.zeros(0, np.float32)
+    assert tuned[lambda meta: (meta["n"] // meta["B"],)](empty, empty, 1, 0, np.ones(1, bool), None, False) is None
+    assert (tuned.best_config, tuned.result) == (None, None)

@@ -148,3 +148,15 @@ def test_a_table_has_each_value_at_its_point(kf):
         assert [eval(expression, dict(point)) for point in points] == values
     whole = [{"a": a, "idle": idle} for a in range(4) for idle in range(4)]
     assert "idle" not in tabulate(whole, [point["a"] for point in whole])
+
+
+def test_an_array_in_fortrans_order_reaches_the_kernel_by_columns(kf):
+    source = """__global__ void column(int *first, int *copy, int *m) {
+        int i = threadIdx.x;
+        copy[i] = m[i];
+        if (i < 2) first[i] = m[i];
+    }"""
+    m = np.asfortranarray(np.arange(6, dtype=np.int32).reshape(2, 3))
+    arguments, answer = [np.zeros(2, np.int32), np.zeros_like(m), m], [m[:, 0], np.ascontiguousarray(m), None]
+    (row,), _ = kf.tune_kernel("column", source, 6, arguments, {"block_size_x": [6]}, answer=answer)
+    assert row["kfarm"]["status"] == "pass"
