@@ -9,7 +9,8 @@ static const Field resource_fields[] = {
 const Record resources_record = RECORD_OF(Resources, resource_fields);
 
 static const Field parameter_fields[] = {FIELD(Parameter, bytes, UNSIGNED), FIELD(Parameter, is_float, BOOL),
-                                         FIELD(Parameter, is_struct, BOOL), FIELD(Parameter, may_be_read, BOOL)};
+                                         FIELD(Parameter, is_integer, BOOL), FIELD(Parameter, is_struct, BOOL),
+                                         FIELD(Parameter, may_be_read, BOOL)};
 static const Record parameter_record = RECORD_OF(Parameter, parameter_fields);
 
 static const Field variable_fields[] = {FIELD(ModuleVariable, symbol, TEXT), FIELD(ModuleVariable, name, OPTIONAL),

@@ -9,8 +9,8 @@
 
 typedef struct {
     unsigned bytes;
-    bool is_float, is_struct;
-    bool may_be_read; /* as a pointer */
+    bool is_float, is_integer, is_struct; /* none of them if the PTX gives only its bits */
+    bool may_be_read;                     /* as a pointer */
 } Parameter;
 
 typedef struct {

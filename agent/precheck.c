@@ -30,6 +30,16 @@ static const char *advise(const Arg *arg, const Parameter *parameter)
                                              : "change its type, or check the order of args";
 }
 
+/* The kernel would take the number's bits for another number. An unsigned type stands for bits, as in a capture. */
+static bool is_misread(const Arg *arg, const Parameter *parameter)
+{
+    if (arg->count || arg->struct_bytes || parameter->is_struct || !arg->bits ||
+        arg_passed_bytes(arg) != parameter->bytes)
+        return false;
+    return dtype_is_float(arg->type) ? parameter->is_integer && parameter->bytes >= sizeof(float)
+                                     : parameter->is_float && dtype_is_signed(arg->type);
+}
+
 static bool check_argument(const Variant *variant, const Step *step, size_t index, const Parameter *parameter,
                            Error *err)
 {
@@ -42,6 +52,11 @@ static bool check_argument(const Variant *variant, const Step *step, size_t inde
                         "parameter %zu of '%s' is no 32-bit or 64-bit integer, so '%s' needs a type, as in {type: f32, "
                         "value: \"%s\"}",
                         index + 1, step->entry, arg->name, arg->name);
+    if (is_misread(arg, parameter))
+        return error_at(
+            err, variant->suite_file, line,
+            "the argument '%s' is an %s, but parameter %zu of '%s' is %s; change its type, or check the order of args",
+            arg->name, dtype_names[arg->type], index + 1, step->entry, parameter->is_float ? "a float" : "an integer");
     return arg_passed_bytes(arg) == parameter->bytes ||
            error_at(err, variant->suite_file, line,
                     "the argument '%s' is %s of %" PRIu64 " bytes, but parameter %zu of '%s' has %u bytes; %s",

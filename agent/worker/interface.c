@@ -20,6 +20,8 @@ static BuiltKernel describe_kernel(Arena *arena, const char *entry, const PtxFun
         VEC_PUSH(arena, kernel.parameters,
                  (Parameter){.bytes = (unsigned)param->size,
                              .is_float = ptx_type_class(param->type) == CLASS_FLOAT,
+                             .is_integer = ptx_type_class(param->type) == CLASS_SIGNED ||
+                                           ptx_type_class(param->type) == CLASS_UNSIGNED,
                              .is_struct = param->is_array,
                              .may_be_read = (reads & param_bit(i)) != 0});
     }

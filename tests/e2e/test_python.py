@@ -2,9 +2,11 @@
 
 import gc
 import os
+import select
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -164,3 +166,30 @@ def test_an_interrupt_keeps_what_was_measured(kf):
         out, err = process.communicate(timeout=50)
     assert out == b"False {'B': 1}\n", said + err
     assert b"the search is incomplete" in err
+
+
+@pytest.mark.parametrize(("declared", "value", "said"), [("float", 2, "is a float"), ("int", 2.0, "is an integer")])
+def test_a_number_of_the_wrong_kind_is_refused(kf, declared, value, said):
+    source = f"__global__ void set(float *y, {declared} a) {{ *y = a; }}"
+    with pytest.raises(kf.Error, match=f"'a' is an .32, but parameter 2 of 'set' {said}"):
+        kf.run("set", source, args={"y": np.zeros(1, np.float32), "a": value}, grid=1, block=1, progress=False)
+
+
+def test_expect_must_name_its_outputs(kf):
+    with pytest.raises(kf.Error, match="as a dict"):
+        scale(kf.run, expect=2 * X)
+
+
+def test_the_search_ends_when_python_is_killed(kf, kfarm):
+    script = "import kfarm; kfarm.run('spin', '__global__ void spin(volatile int *y) { while (!*y); }', "
+    script += "args={'y': {'type': 'i32', 'count': 1}}, params={'B': range(500)}, grid=1, block=1)"
+    env = {**os.environ, "PYTHONPATH": str(ROOT / "python")}
+    with subprocess.Popen([sys.executable, "-c", script], env=env, stderr=subprocess.PIPE) as process:
+        assert process.stderr.readline().startswith(b"Run ")
+        command = os.pidfd_open(int(Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text()))
+        process.kill()
+    has_ended = select.select([command], [], [], 10)[0]
+    if not has_ended:
+        signal.pidfd_send_signal(command, signal.SIGKILL)
+    os.close(command)
+    assert has_ended
