@@ -231,6 +231,7 @@ import os, signal, sys
 signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
 if sys.argv[1] == "apart":
     os.setpgid(0, 0)
+signal.alarm(30)  # a lost signal fails the test, and does not hang it
 print("ready", flush=True)
 while (got := signal.sigwait(signal.valid_signals())) != signal.SIGRTMAX:
     print(int(got), flush=True)

@@ -6,7 +6,6 @@
 #include "common/base/process.h"
 #include "common/base/vec.h"
 
-#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/signalfd.h>
@@ -52,7 +51,7 @@ bool relay_open(Relay *relay)
     sigfillset(&caught);
     for (size_t i = 0; i < COUNT_OF(of_job_control); i++)
         sigdelset(&caught, of_job_control[i]);
-    relay->on_child_before = signal(SIGCHLD, SIG_DFL);
+    *relay = (Relay){.on_child_before = signal(SIGCHLD, SIG_DFL)};
     sigprocmask(SIG_BLOCK, &caught, &relay->mask_before);
     relay->witness = start_witness();
     relay->signals = signalfd(-1, &caught, SFD_NONBLOCK | SFD_CLOEXEC);
@@ -65,30 +64,33 @@ void relay_restore(const Relay *relay)
     sigprocmask(SIG_SETMASK, &relay->mask_before, NULL);
 }
 
-static uint64_t bit_of(uint32_t number)
+/* A signal stays pending in the witness, so another takes its place, and what the old one got is kept. */
+static bool was_for_group(Relay *relay, uint32_t number)
 {
-    return UINT64_C(1) << (number - 1);
+    uint64_t bit = UINT64_C(1) << (number - 1);
+    pid_t old = relay->witness;
+
+    if (pending_in(old) & bit) {
+        relay->witness = start_witness();
+        relay->witnessed |= pending_in(old);
+        end_witness(old);
+    }
+    bool was = relay->witnessed & bit;
+    relay->witnessed &= ~bit;
+    return was;
 }
 
-/* A signal stays pending in the witness, so another takes its place. */
 void relay_pass_on(Relay *relay, pid_t program)
 {
     struct signalfd_siginfo got;
-    bool is_spent = false;
 
     while (read(relay->signals, &got, sizeof got) == sizeof got) {
         /* kfarm itself is the sender when a write of its own fails. */
         if (got.ssi_signo == SIGCHLD || (pid_t)got.ssi_pid == getpid())
             continue;
-        bool is_for_group = pending_in(relay->witness) & bit_of(got.ssi_signo);
-        if ((pid_t)got.ssi_pid != program && (!is_for_group || getpgid(program) != getpgrp()))
+        bool has_it = was_for_group(relay, got.ssi_signo) && getpgid(program) == getpgrp();
+        if (!has_it && (pid_t)got.ssi_pid != program)
             kill(program, (int)got.ssi_signo);
-        is_spent |= is_for_group;
-    }
-    if (is_spent) {
-        pid_t spent = relay->witness;
-        relay->witness = start_witness();
-        end_witness(spent);
     }
 }
 

@@ -4,6 +4,7 @@
 
 #include <signal.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 typedef struct {
@@ -11,6 +12,7 @@ typedef struct {
     sigset_t mask_before;
     sighandler_t on_child_before;
     pid_t witness;
+    uint64_t witnessed; /* a bit for each signal that went to the group, until kfarm has read its own copy */
 } Relay;
 
 /* Call relay_close even if it fails. */
