@@ -133,6 +133,8 @@ static void read_node(Instance *instance, Node *node, bool has_plain_edges)
 
     if (is_known && node->type == NODE_KERNEL &&
         (is_known = !driver()->cuGraphKernelNodeGetParams_v2(node->handle, &params))) {
+        if (params.kernel)
+            kernels_trace(params.kernel);
         node->has_attributes = !has_plain_edges || has_attributes(node->handle);
         take_params(instance, node, &params);
         if (node->has_attributes)

@@ -51,6 +51,15 @@ static bool find_function(void *handle, void **function, void **module)
     return true;
 }
 
+void kernels_trace(void *handle)
+{
+    void *function, *module;
+    int mode = driver_relax();
+
+    find_function(handle, &function, &module);
+    driver_restore(mode);
+}
+
 static bool describe(Kernel *kernel)
 {
     const Driver *cuda = driver();

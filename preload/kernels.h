@@ -33,6 +33,9 @@ typedef struct Kernel {
 Kernel *kernels_find(void *handle);
 Kernel *kernels_unknown(void);
 
+/* Learns from a library's handle which code its function has. The function's own handle does not lead there. */
+void kernels_trace(void *handle);
+
 /* The count comes from kfarm: the driver tells it only by an error, which a sanitizer would lay to the program. */
 bool kernel_read_params(Kernel *kernel, uint32_t count);
 

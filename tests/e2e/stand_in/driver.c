@@ -311,7 +311,7 @@ int cuFuncGetParamInfo(void *function, size_t index, size_t *offset, size_t *byt
 
 static void set_node(Node *node, const NodeParams *shape)
 {
-    const Symbol *symbol = symbol_of(shape->function);
+    Symbol *symbol = symbol_of(shape->function);
 
     for (size_t i = 0; i < symbol->param_count; i++) {
         Param param = symbol->params[i];
@@ -320,6 +320,9 @@ static void set_node(Node *node, const NodeParams *shape)
         node->params[i] = node->arguments + param.offset;
     }
     node->shape = *shape;
+    /* The driver gives both handles of a library's kernel, whichever it was given. */
+    node->shape.kernel = shape->function == symbol ? shape->kernel : shape->function;
+    node->shape.function = symbol;
     node->shape.params = node->params;
     node->shape.extra = NULL;
 }

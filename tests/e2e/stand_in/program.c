@@ -46,7 +46,7 @@ typedef struct {
 } Mix;
 
 static const char *path, *broken = "";
-static void *context, *module;
+static void *context, *module, *library;
 static uint32_t weights[BINS];
 static _Atomic uint32_t blocks_run;
 
@@ -75,21 +75,33 @@ static void set_weights(uint32_t seed)
 }
 
 /* As the runtime does, it loads a library, and launches the library's handle. The text is wiped once it is loaded. */
-static void *load(const char *kernel, bool as_library)
+static void *load_code(const char *kernel, bool as_library)
 {
     char *text = calloc(TEXT_BYTES, 1);
     FILE *file = fopen(path, "r");
-    void *library = NULL, *function;
+    void *function;
 
     CHECK(!file || !fread(text, 1, TEXT_BYTES - 1, file) || fclose(file));
     CHECK(as_library ? cuLibraryLoadData(&library, text, NULL, NULL, 0, NULL, NULL, 0)
                      : cuModuleLoadData(&module, text));
     explicit_bzero(text, TEXT_BYTES);
     free(text);
-    CHECK(as_library ? cuLibraryGetKernel(&function, library, kernel) || cuLibraryGetModule(&module, library)
-                     : cuModuleGetFunction(&function, module, kernel));
+    CHECK(as_library ? cuLibraryGetKernel(&function, library, kernel) : cuModuleGetFunction(&function, module, kernel));
+    return function;
+}
+
+static void set_variables(bool as_library)
+{
+    CHECK(as_library && cuLibraryGetModule(&module, library));
     blocks_run = 0;
     set_weights(1);
+}
+
+static void *load(const char *kernel, bool as_library)
+{
+    void *function = load_code(kernel, as_library);
+
+    set_variables(as_library);
     return function;
 }
 
@@ -245,7 +257,8 @@ static bool run_threads(void)
     return right && verdict;
 }
 
-/* Two nodes whose order matters. Later the second gets another block, and then the first is switched off. */
+/* Two nodes whose order matters. Later the second gets another block, and then the first is switched off.
+ * The graph is the first use of the library, so no call has yet shown which module is the library's. */
 static bool run_graph(void)
 {
     void *stream, *graph, *instance, *nodes[2];
@@ -254,13 +267,14 @@ static bool run_graph(void)
     NodeParams params;
     Mix mix;
 
-    mix_open(&mix, load("mix", false));
+    mix_open(&mix, load_code("mix", true));
     CHECK(cuStreamCreate(&stream, 1) || cuStreamBeginCapture_v2(stream, 0) ||
           launch_with(cuLaunchKernel, &mix, stream, NULL));
     mix.args.step = 1;
     CHECK(launch_with(cuLaunchKernel, &mix, stream, NULL) || cuStreamEndCapture(stream, &graph) ||
           cuGraphInstantiateWithFlags(&instance, graph, 0) || cuGraphGetEdges(graph, &nodes[1], &nodes[0], &count) ||
-          cuGraphKernelNodeGetParams_v2(nodes[0], &params) || params.function != mix.function);
+          cuGraphKernelNodeGetParams_v2(nodes[0], &params) || params.kernel != mix.function);
+    set_variables(true);
     for (int launch = 0; launch < STEPS; launch++) {
         bool changes = launch == (is_broken("early") ? 0 : STEPS - 2),
              drops = launch == (is_broken("disabled") ? 0 : STEPS - 1);
