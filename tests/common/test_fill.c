@@ -92,13 +92,16 @@ TEST(any_part_equals_that_of_the_whole_and_names_seed)
 /* Users record `expect` files against these bytes, so they may never change. */
 TEST(the_bytes_are_fixed)
 {
-    static char bytes[FILL_KIND_COUNT][DTYPE_COUNT][100 * 8];
+    static char bytes[FILL_KIND_COUNT][DTYPE_E4M3][100 * 8], narrow[FILL_KIND_COUNT][DTYPE_COUNT - DTYPE_E4M3][100];
 
     for (FillKind kind = 0; kind < FILL_KIND_COUNT; kind++)
         for (DType type = 0; type < DTYPE_COUNT; type++)
-            fill_range((Fill[]){make(kind, 1, 90, type, "in")}, type, 0, 100, bytes[kind][type]);
+            fill_range((Fill[]){make(kind, 1, 90, type, "in")}, type, 0, 100,
+                       type < DTYPE_E4M3 ? bytes[kind][type] : narrow[kind][type - DTYPE_E4M3]);
     assert_string_equal(hash_bytes(bytes, sizeof bytes).hex,
                         "0436c23708eb63f98dbbf5546d4bd928024a80c34f46f47853d3f4cd759a5693");
+    assert_string_equal(hash_bytes(narrow, sizeof narrow).hex,
+                        "5e4fee45179379ed773bcce57e8a1f38d28bc67aa908c9b434c15d831531a8f5");
 }
 
 int main(void)
