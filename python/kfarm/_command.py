@@ -93,14 +93,22 @@ class _Progress:
         self.messages: list[str] = []
 
     def read(self, lines: Iterable[str]) -> None:
-        for line in lines:
-            if counts := RESULT_LINE.match(line):
-                self.advance(int(counts[1]), int(counts[2]))
-            elif line.startswith(("Run ", "Waiting for ")):
-                if self.shown:
-                    print(line, end="", file=sys.stderr)
-            elif not line.startswith("Wrote "):
-                self.messages.append(line.rstrip("\n").removeprefix("kfarm: "))
+        try:
+            for line in lines:
+                self.take(line)
+        finally:
+            # tqdm keeps its lock if a write fails, so only this thread can close the bar.
+            if self.bar is not None:
+                self.bar.close()
+
+    def take(self, line: str) -> None:
+        if counts := RESULT_LINE.match(line):
+            self.advance(int(counts[1]), int(counts[2]))
+        elif line.startswith(("Run ", "Waiting for ")):
+            if self.shown:
+                print(line, end="", file=sys.stderr)
+        elif not line.startswith("Wrote "):
+            self.messages.append(line.rstrip("\n").removeprefix("kfarm: "))
 
     def advance(self, done: int, total: int) -> None:
         if not self.shown:
@@ -111,10 +119,6 @@ class _Progress:
             self.bar = tqdm(total=total, unit="variant")
         self.bar.total = total
         self.bar.update(done - self.bar.n)
-
-    def close(self) -> None:
-        if self.bar is not None:
-            self.bar.close()
 
 
 def _await(reading: Future[None]) -> None:
@@ -156,7 +160,6 @@ def call(words: Sequence[str], *, progress: bool = False, env: Mapping[str, str]
                 process.wait()
             finally:
                 process.kill()
-                watcher.close()
         output.seek(0)
         text = output.read()
     if text.strip() and process.returncode >= 0 and "error" not in (answer := json.loads(text)):

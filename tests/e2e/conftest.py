@@ -1,10 +1,14 @@
 """Fixtures for the end-to-end tests, which run the sanitized kfarm, or the one that $KFARM names."""
 
+import signal
 import subprocess
 
 import programs
 import pytest
 from harness import ROOT, Kfarm
+
+# A shell's background job ignores interrupts, and so would every program that a test interrupts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
