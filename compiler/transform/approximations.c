@@ -1,6 +1,7 @@
 /* An input is hidden by mixing it with a zero from the constant bank, which ptxas cannot know. What ptxas can know was
- * read off the machine code of 12.6 and 13.0: it unrolls loops unless told not to, inlines calls, and turns a local
- * array into registers unless it is long and an index comes from data. It forwards nothing through other memory. */
+ * read off the machine code of 12.6 and 13.0: it unrolls loops, and peels the first trip even of one marked nounroll.
+ * It inlines calls, and turns a local array into registers unless it is long and an index comes from data. It forwards
+ * nothing through other memory. */
 #include "compiler/transform/approximations.h"
 
 #include "compiler/ir/copy.h"
@@ -12,7 +13,6 @@ enum { FEWEST_ELEMENTS_THAT_STAY = 16 };
 /* How little ptxas can know of a value, in rising order. */
 typedef enum {
     SIGHT_PERHAPS, /* it may find a constant, on some trip or path */
-    SIGHT_IN_LOOP, /* none within the value's loop, which stays rolled; but it may work out the last one */
     SIGHT_NONE,
 } Sight;
 
@@ -49,15 +49,6 @@ static View view_of(const Seer *s, const IrValue *value)
     return value->def ? s->views[value->id] : (View){SIGHT_PERHAPS, ir_is_constant(value), false};
 }
 
-static Sight sight_in(const Seer *s, const IrValue *value, const IrBlock *block)
-{
-    Sight sight = view_of(s, value).sight;
-
-    if (sight == SIGHT_IN_LOOP && !(value->def->block->loop && loop_contains(value->def->block->loop, block)))
-        return SIGHT_PERHAPS;
-    return sight;
-}
-
 static bool may_touch_stack(const Seer *s, const IrInstr *access)
 {
     return access->form->space == SPACE_LOCAL || (access->form->space == SPACE_GENERIC && s->has_stack);
@@ -92,10 +83,10 @@ static Sight sight_of_choice(const Seer *s, const IrInstr *instr)
     Sight least = SIGHT_NONE;
 
     for (unsigned i = instr->op == IR_SELECT; i < instr->arg_count; i++)
-        least = MIN(least, sight_in(s, instr->args[i], block));
+        least = MIN(least, view_of(s, instr->args[i]).sight);
     if (instr->op == IR_PHI && block->loop && block->loop->header == block)
-        return block->no_unroll ? MAX(least, SIGHT_IN_LOOP) : least == SIGHT_NONE ? SIGHT_NONE : SIGHT_PERHAPS;
-    return decider->arg_count && !s->fn->irreducible ? MAX(least, sight_in(s, decider->args[0], block)) : least;
+        return least;
+    return decider->arg_count && !s->fn->irreducible ? MAX(least, view_of(s, decider->args[0]).sight) : least;
 }
 
 /* One hidden argument hides a float or a sum. An integer product, mask or shift may be 0 whatever that argument is. */
@@ -107,7 +98,7 @@ static Sight sight_of_result(const Seer *s, const IrInstr *instr)
     Sight most = SIGHT_PERHAPS, least = SIGHT_NONE;
 
     for (unsigned i = 0; i < count; i++) {
-        Sight sight = sight_in(s, instr->args[i], instr->block);
+        Sight sight = view_of(s, instr->args[i]).sight;
 
         most = MAX(most, sight);
         least = ir_is_constant(instr->args[i]) ? least : MIN(least, sight);
@@ -235,7 +226,7 @@ static Input classify(const Seer *s, const IrInstr *instr, unsigned index)
 
     if (!is_passed && (view.is_constant || (is_inverted && is_reciprocal(value->def))))
         return INPUT_FOLDED;
-    if (sight_in(s, value, instr->block) == SIGHT_PERHAPS || (is_inverted && view.may_be_reciprocal))
+    if (view.sight == SIGHT_PERHAPS || (is_inverted && view.may_be_reciprocal))
         return INPUT_CANNOT_TELL;
     return INPUT_HIDDEN;
 }

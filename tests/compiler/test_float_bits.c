@@ -221,7 +221,6 @@ static const struct {
     {ON_HARDWARE, "cvt.rn.f32.u32 t, n; lg2.approx.ftz.f32 r, t;"},
     {ON_HARDWARE, "cvt.rn.f32.u32 t, n; div.full.f32 r, a, t;"},
     {ON_HARDWARE, "mov.u32 i, %ntid.x; cvt.rn.f32.u32 t, i; rsqrt.approx.f32 r, t;"},
-    {ON_HARDWARE, LOOP(ROLLED, OF_COUNTER, "4")},
     {ON_HARDWARE, "selp.f32 t, " K1 ", " ONE ", p; ex2.approx.ftz.f32 r, t;"},
     {ON_HARDWARE, "st.shared.f32 [S], " K1 "; ld.shared.f32 t, [S]; ex2.approx.ftz.f32 r, t;"},
     {ON_HARDWARE, "mov.u64 q, L; mad.wide.u32 q, n, 4, q; st.local.f32 [q], a; st.local.f32 [L], " K1
@@ -236,6 +235,7 @@ static const struct {
     {FOLDED, "div.approx.ftz.f32 r, a, " K1 ";"},
     {FOLDED, "rcp.approx.ftz.f32 t, a; rcp.approx.ftz.f32 r, t;"},
     {CANNOT_TELL, LOOP("", OF_COUNTER, "4")},
+    {CANNOT_TELL, LOOP(ROLLED, OF_COUNTER, "4")},
     {CANNOT_TELL, LOOP(ROLLED, KEEP("a"), "4") "cvt.rn.f32.u32 t, i; lg2.approx.ftz.f32 r, t;"},
     {CANNOT_TELL, "st.local.f32 [L], " K1 "; ld.local.f32 t, [L]; ex2.approx.ftz.f32 r, t;"},
     {CANNOT_TELL, "mov.u64 q, SHORT; mad.wide.u32 q, n, 4, q; st.local.f32 [q], a; st.local.f32 [SHORT], " K1

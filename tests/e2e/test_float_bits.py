@@ -41,8 +41,18 @@ def test_no_fma_is_written_where_ptxas_makes_none(kfarm, flags, fuses):
     assert ".shared" not in ptx[ptx.index(".entry") :] and ("fma.rn" in ptx) == fuses
 
 
+def test_an_exponent_from_a_counter_keeps_its_machine_code(kfarm):
+    """ptxas may peel the first trip of a loop that stays rolled, and then folds that trip's exponential."""
+    vendor, embedded = kfarm.results(SUITE, "--on", "none", "--case", "folded_exp")
+    assert embedded["code_hash"] == vendor["code_hash"]
+    assert "cannot tell whether ptxas folds" in embedded["remarks"][0]
+
+
 def test_unrolling_hands_ptxas_no_constant_exponent(kfarm):
-    ptx = kfarm("compile", SUITE, "--case", "folded_exp").stdout
+    source = SUITE.with_suffix(".cu").read_text().replace("i * 0.37f", "(i + n) * 0.37f")
+    kfarm.write(SUITE.with_suffix(".cu").name, source)
+    suite = kfarm.write(SUITE.name, SUITE.read_text())
+    ptx = kfarm("compile", suite, "--case", "folded_exp", "--pass=specialize=on").stdout
     body = ptx[ptx.index(".entry folded_exp") :]
     exponents = re.findall(r"ex2\.approx\S* \S+, (\S+);", body)
     assert ".local" not in body and len(exponents) == 4
