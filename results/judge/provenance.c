@@ -69,9 +69,14 @@ const char *result_key(Arena *arena, const Result *result, const ResultField *fi
     Text key = {0};
 
     for (const ResultField *field = fields; *field != RESULT_FIELD_COUNT; field++) {
-        const char *value = *(const char *const *)((const char *)result + result_fields[*field].offset);
         text_add(&key, field == fields ? "" : "\n");
-        text_add(&key, value ?: "");
+        if (result_fields[*field].type == RESULT_TYPE_TEXT) {
+            text_add(&key, *(const char *const *)((const char *)result + result_fields[*field].offset) ?: "");
+        } else {
+            json_t *value = result_get(result, *field);
+            text_add(&key, json_hash(value).hex);
+            json_decref(value);
+        }
     }
     return text_finish(&key, arena);
 }

@@ -25,7 +25,7 @@ bool result_ran_on_simulator(const Result *result);
 /* It was skipped because its case says so, and not because the toolchain cannot build it. */
 bool result_is_excluded(const Result *result);
 
-/* The values of these text fields on a line each, to find like results by. The list ends with RESULT_FIELD_COUNT. */
+/* These fields on a line each, texts as they are, to find like results by. The list ends with RESULT_FIELD_COUNT. */
 const char *result_key(Arena *arena, const Result *result, const ResultField *fields);
 #define RESULT_KEY(arena, result, ...) result_key(arena, result, (const ResultField[]){__VA_ARGS__, RESULT_FIELD_COUNT})
 

@@ -67,14 +67,16 @@ def test_a_cmake_build(kfarm):
     assert figures(first, "symbol", "arch") == truth
     assert figures(first, "series") == figures(second, "series")
     assert {r["symbol"] for r in first} != {r["symbol"] for r in second}
-    assert all(r["spill_stores"] is None and r["code_bytes"] and not r["warning"] for r in first)
+    assert all(r["spill_stores"] is None and r["code_bytes"] for r in first)
+    assert {r["case"] for r in first if r["warning"]} == {"main.cu:count"}  # It calls a recursive function.
     assert kfarm.json("compare", 1, 2)["summary"]["compared"] == 12
 
     # The log gives the same series, and the spills; with the folder, each kernel is still there once.
     for paths in [here / "../build.log"], [here / "../build.log", here]:
         results = imported(*paths)
         assert len(results) == 12 and figures(results, "series") == figures(first, "series")
-        assert all(r["spill_stores"] == 0 for r in results)
+        # The recursive function spills, and the log does not say who calls it.
+        assert all(r["spill_stores"] == (None if r["entry"] == "count" else 0) for r in results)
 
     # Before the link, the caller looks small.
     (unlinked, _) = (r for r in imported(here / "CMakeFiles/plasma.dir/main.cu.o") if r["entry"] == "drive")
