@@ -264,7 +264,8 @@ def test_the_farm_page_follows_a_run(browser, kfarm):
     farm.agent("first").send_signal(signal.SIGTERM)
     kfarm("run", count_suite(kfarm, 2), "--on", "sim", "--tag", "late", "--detach")
     browser.open("farm", site=f"{farm.url}/")
-    assert "Under way" in browser.text() and "no such agent" in browser.text()
+    wait_for(lambda: "no such agent" in browser.text(), "the coordinator to find that no agent suits")
+    assert "Under way" in browser.text()
     farm.agent("second", "--tag", "late")
     wait_for(lambda: "Latest runs" in browser.text(), "the page to show the run's end")
     assert {row["agent"]: row["state"] for row in browser.csv()} == {"first": "away", "second": "idle"}
