@@ -2,6 +2,8 @@
  * blocks are put back in an order in which a join comes after both its arms. */
 #include "agent/sim/flow.h"
 
+#include "compiler/ptx/leaders.h"
+
 typedef struct {
     Arena *arena; /* scratch */
     Flow *flow;
@@ -33,20 +35,7 @@ static void add_edges(Arena *arena, Flow *flow, uint32_t from, const PtxInstr *l
 static void find_blocks(Arena *arena, Flow *flow, const PtxFunction *function)
 {
     size_t count = function->instrs.count;
-    bool *leads = memory_new(count + 1, sizeof(bool));
-
-    leads[0] = leads[count] = true;
-    for (size_t i = 0; i < count; i++) {
-        const PtxInstr *instr = &function->instrs.items[i];
-        leads[i + 1] |= (instr->form->properties & PTX_CONTROL) != 0;
-        for (unsigned k = 0; k < instr->operand_count; k++)
-            if (instr->operands[k].kind == OPERAND_LABEL)
-                leads[instr->operands[k].label->instr] = true;
-    }
-    VEC_FOR_EACH (targets, function->targets)
-        VEC_FOR_EACH (target, (*targets)->items)
-            if (target->kind == OPERAND_LABEL)
-                leads[target->label->instr] = true;
+    const bool *leads = ptx_find_leaders(arena, function);
 
     flow->block_of = ARENA_ARRAY(arena, uint32_t, count + 1);
     for (uint32_t i = 0; i <= count; i++) {
@@ -57,7 +46,6 @@ static void find_blocks(Arena *arena, Flow *flow, const PtxFunction *function)
     }
     for (uint32_t b = 0; b + 1 < flow->blocks.count; b++)
         add_edges(arena, flow, b, &function->instrs.items[flow->blocks.items[b].end - 1]);
-    free(leads);
 }
 
 static void search_depth_first(Search *search)

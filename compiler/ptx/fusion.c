@@ -4,6 +4,8 @@
  * off the machine code of ptxas 12.6 and 13.0. */
 #include "compiler/ptx/fusion.h"
 
+#include "compiler/ptx/leaders.h"
+
 typedef struct {
     FusionTerm held;
     unsigned written_in; /* the last basic block to write it */
@@ -269,27 +271,6 @@ static void scan_blocks(Search *search)
     }
 }
 
-/* A label counts only if something can jump to it. */
-static bool *find_leaders(Arena *arena, const PtxFunction *function)
-{
-    bool *leads = ARENA_ARRAY(arena, bool, function->instrs.count + 1);
-
-    leads[0] = leads[function->instrs.count] = true;
-    for (size_t i = 0; i < function->instrs.count; i++) {
-        const PtxInstr *instr = &function->instrs.items[i];
-
-        leads[i + 1] |= (instr->form->properties & PTX_CONTROL) != 0;
-        for (unsigned k = 0; k < instr->operand_count; k++)
-            if (instr->operands[k].kind == OPERAND_LABEL)
-                leads[instr->operands[k].label->instr] = true;
-    }
-    VEC_FOR_EACH (targets, function->targets)
-        VEC_FOR_EACH (target, (*targets)->items)
-            if (target->kind == OPERAND_LABEL)
-                leads[target->label->instr] = true;
-    return leads;
-}
-
 static void try_to_absorb(FusionChoice *product, size_t most_sums)
 {
     if (!product || product->is_needed || product->sums.count > most_sums)
@@ -326,7 +307,7 @@ FusionChoice *fusion_find(Arena *arena, const PtxFunction *function)
                      .function = function,
                      .choices = ARENA_ARRAY(arena, FusionChoice, function->instrs.count),
                      .registers = ARENA_ARRAY(arena, Register, function->registers.count),
-                     .leads = find_leaders(arena, function)};
+                     .leads = ptx_find_leaders(arena, function)};
     scan_blocks(&search);
     absorb_all(search.choices, function->instrs.count, 1);
     absorb_all(search.choices, function->instrs.count, SIZE_MAX);
