@@ -5,6 +5,7 @@
 #include "common/base/path.h"
 #include "common/base/process.h"
 #include "common/net/protocol.h"
+#include "compiler/toolchain/sass.h"
 #include "results/store/db.h"
 
 static json_t *describe_toolchain(const Toolchain *toolchain, const char *spec)
@@ -117,7 +118,10 @@ static void print_findings(const json_t *findings)
     JSON_FOR_EACH (toolchain, json_object_get(findings, "toolchains"))
         text_printf(&text, "  %s: %s (--toolchain %s)\n", json_get_string(toolchain, "name"),
                     json_get_string(toolchain, "version"), json_get_string(toolchain, "spec"));
-    text_add(&text, json_array_size(json_object_get(findings, "toolchains")) ? "\nDevices\n" : "  none\n\nDevices\n");
+    text_add(&text, json_array_size(json_object_get(findings, "toolchains")) ? "" : "  none\n");
+    if (json_get_text(findings, "nvdisasm"))
+        text_printf(&text, "\nMachine code is read by\n  %s\n", json_get_text(findings, "nvdisasm"));
+    text_add(&text, "\nDevices\n");
     JSON_FOR_EACH (gpu, json_object_get(findings, "gpus"))
         print_gpu(gpu, &text);
     text_printf(&text,
@@ -141,6 +145,10 @@ static int examine(const Options *options, Error *err)
 
     (void)err;
     ToolchainOffer toolchain = examine_toolchains(options, cache, findings);
+    json_set_text(findings, "nvdisasm", sass_find_reader(options->arena));
+    if (!json_get_text(findings, "nvdisasm"))
+        json_append_text(findings, "missing",
+                         "No nvdisasm: the dashboard and `explain --sass` show no machine code. " SASS_READER_ADVICE);
     examine_devices(options->arena, &toolchain, findings);
     Error old_sqlite;
     if (!db_check_library(&old_sqlite))

@@ -21,7 +21,7 @@ const Command *const commands[] = {
     &command_serve, &command_report, &command_backup, &command_prune, &command_remove,
     &command_status, &command_attach, &command_cancel,
     &command_coordinator, &command_invite, &command_revoke, &command_agent,
-    &command_calibrate, &command_pressure, &command_completion, &command_manual,
+    &command_calibrate, &command_pressure, &command_disassemble, &command_completion, &command_manual,
     NULL,
 };
 /* clang-format on */

@@ -161,6 +161,25 @@ Strings toolchain_discover(Arena *arena)
     return specs;
 }
 
+/* An older tool may not read a newer toolchain's files, so the default toolchain's own comes first. */
+const char *toolchain_locate_tool(Arena *arena, const char *name)
+{
+    const char *python = path_find_program(arena, "python3"), *home = getenv("HOME");
+    const char *environments[] = {getenv("VIRTUAL_ENV"), getenv("CONDA_PREFIX"),
+                                  python ? path_folder(arena, path_folder(arena, python)) : NULL,
+                                  home ? path_join(arena, home, ".local") : NULL, "/usr/local"};
+    const char *pattern = arena_printf(arena, "{" WHEELS ",lib/python3*/dist-packages/nvidia/*}/bin/%s", name);
+    const char *found = NULL;
+    Strings prefixes = toolchain_discover(arena);
+
+    for (size_t i = 0; i < COUNT_OF(environments); i++)
+        if (environments[i] && *environments[i])
+            VEC_PUSH(arena, prefixes, environments[i]);
+    VEC_FOR_EACH (prefix, prefixes)
+        found = found ?: newest(arena, *prefix, pattern);
+    return found ?: path_find_program(arena, name);
+}
+
 bool toolchain_refuse(const char *spec, Error *err)
 {
     return error_input(err, "the toolchain '%s' %s; give a CUDA toolkit, conda or pip prefix, or 'clang'", spec,

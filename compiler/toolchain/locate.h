@@ -10,6 +10,9 @@ bool toolchain_locate(Arena *arena, const char *spec, Toolchain *toolchain, Erro
 /* Sets only `clang`, from a program or its prefix. */
 bool toolchain_locate_clang(Arena *arena, const char *spec, Toolchain *toolchain, Error *err);
 
+/* A tool that may be installed apart from the compilers, such as nvdisasm. NULL if there is none. */
+const char *toolchain_locate_tool(Arena *arena, const char *name);
+
 /* Says that `spec` leads to no toolchain. Gives false. */
 bool toolchain_refuse(const char *spec, Error *err);
 
