@@ -13,6 +13,7 @@ class BuildCommand(BuildHookInterface):  # type: ignore[misc,type-arg,unused-ign
         subprocess.run(["make", "-s", f"-j{os.cpu_count()}", "all"], cwd=self.root, check=True)
         if version == "editable":
             return
-        build_data["force_include"][os.path.join(self.root, "build/kfarm")] = "kfarm/bin/kfarm"
+        for name in ("kfarm", "libkfarm-preload.so"):
+            build_data["force_include"][os.path.join(self.root, "build", name)] = f"kfarm/bin/{name}"
         build_data["pure_python"] = False
         build_data["tag"] = "py3-none-" + sysconfig.get_platform().replace("-", "_")

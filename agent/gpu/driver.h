@@ -84,6 +84,13 @@ typedef struct {
     unsigned attribute_count;
 } CudaLaunch;
 
+/* CUipcMemHandle */
+typedef struct {
+    unsigned char bytes[64];
+} CudaIpcHandle;
+
+enum { CUDA_IPC_LAZY_PEER_ACCESS = 1 };
+
 /* Contexts, modules, functions, events and streams are all opaque pointers. */
 #define CUDA_FUNCTIONS(X)                                                                                       \
     X(cuInit, (unsigned))                                                                                       \
@@ -125,6 +132,8 @@ typedef struct {
 /* kfarm does without these: each is NULL if the driver lacks it. */
 #define CUDA_OPTIONAL_FUNCTIONS(X)                                                                       \
     X(cuDeviceTotalMem_v2, (size_t *, int))                                                              \
+    X(cuIpcOpenMemHandle_v2, (uint64_t *, CudaIpcHandle, unsigned))                                      \
+    X(cuIpcCloseMemHandle, (uint64_t))                                                                   \
     X(cuLaunchKernelEx, (const CudaLaunch *, void *, void **, void **))                                  \
     X(cuTensorMapEncodeTiled, (void *, unsigned, uint32_t, uint64_t, const uint64_t *, const uint64_t *, \
                                const uint32_t *, const uint32_t *, unsigned, unsigned, unsigned, unsigned))

@@ -5,6 +5,7 @@
 #include "agent/run/check.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 enum { GUARD_BYTES = 32768, GUARD_PATTERN = 0xa5, HELPER_THREADS = 256, HELPER_BLOCKS_PER_SM = 8 };
 
@@ -62,6 +63,33 @@ static void copy(Device *device, Memory to, Memory from)
     gpu_check(gpu, gpu->cuda.cuMemcpyDtoDAsync_v2(to.address, from.address, from.bytes, NULL));
 }
 
+/* The handle is in the environment, which the lender gave this run's own agent: a job can name no other memory. The
+ * loan is closed again before any kernel of the user's runs, so none can write to it. */
+static bool borrow(Device *device, Memory to, const char *loan, Error *err)
+{
+    Gpu *gpu = (Gpu *)device;
+    char variable[128];
+    CudaIpcHandle handle = {0};
+    Memory lent = {.bytes = to.bytes};
+
+    snprintf(variable, sizeof variable, "KFARM_LOAN_%s", loan);
+    const char *hex = getenv(variable);
+    if (!hex || strlen(hex) != 2 * sizeof handle)
+        return error_input(err, "Python lent it to another run; `save_suite` writes a suite with the elements");
+    for (size_t i = 0; i < sizeof handle; i++)
+        handle.bytes[i] = (unsigned char)strtoul((char[]){hex[2 * i], hex[2 * i + 1], '\0'}, NULL, 16);
+    int code = gpu->cuda.cuIpcOpenMemHandle_v2 && gpu->cuda.cuIpcCloseMemHandle
+                   ? gpu->cuda.cuIpcOpenMemHandle_v2(&lent.address, handle, CUDA_IPC_LAZY_PEER_ACCESS)
+                   : CUDA_NEEDS_NEWER_DRIVER;
+    if (code != CUDA_SUCCESS)
+        return error_system(err, "the driver cannot open Python's copy of it (%s); give the array on the host",
+                            driver_error(&gpu->cuda, code));
+    copy(device, to, lent);
+    gpu_check(gpu, gpu->cuda.cuCtxSynchronize());
+    gpu_check(gpu, gpu->cuda.cuIpcCloseMemHandle(lent.address));
+    return true;
+}
+
 static unsigned blocks_for(const Gpu *gpu, uint64_t count)
 {
     return (unsigned)MIN(count / HELPER_THREADS + 1, (uint64_t)gpu->sm_count * HELPER_BLOCKS_PER_SM);
@@ -82,10 +110,21 @@ static bool fill_in_place(Device *device, Memory to, const Fill *fill, DType typ
                                                    1, 0, NULL, args, NULL));
 }
 
+/* As helpers.ptx numbers them. */
+typedef enum { SCAN_BITS, SCAN_WHOLE_FLOATS, SCAN_F16, SCAN_BF16 } ScanKind;
+
+static ScanKind scan_kind(DType type)
+{
+    return type == DTYPE_F32 || type == DTYPE_F64 ? SCAN_WHOLE_FLOATS
+           : type == DTYPE_F16                    ? SCAN_F16
+           : type == DTYPE_BF16                   ? SCAN_BF16
+                                                  : SCAN_BITS;
+}
+
 static Scan scan(Device *device, Memory got, Memory want, DType type, Tolerance tolerance)
 {
     Gpu *gpu = (Gpu *)device;
-    unsigned unit = digest_unit(type), tolerant = tolerance.given && (type == DTYPE_F32 || type == DTYPE_F64);
+    unsigned unit = digest_unit(type), tolerant = tolerance.given ? scan_kind(type) : SCAN_BITS;
     uint64_t count = got.bytes / unit;
     void *args[] = {&got.address, &want.address,   &count,          &unit,
                     &tolerant,    &tolerance.rtol, &tolerance.atol, &gpu->totals};
@@ -138,5 +177,6 @@ void gpu_memory_install(Gpu *gpu)
     gpu->device.read = read_memory;
     gpu->device.copy = copy;
     gpu->device.fill = fill_in_place;
+    gpu->device.borrow = borrow;
     gpu->device.scan = scan;
 }

@@ -47,6 +47,8 @@ struct Device {
     void (*copy)(Device *device, Memory to, Memory from);
     /* May be NULL, and gives false for a fill that it leaves to the host. */
     bool (*fill)(Device *device, Memory to, const Fill *fill, DType type);
+    /* May be NULL. Copies from the memory that another process has lent under this name. */
+    bool (*borrow)(Device *device, Memory to, const char *loan, Error *err);
     /* The digest is that of `got`, as digest_units gives it. */
     Scan (*scan)(Device *device, Memory got, Memory want, DType type, Tolerance tolerance);
 

@@ -1,6 +1,8 @@
 #include "agent/run/stock.h"
 
 #include "agent/run/contents.h"
+#include "common/data/npy.h"
+#include "common/net/blobs.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -140,17 +142,28 @@ static void write_fill(Device *device, const Arg *arg, Memory memory)
     free(chunk);
 }
 
-static bool write_files(Device *device, const Arg *arg, const char *folder, Memory memory, json_t *outcome)
+static bool upload(Device *device, const Arg *arg, const char *folder, Memory memory, Error *err)
 {
     void *elements = memory_new(arg->count, arg_element_bytes(arg));
-    Error err;
-    bool ok = contents_load(arg, folder, elements, &err) ||
-              outcome_set(outcome, STATUS_NOT_RUN, "the data of '%s': %s", arg->name, err.text);
+    bool ok = contents_load(arg, folder, elements, err);
 
     if (ok)
         device->write(device, memory, 0, elements, arg_bytes(arg));
     free(elements);
     return ok;
+}
+
+static bool write_files(Device *device, const Arg *arg, const char *folder, Memory memory, json_t *outcome)
+{
+    Arena *arena = arena_new();
+    Npy npy;
+    Error err;
+    bool is_lent =
+        device->borrow && arg->file && npy_describe(arena, blobs_path(folder, arg->file).text, &npy, &err) && npy.loan;
+    bool ok = is_lent ? device->borrow(device, memory, npy.loan, &err) : upload(device, arg, folder, memory, &err);
+
+    arena_free(arena);
+    return ok || outcome_set(outcome, STATUS_NOT_RUN, "the data of '%s': %s", arg->name, err.text);
 }
 
 static Hash contents_key(const Arg *arg)

@@ -144,6 +144,8 @@ static bool parse_header(Arena *arena, int fd, Npy *npy, Error *err)
     bool ok = (file_read_at(fd, header, length, 8 + width) || damaged(npy, err)) &&
               parse_descr(arena, npy, field(header, "descr"), err) && parse_shape(npy, field(header, "shape"), err);
     npy->fortran = text_starts_with(field(header, "fortran_order"), "True");
+    const char *loan = field(header, "kfarm_loan");
+    npy->loan = *loan ? arena_copy(arena, loan, strspn(loan, "0123456789abcdef")) : NULL;
     return ok;
 }
 
@@ -169,7 +171,7 @@ bool npy_describe(Arena *arena, const char *path, Npy *npy, Error *err)
     *npy = (Npy){.path = path};
     if (fd < 0)
         return false;
-    bool ok = parse_header(arena, fd, npy, err) && check_whole(npy, file_bytes, err);
+    bool ok = parse_header(arena, fd, npy, err) && (npy->loan || check_whole(npy, file_bytes, err));
     close(fd);
     return ok;
 }
@@ -189,8 +191,13 @@ static uint64_t c_position(const Npy *npy, uint64_t index)
 bool npy_read_items(const Npy *npy, void *items, Error *err)
 {
     uint64_t unused, size = npy->item_bytes;
-    int fd = file_open(npy->path, &unused, err);
 
+    if (npy->loan)
+        return error_input(err,
+                           "%s stands for an array that Python lent to one run on its own GPU; `save_suite` "
+                           "writes a suite with the elements",
+                           npy->path);
+    int fd = file_open(npy->path, &unused, err);
     if (fd < 0)
         return false;
     char *stored = npy->fortran ? memory_new(npy->count, size) : items;

@@ -25,6 +25,7 @@ typedef struct {
     uint64_t offset, shape[NPY_MAX_DIMENSIONS];
     unsigned dimensions;
     bool fortran;
+    const char *loan; /* or NULL; the file is a header alone, and names the items, which a process holds on a GPU */
 } Npy;
 
 /* Reads the header, and checks that the file is whole. */

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ctypes
+import dataclasses
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +18,8 @@ from ._command import Error
 ON_HOST = (1, 3)
 ON_GPU = (2, 13)
 KIND_OF_CODE = {0: "i", 1: "u", 2: "f", 5: "c", 6: "b"}
-BFLOAT_CODE = 4
+NARROW_OF_CODE = {4: "bf16", 10: "e4m3", 12: "e5m2"}
+NARROW_OF_NAME = {"bfloat16": "bf16", "float8_e4m3fn": "e4m3", "float8_e5m2": "e5m2"}  # as ml_dtypes adds them to NumPy
 LEGACY_STREAM = 1
 
 
@@ -47,14 +50,22 @@ class Tensor:
     owner: object
     address: int
     gpu: int | None
-    dtype: np.dtype[Any]  # uint16 for bfloat16, which NumPy lacks
-    is_bfloat: bool
+    dtype: np.dtype[Any]
+    narrow: str | None  # a float that NumPy lacks; `dtype` is then unsigned, and holds its bits
     shape: tuple[int, ...]
     strides: tuple[int, ...]  # in bytes
 
     @property
     def type(self) -> str:
-        return "bf16" if self.is_bfloat else type_name(self.dtype)
+        return self.narrow or type_name(self.dtype)
+
+    @property
+    def count(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def bytes(self) -> int:
+        return self.count * self.dtype.itemsize
 
     @property
     def is_contiguous(self) -> bool:
@@ -68,6 +79,12 @@ class Tensor:
             return 0, 0
         reaches = [(size - 1) * stride for size, stride in zip(self.shape, self.strides, strict=True)]
         return sum(min(0, r) for r in reaches), sum(max(0, r) for r in reaches) + self.dtype.itemsize
+
+    def as_it_lies(self) -> Tensor:
+        """All the memory in `extent`, gaps included, as one row."""
+        first, end = self.extent
+        size = self.dtype.itemsize
+        return Tensor(self, self.address + first, self.gpu, self.dtype, self.narrow, ((end - first) // size,), (size,))
 
     def memory(self) -> NDArray[np.uint8]:
         """A copy of the bytes in `extent`, with any gaps between the elements."""
@@ -89,12 +106,30 @@ class Tensor:
         return np.ndarray(self.shape, self.dtype, self.memory().data, -self.extent[0], self.strides)
 
     def numbers(self) -> NDArray[Any]:
-        """As `elements`, with bfloat16 widened."""
-        return widen_bfloat(self.elements()) if self.is_bfloat else self.elements()
+        """As `elements`, with the floats that NumPy lacks widened."""
+        return _widen(self.elements(), self.narrow) if self.narrow else self.elements()
+
+    def rounded_to(self, type: str) -> Tensor | None:
+        """Its floats as others of 16 bits or more; None for any other pair of types."""
+        if not (self.narrow or self.dtype.kind == "f") or type not in ("bf16", "f16", "f32", "f64"):
+            return None
+        if type != "bf16":
+            return _of_numpy(self.numbers().astype(f"f{int(type[1:]) // 8}"))
+        numbers = self.numbers().astype(np.float32)
+        bits = numbers.view(np.uint32)
+        nearest = np.where(np.isnan(numbers), 0x7FC0, (bits + 0x7FFF + (bits >> 16 & 1)) >> 16)
+        return dataclasses.replace(_of_numpy(nearest.astype(np.uint16)), narrow=type)
 
 
-def widen_bfloat(bits: NDArray[Any]) -> NDArray[Any]:
-    return (bits.astype(np.uint32) << 16).view(np.float32)
+def _widen(bits: NDArray[Any], type: str) -> NDArray[Any]:
+    """bf16 is the upper half of an f32, and e5m2 of an f16. e4m3 fits an f16 that is 256 times too small."""
+    if type == "bf16":
+        return (bits.astype(np.uint32) << 16).view(np.float32)
+    wide = bits.astype(np.uint16)
+    if type == "e5m2":
+        return (wide << 8).view(np.float16).astype(np.float32)
+    small = (wide >> 7 << 15 | (wide & 0x7F) << 7).view(np.float16).astype(np.float32)
+    return np.where(wide & 0x7F == 0x7F, np.float32("nan"), 256 * small)
 
 
 def _dense_strides(shape: tuple[int, ...], item_bytes: int) -> tuple[int, ...]:
@@ -122,9 +157,9 @@ def is_array(value: object) -> bool:
 def _of_numpy(array: NDArray[Any]) -> Tensor:
     """NumPy's own DLPack refuses read-only arrays, records and other byte orders."""
     array = np.asarray(array)
-    is_bfloat = array.dtype.name == "bfloat16"
-    dtype = np.dtype("u2") if is_bfloat else np.dtype("u1") if array.dtype.kind == "b" else array.dtype
-    return Tensor(array, array.ctypes.data, None, dtype, is_bfloat, array.shape, array.strides)
+    narrow = NARROW_OF_NAME.get(array.dtype.name)
+    dtype = np.dtype(f"u{array.itemsize}") if narrow or array.dtype.kind == "b" else array.dtype
+    return Tensor(array, array.ctypes.data, None, dtype, narrow, array.shape, array.strides)
 
 
 def tensor_of(array: Any, stream: int = 0) -> Tensor:
@@ -141,8 +176,8 @@ def tensor_of(array: Any, stream: int = 0) -> Tensor:
     except (BufferError, RuntimeError) as error:
         raise Error(f"cannot read this {type(array).__name__}: {error}") from error
     raw = _open_capsule(capsule, b"dltensor").contents
-    is_bfloat = raw.code == BFLOAT_CODE
-    if raw.lanes != 1 or raw.bits % 8 or not (is_bfloat or raw.code in KIND_OF_CODE):
+    narrow = NARROW_OF_CODE.get(raw.code)
+    if raw.lanes != 1 or raw.bits % 8 or not (narrow or raw.code in KIND_OF_CODE):
         raise Error(f"kfarm has no type for {getattr(array, 'dtype', raw.code)}; view it as integers of the same width")
     dtype = np.dtype(f"{KIND_OF_CODE.get(raw.code, 'u').replace('b', 'u')}{raw.bits // 8}")
     shape = tuple(raw.shape[i] for i in range(raw.ndim))
@@ -152,4 +187,4 @@ def tensor_of(array: Any, stream: int = 0) -> Tensor:
         else _dense_strides(shape, dtype.itemsize)
     )
     gpu = raw.device_id if device in ON_GPU else None
-    return Tensor(capsule, (raw.data or 0) + raw.byte_offset, gpu, dtype, is_bfloat, shape, strides)
+    return Tensor(capsule, (raw.data or 0) + raw.byte_offset, gpu, dtype, narrow, shape, strides)

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import _driver
 from ._arrays import is_array, tensor_of
+from ._case import stays_on_gpu
 from ._command import Error, only_device
 from ._results import Search
 from ._tune import OPTIONS, search_suite
@@ -175,7 +176,8 @@ class Autotuned:
         case = self._describe(source, calls, configs, grid)
         case.set_arguments(self._settings["reset_to_zero"], (reference(*args, **kwargs) or {}) if reference else None)
         case.name_sizes()
-        self.result = self._tune(case, gpu)
+        with case.lending():
+            self.result = self._tune(case, gpu)
         if wrong := [trial for trial in self.result if trial.status in ("wrong", "fault")]:
             warnings.warn(
                 f"{len(wrong)} configurations are wrong or fault, such as {wrong[0].params}: {wrong[0].message}",
@@ -191,7 +193,7 @@ class Autotuned:
     def _describe(self, source: str, calls: list[dict[str, Any]], configs: Sequence[Any], grid: Any) -> TritonCase:
         from ._triton_case import TritonCase
 
-        case = TritonCase(self._function, source, calls)
+        case = TritonCase(self._function, source, calls, stays_on_gpu({**self._settings, **self._settings["others"]}))
         tuned = dict.fromkeys(name for config in configs for name in config.all_kwargs())
         case.set_space(tuned, grid if callable(grid) else lambda call: grid)
         case.set_tolerance(self._settings["rtol"], self._settings["atol"])

@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import keyword
 import os
 import re
 import shutil
-import tempfile
-import weakref
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import yaml
-from numpy.typing import NDArray
 
-from ._arrays import is_array, tensor_of, type_name
-from ._command import Error
+from ._arrays import Tensor, is_array, tensor_of, type_name
+from ._command import Error, only_device
+from ._loans import LEAST_BYTES, Loan
+from ._scratch import folder_for
 
 Source = str | os.PathLike[str]
 Keys = dict[str, Any]
@@ -70,16 +70,26 @@ def _plain(value: Any, spell: Callable[[Path], str]) -> Any:
     raise Error(f"a suite cannot hold {value!r}; give a number, a list, a dict, or an expression as text")
 
 
+def stays_on_gpu(options: Mapping[str, Any]) -> bool:
+    """Whether these options leave a run to this machine's GPU, given that it has one."""
+    if options.get("farm") or os.environ.get("KFARM_FARM"):
+        return False
+    return options.get("on") == "gpu" or (options.get("on") in (None, "auto") and not options.get("arch"))
+
+
 class Case:
     """The folder lives as long as this object, so that a result can still save what was measured."""
 
-    def __init__(self, name: str) -> None:
-        self.folder = Path(tempfile.mkdtemp(prefix="kfarm-"))
-        weakref.finalize(self, _remove, self.folder, os.getpid())
+    def __init__(self, name: str, may_lend: bool) -> None:
+        self.folder = folder_for(self)
         self.keys: Keys = {"name": name}
         self.outside: list[Path] = []
         self.has_described_args = False
+        self.array_sizes: dict[Path, tuple[int, int]] = {}  # in elements and in bytes
         self._files: list[Path] = []
+        self._may_lend = may_lend
+        self._loans: dict[Path, Loan] = {}
+        self._gpu: int | None = None  # that of the loans
 
     def _new_file(self, name: str, ending: str) -> Path:
         stem = re.sub(r"\W+", "_", name)[:100]
@@ -105,10 +115,42 @@ class Case:
             raise Error(f"there is no file {source}")
         return self.add_path(source)
 
-    def add_array(self, name: str, elements: NDArray[Any]) -> Path:
+    def _lends(self, tensor: Tensor, gpu: int | None) -> bool:
+        return self._may_lend and gpu is not None and tensor.bytes >= LEAST_BYTES
+
+    def add_array(self, name: str, tensor: Tensor, gpu: int | None) -> Path:
+        """`gpu` is where the caller keeps these elements, or those that they were made from."""
         path = self._new_file(name, ".npy")
-        np.save(path, np.ascontiguousarray(elements), allow_pickle=False)
+        self.array_sizes[path] = tensor.count, tensor.bytes
+        if gpu is not None and self._lends(tensor, gpu):
+            self._gpu = gpu if self._gpu is None else self._gpu
+            if (loan := Loan(tensor, self._gpu)).handle:
+                loan.write_header(path)
+                self._loans[path] = loan
+                return path
+        np.save(path, np.ascontiguousarray(tensor.elements()), allow_pickle=False)
         return path
+
+    def add_expected(self, name: str, tensor: Tensor, type: str | None, gpu: int | None) -> Path:
+        """The command turns a file's floats into the output's type, but it cannot reach those of a loan."""
+        if tensor.type != type:
+            rounded = tensor.rounded_to(type) if type and self._lends(tensor, gpu) else None
+            tensor, gpu = (rounded, gpu) if rounded else (tensor_of(tensor.numbers()), None)
+        return self.add_array(f"{name}_expected", tensor, gpu)
+
+    def loan_environment(self) -> dict[str, str]:
+        """With it, the command sees the loans and their GPU alone."""
+        handles = {f"KFARM_LOAN_{loan.name}": loan.handle for loan in self._loans.values() if loan.handle}
+        return {**handles, **only_device(self._gpu)} if handles and self._gpu is not None else {}
+
+    @contextlib.contextmanager
+    def lending(self) -> Iterator[None]:
+        """Around all the commands that run this case."""
+        try:
+            yield
+        finally:
+            for loan in self._loans.values():
+                loan.end()
 
     def _item(self, name: str, value: Any) -> Keys:
         if isinstance(value, Mapping):
@@ -118,8 +160,10 @@ class Case:
         if not is_array(value):
             return _scalar(value)
         tensor = tensor_of(value)
+        if not tensor.count:
+            return _scalar(None)
         layout = _fields(tensor.dtype) if tensor.dtype.names else {"type": tensor.type}
-        return {**layout, "file": self.add_array(name, tensor.elements())}
+        return {**layout, "file": self.add_array(name, tensor, tensor.gpu)}
 
     def items(self, values: Mapping[str, Any]) -> list[Keys]:
         """A list for `args` or `globals`. An array that is given twice is one buffer."""
@@ -128,8 +172,8 @@ class Case:
         items = []
         first_names: dict[int, str] = {}
         for name, value in values.items():
-            first = first_names.setdefault(id(value), name) if is_array(value) else name
             try:
+                first = first_names.setdefault(id(value), name) if is_array(value) and tensor_of(value).count else name
                 items.append({"name": name, **(self._item(name, value) if first == name else {"same_as": first})})
             except Error as error:
                 raise Error(f"argument '{name}': {error}") from None
@@ -141,10 +185,13 @@ class Case:
             if name not in items:
                 raise Error(f"'{name}' is to be checked, but the arguments are: {', '.join(items)}")
             item = items[items[name].get("same_as", name)]
+            if item.get("value", 0) is None:
+                continue  # a null pointer, as for an empty array
             if name not in expect:
                 item["output"] = True
             elif is_array(expect[name]):
-                item["expect"] = self.add_array(f"{name}_expected", tensor_of(expect[name]).numbers())
+                tensor = tensor_of(expect[name])
+                item["expect"] = self.add_expected(name, tensor, item.get("type"), tensor.gpu)
             else:
                 item["expect"] = self.add_path(expect[name]) if isinstance(expect[name], Path) else expect[name]
 
@@ -172,8 +219,8 @@ class Case:
             for item in self.keys.get("args", [])
             if type(item.get("value")) is int and is_name(item["name"])
         }
-        if files := [item["file"] for item in self.keys.get("args", []) if item.get("file") in self._files]:
-            sizes["elements"] = sum(np.load(path, mmap_mode="r").size for path in files)
+        if files := [item["file"] for item in self.keys.get("args", []) if item.get("file") in self.array_sizes]:
+            sizes["elements"] = sum(self.array_sizes[path][0] for path in files)
         self.keys["sizes"] = {**{k: v for k, v in sizes.items() if k not in taken}, **self.keys.get("sizes", {})}
 
     def _write(self, path: Path, spell: Callable[[Path], str]) -> Path:
@@ -192,15 +239,11 @@ class Case:
         beside = path.absolute().with_suffix(".data")
         (beside if self._files else beside.parent).mkdir(parents=True, exist_ok=True)
         copies = {file: shutil.copyfile(file, beside / file.name) for file in self._files}
+        for file, loan in self._loans.items():
+            np.save(copies[file], loan.elements(), allow_pickle=False)
         self._write(path, lambda file: os.path.relpath(copies.get(file, file), beside.parent))
 
     def tidy(self, message: str) -> str:
         """The caller never saw the suite, so its lines mean nothing to them."""
         folder = re.escape(f"{self.folder}/")
         return re.sub(rf"{folder}(suite\.yaml:\d+: )?", "", message)
-
-
-def _remove(folder: Path, owner: int) -> None:
-    """A fork that ends must leave its parent's files alone."""
-    if os.getpid() == owner:
-        shutil.rmtree(folder, ignore_errors=True)

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from ._arrays import is_array
-from ._case import Case, Keys
+from ._case import Case, Keys, stays_on_gpu
 from ._command import Error, only_device
 from ._results import Run, Trial
 from ._table import Point, plain_number, product, tabulate
@@ -251,7 +251,7 @@ def tune_kernel(
     search = _search_options(strategy, strategy_options or {}, len(points))
     higher_is_better = _direction(objective, objective_higher_is_better, metrics, search)
 
-    case = Case(re.sub(r"<.*", "", kernel_name))
+    case = Case(re.sub(r"<.*", "", kernel_name), stays_on_gpu({}))
     grids = [_grid(problem_size, (grid_div_x, grid_div_y, grid_div_z), block_names, point) for point in points]
     grid = [tabulate(points, extents) for extents in zip(*grids, strict=True)]
     case.update(
@@ -279,10 +279,11 @@ def tune_kernel(
     case.name_sizes()
 
     env = only_device(device)
-    if search is None:
-        result = run_suite(case, {}, not quiet, env)
-    else:
-        result = search_suite(case, {**search, "seed": seed}, not quiet, env)
+    with case.lending():
+        if search is None:
+            result = run_suite(case, {}, not quiet, env)
+        else:
+            result = search_suite(case, {**search, "seed": seed}, not quiet, env)
     _check_results(result, any(value is not None for value in answer or []))
     rows = _rows(result, axes, metrics)
     timed = [row for row in rows if "__error__" not in row]

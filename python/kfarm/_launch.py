@@ -84,7 +84,7 @@ class Launcher:
     def __init__(self, case: Case, folder: Path) -> None:
         result = json.loads((folder / "winner.json").read_text())
         self.items: list[Keys] = case.keys.get("args", [])
-        self.buffers = {i["name"]: (i.get("type"), np.load(i["file"], "r").nbytes) for i in self.items if "file" in i}
+        self.buffers = {i["name"]: (i.get("type"), case.array_sizes[i["file"]][1]) for i in self.items if "file" in i}
         self.winner = _Code(folder, "winner", result)
         self.fallback: _Code | None = self.winner
         if result["backend"] == "embedded":
@@ -123,6 +123,8 @@ class Launcher:
                 tensor = tensors[item["name"]] = self._tensor(item, argument, stream)
                 values.append(np.array(tensor.address, np.uint64))
                 is_as_tuned &= tensor.address % ALLOCATION_ALIGNMENT == 0
+            elif item["value"] is None and is_array(argument) and not tensor_of(argument).count:
+                values.append(np.array(0, np.uint64))
             elif _scalar_type(item).kind in "iu":
                 if is_array(argument) or argument != item["value"]:
                     raise Error(f"'{item['name']}' was tuned as {item['value']}, and the launch holds only for that")

@@ -6,9 +6,8 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ._arrays import Tensor, is_array, tensor_of, widen_bfloat
+from ._arrays import Tensor, is_array, tensor_of
 from ._case import Case, Keys
 from ._command import Error
 from ._table import literal, plain_number, product, tabulate
@@ -24,30 +23,31 @@ def _axis_value(value: Any) -> Any:
     return value if type(value) is int else spell(value)
 
 
-def _buffer(tensor: Tensor) -> NDArray[Any]:
+def _buffer(tensor: Tensor) -> Tensor:
     """The kernel is told the strides, so it gets the memory as it lies."""
     if tensor.extent[0] < 0:
         raise Error("a tensor with a negative stride cannot be tuned on")
-    memory = tensor.memory()
-    return memory.view(tensor.dtype) if memory.size else np.zeros(1, tensor.dtype)
+    return tensor.as_it_lies()
 
 
-def _expected(name: str, tensor: Tensor, before: NDArray[Any], answer: Any) -> NDArray[Any]:
+def _expected(name: str, tensor: Tensor, is_zeroed: bool, answer: Tensor) -> Tensor:
     """The buffer as it was, with the answer in the tensor's places."""
-    numbers = tensor_of(answer).numbers()
-    if numbers.shape != tensor.shape:
-        raise Error(f"the reference gives '{name}' the shape {numbers.shape}, but it has {tensor.shape}")
-    after = widen_bfloat(before) if tensor.is_bfloat else before.copy()
+    if answer.shape != tensor.shape:
+        raise Error(f"the reference gives '{name}' the shape {answer.shape}, but it has {tensor.shape}")
+    if tensor.is_contiguous:
+        return answer
+    before = _buffer(tensor).numbers()
+    after = np.zeros_like(before) if is_zeroed else before.copy()
     strides = [stride // tensor.dtype.itemsize * after.itemsize for stride in tensor.strides]
-    np.ndarray(tensor.shape, after.dtype, after.data, 0, strides)[...] = numbers
-    return after
+    np.ndarray(tensor.shape, after.dtype, after.data, 0, strides)[...] = answer.numbers()
+    return tensor_of(after)
 
 
 class TritonCase(Case):
     """`calls` has, for each configuration, all that the function would be called with, by name."""
 
-    def __init__(self, function: Any, source: str, calls: Sequence[Mapping[str, Any]]) -> None:
-        super().__init__(function.__name__)
+    def __init__(self, function: Any, source: str, calls: Sequence[Mapping[str, Any]], may_lend: bool) -> None:
+        super().__init__(function.__name__, may_lend)
         self.keys.update(source=self.add_text(function.__name__, source, ".py"), defines={}, args=[])
         self.calls = calls
         passed = [p for p in function.params if not p.is_constexpr and calls[0].get(p.name) is not None]
@@ -98,12 +98,15 @@ class TritonCase(Case):
                 self.keys["defines"][f"typeof_{name}"] = literal("*u1")
             item = firsts.setdefault((tensor.address, tensor.extent, tensor.type), {"name": name})
             self.keys["args"].append(item if item["name"] == name else {"name": name, "same_as": item["name"]})
-            before = np.zeros_like(_buffer(tensor)) if name in zeroed else _buffer(tensor)
-            if "file" not in item or name in zeroed:
-                item.update(type=tensor.type, file=self.add_array(name, before), output=answers is None)
-            if answers and name in answers:
-                expected = _expected(name, tensor, before, answers[name])
-                item.update(expect=self.add_array(f"{name}_expected", expected), output=True)
+            buffer = _buffer(tensor)
+            if name in zeroed or not buffer.count:
+                item.pop("file", None)
+                item.update(type=tensor.type, count=max(buffer.count, 1), fill="zeros", output=answers is None)
+            elif "type" not in item:
+                item.update(type=tensor.type, file=self.add_array(name, buffer, tensor.gpu), output=answers is None)
+            if answers and name in answers and buffer.count:
+                expected = _expected(name, tensor, name in zeroed, tensor_of(answers[name]))
+                item.update(expect=self.add_expected(name, expected, tensor.type, tensor.gpu), output=True)
 
     def set_tolerance(self, rtol: float | None, atol: float | None) -> None:
         types = {tensor.type for tensor in self.tensors.values()}

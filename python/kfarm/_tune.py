@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import warnings
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from ._case import Case, Source
+from ._case import Case, Source, stays_on_gpu
 from ._command import Answer, Error, call, option_words
 from ._launch import Launcher, can_launch
 from ._results import Run, Search, Winner
@@ -36,7 +37,7 @@ def _describe(
             raise Error(f"give the source of '{entry}' as the second argument")
         return entry, keywords
     keys = {name: value for name, value in keywords.items() if name not in OPTIONS and value is not None}
-    case = Case(str(keys.pop("name", entry)))
+    case = Case(str(keys.pop("name", entry)), stays_on_gpu(keywords))
     if "globals" in keys:
         keys["globals"] = case.items(keys["globals"])
     case.update({"entry": entry, "source": source, **keys})
@@ -56,13 +57,17 @@ def _submit(
     if not isinstance(suite, Case):
         return call([command, os.path.abspath(suite), *option_words(options)], progress=progress, env=env)
     allowed = filter(None, [os.environ.get("KFARM_ALLOW_FILES"), *map(str, suite.outside)])
-    env = {"KFARM_ALLOW_FILES": ":".join(allowed), **(env or {})}
+    env = {"KFARM_ALLOW_FILES": ":".join(allowed), **(env or {}), **suite.loan_environment()}
     try:
         answer = call([command, str(suite.write()), *option_words(options)], progress=progress, env=env)
     except Error as error:
         raise Error(suite.tidy(str(error))) from None
     answer.messages = [suite.tidy(message) for message in answer.messages]
     return answer
+
+
+def _lending(suite: Case | Source) -> contextlib.AbstractContextManager[None]:
+    return suite.lending() if isinstance(suite, Case) else contextlib.nullcontext()
 
 
 def _pass_on(answer: Answer) -> None:
@@ -138,7 +143,8 @@ def tune(
     suite, options = _describe(entry, source, args, expect, outputs, keywords)
     if isinstance(suite, Case) and can_launch(suite) and not options.get("export"):
         options["export"] = suite.folder / "export"
-    return search_suite(suite, options, progress)
+    with _lending(suite):
+        return search_suite(suite, options, progress)
 
 
 def run(
@@ -152,4 +158,6 @@ def run(
     **keywords: Any,
 ) -> Run:
     """Builds, launches and checks every variant. It takes what `tune` takes. A variant that fails is a row."""
-    return run_suite(*_describe(entry, source, args, expect, outputs, keywords), progress)
+    suite, options = _describe(entry, source, args, expect, outputs, keywords)
+    with _lending(suite):
+        return run_suite(suite, options, progress)

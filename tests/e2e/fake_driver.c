@@ -20,7 +20,10 @@
  */
 #include "agent/gpu/driver.h"
 
+#include <fcntl.h>
+#include <malloc.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #define X(name, parameters) int name parameters;
@@ -253,6 +256,49 @@ int cuMemcpyDtoH_v2(void *to, uint64_t from, size_t bytes)
 int cuMemcpyDtoDAsync_v2(uint64_t to, uint64_t from, size_t bytes, void *stream)
 {
     return !memcpy(at(to), at(from), bytes) || stream;
+}
+
+/* What the Python package calls besides. */
+int cuCtxPushCurrent_v2(void *context);
+int cuCtxPopCurrent_v2(void **context);
+int cuMemcpyDtoD_v2(uint64_t to, uint64_t from, size_t bytes);
+int cuIpcGetMemHandle(CudaIpcHandle *handle, uint64_t address);
+
+int cuCtxPushCurrent_v2(void *context)
+{
+    return !context;
+}
+
+int cuCtxPopCurrent_v2(void **context)
+{
+    return !context;
+}
+
+int cuMemcpyDtoD_v2(uint64_t to, uint64_t from, size_t bytes)
+{
+    return cuMemcpyDtoDAsync_v2(to, from, bytes, NULL);
+}
+
+/* The handle is the path of a copy. */
+int cuIpcGetMemHandle(CudaIpcHandle *handle, uint64_t address)
+{
+    int fd = memfd_create("lent", MFD_CLOEXEC);
+
+    snprintf((char *)handle->bytes, sizeof *handle, "/proc/%d/fd/%d", getpid(), fd);
+    return write(fd, at(address), malloc_usable_size(at(address))) < 0;
+}
+
+int cuIpcOpenMemHandle_v2(uint64_t *address, CudaIpcHandle handle, unsigned flags)
+{
+    int fd = open((char *)handle.bytes, O_RDONLY | O_CLOEXEC);
+
+    *address = (uintptr_t)mmap(NULL, (size_t)lseek(fd, 0, SEEK_END), PROT_READ, MAP_SHARED, fd, 0);
+    return fd < 0 || close(fd) || flags != CUDA_IPC_LAZY_PEER_ACCESS;
+}
+
+int cuIpcCloseMemHandle(uint64_t address)
+{
+    return !address;
 }
 
 int cuMemsetD8Async(uint64_t to, unsigned char value, size_t bytes, void *stream)

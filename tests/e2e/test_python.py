@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import ROOT
+from harness import ROOT, wait_for
 from package import kf, require_modules  # noqa: F401
 
 # ruff: noqa: F811
@@ -85,6 +85,14 @@ def test_arguments_of_every_kind(kf):
     keys = {**LAUNCH, "grid": 1, "block": 1}
     (trial,) = kf.run("k", source, args=args, globals={"table": table}, expect={"alias": 69.75}, **keys)
     assert (trial.status, trial.message) == ("pass", None)
+
+
+def test_an_empty_array_is_a_null_pointer(kf):
+    source = "__global__ void k(int *y, float *none, const float *neither) { *y = !none + !neither; }"
+    empty = np.zeros((3, 0), np.float32)
+    args = {"y": np.zeros(1, np.int32), "none": empty, "neither": empty}
+    (trial,) = kf.run("k", source, args=args, expect={"y": 2, "none": empty}, **{**LAUNCH, "grid": 1, "block": 1})
+    assert trial.status == "pass"
 
 
 def test_with_no_answer_every_array_is_compared_with_the_reference(kf):
@@ -180,7 +188,7 @@ def test_expect_must_name_its_outputs(kf):
         scale(kf.run, expect=2 * X)
 
 
-def test_the_search_ends_when_python_is_killed(kf, kfarm):
+def test_the_search_ends_and_its_files_go_when_python_is_killed(kf, kfarm):
     script = "import kfarm; kfarm.run('spin', '__global__ void spin(volatile int *y) { while (!*y); }', "
     script += "args={'y': {'type': 'i32', 'count': 1}}, params={'B': range(500)}, grid=1, block=1)"
     env = {**os.environ, "PYTHONPATH": str(ROOT / "python")}
@@ -193,3 +201,4 @@ def test_the_search_ends_when_python_is_killed(kf, kfarm):
         signal.pidfd_send_signal(command, signal.SIGKILL)
     os.close(command)
     assert has_ended
+    wait_for(lambda: not list((kfarm.folder / "tmp").iterdir()), "the files to go")
