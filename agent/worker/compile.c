@@ -77,19 +77,38 @@ static PtxModule *parse_outline(const Compile *compile)
                : NULL;
 }
 
+/* The front end has named the instances of templates. */
+static Strings kernel_names(const Compile *compile)
+{
+    Strings names = variant_entries(compile->arena, &compile->order->variant);
+
+    VEC_FOR_EACH (name, names)
+        *name = front_symbol(compile->front.instances, compile->order->instance_symbols, *name);
+    return names;
+}
+
+/* Without the kernels that the variant has no use for, or ptxas would assemble a file anew for each of its kernels. */
+static const char *own_part(const Compile *compile, const char *ptx)
+{
+    const Variant *variant = &compile->order->variant;
+
+    if (variant->alone)
+        return slice_kernel(compile->arena, ptx, variant->entry);
+    return variant->prebuilt || source_is_cubin(compile) ? ptx
+                                                         : slice_entries(compile->arena, ptx, kernel_names(compile));
+}
+
 static bool read_interface(Compile *compile)
 {
     const CompileOrder *order = compile->order;
     PtxModule *module = ptx_parse(compile->arena, compile->backend.path, compile->backend.ptx, &compile->err);
-    Strings symbols = variant_entries(compile->arena, &order->variant);
+    Strings symbols = kernel_names(compile);
     const char *missing = NULL;
     bool is_outline = !module && (module = parse_outline(compile)) != NULL;
 
     if (!module)
         return false;
     module->path = compile->front.source;
-    VEC_FOR_EACH (symbol, symbols)
-        *symbol = front_symbol(compile->front.instances, order->instance_symbols, *symbol);
     if (!interface_read(compile->arena, module, &order->variant, symbols, &compile->build, &missing, &compile->err)) {
         json_set_text(compile->reply->head, "missing", missing);
         return false;
@@ -372,14 +391,13 @@ static bool prepare(Compile *compile, const char *scratch, const Text *ptx)
         .front_end = order->variant.front_end};
     compile->ptxas = (Ptxas){order->toolchain.ptxas, order->arch, flags.ptxas, scratch};
     compile->build = (Build){.max_registers = flags.max_registers, .contract = flags.contract};
-    compile->backend = (BackendRequest){
-        .path =
-            text_equal(front_name(&order->toolchain, source, FRONT_END_AUTO), "ptx") ? source : "the front end's PTX",
-        .ptx = order->variant.alone ? slice_kernel(compile->arena, text_string(ptx), order->variant.entry)
-                                    : text_string(ptx),
-        .sm = arch_number(order->arch),
-        .max_registers = flags.max_registers,
-        .contract = flags.contract};
+    compile->backend = (BackendRequest){.path = text_equal(front_name(&order->toolchain, source, FRONT_END_AUTO), "ptx")
+                                                    ? source
+                                                    : "the front end's PTX",
+                                        .ptx = own_part(compile, text_string(ptx)),
+                                        .sm = arch_number(order->arch),
+                                        .max_registers = flags.max_registers,
+                                        .contract = flags.contract};
     return chdir(order->folder) == 0 ||
            error_system(&compile->err, "cannot enter %s: %s", order->folder, strerror(errno));
 }

@@ -200,6 +200,14 @@ static bool choose(Arena *arena, Strings symbols, const char *name, const char *
     return matches.count || error_input(err, "%s has no %s '%s'%s", file, what, name, suggest(name, known).text);
 }
 
+const char *entry_choose(Arena *arena, Strings symbols, const char *name)
+{
+    size_t chosen = 0;
+
+    return symbols.items && choose(arena, symbols, name, "kernel", "", &chosen, &(Error){0}) ? symbols.items[chosen]
+                                                                                             : NULL;
+}
+
 const PtxFunction *entry_find(Arena *arena, const PtxModule *module, const char *name, Error *err)
 {
     Strings symbols = {0};

@@ -8,6 +8,9 @@
 const PtxFunction *entry_find(Arena *arena, const PtxModule *module, const char *name, Error *err);
 const PtxVariable *entry_find_variable(Arena *arena, const PtxModule *module, const char *name, Error *err);
 
+/* The one of `symbols` that `name` means, or NULL. */
+const char *entry_choose(Arena *arena, Strings symbols, const char *name);
+
 /* As the source spells it: with its named namespaces, and without a return type or parameters. */
 const char *entry_source_name(Arena *arena, const char *symbol);
 

@@ -1,6 +1,7 @@
 #include "compiler/toolchain/slice.h"
 
 #include "common/base/json.h"
+#include "compiler/toolchain/entry.h"
 #include "compiler/toolchain/source_text.h"
 
 #include <ctype.h>
@@ -81,9 +82,9 @@ SliceSpans slice_functions(Arena *arena, const char *code)
     return spans;
 }
 
-Strings slice_symbols(Arena *arena, const char *ptx)
+static Strings defined_kernels(Arena *arena, const char *code)
 {
-    SliceSpans spans = find_spans(arena, source_code_only(arena, ptx));
+    SliceSpans spans = find_spans(arena, code);
     Strings symbols = {0};
 
     VEC_FOR_EACH (span, spans)
@@ -92,15 +93,17 @@ Strings slice_symbols(Arena *arena, const char *ptx)
     return symbols;
 }
 
-/* Of `text`, what is left without the kernels other than `symbol`. */
-static const char *cut_others(Arena *arena, const char *text, SliceSpans spans, const char *symbol)
+Strings slice_symbols(Arena *arena, const char *ptx)
+{
+    return defined_kernels(arena, source_code_only(arena, ptx));
+}
+
+static const char *cut_out(Arena *arena, const char *text, SliceSpans spans)
 {
     Text kept = {0};
     size_t from = 0;
 
     VEC_FOR_EACH (span, spans) {
-        if (text_equal(span->symbol, symbol))
-            continue;
         text_add_bytes(&kept, text + from, span->start - from);
         /* A message about the PTX must still name the right line. */
         for (const char *at = text + span->start; (at = memchr(at, '\n', (size_t)(text + span->end - at))); at++)
@@ -111,29 +114,95 @@ static const char *cut_others(Arena *arena, const char *text, SliceSpans spans, 
     return text_finish(&kept, arena);
 }
 
-static bool names_any(const char *code, SliceSpans spans, const char *except)
+static void add_name(json_t *names, const char *at)
 {
-    json_t *others = json_object();
-    bool found = false;
+    json_object_setn_new_nocheck(names, at, source_name_length(at), json_true());
+}
+
+/* A declaration's name is its last word before any bracket or initialiser. Names with a $ are string literals. */
+static void add_global_variables(const char *code, json_t *names)
+{
+    for (const char *at = code; (at = source_find_word(code, at, ".global")); at++) {
+        const char *name = at + strcspn(at, "[=;,");
+
+        while (name > at && isspace((unsigned char)name[-1]))
+            name--;
+        while (name > at && source_is_name_part(name[-1]))
+            name--;
+        if (!memchr(name, '$', source_name_length(name)))
+            add_name(names, name);
+    }
+}
+
+static bool names_any(const char *code, size_t start, size_t end, const json_t *names)
+{
+    for (const char *at = code + start; at < code + end; at += MAX(source_name_length(at), 1))
+        if (source_name_length(at) && json_get_by_part(names, at, source_name_length(at)))
+            return true;
+    return false;
+}
+
+/* Whether a function of `code` uses a variable that kernels can write, directly or through another's initialiser. */
+static bool uses_global_variable(Arena *arena, const char *code)
+{
+    SliceSpans functions = slice_functions(arena, code);
+    json_t *variables = json_object();
+    const char *declarations = cut_out(arena, code, functions);
+    bool found = source_find_word(declarations, declarations, "generic");
+
+    add_global_variables(declarations, variables);
+    VEC_FOR_EACH (function, functions)
+        found = found || (json_object_size(variables) && names_any(code, function->start, function->end, variables));
+    json_decref(variables);
+    return found;
+}
+
+static bool names_kernel(const char *code, SliceSpans kernels)
+{
+    json_t *names = json_object();
+
+    VEC_FOR_EACH (kernel, kernels)
+        add_name(names, kernel->symbol);
+    bool found = names_any(code, 0, strlen(code), names);
+    json_decref(names);
+    return found;
+}
+
+static const char *keep_only(Arena *arena, const char *ptx, const char *code, Strings symbols, bool keeps_writers)
+{
+    SliceSpans spans = find_spans(arena, code), others = {0};
 
     VEC_FOR_EACH (span, spans)
-        if (!text_equal(span->symbol, except))
-            json_object_set_new_nocheck(others, span->symbol, json_true());
-    for (const char *at = code; *at && !found; at += MAX(source_name_length(at), 1))
-        found = source_name_length(at) && json_get_by_part(others, at, source_name_length(at));
-    json_decref(others);
-    return found;
+        if (!strings_have(symbols, span->symbol))
+            VEC_PUSH(arena, others, *span);
+    /* Debug information points into every function. */
+    if (!others.count || strstr(code, ".debug_info"))
+        return ptx;
+
+    const char *rest = cut_out(arena, code, others);
+    return names_kernel(rest, others) || (keeps_writers && uses_global_variable(arena, rest))
+               ? ptx
+               : cut_out(arena, ptx, others);
 }
 
 const char *slice_kernel(Arena *arena, const char *ptx, const char *symbol)
 {
-    const char *code = source_code_only(arena, ptx);
-    SliceSpans spans = find_spans(arena, code);
+    return keep_only(arena, ptx, source_code_only(arena, ptx), (Strings){&symbol, 1, 1}, false);
+}
 
-    /* Debug information points into every function. */
-    return strstr(code, ".debug_info") || names_any(cut_others(arena, code, spans, symbol), spans, symbol)
-               ? ptx
-               : cut_others(arena, ptx, spans, symbol);
+const char *slice_entries(Arena *arena, const char *ptx, Strings names)
+{
+    const char *code = source_code_only(arena, ptx);
+    Strings all = defined_kernels(arena, code), symbols = {0};
+
+    VEC_FOR_EACH (name, names) {
+        const char *symbol = entry_choose(arena, all, *name);
+
+        if (!symbol)
+            return ptx;
+        VEC_PUSH(arena, symbols, symbol);
+    }
+    return keep_only(arena, ptx, code, symbols, true);
 }
 
 const char *slice_outline(Arena *arena, const char *ptx)

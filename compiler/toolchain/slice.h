@@ -24,6 +24,10 @@ Strings slice_symbols(Arena *arena, const char *ptx);
 /* Without the other kernels; or whole, if what would be left refers to one of them. */
 const char *slice_kernel(Arena *arena, const char *ptx, const char *symbol);
 
+/* Likewise for the kernels that a suite calls by these names. It is also whole if a name means no one kernel, or if
+ * they use a variable that another kernel could write: that bears on what the backend may assume, and on an export. */
+const char *slice_entries(Arena *arena, const char *ptx, Strings names);
+
 /* With every function's body empty. */
 const char *slice_outline(Arena *arena, const char *ptx);
 

@@ -3,8 +3,10 @@
 import functools
 import http.server
 import shutil
+import sqlite3
 import subprocess
 import threading
+from contextlib import closing
 from hashlib import sha256
 from pathlib import Path
 
@@ -246,3 +248,21 @@ def test_a_source_from_the_web_is_verified_and_kept(kfarm):
     server.shutdown()
     server.server_close()
     run(f"{site}/scale.cu", digest, 0)
+
+
+NEIGHBOURS = """
+__device__ int table[4];
+__global__ void fill() { table[threadIdx.x] = 1; }
+__global__ void reads(int *y) { *y = table[*y & 3]; }
+__global__ void alone(int *y) { *y = 7; }
+"""
+
+
+@pytest.mark.parametrize(("entry", "kernels"), [("alone", 1), ("reads", 3)])
+def test_a_build_leaves_out_the_kernels_that_cannot_bear_on_its_own(kfarm, entry, kernels):
+    kfarm.write("k.cu", NEIGHBOURS)
+    kfarm.write("suite.yaml", f"suite: s\ncases: [{{name: {entry}, source: k.cu}}]\n")
+    hashes = [result["ptx_hash"] for result in kfarm.results("suite.yaml")]
+    with closing(sqlite3.connect(kfarm.folder / "kfarm.db")) as db:
+        stored = dict(db.execute("SELECT hash, bytes FROM artefact"))
+    assert [stored[ptx].count(b".entry") for ptx in hashes] == [kernels, kernels]
