@@ -1,4 +1,4 @@
-#include "agent/worker/serve.h"
+#include "agent/worker/errand.h"
 #include "cli/help.h"
 #include "cli/libraries.h"
 #include "cli/tables/output.h"
@@ -68,8 +68,10 @@ static int dispatch(Arena *arena, int argc, char **argv, Error *err)
     else if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 ||
              (strcmp(argv[1], "help") == 0 && argc == 2))
         help_print_overview(stdout);
+    else if (strcmp(argv[1], "worker") == 0)
+        return argc > 2 ? errand_serve(argv[2]) : worker_serve();
     else
-        return strcmp(argv[1], "worker") == 0 ? worker_serve() : run_command(arena, argc - 1, argv + 1, err);
+        return run_command(arena, argc - 1, argv + 1, err);
     return EXIT_FINE;
 }
 

@@ -15,7 +15,8 @@
     X(BACKEND, "backend", "vendor|embedded", "only this one") \
     X(CHECKS, "checks", "all|memory", "the simulator's checkers (default: all)") \
     X(DEVICE, "device", "FILE", "the GPU whose times the simulator estimates (default: an H100, for sm_90)") \
-    X(NO_ESTIMATE, "no-estimate", NULL, "on the simulator, leave out the time estimate") \
+    X(NO_ESTIMATE, "no-estimate", NULL, "leave out the simulator's time estimate, and its counts of bytes and flops") \
+    X(COUNTERS, "counters", NULL, "on a GPU, read the hardware's counters through Nsight Compute") \
     X(SM_COUNT, "sm-count", "N", "the card's multiprocessors") \
     X(L2_MB, "l2-mb", "N", "the card's L2 cache, in megabytes") \
     X(CASE, "case", "GLOB", "only these cases; repeatable") \

@@ -20,6 +20,7 @@ enum {
 };
 
 enum { CUDA_SM_COUNT = 16, CUDA_L2_BYTES = 38, CUDA_CAPABILITY_MAJOR = 75, CUDA_CAPABILITY_MINOR = 76 };
+enum { CUDA_CLOCK_KHZ = 13, CUDA_MEMORY_CLOCK_KHZ = 36, CUDA_MEMORY_BUS_BITS = 37 };
 enum { CUDA_MAX_DYNAMIC_SHARED_BYTES = 8, CUDA_LARGE_CLUSTERS = 14 };
 enum { CUDA_LAUNCH_COOPERATIVE = 2, CUDA_LAUNCH_CLUSTER = 4, CUDA_LAUNCH_EARLY = 6 };
 enum { CUDA_JIT_MAX_REGISTERS = 0, CUDA_JIT_ERROR_LOG = 5, CUDA_JIT_ERROR_LOG_BYTES = 6 };
@@ -134,6 +135,8 @@ enum { CUDA_IPC_LAZY_PEER_ACCESS = 1 };
     X(cuDeviceTotalMem_v2, (size_t *, int))                                                              \
     X(cuIpcOpenMemHandle_v2, (uint64_t *, CudaIpcHandle, unsigned))                                      \
     X(cuIpcCloseMemHandle, (uint64_t))                                                                   \
+    X(cuProfilerStart, (void)) \
+    X(cuProfilerStop, (void)) \
     X(cuLaunchKernelEx, (const CudaLaunch *, void *, void **, void **))                                  \
     X(cuTensorMapEncodeTiled, (void *, unsigned, uint32_t, uint64_t, const uint64_t *, const uint64_t *, \
                                const uint32_t *, const uint32_t *, unsigned, unsigned, unsigned, unsigned))

@@ -7,6 +7,7 @@
 #include "common/base/embed.h"
 #include "common/data/cluster.h"
 
+#include <math.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -241,6 +242,18 @@ static int divert_output(int fd)
     return before;
 }
 
+static bool enqueue_in_view(Gpu *gpu, const ReadyCall *call, json_t *outcome)
+{
+    bool is_shown = gpu->order->is_profiled && !call->setup && gpu->cuda.cuProfilerStart && gpu->cuda.cuProfilerStop;
+
+    if (is_shown)
+        gpu->cuda.cuProfilerStart();
+    bool ok = gpu_enqueue(gpu, call, outcome);
+    if (is_shown)
+        gpu->cuda.cuProfilerStop();
+    return ok;
+}
+
 /* It waits for each, so that a fault is laid to the right one; but not before one that is meant to overlap it. */
 static bool launch_each(Gpu *gpu, ReadyCalls calls, json_t *outcome)
 {
@@ -250,7 +263,7 @@ static bool launch_each(Gpu *gpu, ReadyCalls calls, json_t *outcome)
         size_t launched = (size_t)(call - calls.items) + 1;
         bool is_overlapped = launched < calls.count && call[1].early && launched % QUEUED_CALLS;
         gpu_refresh_textures(gpu);
-        if (!gpu_enqueue(gpu, call, outcome) ||
+        if (!enqueue_in_view(gpu, call, outcome) ||
             (!is_overlapped && !gpu_finish(gpu, deadline - clock_seconds(), outcome)))
             return calls_blame(calls, call, outcome);
     }
@@ -278,6 +291,27 @@ static void close_gpu(Device *device)
     arena_free(((Gpu *)device)->arena);
 }
 
+/* NaN if the driver does not say. */
+static double read_attribute(const Gpu *gpu, int attribute, int device)
+{
+    int value = 0;
+
+    return gpu->cuda.cuDeviceGetAttribute(&value, attribute, device) == CUDA_SUCCESS && value > 0 ? (double)value : NAN;
+}
+
+/* Memory moves data on both edges of its clock. */
+static Peak read_peak(const Gpu *gpu, int device)
+{
+    double sm = 10 * read_attribute(gpu, CUDA_CAPABILITY_MAJOR, device) +
+                fmax(read_attribute(gpu, CUDA_CAPABILITY_MINOR, device), 0);
+
+    return (Peak){.sm = (unsigned)fmax(sm, 0),
+                  .sm_count = (unsigned)gpu->sm_count,
+                  .cycles_per_ns = read_attribute(gpu, CUDA_CLOCK_KHZ, device) / 1e6,
+                  .bytes_per_ns = 2 * read_attribute(gpu, CUDA_MEMORY_CLOCK_KHZ, device) / 1e6 *
+                                  read_attribute(gpu, CUDA_MEMORY_BUS_BITS, device) / 8};
+}
+
 static bool start_context(Gpu *gpu, int device, Error *err)
 {
     Cuda *cuda = &gpu->cuda;
@@ -296,6 +330,7 @@ static bool start_context(Gpu *gpu, int device, Error *err)
         gpu_check(gpu, cuda->cuDeviceGetAttribute(&gpu->sm_count, CUDA_SM_COUNT, device));
         gpu_check(gpu, cuda->cuDeviceGetAttribute(&gpu->l2_bytes, CUDA_L2_BYTES, device));
         gpu_check(gpu, cuda->cuMemAlloc_v2(&gpu->totals, sizeof(Scan)));
+        gpu->peak = read_peak(gpu, device);
     }
     return !gpu->device.broken[0] || error_system(err, "opening it %s", gpu->device.broken);
 }
@@ -350,6 +385,11 @@ Device *gpu_open(const char *uuid, bool *is_busy, Error *err)
         error_system(err, "it is busy, perhaps with another program: %s", err->text);
     arena_free(arena);
     return NULL;
+}
+
+const Peak *gpu_peak(const Device *device)
+{
+    return &((const Gpu *)device)->peak;
 }
 
 const char *gpu_why_unwatched(const Device *device)

@@ -4,6 +4,7 @@
 #define AGENT_GPU_GPU_H
 
 #include "agent/run/device.h"
+#include "agent/run/rates.h"
 
 /* Fails unless a known-good kernel gives the right answer on it. `is_busy` then says if another program is the cause.
  */
@@ -11,5 +12,8 @@ Device *gpu_open(const char *uuid, bool *is_busy, Error *err);
 
 /* Why throttling and other processes would go unseen on it; NULL if they are seen. */
 const char *gpu_why_unwatched(const Device *device);
+
+/* At the highest clocks that its driver states. */
+const Peak *gpu_peak(const Device *device);
 
 #endif

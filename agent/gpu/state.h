@@ -5,6 +5,7 @@
 #include "agent/gpu/driver.h"
 #include "agent/gpu/nvml.h"
 #include "agent/run/device.h"
+#include "agent/run/rates.h"
 
 /* The driver queues about a thousand commands, and then makes the host wait. */
 enum { BATCH_LAUNCHES = 8, QUEUED_CALLS = 256 };
@@ -27,6 +28,7 @@ typedef struct {
     NvmlWatch *watch;
     Error unwatched; /* why there is no watch */
     int sm_count, l2_bytes;
+    Peak peak;
     size_t total_bytes; /* 0 if the driver does not say */
     uint64_t held_bytes;
     int first_error; /* the one that broke the device */

@@ -71,7 +71,7 @@ static Scan scan(Device *device, Memory got, Memory want, DType type, Tolerance 
     return (Scan){count_unlike_units(got.host, want.host, got.bytes, unit), digest_units(got.host, got.bytes, unit)};
 }
 
-static Sim *open_module(const Order *order, const Text *code, Error *err)
+Sim *sim_device_load(const Order *order, const Text *code, Error *err)
 {
     const char *source = order->variant.files.items[0].path;
     bool users_ptx = text_ends_with(source, ".ptx") && order->variant.backend == BACKEND_VENDOR;
@@ -93,7 +93,7 @@ static bool load(Device *device, const Order *order, const Text *code, json_t *o
         return outcome_set(outcome, STATUS_UNSUPPORTED, "the simulator runs PTX, and a cubin has none; use --on gpu");
     self->order = order;
     self->code = code;
-    self->sim = open_module(order, code, &err);
+    self->sim = sim_device_load(order, code, &err);
     return self->sim || outcome_set(outcome, STATUS_UNSUPPORTED, "%s", err.text);
 }
 
@@ -240,13 +240,22 @@ static bool measure(Device *device, ReadyCalls calls, Restores restores, json_t 
 {
     const SimDevice *self = (SimDevice *)device;
     Error err;
-    Sim *sim = self->order->options.no_estimate ? NULL : open_module(self->order, self->code, &err);
+    Sim *sim = self->order->options.no_estimate ? NULL : sim_device_load(self->order, self->code, &err);
 
     (void)calls, (void)restores;
     if (sim)
-        sim_estimate_order(sim, self->order, outcome);
+        sim_estimate_order(sim, self->order, self->code->data, outcome);
     sim_free(sim);
     return true;
+}
+
+bool sim_device_count(const Order *order, const Text *code, json_t *outcome, Error *err)
+{
+    Sim *sim = sim_device_load(order, code, err);
+    bool ok = sim && sim_estimate_work(sim, order, outcome, err);
+
+    sim_free(sim);
+    return ok;
 }
 
 Device *sim_device_new(void)

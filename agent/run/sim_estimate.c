@@ -3,6 +3,7 @@
 
 #include "agent/run/contents.h"
 #include "agent/run/outcome.h"
+#include "agent/run/rates.h"
 #include "agent/sim/model/estimate.h"
 
 #include <math.h>
@@ -17,9 +18,8 @@ typedef struct {
     const Order *order;
     Launch full;    /* with the files that suit it */
     Passed *passed; /* as for contents_link */
-    DeviceFile device;
-    Estimate total;
-    double longest_us; /* that one sample stands for */
+    LaunchVisitor *visit;
+    void *context;
     Error err;
 } Estimator;
 
@@ -150,11 +150,9 @@ static void accumulate(Estimate *total, Estimate one, double weight)
     total->active_lanes = instructions > 0 ? lanes / instructions : one.active_lanes;
 }
 
-/* The bottleneck is that of the sample which stands for the most time. */
-static bool estimate_step(Estimator *estimator, ReadyCalls calls, unsigned step)
+static bool visit_step(Estimator *estimator, ReadyCalls calls, unsigned step)
 {
     ReadyCalls own = {0};
-    Estimate one;
 
     VEC_FOR_EACH (call, calls)
         if (call->step == step && !call->setup)
@@ -162,28 +160,23 @@ static bool estimate_step(Estimator *estimator, ReadyCalls calls, unsigned step)
     size_t samples = MIN(own.count, SAMPLED_CALLS);
     for (size_t i = 0; i < samples; i++) {
         const ReadyCall *call = &own.items[(2 * i + 1) * own.count / (2 * samples)];
-        SimLaunch launch = sim_launch_of(call, estimator->order->options.timeout_seconds / (double)samples);
-        double weight = (double)own.count / (double)samples;
+        SampledLaunch sample = {estimator->sim, call->kernel,
+                                sim_launch_of(call, estimator->order->options.timeout_seconds / (double)samples),
+                                (double)own.count / (double)samples};
         if (call->cooperative)
             return error_input(&estimator->err,
                                "the model samples blocks, and those of a cooperative launch wait for each other");
-        if (!sim_estimate(estimator->sim, &launch, &estimator->device, &call->kernel->resources, &one, &estimator->err))
+        if (!estimator->visit(estimator->context, &sample, &estimator->err))
             return false;
-        accumulate(&estimator->total, one, weight);
-        if (weight * one.time_us > estimator->longest_us) {
-            estimator->longest_us = weight * one.time_us;
-            estimator->total.bottleneck = one.bottleneck;
-        }
     }
     return true;
 }
 
-static bool estimate_order(Estimator *estimator)
+static bool visit_order(Estimator *estimator)
 {
     Arena *arena = estimator->arena;
     const Order *order = estimator->order;
     const Variant *variant = &order->variant;
-    const char *device_text = order->options.device_file;
     Launch *full = &estimator->full;
     ReadyCalls calls = {0};
     Error *err = &estimator->err;
@@ -193,39 +186,113 @@ static bool estimate_order(Estimator *estimator)
     if (passes_in_effect(variant->passes).mode[PASS_SPECIALIZE] != PASS_OFF && variant->backend == BACKEND_EMBEDDED &&
         !same_launch(full, &variant->launch))
         return error_input(err, "this build is specialised for other sizes");
-    if (device_text ? !device_parse(arena, "the device file", device_text, &estimator->device, err)
-                    : !device_built_in(arena, order->arch, &estimator->device, err))
-        return false;
     full->args = borrow_files(arena, full->args, variant->launch.args);
     full->globals = borrow_files(arena, full->globals, variant->launch.globals);
     full->pointees = borrow_files(arena, full->pointees, variant->launch.pointees);
     bool ok = set_up_memory(estimator) && calls_prepare(arena, order, full, estimator->passed, &calls, err);
     for (unsigned step = 0; ok && step < variant_step_count(full); step++)
-        ok = estimate_step(estimator, calls, step);
+        ok = visit_step(estimator, calls, step);
     return ok;
 }
 
-static void record(const DeviceFile *device, const Estimate *estimate, json_t *outcome)
+bool sim_visit_launches(Sim *sim, const Order *order, LaunchVisitor *visit, void *context, Error *err)
+{
+    Estimator estimator = {
+        .arena = arena_new(), .sim = sim, .order = order, .full = order->variant.full, .visit = visit, .context = context};
+    bool ok = visit_order(&estimator);
+
+    if (!ok)
+        *err = estimator.err;
+    arena_free(estimator.arena);
+    return ok;
+}
+
+typedef struct {
+    DeviceFile device;
+    Estimate total;
+    double longest_us; /* that one sample stands for */
+} Sum;
+
+/* The bottleneck is that of the sample which stands for the most time. */
+static bool add_sample(void *context, const SampledLaunch *sample, Error *err)
+{
+    Sum *sum = context;
+    Estimate one;
+
+    if (!sim_estimate(sample->sim, &sample->launch, &sum->device, &sample->kernel->resources, &one, err))
+        return false;
+    accumulate(&sum->total, one, sample->weight);
+    if (sample->weight * one.time_us > sum->longest_us) {
+        sum->longest_us = sample->weight * one.time_us;
+        sum->total.bottleneck = one.bottleneck;
+    }
+    return true;
+}
+
+static json_t *counters_of(const Sum *sum)
 {
     json_t *counters = json_object();
 
-    json_set_figure(outcome, "time_us", round(estimate->time_us * 100) / 100);
-    json_set_text(outcome, "time_from", "model");
-    json_set_text(counters, "device", device->name);
-    json_set_text(counters, "bottleneck", estimate->bottleneck);
-#define X(name) json_set_figure(counters, #name, round(estimate->name * 10) / 10);
+    json_set_text(counters, "device", sum->device.name);
+    json_set_text(counters, "bottleneck", sum->total.bottleneck);
+#define X(name) json_set_figure(counters, #name, round(sum->total.name * 10) / 10);
     ESTIMATE_COUNTERS(X)
 #undef X
-    json_object_set_new(outcome, "counters", counters);
+    return counters;
 }
 
-void sim_estimate_order(Sim *sim, const Order *order, json_t *outcome)
+static void record(const Sum *sum, const Order *order, const char *ptx, json_t *outcome)
 {
-    Estimator estimator = {.arena = arena_new(), .sim = sim, .order = order, .full = order->variant.full};
+    const DeviceFile *device = &sum->device;
+    Peak peak = {arch_number(device->arch), device->sm_count, device->cycles_per_ns, device->dram_read_bytes_per_ns};
 
-    if (estimate_order(&estimator))
-        record(&estimator.device, &estimator.total, outcome);
+    json_set_figure(outcome, "time_us", round(sum->total.time_us * 100) / 100);
+    json_set_text(outcome, "time_from", "model");
+    json_object_set_new(outcome, "counters", counters_of(sum));
+    rates_add(&order->variant.full, json_object_get(outcome, "counters"), &peak, ptx, outcome);
+}
+
+static bool choose_device(Arena *arena, const Order *order, DeviceFile *device, Error *err)
+{
+    const char *text = order->options.device_file;
+
+    return text ? device_parse(arena, "the device file", text, device, err)
+                : device_built_in(arena, order->arch, device, err);
+}
+
+bool sim_choose_like_device(Arena *arena, const Order *order, DeviceFile *device)
+{
+    Error unused;
+
+    if (choose_device(arena, order, device, &unused))
+        return true;
+    device_built_in(arena, "sm_90", device, &unused);
+    device->arch = arch_limits(arch_number(order->arch)) ? order->arch : device->arch;
+    return false;
+}
+
+void sim_estimate_order(Sim *sim, const Order *order, const char *ptx, json_t *outcome)
+{
+    Arena *arena = arena_new();
+    Sum sum = {0};
+    Error err;
+
+    if (choose_device(arena, order, &sum.device, &err) && sim_visit_launches(sim, order, add_sample, &sum, &err))
+        record(&sum, order, ptx, outcome);
     else
-        outcome_remark(outcome, "no time estimate: %s", estimator.err.text);
-    arena_free(estimator.arena);
+        outcome_remark(outcome, "no time estimate: %s", err.text);
+    arena_free(arena);
+}
+
+bool sim_estimate_work(Sim *sim, const Order *order, json_t *outcome, Error *err)
+{
+    Arena *arena = arena_new();
+    Sum sum = {0};
+
+    sim_choose_like_device(arena, order, &sum.device);
+    bool ok = sim_visit_launches(sim, order, add_sample, &sum, err);
+    if (ok)
+        json_object_update_new(outcome, counters_of(&sum));
+    arena_free(arena);
+    return ok;
 }

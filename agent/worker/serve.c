@@ -5,6 +5,7 @@
 #include "agent/run/runner.h"
 #include "agent/run/sim_device.h"
 #include "agent/worker/compile.h"
+#include "agent/worker/counts.h"
 #include "agent/worker/triton.h"
 #include "common/base/process.h"
 #include "compiler/toolchain/front.h"
@@ -38,6 +39,7 @@ typedef struct {
     TritonServer triton;
     bool may_run_programs;
     int gpu_lock;
+    WorkCount work;
 } Server;
 
 static bool send_reply(Message *reply)
@@ -127,9 +129,16 @@ static bool serve_run(Server *server, Arena *arena, const Message *request)
     Message reply = {.head = json_object()};
     take_gpu(server);
     runner_run(server->device, server->stock, &order, &request->body, reply.head);
+    Errand timed = {server->setup, order, &request->body};
+    bool is_measured = text_equal(json_get_text(reply.head, "time_from"), "gpu");
+    if (is_measured && order.options.counters)
+        counts_add_hardware(arena, &timed, reply.head);
     /* A kernel that hangs keeps the GPU, and so the lock, until the agent has killed this process. */
     if (!json_get_bool(reply.head, "retire"))
         leave_gpu(server);
+    if (is_measured)
+        rates_add(&order.variant.launch, counts_of_work(arena, &timed, &server->work), gpu_peak(server->device),
+                  text_string(&request->body), reply.head);
     return send_reply(&reply);
 }
 
@@ -193,6 +202,7 @@ int worker_serve(void)
         arena_free(arena);
     }
     triton_close(&server.triton);
+    json_decref(server.work.counted);
     if (server.stock)
         stock_free(server.stock);
     if (server.device)

@@ -13,7 +13,7 @@ typedef enum { WORKER_COMPILE, WORKER_SIM, WORKER_GPU, WORKER_LIST_GPUS, WORKER_
 typedef struct {
     WorkerRole role;
     const char *gpu_uuid;
-    Confinement confinement;
+    Confinement confinement; /* a GPU's worker has none itself, and hands it to the simulator of an errand */
 } WorkerSetup;
 
 extern const Record worker_setup_record;

@@ -1,6 +1,7 @@
 #include "cli/tables/run.h"
 
 #include "cli/tables/output.h"
+#include "cli/tables/rates.h"
 #include "common/base/log.h"
 #include "common/data/status.h"
 #include "results/formats/export.h"
@@ -17,7 +18,7 @@ typedef struct {
     Arena *arena;
     const json_t *results;
     json_t *by_id;
-    bool several_suites, several_archs, several_toolchains, has_estimate, has_disturbed;
+    bool several_suites, several_archs, several_toolchains, has_estimate, has_counted_rate, has_disturbed;
 } Report;
 
 static Status status_of(const json_t *result)
@@ -104,6 +105,8 @@ static void add_times(Report *report, Table *table, const json_t *result, const 
     table_add(table, result == baseline         ? "baseline"
                      : isnan(base_us / time_us) ? ""
                                                 : arena_printf(report->arena, "%s%.2fx", mark, base_us / time_us));
+    rates_add_cells(table, result);
+    report->has_counted_rate |= rates_are_counted(result);
     table_add(table, json_get_string(json_object_get(result, "counters"), "bottleneck"));
 }
 
@@ -232,6 +235,8 @@ static void print_totals(const Report *report, const json_t *run)
     if (report->has_estimate)
         puts(ESTIMATE_MARK
              " is an estimate: a time from the model, for the gpu sizes, or a figure from kfarm's allocator.");
+    else if (report->has_counted_rate)
+        puts(ESTIMATE_MARK " is an estimate: the simulator counted the work, as the case gives no `bytes` or `flops`.");
     if (report->has_disturbed)
         puts("! was timed while another process was on the GPU.");
     printf("Run %" PRId64 "%s", json_get_int(run, "run"),
@@ -252,7 +257,7 @@ static void print_totals(const Report *report, const json_t *run)
 void report_run(Arena *arena, const json_t *run, bool with_remarks)
 {
     static const char *const headings[] = {"case",    "variant",    "status",   ">registers",   ">spill",     ">stack",
-                                           ">shared", ">occupancy", ">time us", ">vs baseline", "limited by", NULL};
+                                           ">shared", ">occupancy", ">time us", ">vs baseline", RATE_HEADINGS, "limited by", NULL};
     const json_t *results = json_object_get(run, "results");
     Report report = {.arena = arena,
                      .results = results,
@@ -267,6 +272,7 @@ void report_run(Arena *arena, const json_t *run, bool with_remarks)
     JSON_FOR_EACH (result, results)
         add_row(&report, &table, result, result_index ? json_array_get(results, result_index - 1) : NULL);
     table_print(&table);
+    rates_print_hardware(arena, results);
     if (with_remarks)
         print_remarks(&report);
     print_explanations(&report);

@@ -84,6 +84,9 @@ static const Field step_fields[] = {FIELD(Step, entry, TEXT),       FIELD(Step, 
                                     FIELD(Step, cooperative, BOOL), FIELD(Step, early, BOOL)};
 static const Record step_record = RECORD_OF(Step, step_fields);
 
+static const Field work_fields[] = {FIELD(StatedWork, is_given, BOOL), FIELD(StatedWork, amount, DOUBLE)};
+static const Record work_record = RECORD_OF(StatedWork, work_fields);
+
 static const Field launch_fields[] = {
     FIELD(Launch, grid, RECORD, .record = &dim3_record),
     FIELD(Launch, block, RECORD, .record = &dim3_record),
@@ -95,6 +98,8 @@ static const Field launch_fields[] = {
     FIELD(Launch, globals, LIST, .record = &arg_record),
     FIELD(Launch, pointees, LIST, .record = &arg_record),
     FIELD(Launch, steps, LIST, .record = &step_record),
+    FIELD(Launch, bytes, RECORD, .record = &work_record),
+    FIELD(Launch, flops, RECORD, .record = &work_record),
     FIELD(Launch, calls, NUMBERS),
 };
 const Record launch_record = RECORD_OF(Launch, launch_fields);

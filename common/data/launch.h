@@ -79,6 +79,12 @@ typedef struct {
     bool early; /* it may start before the launch before it has ended */
 } Step;
 
+/* What the suite says that all the timed launches together move or compute. */
+typedef struct {
+    bool is_given;
+    double amount;
+} StatedWork;
+
 /* With no grid, the variant is only compiled. With no steps, it is one launch of its entry on all the args. */
 typedef struct {
     Dim3 grid, block, cluster; /* these five are of the first launch that is timed */
@@ -88,6 +94,7 @@ typedef struct {
     Args args, globals;
     Args pointees; /* the buffers that only a field or a variable points to */
     VEC(Step) steps;
+    StatedWork bytes, flops;
     Numbers calls; /* written by launch_add_call, and read by launch_next_call */
 } Launch;
 

@@ -75,7 +75,8 @@
     X(THROTTLED,           throttled,           FLAG,    OUTCOME,  "",      NEITHER, "Throttled") \
     X(PTXAS_NOTES,         ptxas_notes,         LIST,    OUTCOME,  "",      NEITHER, "Performance notes") \
     X(CLUSTER,             cluster,             LIST,    OUTCOME,  "",      NEITHER, "Cluster") \
-    X(DYNAMIC_SHARED_BYTES, dynamic_shared_bytes, COUNT, OUTCOME,  "B",     NEITHER, "Dynamic shared memory")
+    X(DYNAMIC_SHARED_BYTES, dynamic_shared_bytes, COUNT, OUTCOME,  "B",     NEITHER, "Dynamic shared memory") \
+    X(RATES,               rates,               OBJECT,  OUTCOME,  "",      NEITHER, "Rates")
 /* clang-format on */
 
 /* An object or a list. The database's text is parsed only if somebody asks, so read it through the functions below. */

@@ -3,6 +3,7 @@
 #include "common/base/suggest.h"
 #include "plan/suite/values.h"
 
+#include <math.h>
 #include <string.h>
 
 /* A variant's launches travel as a list, within one message. */
@@ -164,6 +165,19 @@ static bool resolve_steps(const Evaluation *at, Launch *launch)
     return true;
 }
 
+static bool resolve_work(const Formula *formula, const Point *point, StatedWork *work, Error *err)
+{
+    Value value;
+
+    if (!formula->node)
+        return true;
+    if (!formula_evaluate(formula, point->values, &value, err))
+        return false;
+    *work = (StatedWork){true, value_real(value)};
+    return (isfinite(work->amount) && work->amount >= 0) ||
+           error_input(err, "it must be a number that is not negative") || formula_blame(formula, err);
+}
+
 bool launch_resolve(Arena *arena, Inputs *inputs, const Point *point, const KernelSpec *kernel, bool with_data,
                     Launch *launch, Error *err)
 {
@@ -174,6 +188,8 @@ bool launch_resolve(Arena *arena, Inputs *inputs, const Point *point, const Kern
     bool ok =
         unroll(&unroller, &kernel->launches, 0) &&
         (unroller.has_timed_call || yaml_error(err, kernel->launches.node, "the loops leave no launch to time")) &&
-        resolve_steps(&unroller.at, launch) && values_resolve(&unroller.at, launch);
+        resolve_steps(&unroller.at, launch) && values_resolve(&unroller.at, launch) &&
+        resolve_work(&point->c->bytes, point, &launch->bytes, err) &&
+        resolve_work(&point->c->flops, point, &launch->flops, err);
     return ok || point_blame(point, err);
 }

@@ -25,7 +25,7 @@ static const char *const case_keys[] = {
     "passes",   "backend",      "baseline",     "constraints", "grid",      "block",     "args",
     "limits",   "shared_bytes", "include_dirs", "globals",     "tolerance", "reference", "timing",
     "variants", "launches",     "cooperative",  "archs",       "xfail",     "front_end", "sources",
-    "defines",  "buffers",      "captured",     "cluster",     NULL,
+    "defines",  "buffers",      "captured",     "cluster", "bytes", "flops",    NULL,
 };
 
 bool suite_by_target(const Yaml *node, const char *what, const Yaml *values[SIZES_COUNT], Error *err)
@@ -266,6 +266,8 @@ static bool read_keys(Arena *arena, Case *c, const Yaml *selection, Error *err)
            read_reference(arena, c, selection, err) &&
            formulas_parse(arena, c->node, "constraints", c->names, &c->constraints, err) &&
            read_defines(arena, c, err) && read_limits(arena, c, err) && read_timing(c, err) &&
+           formula_parse(arena, yaml_get(c->node, "bytes"), "bytes", c->names, &c->bytes, err) &&
+           formula_parse(arena, yaml_get(c->node, "flops"), "flops", c->names, &c->flops, err) &&
            marks_read(arena, c, err) && yaml_get_choice(c->node, "front_end", front_end_names, &c->front_end, err) &&
            yaml_get_strings(arena, c->node, "include_dirs", &c->include_dirs, err);
 }

@@ -145,6 +145,7 @@ struct Case {
     Strings archs;
     VEC(XfailSpec) xfails;
     VEC(LimitSpec) limits;
+    Formula bytes, flops;
     FrontEnd front_end;
     Strings kernel_globs; /* with the entry "*": what the command line wants of its kernels; none for all */
     bool cold_l2;

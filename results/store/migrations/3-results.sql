@@ -14,3 +14,4 @@ ALTER TABLE result ADD COLUMN throttled BOOLEAN;
 ALTER TABLE result ADD COLUMN ptxas_notes JSON TEXT;
 ALTER TABLE result ADD COLUMN cluster JSON TEXT;
 ALTER TABLE result ADD COLUMN dynamic_shared_bytes INTEGER;
+ALTER TABLE result ADD COLUMN rates JSON TEXT;

@@ -1,0 +1,79 @@
+#include "agent/run/rates.h"
+
+#include <math.h>
+#include <string.h>
+
+/* The multiply-adds of one multiprocessor in a cycle, from NVIDIA's tables. Tensor cores are given for dense f16. */
+static const struct {
+    unsigned sm, fp32, fp64, tensor;
+} lanes[] = {{50, 128, 4, 0},    {52, 128, 4, 0},     {60, 64, 32, 0},      {61, 128, 4, 0},   {70, 64, 32, 512},
+             {75, 64, 2, 512},   {80, 64, 32, 1024},  {86, 128, 2, 512},    {87, 128, 2, 1024}, {89, 128, 2, 512},
+             {90, 128, 64, 2048}, {100, 128, 64, 4096}, {120, 128, 2, 512}};
+
+static size_t count_words(const char *text, const char *word)
+{
+    size_t count = 0;
+
+    for (const char *at = text; (at = strstr(at, word)); at++)
+        count++;
+    return count;
+}
+
+/* How fast tensor cores multiply the first product's type, beside f16; 0 if the code has no product. */
+static double tensor_speed(const char *ptx)
+{
+    static const struct {
+        const char *type;
+        double speed;
+    } types[] = {{".e4m3", 2}, {".e5m2", 2}, {".s8", 2}, {".u8", 2}, {".tf32", 0.5}, {".f64", NAN}};
+    const char *product = strstr(ptx, "mma_async.") ?: strstr(ptx, "mma.sync.");
+
+    for (size_t i = 0; product && i < COUNT_OF(types); i++)
+        if (memmem(product, strcspn(product, " \t\n"), types[i].type, strlen(types[i].type)))
+            return types[i].speed;
+    return product != NULL;
+}
+
+/* For the kind of arithmetic that the code has: tensor cores if any, and else the more common of fp32 and fp64. */
+static double peak_tflop_per_s(const Peak *peak, const char *ptx)
+{
+    double speed = tensor_speed(ptx);
+    bool is_double = count_words(ptx, ".f64") > count_words(ptx, ".f32");
+
+    for (size_t i = 0; i < COUNT_OF(lanes); i++) {
+        double each = speed != 0 ? speed * lanes[i].tensor : is_double ? lanes[i].fp64 : lanes[i].fp32;
+        if (lanes[i].sm == peak->sm)
+            return 2 * each * peak->sm_count * peak->cycles_per_ns / 1e3;
+    }
+    return NAN;
+}
+
+static void set_rounded(json_t *rates, const char *key, double value)
+{
+    enum { DIGITS = 4 };
+    double scale = value > 0 ? pow(10, fmax(DIGITS - ceil(log10(value)), 0)) : 1;
+
+    json_set_figure(rates, key, round(value * scale) / scale);
+}
+
+void rates_add(const Launch *launch, const json_t *counted, const Peak *peak, const char *ptx, json_t *outcome)
+{
+    double ns = 1e3 * json_get_figure(outcome, "time_us");
+    double bytes = launch->bytes.is_given ? launch->bytes.amount : round(json_get_figure(counted, "bytes"));
+    double flops = launch->flops.is_given ? launch->flops.amount : round(json_get_figure(counted, "flops"));
+    double most_tflop_per_s = peak_tflop_per_s(peak, ptx);
+
+    if (!(ns > 0) || (isnan(bytes) && isnan(flops)))
+        return;
+    json_t *rates = json_object();
+    json_set_figure(rates, "bytes", bytes);
+    json_set_figure(rates, "flops", flops);
+    json_set_text(rates, "bytes_from", launch->bytes.is_given ? "suite" : isnan(bytes) ? NULL : "simulator");
+    json_set_text(rates, "flops_from", launch->flops.is_given ? "suite" : isnan(flops) ? NULL : "simulator");
+    set_rounded(rates, "gb_per_s", bytes / ns);
+    set_rounded(rates, "tflop_per_s", flops / ns / 1e3);
+    set_rounded(rates, "peak_gb_per_s", peak->bytes_per_ns);
+    set_rounded(rates, "peak_tflop_per_s", most_tflop_per_s);
+    set_rounded(rates, "share_of_peak", fmax(bytes / ns / peak->bytes_per_ns, flops / ns / 1e3 / most_tflop_per_s));
+    json_object_set_new(outcome, "rates", rates);
+}
