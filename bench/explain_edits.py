@@ -52,11 +52,10 @@ def pinned_case(name: str, edit: Json) -> tuple[Json, Path]:
 
 def write_suite(folder: Path, edits: Json, is_edited: bool) -> Path:
     cases = []
+    shutil.copytree(ROOT / "suites/calibrate", folder / "calibrate", dirs_exist_ok=True)
     for name, edit in edits.items():
         case, source = pinned_case(name, edit)
         (folder / name).mkdir(parents=True, exist_ok=True)
-        for header in source.parent.glob("*.cuh"):
-            shutil.copy(header, folder / name)
         pairs = edit.get("edit" if is_edited else "before", [])
         (folder / case["source"]).write_text(apply(source.read_text(), case["entry"], pairs))
         cases.append(case | (edit.get("keys", {}) if is_edited else {}))

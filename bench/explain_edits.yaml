@@ -66,10 +66,11 @@ rolled_exponentials:
   kind: local-memory
   paid: "__expf(v[j]"
 rolled_rows:
-  case: timing/convolve.yaml:convolve
-  edit: [["#pragma unroll\n            for (int r = 0;", "#pragma unroll 1\n            for (int r = 0;"]]
+  case: timing/sgemm.yaml:sgemm
+  set: {TM: 8}
+  edit: [["#pragma unroll\n            for (int i = 0; i < TM;", "#pragma unroll 1\n            for (int i = 0; i < TM;"]]
   kind: local-memory
-  paid: "sums[r] = fmaf"
+  paid: "acc[i][j] = fmaf"
 idle_shared:
   case: ordinary/ordinary.yaml:heat
   keys: {shared_bytes: 100000}

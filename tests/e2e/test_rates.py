@@ -1,0 +1,80 @@
+"""GB/s, TFLOP/s and the share of the peak; and the hardware's counters, through a stand-in for Nsight Compute."""
+
+import pytest
+
+from harness import needs_cuda
+from suites import count_suite, scale_suite
+
+LARGE = {"n": {"gpu": 1 << 24, "sim": 100}}
+
+# As Nsight Compute 2025.3 prints them, with fewer columns in front.
+PROFILER = """#!/bin/sh
+while [ "$2" != worker ]; do shift; done
+"$@" || exit
+echo '"ID","Kernel Name","Block Size","Section Name","Metric Name","Metric Unit","Metric Value"'
+for id in 0 1; do
+    echo '"'$id'","count","(1, 1, 1)","Command line profiler metrics","dram__bytes.sum","byte","5,000,000,256"'
+    echo '"'$id'","count","(1, 1, 1)","Command line profiler metrics","smsp__inst_executed.sum","inst","21"'
+    echo '"'$id'","count","(1, 1, 1)","Command line profiler metrics","l1tex__t_sectors.sum","","n/a"'
+done
+"""
+
+
+def install_profiler(kfarm, script):
+    kfarm.write("ncu", script).chmod(0o755)
+    kfarm.env["KFARM_NCU"] = str(kfarm.folder / "ncu")
+
+
+@needs_cuda
+def test_an_estimate_has_the_rates_of_the_work_at_the_gpu_sizes(kfarm):
+    [result] = kfarm.results(scale_suite(kfarm, sizes=LARGE, bytes="12 * n"))
+    rates = result["rates"]
+    assert (rates["bytes"], rates["bytes_from"]) == (12 << 24, "suite")
+    assert (rates["flops"], rates["flops_from"]) == (1 << 24, "simulator")
+    assert rates["gb_per_s"] == pytest.approx((12 << 24) / result["time_us"] / 1e3, rel=1e-3)
+    assert rates["peak_tflop_per_s"] == pytest.approx(66.9, abs=0.1)
+    assert rates["share_of_peak"] == pytest.approx(rates["gb_per_s"] / rates["peak_gb_per_s"], rel=1e-3)
+
+
+@pytest.mark.usefixtures("fake_gpu")
+def test_a_measured_time_has_the_rates_of_the_stated_work(kfarm):
+    suite = count_suite(kfarm, 1, rounds=500, sizes={"n": 10**6}, bytes="50 * n", flops="2.5e3 * n")
+    [result] = kfarm.results(suite)
+    assert (result["rates"]["gb_per_s"], result["rates"]["tflop_per_s"]) == pytest.approx((100, 5), rel=0.01)
+    heading, row = kfarm("run", suite).stdout.splitlines()[:2]
+    assert "GB/s  TFLOP/s" in heading and " 5.00 " in row and "~5.00" not in row
+
+
+@needs_cuda
+@pytest.mark.usefixtures("fake_gpu")
+def test_the_simulator_counts_the_work_of_a_launch_on_a_gpu(kfarm):
+    suite = scale_suite(kfarm, sizes={"n": 4096})
+    [result] = kfarm.results(suite)
+    assert (result["time_from"], result["rates"]["bytes_from"]) == ("gpu", "simulator")
+    assert (result["rates"]["bytes"], result["rates"]["flops"]) == (8 * 4096, 4096)
+    assert kfarm.results(suite, "--no-estimate")[0]["rates"] is None
+
+
+@pytest.mark.parametrize("amount", ["-1", "'many'", "rows"])
+def test_work_that_is_no_amount_is_refused_with_its_line(kfarm, amount):
+    said = kfarm("run", count_suite(kfarm, 1, flops=amount), status=2).stderr
+    assert "count.yaml:" in said and "flops" in said
+
+
+@pytest.mark.usefixtures("fake_gpu")
+def test_the_hardwares_counters_are_summed_over_the_launches(kfarm):
+    install_profiler(kfarm, PROFILER)
+    suite = count_suite(kfarm, 1)
+    assert kfarm.results(suite)[0]["counters"] is None
+    [result] = kfarm.results(suite, "--counters")
+    assert result["counters"] == {"hardware": {"instructions": 42, "dram_bytes": 10_000_000_512}}
+    assert "10000000512" in kfarm("run", suite, "--counters").stdout
+
+
+@pytest.mark.usefixtures("fake_gpu")
+def test_a_profiler_that_fails_or_is_missing_costs_no_time(kfarm):
+    install_profiler(kfarm, "#!/bin/sh\necho '==ERROR== ERR_NVGPUCTRPERM - no permission'; exit 1\n")
+    [refused] = kfarm.results(count_suite(kfarm, 1), "--counters")
+    [lacking] = kfarm.results(count_suite(kfarm, 1), "--counters", env={"KFARM_NCU": "/nowhere/ncu"})
+    assert refused["time_us"] and "ERR_NVGPUCTRPERM" in refused["warning"]
+    assert lacking["time_us"] and "not installed" in lacking["warning"]
