@@ -136,7 +136,8 @@ static void start_worker(Agent *agent, Lane *lane)
 
     if (lane->gpu)
         setup = (WorkerSetup){.role = WORKER_GPU, .gpu_uuid = lane->gpu->uuid};
-    setup.confinement = agent_confinement(arena, agent, arena_printf(arena, "sim-%td", lane - agent->lanes.items), NULL);
+    setup.confinement =
+        agent_confinement(arena, agent, arena_printf(arena, "sim-%td", lane - agent->lanes.items), NULL);
     lane->yardstick_key = (Hash){0};
     lane->starting = worker_start(&lane->worker, &setup, &err);
     if (!lane->starting)

@@ -6,9 +6,9 @@
 
 enum { MOST_TIMINGS = 20000 };
 
-static const char *const shared_fields[] = {"time_us",          "time_from",     "samples_us",
-                                            "counters",         "disturbed",     "sm_clock_mhz",
-                                            "memory_clock_mhz", "power_limit_w", "throttled", "rates"};
+static const char *const shared_fields[] = {"time_us",   "time_from",    "samples_us",       "counters",
+                                            "disturbed", "sm_clock_mhz", "memory_clock_mhz", "power_limit_w",
+                                            "throttled", "rates"};
 
 /* Takes `detail`. */
 static Hash key_of(const Lane *lane, const Job *job, json_t *detail)

@@ -69,7 +69,8 @@ const Command command_run = {
     .operands = "SUITE... | KERNEL.cu...",
     .summary = "Build, run and check every variant, and store the run. A kernel with no suite is only compiled.",
     .example = "kfarm run suite.yaml --on sim --set TILE=16",
-    .options = "on sizes arch toolchain backend checks device no-estimate counters case set jobs timeout label commit branch db "
+    .options = "on sizes arch toolchain backend checks device no-estimate counters case set jobs timeout label commit "
+               "branch db "
                "farm tag priority "
                "flags block wait detach config json",
     .fewest_operands = 1,

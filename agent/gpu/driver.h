@@ -135,8 +135,8 @@ enum { CUDA_IPC_LAZY_PEER_ACCESS = 1 };
     X(cuDeviceTotalMem_v2, (size_t *, int))                                                              \
     X(cuIpcOpenMemHandle_v2, (uint64_t *, CudaIpcHandle, unsigned))                                      \
     X(cuIpcCloseMemHandle, (uint64_t))                                                                   \
-    X(cuProfilerStart, (void)) \
-    X(cuProfilerStop, (void)) \
+    X(cuProfilerStart, (void))                                                                           \
+    X(cuProfilerStop, (void))                                                                            \
     X(cuLaunchKernelEx, (const CudaLaunch *, void *, void **, void **))                                  \
     X(cuTensorMapEncodeTiled, (void *, unsigned, uint32_t, uint64_t, const uint64_t *, const uint64_t *, \
                                const uint32_t *, const uint32_t *, unsigned, unsigned, unsigned, unsigned))

@@ -17,7 +17,7 @@ typedef struct {
     const char *yardstick_problem; /* why there are none */
     bool timed;
     bool is_profiled; /* a profiler watches, and is to see only the launches that are timed */
-    double rival_us; /* sampling may stop once it is clearly slower than this; 0 for never */
+    double rival_us;  /* sampling may stop once it is clearly slower than this; 0 for never */
 } Order;
 
 extern const Record order_record;

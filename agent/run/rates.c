@@ -6,8 +6,8 @@
 /* The multiply-adds of one multiprocessor in a cycle, from NVIDIA's tables. Tensor cores are given for dense f16. */
 static const struct {
     unsigned sm, fp32, fp64, tensor;
-} lanes[] = {{50, 128, 4, 0},    {52, 128, 4, 0},     {60, 64, 32, 0},      {61, 128, 4, 0},   {70, 64, 32, 512},
-             {75, 64, 2, 512},   {80, 64, 32, 1024},  {86, 128, 2, 512},    {87, 128, 2, 1024}, {89, 128, 2, 512},
+} lanes[] = {{50, 128, 4, 0},     {52, 128, 4, 0},      {60, 64, 32, 0},   {61, 128, 4, 0},    {70, 64, 32, 512},
+             {75, 64, 2, 512},    {80, 64, 32, 1024},   {86, 128, 2, 512}, {87, 128, 2, 1024}, {89, 128, 2, 512},
              {90, 128, 64, 2048}, {100, 128, 64, 4096}, {120, 128, 2, 512}};
 
 static size_t count_words(const char *text, const char *word)

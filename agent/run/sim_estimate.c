@@ -197,8 +197,12 @@ static bool visit_order(Estimator *estimator)
 
 bool sim_visit_launches(Sim *sim, const Order *order, LaunchVisitor *visit, void *context, Error *err)
 {
-    Estimator estimator = {
-        .arena = arena_new(), .sim = sim, .order = order, .full = order->variant.full, .visit = visit, .context = context};
+    Estimator estimator = {.arena = arena_new(),
+                           .sim = sim,
+                           .order = order,
+                           .full = order->variant.full,
+                           .visit = visit,
+                           .context = context};
     bool ok = visit_order(&estimator);
 
     if (!ok)

@@ -22,8 +22,9 @@ static const struct {
 static Hash key_of_work(const Variant *variant)
 {
     json_t *launch = record_encode(&launch_record, &variant->launch);
-    json_t *parts = json_pack("[ssO?O?I]", variant->files.items[0].hash, variant->entry, json_object_get(launch, "args"),
-                              json_object_get(launch, "globals"), (json_int_t)variant->launch.calls.count);
+    json_t *parts =
+        json_pack("[ssO?O?I]", variant->files.items[0].hash, variant->entry, json_object_get(launch, "args"),
+                  json_object_get(launch, "globals"), (json_int_t)variant->launch.calls.count);
     Hash key = json_hash(parts);
 
     json_decref(parts);
@@ -118,7 +119,8 @@ void counts_add_hardware(Arena *arena, const Errand *timed, json_t *outcome)
     setenv("LC_ALL", "C", 1);
     json_t *launched = errand_run(arena, &errand, profiler_command(arena, profiler), &printed, &err);
     json_t *hardware = json_object();
-    bool has_run = launched && (outcome_status(launched) == STATUS_PASS || outcome_status(launched) == STATUS_UNCHECKED);
+    bool has_run =
+        launched && (outcome_status(launched) == STATUS_PASS || outcome_status(launched) == STATUS_UNCHECKED);
     for (size_t i = 0; has_run && i < COUNT_OF(counters); i++)
         add_counter(arena, text_string(&printed), counters[i].name, counters[i].metric, hardware);
     if (json_object_size(hardware))

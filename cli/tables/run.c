@@ -256,8 +256,9 @@ static void print_totals(const Report *report, const json_t *run)
 
 void report_run(Arena *arena, const json_t *run, bool with_remarks)
 {
-    static const char *const headings[] = {"case",    "variant",    "status",   ">registers",   ">spill",     ">stack",
-                                           ">shared", ">occupancy", ">time us", ">vs baseline", RATE_HEADINGS, "limited by", NULL};
+    static const char *const headings[] = {"case",        "variant",    "status",     ">registers", ">spill",
+                                           ">stack",      ">shared",    ">occupancy", ">time us",   ">vs baseline",
+                                           RATE_HEADINGS, "limited by", NULL};
     const json_t *results = json_object_get(run, "results");
     Report report = {.arena = arena,
                      .results = results,

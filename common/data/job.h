@@ -38,7 +38,7 @@ typedef struct {
     bool times_code_once; /* a variant with the code and launch of an earlier one is checked, and given its time */
     bool stops_early;     /* a variant that is clearly slower than an earlier one gets few samples */
     bool no_estimate;
-    bool counters; /* read the hardware's, of each variant that is timed on a GPU */
+    bool counters;           /* read the hardware's, of each variant that is timed on a GPU */
     bool drops_code;         /* its PTX and cubins are not stored */
     const char *device_file; /* its text; NULL for the built-in one */
     double timeout_seconds;

@@ -25,7 +25,7 @@ static const char *const case_keys[] = {
     "passes",   "backend",      "baseline",     "constraints", "grid",      "block",     "args",
     "limits",   "shared_bytes", "include_dirs", "globals",     "tolerance", "reference", "timing",
     "variants", "launches",     "cooperative",  "archs",       "xfail",     "front_end", "sources",
-    "defines",  "buffers",      "captured",     "cluster", "bytes", "flops",    NULL,
+    "defines",  "buffers",      "captured",     "cluster",     "bytes",     "flops",     NULL,
 };
 
 bool suite_by_target(const Yaml *node, const char *what, const Yaml *values[SIZES_COUNT], Error *err)
