@@ -66,11 +66,10 @@ rolled_exponentials:
   kind: local-memory
   paid: "__expf(v[j]"
 rolled_rows:
-  case: timing/sgemm.yaml:sgemm
-  set: {TM: 8}
-  edit: [["#pragma unroll\n            for (int i = 0; i < TM;", "#pragma unroll 1\n            for (int i = 0; i < TM;"]]
+  case: ordinary/ordinary.yaml:matmul_registers
+  edit: [["#pragma unroll\n            for (int i = 0; i < 8;", "#pragma unroll 1\n            for (int i = 0; i < 8;"]]
   kind: local-memory
-  paid: "acc[i][j] = fmaf"
+  paid: "sum[i][j] +="
 idle_shared:
   case: ordinary/ordinary.yaml:heat
   keys: {shared_bytes: 100000}

@@ -1,8 +1,8 @@
 """GB/s, TFLOP/s and the share of the peak; and the hardware's counters, through a stand-in for Nsight Compute."""
 
 import pytest
-
 from harness import needs_cuda
+
 from suites import count_suite, scale_suite
 
 LARGE = {"n": {"gpu": 1 << 24, "sim": 100}}
