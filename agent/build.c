@@ -1,10 +1,12 @@
 #include "agent/build.h"
 
 static const Field resource_fields[] = {
-    FIELD(Resources, registers, UNSIGNED),    FIELD(Resources, spill_stores, UNSIGNED),
-    FIELD(Resources, spill_loads, UNSIGNED),  FIELD(Resources, stack_bytes, UNSIGNED),
-    FIELD(Resources, shared_bytes, UNSIGNED), FIELD(Resources, barriers, UNSIGNED),
-    FIELD(Resources, lacks_stack, BOOL),      FIELD(Resources, lacks_spills, BOOL),
+    FIELD(Resources, registers, UNSIGNED),      FIELD(Resources, spill_stores, UNSIGNED),
+    FIELD(Resources, spill_loads, UNSIGNED),    FIELD(Resources, stack_bytes, UNSIGNED),
+    FIELD(Resources, shared_bytes, UNSIGNED),   FIELD(Resources, barriers, UNSIGNED),
+    FIELD(Resources, lacks_stack, BOOL),        FIELD(Resources, lacks_spills, BOOL),
+    FIELD(Resources, product_stalls, UNSIGNED), FIELD(Resources, serialises_products, BOOL),
+    FIELD(Resources, ignores_setmaxnreg, BOOL),
 };
 const Record resources_record = RECORD_OF(Resources, resource_fields);
 

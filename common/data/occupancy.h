@@ -10,6 +10,9 @@ typedef struct {
     unsigned registers, spill_stores, spill_loads, stack_bytes, shared_bytes;
     unsigned barriers;
     bool lacks_stack, lacks_spills; /* ptxas gives no such figure, as for the stack of a recursion; it is then 0 here */
+    /* From ptxas's notes. A stall is a fence or a wait that it adds to a wgmma. */
+    unsigned product_stalls;
+    bool serialises_products, ignores_setmaxnreg;
 } Resources;
 
 enum { WARP_THREADS = 32, MAX_BLOCK_THREADS = 1024, MAX_THREAD_REGISTERS = 255, MAX_STATIC_SHARED_BYTES = 49152 };

@@ -86,6 +86,11 @@ static bool has_pragma(const PtxInstr *instr, const void *pragma)
     return instr->pragma && strstr(instr->pragma, pragma);
 }
 
+static bool has_opcode(const PtxInstr *instr, const void *op)
+{
+    return instr->form->op == *(const PtxOpcode *)op;
+}
+
 static bool names_function(const PtxInstr *instr, const void *function)
 {
     for (unsigned i = 0; i < instr->operand_count; i++)
@@ -121,6 +126,11 @@ bool calls_may_name(const PtxModule *module, const PtxFunction *function, const 
 bool calls_may_read_special(const PtxModule *module, const PtxFunction *function, const char *part)
 {
     return search_from(module, function, (Search){reads_special, part, .fears_unknown = true});
+}
+
+bool calls_have_opcode(const PtxModule *module, const PtxFunction *function, PtxOpcode op)
+{
+    return search_from(module, function, (Search){has_opcode, .wanted = &op});
 }
 
 bool calls_have_pragma(const PtxModule *module, const PtxFunction *function, const char *pragma, bool callees_only)

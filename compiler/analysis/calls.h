@@ -7,8 +7,8 @@
 /* printf, assert, malloc and free: the driver supplies them, and they wait for no thread and name no variable. */
 bool calls_is_runtime(const PtxFunction *function);
 
-/* Each is true if `function`, or one that it may call, does so. All but the last are also true if it may call code
- * that is out of sight: through a pointer, or in another module. */
+/* Each is true if `function`, or one that it may call, does so. All but the `have` ones are also true if it may call
+ * code that is out of sight: through a pointer, or in another module. */
 
 bool calls_may_call(const PtxModule *module, const PtxFunction *function, const PtxFunction *callee);
 
@@ -17,6 +17,8 @@ bool calls_may_name(const PtxModule *module, const PtxFunction *function, const 
 
 /* A special register whose name contains `part`. */
 bool calls_may_read_special(const PtxModule *module, const PtxFunction *function, const char *part);
+
+bool calls_have_opcode(const PtxModule *module, const PtxFunction *function, PtxOpcode op);
 
 /* With `callees_only`, the function's own body does not count. */
 bool calls_have_pragma(const PtxModule *module, const PtxFunction *function, const char *pragma, bool callees_only);

@@ -100,19 +100,23 @@ IrValues liveness_list(Arena *arena, const Liveness *liveness, const IrBlock *bl
     return values;
 }
 
+bool liveness_is_after(const Liveness *liveness, const IrValue *value, const IrInstr *instr)
+{
+    if (!cfg_precedes(value->def, instr))
+        return false;
+    if (liveness_is_out(liveness, value, instr->block))
+        return true;
+    VEC_FOR_EACH (use, liveness->uses[value->id])
+        if (use->instr->block == instr->block && use->instr->op != IR_PHI && use->instr->position > instr->position)
+            return true;
+    return false;
+}
+
 bool liveness_interfere(const Liveness *liveness, const IrValue *a, const IrValue *b)
 {
     const IrValue *first = a->id < b->id ? a : b;
     const IrInstr *second = (first == a ? b : a)->def;
 
-    if (first->def == second || (second->op == IR_PHI && first->def->block == second->block))
-        return true;
-    if (!cfg_dominates(first->def->block, second->block))
-        return false;
-    if (liveness_is_out(liveness, first, second->block))
-        return true;
-    VEC_FOR_EACH (use, liveness->uses[first->id])
-        if (use->instr->block == second->block && use->instr->op != IR_PHI && use->instr->position > second->position)
-            return true;
-    return false;
+    return first->def == second || (second->op == IR_PHI && first->def->block == second->block) ||
+           liveness_is_after(liveness, first, second);
 }

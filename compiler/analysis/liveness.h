@@ -28,6 +28,9 @@ typedef enum { LIVE_IN, LIVE_OUT } LiveSide;
 /* All that are so, sorted by id. It looks at every value of the function. */
 IrValues liveness_list(Arena *arena, const Liveness *liveness, const IrBlock *block, LiveSide side);
 
+/* Whether a result that is made before the instruction is still needed after it. */
+bool liveness_is_after(const Liveness *liveness, const IrValue *value, const IrInstr *instr);
+
 /* Whether one is live where the other is defined. */
 bool liveness_interfere(const Liveness *liveness, const IrValue *a, const IrValue *b);
 

@@ -79,6 +79,8 @@ static void judge_instr(Ties *ties, const IrFunction *fn, const bool *whole_warp
         tie(&ties->of_blocks, instr, "it reads a special register whose value a new launch would change");
     } else if (form->op == OP_CALL) {
         judge_call(ties, fn->unit->module, instr);
+    } else if (form->op == OP_WGMMA || form->op == OP_SETMAXNREG) {
+        tie(&ties->of_threads, instr, "the warps of a warpgroup work together");
     } else if (uniformity_is_full_barrier(instr) && !ptx_has(form, MOD_RED)) {
         ties->has_barrier = true;
     } else if (is_warp_operation(instr)) {

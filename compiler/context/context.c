@@ -3,6 +3,7 @@
 
 #include "compiler/context/assume.h"
 #include "compiler/context/launches.h"
+#include "compiler/context/warpgroups.h"
 #include "compiler/emit/emit.h"
 #include "compiler/regalloc/allocate.h"
 #include "compiler/transform/approximations.h"
@@ -117,7 +118,9 @@ const char *context_objection(PassContext *ctx, const Version *version)
 {
     if (context_current(ctx)->is_refused || version->is_refused)
         return "ptxas refuses the result";
-    return launches_objection(ctx, version);
+
+    const char *objection = warpgroups_objection(ctx, version);
+    return objection ? objection : launches_objection(ctx, version);
 }
 
 static void describe_move(Text *text, const char *name, unsigned before, unsigned after)

@@ -4,7 +4,7 @@
 #include "compiler/context/assume.h"
 
 /* The pattern in which a tensor copy swizzles shared memory repeats after so many bytes. */
-enum { SWIZZLE_BYTES = 1024 };
+enum { SWIZZLE_BYTES = 1024, SMALLEST_SWIZZLED_TILE = 256 };
 
 LaunchFacts launches_in_common(const PtxModule *module, const PtxFunction *kernel, LaunchFacts host)
 {
@@ -70,17 +70,22 @@ static bool breaks_launch_bounds(const PassContext *ctx, const Version *version)
                                                                   context_resident_warps(ctx, &ctx->current.resources));
 }
 
-/* Dynamic shared memory follows the static. Triton's kernels count on where it starts, and declare less. */
-static bool shifts_swizzled_tiles(const PassContext *ctx, const Version *version)
+static bool is_loose(const PtxVariables *variables)
 {
-    bool is_loose = false, copies_tensors = false;
+    VEC_FOR_EACH (variable, *variables)
+        if ((*variable)->space == SPACE_SHARED && (*variable)->align < SWIZZLE_BYTES &&
+            (is_dynamic_shared(*variable) || (*variable)->size >= SMALLEST_SWIZZLED_TILE))
+            return true;
+    return false;
+}
 
-    VEC_FOR_EACH (variable, version->fn->unit->module->variables)
-        is_loose |= is_dynamic_shared(*variable) && (*variable)->align < SWIZZLE_BYTES;
-    VEC_FOR_EACH (instr, version->fn->source->instrs)
-        copies_tensors |= ptx_has(instr->form, MOD_TENSOR);
-    return is_loose && copies_tensors &&
-           (version->resources.shared_bytes - ctx->current.resources.shared_bytes) % SWIZZLE_BYTES;
+unsigned launches_shared_step(const IrFunction *fn)
+{
+    bool swizzles = calls_have_opcode(fn->unit->module, fn->source, OP_WGMMA);
+
+    VEC_FOR_EACH (instr, fn->source->instrs)
+        swizzles |= ptx_has(instr->form, MOD_TENSOR);
+    return swizzles && (is_loose(&fn->unit->module->variables) || is_loose(&fn->source->variables)) ? SWIZZLE_BYTES : 1;
 }
 
 void launches_make_safe(const PassContext *ctx, IrFunction *fn)
@@ -121,8 +126,8 @@ const char *launches_objection(const PassContext *ctx, const Version *version)
     if (after->shared_bytes != before->shared_bytes && (calls_may_read_special(module, fn->source, "total_smem") ||
                                                         calls_may_read_special(module, fn->source, "aggr_smem")))
         return "the kernel may read the size of its shared memory";
-    if (shifts_swizzled_tiles(ctx, version))
-        return "dynamic shared memory would move, and tensor copies may depend on its alignment";
+    if ((after->shared_bytes - before->shared_bytes) % launches_shared_step(fn))
+        return "shared memory would move, and swizzled tiles may depend on its alignment";
     if (launches_break_vendor_spilling(ir_declared_block(fn)) &&
         calls_have_pragma(module, fn->source, VENDOR_SPILLING, true))
         return "a callee asks for " VENDOR_SPILLING ", which ptxas gets wrong for a block with a partial warp";

@@ -11,6 +11,10 @@ enum { FULL_OCCUPANCY_REGISTERS = 32 };
 /* What the host's launch tells of every run of the kernel. */
 LaunchFacts launches_in_common(const PtxModule *module, const PtxFunction *kernel, LaunchFacts host);
 
+/* The kernel's static shared memory may change only by a multiple of so many bytes. Kernels with swizzled tiles, those
+ * of Triton and CUTLASS too, count on where their shared memory starts, and declare less. */
+unsigned launches_shared_step(const IrFunction *fn);
+
 /* Sets the directives of a copy that is about to be measured. */
 void launches_make_safe(const PassContext *ctx, IrFunction *fn);
 

@@ -2,6 +2,7 @@
 #include "compiler/context/slab.h"
 
 #include "compiler/context/assume.h"
+#include "compiler/context/launches.h"
 
 unsigned slab_columns(const PassContext *ctx)
 {
@@ -33,7 +34,8 @@ Slab slab_new(const PassContext *ctx, IrFunction *fn, unsigned rows, unsigned un
 {
     Builder b = build_before(fn, fn->blocks.items[0]->first);
     unsigned stride = slab_columns(ctx) * unit;
-    PtxVariable *variable = unit_variable(fn->unit, "kfarm_slab", SPACE_SHARED, (uint64_t)rows * stride, unit);
+    uint64_t bytes = align_up((uint64_t)rows * stride, launches_shared_step(fn));
+    PtxVariable *variable = unit_variable(fn->unit, "kfarm_slab", SPACE_SHARED, bytes, unit);
 
     assume_block(ctx, fn);
     return (Slab){

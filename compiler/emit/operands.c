@@ -170,11 +170,13 @@ static void emit_verbatim(Emitter *e, const IrInstr *instr)
     const PtxInstr *source = instr->source;
     unsigned count = source ? source->operand_count : instr->result_count + instr->arg_count;
     PtxOperand *operands = ARENA_ARRAY(e->scratch, PtxOperand, count);
-    Cursor cursor = {instr, 0, 0};
+    bool is_tied = ir_is_tied(instr); /* its first arguments are then written as its results */
+    Cursor cursor = {instr, is_tied ? instr->result_count : 0, 0};
 
     for (unsigned i = 0; i < count; i++) {
         if (source)
-            operands[i] = fill(e, &cursor, source->operands[i], i == 0 && ptx_writes_first_operand(source));
+            operands[i] =
+                fill(e, &cursor, source->operands[i], i == 0 && (is_tied || ptx_writes_first_operand(source)));
         else if (i < instr->result_count)
             operands[i] = emit_operand(e, instr->results[i]);
         else
@@ -198,7 +200,7 @@ void emit_instr(Emitter *e, const IrInstr *instr)
         emit_ptx(e, unit_form(unit, "mov.u32"), 2, (PtxOperand[]){emit_operand(e, instr->results[0]), special});
     } else if (instr->op == IR_PACK) {
         emit_move(e, instr->results[0]->bits, emit_operand(e, instr->results[0]), vector(e, instr->args, 2));
-    } else {
+    } else if (!ir_is_hold(instr)) {
         emit_verbatim(e, instr);
     }
 }

@@ -1,5 +1,5 @@
 /* Instruction selection: gives arithmetic its PTX spelling, and joins what import took apart (mul.wide, mad). */
-#include "compiler/analysis/uses.h"
+#include "compiler/analysis/liveness.h"
 #include "compiler/emit/emit.h"
 #include "compiler/emit/emitter.h"
 #include "compiler/ir/build.h"
@@ -158,6 +158,35 @@ static void hoist_addresses(IrFunction *fn, Arena *arena)
     }
 }
 
+static bool is_repeated(const IrInstr *instr, unsigned index)
+{
+    for (unsigned i = index + 1; i < instr->arg_count; i++)
+        if (instr->args[i] == instr->args[index])
+            return true;
+    return false;
+}
+
+/* A tied result overwrites its argument, so that must be a register which nothing else needs. */
+static void copy_tied_arguments(IrFunction *fn, Arena *arena)
+{
+    Liveness liveness = {0};
+
+    FOR_ALL_INSTRS (instr, fn) {
+        if (ir_is_tied(instr) && !liveness.fn)
+            liveness = liveness_find(arena, fn);
+        for (unsigned i = 0; ir_is_tied(instr) && i < instr->result_count; i++) {
+            IrValue *arg = instr->args[i];
+            Builder b = build_before(fn, instr);
+
+            if (arg->def ? liveness_is_after(&liveness, arg, instr) || is_repeated(instr, i)
+                         : arg->kind != VALUE_UNDEFINED)
+                instr->args[i] = build_ptx(&b, unit_form(fn->unit, "mov.u32"), 32, 1, &arg);
+        }
+    }
+    if (liveness.fn)
+        cfg_refresh(fn);
+}
+
 IrFunction *emit_select(const IrFunction *fn)
 {
     IrFunction *copy = ir_clone(fn);
@@ -181,6 +210,7 @@ IrFunction *emit_select(const IrFunction *fn)
     ir_remove_dead(copy);
     hoist_addresses(copy, arena);
     cfg_refresh(copy);
+    copy_tied_arguments(copy, arena);
     arena_free(arena);
     return copy;
 }

@@ -16,6 +16,15 @@ static bool has_operands(const PtxInstr *instr, unsigned count, PtxOperandKind l
     return instr->operand_count == count && instr->operands[count - 1].kind == last;
 }
 
+static bool is_list_of_words(const PtxFunction *source, const PtxOperand *operand)
+{
+    for (unsigned i = 0; operand->kind == OPERAND_VECTOR && i < operand->count; i++)
+        if (operand->items[i].kind != OPERAND_REGISTER ||
+            ptx_type_bits(source->registers.items[operand->items[i].reg].type) != 32)
+            return false;
+    return operand->kind == OPERAND_VECTOR;
+}
+
 static bool is_malformed(const PtxFunction *source, const PtxInstr *instr)
 {
     const PtxOperand *operands = instr->operands;
@@ -25,6 +34,9 @@ static bool is_malformed(const PtxFunction *source, const PtxInstr *instr)
     if (instr->form->op == OP_BRX)
         return !has_operands(instr, 2, OPERAND_TARGETS) || operands[1].targets->kind != TARGETS_BRANCH ||
                operands[0].kind != OPERAND_REGISTER || source->registers.items[operands[0].reg].type == TYPE_PRED;
+    if (instr->form->op == OP_WGMMA && instr->operand_count && !has_operands(instr, 1, OPERAND_INTEGER) &&
+        (instr->operand_count < 2 || !is_list_of_words(source, operands)))
+        return true;
     for (unsigned i = 0; i < instr->operand_count; i++)
         if (operands[i].kind == OPERAND_LABEL ||
             (operands[i].kind == OPERAND_TARGETS && operands[i].targets->kind == TARGETS_BRANCH))
@@ -43,7 +55,7 @@ const PtxInstr *ir_find_malformed(const PtxFunction *source)
 const PtxInstr *ir_find_obstacle(const PtxFunction *source)
 {
     VEC_FOR_EACH (instr, source->instrs)
-        if (instr->form->properties & PTX_OPAQUE)
+        if (instr->form->properties & PTX_OPAQUE || (instr->form->op == OP_WGMMA && !source->is_entry))
             return instr;
     return ir_find_malformed(source);
 }

@@ -4,10 +4,11 @@
 
 #include "compiler/ir/build.h"
 
-/* The first branch with the wrong operands, or label out of place; NULL if there is none. */
+/* The first branch or wgmma with the wrong operands, or label out of place; NULL if there is none. */
 const PtxInstr *ir_find_malformed(const PtxFunction *source);
 
-/* The same, or the first instruction, such as wgmma, that forbids printing the function again from the IR. */
+/* The same, or the first instruction, such as tcgen05, that forbids printing the function again from the IR. In a
+ * callee a wgmma is one too, since its fence or its wait may lie in another function. */
 const PtxInstr *ir_find_obstacle(const PtxFunction *source);
 
 /* `source` must have a body and nothing malformed. The result is refreshed. */

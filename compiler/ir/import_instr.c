@@ -314,7 +314,7 @@ static void import_verbatim(Builder *b, const PtxInstr *source)
 
     for (unsigned i = 0; i < source->operand_count; i++)
         collect(b, form, &source->operands[i], i == 0 && ptx_writes_first_operand(source), &leaves);
-    /* A wgmma writes the sums that it reads. Its kernel is never printed again, but its registers are counted. */
+    /* A wgmma writes the sums that it reads. */
     if (form->op == OP_WGMMA && source->operand_count)
         collect(b, form, &source->operands[0], true, &leaves);
 

@@ -278,6 +278,18 @@ static inline bool ir_is_ptx(const IrInstr *instr, PtxOpcode op)
     return instr && instr->op == IR_PTX && instr->form->op == op;
 }
 
+/* Whether each result must have the register of the argument with its index, as the sums of a wgmma must. */
+static inline bool ir_is_tied(const IrInstr *instr)
+{
+    return ir_is_ptx(instr, OP_WGMMA) && instr->result_count;
+}
+
+/* See transform/products.h. */
+static inline bool ir_is_hold(const IrInstr *instr)
+{
+    return ir_is_ptx(instr, OP_WGMMA) && !instr->source;
+}
+
 static inline bool ir_is_compare(IrOp op)
 {
     return op >= IR_EQ && op <= IR_LE;

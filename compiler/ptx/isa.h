@@ -106,7 +106,7 @@ enum {
     X(SAD, "sad", PTX_DEST) \
     X(SELP, "selp", PTX_DEST) \
     X(SET, "set", PTX_DEST) \
-    X(SETMAXNREG, "setmaxnreg", PTX_ANYTHING | PTX_OPAQUE) \
+    X(SETMAXNREG, "setmaxnreg", PTX_ANYTHING) \
     X(SETP, "setp", PTX_DEST) \
     X(SHF, "shf", PTX_DEST) \
     X(SHFL, "shfl", PTX_DEST | PTX_CONVERGENT) \
@@ -158,7 +158,7 @@ enum {
     X(VSUB, "vsub", PTX_DEST) \
     X(VSUB2, "vsub2", PTX_DEST) \
     X(VSUB4, "vsub4", PTX_DEST) \
-    X(WGMMA, "wgmma", PTX_ANYTHING | PTX_ASYNC | PTX_OPAQUE) \
+    X(WGMMA, "wgmma", PTX_ANYTHING | PTX_ASYNC) \
     X(WMMA, "wmma", PTX_DEST | PTX_MEMORY | PTX_CONVERGENT) \
     X(XOR, "xor", PTX_DEST)
 

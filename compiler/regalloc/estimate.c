@@ -88,14 +88,26 @@ static unsigned with_slack(const IrFunction *fn, unsigned needed)
                MIN(needed + fn->instr_count / INSTRS_PER_SLACK + (any_slow ? SLOW_PATH_REGISTERS : 0), FREE_REGISTERS));
 }
 
+/* The most that a setmaxnreg asks for, or 0. */
+static unsigned most_traded(const PtxFunction *source)
+{
+    uint64_t most = 0;
+
+    VEC_FOR_EACH (instr, source->instrs)
+        if (instr->form->op == OP_SETMAXNREG && instr->operand_count && instr->operands->kind == OPERAND_INTEGER)
+            most = MAX(most, instr->operands->bits);
+    return (unsigned)MIN(most, MAX_THREAD_REGISTERS);
+}
+
 Resources regalloc_estimate(const IrFunction *fn, unsigned limit)
 {
     Arena *arena = arena_new();
     IrFunction *selected = emit_select(fn);
     Pressure pressure = pressure_find(arena, selected);
-    Spills spills = spills_choose(arena, &pressure, limit - RESERVED_REGISTERS, UINT_MAX);
+    unsigned traded = most_traded(fn->source);
+    Spills spills = spills_choose(arena, &pressure, MAX(limit, traded) - RESERVED_REGISTERS, UINT_MAX);
     Resources resources = {
-        .registers = MIN(with_slack(fn, pressure.peak + RESERVED_REGISTERS), limit),
+        .registers = traded ? limit : MIN(with_slack(fn, pressure.peak + RESERVED_REGISTERS), limit),
         .spill_stores = 4 * spills.store_words,
         .spill_loads = 4 * spills.load_words,
         .stack_bytes = (unsigned)align_up(regalloc_static_bytes(fn, SPACE_LOCAL) + 4 * spills.words, STACK_ALIGN),

@@ -68,6 +68,19 @@ static bool relieve(const Pressure *pressure, const Candidate *candidate, unsign
     return helps;
 }
 
+/* A wgmma uses its registers behind the code's back. */
+static bool serves_product(const Pressure *pressure, const Web *web)
+{
+    VEC_FOR_EACH (member, web->members) {
+        if (ir_is_tied((*member)->def))
+            return true;
+        VEC_FOR_EACH (use, pressure->liveness.uses[(*member)->id])
+            if (ir_is_hold(use->instr))
+                return true;
+    }
+    return false;
+}
+
 static size_t find_candidates(Arena *arena, const Pressure *pressure, Web *const *webs, unsigned limit,
                               Candidate *candidates)
 {
@@ -87,7 +100,7 @@ static size_t find_candidates(Arena *arena, const Pressure *pressure, Web *const
         if (relief)
             count_accesses(&candidate, pressure, webs, frequency);
         /* Around its own loads and stores a value needs its register anyway. */
-        if (relief > 2 * (candidate.loads + candidate.stores)) {
+        if (relief > 2 * (candidate.loads + candidate.stores) && !serves_product(pressure, webs[id])) {
             candidate.price = candidate.traffic / relief;
             candidates[count++] = candidate;
         }

@@ -1,4 +1,5 @@
-/* Joins each phi with its arguments where that is safe, the deepest loops first, since their copies cost most. */
+/* Joins each tied result with its argument, which emit_select has made safe. Then joins each phi with its arguments
+ * where that is safe, the deepest loops first, since their copies cost most. */
 #include "compiler/regalloc/webs.h"
 
 enum { MAX_PAIRS = 1 << 14 };
@@ -14,9 +15,9 @@ static bool webs_interfere(const Liveness *liveness, const Web *a, const Web *b)
     return false;
 }
 
-static void join(Arena *arena, const Liveness *liveness, Web **webs, Web *a, Web *b)
+static void merge(Arena *arena, Web **webs, Web *a, Web *b)
 {
-    if (!b || a == b || webs_interfere(liveness, a, b))
+    if (!b || a == b)
         return;
 
     Web *large = a->members.count >= b->members.count ? a : b, *small = large == a ? b : a;
@@ -24,6 +25,12 @@ static void join(Arena *arena, const Liveness *liveness, Web **webs, Web *a, Web
         VEC_PUSH(arena, large->members, *member);
         webs[(*member)->id] = large;
     }
+}
+
+static void join(Arena *arena, const Liveness *liveness, Web **webs, Web *a, Web *b)
+{
+    if (b && a != b && !webs_interfere(liveness, a, b))
+        merge(arena, webs, a, b);
 }
 
 static unsigned depth_of(const IrBlock *block)
@@ -46,6 +53,9 @@ Web **webs_find(Arena *arena, const Liveness *liveness)
         }
         deepest = MAX(deepest, depth_of(instr->block));
     }
+    FOR_ALL_INSTRS (instr, fn)
+        for (unsigned i = 0; ir_is_tied(instr) && i < instr->result_count; i++)
+            merge(arena, webs, webs[instr->results[i]->id], webs[instr->args[i]->id]);
     for (unsigned depth = deepest + 1; depth-- > 0;)
         FOR_EACH_IN (block, fn->blocks)
             FOR_EACH_PHI (phi, block)

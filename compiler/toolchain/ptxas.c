@@ -125,13 +125,24 @@ static Resources read_figures(Arena *arena, const char *log, const char *used, c
                        .lacks_spills = isnan(total.spill_stores)};
 }
 
+static void add_notes(PtxasNotes notes, Resources *resources)
+{
+    VEC_FOR_EACH (note, notes) {
+        resources->product_stalls += strstr(note->text, " is injected ") != NULL;
+        resources->serialises_products |= strstr(note->text, "mma_async instructions are serialized") != NULL;
+        resources->ignores_setmaxnreg |= strstr(note->text, "'setmaxnreg' ignored") != NULL;
+    }
+}
+
 bool ptxas_read_figures(const char *log, const char *ptx, const char *symbol, Resources *resources, Error *err)
 {
     Arena *arena = arena_new();
     const char *used = find_used(arena, log, symbol);
 
-    if (used)
+    if (used) {
         *resources = read_figures(arena, log, used, ptx, symbol);
+        add_notes(ptxas_read_notes(arena, log, ptx, symbol), resources);
+    }
     arena_free(arena);
     return used || error_input(err, "ptxas printed no figures for %s: %.500s", symbol, log);
 }

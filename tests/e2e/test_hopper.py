@@ -156,6 +156,22 @@ def test_an_exported_winner_is_launched_in_its_clusters(kfarm):
     assert done.stderr == "cluster_at_launch in clusters of 4\n"
 
 
+def test_passes_work_around_products_and_keep_what_ptxas_makes_of_them(kfarm):
+    copy_kernels(kfarm.folder)
+    results = kfarm.results("crowded.yaml", "--on", "sim", "--no-estimate")
+    new = {r["case"]: r for r in results if r["backend"] == "embedded"}
+    assert failures(new.values()) == [] and not re.search("serialized|injected", str(results))
+    for case, words in {
+        "few_bins": "specialize: applied.*scalarize-local: applied.*sink-constants: applied",
+        "many_bins": "local-to-shared: applied",
+        "spilling": "spill-to-shared: applied",
+        "trading": "specialize: applied",
+        "unbounded": "specialize: declined.*setmaxnreg counts on",
+    }.items():
+        assert re.search(words, str(new[case]["remarks"])), new[case]["remarks"]
+    assert all(r["shared_bytes"] % 1024 == 0 for r in results) and new["spilling"]["spill_stores"] == 0
+
+
 def test_the_sums_of_a_product_count_as_live_registers(kfarm):
     sums = ", ".join(f"%f{i}" for i in range(32))
     product = f"wgmma.mma_async.sync.aligned.m64n64k16.f32.f16.f16 {{{sums}}}, %rd0, %rd0, 1, 1, 1, 0, 0;"
