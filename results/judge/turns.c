@@ -37,8 +37,9 @@ static void mark(Arena *arena, const json_t *points, const char *figure, double 
 void turns_mark(const json_t *points)
 {
     Arena *arena = arena_new();
-    json_t *counted = sort_into_kinds(points, (const char *const[]){"resources_from", NULL});
-    json_t *timed = sort_into_kinds(points, (const char *const[]){"time_from", "device", "sizes", "timing", NULL}),
+    json_t *counted = sort_into_kinds(points, (const char *const[]){"branch", "resources_from", NULL});
+    json_t *timed =
+               sort_into_kinds(points, (const char *const[]){"branch", "time_from", "device", "sizes", "timing", NULL}),
            *alike;
     const char *kind;
 

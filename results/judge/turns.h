@@ -5,7 +5,8 @@
 #include "common/base/json.h"
 
 /* `points` are in order of time. Each gets "changed": the names of its figures that start a new level. Estimates are
- * never set against measurements, nor times against those of another device, size or timing mode. */
+ * never set against measurements, nor times against those of another device, size or timing mode, nor a branch against
+ * another. */
 void turns_mark(const json_t *points);
 
 #endif

@@ -3,8 +3,8 @@
 #include "results/store/columns.h"
 
 #define RUN_SUMMARIES                                                                                                  \
-    "SELECT id AS run, label, kind, state, \"commit\", branch, command, started_at, finished_at, total, done, "        \
-    "failed, not_run, message, suites, run_scope.toolchains, "                                                         \
+    "SELECT id AS run, label, kind, state, \"commit\", subject, commit_url, branch, dirty, command, started_at, "      \
+    "finished_at, total, done, failed, not_run, message, suites, run_scope.toolchains, "                               \
     "(SELECT verdict FROM nights WHERE nights.run = run.id) AS verdict FROM run LEFT JOIN run_scope ON run_scope.run " \
     "= run.id "
 
@@ -15,6 +15,11 @@
 #define NEWEST_FIRST " ORDER BY at DESC, run_scope.run DESC LIMIT 1"
 #define FINISHED_BEFORE_RUN \
     SCOPED_RUNS "AND state = 'finished' AND (at, run_scope.run) < (SELECT at, run FROM run_scope WHERE run = ?1) "
+#define SAME_SUITES "AND suites = (SELECT suites FROM run_scope WHERE run = ?1) "
+#define SOME_SUITE                                                \
+    "AND EXISTS (SELECT 1 FROM json_each(suites) WHERE value IN " \
+    "(SELECT value FROM run_scope AS own, json_each(own.suites) WHERE own.run = ?1)) "
+#define SAME_BRANCH "AND branch IS (SELECT branch FROM run WHERE id = ?1) "
 #define DAYS_BEFORE_LATEST                                                                               \
     "(SELECT strftime('%Y-%m-%dT%H:%M:%SZ', max(at), -? || ' days') FROM run_scope WHERE NOT is_search " \
     "AND " NOT_IN_FUTURE ")"
@@ -63,18 +68,18 @@ int64_t history_latest_run(Db *db)
     return db_number(db, "SELECT id " SCOPED_RUNS "AND state <> 'rejected' AND " NOT_IN_FUTURE NEWEST_FIRST, "");
 }
 
+/* The first run of a branch follows whatever came before it. */
 int64_t history_run_before(Db *db, int64_t run)
 {
-    int64_t same = db_number(
-        db, "SELECT id " FINISHED_BEFORE_RUN "AND suites = (SELECT suites FROM run_scope WHERE run = ?1)" NEWEST_FIRST,
-        "i", run);
+    static const char *const choices[] = {"SELECT id " FINISHED_BEFORE_RUN SAME_BRANCH SAME_SUITES NEWEST_FIRST,
+                                          "SELECT id " FINISHED_BEFORE_RUN SAME_BRANCH SOME_SUITE NEWEST_FIRST,
+                                          "SELECT id " FINISHED_BEFORE_RUN SAME_SUITES NEWEST_FIRST,
+                                          "SELECT id " FINISHED_BEFORE_RUN SOME_SUITE NEWEST_FIRST};
+    int64_t before = 0;
 
-    return same ? same
-                : db_number(
-                      db,
-                      "SELECT id " FINISHED_BEFORE_RUN "AND EXISTS (SELECT 1 FROM json_each(suites) WHERE value IN "
-                      "(SELECT value FROM run_scope AS own, json_each(own.suites) WHERE own.run = ?1))" NEWEST_FIRST,
-                      "i", run);
+    for (size_t i = 0; !before && i < COUNT_OF(choices); i++)
+        before = db_number(db, choices[i], "i", run);
+    return before;
 }
 
 /* Dates choose the lines, but not a line's last night: a clock may have been wrong. */
@@ -100,7 +105,8 @@ json_t *history_latest_summary(Db *db)
 
 json_t *history_run_name(Db *db, int64_t run)
 {
-    return db_row(db, "SELECT started_at, label, \"commit\" FROM run WHERE id = ?", "i", run);
+    return db_row(db, "SELECT started_at, label, \"commit\", subject, commit_url, branch, dirty FROM run WHERE id = ?",
+                  "i", run);
 }
 
 json_t *history_run(Db *db, int64_t run)
@@ -119,7 +125,8 @@ json_t *history_tracks(Db *db, int64_t days, int64_t limit, RowForm form)
         db, form, 0,
         "SELECT track.suite, track.\"case\", rival, params, flags, passes, backend, track.arch, track.variant, "
         "lane, toolchain, run, position, at, status, expected, registers, spill_stores + spill_loads AS spill_bytes, "
-        "stack_bytes, shared_bytes, occupancy, resources_from, time_us, time_from, recent "
+        "stack_bytes, shared_bytes, occupancy, resources_from, time_us, time_from, recent, "
+        "(SELECT branch FROM run WHERE id = result.run) AS branch "
         "FROM track INDEXED BY track_by_case CROSS JOIN result ON result.id = newest WHERE NOT is_search AND "
         "at >= " DAYS_BEFORE_LATEST " ORDER BY track.suite, track.\"case\", track.id LIMIT ?",
         "ii", days, limit);
@@ -152,26 +159,34 @@ json_t *history_points(Db *db, int64_t track, const char *since, int64_t limit)
         "SELECT at, run, position, status, expected, result.registers, spill_stores + spill_loads AS spill_bytes, "
         "stack_bytes, shared_bytes, occupancy, time_us, samples_us || '' AS samples_us, toolchain, toolchain_version, "
         "toolchain_hash, resources_from, device, driver, "
-        "sizes || '' AS sizes, timing, time_from, block || '' AS block "
+        "sizes || '' AS sizes, timing, time_from, block || '' AS block, "
+        "(SELECT branch FROM run WHERE id = result.run) AS branch "
         "FROM (SELECT at, result FROM point WHERE track = ? AND at >= ? "
         "ORDER BY at DESC, result DESC LIMIT ?) CROSS JOIN result ON result.id = result ORDER BY at, result",
         "isi", track, since, limit);
 }
 
-json_t *history_result_before(Db *db, const json_t *result)
+static json_t *result_before(Db *db, const json_t *result, bool on_any_branch)
 {
     /* Where lanes tie, the result's own toolchain is the nearer. */
     return db_row(
         db,
         "SELECT result.* FROM track CROSS JOIN point ON point.track = track.id AND (point.at, point.result) = "
         "(SELECT at, result FROM point WHERE point.track = track.id AND registers IS NOT NULL AND "
+        "(?5 OR (SELECT branch FROM result AS own JOIN run ON run.id = own.run WHERE own.id = point.result) IS "
+        "(SELECT branch FROM run WHERE id = ?1)) AND "
         "(at, result) < ((SELECT started_at FROM run WHERE id = ?1), "
         "(SELECT min(id) FROM result WHERE run = ?1)) ORDER BY at DESC, result DESC LIMIT 1) "
         "CROSS JOIN result ON result.id = point.result "
         "WHERE track.variant = ?2 AND track.arch = ?3 AND NOT is_search "
         "ORDER BY lane IN ('', ?4) DESC, point.at DESC, point.result DESC LIMIT 1",
-        "isss", json_get_int(result, "run"), json_get_string(result, "variant"), json_get_string(result, "arch"),
-        json_get_string(result, "toolchain"));
+        "isssi", json_get_int(result, "run"), json_get_string(result, "variant"), json_get_string(result, "arch"),
+        json_get_string(result, "toolchain"), (int64_t)on_any_branch);
+}
+
+json_t *history_result_before(Db *db, const json_t *result)
+{
+    return result_before(db, result, false) ?: result_before(db, result, true);
 }
 
 json_t *history_series(Db *db, const char *suite, const char *case_name, int64_t limit, RowForm form)
@@ -196,8 +211,8 @@ json_t *history_series(Db *db, const char *suite, const char *case_name, int64_t
 json_t *history_series_points(Db *db, const char *series, int64_t limit)
 {
     return db_rows(db,
-                   "SELECT * FROM (SELECT run, label, \"commit\", started_at, status, " RESOURCE_COLUMNS
-                   "compile_ms, time_us, "
+                   "SELECT * FROM (SELECT run, label, \"commit\", subject, commit_url, branch, started_at, "
+                   "status, " RESOURCE_COLUMNS "compile_ms, time_us, "
                    "toolchain_version, driver FROM (SELECT point.result AS found FROM series_extent "
                    "CROSS JOIN result AS own ON own.id = last CROSS JOIN track USING (variant, arch) "
                    "CROSS JOIN point ON point.track = track.id AND point.at BETWEEN first_at AND last_at "

@@ -6,9 +6,9 @@
 
 enum { SERIES_DIGITS = 16 };
 
-#define RUN_COLUMNS                                                                                                \
-    "id AS run, label, kind, state, \"commit\", branch, command, priority, started_at, finished_at, total, done, " \
-    "failed, not_run, stop, message"
+#define RUN_COLUMNS                                                                                           \
+    "id AS run, label, kind, state, \"commit\", subject, commit_url, branch, command, priority, started_at, " \
+    "finished_at, total, done, failed, not_run, stop, message"
 
 /* Only like is compared with like. The variant stands for the suite, case, rival, params, flags, passes and backend. */
 static const char *const series_task_fields[] = {"variant", "entry", "arch", "timing", NULL};
@@ -24,13 +24,14 @@ int64_t store_create_run(Db *db, const json_t *fields, double wait_seconds, bool
         return known;
     return db_write(db,
                     "INSERT INTO run (key, kind, state, label, \"commit\", branch, command, kfarm_version, private, "
-                    "priority, wait_seconds, started_at, toolchains, aside, dirty) "
-                    "VALUES (?, ?, 'open', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                    "sssssssiidsjii", key, json_get_string(fields, "kind"), json_get_text(fields, "label"),
+                    "priority, wait_seconds, started_at, toolchains, aside, dirty, subject, commit_url) "
+                    "VALUES (?, ?, 'open', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                    "sssssssiidsjiiss", key, json_get_string(fields, "kind"), json_get_text(fields, "label"),
                     json_get_text(fields, "commit"), json_get_text(fields, "branch"), json_get_text(fields, "command"),
                     KFARM_VERSION, (int64_t)is_private, json_get_int(fields, "priority"), wait_seconds,
                     clock_timestamp().text, json_object_get(fields, "toolchains"),
-                    (int64_t)json_get_bool(fields, "aside"), (int64_t)json_get_bool(fields, "dirty"));
+                    (int64_t)json_get_bool(fields, "aside"), (int64_t)json_get_bool(fields, "dirty"),
+                    json_get_text(fields, "subject"), json_get_text(fields, "commit_url"));
 }
 
 void store_update_run(Db *db, int64_t run, const char *state, const RunCounts *counts)

@@ -8,8 +8,8 @@ typedef struct {
     int64_t jobs, total, done, failed, not_run;
 } RunCounts;
 
-/* `fields` has key, kind, label, commit, branch, command, priority, toolchains, aside and dirty. A known key gives its
- * run again. */
+/* `fields` has key, kind, label, commit, subject, commit_url, branch, command, priority, toolchains, aside and dirty. A
+ * known key gives its run again. */
 int64_t store_create_run(Db *db, const json_t *fields, double wait_seconds, bool is_private);
 void store_update_run(Db *db, int64_t run, const char *state, const RunCounts *counts);
 void store_finish_run(Db *db, int64_t run);

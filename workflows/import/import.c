@@ -4,6 +4,7 @@
 #include "common/base/file.h"
 #include "common/base/path.h"
 #include "workflows/import/inputs.h"
+#include "workflows/runs/git.h"
 #include "workflows/runs/submit.h"
 
 enum { BATCH_BYTES = 1 << 20 };
@@ -15,15 +16,22 @@ static int64_t create_run(Client *client, const ImportRequest *request, const js
         const char *field, *text;
     } given[] = {{"label", request->label}, {"commit", request->commit}, {"branch", request->branch}};
     const char *first = request->files.items[0];
+    const char *folder = folder_exists(first) ? first : path_folder(request->arena, first);
     json_t *fields =
         json_pack("{ssssso}", "key", hash_random().hex, "kind", "import", "command", json_text(request->command));
 
     if (!request->commit && !request->date && !json_get_bool(found, "is_document"))
-        submit_add_checkout(request->arena, folder_exists(first) ? first : path_folder(request->arena, first), fields);
+        git_describe_checkout(request->arena, folder, fields);
     for (size_t i = 0; i < COUNT_OF(given); i++) {
         const char *text = given[i].text;
         if (text || (text = json_get_text(found, given[i].field)))
             json_set_text(fields, given[i].field, text);
+    }
+    if (request->commit) {
+        git_describe_commit(request->arena, folder, request->commit, fields);
+    } else if (json_get_text(found, "commit")) {
+        json_set_text(fields, "subject", json_get_text(found, "subject"));
+        json_set_text(fields, "commit_url", json_get_text(found, "commit_url"));
     }
     json_t *answer = client_post(client, "runs", fields, err);
     int64_t run = json_get_int(answer, "run");

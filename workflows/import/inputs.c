@@ -72,7 +72,7 @@ static bool add_t4_record(Import *import, const char *path, const json_t *docume
 
 static bool read_document(Import *import, const char *path, const json_t *document, Error *err)
 {
-    static const char *const run_fields[] = {"label", "commit", "branch", "started_at"};
+    static const char *const run_fields[] = {"label", "commit", "subject", "commit_url", "branch", "started_at"};
     const json_t *entries = json_object_get(document, "results");
     bool is_t4 = t4_is_document(document);
 

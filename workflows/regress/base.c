@@ -2,45 +2,28 @@
 
 #include "common/base/log.h"
 #include "common/base/path.h"
-#include "common/base/process.h"
 #include "workflows/regress/archive.h"
 #include "workflows/runs/follow.h"
+#include "workflows/runs/git.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 #define MOST_ANCESTORS "100"
 
-static char *ask_git(Arena *arena, const char *const *argv, Error *err)
-{
-    Text output = {0};
-    int status = 0;
-    bool ran = process_run(argv, &output, &status, err);
-    char *answer = text_finish(&output, arena);
-
-    if (ran && status != 0)
-        error_input(err, "--merge-base: git %s failed%s%.500s; a shallow clone needs `git fetch --unshallow`", argv[3],
-                    *answer ? ": " : "", answer);
-    return ran && status == 0 ? answer : NULL;
-}
-
 static const char *list_ancestors(const NightlyConfig *config, Error *err)
 {
     Arena *arena = config->run.arena;
-    const char *git = path_find_program(arena, "git"), *folder = path_folder(arena, config->run.suites.items[0]);
-    char *base = git || error_system(err, "--merge-base needs git")
-                     ? ask_git(arena,
-                               (const char *[]){git, "-C", folder, "merge-base", "--end-of-options", "HEAD",
-                                                config->merge_base, NULL},
-                               err)
-                     : NULL;
+    const char *folder = path_folder(arena, config->run.suites.items[0]);
+    char *base = git_ask(arena, folder, GIT_ARGS("merge-base", "--end-of-options", "HEAD", config->merge_base), err);
     const char *commit = strsep(&base, "\n");
+    const char *ancestors =
+        commit ? git_ask(arena, folder, GIT_ARGS("rev-list", "--first-parent", "-n", MOST_ANCESTORS, commit), err)
+               : NULL;
 
-    return commit ? ask_git(arena,
-                            (const char *[]){git, "-C", folder, "rev-list", "--first-parent", "-n", MOST_ANCESTORS,
-                                             commit, NULL},
-                            err)
-                  : NULL;
+    if (!ancestors && err->kind == ERROR_INPUT)
+        error_input(err, "--merge-base: %s; a shallow clone needs `git fetch --unshallow`", err->text);
+    return ancestors;
 }
 
 /* Nights do not measure every commit, so the nearest ancestor that one did measure stands in. Before the night has a

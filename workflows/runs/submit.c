@@ -2,10 +2,8 @@
 
 #include "agent/config.h"
 #include "common/base/path.h"
-#include "common/base/process.h"
 #include "common/base/signals.h"
-
-#include <string.h>
+#include "workflows/runs/git.h"
 
 enum { BATCH_BYTES = 1 << 20 };
 
@@ -16,37 +14,6 @@ bool submit_prepare(const RunRequest *request, Plan *plan, Error *err)
     *plan = (Plan){.inputs = inputs_new(path_join(arena, agent_config_defaults(arena).cache, "store")),
                    .options = request->job};
     return plan_load(arena, request->suites, &request->selection, &plan->suites, err);
-}
-
-void submit_add_checkout(Arena *arena, const char *folder, json_t *fields)
-{
-    const char *git = path_find_program(arena, "git");
-    Text output = {0};
-    int status = 0;
-    Error unused;
-    bool found = git &&
-                 process_run((const char *[]){git, "-C", folder, "rev-parse", "HEAD", "--abbrev-ref", "HEAD", NULL},
-                             &output, &status, &unused) &&
-                 status == 0;
-    char *lines = text_finish(&output, arena);
-    const char *commit = strsep(&lines, "\n"), *branch = strsep(&lines, "\n");
-
-    json_set_text(fields, "commit", found ? commit : NULL);
-    json_set_text(fields, "branch", found && !text_equal(branch, "HEAD") ? branch : NULL);
-}
-
-/* Whether a tracked file differs from the commit. Untracked ones do not count: builds and databases are among them. */
-static bool is_dirty(Arena *arena, const char *folder)
-{
-    const char *argv[] = {
-        path_find_program(arena, "git"), "--no-optional-locks", "-C", folder, "diff", "--quiet", "HEAD", "--", NULL};
-    Text output = {0};
-    int status = 0;
-    Error unused;
-    bool is_same = process_run(argv, &output, &status, &unused) && status == 0;
-
-    text_free(&output);
-    return !is_same;
 }
 
 static json_t *encode_recipes(Recipes recipes)
@@ -63,12 +30,15 @@ static int64_t create_run(Client *client, const RunRequest *request, const Plan 
     json_t *fields = json_pack("{sssososIso}", "key", hash_random().hex, "label", json_text(request->label), "command",
                                json_text(request->command), "priority", (json_int_t)request->priority, "wait_seconds",
                                json_figure(request->wait_seconds));
-    if (request->commit)
-        json_set_text(fields, "commit", request->commit);
-    else if (plan->suites.count)
-        submit_add_checkout(request->arena, plan->suites.items[0]->folder, fields);
+    const char *folder = plan->suites.count ? plan->suites.items[0]->folder : NULL;
+
+    json_set_text(fields, "commit", request->commit);
+    if (folder && request->commit)
+        git_describe_commit(request->arena, folder, request->commit, fields);
+    else if (folder)
+        git_describe_checkout(request->arena, folder, fields);
     if (!request->commit && json_get_text(fields, "commit"))
-        json_set_bool(fields, "dirty", is_dirty(request->arena, plan->suites.items[0]->folder));
+        json_set_bool(fields, "dirty", git_is_dirty(request->arena, folder));
     json_set_bool(fields, "aside", request->aside);
     if (request->branch)
         json_set_text(fields, "branch", request->branch);

@@ -31,7 +31,4 @@ void submit_cancel(Submission *submission, const char *reason);
 /* Posts to runs/ID/TAIL, for no answer but success. Takes `body`. */
 bool submit_post(Client *client, int64_t run, const char *tail, json_t *body, Error *err);
 
-/* Sets "commit" and "branch" from the git checkout that holds the folder, or to null. */
-void submit_add_checkout(Arena *arena, const char *folder, json_t *fields);
-
 #endif

@@ -7,6 +7,10 @@ UPDATE run SET aside = 1 WHERE id IN (SELECT run FROM night WHERE line <> name) 
 -- Whether tracked files differed from the run's commit.
 ALTER TABLE run ADD COLUMN dirty BOOLEAN NOT NULL DEFAULT 0;
 
+-- The first line of that commit's message, and its page on the web.
+ALTER TABLE run ADD COLUMN subject TEXT;
+ALTER TABLE run ADD COLUMN commit_url TEXT;
+
 ALTER TABLE result ADD COLUMN sm_clock_mhz INTEGER;
 ALTER TABLE result ADD COLUMN memory_clock_mhz INTEGER;
 ALTER TABLE result ADD COLUMN power_limit_w REAL;

@@ -29,7 +29,10 @@ BEGIN
     SET points = points + 1, first_at = min(first_at, NEW.at), last_at = max(last_at, NEW.at), last = max(last, NEW.result);
 END;
 
--- An insert here reads a track's recent registers anew.
+DROP VIEW IF EXISTS result_branch;
+CREATE VIEW result_branch AS SELECT result.id, branch FROM result JOIN run ON run.id = result.run;
+
+-- An insert here reads a track's recent registers anew: those of its newest point's branch.
 DROP VIEW IF EXISTS stale_track;
 CREATE VIEW stale_track (id) AS SELECT NULL WHERE 0;
 
@@ -39,7 +42,9 @@ BEGIN
         SELECT group_concat(figure, '') FROM (
             SELECT * FROM (
                 SELECT at, result, printf('%4s', iif(estimated = track.estimated, registers, NULL)) AS figure
-                FROM point WHERE point.track = track.id ORDER BY at DESC, result DESC LIMIT 30)
+                FROM point WHERE point.track = track.id AND (SELECT branch FROM result_branch WHERE id = point.result)
+                                                         IS (SELECT branch FROM result_branch WHERE id = track.newest)
+                ORDER BY at DESC, result DESC LIMIT 30)
             ORDER BY at, result))
     WHERE id = NEW.id;
 END;
@@ -63,6 +68,13 @@ BEGIN
     WHERE at > NEW.started_at AND variant IN (
         SELECT variant FROM result
         WHERE run = NEW.id AND EXISTS (SELECT 1 FROM run_scope WHERE NOT is_search AND at > NEW.started_at));
+
+    -- The recent registers that it was appended to may be another branch's.
+    INSERT INTO stale_track SELECT id FROM track
+    WHERE variant IN (SELECT variant FROM result
+                      WHERE run = NEW.id AND EXISTS (SELECT 1 FROM run WHERE branch IS NOT NEW.branch AND kind <> 'check'))
+          AND NOT is_search AND NEW.branch IS NOT (SELECT branch FROM result_branch WHERE id = (
+              SELECT result FROM point WHERE point.track = track.id ORDER BY at DESC, result DESC LIMIT 1 OFFSET 1));
 
     UPDATE run_scope
     SET entered = coalesce((SELECT max(id) FROM result WHERE run = NEW.id AND status <> 'not-run'), 0)
@@ -102,5 +114,7 @@ SELECT point.at AS started_at, CAST(strftime('%s', point.at) AS INTEGER) AS time
        track."case" AS case_name, rival, params, flags, passes,
        backend, track.arch, track.variant, toolchain, toolchain_version, device, run, position, status,
        result.registers, spill_stores, spill_loads, stack_bytes, shared_bytes, resources_from, occupancy, time_us,
-       time_from, series, point.result = newest AS is_latest
-FROM track JOIN point ON point.track = track.id JOIN result ON result.id = point.result WHERE NOT is_search;
+       time_from, series, point.result = newest AS is_latest, "commit" AS commit_sha, subject, commit_url, branch
+FROM track JOIN point ON point.track = track.id JOIN result ON result.id = point.result
+     LEFT JOIN run ON run.id = result.run
+WHERE NOT is_search;

@@ -3,7 +3,7 @@
 DROP VIEW IF EXISTS runs;
 CREATE VIEW runs AS
 SELECT id AS run, label, state, "commit" AS commit_sha, branch, command, started_at, finished_at, total, done, failed,
-       not_run, message
+       not_run, message, subject, commit_url
 FROM run WHERE kind <> 'check';
 
 DROP VIEW IF EXISTS artefacts;
