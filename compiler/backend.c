@@ -204,6 +204,7 @@ static IrFunction *optimise(Driver *driver, const PtxFunction *kernel)
     reason = reason ? reason : pin_contraction(driver, kernel, &pinned);
     ctx->current = (Version){.fn = reason ? ir_new_function(unit, kernel) : ir_import(unit, kernel)};
     ctx->changed = false;
+    unit->effort = 0;
     if (reason) {
         start_stage(driver, "backend");
         context_remark(ctx, NULL, "the kernel is left as it came: %s", reason);

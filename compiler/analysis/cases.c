@@ -147,6 +147,8 @@ static void run_cases(Cases *c)
     const IrFunction *fn = c->fn;
     const IrInstr *def = c->root->def;
     Range all = c->general[c->root->id];
+    int64_t cases_left = all.high - all.low + 1;
+    unsigned before = c->steps;
 
     memset(c->addresses, 0, fn->instr_count * sizeof(Range));
     for (int64_t offset = 0; offset <= all.high - all.low && c->steps < MAX_STEPS; offset++) {
@@ -156,10 +158,15 @@ static void run_cases(Cases *c)
         ranges_set(c->ranges, c->root, range_constant(all.bits, (uint64_t)(all.low + offset)));
         run_from(c, def->next, true);
         run_blocks(c, &fn->blocks, def->block);
+        /* Only all cases together prove anything, so it gives up as soon as the rest is seen to be too much. */
+        if (before + (uint64_t)(c->steps - before) * (uint64_t)(all.high - all.low + 1) / (uint64_t)(offset + 1) >
+            2 * MAX_STEPS)
+            break;
+        cases_left--;
     }
     set_all(c, &fn->blocks, c->general);
     FOR_ALL_INSTRS (instr, fn) {
-        if (c->steps >= MAX_STEPS || !ir_is_access(instr) || !cfg_precedes(def, instr))
+        if (cases_left || c->steps >= MAX_STEPS || !ir_is_access(instr) || !cfg_precedes(def, instr))
             continue;
 
         /* An access that no case reaches never runs, and may be said to touch the object's start. */
@@ -219,5 +226,6 @@ void cases_sharpen(const IrFunction *fn, Ranges *ranges, const IrInstrs *accesse
             run_cases(&c);
         }
     }
+    fn->unit->effort += c.steps;
     arena_free(arena);
 }

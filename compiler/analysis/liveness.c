@@ -24,15 +24,18 @@ static BlockRuns gather(Arena *arena, const unsigned *marks, const IrValue *valu
     return runs;
 }
 
-static void trace(Tracer *t, const IrValue *value)
+static void trace(Tracer *t, IrValue *value)
 {
     unsigned last = 0;
 
     VEC_FOR_EACH (use, t->liveness->uses[value->id]) {
         if (use->instr->op == IR_PHI)
             t->out[use_block(use)->id] = value->id;
-        VEC_PUSH(t->arena, t->work, use_block(use));
+        if (use->instr->op == IR_PHI || use_block(use) != value->def->block)
+            VEC_PUSH(t->arena, t->work, use_block(use));
     }
+    if (!t->work.count)
+        return;
     while (t->work.count) {
         const IrBlock *block = t->work.items[--t->work.count];
 
@@ -48,12 +51,14 @@ static void trace(Tracer *t, const IrValue *value)
     }
     t->liveness->in[value->id] = gather(t->arena, t->in, value, last);
     t->liveness->out[value->id] = gather(t->arena, t->out, value, last);
+    if (t->liveness->out[value->id].count)
+        VEC_PUSH(t->arena, t->liveness->crossing, value);
 }
 
 Liveness liveness_find(Arena *arena, const IrFunction *fn)
 {
     Liveness liveness = {fn, uses_find(arena, fn), ARENA_ARRAY(arena, BlockRuns, fn->value_count),
-                         ARENA_ARRAY(arena, BlockRuns, fn->value_count)};
+                         .out = ARENA_ARRAY(arena, BlockRuns, fn->value_count)};
     Tracer t = {arena, &liveness, ARENA_ARRAY(arena, unsigned, fn->blocks.count),
                 .out = ARENA_ARRAY(arena, unsigned, fn->blocks.count)};
 
@@ -63,7 +68,8 @@ Liveness liveness_find(Arena *arena, const IrFunction *fn)
     return liveness;
 }
 
-static bool contains(const BlockRuns *runs, const IrBlock *block)
+/* The end of the run that has the block; 0 if none has. */
+static unsigned run_end(const BlockRuns *runs, const IrBlock *block)
 {
     size_t low = 0, high = runs->count;
 
@@ -75,17 +81,22 @@ static bool contains(const BlockRuns *runs, const IrBlock *block)
         else
             high = middle;
     }
-    return low < runs->count && runs->items[low].begin <= block->id;
+    return low < runs->count && runs->items[low].begin <= block->id ? runs->items[low].end : 0;
 }
 
 bool liveness_is_in(const Liveness *liveness, const IrValue *value, const IrBlock *block)
 {
-    return contains(&liveness->in[value->id], block);
+    return run_end(&liveness->in[value->id], block);
 }
 
 bool liveness_is_out(const Liveness *liveness, const IrValue *value, const IrBlock *block)
 {
-    return contains(&liveness->out[value->id], block);
+    return liveness_out_until(liveness, value, block);
+}
+
+unsigned liveness_out_until(const Liveness *liveness, const IrValue *value, const IrBlock *block)
+{
+    return run_end(&liveness->out[value->id], block);
 }
 
 IrValues liveness_list(Arena *arena, const Liveness *liveness, const IrBlock *block, LiveSide side)
@@ -93,10 +104,9 @@ IrValues liveness_list(Arena *arena, const Liveness *liveness, const IrBlock *bl
     const BlockRuns *runs = side == LIVE_IN ? liveness->in : liveness->out;
     IrValues values = {0};
 
-    FOR_ALL_INSTRS (instr, liveness->fn)
-        for (unsigned i = 0; i < instr->result_count; i++)
-            if (contains(&runs[instr->results[i]->id], block))
-                VEC_PUSH(arena, values, instr->results[i]);
+    VEC_FOR_EACH (value, liveness->crossing)
+        if (run_end(&runs[(*value)->id], block))
+            VEC_PUSH(arena, values, *value);
     return values;
 }
 

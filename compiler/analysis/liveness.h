@@ -15,6 +15,7 @@ typedef struct {
     const IrFunction *fn;
     UseList *uses;
     BlockRuns *in, *out; /* by value id, in order */
+    IrValues crossing;   /* those that outlive their block, by id */
 } Liveness;
 
 Liveness liveness_find(Arena *arena, const IrFunction *fn);
@@ -23,9 +24,12 @@ Liveness liveness_find(Arena *arena, const IrFunction *fn);
 bool liveness_is_in(const Liveness *liveness, const IrValue *value, const IrBlock *block);
 bool liveness_is_out(const Liveness *liveness, const IrValue *value, const IrBlock *block);
 
+/* The id of the first block from this one on at whose end it is not live; 0 if that is this one. */
+unsigned liveness_out_until(const Liveness *liveness, const IrValue *value, const IrBlock *block);
+
 typedef enum { LIVE_IN, LIVE_OUT } LiveSide;
 
-/* All that are so, sorted by id. It looks at every value of the function. */
+/* All that are so, sorted by id. It looks at every value that outlives its block. */
 IrValues liveness_list(Arena *arena, const Liveness *liveness, const IrBlock *block, LiveSide side);
 
 /* Whether a result that is made before the instruction is still needed after it. */

@@ -330,8 +330,23 @@ static bool keeps_offsets(const IrInstr *instr, const Range *args, const PtxVari
     }
 }
 
+static bool is_any(const Range *range)
+{
+    return !range->known && !range->base && range->low == range_any(range->bits).low && range->high == ~range->low;
+}
+
+/* Most of a kernel works on data of which nothing is known. */
+static bool stays_unknown(const IrInstr *instr, const Range *args)
+{
+    return (instr->op == IR_ADD || instr->op == IR_SUB || instr->op == IR_XOR) && !args[0].base && !args[1].base &&
+           (is_any(&args[0]) || is_any(&args[1]));
+}
+
 Range range_compute(const IrInstr *instr, const Range *args)
 {
+    if (stays_unknown(instr, args))
+        return range_any(instr->results[0]->bits);
+
     const PtxVariable *base;
     Range plain[4] = {0};
     uint64_t constants[4], result;

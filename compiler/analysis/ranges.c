@@ -88,13 +88,16 @@ static Range narrow(const Ranges *ranges, const IrValue *value, Range range, con
     return range;
 }
 
+static bool has_notes(const Ranges *ranges, const IrValue *value)
+{
+    return value->id < ranges->count && ranges->notes[value->id];
+}
+
 static Range narrow_by_tests_of(const Ranges *ranges, const IrValue *tested, const IrValue *value, Range range,
                                 const IrBlock *block)
 {
-    const Notes *notes = tested->id < ranges->count ? ranges->notes[tested->id] : NULL;
-
-    if (notes && range.bits)
-        VEC_FOR_EACH (test, notes->tests)
+    if (range.bits)
+        VEC_FOR_EACH (test, ranges->notes[tested->id]->tests)
             if (cfg_dominates(test->region, block))
                 range = narrow(ranges, value, range, test->compare, test->truth);
     return range;
@@ -102,9 +105,13 @@ static Range narrow_by_tests_of(const Ranges *ranges, const IrValue *tested, con
 
 Range ranges_in(const Ranges *ranges, const IrValue *value, const IrBlock *block)
 {
-    Range range = narrow_by_tests_of(ranges, value, value, ranges_of(ranges, value), block);
+    Range range = ranges_of(ranges, value);
 
-    return ir_defined_by(value, IR_ADD) ? narrow_by_tests_of(ranges, value->def->args[0], value, range, block) : range;
+    if (has_notes(ranges, value))
+        range = narrow_by_tests_of(ranges, value, value, range, block);
+    if (ir_defined_by(value, IR_ADD) && has_notes(ranges, value->def->args[0]))
+        range = narrow_by_tests_of(ranges, value->def->args[0], value, range, block);
+    return range;
 }
 
 /* The comparisons that a condition's outcome settles. `tests` has room for 1 << MAX_CONDITION_DEPTH. */
@@ -400,39 +407,30 @@ static bool update_phi(Ranges *ranges, const IrInstr *phi)
     return !old.bits || !range_contains(old, range);
 }
 
-static bool sweep(Ranges *ranges, size_t first, size_t last)
+static bool has_way_back(const IrBlock *block)
 {
-    bool changed = false;
-
-    for (size_t id = first; id <= last; id++) {
-        FOR_EACH_INSTR (instr, ranges->fn->blocks.items[id]) {
-            if (instr->op == IR_PHI)
-                changed |= update_phi(ranges, instr);
-            else
-                ranges_update(ranges, instr);
-        }
-    }
-    return changed;
+    FOR_EACH_IN (pred, block->preds)
+        if (pred->id >= block->id)
+            return true;
+    return false;
 }
 
-static void solve(Ranges *ranges)
+/* News come round only through the phis of ways back, so what precedes the first that changes is up to date. Returns
+ * whether any did, or `is_stale`. */
+static bool sweep(Ranges *ranges, size_t first, size_t last, bool is_stale)
 {
-    const IrBlocks *blocks = &ranges->fn->blocks;
+    for (size_t id = first; id <= last; id++) {
+        const IrBlock *block = ranges->fn->blocks.items[id];
+        const IrInstr *instr = block->first;
 
-    memset(ranges->of, 0, ranges->count * sizeof(Range));
-    for (size_t first = 0, last; first < blocks->count; first = last + 1) {
-        bool is_cycle = false;
-
-        last = first;
-        for (size_t id = first; id <= last; id++) {
-            FOR_EACH_IN (pred, blocks->items[id]->preds) {
-                last = MAX(last, pred->id);
-                is_cycle |= pred->id >= id;
-            }
-        }
-        while (sweep(ranges, first, last) && is_cycle)
+        if (!is_stale && !has_way_back(block))
             continue;
+        for (; instr->op == IR_PHI; instr = instr->next)
+            is_stale |= update_phi(ranges, instr);
+        for (; instr && is_stale; instr = instr->next)
+            ranges_update(ranges, instr);
     }
+    return is_stale;
 }
 
 /* What every way round the loop adds to the phi; 0 if that is not one constant. */
@@ -486,10 +484,62 @@ static bool limit_counters(Ranges *ranges, const IrLoop *loop)
     return narrowed;
 }
 
+static void forget(Ranges *ranges, size_t first, size_t last)
+{
+    for (size_t id = first; id <= last; id++) {
+        FOR_EACH_INSTR (instr, ranges->fn->blocks.items[id]) {
+            for (unsigned i = 0; i < instr->result_count; i++)
+                ranges->of[instr->results[i]->id] = (Range){0};
+            if (instr->op == IR_PHI && ranges->notes[instr->results[0]->id])
+                ranges->notes[instr->results[0]->id]->guesses = 0;
+        }
+    }
+}
+
+static void solve_cycle(Ranges *ranges, size_t first, size_t last)
+{
+    bool again = true;
+
+    for (int round = 0; again && round < MAX_ROUNDS; round++) {
+        if (round)
+            forget(ranges, first, last);
+        sweep(ranges, first, last, true);
+        while (sweep(ranges, first, last, false))
+            continue;
+        again = false;
+        for (size_t id = first; id <= last; id++) {
+            const IrBlock *block = ranges->fn->blocks.items[id];
+
+            if (block->loop && block->loop->header == block)
+                again |= limit_counters(ranges, block->loop);
+        }
+    }
+}
+
+static void solve(Ranges *ranges)
+{
+    const IrBlocks *blocks = &ranges->fn->blocks;
+
+    for (size_t first = 0, last; first < blocks->count; first = last + 1) {
+        bool is_cycle = false;
+
+        last = first;
+        for (size_t id = first; id <= last; id++) {
+            FOR_EACH_IN (pred, blocks->items[id]->preds) {
+                last = MAX(last, pred->id);
+                is_cycle |= pred->id >= id;
+            }
+        }
+        if (is_cycle)
+            solve_cycle(ranges, first, last);
+        else
+            sweep(ranges, first, last, true);
+    }
+}
+
 Ranges *ranges_find(Arena *arena, const IrFunction *fn)
 {
     Ranges *ranges = ARENA_NEW(arena, Ranges);
-    bool again = true;
 
     *ranges = (Ranges){arena,
                        fn,
@@ -505,14 +555,6 @@ Ranges *ranges_find(Arena *arena, const IrFunction *fn)
             if (block->loop && ir_is_compare(instr->op))
                 note_rivals(ranges, instr);
     }
-    for (int round = 0; again && round < MAX_ROUNDS; round++) {
-        for (unsigned id = 0; id < ranges->count; id++)
-            if (ranges->notes[id])
-                ranges->notes[id]->guesses = 0;
-        solve(ranges);
-        again = false;
-        VEC_FOR_EACH (loop, fn->loops)
-            again |= limit_counters(ranges, *loop);
-    }
+    solve(ranges);
     return ranges;
 }

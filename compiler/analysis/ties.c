@@ -67,7 +67,20 @@ static bool is_warp_operation(const IrInstr *instr)
     return instr->effects & PTX_CONVERGENT && ptx_has(form, MOD_SYNC);
 }
 
-static void judge_instr(Ties *ties, const IrFunction *fn, const bool *whole_warps, const IrInstr *instr)
+/* Found when it is first asked for, since few kernels have a warp operation. */
+typedef struct {
+    Arena *arena;
+    const bool *by_block;
+} WholeWarps;
+
+static bool has_whole_warps(WholeWarps *whole, const IrFunction *fn, const IrBlock *block)
+{
+    if (!whole->by_block)
+        whole->by_block = variation_find_whole_warps(whole->arena, fn);
+    return whole->by_block[block->id];
+}
+
+static void judge_instr(Ties *ties, const IrFunction *fn, WholeWarps *whole_warps, const IrInstr *instr)
 {
     const PtxForm *form = instr->form;
 
@@ -85,7 +98,7 @@ static void judge_instr(Ties *ties, const IrFunction *fn, const bool *whole_warp
         ties->has_barrier = true;
     } else if (is_warp_operation(instr)) {
         tie(&ties->of_warps, instr, "the lanes of a warp work together");
-        if (!whole_warps[instr->block->id])
+        if (!ties->of_threads.why && !has_whole_warps(whole_warps, fn, instr->block))
             tie(&ties->of_threads, instr, "only some lanes of a warp may come to this warp operation");
     } else if (ptx_has(form, MOD_VOLATILE) &&
                (instr->op == IR_STORE || (ties->has_shared && form->space != SPACE_GLOBAL))) {
@@ -109,7 +122,7 @@ static const IrInstr *find_stagger(Arena *arena, const IrFunction *fn)
 Ties ties_find(const IrFunction *fn)
 {
     Arena *arena = arena_new();
-    const bool *whole_warps = variation_find_whole_warps(arena, fn);
+    WholeWarps whole_warps = {.arena = arena};
     const IrInstr *stagger = find_stagger(arena, fn);
     Ties ties = {0};
 
@@ -122,7 +135,7 @@ Ties ties_find(const IrFunction *fn)
         for (unsigned i = 0; i < instr->arg_count; i++)
             ties.has_shared |= instr->args[i]->variable && instr->args[i]->variable->space == SPACE_SHARED;
     FOR_ALL_INSTRS (instr, fn)
-        judge_instr(&ties, fn, whole_warps, instr);
+        judge_instr(&ties, fn, &whole_warps, instr);
     if (stagger)
         tie(&ties.of_threads, stagger, "its threads may wait for each other at different places");
     if (ties.of_blocks.why)

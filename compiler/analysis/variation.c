@@ -243,14 +243,24 @@ static void thin_from(Finder *f, IrBlock *first)
         f->found.is_thinned[block->id] = true;
 }
 
+static void widen_handed_over(Finder *f, const Region *region)
+{
+    FOR_EACH_IN (block, region->blocks)
+        FOR_EACH_INSTR (instr, block)
+            for (unsigned i = 0; i < instr->result_count; i++)
+                if (liveness_is_in(&f->liveness, instr->results[i], region->join))
+                    widen_fully(f, instr);
+}
+
 static void part_at(Finder *f, const IrBlock *branch)
 {
     Region region = region_find(f->arena, f->fn, branch, f->post_dominators[branch->id]);
 
     if (!f->among_lanes && region.has_barrier && !region_cut_before_barriers(f->arena, f->fn, branch, &region))
         f->found.knot = branch->last;
-    region.live_at_branch = liveness_list(f->arena, &f->liveness, branch, LIVE_OUT);
-    if (region.join)
+    if (!f->among_lanes)
+        region.live_at_branch = liveness_list(f->arena, &f->liveness, branch, LIVE_OUT);
+    if (!f->among_lanes && region.join)
         region.live_at_join = liveness_list(f->arena, &f->liveness, region.join, LIVE_IN);
     f->found.regions[branch->id] = arena_copy(f->arena, &region, sizeof region);
     f->changed = true;
@@ -258,9 +268,7 @@ static void part_at(Finder *f, const IrBlock *branch)
         return;
     FOR_EACH_PHI (phi, region.join)
         widen_fully(f, phi);
-    VEC_FOR_EACH (value, region.live_at_join)
-        if (region.has[(*value)->def->block->id])
-            widen_fully(f, (*value)->def);
+    widen_handed_over(f, &region);
     if (region.leaves && !f->found.is_thinned[region.join->id])
         thin_from(f, region.join);
 }

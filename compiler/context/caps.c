@@ -48,7 +48,7 @@ static bool is_better(const PassContext *ctx, const Version *capped, const Versi
         return false;
     if (after->spill_stores <= before->spill_stores)
         return after->stack_bytes <= before->stack_bytes;
-    return capped->time < uncapped->time &&
+    return context_time(ctx, capped) < context_time(ctx, uncapped) &&
            2 * context_resident_warps(ctx, after) >= 3 * context_resident_warps(ctx, before);
 }
 

@@ -69,8 +69,15 @@ static Version measure(PassContext *ctx, IrFunction *fn, bool is_rebuilt)
     } else {
         version.resources = regalloc_estimate(fn, context_register_limit(ctx, fn));
     }
-    version.time = cost_time(ctx, fn, &version.resources);
+    fn->time = 0;
     return version;
+}
+
+double context_time(const PassContext *ctx, const Version *version)
+{
+    if (version->fn->time == 0 && !version->is_refused)
+        version->fn->time = cost_time(ctx, version->fn, &version->resources);
+    return version->fn->time;
 }
 
 Version context_measure(PassContext *ctx, IrFunction *fn)
@@ -157,7 +164,7 @@ bool context_offer(PassContext *ctx, IrFunction *fn, const char *what)
     Version version = context_measure(ctx, fn);
     const char *objection = context_objection(ctx, &version);
 
-    if (!objection && !context_is_forced(ctx) && version.time > ctx->current.time)
+    if (!objection && !context_is_forced(ctx) && context_time(ctx, &version) > context_time(ctx, &ctx->current))
         objection = arena_printf(ctx->arena, "the cost model expects no gain: %s",
                                  describe_moves(ctx, &ctx->current.resources, &version.resources));
     if (objection) {

@@ -13,7 +13,6 @@ typedef struct {
     IrFunction *fn;
     bool is_measured, is_refused; /* by ptxas */
     Resources resources;
-    double time; /* by the cost model, in no unit */
 } Version;
 
 /* What is known of the launch. Only assume.h can look inside. */
@@ -52,6 +51,9 @@ const Version *context_current(PassContext *ctx);
 /* Also records in `fn` which launches, if any, its figures rule out. */
 Version context_measure(PassContext *ctx, IrFunction *fn);
 unsigned context_resident_warps(const PassContext *ctx, const Resources *resources);
+
+/* By the cost model, in no unit. It is worked out when first asked for, which a forced pass seldom does. */
+double context_time(const PassContext *ctx, const Version *version);
 
 /* Why a measured version cannot replace the current one whatever its speed; NULL if it can. */
 const char *context_objection(PassContext *ctx, const Version *version);

@@ -9,33 +9,52 @@ static bool is_needed(const IrInstr *instr, const bool *used)
     return ir_has_effect(instr);
 }
 
+typedef struct {
+    bool *used;       /* by value id */
+    bool *passed;     /* by value id: the sweep found its instruction dead, so far */
+    IrInstrs revived; /* those that a loop's way back has since been seen to need */
+} Marks;
+
+static void mark_arguments(Marks *marks, IrInstr *instr)
+{
+    for (unsigned i = 0; i < instr->arg_count; i++) {
+        const IrValue *arg = instr->args[i] = ir_resolve(instr->args[i]);
+
+        if (marks->passed[arg->id] && !marks->used[arg->id])
+            VEC_PUSH(NULL, marks->revived, arg->def);
+        marks->used[arg->id] = true;
+    }
+}
+
+/* One sweep from the end sees most uses before their definitions. */
 bool ir_remove_dead(IrFunction *fn)
 {
-    bool *used = memory_new(fn->value_count, sizeof(bool)), changed = false;
-    IrInstrs work = {0};
+    Marks marks = {memory_new(fn->value_count, sizeof(bool)), .passed = memory_new(fn->value_count, sizeof(bool))};
+    IrInstrs doubted = {0};
+    bool changed = false;
 
-    FOR_ALL_INSTRS (instr, fn)
-        if (ir_has_effect(instr))
-            VEC_PUSH(NULL, work, instr);
-    while (work.count) {
-        IrInstr *instr = work.items[--work.count];
-
-        ir_resolve_args(instr);
-        for (unsigned i = 0; i < instr->arg_count; i++) {
-            const IrValue *arg = instr->args[i];
-
-            if (arg->def && !used[arg->id])
-                VEC_PUSH(NULL, work, arg->def);
-            used[arg->id] = true;
+    for (size_t id = fn->blocks.count; id-- > 0;) {
+        for (IrInstr *instr = fn->blocks.items[id]->last; instr; instr = instr->previous) {
+            if (is_needed(instr, marks.used)) {
+                mark_arguments(&marks, instr);
+                continue;
+            }
+            VEC_PUSH(NULL, doubted, instr);
+            for (unsigned i = 0; i < instr->result_count; i++)
+                marks.passed[instr->results[i]->id] = true;
         }
     }
-    FOR_ALL_INSTRS (instr, fn) {
-        if (!is_needed(instr, used)) {
-            ir_remove(instr);
+    while (marks.revived.count)
+        mark_arguments(&marks, marks.revived.items[--marks.revived.count]);
+    VEC_FOR_EACH (instr, doubted) {
+        if (!is_needed(*instr, marks.used)) {
+            ir_remove(*instr);
             changed = true;
         }
     }
-    VEC_FREE(work);
-    free(used);
+    VEC_FREE(doubted);
+    VEC_FREE(marks.revived);
+    free(marks.passed);
+    free(marks.used);
     return changed;
 }

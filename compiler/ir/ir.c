@@ -200,7 +200,7 @@ void ir_replace(IrInstr *instr, IrValue *value)
     ir_remove(instr);
 }
 
-IrValue *ir_resolve(IrValue *value)
+IrValue *ir_follow_replacements(IrValue *value)
 {
     IrValue *end = value;
 
@@ -213,24 +213,12 @@ IrValue *ir_resolve(IrValue *value)
     return end;
 }
 
-void ir_resolve_args(IrInstr *instr)
-{
-    for (unsigned i = 0; i < instr->arg_count; i++)
-        if (instr->args[i]->replacement)
-            instr->args[i] = ir_resolve(instr->args[i]);
-}
-
 bool ir_lists_variable(const PtxVariables *list, const PtxVariable *variable)
 {
     VEC_FOR_EACH (item, *list)
         if (*item == variable)
             return true;
     return false;
-}
-
-bool ir_has_effect(const IrInstr *instr)
-{
-    return instr->op >= IR_SET || (instr->effects & ~PTX_READS);
 }
 
 unsigned ir_element_bytes(const IrInstr *instr)

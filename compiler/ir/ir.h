@@ -131,7 +131,11 @@ typedef struct {
     unsigned variable_count;
     IrFunction *newest; /* of those not yet freed */
     unsigned made;      /* how many functions there have been */
+    uint64_t effort;    /* instructions visited by searches that may come to nothing, for the kernel in hand */
 } IrUnit;
+
+/* Such searches cost the kernel's length for each of its arrays, so they stop here. */
+enum { MOST_EFFORT = 1 << 23 };
 
 /* What the code may take for granted. Its header lists all that the source did not say itself. */
 typedef struct {
@@ -159,6 +163,7 @@ struct IrFunction {
     IrAssumptions assumed;
     unsigned register_cap; /* a .maxnreg of the backend's choosing, or 0 */
     bool vendor_spilling;  /* .pragma "enable_smem_spilling" */
+    double time;           /* for context_time; 0 until then, and in a copy */
 };
 
 /* The instruction may be removed, and others put before it, on the way. */
@@ -208,15 +213,29 @@ void ir_remove(IrInstr *instr);
 
 /* Removes an instruction with one result, whose uses become uses of `value`. */
 void ir_replace(IrInstr *instr, IrValue *value);
-IrValue *ir_resolve(IrValue *value);
-void ir_resolve_args(IrInstr *instr);
+IrValue *ir_follow_replacements(IrValue *value);
+
+static inline IrValue *ir_resolve(IrValue *value)
+{
+    return value->replacement ? ir_follow_replacements(value) : value;
+}
+
+static inline void ir_resolve_args(IrInstr *instr)
+{
+    for (unsigned i = 0; i < instr->arg_count; i++)
+        if (instr->args[i]->replacement)
+            instr->args[i] = ir_follow_replacements(instr->args[i]);
+}
 
 const char *ir_op_name(IrOp op);
 bool ir_commutes(IrOp op);
 bool ir_lists_variable(const PtxVariables *list, const PtxVariable *variable);
 
 /* Whether it must stay even if nothing uses its results. */
-bool ir_has_effect(const IrInstr *instr);
+static inline bool ir_has_effect(const IrInstr *instr)
+{
+    return instr->op >= IR_SET || (instr->effects & ~PTX_READS);
+}
 
 /* The bytes that a LOAD or STORE moves, and those of one element. */
 unsigned ir_access_bytes(const IrInstr *instr);

@@ -102,7 +102,7 @@ static void judge(PassContext *ctx, IrFunction *fn, const Forwarded *forwarded, 
     const char *objection = context_objection(ctx, &version);
 
     if (!objection && !context_is_forced(ctx)) {
-        if (version.time > cost_time(ctx, unrolled, &ctx->current.resources))
+        if (context_time(ctx, &version) > cost_time(ctx, unrolled, &ctx->current.resources))
             objection = "the cost model expects no gain";
         else if (caps_may_add_wave(ctx, &version) && !forwarded->stores)
             objection = "the grid might no longer be resident all at once";

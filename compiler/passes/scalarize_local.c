@@ -21,6 +21,7 @@ enum {
     MAX_GUESSES = 3,
     MAX_NESTING = 4,
     MAX_WORDS = 256,
+    TRIAL_VISITS = 32,       /* of each instruction, in a trial on a copy */
     MAX_DATA_CHOICES = 4,    /* an index from data selects among at most this many registers */
     MAX_BRANCH_CHOICES = 32, /* and so may one that branches chose from constants, as at an unrolled early exit */
 };
@@ -262,6 +263,7 @@ static unsigned try_on_copy(Scalarizer *s, PtxVariable *variable, bool may_unrol
 {
     Scalarizer trial = *s;
 
+    s->fn->unit->effort += (uint64_t)TRIAL_VISITS * s->fn->instr_count;
     trial.arena = NULL;
     trial.fn = ir_clone(s->fn);
 
@@ -287,11 +289,13 @@ static bool indexes_itself(Scalarizer *s, const Object *object)
 static unsigned free_members(Scalarizer *s)
 {
     VEC_FOR_EACH (object, s->memory.objects) {
-        for (int may_unroll = 0; may_unroll < 2 && is_candidate(s, object) && indexes_itself(s, object); may_unroll++) {
+        if (s->fn->unit->effort >= MOST_EFFORT || !is_candidate(s, object) || !indexes_itself(s, object))
+            continue;
+        for (int may_unroll = 0; may_unroll < 2; may_unroll++) {
             bool *pinned = ARENA_ARRAY(s->arena, bool, object->variable->size), grew = true;
             unsigned words = 0;
 
-            for (int guess = 0; grew && guess < MAX_GUESSES; guess++)
+            for (int guess = 0; grew && guess < MAX_GUESSES && s->fn->unit->effort < MOST_EFFORT; guess++)
                 words = try_on_copy(s, object->variable, may_unroll, pinned, &grew);
             if (words)
                 return words;
@@ -381,6 +385,8 @@ void pass_scalarize_local(PassContext *ctx)
     } else {
         context_remark(ctx, NULL, "declined: every local array escapes, or has an index that cannot be made constant");
     }
-    if (s.doubted)
+    if (ctx->current.fn->unit->effort >= MOST_EFFORT)
+        context_remark(ctx, NULL, "the kernel is too long to try every way of splitting its structs");
+    else if (s.doubted)
         blame_missing_const(&s);
 }

@@ -171,7 +171,7 @@ static bool is_gain(PassContext *ctx, const Version *version)
 
     if (context_is_forced(ctx))
         return !is_leaner(&ctx->current, version);
-    return is_leaner(version, &ctx->current) && version->time < ctx->current.time &&
+    return is_leaner(version, &ctx->current) && context_time(ctx, version) < context_time(ctx, &ctx->current) &&
            (after->spill_stores < before->spill_stores ||
             context_resident_warps(ctx, after) > context_resident_warps(ctx, before));
 }

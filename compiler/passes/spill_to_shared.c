@@ -151,13 +151,14 @@ typedef struct {
 /* When forced, the aim is no spills at any cost; else it is speed. */
 static void consider(PassContext *ctx, Version version, Contest *contest)
 {
-    bool fewer = spill_bytes(&version) < spill_bytes(&contest->best), faster = version.time < contest->best.time;
     const char *objection = context_objection(ctx, &version);
 
     contest->objection = objection ? objection : contest->objection;
     if (objection || spill_bytes(&version) >= spill_bytes(&ctx->current))
         return;
-    if (context_is_forced(ctx) ? fewer || (faster && spill_bytes(&version) == spill_bytes(&contest->best)) : faster)
+    if (context_is_forced(ctx) && spill_bytes(&version) != spill_bytes(&contest->best)
+            ? spill_bytes(&version) < spill_bytes(&contest->best)
+            : context_time(ctx, &version) < context_time(ctx, &contest->best))
         contest->best = version;
 }
 

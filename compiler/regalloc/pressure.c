@@ -86,10 +86,13 @@ static void find_intervals(Arena *arena, Pressure *pressure, const IrValue *valu
 
     add_interval(arena, pressure, value, value->def->position, end_in(liveness, value, value->def->block, &next));
     VEC_FOR_EACH (run, liveness->in[value->id]) {
-        for (unsigned id = run->begin; id < run->end; id++) {
+        for (unsigned id = run->begin, end; id < run->end; id = end) {
             const IrBlock *block = liveness->fn->blocks.items[id];
 
-            add_interval(arena, pressure, value, block->first->position, end_in(liveness, value, block, &next));
+            /* The blocks that it lives through make one interval. */
+            end = MIN(MAX(liveness_out_until(liveness, value, block), id + 1), run->end);
+            add_interval(arena, pressure, value, block->first->position,
+                         end_in(liveness, value, liveness->fn->blocks.items[end - 1], &next));
         }
     }
 }

@@ -53,7 +53,7 @@ void frames_sharpen(const IrFunction *fn, Ranges *ranges, const Object *object)
         else if (placed.choices > 1 && frames_end(object, &placed) > usual_end)
             VEC_PUSH(NULL, wide, *access);
     }
-    if (wide.count)
+    if (wide.count && fn->unit->effort < MOST_EFFORT)
         cases_sharpen(fn, ranges, &wide);
     VEC_FREE(wide);
 }
@@ -139,13 +139,15 @@ void frames_split(IrFunction *fn)
 {
     Arena *arena = arena_new();
     MemoryMap memory = memory_find(arena, fn);
-    Ranges *ranges = ranges_find(arena, fn);
+    Ranges *ranges = NULL;
     bool changed = false;
 
-    VEC_FOR_EACH (object, memory.objects)
-        if (frames_is_tractable(object))
+    VEC_FOR_EACH (object, memory.objects) {
+        if (frames_is_tractable(object)) {
+            ranges = ranges ? ranges : ranges_find(arena, fn);
             frames_sharpen(fn, ranges, object);
-
+        }
+    }
     VEC_FOR_EACH (object, memory.objects)
         changed |= frames_is_tractable(object) && split(arena, fn, &memory, ranges, object);
     if (changed)

@@ -51,19 +51,18 @@ static bool fold_constants(IrFunction *fn)
     return changed;
 }
 
+/* Dead code makes no constant, so removing it is no reason for another round. */
 bool simplify_basic(IrFunction *fn)
 {
-    bool changed = false;
+    bool changed = false, again = true;
 
-    for (int round = 0; round < MAX_ROUNDS; round++) {
-        bool progress = fold_constants(fn);
+    for (int round = 0; again && round < MAX_ROUNDS; round++) {
+        bool folded = fold_constants(fn), removed = ir_remove_dead(fn), rewired = simplify_branches(fn, false);
 
-        progress |= ir_remove_dead(fn);
-        progress |= simplify_branches(fn, false);
-        cfg_refresh(fn);
-        if (!progress)
-            break;
-        changed = true;
+        if (folded || removed || rewired)
+            cfg_refresh(fn);
+        changed |= folded || removed || rewired;
+        again = folded || rewired;
     }
     ir_check(fn, "folding");
     return changed;
@@ -147,11 +146,14 @@ void simplify(IrFunction *fn)
 
         changed |= simplify_by_numbering(fn);
         ir_remove_dead(fn);
-        changed |= simplify_branches(fn, true);
+
+        bool rewired = simplify_branches(fn, true);
         cfg_refresh(fn);
         ir_check(fn, "simplifying");
-        if (!changed)
+        /* The next round folds too. Only a new graph gives the cheap steps something that it would miss. */
+        if (rewired)
+            simplify_basic(fn);
+        else if (!changed)
             break;
-        simplify_basic(fn);
     }
 }
