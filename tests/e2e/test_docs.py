@@ -1,18 +1,23 @@
 """The examples in the README and the manual work as they are typed."""
 
+import os
 import re
 import shutil
 import sqlite3
 import subprocess
+import sys
 
+import programs
 import pytest
 import yaml
 from harness import PLAIN_PROGRAM, PTXAS, ROOT, require
 from network import Network
+from package import require_modules
 from test_import_binaries import configure
 from test_schemas import complaints
+from transcripts import Shell, agrees, steps_of
 
-PATHS = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("**/*.md"))]
+PATHS = [ROOT / "README.md", ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("**/*.md"))]
 # A reference page goes by its name alone.
 PATHS = {str(path.relative_to(ROOT)).removeprefix("docs/reference/"): path for path in PATHS}
 PAGES = {name: path.read_text() for name, path in PATHS.items()}
@@ -42,12 +47,13 @@ __global__ void gemm_plain(float *c, const float *a, const float *b, int n)
 }
 """
 
-# A reader waits for a server before typing the next line, and ends it at last.
-PROLOGUE = """
-set -e -o pipefail
-trap 'kill -INT $(jobs -p) 2>/dev/null || true; wait' EXIT
-listening() { until (: </dev/tcp/127.0.0.1/7421) 2>/dev/null; do kill -0 $!; sleep 0.05; done; }
+# The program of the guide, for a machine with no GPU: that of the tests, over their stand-in driver, and a short search.
+NO_GPU = """
+printf '#!/bin/sh\\nexec %s\\n' '{program}' | install /dev/stdin programs
+nvcc() {{ test -f "{root}/${{@: -1}}"; }}
+kfarm() {{ if [ $1 = tune ]; then command kfarm tune --budget 4 "${{@:2}}"; else command kfarm "$@"; fi; }}
 """
+GPU_PAGES = ("README.md", "docs/guides/program.md")
 
 
 def blocks(page, language):
@@ -70,32 +76,100 @@ def reader(kfarm):
         (kfarm.folder / name).mkdir(parents=True)
         (kfarm.folder / name / "kfarm").symlink_to(PLAIN_PROGRAM)
     kfarm.env["PATH"] = f"{kfarm.folder}/kfarm/bin:{kfarm.env['PATH']}"
+    for role in ("AUTHOR", "COMMITTER"):
+        kfarm.env.update({f"GIT_{role}_NAME": "reader", f"GIT_{role}_EMAIL": "reader@localhost"})
     return kfarm
 
 
 @pytest.fixture
 def host():
-    """The pages use fixed ports."""
+    """The pages use fixed ports, and show and dial the host's name."""
     network = Network("docs")
-    yield Network.inside(network.hub)
+    yield [
+        *Network.inside(network.hub),
+        "unshare",
+        "--uts",
+        "sh",
+        "-c",
+        'echo localhost >/proc/sys/kernel/hostname; exec "$@"',
+        "-",
+    ]
     network.close()
 
 
-@pytest.mark.parametrize("page", pages_with("sh"))
-def test_commands(reader, host, page):
-    if page == "database.md":
+@pytest.fixture
+def shell(reader, host):
+    session = Shell(host, reader.folder, reader.env)
+    yield session
+    session.close()
+
+
+def has_the_manuals_toolkit():
+    """Another gives other registers, so there the commands need only succeed."""
+    return bool(PTXAS) and "release 13.0" in subprocess.check_output([PTXAS, "--version"], text=True)
+
+
+def prepare(page, reader, shell, request):
+    if page in ("database.md", "api.md"):
         reader("run", "suite.yaml")
     if page == "backend.md" and not PTXAS:
         pytest.skip("a cubin needs a CUDA toolkit")
     if page == "import.md":
         require(PTXAS and shutil.which("cmake") and shutil.which("cuobjdump"), "CUDA, cmake and cuobjdump")
         configure(reader.folder)
-    # `make` is what runs this test.
-    lines = [line for line in "".join(blocks(page, "sh")).splitlines() if not line.startswith("make ")]
-    script = re.sub(r"&( +#.*)?$", "& listening", "\n".join(lines), flags=re.M)
-    command = [*host, "bash", "-c", PROLOGUE + script]
-    done = subprocess.run(command, cwd=reader.folder, env=reader.env, capture_output=True, text=True, timeout=300)
-    assert done.returncode == 0, done.stdout + done.stderr
+    if page in ("triton.md", "shapes.md"):
+        require_modules("triton")
+        shell.type(f"export KFARM_PYTHON={sys.executable}; pip() {{ :; }}")
+    if page == "shapes.md":
+        (case,) = yaml.safe_load(blocks("triton.md", "yaml")[0])["cases"]
+        case |= {"source": "suites/triton/rows.py", **yaml.safe_load(blocks(page, "yaml")[0])}
+        reader.write("suite.yaml", yaml.safe_dump({"cases": [case]}, sort_keys=False))
+    if page in GPU_PAGES:
+        _, *words = programs.words(request.getfixturevalue("stand_in"), "steps")
+        shell.type(NO_GPU.format(root=ROOT, program=" ".join(map(str, words))))
+
+
+def refresh(page, outputs):
+    """An output that was shortened by hand stays, for as long as it is true."""
+    text = PAGES[page]
+    for step, command, printed in reversed(outputs):
+        kept = step.shown if "..." in step.shown and agrees(step.shown, printed) else printed
+        text = f"{text[: step.span[0]]}$ {command}\n{kept}{text[step.span[1] :]}"
+    PATHS[page].write_text(text)
+
+
+@pytest.mark.parametrize("page", sorted({*pages_with("sh"), *pages_with("console")}))
+def test_commands(reader, shell, request, page):
+    prepare(page, reader, shell, request)
+    steps = steps_of(PAGES[page], also_typed=["text"] if page in GPU_PAGES else [])
+    outputs = [(step, *shell.follow(step)) for step in steps]
+    assert outputs
+    outputs = [output for output in outputs if output[0].shown is not None]
+    if os.environ.get("KFARM_DOCS") == "refresh":
+        refresh(page, outputs)
+    elif has_the_manuals_toolkit():
+        for step, command, printed in outputs:
+            assert agrees(step.shown, printed), f"`{command}` now prints this; KFARM_DOCS=refresh takes it:\n{printed}"
+
+
+@pytest.mark.parametrize(
+    ("printed", "expected"),
+    [
+        ("Run 1:  4 pass in ~7.25 us\nmore\nid 0a1b2c3d4e5f\n", True),
+        ("Run 1: 3 pass in ~1.5 us\nid 0a1b2c3d4e5f\n", False),
+        ("Run 1: 4 wrong in ~1.5 us\nid 0a1b2c3d4e5f\n", False),
+        ("Run 1: 4 pass in ~1.5 us\nid 0a1b2c3d4e5f\nwarning\n", False),
+    ],
+)
+def test_an_output_may_differ_only_in_times_and_ids(printed, expected):
+    assert agrees("Run 1: 4 pass in ~1.5 us\n...\nid ffffffffffff\n", printed) == expected
+
+
+def test_the_readmes_python_is_that_of_the_guide():
+    """test_python_guide.py runs the guide's. Only the launch, which needs a GPU, is the README's own."""
+    decorated, tuned = blocks("README.md", "python")
+    assert decorated.split("\n\n")[0] in PAGES["docs/guides/kernel.md"]
+    assert tuned in PAGES["docs/guides/kernel.md"]
 
 
 @pytest.mark.parametrize("page", pages_with("sql"))
@@ -108,7 +182,9 @@ def test_queries(reader, page):
 @pytest.mark.parametrize("page", pages_with("yaml"))
 def test_pieces_of_suites_and_configs(page):
     for piece in filter(None, map(yaml.safe_load, blocks(page, "yaml"))):
-        if "toolchains" in piece:
+        if "suites" in piece:
+            assert complaints("nightly.json", {"on" if key is True else key: piece[key] for key in piece}) == []
+        elif "toolchains" in piece:
             assert complaints("agent.json", piece) == []
         else:
             case = {"name": "k", "source": "k.cu", **piece}
@@ -118,7 +194,8 @@ def test_pieces_of_suites_and_configs(page):
 @pytest.mark.parametrize("page", PAGES)
 def test_links_lead_somewhere(page):
     folder = PATHS[page].parent
-    for target, _, heading in (link.partition("#") for link in re.findall(r"\]\((?!http)([^)]+)\)", PAGES[page])):
+    prose = re.sub(r"```.*?```|`[^`]*`", "", PAGES[page], flags=re.S)
+    for target, _, heading in (link.partition("#") for link in re.findall(r"\]\((?!http)([^)]+)\)", prose)):
         path = folder / target if target else PATHS[page]
         assert path.exists(), target
         if heading:

@@ -125,7 +125,7 @@ def check_installed(kfarm, prefix, data):
     assert list((prefix / "share").glob("man/man1/kfarm.1*")) and list((prefix / "share").glob("zsh/*/_kfarm"))
     assert (prefix / "share/bash-completion/completions/kfarm").read_text() == kfarm("completion", "bash").stdout
     for page in data.glob("**/*.md"):
-        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
+        for target in re.findall(r"\]\((?!http)([^)# ]+)[)#]", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
     suite = data / "suites/starter/suite.yaml"
     assert "pass" in shell(prefix / "bin/kfarm", "run", suite, "--on", "sim", cwd=kfarm.folder, env=kfarm.env).stdout

@@ -1,14 +1,12 @@
 """`kfarm nightly` and `kfarm accept`: what a night remembers, what it looks at again, and whom it tells."""
 
 import json
-import re
-import shutil
 import subprocess
 import xml.etree.ElementTree as XML
 
 import pytest
 from farm import Farm
-from harness import ROOT, needs_cuda, require
+from harness import ROOT, needs_cuda
 from nights import Hook, moves, wrap_ptxas, write_config, write_hoard
 
 from suites import count_suite, scale_suite, write_suite
@@ -227,21 +225,3 @@ def test_a_mistake_in_the_config_is_named(kfarm, text, message):
     count_suite(kfarm, 1, name="suite.yaml")
     kfarm.write("nightly.yaml", text)
     assert message in kfarm("nightly", "nightly.yaml", status=2).stderr
-
-
-def test_the_guide_shows_what_kfarm_prints(kfarm):
-    """`cat` shows a file that the reader writes. Ids and the toolchain's name differ from host to host."""
-    require(shutil.which("clang"), "clang")
-    blocks = re.findall(r"^```console\n(.*?)^```", (ROOT / "docs/guides/nightly.md").read_text(), re.S | re.M)
-    ids = {}
-    for command, _, shown in (step.partition("\n") for step in re.split(r"^\$ ", "".join(blocks), flags=re.M)[1:]):
-        if command.startswith("cat "):
-            kfarm.write(command.split()[1], shown)
-            continue
-        words = [ids.get(word, word) for word in command.split(" ")]
-        script = f'kfarm() {{ "{kfarm.program}" "$@"; }}; {" ".join(words)}'
-        printed = subprocess.check_output(["bash", "-c", script], cwd=kfarm.folder, env=kfarm.env, text=True)
-        for expected, word in zip(shown.split(), printed.split(), strict=True):
-            if re.fullmatch("[0-9a-f]{12}|cuda-.*", expected):
-                ids[expected] = word
-            assert word == ids.get(expected, expected), printed

@@ -11,7 +11,7 @@ from package import kf, require_modules  # noqa: F401
 
 # ruff: noqa: F811
 
-GUIDE = (ROOT / "docs/guides/python.md").read_text()
+GUIDE = (ROOT / "docs/guides/kernel.md").read_text()
 EXAMPLES = re.findall(r"^```python\n((?:(?!```).*\n)*)```\n\n```text\n((?:(?!```).*\n)*)```", GUIDE, re.M)
 
 
