@@ -1,5 +1,6 @@
 #include "coordinator/scouts.h"
 
+#include "common/data/entry_name.h"
 #include "common/data/scout.h"
 #include "common/data/status.h"
 #include "common/data/variant.h"
@@ -34,11 +35,14 @@ static json_t *task_for(Arena *arena, json_t *row, json_t *scout_variant, const 
     const char *entry = json_get_string(kernel, "entry"),
                *name = arena_printf(arena, "%s:%s", json_get_string(row, "case"), entry);
 
-    if (!is_selected(arena, json_object_get(scout, "globs"), json_get_string(row, "suite"), name))
+    const json_t *globs = json_object_get(scout, "globs");
+    if (!is_selected(arena, globs, json_get_string(row, "suite"), name) &&
+        !is_selected(arena, globs, json_get_string(row, "suite"), entry_shorten(arena, name)))
         return NULL;
     json_t *identity = json_copy(row), *variant = json_copy(scout_variant);
     json_set_text(identity, "case", name);
     json_set_text(identity, "entry", entry);
+    entry_shorten_names(identity);
     json_set_text(identity, "variant", id_for(arena, json_get_string(row, "variant"), entry));
     json_set_text(identity, "baseline", id_for(arena, json_get_string(row, "baseline"), entry));
     json_set_text(variant, "id", json_get_text(identity, "variant"));

@@ -44,7 +44,7 @@ Strings front_instances(Arena *arena, const char *source, Strings entries)
     Strings instances = {0};
 
     VEC_FOR_EACH (entry, entries)
-        if (!is_ptx(source) && *entry && strchr(*entry, '<'))
+        if (!is_ptx(source) && *entry && strchr(*entry, '<') && !entry_is_shortened(*entry))
             VEC_PUSH(arena, instances, *entry);
     return instances;
 }

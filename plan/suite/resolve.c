@@ -1,6 +1,7 @@
 #include "plan/suite/resolve.h"
 
 #include "common/base/words.h"
+#include "common/data/entry_name.h"
 #include "plan/suite/flags.h"
 #include "plan/suite/launch.h"
 #include "plan/suite/marks.h"
@@ -47,9 +48,10 @@ static json_t *describe(const Point *point)
                  (text = point_substitute(scratch, point, axis->node, text, false, &unused)) && *text)
             VEC_PUSH(scratch, flags, text);
     }
-    json_t *description = json_pack("{sosososososs}", "suite", json_text(c->suite->name), "case", json_text(c->name),
-                                    "params", params, "flags", json_text(strings_join(scratch, flags, " ")), "passes",
-                                    passes, "backend", backend_names[point_backend(point)]);
+    json_t *description =
+        json_pack("{sosososososs}", "suite", json_text(c->suite->name), "case", json_text(c->written_name), "params",
+                  params, "flags", json_text(strings_join(scratch, flags, " ")), "passes", passes, "backend",
+                  backend_names[point_backend(point)]);
     if (c->rival)
         json_set_text(description, "rival", c->rival);
     arena_free(scratch);
@@ -210,6 +212,7 @@ json_t *resolve_identity(const Point *point, const Variant *variant)
     json_object_set_new(identity, "sizes", sizes);
     json_set_text(identity, "variant", variant->id);
     json_set_text(identity, "entry", variant->entry);
+    entry_shorten_names(identity);
     json_object_update_new(identity, resolve_files(variant));
     json_set_text(identity, "timing", variant->cold_l2 ? "cold" : "warm");
     json_object_set_new(identity, "grid", extent_json(variant->launch.grid));

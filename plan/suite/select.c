@@ -18,7 +18,8 @@ static bool matches(Arena *arena, const Case *c, const char *glob)
 {
     const char *written = shapes_case_name(arena, c->name);
 
-    return name_matches(arena, c->suite, c->name, glob) || (written && name_matches(arena, c->suite, written, glob));
+    return name_matches(arena, c->suite, c->name, glob) || name_matches(arena, c->suite, c->written_name, glob) ||
+           (written && name_matches(arena, c->suite, written, glob));
 }
 
 /* The kernels of an entry "*" are named CASE:ENTRY, and are not known yet. */

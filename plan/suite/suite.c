@@ -6,6 +6,7 @@
 #include "common/base/path.h"
 #include "common/base/printable.h"
 #include "common/base/words.h"
+#include "common/data/entry_name.h"
 #include "plan/suite/args.h"
 #include "plan/suite/axes.h"
 #include "plan/suite/flags.h"
@@ -345,6 +346,8 @@ static bool read_case(Arena *arena, const Yaml *defaults, const Yaml *own, Case 
         return yaml_error(err, own, "this case has no name; add 'name: ...'");
     if (!suite_check_name(own, c->name, err))
         return false;
+    c->written_name = c->name;
+    c->name = entry_shorten(arena, c->name);
     const Yaml *rivals = yaml_get(c->node, "variants");
     return rivals ? read_rivals(arena, rivals, c, err) : read_keys(arena, c, NULL, err);
 }

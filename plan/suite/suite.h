@@ -126,11 +126,11 @@ typedef struct {
 struct Case {
     const Suite *suite;
     const Yaml *node;
-    const char *name;
-    const char *rival;   /* its name under `variants`, or NULL */
-    Rivals rivals;       /* all of those, itself included; see case_rivals */
-    bool is_left_out;    /* a rival that the command line does not want */
-    bool is_no_baseline; /* a rival that `baseline` does not fit */
+    const char *name, *written_name; /* they differ for a long template; ids come from the second */
+    const char *rival;               /* its name under `variants`, or NULL */
+    Rivals rivals;                   /* all of those, itself included; see case_rivals */
+    bool is_left_out;                /* a rival that the command line does not want */
+    bool is_no_baseline;             /* a rival that `baseline` does not fit */
     KernelSpec kernel;
     const KernelSpec *reference; /* or NULL */
     Strings reference_flags, include_dirs;

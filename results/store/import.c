@@ -1,5 +1,6 @@
 #include "results/store/import.h"
 
+#include "common/data/entry_name.h"
 #include "common/data/status.h"
 #include "results/store/store.h"
 
@@ -103,6 +104,7 @@ void import_complete(json_t *result)
     if (!is_given(result, "variant"))
         json_set_text(result, "variant", id.hex);
     json_decref(identity);
+    entry_shorten_names(result);
 }
 
 void import_store(Db *db, int64_t run, int64_t position, json_t *result)

@@ -2,6 +2,7 @@
 
 #include "common/net/url.h"
 #include "results/store/db_state.h"
+#include "results/store/long_names.h"
 
 enum { APPLICATION_ID = 0x6b66726d, OLDEST_FORMAT = 2 };
 
@@ -86,6 +87,7 @@ void schema_migrate(Db *db)
     if (format == OLDEST_FORMAT) {
         drop_triggers_of_format_2(db);
         drop_passwords_of_format_2(db);
+        long_names_shorten(db);
     }
     for (const Migration *step = schema_migrations; step->format; step++)
         if (step->format > format)

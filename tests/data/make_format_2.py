@@ -1,4 +1,4 @@
-"""How format-2.db.gz was made, on a host with CUDA and faketime:
+"""How format-2.db.gz and format-2-long-names.db.gz were made, on a host with CUDA and faketime:
 
 unshare -rum python3 make_format_2.py KFARM_0_1_0 OUT
 """
@@ -15,6 +15,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 from conftest import THE_REST
 from harness import ROOT, Kfarm, wait_for
+from long_names import import_build, night, write_project
 from nights import write_config, write_hoard
 
 from suites import count_suite, scale_suite, write_suite
@@ -59,6 +60,15 @@ def killed_run(kfarm):
     kfarm.finish()
 
 
+def long_names(kfarm):
+    write_project(kfarm, 8)
+    import_build(kfarm)
+    night(kfarm, 0)
+    write_project(kfarm, 48)
+    longest = max(night(kfarm, 1)["changes"], key=lambda change: len(change["case"]))
+    kfarm("accept", longest["id"], "--note", "it needs them")
+
+
 def main():
     """In namespaces of its own, so that the file names no real host or folder."""
     socket.sethostname("build-host")
@@ -74,9 +84,8 @@ def main():
     days_back = (date.today() - date(2025, 7, 1)).days
     library = next(Path("/usr/lib").glob("*/faketime/libfaketime.so.1"))
     kfarm.env.update(LD_PRELOAD=str(library), FAKETIME=f"-{days_back}d", FAKETIME_DONT_FAKE_MONOTONIC="1")
-    runs(kfarm)
-    nights(kfarm)
-    killed_run(kfarm)
+    for step in [long_names] if "long-names" in sys.argv[2] else [runs, nights, killed_run]:
+        step(kfarm)
     kfarm("backup", "copy.db")
     Path(sys.argv[2]).write_bytes(gzip.compress((folder / "copy.db").read_bytes(), mtime=0))
 
