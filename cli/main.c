@@ -3,6 +3,7 @@
 #include "cli/libraries.h"
 #include "cli/tables/output.h"
 #include "common/base/memory.h"
+#include "common/base/signals.h"
 #include "common/base/suggest.h"
 #include "common/net/protocol.h"
 
@@ -90,7 +91,7 @@ int main(int argc, char **argv)
 
     /* Children are started as /proc/self/exe, and would show as "exe". */
     prctl(PR_SET_NAME, "kfarm");
-    signal(SIGXFSZ, SIG_IGN);
+    signals_survive_file_limit();
     end_with_parent();
     /* Large JSON trees are freed at once, and glibc's fast bins would only put off merging their blocks. */
     mallopt(M_MXFAST, 0);

@@ -75,6 +75,9 @@ int driver_launch(const Call *call)
         return driver()->cuGraphLaunch(call->instance, call->stream);
     if (call->config) {
         LaunchConfig config = *call->config;
+        memcpy(config.grid, grid, sizeof config.grid);
+        memcpy(config.block, block, sizeof config.block);
+        config.shared_bytes = call->shape.shared_bytes;
         config.stream = call->stream;
         return driver()->cuLaunchKernelEx(&config, call->function, call->params, call->extra);
     }

@@ -5,11 +5,20 @@
 #include "preload/format.h"
 
 enum { CU_OUT_OF_MEMORY = 2, CU_NOT_FOUND = 500, CU_NOT_READY = 600 };
-enum { CU_CAPABILITY_MAJOR = 75, CU_CAPABILITY_MINOR = 76, CU_MAX_DYNAMIC_SHARED_BYTES = 8, CU_REGISTERS = 4 };
+enum { CU_CAPABILITY_MAJOR = 75, CU_CAPABILITY_MINOR = 76 };
+enum { CU_REGISTERS = 4, CU_MAX_DYNAMIC_SHARED_BYTES = 8, CU_LARGE_CLUSTERS = 14 };
+enum { ATTRIBUTE_COOPERATIVE = 2, ATTRIBUTE_CLUSTER = 4, ATTRIBUTE_PREFERRED_CLUSTER = 11 };
+enum { ATTRIBUTE_DEVICE_UPDATABLE = 13, ATTRIBUTE_NEWEST_KNOWN = 16 };
+
+typedef struct {
+    unsigned id;
+    _Alignas(8) unsigned value[16];
+} LaunchAttribute;
 
 typedef struct {
     unsigned grid[3], block[3], shared_bytes;
-    void *stream, *attributes;
+    void *stream;
+    const LaunchAttribute *attributes;
     unsigned attribute_count;
 } LaunchConfig;
 
@@ -61,6 +70,8 @@ typedef struct {
     X(cuMemAllocManaged, (uint64_t *address, size_t bytes, unsigned flags)) \
     WITH_PTSZ(X, cuMemAllocAsync, (uint64_t *address, size_t bytes, void *stream)) \
     WITH_PTSZ(X, cuMemAllocFromPoolAsync, (uint64_t *address, size_t bytes, void *pool, void *stream)) \
+    X(cuMemFree_v2, (uint64_t address)) \
+    WITH_PTSZ(X, cuMemFreeAsync, (uint64_t address, void *stream)) \
     X(cuMemMap, (uint64_t address, size_t bytes, size_t offset, uint64_t handle, uint64_t flags)) \
     X(cuGraphInstantiateWithFlags, (void **instance, void *graph, uint64_t flags)) \
     WITH_PTSZ(X, cuGraphInstantiateWithParams, (void **instance, void *graph, uint64_t *flags_first)) \
@@ -84,7 +95,6 @@ typedef struct {
     X(cuModuleGetGlobal_v2, (uint64_t *, size_t *, void *, const char *)) \
     X(cuMemGetAddressRange_v2, (uint64_t *, size_t *, uint64_t)) \
     X(cuPointerGetAttributes, (unsigned, const int *, void **, uint64_t)) \
-    X(cuMemFree_v2, (uint64_t)) \
     X(cuMemcpyDtoHAsync_v2, (void *, uint64_t, size_t, void *)) \
     X(cuMemcpyHtoDAsync_v2, (uint64_t, const void *, size_t, void *)) \
     X(cuStreamCreate, (void **, unsigned)) \
@@ -100,7 +110,7 @@ typedef struct {
     X(cuGraphClone, (void **, void *)) \
     X(cuGraphDestroy, (void *)) \
     X(cuGraphGetNodes, (void *, void **, size_t *)) \
-    X(cuGraphGetEdges, (void *, void **, void **, size_t *)) \
+    X(cuGraphGetEdges_v2, (void *, void **, void **, uint64_t *, size_t *)) \
     X(cuGraphNodeGetType, (void *, int *)) \
     X(cuGraphNodeFindInClone, (void **, void *, void *)) \
     X(cuGraphKernelNodeGetParams_v2, (void *, NodeParams *)) \
@@ -134,7 +144,7 @@ typedef struct {
     void *stream; /* a thread's own default stream is named as such */
     void **params, **extra;
     const LaunchConfig *config; /* only if it has attributes */
-    bool has_attributes;
+    bool has_odd_attribute;
     void *instance; /* a graph whose one enabled node is this launch; or NULL */
 } Call;
 

@@ -1,13 +1,14 @@
 /* The files through which kfarm and its preloaded library talk. Both come from one build and run on one machine, so the
  * files are plain structs. They lie in a private folder, which FOLDER_VARIABLE names:
  *
- *   plan          from kfarm: a PlanHead, its PlanWinners, and what their offsets lead to. Without it the library
- * records. questions     a FIFO that takes a KernelRecord's digest; kfarm then writes DIGEST.answer DIGEST.kernel a
- * KernelRecord and the kernel's name DIGEST.image  a module's code, as the program loaded it DIGEST.answer an Answer,
- * and the names of the variables to save, each with its NUL
- *   *.tally       one process's Tallies. It is mapped, so it is whole however the process ends.
- *   DIGEST.launch a Snapshot, its Params, the arguments' bytes, its Regions, and their names
- *   DIGEST.npy    a region's bytes */
+ *   plan           from kfarm: a PlanHead, its PlanWinners, and what their offsets lead to; absent under `capture`
+ *   questions      a FIFO that takes a KernelRecord's digest; kfarm then writes DIGEST.answer
+ *   DIGEST.kernel  a KernelRecord and the kernel's name
+ *   DIGEST.image   a module's code, as the program loaded it
+ *   DIGEST.answer  an Answer, and the names of the variables to save, each with its NUL
+ *   *.tally        one process's Tallies. It is mapped, so it is whole however the process ends.
+ *   DIGEST.launch  a Snapshot, its Params, the arguments' bytes, its Regions, and their names
+ *   DIGEST.npy     a region's bytes */
 #ifndef PRELOAD_FORMAT_H
 #define PRELOAD_FORMAT_H
 
@@ -18,17 +19,18 @@
 
 #define FOLDER_VARIABLE "KFARM_PRELOAD_FOLDER"
 #define VERIFY_VARIABLE "KFARM_PRELOAD_VERIFY" /* how many launches of each winner to compare */
-#define PLAN_MAGIC "kfarm plan 1\n"
+#define PLAN_MAGIC "kfarm plan 2\n"
 
 enum { MAX_ARGUMENT_BYTES = 32768, WATCHED_ARGUMENT_BYTES = 256, GPU_NAME_BYTES = 96, NPY_HEAD_BYTES = 128 };
 enum { MAX_SNAPSHOT_MB = 1024, MAX_PROCESS_MB = 8192, MAX_REGIONS = 1000, PLAN_BUFFER_ALIGN = 256 };
+enum { PADDING_BYTES = 16 }; /* which an allocation may get under `capture`, if its size is a multiple of 256 */
 
 /* Why a launch ran as it came, or why none of its shape was saved. */
 /* clang-format off */
 #define REASONS(X) \
     X(NONE, "") \
     X(UNKNOWN_CODE, "its module was loaded in a way that kfarm does not follow, or the driver is older than CUDA 12.5") \
-    X(ATTRIBUTES, "the launch has attributes, such as a cluster") \
+    X(ATTRIBUTES, "the launch has an attribute that kfarm does not follow, such as a preferred cluster") \
     X(ARGUMENTS, "its arguments could not be read") \
     X(UNKNOWN_GRAPH, "kfarm did not see what the graph holds") \
     X(CHANGED_GRAPH, "its graph was updated in a way that kfarm does not follow") \
@@ -42,12 +44,13 @@ enum { MAX_SNAPSHOT_MB = 1024, MAX_PROCESS_MB = 8192, MAX_REGIONS = 1000, PLAN_B
     X(NOT_PLANNED, "the plan has no winner for it") \
     X(OTHER_BUILD, "the plan is for another build of it") \
     X(OTHER_GPU, "the plan is for another GPU") \
+    X(CLUSTER, "the launch differs in its cluster, or in being cooperative, from the one that was tuned") \
     X(BLOCK, "the block is not the one that was tuned") \
     X(SHARED_BYTES, "the dynamic shared memory is not what was tuned") \
     X(GRID, "the grid is not the one that was tuned") \
     X(SCALAR, "an argument has another value than was tuned") \
     X(ALIGNMENT, "a buffer is not aligned to 256 bytes") \
-    X(OVERLAP, "its buffers are not known to be distinct") \
+    X(OVERLAP, "its buffers are not known to be distinct: each must start an allocation of its own, as large as was tuned") \
     X(NOT_LOADED, "the driver did not take the winner") \
     X(NOT_COMPARED, "--verify could not compare it: it is in a graph, or its memory could not be copied") \
     X(DIFFERED, "--verify found that the winner's outputs differ")
@@ -68,7 +71,7 @@ typedef struct {
 
 typedef struct {
     uint32_t grid[3], block[3], shared_bytes;
-    uint32_t cooperative;
+    uint32_t cooperative, cluster[3]; /* zeros for no cluster */
 } Shape;
 
 typedef struct {
@@ -87,8 +90,8 @@ typedef struct {
     uint64_t launches[REASON_COUNT];    /* under a plan, REASON_NONE counts those replaced; else it counts all */
     uint64_t first_ns, timed, timed_ns; /* the first launch is not among those */
     uint64_t verified;
-    uint64_t may_overlap; /* no guard could show that its buffers are distinct, so no winner should rely on that */
-    uint64_t unsaved;     /* a Reason */
+    uint64_t strays;  /* a bit for each watched word of the arguments that did not always start an allocation */
+    uint64_t unsaved; /* a Reason */
     uint64_t changed[WATCHED_ARGUMENT_BYTES / 8]; /* the bits of the arguments that were not the same in all launches */
 } Tally;
 
@@ -109,7 +112,8 @@ typedef struct {
 
 typedef enum { GUARD_VALUE, GUARD_ALIGNED, GUARD_DISTINCT } GuardKind;
 
-/* On `bytes` bytes at `offset` in an argument. A buffer must be distinct from the others that have such a guard. */
+/* On `bytes` bytes at `offset` in an argument. A distinct buffer starts an allocation of at least `value` bytes, and
+ * no other with such a guard starts the same. */
 typedef struct {
     uint32_t kind, argument, offset, bytes;
     uint64_t value; /* its low bytes */

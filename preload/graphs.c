@@ -1,6 +1,7 @@
 /* To save and time its kernels, an instance's first launches are made a node at a time, on a clone of the graph. */
 #include "preload/graphs.h"
 
+#include "preload/attributes.h"
 #include "preload/folder.h"
 #include "preload/record.h"
 #include "preload/substitute.h"
@@ -8,14 +9,13 @@
 #include <stdlib.h>
 
 enum { NODE_KERNEL = 0, NODE_COPY = 1, NODE_MEMSET = 2, NODE_GRAPH = 4, NODE_EMPTY = 5, NODE_CONDITIONAL = 13 };
-enum { ATTRIBUTE_COOPERATIVE = 2, ATTRIBUTE_CLUSTER = 4, ATTRIBUTE_DEVICE_UPDATABLE = 13, ATTRIBUTE_WORDS = 16 };
 enum { INSTANTIATE_DEVICE_LAUNCH = 4, STEPPED_LAUNCHES = 2, MOST_STEPPED_NODES = 2000 };
 
 typedef struct {
     void *handle, *twin; /* in the program's graph, and in the clone */
     int type;
-    bool has_attributes;
-    Kernel *kernel; /* NULL unless it launches something */
+    Call attributes; /* which an instance keeps, whatever else is set */
+    Kernel *kernel;  /* NULL unless it launches something */
     Tally *tally;
     Reason reason; /* under a plan, why it runs as it came */
 } Node;
@@ -68,12 +68,12 @@ static void stop_stepping(Instance *instance, Reason reason)
 
 static Call call_of(const Node *node, const NodeParams *params)
 {
-    Call call = {.function = params->function ? params->function : params->kernel,
-                 .shape.shared_bytes = params->shared_bytes,
-                 .params = params->params,
-                 .extra = params->extra,
-                 .has_attributes = node->has_attributes};
+    Call call = node->attributes;
 
+    call.function = params->function ? params->function : params->kernel;
+    call.shape.shared_bytes = params->shared_bytes;
+    call.params = params->params;
+    call.extra = params->extra;
     memcpy(call.shape.grid, params->grid, sizeof call.shape.grid);
     memcpy(call.shape.block, params->block, sizeof call.shape.block);
     return call;
@@ -107,26 +107,13 @@ static void take_params(const Instance *instance, Node *node, const NodeParams *
     node->kernel = context == instance->context ? kernels_find(call.function) : kernels_unknown();
     if (folder_mode() == MODE_RECORD) {
         node->tally = record_note(node->kernel, &call);
-        node->tally->may_overlap = true;
         return;
     }
     node->tally = node->kernel->tally;
     node->reason = put_winner(instance, node, &call);
 }
 
-static bool has_attributes(void *node)
-{
-    static const int asked[] = {ATTRIBUTE_COOPERATIVE, ATTRIBUTE_CLUSTER, ATTRIBUTE_DEVICE_UPDATABLE};
-
-    for (size_t i = 0; i < sizeof asked / sizeof *asked; i++) {
-        _Alignas(8) unsigned value[ATTRIBUTE_WORDS] = {0};
-        if (!driver()->cuGraphKernelNodeGetAttribute(node, asked[i], value) && value[0])
-            return true;
-    }
-    return false;
-}
-
-static void read_node(Instance *instance, Node *node, bool has_plain_edges)
+static void read_node(Instance *instance, Node *node)
 {
     NodeParams params = {0};
     bool is_known = !driver()->cuGraphNodeGetType(node->handle, &node->type);
@@ -135,9 +122,9 @@ static void read_node(Instance *instance, Node *node, bool has_plain_edges)
         (is_known = !driver()->cuGraphKernelNodeGetParams_v2(node->handle, &params))) {
         if (params.kernel)
             kernels_trace(params.kernel);
-        node->has_attributes = !has_plain_edges || has_attributes(node->handle);
+        attributes_of_node(node->handle, &node->attributes);
         take_params(instance, node, &params);
-        if (node->has_attributes)
+        if (node->attributes.has_odd_attribute)
             instance->unstepped = REASON_ATTRIBUTES;
         else if (record_is_skipped(node->kernel))
             instance->unstepped = REASON_COMPLEX_GRAPH;
@@ -170,9 +157,25 @@ static bool put_in_order(Instance *instance, void **from, void **to, size_t edge
     return true;
 }
 
-static void prepare_steps(Instance *instance, void *graph, void **ends, size_t edges)
+/* An edge that lets a kernel start early counts as any other: the steps wait for each other's ends. */
+static bool order_by_edges(Instance *instance, void *graph)
 {
-    bool ok = instance->count <= MOST_STEPPED_NODES && put_in_order(instance, ends, ends + edges, edges) &&
+    size_t edges = 0;
+
+    if (driver()->cuGraphGetEdges_v2(graph, NULL, NULL, NULL, &edges))
+        return false;
+    void **ends = calloc(2 * edges + 1, sizeof *ends);
+    uint64_t *kinds = calloc(edges + 1, sizeof *kinds);
+    bool ok = ends && kinds && (!edges || !driver()->cuGraphGetEdges_v2(graph, ends, ends + edges, kinds, &edges)) &&
+              put_in_order(instance, ends, ends + edges, edges);
+    free(ends);
+    free(kinds);
+    return ok;
+}
+
+static void prepare_steps(Instance *instance, void *graph)
+{
+    bool ok = instance->count <= MOST_STEPPED_NODES && order_by_edges(instance, graph) &&
               !driver()->cuGraphClone(&instance->clone, graph);
 
     for (Node *node = instance->nodes; ok && node < instance->nodes + instance->count; node++)
@@ -181,20 +184,14 @@ static void prepare_steps(Instance *instance, void *graph, void **ends, size_t e
         stop_stepping(instance, REASON_COMPLEX_GRAPH);
 }
 
-/* This form of the call refuses to list edges that let a kernel start before the last has ended. */
 static void read_graph(Instance *instance, void *graph, void **handles)
 {
-    size_t edges = 0;
-    void **ends = driver()->cuGraphGetEdges(graph, NULL, NULL, &edges) ? NULL : calloc(2 * edges + 1, sizeof *ends);
-    bool has_plain_edges = ends && (!edges || !driver()->cuGraphGetEdges(graph, ends, ends + edges, &edges));
-
     for (size_t i = 0; i < instance->count; i++) {
         instance->nodes[i].handle = handles[i];
-        read_node(instance, &instance->nodes[i], has_plain_edges);
+        read_node(instance, &instance->nodes[i]);
     }
-    if (folder_mode() == MODE_RECORD && !instance->unstepped && has_plain_edges)
-        prepare_steps(instance, graph, ends, edges);
-    free(ends);
+    if (folder_mode() == MODE_RECORD && !instance->unstepped)
+        prepare_steps(instance, graph);
 }
 
 void graphs_add(void *handle, void *graph, uint64_t flags)

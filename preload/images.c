@@ -170,11 +170,11 @@ uint64_t images_epoch(void)
     return epoch;
 }
 
-uint64_t images_loaded_by(void *module)
+bool images_is_loaded_since(void *module, uint64_t since)
 {
     pthread_mutex_lock(&lock);
     const Image *image = find(module);
-    uint64_t loaded = image ? image->epoch : epoch;
+    bool is_loaded = image && image->epoch <= since;
     pthread_mutex_unlock(&lock);
-    return loaded;
+    return is_loaded;
 }

@@ -19,7 +19,7 @@ Digest images_digest(void *module);
 /* It changes whenever a function's handle may have come to mean another. */
 uint64_t images_epoch(void);
 
-/* The epoch in which the module was loaded. */
-uint64_t images_loaded_by(void *module);
+/* Whether the module was loaded by that epoch, and has not been unloaded. */
+bool images_is_loaded_since(void *module, uint64_t since);
 
 #endif

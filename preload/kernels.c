@@ -78,7 +78,7 @@ static bool describe(Kernel *kernel)
     return (kernel->name = strdup(kernel->name)) != NULL;
 }
 
-static Kernel *make(void *handle, uint64_t context, uint64_t epoch)
+static Kernel *make(void *handle, uint64_t context)
 {
     Kernel *kernel = calloc(1, sizeof *kernel);
 
@@ -86,12 +86,12 @@ static Kernel *make(void *handle, uint64_t context, uint64_t epoch)
         return NULL;
     kernel->handle = handle;
     kernel->context = context;
-    kernel->epoch = epoch;
     pthread_mutex_init(&kernel->lock, NULL);
     if (!describe(kernel)) {
         free(kernel);
         return NULL;
     }
+    kernel->epoch = images_epoch();
     announce(kernel);
     kernel->trouble = !digest_is_set(kernel->record.image) ? REASON_UNKNOWN_CODE
                       : folder_mode() == MODE_RECORD       ? record_prepare(kernel)
@@ -106,7 +106,7 @@ static bool still_holds(const Kernel *kernel)
     const char *name;
 
     return find_function(kernel->handle, &function, &module) && function == kernel->function &&
-           module == kernel->module && images_loaded_by(module) <= kernel->epoch &&
+           module == kernel->module && images_is_loaded_since(module, kernel->epoch) &&
            !driver()->cuFuncGetName(&name, function) && !strcmp(name, kernel->name);
 }
 
@@ -123,7 +123,7 @@ static Kernel *find_slowly(Kernel *_Atomic *bucket, void *handle, uint64_t conte
     }
     if (kernel)
         *link = kernel->next;
-    if ((kernel = make(handle, context, epoch))) {
+    if ((kernel = make(handle, context))) {
         kernel->next = *bucket;
         *bucket = kernel;
     }

@@ -1,5 +1,6 @@
 #include "preload/record.h"
 
+#include "preload/allocations.h"
 #include "preload/folder.h"
 #include "preload/snapshot.h"
 
@@ -83,9 +84,13 @@ static void watch_arguments(const Kernel *kernel, const Call *call, Series *seri
         return;
     if (!series->has_first)
         memcpy(series->first, packed, bytes);
+    for (size_t i = 0; i < bytes / sizeof *packed; i++) {
+        uint64_t difference = packed[i] ^ series->first[i];
+        series->tally->changed[i] |= difference;
+        if ((difference || !series->has_first) && !(series->tally->strays >> i & 1) && !allocations_size_at(packed[i]))
+            series->tally->strays |= UINT64_C(1) << i;
+    }
     series->has_first = true;
-    for (size_t i = 0; i < bytes / sizeof *packed; i++)
-        series->tally->changed[i] |= packed[i] ^ series->first[i];
 }
 
 Tally *record_note(Kernel *kernel, const Call *call)
@@ -103,7 +108,7 @@ Tally *record_note(Kernel *kernel, const Call *call)
 
 static bool earns_snapshot(struct Recording *recording, Series *series, const Call *call)
 {
-    if (!series->was_tried && call->has_attributes) {
+    if (!series->was_tried && call->has_odd_attribute) {
         series->tally->unsaved = REASON_ATTRIBUTES;
         return false;
     }

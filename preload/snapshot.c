@@ -72,7 +72,6 @@ bool snapshot_end(const Kernel *kernel, const Call *call, Reach *reach, Tally *t
         reason = REASON_NOT_SAVED;
     if (!reason)
         tally->snapshot = digest;
-    tally->may_overlap |= memory_has_mappings();
     tally->unsaved = reason;
     return !reason;
 }

@@ -1,19 +1,24 @@
 #include "preload/substitute.h"
 
 #include "preload/folder.h"
+#include "preload/images.h"
 #include "preload/verify.h"
 #include "preload/winner.h"
 
 #include <stdlib.h>
 
 typedef struct Substitute {
-    struct Substitute *next;
+    struct Substitute *next, *next_loaded;
+    const Kernel *kernel;
     const PlanWinner *winner;
-    void *function;
+    void *function, *module;
     _Atomic bool was_loaded;  /* or was tried, at its first use */
     _Atomic Reason withdrawn; /* why it is no longer used */
     _Atomic long to_verify;
 } Substitute;
+
+static pthread_mutex_t loaded_lock = PTHREAD_MUTEX_INITIALIZER;
+static Substitute *loaded;
 
 static Reason match(const PlanWinner *winner, const Kernel *kernel)
 {
@@ -40,6 +45,7 @@ Reason substitute_prepare(Kernel *kernel)
         if (!substitute)
             continue;
         substitute->next = kernel->substitutes;
+        substitute->kernel = kernel;
         substitute->winner = &winners[i];
         substitute->to_verify = verify ? strtol(verify, NULL, 10) : 0;
         kernel->substitutes = substitute;
@@ -49,19 +55,46 @@ Reason substitute_prepare(Kernel *kernel)
     return kernel_read_params(kernel, kernel->substitutes->winner->param_count) ? REASON_NONE : REASON_ARGUMENTS;
 }
 
-static void *load_beside(const PlanWinner *winner, const Kernel *kernel)
+static void *load_beside(const PlanWinner *winner, const Kernel *kernel, void **module)
 {
     uint64_t *addresses = calloc((size_t)winner->variable_count + 1, sizeof *addresses);
     const char *name = winner_part(winner->variables);
     bool ok = addresses != NULL;
-    void *module;
     size_t bytes;
 
     for (uint32_t i = 0; ok && i < winner->variable_count; i++, name += strlen(name) + 1)
         ok = !driver()->cuModuleGetGlobal_v2(&addresses[i], &bytes, kernel->module, name);
-    void *function = ok ? winner_load(winner, addresses, &module) : NULL;
+    void *function = ok ? winner_load(winner, addresses, module) : NULL;
     free(addresses);
     return function;
+}
+
+static void list_as_loaded(Substitute *substitute)
+{
+    pthread_mutex_lock(&loaded_lock);
+    substitute->next_loaded = loaded;
+    loaded = substitute;
+    pthread_mutex_unlock(&loaded_lock);
+}
+
+/* Another context may have ended, and taken its modules along; its winners wait until it is current again. */
+void substitute_sweep(void)
+{
+    uint64_t context;
+
+    if (driver_context_id(NULL, &context))
+        return;
+    pthread_mutex_lock(&loaded_lock);
+    for (Substitute **link = &loaded, *each; (each = *link);) {
+        if (each->kernel->context != context || images_is_loaded_since(each->kernel->module, each->kernel->epoch)) {
+            link = &each->next_loaded;
+            continue;
+        }
+        *link = each->next_loaded;
+        each->withdrawn = REASON_NOT_LOADED;
+        driver()->cuModuleUnload(each->module);
+    }
+    pthread_mutex_unlock(&loaded_lock);
 }
 
 static void load(Kernel *kernel, Substitute *substitute)
@@ -70,7 +103,9 @@ static void load(Kernel *kernel, Substitute *substitute)
 
     pthread_mutex_lock(&kernel->lock);
     if (!substitute->was_loaded) {
-        substitute->function = load_beside(substitute->winner, kernel);
+        substitute->function = load_beside(substitute->winner, kernel, &substitute->module);
+        if (substitute->function)
+            list_as_loaded(substitute);
         substitute->withdrawn = substitute->function ? REASON_NONE : REASON_NOT_LOADED;
         substitute->was_loaded = true;
     }
@@ -79,11 +114,11 @@ static void load(Kernel *kernel, Substitute *substitute)
 }
 
 /* If none serves, the reason is that of the one that came nearest. */
-static Substitute *choose(Kernel *kernel, const Call *call, bool is_node, Reason *nearest)
+static Substitute *choose(Kernel *kernel, const Call *call, Reason *nearest)
 {
     *nearest = kernel->trouble;
     for (Substitute *each = kernel->trouble ? NULL : kernel->substitutes; each; each = each->next) {
-        Reason reason = winner_check(each->winner, kernel, call, is_node);
+        Reason reason = winner_check(each->winner, kernel, call);
         if (!reason && !each->was_loaded)
             load(kernel, each);
         if (!reason)
@@ -112,7 +147,7 @@ static int launch_verified(Kernel *kernel, Substitute *substitute, const Call *c
 int substitute_launch(Kernel *kernel, const Call *call)
 {
     Reason reason;
-    Substitute *substitute = choose(kernel, call, false, &reason);
+    Substitute *substitute = choose(kernel, call, &reason);
     int status;
 
     if (!substitute) {
@@ -133,7 +168,7 @@ int substitute_launch(Kernel *kernel, const Call *call)
 Reason substitute_node(Kernel *kernel, const Call *call, Call *replaced)
 {
     Reason reason;
-    const Substitute *substitute = choose(kernel, call, true, &reason);
+    const Substitute *substitute = choose(kernel, call, &reason);
 
     if (substitute && substitute->to_verify > 0)
         return REASON_NOT_COMPARED;

@@ -12,4 +12,7 @@ int substitute_launch(Kernel *kernel, const Call *call);
 /* For a graph's node: fills `replaced`, or gives why not. */
 Reason substitute_node(Kernel *kernel, const Call *call, Call *replaced);
 
+/* After the program has unloaded code: unloads the current context's winners for it. */
+void substitute_sweep(void);
+
 #endif

@@ -22,7 +22,8 @@ static bool make_copies(Reach *reach, Region *copies, void *stream)
 {
     for (size_t i = 0; i < reach->count; i++) {
         Region copy = reach->regions[i];
-        if (driver()->cuMemAlloc_v2(&copy.address, memory_padded(copy.bytes)))
+        /* With a byte more, its end is not the start of the next. */
+        if (driver()->cuMemAlloc_v2(&copy.address, copy.bytes + 1))
             return false;
         copies[i] = copy;
     }

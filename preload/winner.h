@@ -7,17 +7,13 @@
 /* What one of a winner's offsets leads to. */
 const char *winner_part(uint64_t offset);
 
-/* Gives the first guard that fails. A graph runs long after this check, when its buffers may have been freed and made
- * anew, so there no winner may rely on their being distinct. */
-Reason winner_check(const PlanWinner *winner, const Kernel *kernel, const Call *call, bool is_node);
+/* Gives the first guard that fails. */
+Reason winner_check(const PlanWinner *winner, const Kernel *kernel, const Call *call);
 
 /* Loads the code as a module of its own, which reaches each variable at the given address. NULL on failure. */
 void *winner_load(const PlanWinner *winner, const uint64_t *addresses, void **module);
 
 /* The call with the winner's function and shape. */
 Call winner_call(const PlanWinner *winner, void *function, const Call *call);
-
-/* Whether the plan has a guard that fails for allocations that touch. */
-bool winners_need_distinct_buffers(void);
 
 #endif

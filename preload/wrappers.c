@@ -1,12 +1,12 @@
 /* All that the library exports. A program reaches the driver through the linker, dlsym or cuGetProcAddress, and gets
  * these wrappers from each. They are chosen by name, since a profiler may hand out addresses of its own. */
+#include "preload/allocations.h"
+#include "preload/attributes.h"
 #include "preload/folder.h"
 #include "preload/graphs.h"
 #include "preload/images.h"
-#include "preload/memory.h"
 #include "preload/record.h"
 #include "preload/substitute.h"
-#include "preload/winner.h"
 
 #include <dlfcn.h>
 
@@ -62,6 +62,7 @@ static int wrap_found(int status, const char *name, void **found, int version, u
         int since;
     } second_versions[] = {{"cuGetProcAddress", 12000},
                            {"cuMemAlloc", 3020},
+                           {"cuMemFree", 3020},
                            {"cuDevicePrimaryCtxReset", 11000},
                            {"cuDevicePrimaryCtxRelease", 11000},
                            {"cuGraphExecKernelNodeSetParams", 12000},
@@ -111,7 +112,8 @@ static int launch(const Call *call)
 
 int cuLaunchKernel(void *function, SHAPE_PARAMETERS, void *stream, void **params, void **extra)
 {
-    return launch(&(Call){function, {{gx, gy, gz}, {bx, by, bz}, shared_bytes, false}, stream, params, .extra = extra});
+    return launch(&(Call){
+        function, {{gx, gy, gz}, {bx, by, bz}, shared_bytes, .cooperative = false}, stream, params, .extra = extra});
 }
 
 int cuLaunchKernel_ptsz(void *function, SHAPE_PARAMETERS, void *stream, void **params, void **extra)
@@ -121,7 +123,8 @@ int cuLaunchKernel_ptsz(void *function, SHAPE_PARAMETERS, void *stream, void **p
 
 int cuLaunchCooperativeKernel(void *function, SHAPE_PARAMETERS, void *stream, void **params)
 {
-    return launch(&(Call){function, {{gx, gy, gz}, {bx, by, bz}, shared_bytes, true}, stream, .params = params});
+    return launch(
+        &(Call){function, {{gx, gy, gz}, {bx, by, bz}, shared_bytes, .cooperative = true}, stream, .params = params});
 }
 
 int cuLaunchCooperativeKernel_ptsz(void *function, SHAPE_PARAMETERS, void *stream, void **params)
@@ -138,8 +141,8 @@ int cuLaunchKernelEx(const LaunchConfig *config, void *function, void **params, 
                  .stream = config->stream,
                  .params = params,
                  .extra = extra,
-                 .config = config->attribute_count ? config : NULL,
-                 .has_attributes = config->attribute_count != 0};
+                 .config = config->attribute_count ? config : NULL};
+    attributes_of_config(config, &call);
     memcpy(call.shape.grid, config->grid, sizeof call.shape.grid);
     memcpy(call.shape.block, config->block, sizeof call.shape.block);
     return launch(&call);
@@ -219,19 +222,26 @@ int cuLibraryLoadFromFile(void **library, const char *path, int *options, void *
     return loaded_file(status, library, !status && are_harmless(options, count) ? path : NULL);
 }
 
+static int unloaded(int status)
+{
+    if (!status)
+        substitute_sweep();
+    return status;
+}
+
 /* The handle is forgotten first: once the driver has it back, another thread may be given it. */
 int cuModuleUnload(void *module)
 {
     if (module)
         images_remove(module);
-    return driver()->cuModuleUnload(module);
+    return unloaded(driver()->cuModuleUnload(module));
 }
 
 int cuLibraryUnload(void *library)
 {
     if (library)
         images_remove(library);
-    return driver()->cuLibraryUnload(library);
+    return unloaded(driver()->cuLibraryUnload(library));
 }
 
 int cuLibraryGetModule(void **module, void *library)
@@ -261,6 +271,7 @@ static int after_release(int status, int device, bool is_reset)
 
     if (!status && (is_reset || driver()->cuDevicePrimaryCtxGetState(device, &flags, &is_active) || !is_active))
         driver_note_reset();
+    allocations_note_change();
     return status;
 }
 
@@ -284,20 +295,22 @@ int cuDevicePrimaryCtxRelease_v2(int device)
     return after_release(driver()->cuDevicePrimaryCtxRelease_v2(device), device, false);
 }
 
-static size_t padded(size_t bytes)
+static int allocated(int status, const uint64_t *address, size_t bytes)
 {
-    return folder_mode() == MODE_RECORD || winners_need_distinct_buffers() ? memory_padded(bytes) : bytes;
+    if (!status)
+        allocations_note(*address, bytes);
+    allocations_note_change();
+    return status;
 }
 
 /* If the padding does not fit, the program gets what it asked for. */
-#define ALLOCATE(name, ...)                                                 \
-    do {                                                                    \
-        int status = driver()->name(address, padded(bytes), ##__VA_ARGS__); \
-        if (status == CU_OUT_OF_MEMORY)                                     \
-            status = driver()->name(address, bytes, ##__VA_ARGS__);         \
-        if (!status)                                                        \
-            memory_note(*address, bytes);                                   \
-        return status;                                                      \
+#define ALLOCATE(name, ...)                                                               \
+    do {                                                                                  \
+        size_t padded = folder_mode() == MODE_RECORD ? allocations_padded(bytes) : bytes; \
+        int status = driver()->name(address, padded, ##__VA_ARGS__);                      \
+        if (status == CU_OUT_OF_MEMORY && padded != bytes)                                \
+            status = driver()->name(address, bytes, ##__VA_ARGS__);                       \
+        return allocated(status, address, bytes);                                         \
     } while (0)
 
 int cuMemAlloc_v2(uint64_t *address, size_t bytes)
@@ -330,12 +343,33 @@ int cuMemAllocFromPoolAsync_ptsz(uint64_t *address, size_t bytes, void *pool, vo
     return cuMemAllocFromPoolAsync(address, bytes, pool, per_thread(stream));
 }
 
+static int freed(int status)
+{
+    allocations_note_change();
+    return status;
+}
+
+int cuMemFree_v2(uint64_t address)
+{
+    return freed(driver()->cuMemFree_v2(address));
+}
+
+int cuMemFreeAsync(uint64_t address, void *stream)
+{
+    return freed(driver()->cuMemFreeAsync(address, stream));
+}
+
+int cuMemFreeAsync_ptsz(uint64_t address, void *stream)
+{
+    return cuMemFreeAsync(address, per_thread(stream));
+}
+
 int cuMemMap(uint64_t address, size_t bytes, size_t offset, uint64_t handle, uint64_t flags)
 {
     int status = driver()->cuMemMap(address, bytes, offset, handle, flags);
 
     if (!status)
-        memory_note_mapping(address, bytes);
+        allocations_note_mapping(address, bytes);
     return status;
 }
 

@@ -55,6 +55,17 @@ static void print_kernels(Arena *arena, const Capture *capture)
         fprintf(stderr, "and %zu more\n", cold - MOST_COLD_ROWS);
 }
 
+static void print_leeway(Arena *arena, const CapturedKernel *kernel)
+{
+    static const char *const how[] = {[LEEWAY_ROUNDING] = "its sums are checked within a tolerance",
+                                      [LEEWAY_ORDER] = "an output is checked whatever its order",
+                                      [LEEWAY_ANY] = "an output cannot be checked; it is timed, but not tuned"};
+
+    if (kernel->leeway)
+        say(arena_printf(arena, "%s: its results depend on the order of its threads, so %s",
+                         shortened(arena, kernel->seen->name), how[kernel->leeway]));
+}
+
 void capture_print(Arena *arena, const Capture *capture)
 {
     size_t cases = 0, without_ptx = 0;
@@ -71,6 +82,7 @@ void capture_print(Arena *arena, const Capture *capture)
     VEC_FOR_EACH (kernel, capture->kernels) {
         cases += kernel->cases.count;
         without_ptx += kernel->lacks_ptx;
+        print_leeway(arena, kernel);
         VEC_FOR_EACH (problem, kernel->problems)
             say(arena_printf(arena, "%s: %s left out: %s", shortened(arena, kernel->seen->name),
                              kernel->cases.count ? "a shape was" : "it was", *problem));

@@ -5,10 +5,21 @@
 #include <stddef.h>
 
 static volatile sig_atomic_t request;
+static sighandler_t on_file_limit_before;
 
 static void note_signal(int number)
 {
     request = number == SIGTERM && request == STOP_NONE ? STOP_DRAIN : STOP_NOW;
+}
+
+void signals_survive_file_limit(void)
+{
+    on_file_limit_before = signal(SIGXFSZ, SIG_IGN);
+}
+
+void signals_restore_file_limit(void)
+{
+    signal(SIGXFSZ, on_file_limit_before);
 }
 
 void signals_catch(void)

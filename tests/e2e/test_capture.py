@@ -25,7 +25,7 @@ def replays(kfarm):
 
 
 @pytest.mark.parametrize(
-    ("scenario", "launches"), [("steps", 4), ("library", 4), ("twice", 8), ("threads", 8), ("children", 8)]
+    ("scenario", "launches"), [("steps", 4), ("library", 4), ("twice", 8), ("threads", 8), ("children", 8), ("gpus", 4)]
 )
 def test_every_way_of_launching_is_seen_and_replays(kfarm, stand_in, scenario, launches):
     _, (case,) = capture(kfarm, stand_in, scenario)
@@ -63,6 +63,44 @@ def test_a_graph_is_stepped_only_while_its_clone_is_true_to_it(kfarm, stand_in, 
         assert len(cases) == (2 if change else 1)
     else:
         assert not cases and "its graph was updated" in said
+
+
+@pytest.mark.parametrize("scenario", ["steps", "graph"])
+def test_a_launch_is_saved_with_its_cluster(kfarm, stand_in, scenario):
+    _, (case,) = capture(
+        kfarm, stand_in, scenario, "always-cluster", ptx=kfarm.write("pairs.ptx", programs.PTX_FOR_PAIRS)
+    )
+    assert case["cluster"] == [2, 1, 1] and replays(kfarm) == ["pass"]
+
+
+APPENDS = ("mov.u32 %slot, %i;", "atom.global.add.u32 %slot, [%at], 1;")
+SWAPS = (
+    "mov.u32 %slot, %i;",
+    "atom.global.exch.b32 %slot, [%at], %i; mad.lo.u32 %i, %slot, 9, %i; mov.u32 %slot, %tid.x;",
+)
+
+
+@pytest.mark.parametrize(
+    ("edit", "keys", "said"),
+    [
+        (("", ""), {"expect"}, "within a tolerance"),
+        (APPENDS, {"expect", "check"}, "whatever its order"),
+        (SWAPS, set(), "cannot be checked"),
+    ],
+)
+def test_a_kernel_with_atomics_is_checked_as_closely_as_their_order_allows(kfarm, stand_in, edit, keys, said):
+    ptx = programs.PTX.with_name("atomics.ptx").read_text().replace(*edit)
+    kfarm.env["STAND_IN_PTX"] = ptx.replace("mov.u32 %i, %tid.x;", "mov.u32 %i, %tid.x; sub.u32 %i, 255, %i;")
+    words_said, (case,) = capture(kfarm, stand_in, "atomics", ptx=kfarm.write("k.ptx", ptx))
+    total, listed = case["args"]
+    assert said in words_said and listed.keys() & {"expect", "check", "tolerance"} == keys
+    assert total["type"] == "f32" and 0 < total["tolerance"]["atol"] < 1e-3 and replays(kfarm) == ["pass"]
+    assert case["passes"]["coarsen"] is False
+    (tuned,) = kfarm.json("tune", "out/suite.yaml", "--budget", 4, "--export", "plan")["cases"]
+    assert ("not tuned" in (tuned["note"] or "")) == (not keys)
+    (source,) = kfarm.folder.glob("out/data/*.ptx")
+    source.write_text(source.read_text().replace("0f3F800000", "0f3F810000"))
+    assert kfarm.results("out/suite.yaml", "--on", "sim", "--backend", "vendor", status=1)[0]["status"] == "wrong"
 
 
 def test_a_launch_that_does_not_replay_is_reported_and_left_out(kfarm, stand_in):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import struct
 import subprocess
@@ -9,11 +10,12 @@ import sys
 
 import pytest
 from harness import Kfarm
-from programs import IS_REAL, PTX, words
+from programs import IS_REAL, PTX, PTX_FOR_PAIRS, words
 
 # The offsets of preload/format.h.
 HEAD_BYTES, REST_AT, COUNT_AT = 72, 48, 64
-SOURCE_AT, ANY_GRID_AT, GUARD_COUNT_AT, GUARDS_AT, GUARD_BYTES = 112, 180, 188, 216, 24
+SOURCE_AT, ANY_GRID_AT, GUARD_COUNT_AT, GUARDS_AT, GUARD_BYTES = 112, 204, 212, 240, 24
+MADE_AT, SM_AT, CODE_AT, CLUSTER_AT = 156, 200, 232, 32
 
 
 def digest(data):
@@ -34,6 +36,15 @@ def write_edited(kfarm, plan):
     plan[REST_AT:COUNT_AT] = digest(bytes(plan[COUNT_AT:]))
     (kfarm.folder / "edited").write_bytes(plan)
     return "edited"
+
+
+def replace_code(plan, edit):
+    """Of the first winner."""
+    (start,) = struct.unpack_from("Q", plan, HEAD_BYTES + CODE_AT)
+    code = plan[start : plan.index(0, start)].decode()
+    assert edit(code) != code
+    struct.pack_into("Q", plan, HEAD_BYTES + CODE_AT, len(plan))
+    return plan + edit(code).encode() + b"\0"
 
 
 def tune_with(kfarm, name, passes):
@@ -72,9 +83,10 @@ def test_one_command_captures_tunes_and_says_how_to_run(kfarm, stand_in):
 
 
 @pytest.mark.parametrize(
-    ("scenario", "count"), [("steps", 4), ("twice", 8), ("reset", 8), ("threads", 8), ("children", 8)]
+    ("scenario", "count"), [("steps", 4), ("twice", 8), ("reloads", 10), ("reset", 8), ("threads", 8), ("children", 8)]
 )
 def test_winners_use_the_programs_own_variables(kfarm, stand_in, plans, scenario, count):
+    """The stand-in has room for 8 modules, so a winner that outlived its original would end the reloads."""
     _, report = execute(kfarm, plans / "special", words(stand_in, scenario))
     assert report == {"launches": count, "substituted": count, "declined": []}
 
@@ -87,7 +99,7 @@ REASONS = {
     "member": "another value",
     "alignment": "aligned",
     "overlap": "distinct",
-    "attributes": "attributes",
+    "cluster": "cluster",
 }
 
 
@@ -104,13 +116,16 @@ def without_guard(path, guard):
     (guards,) = struct.unpack_from("Q", plan, HEAD_BYTES + GUARDS_AT)
     if guard == "block":
         struct.pack_into("I", plan, HEAD_BYTES + SOURCE_AT + 12, 32)
+    elif guard == "shared":
+        struct.pack_into("I", plan, HEAD_BYTES + SOURCE_AT + 24, 16)
     elif guard == "grid":
         struct.pack_into("I", plan, HEAD_BYTES + ANY_GRID_AT, 1)
     else:
         (count,) = struct.unpack_from("I", plan, HEAD_BYTES + GUARD_COUNT_AT)
         each = [plan[guards + i * GUARD_BYTES :][:GUARD_BYTES] for i in range(count)]
-        kind_and_argument = {"scalar": (0, 2), "member": (0, 3), "alignment": (1, 1), "overlap": (2, 1)}[guard]
-        kept = b"".join(one for one in each if struct.unpack_from("2I", one) != kind_and_argument)
+        # The start of an allocation is aligned, so the guard of distinct buffers would stand in for that of alignment.
+        dropped = {"scalar": [(0, 2)], "member": [(0, 3)], "alignment": [(1, 1), (2, 1)], "overlap": [(2, 1)]}[guard]
+        kept = b"".join(one for one in each if struct.unpack_from("2I", one) not in dropped)
         plan[guards : guards + len(kept)] = kept
         struct.pack_into("I", plan, HEAD_BYTES + GUARD_COUNT_AT, len(kept) // GUARD_BYTES)
     return plan
@@ -140,7 +155,7 @@ def test_a_winner_that_changes_the_launch_is_launched_so(kfarm, stand_in):
     kfarm("capture", "-o", "out", *words(stand_in, "steps"))
     assert "m2" in tune_with(kfarm, "merged", "{coarsen: m2}")["winner"]
     plan = (kfarm.folder / "merged").read_bytes()
-    assert struct.unpack_from("16I", plan, HEAD_BYTES + SOURCE_AT)[8:12] == (2, 1, 1, 128)
+    assert struct.unpack_from("4I", plan, HEAD_BYTES + MADE_AT) == (2, 1, 1, 128)
     assert execute(kfarm, "merged", words(stand_in, "steps", "grid"))[1]["substituted"] == 4
 
 
@@ -156,13 +171,106 @@ def test_a_winner_with_wide_loads_needs_the_guard_of_alignment(kfarm, stand_in):
 def test_a_graph_gets_winners_and_a_changed_node_is_guarded_again(kfarm, stand_in, plans):
     _, report = execute(kfarm, plans / "general", words(stand_in, "graph"))
     assert report["substituted"] == 5 and any("block" in each["reason"] for each in report["declined"])
-    assert execute(kfarm, plans / "special", words(stand_in, "graph"))[1]["substituted"] == 0
+    assert execute(kfarm, plans / "special", words(stand_in, "graph"))[1]["substituted"] == 5
 
 
-def test_a_graph_is_tuned_on_no_fact_that_it_cannot_keep(kfarm, stand_in):
-    kfarm("capture", "-o", "out", *words(stand_in, "graph"))
+def test_a_winner_gets_the_attributes_that_change_no_result(kfarm, stand_in, plans):
+    assert execute(kfarm, plans / "special", words(stand_in, "steps", "early"))[1]["substituted"] == 5
+
+
+@pytest.mark.parametrize("scenario", ["steps", "graph"])
+def test_a_winner_for_clusters_is_launched_in_clusters(kfarm, stand_in, plans, scenario):
+    """The time model takes no clusters, so the plan is made by hand."""
+    ptx = kfarm.write("pairs.ptx", PTX_FOR_PAIRS)
+    plan = bytearray((plans / "general").read_bytes())
+    plan[HEAD_BYTES : HEAD_BYTES + 16] = digest(ptx.read_bytes())
+    for shape in (SOURCE_AT, MADE_AT):
+        struct.pack_into("3I", plan, HEAD_BYTES + shape + CLUSTER_AT, 2, 1, 1)
+    plan = plan.replace(b".version 7.0\n.target sm_75", b".version 8.0\n.target sm_90")
+    plan = replace_code(
+        plan, lambda code: re.sub(r"(mov.u32 (\S+), )%nctaid.x;", r"\1%nclusterid.x; shl.b32 \2, \2, 1;", code)
+    )
+    _, report = execute(kfarm, write_edited(kfarm, plan), words(stand_in, scenario, "always-cluster", ptx=ptx))
+    assert report["substituted"] == 5
+
+
+@pytest.mark.skipif(IS_REAL, reason="it needs two GPUs")
+def test_each_gpu_has_its_own_winner_or_is_declined(kfarm, stand_in, plans):
+    assert execute(kfarm, plans / "special", words(stand_in, "gpus"))[1]["substituted"] == 4
+    _, report = execute(kfarm, plans / "special", words(stand_in, "gpus"), env={"STAND_IN_NEWER": "1"})
+    assert report["substituted"] == 2 and "another GPU" in report["declined"][0]["reason"]
+
+
+def test_what_is_known_of_an_allocation_ends_with_it(kfarm, stand_in, plans):
+    _, report = execute(kfarm, plans / "special", words(stand_in, "freed"))
+    assert report["substituted"] == 2 and "distinct" in report["declined"][0]["reason"]
+
+
+OFFSET_PTX = PTX.with_name("offset.ptx")
+FORWARDED = "{specialize: buffers, forward-global: on}"
+
+
+def test_a_pointer_before_its_array_is_no_distinct_buffer(kfarm, stand_in):
+    kfarm("capture", "-o", "out", *words(stand_in, "offset", ptx=OFFSET_PTX))
+    tune_with(kfarm, "plan", FORWARDED)
+    for place, guard, reason in (("inside", "overlap", "distinct"), ("start", "scalar", "another value")):
+        program = words(stand_in, "offset", place, ptx=OFFSET_PTX)
+        _, report = execute(kfarm, "plan", program)
+        assert report["substituted"] == 2 and reason in report["declined"][0]["reason"]
+        plan = write_edited(kfarm, without_guard(kfarm.folder / "plan", guard))
+        assert execute(kfarm, plan, program, status=1)[0].stdout == "offset WRONG\n"
+
+
+@pytest.mark.parametrize("distance", ["varying", "stored"])
+def test_a_buffer_is_not_distinct_if_its_addresses_cannot_be_guarded(kfarm, stand_in, distance):
+    loaded = "ld.param.u64 %distance, [stored_distance]; ld.global.u64 %distance, [%distance];"
+    text = OFFSET_PTX.read_text()
+    ptx = kfarm.write(
+        "k.ptx", text.replace("ld.param.u64 %distance, [distance];", loaded) if distance == "stored" else text
+    )
+    kfarm("capture", "-o", "out", *words(stand_in, "offset", "varying" * (distance == "varying"), ptx=ptx))
+    suite = kfarm.folder / "out/suite.yaml"
+    assert suite.read_text().count(", assume: alignment") == 1
+    suite.write_text(suite.read_text().replace(", assume: alignment", ""))
+    assert "cannot be checked" in tune_with(kfarm, "plan", FORWARDED)["note"]
+    execute(kfarm, "plan", words(stand_in, "offset", "start", ptx=ptx))
+
+
+def mix_with(kfarm, line):
+    """The kernel with one more term in its sum."""
+    last = "    ld.global.u32 %a, [%out];\n"
+    return kfarm.write("edited.ptx", PTX.read_text().replace(last, f"{line} add.u32 %state, %state, %a;\n{last}"))
+
+
+def test_the_guard_of_shared_memory_is_needed(kfarm, stand_in):
+    ptx = mix_with(kfarm, "mov.u32 %a, %dynamic_smem_size;")
+    kfarm("capture", "-o", "out", *words(stand_in, "adds-shared-bytes", ptx=ptx))
     tune_with(kfarm, "plan", "{specialize: on}")
-    assert execute(kfarm, "plan", words(stand_in, "graph"))[1]["substituted"] == 5
+    program = words(stand_in, "adds-shared-bytes", "shared", ptx=ptx)
+    assert execute(kfarm, "plan", program)[1]["substituted"] == 4
+    plan = write_edited(kfarm, without_guard(kfarm.folder / "plan", "shared"))
+    assert "WRONG" in execute(kfarm, plan, program, status=1)[0].stdout
+
+
+def test_the_guard_of_the_build_is_needed(kfarm, stand_in, plans):
+    ptx = mix_with(kfarm, "mov.u32 %a, 1;")
+    program = words(stand_in, "adds-one", ptx=ptx)
+    assert execute(kfarm, plans / "special", program)[1]["substituted"] == 0
+    plan = bytearray((plans / "special").read_bytes())
+    plan[HEAD_BYTES : HEAD_BYTES + 16] = digest(ptx.read_bytes())
+    assert "WRONG" in execute(kfarm, write_edited(kfarm, plan), program, status=1)[0].stdout
+
+
+@pytest.mark.skipif(IS_REAL, reason="it needs another GPU")
+def test_the_guard_of_the_gpu_is_needed(kfarm, stand_in):
+    ptx, newer = mix_with(kfarm, "//sm_99 mov.u32 %a, 1;"), {"STAND_IN_NEWER": "0"}
+    kfarm("capture", "-o", "out", *words(stand_in, "steps", ptx=ptx))
+    tune_with(kfarm, "plan", "{specialize: on}")
+    program = words(stand_in, "adds-one", ptx=ptx)
+    assert execute(kfarm, "plan", program, env=newer)[1]["substituted"] == 0
+    plan = bytearray((kfarm.folder / "plan").read_bytes())
+    struct.pack_into("I", plan, HEAD_BYTES + SM_AT, 99)
+    assert "WRONG" in execute(kfarm, write_edited(kfarm, plan), program, status=1, env=newer)[0].stdout
 
 
 def test_a_plan_for_another_build_gpu_or_kfarm_matches_nothing(kfarm, stand_in, plans):
@@ -171,7 +279,7 @@ def test_a_plan_for_another_build_gpu_or_kfarm_matches_nothing(kfarm, stand_in, 
     older[16:22] = b"0.0.9\0"
     for plan, program, env, said in (
         (plans / "special", words(stand_in, "steps", ptx=rebuilt), {}, "another build"),
-        (plans / "special", words(stand_in, "steps"), {"STAND_IN_MINOR": "9"}, "another GPU"),
+        (plans / "special", words(stand_in, "steps"), {"STAND_IN_NEWER": "0"}, "another GPU"),
         (write_edited(kfarm, older), words(stand_in, "steps"), {}, "from kfarm 0.0.9"),
     ):
         if env and IS_REAL:
@@ -262,6 +370,16 @@ def test_a_report_that_has_no_folder_stops_the_command_before_the_program(kfarm,
     assert "missing" in done.stderr and not (kfarm.folder / "ran").exists()
 
 
-@pytest.mark.parametrize(("plan", "size"), [("general", 256), ("special", 272)])
-def test_allocations_grow_only_for_a_plan_with_distinct_buffers(kfarm, stand_in, plans, plan, size):
-    assert execute(kfarm, plans / plan, words(stand_in, "size"))[0].stdout == f"{size}\nsize right\n"
+def test_allocations_grow_only_under_capture_and_within_a_limit(kfarm, stand_in, plans):
+    assert execute(kfarm, plans / "special", words(stand_in, "padding"))[0].stdout.split()[:-2] == ["0"] * 20
+    assert kfarm("capture", "-o", "out", *words(stand_in, "padding")).stdout.split()[:-2] == ["16"] * 16 + ["0"] * 4
+
+
+@pytest.mark.parametrize("setting", ["--ignore-signal", "--default-signal"])
+def test_the_program_finds_its_signals_as_kfarm_did(kfarm, plans, setting):
+    program = ["grep", "SigIgn", "/proc/self/status"]
+    under_kfarm = [kfarm.program, "exec", plans / "special", "--", *program]
+    plain, got = (
+        subprocess.check_output(["env", setting, *command], env=kfarm.env) for command in (program, under_kfarm)
+    )
+    assert got == plain

@@ -132,23 +132,10 @@ static bool write_suite(const Capturer *capturer, const char *file, const char *
     return ok;
 }
 
-static const char *judge_replay(Arena *arena, const json_t *result)
+/* `problem` gets NULL if the case gives what the program got. `wrong` gets the lines that say which arrays differ. */
+static bool replay(Capturer *capturer, const char *text, const char **problem, const char **wrong)
 {
-    const char *status = json_get_string(result, "status"), *message = json_get_string(result, "message");
-
-    if (text_equal(status, "pass"))
-        return NULL;
-    if (text_equal(status, "wrong"))
-        return arena_printf(arena,
-                            "its replay gave other bits, as happens when the order of atomics matters or when another "
-                            "stream writes to its memory: %s",
-                            message);
-    return arena_printf(arena, "its replay ended as '%s': %s", status, message);
-}
-
-/* Sets `problem` unless the case gives the bytes that the program got. */
-static bool replay(Capturer *capturer, const char *text, const char **problem)
-{
+    Arena *arena = capturer->arena;
     Error why;
 
     if (!capturer->client) {
@@ -158,28 +145,66 @@ static bool replay(Capturer *capturer, const char *text, const char **problem)
     if (!capturer->client || !write_suite(capturer, DRAFT_FILE, text))
         return false;
     json_t *run = run_through(capturer->client, &capturer->replay, &why);
-    *problem = run ? judge_replay(capturer->arena, json_array_get(json_object_get(run, "results"), 0))
-                   : arena_printf(capturer->arena, "it could not be replayed: %s", why.text);
+    const json_t *result = json_array_get(json_object_get(run, "results"), 0);
+    const char *status = json_get_string(result, "status"), *message = json_get_string(result, "message");
+
+    *wrong = text_equal(status, "wrong") ? arena_printf(arena, "\n%s", message) : "";
+    if (!run)
+        *problem = arena_printf(arena, "it could not be replayed: %s", why.text);
+    else if (**wrong)
+        *problem = arena_printf(
+            arena,
+            "its replay gave other bits, as happens when it has a race or when another stream writes to its memory: %s",
+            message);
+    else if (text_equal(status, "pass") || text_equal(status, "unchecked"))
+        *problem = NULL;
+    else
+        *problem = arena_printf(arena, "its replay ended as '%s': %s", status, message);
     json_decref(run);
     return !signals_stop_request() || error_system(capturer->err, "interrupted, so no suite was written");
+}
+
+/* `again` gets whether it is worth another replay. */
+static bool widen_wrong(Capturer *capturer, const CaseDraft *draft, const Leeways *leeways, const char *wrong,
+                        bool *again)
+{
+    *again = false;
+    for (size_t i = 0; *wrong && i < draft->launch.head.region_count; i++) {
+        if (!strstr(wrong, arena_printf(capturer->arena, "\n%s[", case_region_name(capturer->arena, draft, i))))
+            continue;
+        if (!leeways_widen(leeways, i, again, capturer->err))
+            return false;
+        if (!*again)
+            break;
+    }
+    return true;
 }
 
 static bool add_case(Capturer *capturer, CapturedKernel *kernel, const CapturedCode *code, const Tally *tally,
                      const char **problem)
 {
     CaseDraft draft = {new_name(capturer, kernel->seen->name), .kernel = kernel->seen, .code = code, .tally = tally};
+    Leeways leeways = {capturer->arena, capturer->data, code, .launch = &draft.launch};
+    const char *text = NULL, *wrong, *first_problem = NULL;
 
     if (!records_read_launch(capturer->arena, capturer->records, tally->snapshot, &draft.launch, capturer->err) ||
-        !keep_files(capturer, &draft))
+        !keep_files(capturer, &draft) || !leeways_start(&leeways, capturer->err))
         return false;
-    const char *text = case_text(capturer->arena, &draft);
-    if (!replay(capturer, text, problem))
-        return false;
-    if (!*problem) {
-        text_add(&capturer->cases, text);
-        VEC_PUSH(capturer->arena, capturer->names, draft.name);
-        VEC_PUSH(capturer->arena, kernel->cases, draft.name);
+    draft.leeways = leeways.regions;
+    for (bool again = true; again;) {
+        text = case_text(capturer->arena, &draft);
+        if (!replay(capturer, text, problem, &wrong) || !widen_wrong(capturer, &draft, &leeways, wrong, &again))
+            return false;
+        first_problem = first_problem ? first_problem : *problem;
     }
+    if (*problem) {
+        *problem = first_problem;
+        return true;
+    }
+    text_add(&capturer->cases, text);
+    VEC_PUSH(capturer->arena, capturer->names, draft.name);
+    VEC_PUSH(capturer->arena, kernel->cases, draft.name);
+    kernel->leeway = MAX(kernel->leeway, leeways_widest(&leeways));
     return true;
 }
 

@@ -2,7 +2,7 @@
 #ifndef WORKFLOWS_CAPTURE_CAPTURE_H
 #define WORKFLOWS_CAPTURE_CAPTURE_H
 
-#include "workflows/capture/records.h"
+#include "workflows/capture/leeway.h"
 #include "workflows/runs/request.h"
 
 enum { DEFAULT_TOP_KERNELS = 8 };
@@ -19,7 +19,8 @@ typedef struct {
 typedef struct {
     const SeenKernel *seen;
     Strings cases;
-    Strings problems; /* why a shape of it, or all of it, has no case */
+    Strings problems;  /* why a shape of it, or all of it, has no case */
+    LeewayKind leeway; /* the widest that its cases need */
     bool is_hot, lacks_ptx;
 } CapturedKernel;
 

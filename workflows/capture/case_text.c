@@ -5,6 +5,8 @@
 #include "common/base/file.h"
 #include "common/base/json.h"
 #include "common/base/path.h"
+#include "plan/suite/chunks.h"
+#include "workflows/capture/guards.h"
 
 #include <inttypes.h>
 
@@ -13,7 +15,7 @@ enum { WORD_BYTES = 8 };
 typedef struct {
     Arena *arena;
     const SavedLaunch *launch;
-    const Tally *tally;
+    const CaseDraft *draft;
     unsigned *references; /* for each region: from the arguments */
     unsigned *owners;     /* for each region: 1 + the argument that it is; or 0 */
     Text text;
@@ -29,17 +31,13 @@ static uint64_t argument_bits(const Writer *writer, size_t offset, size_t bytes)
 
 static const Region *target_of(const Writer *writer, size_t offset, size_t bytes)
 {
-    const SavedLaunch *launch = writer->launch;
-
-    return bytes == WORD_BYTES && offset % WORD_BYTES == 0
-               ? region_holding(launch->regions, launch->head.region_count, argument_bits(writer, offset, bytes))
-               : NULL;
+    return records_target(writer->launch, offset, bytes);
 }
 
 /* The arguments' last bytes are not watched, and so count as changed. */
 static bool has_changed(const Writer *writer, size_t offset, size_t bytes)
 {
-    const uint8_t *changed = (const uint8_t *)writer->tally->changed;
+    const uint8_t *changed = (const uint8_t *)writer->draft->tally->changed;
 
     for (size_t at = offset; at < offset + bytes; at++)
         if (at >= WATCHED_ARGUMENT_BYTES || changed[at])
@@ -79,16 +77,27 @@ static const char *name_of(const Writer *writer, const Region *region)
 {
     size_t index = (size_t)(region - writer->launch->regions);
 
+    if (index < writer->launch->variables.count)
+        return writer->launch->variables.items[index];
     return writer->owners[index] ? arena_printf(writer->arena, "arg%u", writer->owners[index] - 1)
                                  : arena_printf(writer->arena, "memory%zu", index);
 }
 
 static void add_contents(Writer *writer, const Region *region)
 {
-    const char *ending = data_ending(region->bytes);
+    const Leeway *leeway = &writer->draft->leeways[region - writer->launch->regions];
+    bool is_typed = leeway->kind == LEEWAY_ROUNDING || leeway->kind == LEEWAY_ORDER;
+    const char *ending = is_typed ? CHUNKS_ENDING : data_ending(region->bytes);
 
-    text_printf(&writer->text, "type: u8, file: " DATA_FOLDER "/%s%s, expect: " DATA_FOLDER "/%s%s",
-                digest_name(region->before).text, ending, digest_name(region->after).text, ending);
+    text_printf(&writer->text, "type: %s, file: " DATA_FOLDER "/%s%s", dtype_names[is_typed ? leeway->type : DTYPE_U8],
+                digest_name(region->before).text, ending);
+    if (leeway->kind != LEEWAY_ANY)
+        text_printf(&writer->text, ", expect: " DATA_FOLDER "/%s%s", digest_name(region->after).text, ending);
+    if (leeway->kind == LEEWAY_ROUNDING)
+        text_printf(&writer->text, ", tolerance: {rtol: %.1e, atol: %.1e}", leeway->tolerance.rtol,
+                    leeway->tolerance.atol);
+    if (leeway->kind == LEEWAY_ORDER)
+        text_add(&writer->text, ", check: sorted");
     if (!region->is_variable)
         text_printf(&writer->text, ", saved_at: 0x%" PRIx64, region->address);
     if (region->has_pointers)
@@ -122,12 +131,31 @@ static void add_fields(Writer *writer, Param param)
     text_add(&writer->text, "}]");
 }
 
-/* A pointer's lowest byte tells its alignment. */
-static const char *limits_of_buffer(const Writer *writer, Param param)
+/* Whether the guard of distinct buffers could be made for it (see guards.c), and would have held at each launch. */
+static bool can_be_distinct(const Writer *writer, unsigned index, const Region *region)
 {
-    bool keeps_alignment = !has_changed(writer, param.offset, 1);
+    const Param *params = writer->launch->params;
+    Ingredients ingredients;
 
-    if (writer->tally->may_overlap)
+    if (params[index].offset >= WATCHED_ARGUMENT_BYTES ||
+        writer->draft->tally->strays >> params[index].offset / WORD_BYTES & 1 ||
+        !addressing_of_buffer(writer->arena, writer->draft->code->addressing, index, guarded_bytes(region->bytes),
+                              &ingredients))
+        return false;
+    VEC_FOR_EACH (each, ingredients) {
+        size_t offset = params[each->argument].offset + each->offset;
+        if (each->variable || has_changed(writer, offset, each->bytes) || target_of(writer, offset, each->bytes))
+            return false;
+    }
+    return true;
+}
+
+/* A pointer's lowest byte tells its alignment. */
+static const char *limits_of_buffer(const Writer *writer, unsigned index, const Region *region)
+{
+    bool keeps_alignment = !has_changed(writer, writer->launch->params[index].offset, 1);
+
+    if (writer->draft->code->is_ptx && !can_be_distinct(writer, index, region))
         return keeps_alignment ? ", assume: alignment" : ", varies: true";
     return keeps_alignment ? "" : ", assume: distinctness";
 }
@@ -142,7 +170,7 @@ static void add_argument(Writer *writer, unsigned index)
     text_printf(&writer->text, "      - {name: arg%u, ", index);
     if (owns) {
         add_contents(writer, region);
-        text_add(&writer->text, limits_of_buffer(writer, param));
+        text_add(&writer->text, limits_of_buffer(writer, index, region));
     } else if (unit == param.bytes) {
         add_unit(writer, param.offset, unit);
     } else {
@@ -161,8 +189,7 @@ static void add_regions(Writer *writer, const char *key, bool are_variables)
         if (!written++)
             text_printf(&writer->text, "    %s:\n", key);
         text_add(&writer->text, "      - {name: ");
-        json_write_string(&writer->text,
-                          are_variables ? launch->variables.items[i] : name_of(writer, &launch->regions[i]));
+        json_write_string(&writer->text, name_of(writer, &launch->regions[i]));
         text_add(&writer->text, ", ");
         add_contents(writer, &launch->regions[i]);
         text_add(&writer->text, "}\n");
@@ -195,6 +222,20 @@ const char *case_code_text(Arena *arena, const CaseDraft *draft, uint64_t launch
     return text_finish(&text, arena);
 }
 
+/* No search should spend its budget on what no plan may hold. */
+static void add_barred_passes(Writer *writer)
+{
+    const char *opening = "    passes: {";
+
+    for (PassId pass = 0; pass < PASS_COUNT; pass++) {
+        if (atomics_are_reordered_by(pass)) {
+            text_printf(&writer->text, "%s%s: off", opening, pass_names[pass]);
+            opening = ", ";
+        }
+    }
+    text_add(&writer->text, "}\n");
+}
+
 static void add_code(Writer *writer, const CaseDraft *draft)
 {
     text_add(&writer->text, "  - name: ");
@@ -203,21 +244,41 @@ static void add_code(Writer *writer, const CaseDraft *draft)
                 case_code_text(writer->arena, draft, tally_launches(draft->tally), tally_gpu_us(draft->tally)));
     if (!draft->code->is_ptx)
         text_printf(&writer->text, "    backend: vendor\n    archs: [sm_%u]\n", draft->kernel->record.sm);
+    if (draft->code->atomics.float_types)
+        add_barred_passes(writer);
+}
+
+static Writer writer_of(Arena *arena, const CaseDraft *draft)
+{
+    size_t count = draft->launch.head.region_count;
+    Writer writer = {arena, &draft->launch, draft, ARENA_ARRAY(arena, unsigned, count),
+                     .owners = ARENA_ARRAY(arena, unsigned, count)};
+
+    find_owners(&writer);
+    return writer;
+}
+
+const char *case_region_name(Arena *arena, const CaseDraft *draft, size_t region)
+{
+    Writer writer = writer_of(arena, draft);
+
+    return name_of(&writer, &draft->launch.regions[region]);
 }
 
 const char *case_text(Arena *arena, const CaseDraft *draft)
 {
     const Snapshot *head = &draft->launch.head;
     const Shape *shape = &draft->tally->shape;
-    Writer writer = {arena, &draft->launch, draft->tally, ARENA_ARRAY(arena, unsigned, head->region_count),
-                     .owners = ARENA_ARRAY(arena, unsigned, head->region_count)};
+    Writer writer = writer_of(arena, draft);
 
-    find_owners(&writer);
     add_code(&writer, draft);
     text_printf(&writer.text, "    grid: [%u, %u, %u]\n    block: [%u, %u, %u]\n", shape->grid[0], shape->grid[1],
                 shape->grid[2], shape->block[0], shape->block[1], shape->block[2]);
     if (shape->shared_bytes)
         text_printf(&writer.text, "    shared_bytes: %u\n", shape->shared_bytes);
+    if (shape->cluster[0])
+        text_printf(&writer.text, "    cluster: [%u, %u, %u]\n", shape->cluster[0], shape->cluster[1],
+                    shape->cluster[2]);
     text_add(&writer.text, shape->cooperative ? "    cooperative: true\n" : "");
     text_add(&writer.text, head->param_count ? "    args:\n" : "");
     for (unsigned i = 0; i < head->param_count; i++)

@@ -4,7 +4,7 @@
 
 #include "workflows/capture/code.h"
 #include "workflows/capture/data.h"
-#include "workflows/capture/records.h"
+#include "workflows/capture/leeway.h"
 
 typedef struct {
     const char *name;
@@ -13,6 +13,7 @@ typedef struct {
     const CapturedCode *code;
     const Tally *tally;
     SavedLaunch launch;
+    const Leeway *leeways; /* for each region */
 } CaseDraft;
 
 /* Writes the code into the folder of the data, and sets `source`. */
@@ -23,5 +24,8 @@ const char *case_code_text(Arena *arena, const CaseDraft *draft, uint64_t launch
 
 /* An item of `cases`. */
 const char *case_text(Arena *arena, const CaseDraft *draft);
+
+/* What that text calls one of the launch's regions. */
+const char *case_region_name(Arena *arena, const CaseDraft *draft, size_t region);
 
 #endif

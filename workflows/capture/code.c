@@ -12,7 +12,7 @@
 
 typedef struct {
     Arena *arena;
-    unsigned sm, ptx_sm, cubin_sm;
+    unsigned sm, ptx_rank, cubin_rank;
     const char *options;
     ModuleCode *module;
 } Choice;
@@ -22,22 +22,22 @@ static Text keep(Arena *arena, const char *bytes, size_t size)
     return (Text){arena_copy(arena, bytes, size), size, 0};
 }
 
-/* As the driver does: the newest that this GPU can run. */
+/* As the driver does: the newest that this GPU can run, and sm_90a before sm_90. */
 static bool consider(void *context, const FatbinImage *image, Error *err)
 {
     Choice *choice = context;
-    unsigned sm = arch_number(image->arch);
+    unsigned sm = arch_number(image->arch), rank = 2 * sm + text_ends_with(image->arch, "a");
 
     (void)err;
     if (sm > choice->sm || (text_ends_with(image->arch, "a") && sm != choice->sm))
         return true;
-    if (image->ptx.length && sm >= choice->ptx_sm) {
-        choice->ptx_sm = sm;
+    if (image->ptx.length && rank >= choice->ptx_rank) {
+        choice->ptx_rank = rank;
         choice->module->ptx = arena_strdup(choice->arena, image->ptx.data);
         choice->options = arena_strdup(choice->arena, image->options ? image->options : "");
     }
-    if (image->cubin.length && sm >= choice->cubin_sm && sm / 10 == choice->sm / 10) {
-        choice->cubin_sm = sm;
+    if (image->cubin.length && rank >= choice->cubin_rank && sm / 10 == choice->sm / 10) {
+        choice->cubin_rank = rank;
         choice->module->cubin = keep(choice->arena, image->cubin.data, image->cubin.length);
     }
     return true;
@@ -92,7 +92,7 @@ bool code_read_image(Arena *arena, const Text *image, unsigned sm, ModuleCode *m
     else if (!fatbin_read_with_ptx(bytes, image->length, consider, &choice, err))
         return false;
     /* PTX for another architecture than the cubin's may come from other branches of the source. */
-    if (module->cubin.length && (!module->ptx || choice.ptx_sm != choice.cubin_sm)) {
+    if (module->cubin.length && (!module->ptx || choice.ptx_rank != choice.cubin_rank)) {
         module->ptx = section_text(arena, &module->cubin, ".nv_debug_ptx_txt", '\n');
         choice.options = section_text(arena, &module->cubin, ".note.nv.tkinfo", ' ');
     }
@@ -137,6 +137,8 @@ bool code_of_kernel(Arena *arena, ModuleCode *module, const char *symbol, Captur
     *code = (CapturedCode){.source = {(char *)ptx, strlen(ptx), 0},
                            .is_ptx = true,
                            .flags = module->flags,
+                           .addressing = addressing_find(arena, parsed, kernel),
+                           .atomics = atomics_find(parsed),
                            .param_count = (unsigned)kernel->params.count};
     return variables_reached(arena, parsed, kernel, &code->variables, err);
 }

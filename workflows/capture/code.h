@@ -5,6 +5,8 @@
 #include "common/base/error.h"
 #include "common/base/text.h"
 #include "common/base/vec.h"
+#include "workflows/capture/addressing.h"
+#include "workflows/capture/atomics.h"
 
 /* What runs on one GPU. */
 typedef struct {
@@ -20,6 +22,8 @@ typedef struct {
     Strings flags;
     Strings variables; /* those that it may use */
     unsigned param_count;
+    const Addressing *addressing; /* this and the next only for PTX */
+    Atomics atomics;
 } CapturedCode;
 
 bool code_read_image(Arena *arena, const Text *image, unsigned sm, ModuleCode *module, Error *err);

@@ -35,6 +35,22 @@ bool data_keep(Arena *arena, const char *records, const char *data, Digest diges
     return ok;
 }
 
+bool data_read_as_chunks(Arena *arena, const char *data, Digest digest, uint64_t bytes, Text *read, Error *err)
+{
+    const char *path = records_path(arena, data, digest, data_ending(bytes));
+    bool is_whole = bytes <= MOST_WHOLE_BYTES;
+    Text array = {0};
+    uint64_t count;
+
+    bool ok = (is_whole ? file_read(path, NPY_HEAD_BYTES + bytes, &array, err)
+                        : chunks_read(path, DTYPE_U8, &array, &count, err)) &&
+              (array.length >= bytes || error_system(err, "%s is damaged", path));
+    if (ok)
+        text_add_bytes(read, array.data + array.length - bytes, bytes);
+    text_free(&array);
+    return ok && (!is_whole || chunks_write(records_path(arena, data, digest, CHUNKS_ENDING), read->data, bytes, err));
+}
+
 static uint64_t size_of(const char *path)
 {
     struct stat status;

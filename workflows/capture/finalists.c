@@ -3,9 +3,12 @@
 #include "common/base/file.h"
 #include "common/base/path.h"
 #include "common/data/occupancy.h"
+#include "compiler/ptx/cluster.h"
 #include "plan/suite/resolve.h"
 #include "results/formats/export.h"
+#include "workflows/capture/atomics.h"
 #include "workflows/capture/guards.h"
+#include "workflows/capture/races.h"
 #include "workflows/capture/variables.h"
 #include "workflows/runs/lab.h"
 #include "workflows/tune/winner_original.h"
@@ -14,7 +17,7 @@
 
 /* A smaller gain may be noise. */
 #define LEAST_SPEEDUP 1.02
-enum { FINALISTS_OF_A_KIND = 3, MOST_EXAMINED = 24, SIMULATED_BLOCKS = 8, SIMULATED_SECONDS = 5 };
+enum { FINALISTS_OF_A_KIND = 3, MOST_EXAMINED = 24 };
 
 typedef struct {
     const Contender *contender;
@@ -28,8 +31,12 @@ typedef struct {
     TunedCase *tuned;
     Lab lab;
     Variant baseline;
+    const char *ptx; /* this and the next four are of the original */
+    Dim3 required_cluster;
+    const Addressing *addressing;
+    Atomics atomics;
     Strings variables;
-    bool needs_vendor; /* the embedded backend's assumptions do not hold */
+    bool needs_vendor; /* the embedded backend's assumptions are not known to hold */
     VEC(Finalist) finalists;
     Error *err;
 } Chooser;
@@ -54,49 +61,28 @@ static bool read_original(Chooser *chooser, Error *why)
         return error_input(why, "its code is not what was captured; capture the program again");
     bool ok = file_read(path_join(chooser->arena, suite->folder, baseline->files.items->path), MAX_SOURCE_BYTES,
                         &source, why);
-    PtxModule *module = ok ? ptx_parse(chooser->arena, "its PTX", text_string(&source), why) : NULL;
+    chooser->ptx = text_finish(&source, chooser->arena);
+    PtxModule *module = ok ? ptx_parse(chooser->arena, "its PTX", chooser->ptx, why) : NULL;
     const PtxFunction *kernel = module ? ptx_find_function(module, baseline->entry) : NULL;
-    text_free(&source);
-    if (module && !kernel)
-        return error_input(why, "its entry is not the one that was captured");
-    return kernel && variables_reached(chooser->arena, module, kernel, &chooser->variables, why);
+    if (!kernel)
+        return module && error_input(why, "its entry is not the one that was captured");
+    chooser->required_cluster = ptx_required_cluster(kernel);
+    chooser->addressing = addressing_find(chooser->arena, module, kernel);
+    chooser->atomics = atomics_find(module);
+    return variables_reached(chooser->arena, module, kernel, &chooser->variables, why);
 }
 
-static Dim3 first_blocks(Dim3 grid)
+static bool look_for_races(Chooser *chooser)
 {
-    while (dim3_count(grid) > SIMULATED_BLOCKS) {
-        uint32_t *longest = grid.x >= grid.y && grid.x >= grid.z ? &grid.x : grid.y >= grid.z ? &grid.y : &grid.z;
-        *longest = (*longest + 1) / 2;
-    }
-    return grid;
-}
+    const char *doubt;
 
-/* Every pass assumes that the kernel has no race, and stays within its arrays. Only faults count here: with a part of
- * its grid, the kernel cannot give its outputs. */
-static bool look_for_faults(Chooser *chooser)
-{
-    const Needs *target = chooser->tuner->plan.targets.items;
-    Needs needs = {.on = TARGET_SIM, .arch = target->arch, .toolchain = target->toolchain, .tags = target->tags};
-    JobOptions *options = &chooser->lab.plan.options, kept = *options;
-    Variant variant = chooser->baseline;
-
-    variant.launch.grid = first_blocks(variant.launch.grid);
-    variant.full = (Launch){0};
-    *options = (JobOptions){.no_estimate = true, .timeout_seconds = SIMULATED_SECONDS};
-    lab_add(&chooser->lab, &needs, (Yardsticks){0}, &variant, 1);
-    *options = kept;
-
-    json_t *results = lab_run(&chooser->lab, chooser->err);
-    const json_t *result = json_array_get(results, 0);
-    const char *status = json_get_string(result, "status"), *message = json_get_string(result, "message");
-    chooser->needs_vendor = text_equal(status, "fault");
-    if (chooser->needs_vendor)
-        chooser->tuned->note = arena_printf(
-            chooser->arena, "it gets none of the backend's passes, since the simulator finds a fault: %s", message);
-    else if (!text_equal(status, "pass") && !text_equal(status, "wrong") && !text_equal(status, "unchecked"))
-        chooser->tuned->note = arena_printf(chooser->arena, "the simulator could not look for races: %s", message);
-    json_decref(results);
-    return results != NULL;
+    if (!races_look(&chooser->lab, chooser->tuner->plan.targets.items, &chooser->baseline, chooser->ptx,
+                    chooser->required_cluster, &doubt, chooser->err))
+        return false;
+    chooser->needs_vendor = doubt != NULL;
+    if (doubt)
+        chooser->tuned->note = arena_printf(chooser->arena, "it gets none of the backend's passes, since %s", doubt);
+    return true;
 }
 
 static bool is_tuning_flag(const char *flag)
@@ -118,7 +104,17 @@ static bool keeps_bits(const Variant *baseline, const Variant *variant)
            text_equal(variant->entry, baseline->entry) && !variant->launch.steps.count &&
            dim3_equal(variant->launch.grid, baseline->launch.grid) &&
            dim3_equal(variant->launch.block, baseline->launch.block) &&
+           dim3_equal(variant->launch.cluster, baseline->launch.cluster) &&
            variant->launch.shared_bytes == baseline->launch.shared_bytes;
+}
+
+static bool keeps_sums(const Chooser *chooser, const Variant *variant)
+{
+    for (PassId pass = 0; chooser->atomics.float_types && pass < PASS_COUNT; pass++)
+        if (variant->backend != BACKEND_VENDOR && atomics_are_reordered_by(pass) &&
+            variant->passes.mode[pass] != PASS_OFF)
+            return false;
+    return true;
 }
 
 /* Each variable becomes a pointer to a buffer with its contents. */
@@ -154,7 +150,8 @@ static bool give_final_form(Chooser *chooser, const char *ptx, Finalist *finalis
 
     finalist->planned =
         (Planned){.head.image = chooser->tuned->image, .symbol = variant->entry, .variables = chooser->variables};
-    if (!module || !guards_make(arena, &facts, &chooser->baseline.launch, &finalist->planned, why) ||
+    if (!module ||
+        !guards_make(arena, &facts, &chooser->baseline.launch, chooser->addressing, &finalist->planned, why) ||
         !variables_make_indirect(arena, module, chooser->variables, why) ||
         !pass_variables_by_address(chooser, &variant->launch, why) ||
         (dim3_count(variant->full.grid) && !pass_variables_by_address(chooser, &variant->full, why)))
@@ -188,7 +185,7 @@ static bool nominate(Chooser *chooser, const Contender *contender)
 
     if (!resolve(chooser, &point, &finalist.variant))
         return false;
-    if (!hash || !keeps_bits(&chooser->baseline, &finalist.variant) ||
+    if (!hash || !keeps_bits(&chooser->baseline, &finalist.variant) || !keeps_sums(chooser, &finalist.variant) ||
         (chooser->needs_vendor && finalist.variant.backend != BACKEND_VENDOR))
         return true;
     bool ok = client_artefact(chooser->tuner->client, hash, &ptx, chooser->err);
@@ -294,7 +291,7 @@ static bool choose(Chooser *chooser, const Ranking *ranking, PlannedList *winner
         const Contender *contender = &ranking->contenders.items[i];
         if (!(baseline_us / json_get_figure(contender->result, "time_us") > LEAST_SPEEDUP))
             continue;
-        if ((!has_looked && !look_for_faults(chooser)) || !nominate(chooser, contender))
+        if ((!has_looked && !look_for_races(chooser)) || !nominate(chooser, contender))
             return false;
         has_looked = true;
     }

@@ -23,6 +23,19 @@ static bool parse_digest(const char *text, Digest *digest)
     return text_equal(digest_name(*digest).text, text);
 }
 
+static bool has_unchecked_array(const Yaml *node)
+{
+    static const char *const lists[] = {"args", "buffers", "globals"};
+
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        const Yaml *list = yaml_get(node, lists[i]);
+        for (size_t j = 0; list && j < list->items.count; j++)
+            if (yaml_get(list->items.items[j], "file") && !yaml_get(list->items.items[j], "expect"))
+                return true;
+    }
+    return false;
+}
+
 static bool read_case(const Case *c, TunedCase *tuned, Error *err)
 {
     static const char *const keys[] = {"image", "code", "launches", "gpu_us", NULL};
@@ -39,6 +52,8 @@ static bool read_case(const Case *c, TunedCase *tuned, Error *err)
     tuned->launches = (uint64_t)launches;
     if (text_ends_with(c->kernel.source->text, ".cubin"))
         tuned->note = "it has no PTX, so it cannot be tuned";
+    else if (has_unchecked_array(c->node))
+        tuned->note = "not all of its outputs can be checked, so it is not tuned";
     return (tuned->code && parse_digest(image, &tuned->image)) ||
            yaml_error(err, node, "captured lacks its image or its code; capture the program again");
 }

@@ -2,6 +2,7 @@
 
 #include "common/base/path.h"
 #include "common/base/process.h"
+#include "common/base/signals.h"
 #include "workflows/capture/relay.h"
 
 #include <errno.h>
@@ -59,7 +60,7 @@ static _Noreturn void become_program(Arena *arena, const Program *program, const
     append_variable(arena, "ASAN_OPTIONS", "verify_asan_link_order=0");
     setenv(FOLDER_VARIABLE, program->folder, true);
     setenv(VERIFY_VARIABLE, arena_printf(arena, "%u", program->verify), true);
-    signal(SIGXFSZ, SIG_DFL);
+    signals_restore_file_limit();
     relay_restore(relay);
     execvp(argv.items[0], (char *const *)argv.items);
     int status = errno == ENOENT ? NOT_FOUND : NOT_EXECUTABLE;

@@ -21,6 +21,16 @@ const char *reason_text(uint64_t reason)
     return texts[reason < REASON_COUNT ? reason : REASON_NOT_SAVED];
 }
 
+const Region *records_target(const SavedLaunch *launch, size_t offset, size_t bytes)
+{
+    uint64_t word;
+
+    if (bytes != sizeof word || offset % sizeof word || offset + bytes > launch->head.argument_bytes)
+        return NULL;
+    memcpy(&word, launch->arguments + offset, sizeof word);
+    return region_holding(launch->regions, launch->head.region_count, word);
+}
+
 uint64_t tally_launches(const Tally *tally)
 {
     uint64_t launches = 0;
@@ -92,7 +102,7 @@ static void merge(Tally *into, const Tally *more)
     into->first_ns = into->first_ns ? into->first_ns : more->first_ns;
     into->timed += more->timed;
     into->timed_ns += more->timed_ns;
-    into->may_overlap |= more->may_overlap;
+    into->strays |= more->strays;
     into->verified += more->verified;
     if (!digest_is_set(into->snapshot) && digest_is_set(more->snapshot))
         into->snapshot = more->snapshot;

@@ -35,6 +35,9 @@ bool records_read_kernels(Arena *arena, const char *folder, SeenKernels *kernels
 
 bool records_read_launch(Arena *arena, const char *folder, Digest snapshot, SavedLaunch *launch, Error *err);
 
+/* The allocation that these bytes of the arguments point into; NULL unless they are such a pointer. */
+const Region *records_target(const SavedLaunch *launch, size_t offset, size_t bytes);
+
 uint64_t tally_launches(const Tally *tally);
 double tally_gpu_us(const Tally *tally);
 const char *reason_text(uint64_t reason);

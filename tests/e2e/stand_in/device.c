@@ -1,7 +1,7 @@
 /* The stand-in driver's device: a process that reads PTX, and runs one launch on the simulator.
  *
  *   device HEAP PTX BASE                       puts the module's variables at BASE, and lists them and its kernels
- *   device HEAP PTX BASE KERNEL SHAPE... HEX...   launches, with the seven numbers of a shape and each argument's bytes
+ *   device HEAP PTX BASE KERNEL SHAPE... HEX...   launches, with a grid, block, shared bytes, cluster and arguments
  *
  * One module must reach another's variables, so they all lie in the heap. */
 #include "agent/sim/sim.h"
@@ -14,7 +14,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { KERNEL_AT = 4, SHAPE_AT, SHAPE_NUMBERS = 7, ARGUMENTS_AT = SHAPE_AT + SHAPE_NUMBERS };
+enum { KERNEL_AT = 4, SHAPE_AT, SHAPE_NUMBERS = 8, ARGUMENTS_AT = SHAPE_AT + SHAPE_NUMBERS };
 
 static uint64_t round_up(uint64_t bytes, uint64_t align)
 {
@@ -63,6 +63,7 @@ static bool launch(Arena *arena, Sim *sim, int argc, char **argv, Error *err)
                &(SimLaunch){.entry = argv[KERNEL_AT],
                             .grid = {shape[0], shape[1], shape[2]},
                             .block = {shape[3], shape[4], shape[5]},
+                            .cluster = {shape[7], shape[7] != 0, shape[7] != 0},
                             .dynamic_shared_bytes = shape[6],
                             .args = args},
                &report);

@@ -1,9 +1,11 @@
 /* A libcuda.so.1 that really runs PTX, on the simulator, so that whole programs can be captured with no GPU. It has one
- * context, does all work at once, and loads no cubin. A launch takes a microsecond for each thread.
+ * context on each of two GPUs, does all work at once, and loads no cubin. A launch takes a microsecond for each thread.
  *
  *   STAND_IN_DEVICE=PATH   the program that device.c builds
  *   STAND_IN_PTX=TEXT      what to run, whatever image is loaded
- *   STAND_IN_MINOR=9       the GPU is of sm_99, not sm_90
+ *   STAND_IN_NEWER=N       GPU N is of sm_99, not sm_90. It takes a line that opens with "//sm_99" for code, as a
+ *                          fat binary may have other code for each GPU.
+ *   STAND_IN_IDLE=1        a launch does nothing
  */
 #include "preload/driver.h"
 #include "tests/e2e/stand_in/heap.h"
@@ -25,7 +27,16 @@ DECLARE(cuDevicePrimaryCtxRetain, (void **context, int device))
 DECLARE(cuCtxSetCurrent, (void *context))
 
 enum { INVALID_VALUE = 1, INVALID_IMAGE = 200, INVALID_HANDLE = 400, LAUNCH_FAILED = 719 };
-enum { MOST = 16, MOST_ALLOCATIONS = 1024, NAME_BYTES = 128, ARGUMENT_BYTES = 256, COMMAND_BYTES = 4096 };
+#define NEWER_MARK "//sm_99"
+enum {
+    GPUS = 2,
+    MOST_MODULES = 8,
+    MOST = 16,
+    MOST_ALLOCATIONS = 1024,
+    NAME_BYTES = 128,
+    ARGUMENT_BYTES = 256,
+    COMMAND_BYTES = 4096
+};
 
 typedef struct Module Module;
 
@@ -39,7 +50,9 @@ typedef struct Symbol {
 } Symbol;
 
 struct Module {
-    Module *older;
+    Module *older, *twin; /* a library's module on the second GPU */
+    int gpu;
+    char *image;
     char command[256];
     size_t count;
     Symbol symbols[MOST];
@@ -50,6 +63,7 @@ typedef struct Node {
     NodeParams shape;
     void *params[MOST];
     uint8_t arguments[ARGUMENT_BYTES];
+    unsigned cluster; /* its blocks along x, or 0 */
     bool is_disabled;
 } Node;
 
@@ -69,9 +83,13 @@ static struct {
 } allocations[MOST_ALLOCATIONS];
 static _Atomic size_t allocation_count;
 static _Thread_local Graph *recording;
+static _Thread_local int current_gpu;
+static char contexts[GPUS];
+static bool is_idle;
 
 int cuInit(unsigned flags)
 {
+    is_idle = getenv("STAND_IN_IDLE");
     heap_fd = memfd_create("heap", 0);
     if (flags || ftruncate(heap_fd, HEAP_BYTES))
         return INVALID_VALUE;
@@ -89,36 +107,44 @@ int cuGetProcAddress_v2(const char *name, void **found, int version, uint64_t fl
 
 int cuDevicePrimaryCtxRetain(void **context, int device)
 {
-    *context = &heap;
-    return device;
+    return device >= GPUS || !(*context = &contexts[device]);
 }
 
 int cuCtxSetCurrent(void *context)
 {
-    return context != &heap;
+    current_gpu = (int)((char *)context - contexts);
+    return 0;
 }
 
 int cuCtxGetId(void *context, uint64_t *id)
 {
-    *id = 1;
+    *id = 1 + (uint64_t)current_gpu;
     return context != NULL;
 }
 
 int cuCtxGetDevice(int *device)
 {
-    return *device = 0;
+    *device = current_gpu;
+    return 0;
+}
+
+static bool is_newer(int gpu)
+{
+    const char *newer = getenv("STAND_IN_NEWER");
+
+    return newer && *newer == '0' + gpu;
 }
 
 int cuDeviceGetAttribute(int *value, int attribute, int device)
 {
-    *value = attribute == CU_CAPABILITY_MAJOR || getenv("STAND_IN_MINOR") ? 9 : 0;
-    return device;
+    *value = attribute == CU_CAPABILITY_MAJOR || is_newer(device) ? 9 : 0;
+    return 0;
 }
 
 int cuDeviceGetName(char *name, int room, int device)
 {
     snprintf(name, (size_t)room, "Stand-in");
-    return device;
+    return device >= GPUS;
 }
 
 /* Neighbours touch, as they do on a GPU. */
@@ -134,6 +160,16 @@ int cuMemAlloc_v2(uint64_t *address, size_t bytes)
     }
     pthread_mutex_unlock(&lock);
     return fits ? 0 : CU_OUT_OF_MEMORY;
+}
+
+/* Only the newest can be freed, and its place is used again. */
+int cuMemFree_v2(uint64_t address)
+{
+    if (!allocation_count || allocations[allocation_count - 1].address != address)
+        return INVALID_VALUE;
+    allocation_count--;
+    heap_used = address - HEAP_ADDRESS;
+    return 0;
 }
 
 int cuMemGetAddressRange_v2(uint64_t *start, size_t *bytes, uint64_t address)
@@ -187,10 +223,13 @@ static void read_symbols(Module *module, FILE *list)
 
 /* An unloaded module's handles come again, as they may with a real driver. */
 static Module *spare, *newest;
+static _Atomic int module_count;
 
 int cuModuleLoadData(void **handle, const void *image)
 {
-    Module *module = spare ? memset(spare, 0, sizeof *spare) : calloc(1, sizeof *module);
+    if (module_count == MOST_MODULES)
+        return CU_OUT_OF_MEMORY;
+    Module *module = spare ? spare : calloc(1, sizeof *module);
     int fd = memfd_create("ptx", 0);
     uint64_t variables = 0;
 
@@ -198,10 +237,14 @@ int cuModuleLoadData(void **handle, const void *image)
         module->older = newest;
         newest = module;
     }
+    *module = (Module){module->older, .gpu = current_gpu, .image = strdup(getenv("STAND_IN_PTX") ?: image)};
+    module_count++;
     spare = NULL;
     *handle = module;
-    image = getenv("STAND_IN_PTX") ?: image;
-    if (*(const char *)image == 0x7f || write(fd, image, strlen(image)) < 0 || cuMemAlloc_v2(&variables, 16384))
+    for (char *mark = module->image; is_newer(current_gpu) && (mark = strstr(mark, NEWER_MARK));)
+        memset(mark, ' ', strlen(NEWER_MARK));
+    if (*module->image == 0x7f || write(fd, module->image, strlen(module->image)) < 0 ||
+        cuMemAlloc_v2(&variables, 16384))
         return INVALID_IMAGE;
     snprintf(module->command, sizeof module->command, "LD_PRELOAD= exec \"$STAND_IN_DEVICE\" /dev/fd/%d /dev/fd/%d %zu",
              heap_fd, fd, (size_t)(variables - HEAP_ADDRESS));
@@ -221,7 +264,9 @@ int cuDevicePrimaryCtxReset_v2(int device)
 
 int cuModuleUnload(void *module)
 {
+    ((Module *)module)->command[0] = '?';
     spare = module;
+    module_count--;
     return 0;
 }
 
@@ -257,9 +302,17 @@ int cuLibraryLoadData(void **library, const void *image, int *options, void **va
     return status;
 }
 
+/* The same code on the current GPU. */
+static Module *module_here(Module *first)
+{
+    if (first->gpu != current_gpu && !first->twin)
+        cuModuleLoadData((void **)&first->twin, first->image);
+    return first->gpu == current_gpu ? first : first->twin;
+}
+
 int cuLibraryGetModule(void **module, void *library)
 {
-    return !(*module = (char *)library - 1);
+    return !(*module = module_here((Module *)((char *)library - 1)));
 }
 
 DECLARE(cuLibraryGetKernel, (void **kernel, void *library, const char *name))
@@ -276,9 +329,17 @@ static Symbol *symbol_of(void *handle)
     return (Symbol *)((char *)handle - *(bool *)handle);
 }
 
+/* A library's kernel runs on any GPU, and a function only on its own. */
+static Symbol *function_of(void *handle)
+{
+    Symbol *symbol = symbol_of(handle);
+
+    return symbol == handle ? symbol : &module_here(symbol->module)->symbols[symbol - symbol->module->symbols];
+}
+
 int cuKernelGetFunction(void **function, void *kernel)
 {
-    *function = symbol_of(kernel);
+    *function = function_of(kernel);
     return *function == kernel ? INVALID_HANDLE : 0;
 }
 
@@ -300,6 +361,11 @@ int cuFuncGetName(const char **name, void *function)
     return symbol_of(function) == function ? 0 : INVALID_HANDLE;
 }
 
+int cuFuncSetAttribute(void *function, int attribute, int value)
+{
+    return !function || !attribute || value < 0;
+}
+
 int cuFuncGetParamInfo(void *function, size_t index, size_t *offset, size_t *bytes)
 {
     const Symbol *symbol = function;
@@ -311,7 +377,7 @@ int cuFuncGetParamInfo(void *function, size_t index, size_t *offset, size_t *byt
 
 static void set_node(Node *node, const NodeParams *shape)
 {
-    Symbol *symbol = symbol_of(shape->function);
+    Symbol *symbol = function_of(shape->function);
 
     for (size_t i = 0; i < symbol->param_count; i++) {
         Param param = symbol->params[i];
@@ -332,10 +398,12 @@ static int run_node(const Node *node)
     const Symbol *symbol = symbol_of(node->shape.function);
     const unsigned *grid = node->shape.grid, *block = node->shape.block;
     char command[COMMAND_BYTES];
-    FILE *text = fmemopen(command, sizeof command, "w");
 
-    fprintf(text, "%s %s %u %u %u %u %u %u %u", symbol->module->command, symbol->name, grid[0], grid[1], grid[2],
-            block[0], block[1], block[2], node->shape.shared_bytes);
+    if (symbol->module->gpu != current_gpu)
+        return INVALID_HANDLE;
+    FILE *text = fmemopen(command, sizeof command, "w");
+    fprintf(text, "%s %s %u %u %u %u %u %u %u %u", symbol->module->command, symbol->name, grid[0], grid[1], grid[2],
+            block[0], block[1], block[2], node->shape.shared_bytes, node->cluster);
     for (size_t i = 0; i < symbol->param_count; i++)
         for (size_t at = 0; at < symbol->params[i].bytes; at++)
             fprintf(text, at ? "%02x" : " %02x", ((const uint8_t *)node->params[i])[at]);
@@ -344,21 +412,34 @@ static int run_node(const Node *node)
     return pclose(popen(command, "r")) ? LAUNCH_FAILED : 0; // NOLINT(cert-env33-c)
 }
 
-int cuLaunchKernel(void *function, SHAPE_PARAMETERS, void *stream, void **params, void **extra)
+static int launch(const NodeParams *params, unsigned cluster)
 {
     Node alone = {0}, *node = recording ? &recording->nodes[recording->count++] : &alone;
 
-    (void)stream;
-    set_node(node, &(NodeParams){function, {gx, gy, gz}, {bx, by, bz}, shared_bytes, params, .extra = extra});
+    set_node(node, params);
+    node->cluster = cluster;
     return recording ? 0 : run_node(node);
+}
+
+int cuLaunchKernel(void *function, SHAPE_PARAMETERS, void *stream, void **params, void **extra)
+{
+    (void)stream;
+    return is_idle
+               ? 0
+               : launch(&(NodeParams){function, {gx, gy, gz}, {bx, by, bz}, shared_bytes, params, .extra = extra}, 0);
 }
 
 int cuLaunchKernelEx(const LaunchConfig *config, void *function, void **params, void **extra)
 {
-    const unsigned *grid = config->grid, *block = config->block;
+    NodeParams node = {function, .shared_bytes = config->shared_bytes, .params = params, .extra = extra};
+    unsigned cluster = 0;
 
-    return cuLaunchKernel(function, grid[0], grid[1], grid[2], block[0], block[1], block[2], config->shared_bytes,
-                          config->stream, params, extra);
+    memcpy(node.grid, config->grid, sizeof node.grid);
+    memcpy(node.block, config->block, sizeof node.block);
+    for (unsigned i = 0; i < config->attribute_count; i++)
+        if (config->attributes[i].id == ATTRIBUTE_CLUSTER)
+            cluster = config->attributes[i].value[0];
+    return launch(&node, cluster);
 }
 
 int cuStreamBeginCapture_v2(void *stream, int mode)
@@ -387,6 +468,7 @@ int cuGraphClone(void **clone, void *graph)
 
     for (; to->count < from->count; to->count++) {
         set_node(&to->nodes[to->count], &from->nodes[to->count].shape);
+        to->nodes[to->count].cluster = from->nodes[to->count].cluster;
         to->nodes[to->count].origin = &from->nodes[to->count];
     }
     return 0;
@@ -419,7 +501,7 @@ int cuGraphGetNodes(void *handle, void **nodes, size_t *count)
     return 0;
 }
 
-int cuGraphGetEdges(void *handle, void **from, void **to, size_t *count)
+int cuGraphGetEdges_v2(void *handle, void **from, void **to, uint64_t *kinds, size_t *count)
 {
     Graph *graph = handle;
 
@@ -427,6 +509,7 @@ int cuGraphGetEdges(void *handle, void **from, void **to, size_t *count)
     for (size_t i = 0; from && i < *count; i++) {
         from[i] = &graph->nodes[i];
         to[i] = &graph->nodes[i + 1];
+        kinds[i] = 0;
     }
     return 0;
 }
@@ -450,6 +533,13 @@ int cuGraphNodeFindInClone(void **twin, void *node, void *clone)
 int cuGraphKernelNodeGetParams_v2(void *node, NodeParams *params)
 {
     *params = ((Node *)node)->shape;
+    return 0;
+}
+
+int cuGraphKernelNodeGetAttribute(void *node, int attribute, void *value)
+{
+    if (attribute == ATTRIBUTE_CLUSTER && ((Node *)node)->cluster)
+        memcpy(value, (unsigned[]){((Node *)node)->cluster, 1, 1}, sizeof(unsigned[3]));
     return 0;
 }
 

@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #define DECLARE(name, parameters) int name parameters;
@@ -29,13 +30,18 @@ enum {
     ROUNDS = 24,
     STEPS = 4,
     TEXT_BYTES = 1 << 16,
-    POOL_BYTES = 4 << 20
+    ATTRIBUTE_EARLY = 6,
+    POOL_BYTES = 4 << 20,
+    RELOADS = 10,
+    BURSTS = 2001,
+    BURST_LAUNCHES = 200,
 };
 
 /* The kernel `mix` of program.ptx: its launch, its memory, and what the host works out for it. */
 typedef struct {
     void *function;
     unsigned grid, block, shared_bytes;
+    LaunchAttribute attribute; /* none while its id is 0 */
     struct {
         uint64_t out, in;
         uint32_t rounds, step, divisor, unused; /* the last three are one parameter */
@@ -45,7 +51,9 @@ typedef struct {
     uint32_t want[2][WORDS];
 } Mix;
 
+static const LaunchAttribute pairs = {ATTRIBUTE_CLUSTER, {2, 1, 1}};
 static const char *path, *broken = "";
+static const char *scenario;
 static void *context, *module, *library;
 static uint32_t weights[BINS];
 static _Atomic uint32_t blocks_run;
@@ -56,6 +64,11 @@ static void check(int status, int line)
         printf("line %d: error %d\n", line, status);
         exit(2);
     }
+}
+
+static bool is_broken(const char *guard)
+{
+    return !strcmp(broken, guard);
 }
 
 static uint64_t variable(const char *name)
@@ -125,6 +138,8 @@ static void mix_open(Mix *mix, void *function)
 {
     *mix = (Mix){function, GRID, BLOCK, .args = {.rounds = ROUNDS, .divisor = 3},
                  .params = {&mix->args.out, &mix->args.in, &mix->args.rounds, &mix->args.step}};
+    if (is_broken("always-cluster"))
+        mix->attribute = pairs;
     for (uint32_t i = 0; i < WORDS; i++)
         mix->want[1][i] = i * 2654435761U;
     mix->args.out = mix->memory[0] = upload(mix->want[0], sizeof mix->want[0]);
@@ -136,6 +151,12 @@ static uint32_t *on_host(Mix *mix, uint64_t address)
     size_t which = address - mix->memory[1] < sizeof mix->want[1];
 
     return mix->want[which] + (address - mix->memory[which]) / sizeof(uint32_t);
+}
+
+/* For the scenarios whose kernel the tests have edited. */
+static uint32_t extra_term(const Mix *mix)
+{
+    return !strcmp(scenario, "adds-shared-bytes") ? mix->shared_bytes : !strcmp(scenario, "adds-one");
 }
 
 static void mix_on_host(Mix *mix)
@@ -150,7 +171,7 @@ static void mix_on_host(Mix *mix)
         }
         for (uint32_t bin = 0; bin < BINS; bin++)
             state += bins[bin] * weights[bin];
-        out[i] += state / mix->args.divisor + mix->args.step + mix->grid;
+        out[i] += state / mix->args.divisor + mix->args.step + mix->grid + extra_term(mix);
         out[i] ^= in[i] >> 1;
     }
     blocks_run += mix->grid;
@@ -164,31 +185,28 @@ static bool mix_is_right(const Mix *mix)
 
 static int launch_with(__typeof__(&cuLaunchKernel) launch, Mix *mix, void *stream, void **extra)
 {
+    LaunchConfig config = {{mix->grid, 1, 1}, {mix->block, 1, 1}, mix->shared_bytes, stream, &mix->attribute, 1};
+
+    if (!launch || mix->attribute.id)
+        return cuLaunchKernelEx(&config, mix->function, mix->params, NULL);
     return launch(mix->function, mix->grid, 1, 1, mix->block, 1, 1, mix->shared_bytes, stream,
                   extra ? NULL : mix->params, extra);
 }
 
 /* Each step reaches the driver in another way. */
-static void mix_launch(Mix *mix, unsigned attributes)
+static void mix_launch(Mix *mix)
 {
     size_t bytes = sizeof mix->args;
     void *extra[] = {(void *)1, &mix->args, (void *)2, &bytes, NULL}, *found;
-    LaunchConfig config = {{mix->grid, 1, 1}, {mix->block, 1, 1}, mix->shared_bytes, NULL,
-                           (uint64_t[16]){0}, attributes};
-    unsigned way = attributes ? 3 : mix->args.step % 4;
+    unsigned way = mix->args.step % 4;
 
     CHECK(cuGetProcAddress_v2("cuLaunchKernel", &found, 12000, 2, NULL));
     CHECK(way == 0   ? launch_with(cuLaunchKernel, mix, NULL, NULL)
           : way == 1 ? launch_with(dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuLaunchKernel"), mix, NULL, extra)
           : way == 2 ? launch_with(found, mix, NULL, NULL)
-                     : cuLaunchKernelEx(&config, mix->function, mix->params, NULL));
+                     : launch_with(NULL, mix, NULL, NULL));
     mix_on_host(mix);
     mix->args.step++;
-}
-
-static bool is_broken(const char *guard)
-{
-    return !strcmp(broken, guard);
 }
 
 static void break_guard(Mix *mix)
@@ -200,6 +218,10 @@ static void break_guard(Mix *mix)
     mix->args.divisor += is_broken("member");
     mix->args.in += sizeof(uint32_t) * is_broken("alignment");
     mix->args.in = is_broken("overlap") ? mix->args.out : mix->args.in;
+    if (is_broken("cluster"))
+        mix->attribute = pairs;
+    if (is_broken("early"))
+        mix->attribute = (LaunchAttribute){ATTRIBUTE_EARLY, {1}};
 }
 
 static bool counter_is_right(void)
@@ -215,11 +237,11 @@ static bool run_steps(bool as_library)
     mix_open(&mix, load("mix", as_library));
     for (uint32_t step = 0; step < STEPS; step++) {
         set_weights(step);
-        mix_launch(&mix, 0);
+        mix_launch(&mix);
     }
     break_guard(&mix);
     if (*broken)
-        mix_launch(&mix, is_broken("attributes"));
+        mix_launch(&mix);
     return mix_is_right(&mix) && counter_is_right();
 }
 
@@ -227,6 +249,45 @@ static bool run_steps(bool as_library)
 static bool run_twice(void)
 {
     return run_steps(false) && !cuModuleUnload(module) && run_steps(false);
+}
+
+static bool run_reloads(void)
+{
+    bool right = true;
+    Mix mix;
+
+    for (int i = 0; i < RELOADS; i++) {
+        mix_open(&mix, load("mix", false));
+        mix_launch(&mix);
+        right &= mix_is_right(&mix) && !cuModuleUnload(module);
+    }
+    return right;
+}
+
+static void use_gpu(int gpu)
+{
+    CHECK(cuDevicePrimaryCtxRetain(&context, gpu) || cuCtxSetCurrent(context));
+}
+
+/* One handle serves both GPUs in turn, and each has variables of its own. */
+static bool run_gpus(void)
+{
+    void *function = load_code("mix", true);
+    bool right = true;
+    Mix mixes[2];
+
+    for (int step = 0; step < STEPS; step++) {
+        Mix *mix = &mixes[step % 2];
+        use_gpu(step % 2);
+        if (step < 2)
+            mix_open(mix, function);
+        set_variables(true);
+        set_weights((uint32_t)step);
+        mix_launch(mix);
+        blocks_run = GRID * (uint32_t)(1 + step / 2);
+        right &= mix_is_right(mix) && counter_is_right();
+    }
+    return right;
 }
 
 static bool run_reset(void)
@@ -239,7 +300,7 @@ static void *run_thread(void *mix)
 {
     CHECK(cuCtxSetCurrent(context));
     for (int step = 0; step < STEPS; step++)
-        mix_launch(mix, 0);
+        mix_launch(mix);
     return mix_is_right(mix) ? mix : NULL;
 }
 
@@ -272,7 +333,8 @@ static bool run_graph(void)
           launch_with(cuLaunchKernel, &mix, stream, NULL));
     mix.args.step = 1;
     CHECK(launch_with(cuLaunchKernel, &mix, stream, NULL) || cuStreamEndCapture(stream, &graph) ||
-          cuGraphInstantiateWithFlags(&instance, graph, 0) || cuGraphGetEdges(graph, &nodes[1], &nodes[0], &count) ||
+          cuGraphInstantiateWithFlags(&instance, graph, 0) ||
+          cuGraphGetEdges_v2(graph, &nodes[1], &nodes[0], &(uint64_t){0}, &count) ||
           cuGraphKernelNodeGetParams_v2(nodes[0], &params) || params.kernel != mix.function);
     set_variables(true);
     for (int launch = 0; launch < STEPS; launch++) {
@@ -330,7 +392,7 @@ static bool run_pool(void)
     CHECK(cuMemAlloc_v2(&mix.memory[0], POOL_BYTES));
     mix.args.out = mix.memory[0] += POOL_BYTES / 2;
     CHECK(cuMemcpyHtoDAsync_v2(mix.args.out, mix.want[0], sizeof mix.want[0], NULL));
-    mix_launch(&mix, 0);
+    mix_launch(&mix);
     return mix_is_right(&mix);
 }
 
@@ -348,28 +410,120 @@ static bool run_variable(void)
            holds(table, &(uint32_t){*broken ? 1 << 20 : 1}, sizeof(uint32_t));
 }
 
-static bool print_allocated_size(void)
+static uint64_t upload_ones(size_t words)
+{
+    uint32_t ones[WORDS];
+
+    for (size_t i = 0; i < words; i++)
+        ones[i] = 1;
+    return upload(ones, words * sizeof *ones);
+}
+
+/* The last launch reads its own output, through a pointer that lies before that in another allocation: "inside" it, at
+ * the same distance as before, or else at its very start. With "varying", the distance has changed before. */
+static bool run_offset(void)
+{
+    void *function = load("pile", false);
+    uint64_t in = upload_ones(WORDS), stored = upload_ones(2), other = upload_ones(WORDS), out = upload_ones(1);
+    uint64_t distance = WORDS;
+    void *params[] = {&out, &in, &distance, &stored};
+
+    for (int launch = 0; launch < 3; launch++) {
+        if (launch == 1 && is_broken("varying"))
+            distance += sizeof(uint32_t);
+        if (launch == 2 && *broken && !is_broken("varying")) {
+            distance = is_broken("inside") ? distance : out - other;
+            in = out - distance;
+        }
+        CHECK(cuMemcpyHtoDAsync_v2(stored, &distance, sizeof distance, NULL) ||
+              cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, NULL, params, NULL));
+    }
+    return holds(out, &(uint32_t){*broken && !is_broken("varying") ? 41 << 20 : 61}, sizeof(uint32_t));
+}
+
+/* An allocation is freed, and a smaller one takes its address. */
+static bool run_freed(void)
+{
+    Mix mix;
+
+    mix_open(&mix, load("mix", false));
+    mix_launch(&mix);
+    mix.args.in = mix.memory[1] = upload(mix.want[1], sizeof mix.want[1]);
+    mix_launch(&mix);
+    size_t bytes = sizeof(uint32_t) * GRID * BLOCK;
+    CHECK(cuMemFree_v2(mix.memory[1]));
+    mix.args.in = mix.memory[1] = upload(mix.want[1], bytes);
+    mix_launch(&mix);
+    return holds(mix.memory[0], mix.want[0], bytes);
+}
+
+static bool run_atomics(void)
+{
+    void *function = load("gather", false);
+    uint64_t sum = upload(&(float){0}, sizeof(float)), list = upload((uint32_t[WORDS]){0}, sizeof(uint32_t[WORDS]));
+
+    return !cuLaunchKernel(function, 1, 1, 1, 4 * BLOCK, 1, 1, 0, NULL, (void *[]){&sum, &list}, NULL);
+}
+
+/* Prints what each of some large allocations has beyond what was asked for. */
+static bool print_padding(void)
 {
     uint64_t address;
     size_t bytes;
 
-    CHECK(cuMemAlloc_v2(&address, 256) || cuMemGetAddressRange_v2(&address, &bytes, address));
-    return printf("%zu\n", bytes) > 0;
+    for (int i = 0; i < 20; i++) {
+        CHECK(cuMemAlloc_v2(&address, POOL_BYTES / 2) || cuMemGetAddressRange_v2(&address, &bytes, address));
+        printf("%zu ", bytes - POOL_BYTES / 2);
+    }
+    return true;
 }
 
-static bool run(const char *scenario)
+static double time_burst(__typeof__(&cuLaunchKernel) launch, Mix *mix)
 {
-    CHECK(cuInit(0) || cuDevicePrimaryCtxRetain(&context, 0) || cuCtxSetCurrent(context));
-    return !strcmp(scenario, "twice")      ? run_twice()
-           : !strcmp(scenario, "reset")    ? run_reset()
-           : !strcmp(scenario, "pool")     ? run_pool()
-           : !strcmp(scenario, "threads")  ? run_threads()
-           : !strcmp(scenario, "graph")    ? run_graph()
-           : !strcmp(scenario, "pointers") ? run_pointers()
-           : !strcmp(scenario, "variable") ? run_variable()
-           : !strcmp(scenario, "size")     ? print_allocated_size()
-           : !strcmp(scenario, "unstable") ? run_unstable()
-                                           : run_steps(!strcmp(scenario, "library"));
+    struct timespec start, end;
+
+    CHECK(cuStreamSynchronize(NULL));
+    clock_gettime(CLOCK_MONOTONIC, &start);
+    for (int i = 0; i < BURST_LAUNCHES; i++, mix->args.step++)
+        CHECK(launch_with(launch, mix, NULL, NULL));
+    clock_gettime(CLOCK_MONOTONIC, &end);
+    return ((double)(end.tv_sec - start.tv_sec) * 1e9 + (double)(end.tv_nsec - start.tv_nsec)) / BURST_LAUNCHES;
+}
+
+/* For bench/launch_cost.py. Each line has a launch's time in nanoseconds, straight to the driver and then as usual. */
+static bool print_launch_times(void)
+{
+    Dlsym *lookup = (Dlsym *)dlvsym(RTLD_DEFAULT, "dlsym", "GLIBC_2.34");
+    void *ways[] = {lookup(dlopen("libcuda.so.1", RTLD_NOW), "cuLaunchKernel"), cuLaunchKernel};
+    double ns[2];
+    Mix mix;
+
+    mix_open(&mix, load("mix", true));
+    for (int burst = 0; burst < BURSTS; burst++) {
+        for (int turn = burst; turn < burst + 2; turn++)
+            ns[turn % 2] = time_burst(ways[turn % 2], &mix);
+        printf("%.1f %.1f\n", ns[0], ns[1]);
+    }
+    return true;
+}
+
+static bool run(void)
+{
+    static const struct {
+        const char *name;
+        bool (*run)(void);
+    } scenarios[] = {{"twice", run_twice},       {"reloads", run_reloads},   {"reset", run_reset},
+                     {"gpus", run_gpus},         {"pool", run_pool},         {"threads", run_threads},
+                     {"graph", run_graph},       {"pointers", run_pointers}, {"variable", run_variable},
+                     {"offset", run_offset},     {"freed", run_freed},       {"atomics", run_atomics},
+                     {"unstable", run_unstable}, {"padding", print_padding}, {"cost", print_launch_times}};
+
+    CHECK(cuInit(0));
+    use_gpu(0);
+    for (size_t i = 0; i < sizeof scenarios / sizeof *scenarios; i++)
+        if (!strcmp(scenario, scenarios[i].name))
+            return scenarios[i].run();
+    return run_steps(!strcmp(scenario, "library"));
 }
 
 int main(int argc, char **argv)
@@ -378,9 +532,10 @@ int main(int argc, char **argv)
 
     CHECK(argc < 3);
     path = argv[1];
+    scenario = argv[2];
     broken = argc > 3 ? argv[3] : "";
     pid_t child = strcmp(argv[2], "children") ? -1 : fork();
-    bool right = run(argv[2]);
+    bool right = run();
     if (child == 0)
         _exit(!right);
     right &= child < 0 || (waitpid(child, &status, 0) == child && !status);

@@ -1,0 +1,166 @@
+/* Each value has a set of ingredients, with a bit for each. A condition is none: it only chooses among addresses. */
+#include "workflows/capture/addressing.h"
+
+#include "compiler/analysis/ranges.h"
+#include "compiler/ir/import.h"
+#include "workflows/capture/atomics.h"
+
+enum { MOST_INGREDIENTS = 63 };
+
+/* It stands for any ingredient past the limit too. */
+#define FROM_MEMORY (UINT64_C(1) << MOST_INGREDIENTS)
+
+typedef struct {
+    uint64_t made_of;
+    uint64_t span; /* all that it touches lies within so many bytes from its pointer on; UINT64_MAX if unknown */
+    bool adds_floats;
+} Access;
+
+struct Addressing {
+    Ingredients ingredients;
+    VEC(Access) accesses;
+};
+
+typedef struct {
+    Arena *arena;
+    const IrFunction *fn;
+    Addressing *found;
+    uint64_t *made_of; /* by value id */
+} Tracer;
+
+static uint64_t bit_of(const Tracer *tracer, Ingredient wanted)
+{
+    Ingredients *known = &tracer->found->ingredients;
+
+    VEC_FOR_EACH (each, *known)
+        if (each->variable == wanted.variable && each->argument == wanted.argument && each->offset == wanted.offset &&
+            each->bytes == wanted.bytes)
+            return UINT64_C(1) << (each - known->items);
+    if (known->count == MOST_INGREDIENTS)
+        return FROM_MEMORY;
+    VEC_PUSH(tracer->arena, *known, wanted);
+    return UINT64_C(1) << (known->count - 1);
+}
+
+static uint64_t trace_value(const Tracer *tracer, const IrValue *value)
+{
+    if (value->variable && value->variable->space == SPACE_GLOBAL)
+        return bit_of(tracer, (Ingredient){.variable = value->variable->name});
+    return value->def ? tracer->made_of[value->id] : 0;
+}
+
+static uint64_t trace_load(const Tracer *tracer, const IrInstr *load, unsigned result)
+{
+    const PtxVariables *params = &tracer->fn->source->params;
+    int64_t added = 0;
+    const PtxVariable *from = ranges_strip_addends(load->args[0], &added)->variable;
+    unsigned bytes = ir_element_bytes(load), offset = (unsigned)(added + load->offset) + result * bytes;
+
+    for (unsigned i = 0; i < params->count; i++)
+        if (params->items[i] == from)
+            return bit_of(tracer, (Ingredient){.argument = i, .offset = offset, .bytes = bytes});
+    return FROM_MEMORY;
+}
+
+static uint64_t trace_result(const Tracer *tracer, const IrInstr *instr, unsigned result)
+{
+    uint64_t made_of = instr->effects & PTX_READS || ir_is_ptx(instr, OP_CALL) ? FROM_MEMORY : 0;
+
+    if (instr->op == IR_LOAD)
+        return trace_load(tracer, instr, result);
+    for (unsigned i = instr->op == IR_SELECT; i < instr->arg_count; i++)
+        made_of |= trace_value(tracer, instr->args[i]);
+    return made_of;
+}
+
+static void trace_values(const Tracer *tracer)
+{
+    for (bool changed = true; changed;) {
+        changed = false;
+        FOR_ALL_INSTRS (instr, tracer->fn) {
+            for (unsigned i = 0; i < instr->result_count; i++) {
+                uint64_t *known = &tracer->made_of[instr->results[i]->id], more = trace_result(tracer, instr, i);
+                changed |= (more & ~*known) != 0;
+                *known |= more;
+            }
+        }
+    }
+}
+
+/* An index such as a byte, or one under a mask, stays within a table whatever the data. */
+static uint64_t span_of(const Ranges *ranges, const IrInstr *instr, const IrValue *address)
+{
+    bool is_atomic = ir_is_ptx(instr, OP_ATOM) || ir_is_ptx(instr, OP_RED);
+    Range range = ir_is_access(instr) ? ranges_of_address(ranges, instr) : ranges_in(ranges, address, instr->block);
+
+    if (!ir_is_access(instr) && (!is_atomic || instr->source->operands[instr->form->op == OP_ATOM].offset))
+        return UINT64_MAX;
+    return range.base && range.base->space == SPACE_PARAM && range.low >= 0 ? (uint64_t)range.high + 1 : UINT64_MAX;
+}
+
+static void list_accesses(const Tracer *tracer, const Ranges *ranges)
+{
+    FOR_ALL_INSTRS (instr, tracer->fn) {
+        for (uint64_t rest = instr->addresses; rest; rest &= rest - 1) {
+            const IrValue *address = instr->args[__builtin_ctzll(rest)];
+            VEC_PUSH(tracer->arena, tracer->found->accesses,
+                     (Access){trace_value(tracer, address), span_of(ranges, instr, address),
+                              atomics_adds_floats(instr->form)});
+        }
+    }
+}
+
+const Addressing *addressing_find(Arena *arena, const PtxModule *module, const PtxFunction *kernel)
+{
+    if (!kernel->has_body || ir_find_malformed(kernel))
+        return NULL;
+    IrUnit *unit = unit_new(arena, module);
+    IrFunction *fn = ir_import(unit, kernel);
+    Tracer tracer = {arena, fn, ARENA_NEW(arena, Addressing), ARENA_ARRAY(arena, uint64_t, fn->value_count)};
+
+    VEC_FOR_EACH (param, kernel->params)
+        if ((*param)->size == sizeof(uint64_t))
+            VEC_PUSH(arena, fn->assumed.buffers, *param);
+    trace_values(&tracer);
+    list_accesses(&tracer, ranges_find(arena, fn));
+    unit_free_functions(unit, 0, NULL);
+    return tracer.found;
+}
+
+static Ingredients list_ingredients(Arena *arena, const Addressing *addressing, uint64_t set)
+{
+    Ingredients listed = {0};
+
+    for (size_t i = 0; i < addressing->ingredients.count; i++)
+        if (set >> i & 1)
+            VEC_PUSH(arena, listed, addressing->ingredients.items[i]);
+    return listed;
+}
+
+bool addressing_of_buffer(Arena *arena, const Addressing *addressing, unsigned argument, uint64_t bytes,
+                          Ingredients *ingredients)
+{
+    uint64_t own = 0, others = 0;
+
+    if (!addressing)
+        return false;
+    for (size_t i = 0; i < addressing->ingredients.count; i++)
+        if (!addressing->ingredients.items[i].variable && addressing->ingredients.items[i].argument == argument)
+            own |= UINT64_C(1) << i;
+    VEC_FOR_EACH (access, addressing->accesses)
+        if (access->made_of & own && access->span > bytes)
+            others |= access->made_of & ~own;
+    *ingredients = list_ingredients(arena, addressing, others);
+    return !(others & FROM_MEMORY) && (own || addressing->ingredients.count < MOST_INGREDIENTS);
+}
+
+Ingredients addressing_of_float_atomics(Arena *arena, const Addressing *addressing)
+{
+    uint64_t set = 0;
+
+    if (!addressing)
+        return (Ingredients){0};
+    VEC_FOR_EACH (access, addressing->accesses)
+        set |= access->adds_floats ? access->made_of : 0;
+    return list_ingredients(arena, addressing, set);
+}
