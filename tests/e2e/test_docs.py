@@ -47,7 +47,7 @@ __global__ void gemm_plain(float *c, const float *a, const float *b, int n)
 }
 """
 
-# The program of the guide, for a machine with no GPU: that of the tests, over their stand-in driver, and a short search.
+# With no GPU, the guide's program is that of the tests, over their stand-in driver, and its search is short.
 NO_GPU = """
 printf '#!/bin/sh\\nexec %s\\n' '{program}' | install /dev/stdin programs
 nvcc() {{ test -f "{root}/${{@: -1}}"; }}
@@ -111,11 +111,13 @@ def has_the_manuals_toolkit():
 
 def prepare(page, reader, shell, request):
     if page in ("database.md", "api.md"):
-        reader("run", "suite.yaml")
+        reader("run", "suite.yaml", "--no-estimate")
     if page == "backend.md" and not PTXAS:
         pytest.skip("a cubin needs a CUDA toolkit")
+    if page == "toolchains.md":
+        require(os.path.exists("/usr/local/cuda"), "a toolkit in /usr/local/cuda")
     if page == "import.md":
-        require(PTXAS and shutil.which("cmake") and shutil.which("cuobjdump"), "CUDA, cmake and cuobjdump")
+        require(PTXAS and shutil.which("cmake"), "CUDA and cmake")
         configure(reader.folder)
     if page in ("triton.md", "shapes.md"):
         require_modules("triton")

@@ -1,4 +1,4 @@
-"""Reads the examples of a page, and types them into a shell as its reader would. CONTRIBUTING.md has the conventions."""
+"""Reads the examples of a page, and types them into a shell as its reader would. CONTRIBUTING.md has the rules."""
 
 import re
 import shlex
