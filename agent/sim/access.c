@@ -2,6 +2,7 @@
 #include "agent/sim/access.h"
 
 #include "agent/sim/stop.h"
+#include "agent/sim/watcher.h"
 
 #include <inttypes.h>
 
@@ -135,7 +136,7 @@ void access_sift(Warp *warp, const Op *op, Mask lanes, bool writes, Access *acce
     access->pattern = PATTERN_SCATTERED;
 }
 
-static void fill_if_lazy(const Warp *warp, const Window *window, uint32_t position)
+void access_fill_if_lazy(const Warp *warp, const Window *window, uint32_t position)
 {
     const Region *region = &warp->block->launch->sim->regions.items[window->region];
 
@@ -148,7 +149,7 @@ void access_observe(Warp *warp, const Op *op, const Access *access, bool writes)
     Watcher *watcher = warp->block->launch->watcher;
 
     FOR_EACH_LANE (l, access->window.region ? access->lanes : 0)
-        fill_if_lazy(warp, &access->window, access->positions.lane[l]);
+        access_fill_if_lazy(warp, &access->window, access->positions.lane[l]);
     if (watcher)
         watcher->accessed(watcher, warp, op, access, writes);
 }
@@ -162,7 +163,7 @@ const uint8_t *access_bytes(Warp *warp, const Op *op, unsigned lane, uint64_t ad
     uint32_t offset = (uint32_t)address - window.low;
     if (!holds(&window, address, size))
         access_fault(warp, op, lane, address, size, false, &window);
-    fill_if_lazy(warp, &window, offset);
+    access_fill_if_lazy(warp, &window, offset);
     return window.bytes +
            (window.space == SPACE_LOCAL ? stack_position(window.start + offset, lane) : window.start + offset);
 }

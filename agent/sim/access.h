@@ -45,6 +45,8 @@ void access_find_window(Warp *warp, PtxSpace space, uint64_t address, bool write
  * not. */
 void access_sift(Warp *warp, const Op *op, Mask lanes, bool writes, Access *access);
 
+void access_fill_if_lazy(const Warp *warp, const Window *window, uint32_t position);
+
 /* Fills a lazy buffer where it is touched, and shows the access to the time model. */
 void access_observe(Warp *warp, const Op *op, const Access *access, bool writes);
 

@@ -101,15 +101,8 @@ typedef struct {
     unsigned voters, votes;
     const Op *first_op; /* NULL while nobody waits */
     unsigned first_thread;
+    uint32_t phases; /* completed so far */
 } Barrier;
-
-/* Chooses the blocks of a launch, and is told what they do. The time model is one. */
-struct Watcher {
-    uint64_t (*next_block)(Watcher *watcher); /* UINT64_MAX when it has seen enough */
-    bool (*is_spent)(const Watcher *watcher); /* the launch must stop */
-    void (*ran)(Watcher *watcher, const Warp *warp, const Op *first, const Op *last);
-    void (*accessed)(Watcher *watcher, const Warp *warp, const Op *op, const Access *access, bool writes);
-};
 
 typedef struct {
     Sim *sim;

@@ -193,8 +193,7 @@ typedef struct {
     uint32_t param_bytes;
     unsigned shared_grain; /* the narrowest store to shared memory, at most 4 bytes */
     bool contracted, approximated;
-    bool has_descriptors;      /* its target has wgmma */
-    const PtxForm *unmodelled; /* an instruction whose time the model does not know, or NULL */
+    bool has_descriptors; /* its target has wgmma */
 } Program;
 
 void program_free(Program *program);

@@ -39,6 +39,9 @@
     X(contended_atomics_per_ns, "global atomics on one word")      \
     X(dram_read_bytes_per_ns, "reading DRAM")                      \
     X(dram_split_bytes_per_ns, "reading it half a line at a time") \
+    X(wgmma_macs_per_ns, "f16 multiply-adds in wgmma")             \
+    X(wgmma_ns, "the wait for one")                                \
+    X(bulk_ns, "a small tensor copy")                              \
     X(dram_copy_bytes_per_ns, "copying within it, reads and writes both counted")
 
 typedef struct {

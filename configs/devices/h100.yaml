@@ -37,3 +37,8 @@ contended_atomics_per_ns: 1.367    # global atomics on one word
 dram_read_bytes_per_ns: 3216       # reading DRAM
 dram_split_bytes_per_ns: 2504      # reading it half a line at a time
 dram_copy_bytes_per_ns: 3053       # copying within it, reads and writes both counted
+
+# Estimates, until suites/calibrate measures them.
+wgmma_macs_per_ns: 480000
+wgmma_ns: 50
+bulk_ns: 330

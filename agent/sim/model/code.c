@@ -18,9 +18,10 @@ typedef struct {
     uint32_t first_instr, first_register;
     Register *registers;
     uint32_t *carriers;
-    uint32_t *step_of;         /* by instruction: its place in its basic block's steps */
+    uint32_t *step_of;         /* by instruction: its place in its stretch's steps */
     PtxOpcode *absorbed;       /* by instruction: what was folded into it, or OP_UNKNOWN */
     double spills[2], owed[2]; /* stores and loads for each instruction, and the fraction not yet placed */
+    bool has_no_locals;        /* ptxas keeps the local arrays of this function in registers */
 } Builder;
 
 static void collect(Arena *arena, const PtxOperand *operand, Indices *registers)
@@ -45,6 +46,13 @@ static SimStep plain_step(const Builder *builder, uint32_t index)
                 i == 0 && ptx_writes_first_operand(instr) ? &step.out : &step.in);
     if (step.cost.kind == STEP_AWAIT && instr->operand_count && instr->operands[0].kind == OPERAND_INTEGER)
         step.groups = (uint32_t)instr->operands[0].bits;
+    /* Only the wait for a product holds up those who use its sums. */
+    if (step.cost.kind == STEP_PRODUCT)
+        step.out.count = 0;
+    if (builder->has_no_locals && instr->form->space == SPACE_LOCAL && step.cost.unit == UNIT_MEMORY) {
+        step.cost = (Cost){STEP_COMPUTE, UNIT_ANY, 0, 0, .load = 0};
+        builder->code->widths[step.instr] = 1;
+    }
     return step;
 }
 
@@ -106,14 +114,16 @@ static void renumber(const Builder *builder, SimStep *step)
         *reg += builder->first_register;
 }
 
-static void add_spills(Builder *builder, SimSteps *steps, uint32_t instr)
+static void add_spills(Builder *builder, SimSteps *steps, const SimStep *before)
 {
     for (unsigned reload = 0; reload < 2; reload++) {
         builder->owed[reload] += builder->spills[reload];
         while (builder->owed[reload] >= 1) {
             builder->owed[reload]--;
             VEC_PUSH(builder->code->arena, *steps,
-                     (SimStep){.cost = {reload ? STEP_RELOAD : STEP_SPILL, UNIT_MEMORY, 1, 1, 1}, .instr = instr});
+                     (SimStep){.cost = {reload ? STEP_RELOAD : STEP_SPILL, UNIT_MEMORY, 1, 1, .load = 1},
+                               .instr = before->instr,
+                               .arm = before->arm});
         }
     }
 }
@@ -121,9 +131,14 @@ static void add_spills(Builder *builder, SimSteps *steps, uint32_t instr)
 static void add_step(Builder *builder, SimSteps *steps, SimStep step, uint32_t index)
 {
     const PtxForm *form = builder->instrs[index].form;
-    bool joined = builder->code->widths[step.instr] == 1;
+    bool joined = builder->code->widths[step.instr] == 1 && form->space == SPACE_SHARED;
 
-    add_spills(builder, steps, step.instr);
+    add_spills(builder, steps, &step);
+    /* An atomic whose result nobody reads is only sent off. */
+    if (form->op == OP_ATOM && (!step.out.count || !builder->registers[step.out.items[0]].reads)) {
+        step.cost.kind = STEP_STORE;
+        step.out.count = 0;
+    }
     if (joined && form->op == OP_LD) {
         SimStep *carrier = &steps->items[builder->step_of[builder->carriers[index]]];
         VEC_FOR_EACH (reg, step.out)
@@ -131,9 +146,9 @@ static void add_step(Builder *builder, SimSteps *steps, SimStep step, uint32_t i
         return;
     }
     if (joined)
-        step.cost = (Cost){STEP_COMPUTE, UNIT_ANY, 0, 0, 0};
+        step.cost = (Cost){STEP_COMPUTE, UNIT_ANY, 0, 0, .load = 0};
     if (builder->absorbed[index] == OP_MUL && step.cost.unit == UNIT_ANY)
-        step.cost = (Cost){STEP_COMPUTE, UNIT_MULTIPLY, 1, 1, step.cost.load};
+        step.cost = (Cost){STEP_COMPUTE, UNIT_MULTIPLY, 1, 1, .load = step.cost.load};
 
     bool gone = !joined && vanishes(builder, &step, index);
     renumber(builder, &step);
@@ -163,7 +178,56 @@ static SimStep *read_steps(Builder *builder)
     return steps;
 }
 
-static void add_routine(Builder *builder, const Program *program, unsigned registers)
+static void add_part(Builder *builder, SimSteps *steps, const SimStep *plain, const Part *part)
+{
+    Code *code = builder->code;
+    const FlowBlock *block = &builder->routine->flow->blocks.items[part->block];
+    uint32_t op = builder->routine->block_ops[part->block];
+
+    for (uint32_t i = block->begin; i < block->end; i++) {
+        SimStep step = plain[i];
+        code->instrs[step.instr].block_op = op;
+        code->instrs[step.instr].stretch = (uint32_t)code->stretches.count;
+        code->instrs[step.instr].arm = step.arm = part->arm;
+        if (part->arm && step.cost.issues)
+            VEC_PUSH(code->arena, step.in, part->guard);
+        if (part->keeps_jump || builder->instrs[i].form->op != OP_BRA)
+            add_step(builder, steps, step, i);
+    }
+    if (part->arm && block->begin < block->end)
+        code->entrances[op].arm = &code->instrs[builder->first_instr + block->begin];
+}
+
+/* An instruction that has no op, because it was fused into another, has the line of the one before. */
+static void describe_instrs(const Builder *builder, const Program *program)
+{
+    const Routine *routine = builder->routine;
+    Code *code = builder->code;
+    SimInstr *instrs = code->instrs + builder->first_instr;
+
+    for (uint32_t at = routine->end_op; at-- > routine->first_op;) {
+        const Op *op = &program->ops.items[at];
+        uint32_t index = op->instr ? (uint32_t)(op->instr - builder->instrs) : 0;
+        code->instr_of_op[at] = builder->first_instr + index;
+        code->entrances[at].run_length = op->ends_run ? op->run_length : code->entrances[at + 1].run_length;
+        instrs[index].line = op->line;
+    }
+    for (uint32_t i = 0; i < routine->function->instrs.count; i++)
+        instrs[i] = (SimInstr){&builder->instrs[i], routine->function,
+                               instrs[i].line || !i ? instrs[i].line : instrs[i - 1].line, .block_op = NO_OP};
+}
+
+/* PTX may have an array that ptxas, having unrolled more, needs no stack for. */
+static bool has_no_locals(const PtxFunction *function, const Resources *resources)
+{
+    uint64_t bytes = 0;
+
+    VEC_FOR_EACH (variable, function->variables)
+        bytes += (*variable)->space == SPACE_LOCAL ? (*variable)->size : 0;
+    return !resources->lacks_stack && (!resources->stack_bytes || resources->stack_bytes < bytes / 2);
+}
+
+static void add_routine(Builder *builder, const Program *program, const Resources *resources)
 {
     Code *code = builder->code;
     const Routine *routine = builder->routine;
@@ -174,20 +238,19 @@ static void add_routine(Builder *builder, const Program *program, unsigned regis
     builder->carriers = ARENA_ARRAY(code->arena, uint32_t, function->instrs.count);
     builder->step_of = ARENA_ARRAY(code->arena, uint32_t, function->instrs.count);
     builder->absorbed = ARENA_ARRAY(code->arena, PtxOpcode, function->instrs.count);
+    builder->has_no_locals = has_no_locals(function, resources);
+    describe_instrs(builder, program);
     code_join_accesses(routine, code->widths + builder->first_instr, builder->carriers);
 
     SimStep *plain = read_steps(builder);
-    VEC_FOR_EACH (b, routine->flow->order) {
+    Stretches stretches = stretches_find(code->arena, routine);
+    VEC_FOR_EACH (stretch, stretches) {
         SimSteps steps = {0};
-        for (uint32_t i = routine->flow->blocks.items[*b].begin; i < routine->flow->blocks.items[*b].end; i++)
-            add_step(builder, &steps, plain[i], i);
-        code_schedule(code, builder->instrs, builder->first_instr, &steps, registers);
-        code->block_at_op[routine->block_ops[*b]] = (uint32_t)code->blocks.count;
-        VEC_PUSH(code->arena, code->blocks, steps);
-    }
-    for (uint32_t op = routine->first_op; op < routine->end_op; op++) {
-        const PtxInstr *instr = program->ops.items[op].instr;
-        code->instr_of_op[op] = builder->first_instr + (instr ? (uint32_t)(instr - builder->instrs) : 0);
+        VEC_FOR_EACH (part, *stretch)
+            add_part(builder, &steps, plain, part);
+        code_schedule(code, builder->instrs, builder->first_instr, &steps, resources->registers);
+        VEC_PUSH(code->arena, code->stretches, steps);
+        code->entrances[routine->block_ops[stretch->items[0].block]].stretch = (uint32_t)code->stretches.count;
     }
     builder->first_instr += function->instrs.count;
     builder->first_register += function->registers.count;
@@ -200,22 +263,25 @@ Code *code_new(const Program *program, size_t functions, const Resources *resour
     Builder builder = {.code = code};
 
     code->arena = arena;
+    code->op_count = (uint32_t)program->ops.count;
     for (size_t f = 0; f < functions; f++) {
-        code->instrs += program->routines[f] ? program->routines[f]->function->instrs.count : 0;
+        code->instr_count += program->routines[f] ? program->routines[f]->function->instrs.count : 0;
         code->registers += program->routines[f] ? program->routines[f]->function->registers.count : 0;
     }
-    code->instrs++;
-    code->widths = ARENA_ARRAY(arena, uint8_t, code->instrs);
-    code->instr_of_op = ARENA_ARRAY(arena, uint32_t, program->ops.count);
-    code->block_at_op =
-        memset(ARENA_ARRAY(arena, uint32_t, program->ops.count), 0xff, program->ops.count * sizeof(uint32_t));
+
+    /* The ops of an empty function still name an instruction. */
+    size_t room = code->instr_count + 1;
+    code->instrs = ARENA_ARRAY(arena, SimInstr, room);
+    code->widths = ARENA_ARRAY(arena, uint8_t, room);
+    code->instr_of_op = ARENA_ARRAY(arena, uint32_t, code->op_count);
+    code->entrances = ARENA_ARRAY(arena, Entrance, code->op_count + 1);
     /* ptxas says how much it spills but not where, so the spills are spread evenly over the code. */
-    builder.spills[0] = MIN(resources->spill_stores / 4.0 / code->instrs, 4);
-    builder.spills[1] = MIN(resources->spill_loads / 4.0 / code->instrs, 4);
+    builder.spills[0] = MIN(resources->spill_stores / 4.0 / (double)room, 4);
+    builder.spills[1] = MIN(resources->spill_loads / 4.0 / (double)room, 4);
     for (size_t f = 0; f < functions; f++) {
         builder.routine = program->routines[f];
         if (builder.routine)
-            add_routine(&builder, program, resources->registers);
+            add_routine(&builder, program, resources);
     }
     return code;
 }

@@ -1,24 +1,26 @@
 /* What each PTX instruction costs in machine instructions, as read off ptxas's code for sm_80 to sm_90. */
 #include "agent/sim/model/code.h"
 
+#include "agent/sim/machine.h"
+
 #include <stdlib.h>
 
-static const Cost free_of_charge = {STEP_COMPUTE, UNIT_ANY, 0, 0, 0};
+static const Cost free_of_charge = {STEP_COMPUTE, UNIT_ANY, 0, 0, .load = 0};
 
 static Cost plain(SimUnit unit, unsigned count)
 {
-    return (Cost){STEP_COMPUTE, unit, count, count, (float)count};
+    return (Cost){STEP_COMPUTE, unit, count, count, .load = (float)count};
 }
 
 /* A sequence that goes through the special function unit `visits` times, which is then most of its latency. */
 static Cost special(unsigned issues, unsigned visits)
 {
-    return (Cost){STEP_COMPUTE, UNIT_SPECIAL, issues, visits + issues / 5, (float)visits};
+    return (Cost){STEP_COMPUTE, UNIT_SPECIAL, issues, visits + issues / 5, .load = (float)visits};
 }
 
 static Cost of_kind(StepKind kind, SimUnit unit)
 {
-    return (Cost){kind, unit, 1, 1, 1};
+    return (Cost){kind, unit, 1, 1, .load = 1};
 }
 
 static Cost float_cost(const PtxForm *form)
@@ -40,7 +42,7 @@ static Cost float_cost(const PtxForm *form)
     case OP_SQRT:
     case OP_RSQRT:
         if (is_double)
-            return (Cost){STEP_COMPUTE, UNIT_FP64, 16, 10, 8};
+            return (Cost){STEP_COMPUTE, UNIT_FP64, 16, 10, .load = 8};
         return special(!rough ? 10 : (form->op == OP_DIV) + (ptx_has(form, MOD_FTZ) ? 1U : 4U), 1);
     case OP_SIN:
     case OP_COS:
@@ -81,7 +83,7 @@ static Cost integer_cost(const PtxForm *form)
     case OP_MAD:
         if (words > 1)
             return plain(UNIT_MULTIPLY, 4);
-        return (Cost){STEP_COMPUTE, UNIT_MULTIPLY, 1, 1, ptx_has(form, MOD_LO) ? 1 : 2};
+        return (Cost){STEP_COMPUTE, UNIT_MULTIPLY, 1, 1, .load = ptx_has(form, MOD_LO) ? 1 : 2};
     case OP_DP2A:
     case OP_DP4A:
         return plain(UNIT_MULTIPLY, 1);
@@ -98,15 +100,54 @@ static Cost integer_cost(const PtxForm *form)
     }
 }
 
+/* m, n and k. */
+static void read_shape(const PtxForm *form, double shape[3])
+{
+    shape[0] = shape[1] = shape[2] = 1;
+    for (unsigned i = 0; i < form->modifier_count; i++) {
+        char *rest = (char *)form->words[i];
+        for (unsigned axis = 0; form->modifiers[i] == MOD_SHAPE && *rest && axis < 3; axis++)
+            shape[axis] = (double)strtoul(rest + 1, &rest, 10);
+    }
+}
+
+/* Those of one warp. */
+static double multiply_adds(const PtxForm *form)
+{
+    double shape[3];
+
+    read_shape(form, shape);
+    return shape[0] * shape[1] * shape[2] / (form->op == OP_WGMMA ? GROUP_WARPS : 1);
+}
+
 static Cost tensor_cost(const PtxForm *form)
 {
     unsigned bits = form->type_count > 2 ? ptx_type_bits(form->types[1]) : 16;
-    double work = bits == 64 ? 8 : bits / 16.0;
+    double work = multiply_adds(form) * (bits == 64 ? 8 : bits / 16.0);
 
-    for (unsigned i = 0; i < form->modifier_count; i++)
-        for (char *rest = (char *)form->words[i]; form->modifiers[i] == MOD_SHAPE && *rest;)
-            work *= (double)strtoul(rest + 1, &rest, 10);
-    return (Cost){STEP_COMPUTE, UNIT_TENSOR, (uint16_t)MIN(work / 4096 + 1, 64), 1, (float)work};
+    return (Cost){STEP_COMPUTE, UNIT_TENSOR, (uint16_t)MIN(work / 4096 + 1, 64), 1, .load = (float)work};
+}
+
+static Cost queued(StepKind kind, SimUnit unit, SimQueue queue)
+{
+    return (Cost){kind, unit, 1, 1, 1, .queue = queue};
+}
+
+/* A line of a tile has 32 bytes, so four make a pass. The four warps read B together. */
+static Cost product_cost(const PtxInstr *instr)
+{
+    const PtxForm *form = instr->form;
+    Cost cost = queued(STEP_PRODUCT, UNIT_TENSOR, QUEUE_PRODUCTS);
+    double shape[3];
+
+    if (ptx_has(form, MOD_COMMIT_GROUP) || ptx_has(form, MOD_WAIT_GROUP))
+        return queued(ptx_has(form, MOD_COMMIT_GROUP) ? STEP_COMMIT : STEP_AWAIT, UNIT_ANY, QUEUE_PRODUCTS);
+    if (instr->operand_count < 3)
+        return of_kind(STEP_FENCE, UNIT_ANY);
+    read_shape(form, shape);
+    cost.load = tensor_cost(form).load;
+    cost.passes = (float)((instr->operands[1].kind == OPERAND_VECTOR ? 0 : shape[0]) + shape[1]) / 4 / GROUP_WARPS;
+    return cost;
 }
 
 /* Parameters, and constants at a fixed address, are operands of the instructions that use them. */
@@ -117,16 +158,35 @@ static Cost load_cost(const PtxInstr *instr)
 
     if (instr->form->space != SPACE_PARAM && instr->form->space != SPACE_CONST)
         return of_kind(STEP_LOAD, UNIT_MEMORY);
-    return fixed ? free_of_charge : (Cost){STEP_COMPUTE, UNIT_ANY, 1, 6, 1};
+    return fixed ? free_of_charge : (Cost){STEP_COMPUTE, UNIT_ANY, 1, 6, .load = 1};
 }
 
 static Cost copy_cost(const PtxForm *form)
 {
+    SimQueue queue = ptx_has(form, MOD_BULK) ? QUEUE_BULK : QUEUE_COPIES;
+
     if (ptx_has(form, MOD_COMMIT_GROUP))
-        return of_kind(STEP_COMMIT, UNIT_ANY);
-    if (ptx_has(form, MOD_CA) || ptx_has(form, MOD_CG))
-        return of_kind(STEP_COPY, UNIT_MEMORY);
-    return of_kind(STEP_AWAIT, UNIT_ANY);
+        return queued(STEP_COMMIT, UNIT_ANY, queue);
+    if (ptx_has(form, MOD_WAIT_GROUP) || ptx_has(form, MOD_WAIT_ALL))
+        return queued(STEP_AWAIT, UNIT_ANY, queue);
+    if (queue == QUEUE_BULK)
+        return queued(STEP_BULK, UNIT_ANY, form->space == SPACE_GLOBAL ? QUEUE_BULK : QUEUE_NONE);
+    return ptx_has(form, MOD_MBARRIER) ? queued(STEP_MBARRIER, UNIT_ANY, queue) : queued(STEP_COPY, UNIT_MEMORY, queue);
+}
+
+static Cost barrier_cost(const PtxForm *form)
+{
+    return of_kind(ptx_has(form, MOD_WARP)      ? STEP_FENCE
+                   : ptx_has(form, MOD_CLUSTER) ? STEP_CLUSTER_BARRIER
+                                                : STEP_BARRIER,
+                   UNIT_ANY);
+}
+
+static Cost fence_cost(const PtxForm *form)
+{
+    bool is_far = ptx_has(form, MOD_GL) || ptx_has(form, MOD_GPU) || ptx_has(form, MOD_SYS);
+
+    return of_kind(is_far && !ptx_has(form, MOD_PROXY) ? STEP_FAR_FENCE : STEP_FENCE, UNIT_ANY);
 }
 
 static Cost move_cost(const PtxInstr *instr)
@@ -136,7 +196,7 @@ static Cost move_cost(const PtxInstr *instr)
         source && source->kind == OPERAND_SPECIAL &&
         (source->special <= SREG_TID_Z || (source->special >= SREG_CTAID_X && source->special <= SREG_CTAID_Z));
 
-    return is_read ? (Cost){STEP_COMPUTE, UNIT_ANY, 1, 5, 1} : free_of_charge;
+    return is_read ? (Cost){STEP_COMPUTE, UNIT_ANY, 1, 5, .load = 1} : free_of_charge;
 }
 
 Cost code_cost(const PtxInstr *instr)
@@ -160,6 +220,8 @@ Cost code_cost(const PtxInstr *instr)
     case OP_ST:
     case OP_RED:
     case OP_STMATRIX:
+        if (ptx_has(form, MOD_ASYNC))
+            return of_kind(STEP_BULK, UNIT_ANY);
         return form->space == SPACE_PARAM ? free_of_charge : of_kind(STEP_STORE, UNIT_MEMORY);
     case OP_SHFL:
     case OP_MATCH:
@@ -173,14 +235,31 @@ Cost code_cost(const PtxInstr *instr)
         /* fall through */
     case OP_MMA:
         return tensor_cost(form);
+    case OP_WGMMA:
+        return product_cost(instr);
+    case OP_MBARRIER:
+        return of_kind(STEP_MBARRIER, UNIT_ANY);
     case OP_BAR:
     case OP_BARRIER:
-        return of_kind(ptx_has(form, MOD_WARP) || ptx_has(form, MOD_ARRIVE) ? STEP_FENCE : STEP_BARRIER, UNIT_ANY);
+        return barrier_cost(form);
     default:
         if (form->properties & PTX_CONTROL || form->op == OP_CALL)
             return of_kind(STEP_BRANCH, UNIT_ANY);
         if (form->properties & PTX_ORDERS)
-            return of_kind(STEP_FENCE, UNIT_ANY);
+            return fence_cost(form);
         return ptx_type_class(form->types[0]) == CLASS_FLOAT ? float_cost(form) : integer_cost(form);
     }
+}
+
+double code_flops(const PtxInstr *instr)
+{
+    const PtxForm *form = instr->form;
+    PtxOpcode op = form->op;
+    double each = form->types[0] == TYPE_F16X2 || form->types[0] == TYPE_BF16X2 ? 2 : 1;
+
+    if (ptx_type_class(form->types[0]) != CLASS_FLOAT)
+        return 0;
+    if (code_cost(instr).unit == UNIT_TENSOR)
+        return 2 * multiply_adds(form) / LANES;
+    return op == OP_FMA || op == OP_MAD ? 2 * each : op == OP_ADD || op == OP_SUB || op == OP_MUL ? each : 0;
 }

@@ -1,7 +1,7 @@
 /* Samples the launch, replays the sample on one multiprocessor, and names what that found busiest. */
 #include "agent/sim/model/estimate.h"
 
-#include "agent/sim/model/replay.h"
+#include "agent/sim/model/sites.h"
 #include "agent/sim/run/grid.h"
 
 /* L1 and shared memory are one store, which is this much larger than the most that can be shared. */
@@ -18,6 +18,7 @@ static const char *name_bottleneck(const Replayed *replayed, const Estimate *est
         [UNIT_FP64] = "fp64 arithmetic",    [UNIT_SPECIAL] = "special functions",
         [UNIT_TENSOR] = "tensor cores",     [UNIT_MEMORY] = "L1 and shared memory",
         [BUSY_L2] = "L2 traffic",           [BUSY_DRAM] = "DRAM bandwidth",
+        [BUSY_HOT] = "atomics on one word", [BUSY_ENGINE] = "bulk copies",
     };
     unsigned busiest = 0;
 
@@ -30,23 +31,15 @@ static const char *name_bottleneck(const Replayed *replayed, const Estimate *est
     return busiest == UNIT_MEMORY && estimate->bank_conflicts > wavefronts / 3 ? "bank conflicts" : names[busiest];
 }
 
-/* Returns the wavefronts, for which there is no counter. */
-static double count(const Profile *profile, const Demand *demands, double scale, Estimate *estimate)
+static void count_instructions(const Profile *profile, double scale, Estimate *estimate)
 {
-    double by_unit[UNIT_COUNT] = {0}, wavefronts = 0;
+    double by_unit[UNIT_COUNT] = {0};
 
-    for (size_t b = 0; b < profile->code->blocks.count; b++) {
-        VEC_FOR_EACH (step, profile->code->blocks.items[b]) {
-            by_unit[step->cost.unit] += scale * (double)profile->entries[b] * MIN(step->cost.issues, step->cost.load);
-            estimate->instructions += scale * (double)profile->entries[b] * step->cost.issues;
+    for (size_t s = 0; s < profile->code->stretches.count; s++) {
+        VEC_FOR_EACH (step, profile->code->stretches.items[s]) {
+            by_unit[step->cost.unit] += scale * (double)profile->visits[s] * MIN(step->cost.issues, step->cost.load);
+            estimate->instructions += scale * (double)profile->visits[s] * step->cost.issues;
         }
-    }
-    for (const Demand *demand = demands; demand < demands + profile->code->instrs; demand++) {
-        wavefronts += scale * demand->wavefronts;
-        estimate->bank_conflicts += scale * demand->conflicts;
-        estimate->l1_sectors += scale * demand->sectors;
-        estimate->l2_sectors += scale * demand->l2_sectors;
-        estimate->dram_bytes += scale * demand->dram_bytes;
     }
     estimate->sampled_blocks = (double)profile->paths.count;
     estimate->fp32_instructions = by_unit[UNIT_FP32];
@@ -57,27 +50,46 @@ static double count(const Profile *profile, const Demand *demands, double scale,
     estimate->tensor_instructions = by_unit[UNIT_TENSOR];
     estimate->memory_instructions = by_unit[UNIT_MEMORY];
     estimate->active_lanes = (double)profile->thread_instructions / (double)MAX(profile->warp_instructions, 1);
+}
+
+/* Returns the wavefronts, for which there is no counter. */
+static double add_up_sites(Sites sites, Estimate *estimate)
+{
+    double wavefronts = 0;
+
+    VEC_FOR_EACH (site, sites) {
+        wavefronts += site->wavefronts;
+        estimate->bank_conflicts += site->conflicts;
+        estimate->l1_sectors += site->sectors;
+        estimate->l2_sectors += site->l2_sectors;
+        estimate->dram_bytes += site->dram_bytes;
+        estimate->flops += site->flops;
+        estimate->fp64_flops += site->instr->form->types[0] == TYPE_F64 ? site->flops : 0;
+        estimate->tensor_flops += text_equal(site->unit, "tensor") ? site->flops : 0;
+    }
     return wavefronts;
 }
 
-static void conclude(const Workload *workload, uint64_t blocks, Estimate *estimate)
+static Sites conclude(Arena *arena, const Workload *workload, uint64_t blocks, Estimate *estimate)
 {
     const DeviceFile *device = workload->device;
     const Profile *profile = workload->profile;
-    Replayed replayed = model_replay(workload);
-    double wavefronts = count(profile, workload->demands, (double)blocks / (double)profile->paths.count, estimate);
+    const TimedStretch *stretches = timing_new(profile->code->arena, workload);
+    Replayed replayed = model_replay(workload, stretches);
+    Sites sites = sites_list(arena, workload, stretches, &replayed, blocks);
     double ns = replayed.cycles / device->cycles_per_ns, starting_ns = (double)blocks / device->blocks_per_ns;
-    double contended_ns = traffic_contention(profile->traffic, blocks) / device->contended_atomics_per_ns;
 
-    estimate->time_us = (device->launch_ns + MAX(ns, contended_ns)) / 1000;
-    if (MAX(ns, contended_ns) < device->launch_ns)
+    *estimate = (Estimate){.time_us = (device->launch_ns + ns) / 1000,
+                           .resident_blocks = workload->resident,
+                           .resident_warps = workload->resident * workload->warps,
+                           .bytes = traffic_bytes(profile->traffic, dim3_count(profile->grid))};
+    count_instructions(profile, (double)blocks / (double)profile->paths.count, estimate);
+    estimate->bottleneck = name_bottleneck(&replayed, estimate, add_up_sites(sites, estimate));
+    if (ns < device->launch_ns)
         estimate->bottleneck = "launch overhead";
-    else if (contended_ns > ns)
-        estimate->bottleneck = "atomics on one word";
-    else if (starting_ns > 0.9 * ns)
+    else if (starting_ns > 0.9 * ns && replayed.busy[BUSY_HOT] < 0.9)
         estimate->bottleneck = "starting blocks";
-    else
-        estimate->bottleneck = name_bottleneck(&replayed, estimate, wavefronts);
+    return sites;
 }
 
 static bool explain_failure(const Profile *profile, const SimReport *report, Error *err)
@@ -89,49 +101,67 @@ static bool explain_failure(const Profile *profile, const SimReport *report, Err
     return error_input(err, "a sampled block failed: %s", report->message);
 }
 
-bool sim_estimate(Sim *sim, const SimLaunch *launch, const DeviceFile *device, const Resources *resources,
-                  Estimate *estimate, Error *err)
+/* Divides the launch among the multiprocessors. */
+static bool share_out(const SimLaunch *launch, uint64_t shared, Workload *workload, Error *err)
+{
+    const DeviceFile *device = workload->device;
+    uint64_t blocks = dim3_count(launch->grid);
+    unsigned threads = (unsigned)dim3_count(launch->block), registers = workload->resources->registers;
+    uint64_t fitting = launch->resident_blocks
+                           ? MAX(launch->resident_blocks / device->sm_count, 1)
+                           : occupancy_blocks(arch_limits(arch_number(device->arch)), threads, registers, shared);
+
+    workload->warps = (threads + LANES - 1) / LANES;
+    workload->blocks = (blocks + device->sm_count - 1) / device->sm_count;
+    workload->sharers = (unsigned)((blocks + workload->blocks - 1) / workload->blocks);
+    workload->resident = (unsigned)MIN(fitting, workload->blocks);
+    return workload->resident || error_input(err, "a block of %u threads with %u registers each does not fit on %s",
+                                             threads, registers, device->name);
+}
+
+bool sim_estimate_sites(Sim *sim, const SimLaunch *launch, const DeviceFile *device, const Resources *resources,
+                        Arena *arena, Estimate *estimate, Sites *sites, Error *err)
 {
     const Program *program = sim_prepare(sim, launch, err);
     const ArchLimits *arch = arch_limits(arch_number(device->arch));
-    uint64_t blocks = dim3_count(launch->grid),
-             shared = (uint64_t)resources->shared_bytes + launch->dynamic_shared_bytes;
-    unsigned threads = (unsigned)dim3_count(launch->block);
-    Workload workload = {.device = device, .warps = (threads + LANES - 1) / LANES};
+    uint64_t shared = (uint64_t)resources->shared_bytes + launch->dynamic_shared_bytes;
+    Workload workload = {.device = device, .resources = resources};
     SimReport report;
 
-    if (!program)
+    if (!program || !share_out(launch, shared, &workload, err))
         return false;
-    if (program->unmodelled)
-        return error_input(err, "the model does not know the time of `%s`", program->unmodelled->spelling);
-    if (dim3_count(sim_cluster_shape(program, launch)) > 1)
-        return error_input(err, "the model samples blocks, and those of a cluster wait for each other");
-    workload.blocks = (blocks + device->sm_count - 1) / device->sm_count;
-    workload.sharers = (unsigned)((blocks + workload.blocks - 1) / workload.blocks);
-    workload.resident = (unsigned)MIN(occupancy_blocks(arch, threads, resources->registers, shared), workload.blocks);
-    if (!workload.resident)
-        return error_input(err, "a block of %u threads with %u registers each does not fit on %s", threads,
-                           resources->registers, device->name);
 
-    double l1_bytes =
-        LEAST_L1_BYTES + arch->shared_bytes - (double)(shared + arch->reserved_shared_bytes) * workload.resident;
-    double spilled_bytes = (double)MIN(resources->spill_stores, resources->stack_bytes) * threads * workload.resident;
+    Dim3 cluster = sim_cluster_shape(program, launch);
+    double threads = (double)dim3_count(launch->block) * workload.resident;
+    double l1_bytes = LEAST_L1_BYTES +
+                      MAX(arch->shared_bytes - (double)(shared + arch->reserved_shared_bytes) * workload.resident, 0);
+    double spilled_bytes = MIN(resources->spill_stores, resources->stack_bytes) * threads;
     Code *code = code_new(program, sim->module->functions.count, resources);
-    Profile *profile =
-        profile_new(code, traffic_new(code, sim, l1_bytes, workload.resident * workload.warps), launch->grid);
+    Profile *profile = profile_new(code, traffic_new(code, sim, l1_bytes, workload.resident * workload.warps),
+                                   launch->grid, dim3_count(cluster) ? cluster : (Dim3){1, 1, 1});
 
     sim_launch_watched(sim, launch, &profile->watcher, &report);
     bool sampled = report.status == STATUS_PASS || explain_failure(profile, &report, err);
     if (sampled) {
+        profile_finish(profile);
         workload.profile = profile;
-        workload.demands =
-            traffic_settle(profile->traffic, blocks, device->l2_mb * 1048576.0,
-                           (double)resources->stack_bytes * threads * workload.resident * workload.sharers);
+        workload.demands = traffic_settle(profile->traffic, dim3_count(profile->grid), device->l2_mb * 1048576.0,
+                                          resources->stack_bytes * threads * workload.sharers);
         workload.spill_miss_rate = spilled_bytes > l1_bytes ? 1 - l1_bytes / spilled_bytes : 0;
-        *estimate = (Estimate){0};
-        conclude(&workload, blocks, estimate);
+        *sites = conclude(arena, &workload, dim3_count(launch->grid), estimate);
     }
     profile_free(profile);
     code_free(code);
     return sampled;
+}
+
+bool sim_estimate(Sim *sim, const SimLaunch *launch, const DeviceFile *device, const Resources *resources,
+                  Estimate *estimate, Error *err)
+{
+    Arena *arena = arena_new();
+    Sites sites;
+    bool done = sim_estimate_sites(sim, launch, device, resources, arena, estimate, &sites, err);
+
+    arena_free(arena);
+    return done;
 }

@@ -3,30 +3,34 @@
 #ifndef AGENT_SIM_MODEL_PROFILE_H
 #define AGENT_SIM_MODEL_PROFILE_H
 
-#include "agent/sim/model/code.h"
+#include "agent/sim/model/path.h"
 #include "agent/sim/model/traffic.h"
 
-/* The basic blocks that each warp of one block entered, in order. */
 typedef struct {
-    Indices warps[MAX_WARPS];
-} Path;
+    uint64_t runs, lanes; /* by a warp; by a thread */
+} Tally;
 
 typedef struct {
     Watcher watcher; /* first, so that its functions find the rest */
     const Code *code;
     Traffic *traffic;
-    Dim3 grid;
-    VEC(uint64_t) sample; /* the numbers of the blocks run so far */
-    VEC(Path) paths;      /* beside them */
-    uint64_t *entries;    /* by basic block */
-    uint64_t *efforts;    /* likewise: what its tensor instructions cost the host, in plain ones */
-    uint64_t warp_instructions, thread_instructions, extra_effort;
-    unsigned cluster, member; /* where the sampling has got to */
+    Dim3 grid; /* in clusters */
+    unsigned cluster_blocks;
+    VEC(uint64_t) sample; /* the numbers of the clusters run so far */
+    VEC(Path) paths;      /* of their blocks */
+    Tally *tallies;       /* by the op that begins a run */
+    uint64_t *visits;     /* by stretch; set by profile_finish */
+    uint64_t warp_instructions, thread_instructions;
+    unsigned patch, member; /* where the sampling has got to */
 } Profile;
 
 /* The profile takes `traffic`. */
-Profile *profile_new(const Code *code, Traffic *traffic, Dim3 grid);
+Profile *profile_new(const Code *code, Traffic *traffic, Dim3 grid, Dim3 cluster);
+void profile_finish(Profile *profile);
 void profile_free(Profile *profile);
+
+/* How often the sample reached an instruction. */
+Tally profile_tally(const Profile *profile, uint32_t instr);
 
 /* Whether the launch has run past its budget and must stop. */
 bool profile_is_spent(const Profile *profile);

@@ -1,48 +1,41 @@
 /* Each of four schedulers keeps to one warp while it can, and then turns to the oldest whose registers and unit are
- * ready. Memory is a chain of queues, L1 to L2 to DRAM, of which this multiprocessor has its share. A step's use of
- * them is its average over the sample, and a seeded draw decides each time how far a load has to go.
- *
- * A long launch is played for a few waves of blocks, or for the start of each block, and scaled up. */
+ * ready. A long launch is played for a few waves of blocks, or for the start of each block, and scaled up. */
 #include "agent/sim/model/replay.h"
 
 #include <math.h>
 
-enum { SCHEDULERS = 4, MAX_STEPS = 3000000, MAX_WAVES = 12, COPY_GROUPS = 8 };
+enum { MAX_STEPS = 3000000, MAX_WAVES = 12, GROUPS_IN_FLIGHT = 8 };
 
-/* How far, in cycles, requests may run ahead of L1, and L1 ahead of what lies behind it. */
-enum { L1_QUEUE_CYCLES = 32, FAR_QUEUE_CYCLES = 1000, TENSOR_LATENCY = 24 };
-
-/* A step with its times in cycles. */
-typedef struct {
-    const uint32_t *in, *out;
-    uint32_t in_count, out_count, groups;
-    StepKind kind;
-    SimUnit unit;
-    float issues, busy, latency;
-    float l2_busy, dram_busy;
-    float l2_chance, dram_chance; /* that a load goes at least that far */
-} Timed;
-
-typedef struct {
-    const Timed *begin, *end;
-} TimedBlock;
+/* How far, in cycles, requests may run ahead of L1. */
+enum { L1_QUEUE_CYCLES = 32 };
 
 typedef struct Resident Resident;
 
 typedef struct {
+    double opens;     /* by the arrivals so far */
+    uint32_t missing; /* arrivals */
+} Gate;
+
+typedef struct {
     double ready; /* when its next step may issue; infinite while it waits or has ended */
     SimUnit unit; /* of that step */
-    const Timed *step, *block_end;
-    const uint32_t *path, *path_end;
+    uint32_t arms;
+    Timed *step, *stretch_end;
+    const Track *track;
+    uint32_t visited, visits; /* those begun, and all that are played */
+    size_t cue;               /* the next */
     double *registers;
-    double copies[COPY_GROUPS]; /* when the open group of cp.async ends, and those committed before it */
+    double groups[QUEUE_COUNT][GROUPS_IN_FLIGHT]; /* when the open group ends, and those committed before it */
     Resident *block;
-    bool at_barrier;
+    const Gate *gate; /* at which it waits, or NULL */
+    Timed *waits_in;
+    double since;
 } Player;
 
 struct Resident {
     Player *players;
-    unsigned live, waiting;
+    Gate *gates;
+    unsigned live;
     uint64_t age;
     double drained; /* when its stores have left L1 */
 };
@@ -57,139 +50,87 @@ typedef struct {
 
 typedef struct {
     const Workload *workload;
+    const TimedStretch *stretches;
     Arena *arena;
-    TimedBlock *blocks;
     Scheduler schedulers[SCHEDULERS];
     Player *players;
-    double l1_free, l2_free, dram_free, next_start, end;
-    double l2_latency, dram_latency, branch_cycles, barrier_cycles, start_cycles, start_interval;
-    double busy[BUSY_COUNT];
-    double fraction; /* of each path that is played */
-    uint64_t started, to_start, random;
+    Timed **writers; /* by register: the last step to write it, in any warp */
+    Queues queues;
+    double next_start, end;
+    double start_cycles, start_interval, remote_cycles;
+    double fraction;                   /* of each path that is played */
+    double wave_starts[MAX_WAVES + 1]; /* the mean for its blocks */
+    uint64_t started, to_start;
 } Replay;
-
-/* Cycles of one multiprocessor for each thing, given their rate on the whole GPU. */
-static double cycles_each(const DeviceFile *device, double per_ns)
-{
-    return device->cycles_per_ns * device->sm_count / per_ns;
-}
-
-static void time_compute(const DeviceFile *device, const Cost *cost, Timed *timed)
-{
-    const double rates[UNIT_COUNT] = {
-        [UNIT_FP32] = device->fp32_per_ns,         [UNIT_LOGIC] = device->logic_per_ns,
-        [UNIT_MULTIPLY] = device->multiply_per_ns, [UNIT_FP64] = device->fp64_per_ns,
-        [UNIT_SPECIAL] = device->special_per_ns,   [UNIT_TENSOR] = device->tensor_macs_per_ns};
-    double latency = cost->unit == UNIT_FP64      ? device->fp64_ns
-                     : cost->unit == UNIT_SPECIAL ? device->special_ns
-                                                  : device->fp32_ns;
-
-    timed->busy =
-        cost->unit == UNIT_ANY ? 0 : (float)(cost->load * SCHEDULERS * cycles_each(device, rates[cost->unit]));
-    timed->latency = (float)(cost->depth * latency * device->cycles_per_ns);
-    if (cost->unit == UNIT_TENSOR)
-        timed->latency = TENSOR_LATENCY + timed->busy / 2;
-}
-
-static void time_memory(const Workload *workload, const Demand *demand, double runs, Timed *timed)
-{
-    const DeviceFile *device = workload->device;
-    double pass = cycles_each(device, demand->is_atomic ? device->shared_atomic_per_ns : device->shared_per_ns);
-    double line_rate = demand->is_atomic ? device->atomic_lines_per_ns
-                       : demand->writes  ? device->l2_write_lines_per_ns
-                                         : device->l2_read_lines_per_ns;
-    double byte_rate = demand->writes ? device->l2_write_bytes_per_ns : device->l2_read_bytes_per_ns;
-    /* A copy moves as many bytes each way, so writing takes what reading leaves of its time. */
-    double ns_per_byte = demand->writes ? 2 / device->dram_copy_bytes_per_ns - 1 / device->dram_read_bytes_per_ns
-                                        : (1 - demand->dram_split) / device->dram_read_bytes_per_ns +
-                                              demand->dram_split / device->dram_split_bytes_per_ns;
-
-    timed->busy = (float)(MAX((demand->wavefronts + demand->repeats) * pass,
-                              demand->lines * cycles_each(device, device->l1_lines_per_ns)) /
-                          runs);
-    timed->latency = (float)((demand->far_requests ? device->l1_ns : device->shared_ns) * device->cycles_per_ns);
-    timed->l2_busy = (float)(MAX(demand->l2_lines * cycles_each(device, line_rate),
-                                 demand->l2_sectors * SECTOR_BYTES * cycles_each(device, byte_rate)) /
-                             runs);
-    timed->dram_busy = (float)(demand->dram_bytes * ns_per_byte * device->cycles_per_ns * workload->sharers / runs);
-    timed->l2_chance = (float)MIN(demand->missing_requests / runs, 1);
-    if (demand->l2_sectors > 0)
-        timed->dram_chance = timed->l2_chance * (float)MIN(demand->dram_bytes / (demand->l2_sectors * SECTOR_BYTES), 1);
-}
-
-static Timed time_step(const Workload *workload, const SimStep *step, double runs)
-{
-    Timed timed = {step->in.items, step->out.items, (uint32_t)step->in.count, (uint32_t)step->out.count,
-                   step->groups,   step->cost.kind, step->cost.unit,          .issues = step->cost.issues};
-    double misses = step->cost.kind == STEP_SPILL ? 1 : workload->spill_miss_rate;
-
-    if (step->cost.unit != UNIT_MEMORY) {
-        time_compute(workload->device, &step->cost, &timed);
-    } else if (step->cost.kind == STEP_SHUFFLE) {
-        timed.busy = (float)cycles_each(workload->device, workload->device->shuffle_per_ns);
-        timed.latency = (float)(workload->device->shuffle_ns * workload->device->cycles_per_ns);
-    } else if (step->cost.kind == STEP_SPILL || step->cost.kind == STEP_RELOAD) {
-        Demand spill = {
-            .wavefronts = 1, .l2_sectors = misses * LINE_BYTES / SECTOR_BYTES, .writes = step->cost.kind == STEP_SPILL};
-        time_memory(workload, &spill, 1, &timed);
-    } else {
-        time_memory(workload, &workload->demands[step->instr], runs, &timed);
-    }
-    return timed;
-}
-
-/* Returns the steps of an average block. */
-static double time_code(Replay *replay)
-{
-    const Profile *profile = replay->workload->profile;
-    double total = 0;
-
-    replay->blocks = ARENA_ARRAY(replay->arena, TimedBlock, profile->code->blocks.count);
-    for (size_t b = 0; b < profile->code->blocks.count; b++) {
-        const SimSteps *steps = &profile->code->blocks.items[b];
-        Timed *timed = ARENA_ARRAY(replay->arena, Timed, steps->count);
-        for (size_t i = 0; profile->entries[b] && i < steps->count; i++)
-            timed[i] = time_step(replay->workload, &steps->items[i], (double)profile->entries[b]);
-        replay->blocks[b] = (TimedBlock){timed, timed + steps->count};
-        total += (double)profile->entries[b] * (double)steps->count;
-    }
-    return total / (double)profile->paths.count;
-}
-
-static double draw(Replay *replay)
-{
-    replay->random = replay->random * 6364136223846793005U + 1442695040888963407U;
-    return (double)(replay->random >> 11) * 0x1p-53;
-}
 
 static Scheduler *scheduler_of(Replay *replay, const Player *player)
 {
     return &replay->schedulers[(player - replay->players) % SCHEDULERS];
 }
 
-/* Moves on to a step, if the path has any left, and finds when its registers are ready. */
-static bool prepare(Replay *replay, Player *player, double earliest)
-{
-    while (player->step == player->block_end) {
-        if (player->path == player->path_end)
-            return false;
-        player->step = replay->blocks[*player->path].begin;
-        player->block_end = replay->blocks[*player->path++].end;
-    }
-    for (uint32_t i = 0; i < player->step->in_count; i++)
-        earliest = MAX(earliest, player->registers[player->step->in[i]]);
-    player->ready = earliest;
-    player->unit = player->step->unit;
-    return true;
-}
-
 static void resume(Replay *replay, Player *player, double when)
 {
     Scheduler *scheduler = scheduler_of(replay, player);
 
-    player->at_barrier = false;
+    player->gate = NULL;
     player->ready = when;
     scheduler->wake = MIN(scheduler->wake, MAX(when, scheduler->free));
+}
+
+static void find_ready(const Replay *replay, Player *player, double earliest)
+{
+    const Timed *step = player->step;
+    uint32_t latest = 0;
+
+    player->ready = earliest;
+    for (uint32_t i = 0; i < step->in_count; i++) {
+        if (player->registers[step->in[i]] > player->ready) {
+            latest = step->in[i];
+            player->ready = player->registers[latest];
+        }
+    }
+    if (player->ready > earliest)
+        replay->writers[latest]->waited += player->ready - earliest;
+    player->unit = step->arm & ~player->arms ? UNIT_ANY : step->unit;
+}
+
+static void release(Replay *replay, Player *player, double when)
+{
+    when = MAX(when, player->since);
+    player->waits_in->waited += when - player->since;
+    find_ready(replay, player, when);
+    resume(replay, player, player->ready);
+}
+
+static void arrive(Replay *replay, Resident *block, const Cue *cue, double when)
+{
+    Gate *gate = &block->gates[cue->gate];
+
+    gate->opens = MAX(gate->opens, when + (cue->is_remote ? replay->remote_cycles : 0));
+    gate->missing -= cue->times;
+    for (unsigned w = 0; !gate->missing && w < replay->workload->warps; w++)
+        if (block->players[w].gate == gate)
+            release(replay, &block->players[w], gate->opens);
+}
+
+/* Moves on to a step, if the path has any left. Arrivals that no step has made must not be lost. */
+static bool find_step(Replay *replay, Player *player, double now)
+{
+    const Track *track = player->track;
+
+    while (player->step == player->stretch_end) {
+        for (; player->cue < track->cues.count && track->cues.items[player->cue].visit < player->visited; player->cue++)
+            if (track->cues.items[player->cue].arrives)
+                arrive(replay, player->block, &track->cues.items[player->cue], now);
+        if (player->visited == player->visits)
+            return false;
+
+        const Visit *visit = &track->visits.items[player->visited++];
+        player->arms = visit->arms;
+        player->step = replay->stretches[visit->stretch].begin;
+        player->stretch_end = replay->stretches[visit->stretch].end;
+    }
+    return true;
 }
 
 static void start_block(Replay *replay, Resident *block, double when)
@@ -199,29 +140,19 @@ static void start_block(Replay *replay, Resident *block, double when)
 
     when = MAX(when, replay->next_start);
     replay->next_start = when + replay->start_interval;
+    replay->wave_starts[replay->started / workload->resident] += when / workload->resident;
     block->age = replay->started++;
-    block->live = block->waiting = 0;
+    block->live = 0;
+    for (size_t g = 0; g < path->arrivals.count; g++)
+        block->gates[g] = (Gate){0, path->arrivals.items[g]};
     for (unsigned w = 0; w < workload->warps; w++) {
         Player *player = &block->players[w];
-        player->path = path->warps[w].items;
-        player->path_end = player->path + (size_t)ceil((double)path->warps[w].count * replay->fraction);
-        player->step = player->block_end = NULL;
-        if (prepare(replay, player, 0)) {
+        *player = (Player){.ready = INFINITY, .track = &path->warps[w], .registers = player->registers, .block = block};
+        player->visits = (uint32_t)ceil((double)player->track->visits.count * replay->fraction);
+        if (find_step(replay, player, when)) {
             block->live++;
+            player->unit = player->step->unit;
             resume(replay, player, when + replay->start_cycles * (w + 1) / workload->warps);
-        }
-    }
-}
-
-static void release_barrier(Replay *replay, Resident *block, double now)
-{
-    if (!block->waiting || block->waiting < block->live)
-        return;
-    block->waiting = 0;
-    for (Player *player = block->players; player < block->players + replay->workload->warps; player++) {
-        if (player->at_barrier) {
-            prepare(replay, player, now + replay->barrier_cycles);
-            resume(replay, player, player->ready);
         }
     }
 }
@@ -232,51 +163,98 @@ static void end_warp(Replay *replay, Player *player, double now)
 
     player->ready = INFINITY;
     block->live--;
-    release_barrier(replay, block, now);
     replay->end = MAX(replay->end, now);
     if (!block->live && replay->started < replay->to_start)
         start_block(replay, block, MAX(now, block->drained) + replay->start_cycles);
 }
 
-/* Returns when the data arrives. */
-static double access_memory(Replay *replay, const Timed *step, double now)
+/* The next cue, if it is this step's. */
+static const Cue *own_cue(const Player *player, const Timed *step, size_t at)
 {
-    double served = replay->l1_free = MAX(replay->l1_free, now) + step->busy, chance = draw(replay);
+    const Cue *cue = at < player->track->cues.count ? &player->track->cues.items[at] : NULL;
 
-    if (step->l2_busy > 0) {
-        replay->l2_free = MAX(replay->l2_free, served - step->busy) + step->l2_busy;
-        replay->dram_free = MAX(replay->dram_free, served - step->busy) + step->dram_busy;
-        replay->l1_free = MAX(served, MAX(replay->l2_free, replay->dram_free) - FAR_QUEUE_CYCLES);
-        replay->busy[BUSY_L2] += step->l2_busy;
-        replay->busy[BUSY_DRAM] += step->dram_busy;
-    }
-    if (chance >= step->l2_chance)
-        return served + step->latency;
-
-    /* Slices of L2 lie at different distances, and the other multiprocessors get in the way. */
-    double spread = 0.5 + draw(replay), arrival = MAX(served, replay->l2_free);
-    if (chance >= step->dram_chance)
-        return arrival + replay->l2_latency * spread;
-    return MAX(arrival, replay->dram_free) + replay->dram_latency * spread;
+    return cue && cue->visit + 1 == player->visited && cue->instr == step->instr ? cue : NULL;
 }
 
-/* Returns when the warp may issue again. */
-static double apply_kind(Replay *replay, Player *player, const Timed *step, double next, double done)
+/* Makes the step's arrivals count at `when`. Returns the gate that it waits for, or NULL. */
+static const Gate *meet(Replay *replay, Player *player, const Timed *step, double when)
 {
+    const Gate *awaited = NULL;
+
+    for (const Cue *cue; (cue = own_cue(player, step, player->cue)); player->cue++) {
+        if (cue->arrives)
+            arrive(replay, player->block, cue, when);
+        if (cue->waits)
+            awaited = &player->block->gates[cue->gate];
+    }
+    return awaited;
+}
+
+/* Returns when the last lane's has landed. */
+static double start_copies(Replay *replay, const Player *player, const Timed *step, double now)
+{
+    unsigned copies = 0, deliveries = 0;
+    const Cue *cue;
+    double done = now;
+
+    for (size_t at = player->cue; (cue = own_cue(player, step, at)); at++)
+        *(cue->arrives ? &deliveries : &copies) += cue->times;
+    for (unsigned i = 0; i < copies; i++)
+        done = MAX(done, queues_copy(&replay->queues, step, MAX(deliveries / copies, 1), now));
+    return done;
+}
+
+/* Occupies the step's unit, and returns when its result is there. */
+static double execute(Replay *replay, Scheduler *scheduler, Player *player, const Timed *step, double now)
+{
+    if (step->kind == STEP_BULK)
+        return start_copies(replay, player, step, now);
+    if (step->unit == UNIT_MEMORY)
+        return queues_access(&replay->queues, step, now);
+
+    double start = MAX(now, scheduler->units[step->unit]), end = start + step->busy;
+    replay->queues.busy[step->unit] += step->busy;
+    scheduler->units[step->unit] = end;
+    if (step->kind != STEP_PRODUCT)
+        return now + step->latency;
+    return MAX(end, queues_take_banks(&replay->queues, step->l1_busy, now)) + step->latency;
+}
+
+/* Returns when the warp may issue again, unless `*gate` holds it up. */
+static double apply_kind(Replay *replay, Player *player, const Timed *step, double next, double done, const Gate **gate)
+{
+    double *groups = player->groups[step->queue];
+
     switch (step->kind) {
     case STEP_STORE:
-        player->block->drained = replay->l1_free;
+        player->block->drained = replay->queues.l1_free;
         return next;
+    case STEP_BULK:
+        meet(replay, player, step, done);
+        /* fall through */
     case STEP_COPY:
-        player->copies[0] = MAX(player->copies[0], done);
+        groups[0] = MAX(groups[0], done);
         return next;
+    case STEP_PRODUCT:
+        groups[0] = MAX(groups[0], done);
+        return replay->workload->resources->serialises_products ? done : next;
     case STEP_COMMIT:
-        memmove(player->copies + 1, player->copies, (COPY_GROUPS - 1) * sizeof(double));
+        memmove(groups + 1, groups, (GROUPS_IN_FLIGHT - 1) * sizeof(double));
         return next;
     case STEP_AWAIT:
-        return MAX(next, player->copies[step->groups ? MIN(step->groups + 1, COPY_GROUPS - 1) : 0]);
+        return MAX(next, groups[step->groups ? MIN(step->groups + 1, GROUPS_IN_FLIGHT - 1) : 0]);
+    case STEP_BARRIER:
+    case STEP_CLUSTER_BARRIER:
+        /* It waits for the stores before it. */
+        *gate = meet(replay, player, step, MAX(done, player->block->drained + step->latency));
+        return next;
+    case STEP_MBARRIER:
+        *gate = meet(replay, player, step, step->queue == QUEUE_COPIES ? MAX(done, groups[0]) : done);
+        return next;
+    case STEP_FAR_FENCE:
+        return MAX(next, replay->queues.l2_free) + step->latency;
     case STEP_BRANCH:
-        return next + replay->branch_cycles;
+        return next + step->latency;
     default:
         return next;
     }
@@ -284,26 +262,32 @@ static double apply_kind(Replay *replay, Player *player, const Timed *step, doub
 
 static void issue(Replay *replay, Scheduler *scheduler, Player *player, double now)
 {
-    const Timed *step = player->step++;
-    double done = now + step->latency;
+    Timed *step = player->step++;
+    const Gate *gate = NULL;
+    double next = scheduler->wake = scheduler->free = now + step->issues;
 
-    scheduler->wake = scheduler->free = now + step->issues;
-    replay->busy[BUSY_ISSUE] += step->issues;
-    replay->busy[step->unit] += step->busy;
-    if (step->unit == UNIT_MEMORY)
-        done = access_memory(replay, step, now);
-    else
-        scheduler->units[step->unit] = now + step->busy;
-    for (uint32_t i = 0; i < step->out_count; i++)
-        player->registers[step->out[i]] = done;
-    if (!prepare(replay, player, apply_kind(replay, player, step, scheduler->free, done))) {
-        end_warp(replay, player, scheduler->free);
-    } else if (step->kind == STEP_BARRIER) {
+    replay->queues.busy[BUSY_ISSUE] += step->issues;
+    if (!(step->arm & ~player->arms)) {
+        double done = execute(replay, scheduler, player, step, now);
+        for (uint32_t i = 0; i < step->out_count; i++) {
+            player->registers[step->out[i]] = done;
+            replay->writers[step->out[i]] = step;
+        }
+        if (step->kind != STEP_COMPUTE) {
+            next = apply_kind(replay, player, step, next, done, &gate);
+            next = gate && !gate->missing ? MAX(next, gate->opens) : next;
+            step->waited += next - scheduler->free;
+        }
+    }
+    if (!find_step(replay, player, next)) {
+        end_warp(replay, player, step->kind == STEP_BRANCH ? scheduler->free : next);
+    } else if (gate && gate->missing) {
         player->ready = INFINITY;
-        player->at_barrier = true;
-        player->block->waiting++;
-        /* A barrier waits for the stores before it. */
-        release_barrier(replay, player->block, MAX(now, player->block->drained));
+        player->gate = gate;
+        player->waits_in = step;
+        player->since = next;
+    } else {
+        find_ready(replay, player, next);
     }
 }
 
@@ -313,7 +297,7 @@ static void advance(Replay *replay, Scheduler *scheduler)
     double now = scheduler->wake, soonest = INFINITY;
     Player *chosen = NULL;
 
-    scheduler->units[UNIT_MEMORY] = replay->l1_free - L1_QUEUE_CYCLES;
+    scheduler->units[UNIT_MEMORY] = replay->queues.l1_free - L1_QUEUE_CYCLES;
     if (scheduler->last && MAX(scheduler->last->ready, scheduler->units[scheduler->last->unit]) <= now) {
         issue(replay, scheduler, scheduler->last, now);
         return;
@@ -332,26 +316,43 @@ static void advance(Replay *replay, Scheduler *scheduler)
         scheduler->wake = soonest;
 }
 
-static void seat_blocks(Replay *replay, unsigned resident)
+/* Paths that are cut short, or the unlike blocks of a cluster, can leave a gate without an arrival. */
+static bool release_stranded(Replay *replay)
+{
+    Player *first = NULL;
+
+    for (Player *player = replay->players;
+         player < replay->players + (size_t)replay->workload->resident * replay->workload->warps; player++)
+        if (player->gate && (!first || player->since < first->since))
+            first = player;
+    if (first)
+        release(replay, first, first->gate->opens);
+    return first;
+}
+
+static void seat_blocks(Replay *replay)
 {
     const Workload *workload = replay->workload;
+    unsigned resident = workload->resident, registers = workload->profile->code->registers;
     Resident *blocks = ARENA_ARRAY(replay->arena, Resident, resident);
+    size_t gates = 0;
 
+    VEC_FOR_EACH (path, workload->profile->paths)
+        gates = MAX(gates, path->arrivals.count);
+    replay->writers = ARENA_ARRAY(replay->arena, Timed *, registers);
     replay->players = ARENA_ARRAY(replay->arena, Player, resident * workload->warps);
     for (Scheduler *scheduler = replay->schedulers; scheduler < replay->schedulers + SCHEDULERS; scheduler++) {
         scheduler->players = ARENA_ARRAY(replay->arena, Player *, resident * workload->warps);
         scheduler->wake = INFINITY;
     }
     for (unsigned i = 0; i < resident * workload->warps; i++) {
-        Player *player = &replay->players[i];
-        Scheduler *scheduler = scheduler_of(replay, player);
-        player->ready = INFINITY;
-        player->block = &blocks[i / workload->warps];
-        player->registers = ARENA_ARRAY(replay->arena, double, workload->profile->code->registers);
-        scheduler->players[scheduler->count++] = player;
+        Scheduler *scheduler = scheduler_of(replay, &replay->players[i]);
+        replay->players[i].registers = ARENA_ARRAY(replay->arena, double, registers);
+        scheduler->players[scheduler->count++] = &replay->players[i];
     }
     for (unsigned b = 0; b < resident; b++) {
         blocks[b].players = &replay->players[(size_t)b * workload->warps];
+        blocks[b].gates = ARENA_ARRAY(replay->arena, Gate, gates);
         start_block(replay, &blocks[b], 0);
     }
 }
@@ -361,41 +362,74 @@ static void set_latencies(Replay *replay)
     const DeviceFile *device = replay->workload->device;
     unsigned resident_warps = arch_limits(arch_number(device->arch))->warps;
 
-    replay->l2_latency = device->l2_ns * device->cycles_per_ns;
-    replay->dram_latency = device->dram_ns * device->cycles_per_ns;
-    replay->barrier_cycles = device->barrier_ns * device->cycles_per_ns;
-    replay->branch_cycles = MAX(device->loop_ns - 3 * device->fp32_ns, 0) * device->cycles_per_ns;
+    replay->remote_cycles = device->l2_ns * device->cycles_per_ns / 2;
     replay->start_interval = device->cycles_per_ns * replay->workload->sharers / device->blocks_per_ns;
     /* Half of an empty block's life goes to retiring the one before it, and half to starting its warps. */
-    replay->start_cycles = resident_warps * cycles_each(device, device->warps_per_ns) / 2;
+    replay->start_cycles = resident_warps * timing_cycles_each(device, device->warps_per_ns) / 2;
 }
 
-Replayed model_replay(const Workload *workload)
+/* What is left out is whole waves, so that the last one is played as it is. */
+static void choose_length(Replay *replay)
 {
-    Replay replay = {.workload = workload, .arena = arena_new()};
-    unsigned resident = (unsigned)MIN(workload->resident, workload->blocks);
-    double waves = MAX_STEPS / MAX(time_code(&replay) * resident, 1);
+    const Workload *workload = replay->workload;
+    const Profile *profile = workload->profile;
+    double steps = 1;
+
+    for (size_t s = 0; s < profile->code->stretches.count; s++)
+        steps += (double)profile->visits[s] * (double)profile->code->stretches.items[s].count;
+
+    double waves = MAX_STEPS / (steps / (double)profile->paths.count * workload->resident);
+    replay->fraction = MIN(waves, 1);
+    replay->to_start =
+        MIN((uint64_t)MIN(MAX(waves, 1), MAX_WAVES) * workload->resident + workload->blocks % workload->resident,
+            workload->blocks);
+}
+
+static void play(Replay *replay)
+{
+    for (;;) {
+        Scheduler *first = replay->schedulers;
+        for (Scheduler *scheduler = first + 1; scheduler < replay->schedulers + SCHEDULERS; scheduler++)
+            first = scheduler->wake < first->wake ? scheduler : first;
+        if (!isinf(first->wake))
+            advance(replay, first);
+        else if (!release_stranded(replay))
+            return;
+    }
+}
+
+/* The time of one more block in the middle of the launch, without the filling and draining at its ends. */
+static double steady_cycles(const Replay *replay, const double *busy, double end)
+{
+    uint64_t waves = replay->to_start / replay->workload->resident;
+    double each = end / (double)replay->to_start;
+
+    if (waves > 3)
+        each = (replay->wave_starts[waves - 1] - replay->wave_starts[1]) / (double)(waves - 2) /
+               replay->workload->resident;
+    for (unsigned i = 0; i < BUSY_COUNT; i++)
+        each = MAX(each, busy[i] / (double)replay->to_start);
+    return each;
+}
+
+Replayed model_replay(const Workload *workload, const TimedStretch *stretches)
+{
+    Replay replay = {workload, stretches, arena_new(), .queues = queues_new(workload->device)};
     Replayed result;
 
     set_latencies(&replay);
-    replay.fraction = MIN(waves, 1);
-    replay.to_start = (uint64_t)MIN(MAX(waves, 1), MAX_WAVES) * resident;
-    if (workload->blocks < replay.to_start + resident)
-        replay.to_start = workload->blocks;
-    seat_blocks(&replay, resident);
-    for (;;) {
-        Scheduler *first = replay.schedulers;
-        for (Scheduler *scheduler = first + 1; scheduler < replay.schedulers + SCHEDULERS; scheduler++)
-            first = scheduler->wake < first->wake ? scheduler : first;
-        if (isinf(first->wake))
-            break;
-        advance(&replay, first);
-    }
+    choose_length(&replay);
+    seat_blocks(&replay);
+    play(&replay);
 
-    double end = MAX(MAX(replay.end, 1), MAX(replay.l1_free, MAX(replay.l2_free, replay.dram_free)));
-    result.cycles = end / replay.fraction * (double)workload->blocks / (double)replay.to_start;
+    double end = MAX(MAX(replay.end, 1), queues_end(&replay.queues));
     for (unsigned i = 0; i < BUSY_COUNT; i++)
-        result.busy[i] = replay.busy[i] / end / (i < UNIT_MEMORY ? SCHEDULERS : 1);
+        result.busy[i] = replay.queues.busy[i] / (i < UNIT_MEMORY ? SCHEDULERS : 1);
+    result.cycles = (end + steady_cycles(&replay, result.busy, end) * (double)(workload->blocks - replay.to_start)) /
+                    replay.fraction;
+    result.scale = (double)workload->blocks / (double)replay.to_start / replay.fraction;
+    for (unsigned i = 0; i < BUSY_COUNT; i++)
+        result.busy[i] *= result.scale / result.cycles;
     arena_free(replay.arena);
     return result;
 }

@@ -2,28 +2,15 @@
 #ifndef AGENT_SIM_MODEL_REPLAY_H
 #define AGENT_SIM_MODEL_REPLAY_H
 
-#include "agent/sim/model/profile.h"
-#include "common/data/device.h"
-
-/* What can be busy: each SimUnit, with the issue slots in place of UNIT_ANY, and then these. */
-enum { BUSY_ISSUE = UNIT_ANY, BUSY_L2 = UNIT_COUNT, BUSY_DRAM, BUSY_COUNT };
-
-typedef struct {
-    const DeviceFile *device;
-    const Profile *profile;
-    const Demand *demands;
-    unsigned warps;    /* of a block */
-    unsigned resident; /* blocks at a time */
-    uint64_t blocks;   /* that the multiprocessor runs in all */
-    unsigned sharers;  /* multiprocessors at work, which share L2 and DRAM */
-    double spill_miss_rate;
-} Workload;
+#include "agent/sim/model/queues.h"
 
 typedef struct {
     double cycles;
     double busy[BUSY_COUNT]; /* as fractions of that time */
+    double scale;            /* from what was played to the whole launch */
 } Replayed;
 
-Replayed model_replay(const Workload *workload);
+/* Adds to each step's `waited`. */
+Replayed model_replay(const Workload *workload, const TimedStretch *stretches);
 
 #endif

@@ -1,10 +1,11 @@
-/* A list scheduler for one basic block, with the aims of ptxas's own. It issues whichever step can go soonest, and
+/* A list scheduler for one stretch, with the aims of ptxas's own. It issues whichever step can go soonest, and
  * prefers loads and what leads to them, as long as the live values fit in the registers that ptxas used. */
 #include "agent/sim/model/code.h"
 
 /* Nominal cycles: only their proportions matter here. */
 enum { COMPUTE_CYCLES = 4, NEAR_LOAD_CYCLES = 30, FAR_LOAD_CYCLES = 300, CYCLES_BETWEEN_LOADS = 4 };
 enum { WINDOW = 384, UNSEEN_REGISTERS = 8 /* for values that only pass through the block */ };
+enum { PREDICATE_REGISTERS = 7 };
 enum { MEMORY_SHARED, MEMORY_FAR, MEMORY_KINDS };
 
 typedef struct {
@@ -13,7 +14,7 @@ typedef struct {
     unsigned waiting, unread;   /* its predecessors and its readers that are not yet issued */
     unsigned earliest, latency;
     unsigned words; /* that it writes */
-    bool leads_to_load, issued, is_ahead;
+    bool is_predicate, leads_to_load, issued, is_ahead;
 } Node;
 
 /* A register, or a kind of memory. */
@@ -30,6 +31,7 @@ typedef struct {
     Resource *registers, memories[MEMORY_KINDS];
     uint32_t first_register;
     unsigned inherited; /* registers that are read before the block writes them */
+    uint32_t wall;      /* the last step that nothing may pass, plus one */
 } Graph;
 
 static void add_order(Graph *graph, uint32_t from, uint32_t to)
@@ -71,12 +73,14 @@ static void add_node(Graph *graph, uint32_t index, const PtxForm *form)
     StepKind kind = step->cost.kind;
     Resource *memory = &graph->memories[form->space == SPACE_SHARED ? MEMORY_SHARED : MEMORY_FAR];
 
+    node->is_predicate = form->op == OP_SETP || form->types[0] == TYPE_PRED;
     VEC_FOR_EACH (reg, step->in)
         note_read(graph, &graph->registers[*reg - graph->first_register], index, true);
     VEC_FOR_EACH (reg, step->out) {
         Resource *written = &graph->registers[*reg - graph->first_register];
         /* A value that replaces another takes over its register. */
-        node->words += written->writer || written->readers.count ? 0 : ptx_type_bits(form->types[0]) > 32 ? 2 : 1;
+        if (!node->is_predicate && !written->writer && !written->readers.count)
+            node->words += ptx_type_bits(form->types[0]) > 32 ? 2 : 1;
         note_write(graph, written, index);
     }
     node->latency = kind == STEP_SHUFFLE ? NEAR_LOAD_CYCLES : COMPUTE_CYCLES * step->cost.depth;
@@ -88,16 +92,18 @@ static void add_node(Graph *graph, uint32_t index, const PtxForm *form)
         note_read(graph, memory, index, false);
     for (unsigned i = 0; kind >= STEP_COPY && i < MEMORY_KINDS; i++)
         note_write(graph, &graph->memories[i], index);
-    for (uint32_t before = index; kind == STEP_BRANCH && before-- > 0;) {
-        add_order(graph, before, index);
-        if (graph->steps[before].cost.kind == STEP_BRANCH)
-            break;
+    if (graph->wall)
+        add_order(graph, graph->wall - 1, index);
+    if (kind == STEP_BRANCH || (kind == STEP_AWAIT && step->cost.queue == QUEUE_PRODUCTS)) {
+        for (uint32_t before = graph->wall; before < index; before++)
+            add_order(graph, before, index);
+        graph->wall = index + 1;
     }
 }
 
 typedef struct {
     unsigned clock, next_load;
-    int spare_words;
+    int spare_words, spare_predicates;
     int spare_ahead; /* ptxas finds room for this many loaded words ahead of their first use, whatever else is live */
     uint32_t oldest; /* the first step not yet issued */
 } Progress;
@@ -116,7 +122,7 @@ static uint32_t choose(const Graph *graph, const Progress *progress)
 
     for (uint32_t i = best + 1; i < MIN(graph->count, progress->oldest + WINDOW); i++) {
         const Node *node = &graph->nodes[i];
-        if (node->issued || node->waiting ||
+        if (node->issued || node->waiting || (node->is_predicate && progress->spare_predicates <= 0) ||
             (node->leads_to_load && (int)node->words > MAX(progress->spare_words, progress->spare_ahead)))
             continue;
 
@@ -137,10 +143,12 @@ static void issue(Graph *graph, Progress *progress, uint32_t index)
     if (graph->steps[index].cost.unit == UNIT_MEMORY)
         progress->next_load = start + CYCLES_BETWEEN_LOADS;
     progress->spare_words -= node->unread ? (int)node->words : 0;
+    progress->spare_predicates -= node->unread && node->is_predicate;
     node->is_ahead = node->unread && graph->steps[index].cost.kind == STEP_LOAD;
     progress->spare_ahead -= node->is_ahead ? (int)node->words : 0;
     VEC_FOR_EACH (source, node->sources) {
         progress->spare_words += --nodes[*source].unread ? 0 : (int)nodes[*source].words;
+        progress->spare_predicates += !nodes[*source].unread && nodes[*source].is_predicate;
         progress->spare_ahead += nodes[*source].is_ahead ? (int)nodes[*source].words : 0;
         nodes[*source].is_ahead = false;
     }
@@ -172,7 +180,7 @@ static void allocate_registers(Graph *graph)
 void code_schedule(Code *code, const PtxInstr *instrs, uint32_t first_instr, SimSteps *steps, unsigned registers)
 {
     Graph graph = {.arena = arena_new(), .steps = steps->items, .count = (uint32_t)steps->count};
-    Progress progress = {0};
+    Progress progress = {.spare_predicates = PREDICATE_REGISTERS};
     SimStep *ordered = ARENA_ARRAY(code->arena, SimStep, steps->count);
 
     graph.nodes = ARENA_ARRAY(graph.arena, Node, graph.count);

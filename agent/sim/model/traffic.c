@@ -6,6 +6,8 @@
  * does not share with its neighbours moves again, as far as the buffer exceeds L2. */
 #include "agent/sim/model/traffic.h"
 
+#include "agent/sim/ops/tensor_map.h"
+
 #include <math.h>
 
 enum { BANKS = 32, SECTORS_PER_LINE = LINE_BYTES / SECTOR_BYTES, NEAR_SECTORS = 8, ATOMIC_SLOTS = 1 << 12 };
@@ -20,12 +22,12 @@ enum { EFFORT_PER_REQUEST = 8, EFFORT_PER_LINE = 1, EFFORT_PER_NEW_LINE = 16 };
 typedef struct {
     uint64_t key; /* zero if the slot is free */
     uint32_t stamp;
-    uint16_t block;
+    uint16_t cluster;
     uint16_t moment;    /* the block's clock when it was last touched */
     uint8_t cached;     /* the sectors in L1 */
-    uint8_t touched[2]; /* those that this block has read, and written */
+    uint8_t touched[2]; /* those that this cluster has read, and written */
     uint8_t seen[2];    /* those that any has */
-    uint8_t fetcher;    /* the warp */
+    uint16_t fetcher;   /* the warp, numbered through its cluster */
 } Line;
 
 /* Sectors, read and written. */
@@ -37,8 +39,8 @@ typedef struct {
 
 typedef struct {
     uint64_t address;
-    uint32_t count, blocks;
-    uint16_t last_block;
+    uint32_t count, clusters, instr;
+    uint16_t last_cluster;
 } HotWord;
 
 struct Traffic {
@@ -50,8 +52,8 @@ struct Traffic {
     size_t capacity, used;
     uint64_t effort;
     double l1_bytes, sectors_per_warp;
-    uint32_t fetched[MAX_WARPS];
-    uint16_t blocks, followers;
+    uint32_t fetched[MAX_CLUSTER_BLOCKS * MAX_WARPS];
+    uint16_t clusters, followers;
     bool follows_neighbours;
     HotWord hot_words[ATOMIC_SLOTS];
 };
@@ -62,7 +64,7 @@ Traffic *traffic_new(const Code *code, const Sim *sim, double l1_bytes, unsigned
 
     traffic->code = code;
     traffic->sim = sim;
-    traffic->demands = memory_new(code->instrs, sizeof(Demand));
+    traffic->demands = memory_new(code->instr_count + 1, sizeof(Demand));
     traffic->footprints = memory_new(sim->regions.count, sizeof(Footprint));
     traffic->capacity = 1 << 12;
     traffic->lines = memory_new(traffic->capacity, sizeof(Line));
@@ -79,9 +81,9 @@ void traffic_free(Traffic *traffic)
     free(traffic);
 }
 
-void traffic_begin_block(Traffic *traffic, bool follows_neighbours)
+void traffic_begin_cluster(Traffic *traffic, bool follows_neighbours)
 {
-    traffic->blocks++;
+    traffic->clusters++;
     traffic->followers += follows_neighbours;
     traffic->follows_neighbours = follows_neighbours;
     memset(traffic->fetched, 0, sizeof traffic->fetched);
@@ -120,8 +122,8 @@ static Line *find_line(Traffic *traffic, uint64_t key)
 
     Line *line = find_slot(traffic->lines, traffic->capacity, key);
     traffic->used += !line->key;
-    if (line->block != traffic->blocks)
-        *line = (Line){.key = key, .block = traffic->blocks, .seen = {line->seen[0], line->seen[1]}};
+    if (line->cluster != traffic->clusters)
+        *line = (Line){.key = key, .cluster = traffic->clusters, .seen = {line->seen[0], line->seen[1]}};
     return line;
 }
 
@@ -183,17 +185,18 @@ static unsigned count_repeats(const Access *access)
 }
 
 /* A small table with no collisions handled: a word that is hot keeps its slot. */
-static void note_atomics(Traffic *traffic, const Access *access, bool is_combined)
+static void note_atomics(Traffic *traffic, uint32_t instr, const Access *access, bool is_combined)
 {
     FOR_EACH_LANE (l, is_combined ? access->lanes & -access->lanes : access->lanes) {
         uint64_t address = region_address(access->window.region) + access_offset(access, l);
         HotWord *word = &traffic->hot_words[hash(address) % ATOMIC_SLOTS];
-        if (word->address != address && word->blocks < 2)
+        if (word->address != address && word->clusters < 2)
             *word = (HotWord){.address = address};
         if (word->address == address) {
             word->count++;
-            word->blocks += word->last_block != traffic->blocks;
-            word->last_block = traffic->blocks;
+            word->instr = instr;
+            word->clusters += word->last_cluster != traffic->clusters;
+            word->last_cluster = traffic->clusters;
         }
     }
 }
@@ -217,7 +220,7 @@ static void touch_line(Request *request, uint64_t key, uint8_t sectors)
     uint8_t pairs = (sectors & 3 ? 3 : 0) | (sectors & 12 ? 12 : 0), missing = sectors;
     double distance = fabs((double)*fetched - line->stamp);
 
-    if (distance > traffic->sectors_per_warp)
+    if (distance > traffic->sectors_per_warp || line->fetcher / MAX_WARPS != request->warp / MAX_WARPS)
         line->cached = 0;
     if (!request->writes && !request->bypasses)
         missing = request->is_resident ? 0 : sectors & ~line->cached;
@@ -229,7 +232,7 @@ static void touch_line(Request *request, uint64_t key, uint8_t sectors)
     line->cached |= sectors;
     line->stamp = *fetched;
     line->moment = request->moment;
-    line->fetcher = (uint8_t)request->warp;
+    line->fetcher = (uint16_t)request->warp;
 
     footprint->touched[request->writes] += lane_count(pairs & ~line->touched[request->writes]);
     footprint->fresh[request->writes] +=
@@ -244,12 +247,37 @@ static void touch_line(Request *request, uint64_t key, uint8_t sectors)
     request->demand->l2_sectors += lane_count(missing);
 }
 
+static unsigned warp_number(const Warp *warp)
+{
+    return warp->block->rank * MAX_WARPS + warp->index;
+}
+
+static unsigned count_least_sectors(const Access *access)
+{
+    unsigned places = access->pattern == PATTERN_ROW ? lane_count(access->lanes) : 1;
+
+    if (access->pattern == PATTERN_SCATTERED) {
+        uint32_t seen[LANES], highest = 0;
+        places = 0;
+        FOR_EACH_LANE (l, access->lanes) {
+            uint32_t position = access->positions.lane[l];
+            unsigned at = position > highest ? 0 : places;
+            while (at > 0 && seen[at - 1] != position)
+                at--;
+            seen[places] = position;
+            places += !at;
+            highest = MAX(highest, position);
+        }
+    }
+    return (places * access->size + SECTOR_BYTES - 1) / SECTOR_BYTES;
+}
+
 static void note_far(Traffic *traffic, const Warp *warp, const Op *op, const Access *access, Demand *demand)
 {
     bool is_local = access->window.space == SPACE_LOCAL;
-    uint64_t base = is_local ? region_address(REGION_LOCAL) + ((uint64_t)warp->index << 32)
+    uint64_t base = is_local ? region_address(REGION_LOCAL) + ((uint64_t)warp_number(warp) << 30)
                              : region_address(access->window.region) + access->window.skipped;
-    Request request = {traffic, demand, warp->index, (uint16_t)warp->block->clock, .writes = demand->writes};
+    Request request = {traffic, demand, warp_number(warp), (uint16_t)warp->block->clock, .writes = demand->writes};
     uint32_t lines[LANES];
     uint8_t sectors[LANES] = {0};
     unsigned count = 0;
@@ -270,6 +298,7 @@ static void note_far(Traffic *traffic, const Warp *warp, const Op *op, const Acc
     for (unsigned i = 0; i < count * (is_local ? access_words(access) : 1); i++)
         touch_line(&request, base / LINE_BYTES + lines[i % count] + i / count, sectors[i % count]);
     traffic->effort += (uint64_t)EFFORT_PER_LINE * count;
+    demand->least_sectors += count_least_sectors(access);
     demand->far_requests++;
     demand->missing_requests += request.waits;
 }
@@ -283,7 +312,7 @@ void traffic_note(Traffic *traffic, const Warp *warp, const Op *op, const Access
     bool is_atomic = op->form->op == OP_ATOM || op->form->op == OP_RED;
 
     if (traffic->code->widths[instr] == 1 || space == SPACE_PARAM || space == SPACE_CONST ||
-        op->form->space == SPACE_PARAM)
+        op->form->space == SPACE_PARAM || op->form->op == OP_MBARRIER)
         return;
 
     unsigned wavefronts = space == SPACE_LOCAL ? access_words(access) : count_wavefronts(access, width, writes, &least);
@@ -291,49 +320,96 @@ void traffic_note(Traffic *traffic, const Warp *warp, const Op *op, const Access
     demand->requests++;
     demand->wavefronts += wavefronts;
     demand->is_atomic = is_atomic;
+    /* A cp.async counts as its load. */
+    if (space != SPACE_SHARED || !demand->far_requests) {
+        demand->space = space;
+        demand->writes = writes;
+    }
     if (space == SPACE_SHARED) {
         demand->conflicts += wavefronts - least;
         demand->repeats += is_atomic ? count_repeats(access) : 0;
         return;
     }
-    demand->writes = writes;
     note_far(traffic, warp, op, access, demand);
     /* ptxas sums a warp's integers first if they all go to one word. */
     if (is_atomic && space == SPACE_GLOBAL)
-        note_atomics(traffic, access,
+        note_atomics(traffic, instr, access,
                      access->pattern == PATTERN_UNIFORM && ptx_type_class(op->form->types[0]) != CLASS_FLOAT);
 }
 
-static double bytes_touched(const Traffic *traffic, size_t region, unsigned writes, uint64_t blocks)
+void traffic_note_transfer(Traffic *traffic, const Warp *warp, const Op *op, const Transfer *transfer)
 {
-    double each = traffic->footprints[region].touched[writes] * SECTOR_BYTES / traffic->blocks;
+    Demand *demand = &traffic->demands[traffic->code->instr_of_op[warp_op_index(warp, op)]];
+    Request request = {traffic,          demand,          warp_number(warp), (uint16_t)warp->block->clock,
+                       transfer->writes, .bypasses = true};
+    double bytes = (double)transfer->count * op->memory.size;
+    uint8_t sectors = 0;
 
-    return MIN(each * (double)blocks, (double)traffic->sim->regions.items[region].size);
+    traffic->effort += transfer->count / SECTORS_PER_LINE;
+    demand->requests++;
+    demand->wavefronts += ceil(bytes / LINE_BYTES);
+    demand->writes = transfer->writes;
+    if (transfer->region == REGION_NULL)
+        return;
+    demand->space = SPACE_GLOBAL;
+    demand->region = transfer->region;
+    demand->far_requests++;
+    demand->missing_requests++;
+    demand->least_sectors += ceil(bytes / SECTOR_BYTES);
+    for (const Piece *piece = transfer->pieces, *end = piece + transfer->count; piece < end; piece++) {
+        sectors |= piece->valid ? 1U << piece->global / SECTOR_BYTES % SECTORS_PER_LINE : 0;
+        if (sectors &&
+            (piece + 1 == end || !piece[1].valid || piece[1].global / LINE_BYTES != piece->global / LINE_BYTES)) {
+            touch_line(&request, piece->global / LINE_BYTES, sectors);
+            sectors = 0;
+        }
+    }
 }
 
-static double bytes_moved(const Traffic *traffic, size_t region, unsigned writes, uint64_t blocks, double l2_bytes)
+static double bytes_touched(const Traffic *traffic, size_t region, unsigned writes, uint64_t clusters)
+{
+    double each = traffic->footprints[region].touched[writes] * SECTOR_BYTES / traffic->clusters;
+
+    return MIN(each * (double)clusters, (double)traffic->sim->regions.items[region].size);
+}
+
+static double bytes_moved(const Traffic *traffic, size_t region, unsigned writes, uint64_t clusters, double l2_bytes)
 {
     const Footprint *footprint = &traffic->footprints[region];
     double size = (double)traffic->sim->regions.items[region].size;
     double again =
-        traffic->followers ? footprint->fresh[writes] * SECTOR_BYTES / traffic->followers * (double)blocks : 0;
+        traffic->followers ? footprint->fresh[writes] * SECTOR_BYTES / traffic->followers * (double)clusters : 0;
 
-    return MAX(bytes_touched(traffic, region, writes, blocks), size > l2_bytes ? again * (1 - l2_bytes / size) : 0);
+    return MAX(bytes_touched(traffic, region, writes, clusters), size > l2_bytes ? again * (1 - l2_bytes / size) : 0);
 }
 
-const Demand *traffic_settle(Traffic *traffic, uint64_t blocks, double l2_bytes, double stack_bytes)
+static void settle_atomics(Traffic *traffic, uint64_t clusters)
+{
+    uint32_t instr = 0;
+    double most = 0;
+
+    for (const HotWord *word = traffic->hot_words; word < traffic->hot_words + ATOMIC_SLOTS; word++) {
+        bool is_common = word->clusters > 1 && 2 * word->clusters > traffic->clusters;
+        double count = word->count * (is_common ? (double)clusters / traffic->clusters : 1);
+        instr = count > most ? word->instr : instr;
+        most = MAX(most, count);
+    }
+    traffic->demands[instr].hot_atomics = most;
+}
+
+const Demand *traffic_settle(Traffic *traffic, uint64_t clusters, double l2_bytes, double stack_bytes)
 {
     double total = 0, usable = USABLE_L2 * l2_bytes;
 
     for (size_t region = 0; region < traffic->sim->regions.count; region++)
-        total += MAX(bytes_touched(traffic, region, 0, blocks), bytes_touched(traffic, region, 1, blocks));
+        total += MAX(bytes_touched(traffic, region, 0, clusters), bytes_touched(traffic, region, 1, clusters));
 
     /* Timed launches follow each other, so a small one finds its data in L2. */
     double cold = MIN(MAX(total / usable - 1, 0), 1);
-    for (Demand *demand = traffic->demands; demand < traffic->demands + traffic->code->instrs; demand++) {
+    for (Demand *demand = traffic->demands; demand < traffic->demands + traffic->code->instr_count; demand++) {
         const Footprint *footprint = &traffic->footprints[demand->region];
-        double in_l2 = footprint->in_l2[demand->writes] / traffic->blocks * (double)blocks;
-        double moved = bytes_moved(traffic, demand->region, demand->writes, blocks, usable);
+        double in_l2 = footprint->in_l2[demand->writes] / traffic->clusters * (double)clusters;
+        double moved = bytes_moved(traffic, demand->region, demand->writes, clusters, usable);
         if (demand->region == REGION_LOCAL) {
             demand->dram_bytes =
                 stack_bytes > usable ? (1 - usable / stack_bytes) * demand->l2_sectors * SECTOR_BYTES : 0;
@@ -342,16 +418,15 @@ const Demand *traffic_settle(Traffic *traffic, uint64_t blocks, double l2_bytes,
             demand->dram_split = demand->writes ? 0 : 2 * footprint->split / footprint->touched[0];
         }
     }
+    settle_atomics(traffic, clusters);
     return traffic->demands;
 }
 
-double traffic_contention(const Traffic *traffic, uint64_t blocks)
+double traffic_bytes(const Traffic *traffic, uint64_t clusters)
 {
-    double most = 0;
+    double total = 0;
 
-    for (const HotWord *word = traffic->hot_words; word < traffic->hot_words + ATOMIC_SLOTS; word++) {
-        bool is_common = word->blocks > 1 && 2 * word->blocks > traffic->blocks;
-        most = MAX(most, word->count * (is_common ? (double)blocks / traffic->blocks : 1));
-    }
-    return most;
+    for (size_t region = FIXED_REGIONS; region < traffic->sim->regions.count; region++)
+        total += bytes_touched(traffic, region, 0, clusters) + bytes_touched(traffic, region, 1, clusters);
+    return total;
 }

@@ -4,6 +4,7 @@
 
 #include "agent/sim/access.h"
 #include "agent/sim/model/code.h"
+#include "agent/sim/watcher.h"
 
 enum { SECTOR_BYTES = 32, LINE_BYTES = 128 };
 
@@ -13,12 +14,15 @@ typedef struct {
     double wavefronts;             /* passes through the 32 banks */
     double conflicts;              /* those of them that only bank conflicts in shared memory cause */
     double lines, sectors;         /* that it touches in L1 */
+    double least_sectors;          /* that would hold the bytes which it wants */
     double missing_requests;       /* loads that have to wait for L2 */
     double l2_lines, l2_sectors;   /* read, written or updated there */
     double repeats;                /* atomics on an address beyond the first of a request */
     double dram_bytes;             /* set by traffic_settle, like the next */
     double dram_split;             /* the fraction of them that is read half a line at a time */
-    bool writes, is_atomic;        /* in L2 */
+    double hot_atomics;            /* likewise: those of the whole launch on its busiest target */
+    bool writes, is_atomic;
+    PtxSpace space;
     uint32_t region;
 } Demand;
 
@@ -28,18 +32,19 @@ typedef struct Traffic Traffic;
 Traffic *traffic_new(const Code *code, const Sim *sim, double l1_bytes, unsigned resident_warps);
 void traffic_free(Traffic *traffic);
 
-/* `follows_neighbours` says that the blocks next to it in the grid have just run. */
-void traffic_begin_block(Traffic *traffic, bool follows_neighbours);
+/* `follows_neighbours` says that the clusters next to it in the grid have just run. */
+void traffic_begin_cluster(Traffic *traffic, bool follows_neighbours);
 void traffic_note(Traffic *traffic, const Warp *warp, const Op *op, const Access *access, bool writes);
+void traffic_note_transfer(Traffic *traffic, const Warp *warp, const Op *op, const Transfer *transfer);
 
 /* What it has cost so far, in the time of as many simulated warp instructions. */
 uint64_t traffic_effort(const Traffic *traffic);
 
-/* Decides what reaches DRAM in a launch of `blocks` blocks. `stack_bytes` is the local memory of all resident
+/* Decides what reaches DRAM in a launch of so many clusters. `stack_bytes` is the local memory of all resident
  * threads. Returns the demands, by instruction. */
-const Demand *traffic_settle(Traffic *traffic, uint64_t blocks, double l2_bytes, double stack_bytes);
+const Demand *traffic_settle(Traffic *traffic, uint64_t clusters, double l2_bytes, double stack_bytes);
 
-/* The atomics of a whole launch that the busiest word of global memory takes. */
-double traffic_contention(const Traffic *traffic, uint64_t blocks);
+/* The distinct bytes of global memory that such a launch reads, plus those that it writes. */
+double traffic_bytes(const Traffic *traffic, uint64_t clusters);
 
 #endif

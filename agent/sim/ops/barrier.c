@@ -6,13 +6,14 @@
 #include "agent/sim/ops/collective.h"
 #include "agent/sim/stop.h"
 #include "agent/sim/warp.h"
+#include "agent/sim/watcher.h"
 
 enum { INPUT_NAME, INPUT_COUNT, INPUT_VOTE };
 
 static void reset(Barrier *barrier, unsigned warps)
 {
     memset(barrier->lanes, 0, warps * sizeof(Mask));
-    barrier->gathered = barrier->arrived = barrier->expected = barrier->voters = barrier->votes = 0;
+    barrier->gathered = barrier->arrived = barrier->expected = barrier->voters = barrier->votes = barrier->phases = 0;
     barrier->first_op = NULL;
 }
 
@@ -57,17 +58,20 @@ static void complete(SimBlock *block, unsigned name)
     }
     barrier->gathered = barrier->arrived = barrier->voters = barrier->votes = 0;
     barrier->first_op = NULL;
+    barrier->phases++;
 }
 
-static void settle(Warp *warp, unsigned name)
+static void settle(Warp *warp, const Op *op, unsigned name)
 {
     SimBlock *block = warp->block;
     Barrier *barrier = &block->barriers[name];
     Mask *lanes = &barrier->lanes[warp->index];
 
     if (*lanes && *lanes == warp->live && !(barrier->gathered & lane_bit(warp->index))) {
+        bool passes = barrier->passing & lane_bit(warp->index);
+        watcher_tell_meeting(warp, op, (Meeting){name, barrier->phases, .arrives = true, .waits = !passes});
         barrier->arrived += LANES;
-        if (barrier->passing & lane_bit(warp->index)) {
+        if (passes) {
             if (block->races)
                 order_barrier(races_order(block->races), name, barrier->lanes, lane_bit(warp->index), false);
             warp->waiting &= ~*lanes;
@@ -84,7 +88,7 @@ static void settle(Warp *warp, unsigned name)
 void barrier_note_exit(Warp *warp)
 {
     FOR_EACH_LANE (name, warp->block->used_barriers)
-        settle(warp, name);
+        settle(warp, warp->block->barriers[name].first_op, name);
 }
 
 /* Whether all threads must reach this very barrier, as they must a __syncthreads. The other forms let threads meet
@@ -140,7 +144,7 @@ static void arrive(Warp *warp, const Op *op, unsigned name, unsigned expected)
     barrier->passing = blend(lane_bit(warp->index), word_of_bool(passes), barrier->passing);
     barrier->lanes[warp->index] |= warp->active;
     warp_wait(warp, op);
-    settle(warp, name);
+    settle(warp, op, name);
 }
 
 static void run_barrier(Warp *warp, const Op *op)

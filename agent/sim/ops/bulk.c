@@ -12,6 +12,7 @@
 #include "agent/sim/ops/memory.h"
 #include "agent/sim/ops/tensor_map.h"
 #include "agent/sim/stop.h"
+#include "agent/sim/watcher.h"
 
 #include <inttypes.h>
 
@@ -83,7 +84,16 @@ static uint8_t *locate_global(Copy *copy, const Piece *piece, bool writes)
     Span span = {SPACE_GLOBAL, piece->global, piece->valid, PIECE_BYTES, writes};
 
     access->positions.lane[copy->lane] = access_locate(copy->warp, copy->op, copy->lane, &span, &access->window);
+    if (copy->warp->block->launch->observed)
+        access_fill_if_lazy(copy->warp, &access->window, access->positions.lane[copy->lane]);
     return access->window.bytes + access->positions.lane[copy->lane];
+}
+
+static void end_copy(const Copy *copy, bool exports)
+{
+    watcher_tell_transfer(
+        copy->warp, copy->op,
+        (Transfer){copy->box.pieces.items, copy->box.pieces.count, copy->global.window.region, exports});
 }
 
 static void leave_to_caller(Warp *warp, const Op *op, const Access *access, unsigned lane)
@@ -181,6 +191,7 @@ static void run_delivery(Warp *warp, const Op *op)
         begin_copy(&copy, warp, op, l);
         if (copy.box.pieces.count)
             deliver(&copy, -1);
+        end_copy(&copy, false);
     }
 }
 
@@ -195,6 +206,7 @@ static void run_multicast(Warp *warp, const Op *op)
                       input(&copy, IN_RANKS), warp->block->cluster->size);
         FOR_EACH_LANE (rank, copy.box.pieces.count ? input(&copy, IN_RANKS) : 0)
             deliver(&copy, (int)rank);
+        end_copy(&copy, false);
     }
 }
 
@@ -246,6 +258,7 @@ static void run_export(Warp *warp, const Op *op)
                      op->form->spelling, ptx_type_name(copy.box.type));
         VEC_FOR_EACH (piece, copy.box.pieces)
             export_piece(&copy, piece, event, &window);
+        end_copy(&copy, true);
     }
 }
 
@@ -333,7 +346,6 @@ static void add_op(Decoder *d, Handler handler, const Operands *operands, PtxMod
         op_read(op, operands->corner[i]);
     op->mode = mode;
     op->control_inputs |= 1 << IN_SHARED | 1 << IN_SIZE;
-    d->program->unmodelled = d->form;
 }
 
 static void decode_copy(Decoder *d)

@@ -5,6 +5,7 @@
 #include "agent/sim/check/race.h"
 #include "agent/sim/ops/delivery.h"
 #include "agent/sim/warp.h"
+#include "agent/sim/watcher.h"
 
 /* One for each parity, so that a waiter learns nothing from arrivals for the next phase. */
 #define BARRIER_KEY(phase) (UINT64_MAX - BARRIERS - (phase) % 2)
@@ -48,6 +49,8 @@ static void run_arrive(Warp *warp, const Op *op)
 {
     publish(warp, !ptx_has(op->form, MOD_RELAXED));
     warp->at_cluster_barrier |= warp->active;
+    if (warp->at_cluster_barrier == warp->live)
+        watcher_tell_meeting(warp, op, (Meeting){PLACE_CLUSTER, warp->block->cluster->phase, .arrives = true});
     warp->block->cluster->has_arrivals = true;
     settle(warp->block->cluster);
 }
@@ -61,11 +64,12 @@ static void run_wait(Warp *warp, const Op *op)
     warp->waiting &= ~others;
 }
 
-static void run_acquire(Warp *warp, const Op *op __attribute__((unused)))
+static void run_acquire(Warp *warp, const Op *op)
 {
     SimBlock *block = warp->block;
     uint64_t key = BARRIER_KEY(block->cluster->phase - 1);
 
+    watcher_tell_meeting(warp, op, (Meeting){PLACE_CLUSTER, block->cluster->phase - 1, .waits = true});
     if (!block->races)
         return;
     FOR_EACH_LANE (l, warp->active)

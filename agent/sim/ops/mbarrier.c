@@ -10,6 +10,7 @@
 #include "agent/sim/ops/families.h"
 #include "agent/sim/ops/memory.h"
 #include "agent/sim/stop.h"
+#include "agent/sim/watcher.h"
 
 #include <stdio.h>
 
@@ -56,12 +57,24 @@ static MbarrierNote *note_of(SimBlock *block, uint32_t position)
     return &block->mbarriers[position / sizeof(State)];
 }
 
+/* An arrival is for the current phase, and a wait that succeeds for the one before. */
+static void tell_watcher(const Use *use, bool arrives, bool waits)
+{
+    SimBlock *owner = use->window->block;
+
+    if (owner->launch->watcher)
+        watcher_tell_meeting(use->warp, use->op,
+                             (Meeting){PLACE_MBARRIERS + use->position, note_of(owner, use->position)->phases - waits,
+                                       arrives, waits, owner != use->warp->block});
+}
+
 /* Whoever sees the current phase end comes after what the lane has done. */
 static void publish(const Use *use, bool releases)
 {
     SimBlock *block = use->warp->block;
     uint64_t key = use->key + use->state.phase;
 
+    tell_watcher(use, true, false);
     if (!block->races)
         return;
     order_publish(races_order(block->races), warp_thread(use->warp, use->lane), key, releases, false);
@@ -116,6 +129,7 @@ static bool has_completed(Use *use, uint64_t awaited)
     Warp *warp = use->warp;
 
     land_copies(use, phase);
+    tell_watcher(use, false, phase != use->state.phase);
     if (phase == use->state.phase) {
         warp->stalled |= lane_bit(use->lane);
         warp->stalled_at = use->op;

@@ -150,6 +150,8 @@ VECTOR_HANDLER(product)
     Matrix matrices[3];
 
     mma_require_warp(warp, op);
+    if (warp->block->launch->watcher)
+        return;
     if (warp->tainted)
         propagate_taint(warp, op);
     for (unsigned operand = A; operand <= C; operand++)

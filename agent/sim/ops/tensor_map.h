@@ -7,7 +7,7 @@
 enum { PIECE_BYTES = 16 };
 
 /* What a bulk copy moves in one step. Only the first `valid` bytes reach global memory. */
-typedef struct {
+typedef struct Piece {
     uint64_t global;
     uint32_t shared, valid;
 } Piece;

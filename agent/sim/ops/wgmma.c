@@ -232,6 +232,8 @@ VECTOR_HANDLER(product)
     Matrix a, b, sums;
 
     mma_require_warp(warp, op);
+    if (warp->block->launch->watcher)
+        return;
     if (is_checked)
         work.event = events_begin(warp, op, 0, EVENT_PRODUCT, group_counter(warp), (Time)warp->product_groups);
     if (product->a_is_in_registers) {
@@ -372,7 +374,6 @@ static void decode_product(Decoder *d)
     op->group_product = product;
     op->taint = TAINT_HANDLED;
     op->control_inputs = (uint8_t)low_bits(product->a_is_in_registers ? IN_A : IN_SUMS);
-    d->program->unmodelled = d->form;
 }
 
 void wgmma_decode(Decoder *d)

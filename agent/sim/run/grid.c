@@ -6,6 +6,7 @@
 
 #include "agent/sim/run/cluster.h"
 #include "agent/sim/stop.h"
+#include "agent/sim/watcher.h"
 #include "common/base/clock.h"
 
 #include <inttypes.h>
@@ -61,7 +62,7 @@ static bool admit_cluster(Worker *worker)
     if (!take_room(launch))
         return false;
     if (launch->watcher)
-        number = launch->watcher->next_block(launch->watcher);
+        number = launch->watcher->next_cluster(launch->watcher);
     else
         number = atomic_fetch_add(&launch->next_block, 1);
     if (number >= count_clusters(launch) || number > launch->failed_block) {

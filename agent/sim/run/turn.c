@@ -3,6 +3,7 @@
 
 #include "agent/sim/check/taint.h"
 #include "agent/sim/frame.h"
+#include "agent/sim/watcher.h"
 
 static void enter_frame(Warp *warp, Frame *frame)
 {
@@ -59,8 +60,9 @@ VECTOR_HANDLER(take_turn)
     Watcher *watcher = block->launch->watcher;
 
     while (!warp->pausing && (warp->active || choose_group(warp))) {
-        const Op *first = warp->pc;
-        for (op = first;; op++) {
+        if (watcher)
+            watcher->begins_run(watcher, warp, warp->pc);
+        for (op = warp->pc;; op++) {
             if (warp->tainted)
                 taint_propagate(warp, op);
             if (op->ends_run)
@@ -69,8 +71,6 @@ VECTOR_HANDLER(take_turn)
         }
         block->clock += op->run_length;
         block->thread_instructions += (uint64_t)op->run_length * lane_count(warp->active);
-        if (watcher)
-            watcher->ran(watcher, warp, first, op);
         op->run(warp, op);
     }
 }
