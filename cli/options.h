@@ -54,6 +54,7 @@
     X(NO_BLAME, "no-blame", NULL, "compile nothing to find the stage of a change") \
     X(NOTE, "note", "TEXT", "why it is accepted") \
     X(METRIC, "metric", "FIGURE", "registers (the default), spill_stores, stack_bytes, status, time_us...") \
+    X(GIT, "git", "GOOD..BAD", "search these commits of the repository that holds the suite") \
     X(OUTPUT, "output", "FILE", "write here instead of standard output; for a program, the folder of its capture") \
     X(DIR, "dir", "DIR", "the coordinator's folder") \
     X(LISTEN, "listen", "ENDPOINT", "tcp://ADDRESS:PORT for agents (default: tcp://127.0.0.1:7420)") \

@@ -72,11 +72,20 @@ static bool pin_all(Lineup *lineup, Recipes recipes, Error *err)
     return true;
 }
 
+static Lineup lineup_of(const RunRequest *request, Metric metric)
+{
+    Lineup lineup = {.request = *request, .metric = metric, .rules = rules_exact(), .kept = json_array()};
+
+    for (Metric other = 0; other < METRIC_COUNT; other++)
+        lineup.rules.step[other] = other == metric ? lineup.rules.step[other] : INFINITY;
+    return lineup;
+}
+
 bool lineup_open(Lineup *lineup, const RunRequest *request, Metric metric, Error *err)
 {
     Recipes recipes;
 
-    *lineup = (Lineup){.request = *request, .metric = metric, .kept = json_array()};
+    *lineup = lineup_of(request, metric);
     if (!metric_can_be_followed(metric))
         return error_input(err, "--metric takes the status, a resource figure or a time, and not %s",
                            metric_names[metric]);
@@ -84,6 +93,17 @@ bool lineup_open(Lineup *lineup, const RunRequest *request, Metric metric, Error
         !pin_all(lineup, recipes, err))
         return false;
     inquiry_open(&lineup->inquiry, lineup->client, &lineup->request, &lineup->plan);
+    return true;
+}
+
+bool lineup_join(Lineup *lineup, Client *client, const RunRequest *request, const Needs *needs, Metric metric,
+                 Error *err)
+{
+    *lineup = lineup_of(request, metric);
+    if (!submit_prepare(request, &lineup->plan, err))
+        return false;
+    VEC_PUSH(request->arena, lineup->plan.targets, *needs);
+    inquiry_open(&lineup->inquiry, client, &lineup->request, &lineup->plan);
     return true;
 }
 
@@ -156,11 +176,8 @@ bool lineup_has_figure(const Lineup *lineup, const json_t *result)
 bool lineup_compare(Lineup *lineup, json_t *old, json_t *new, Comparison *comparison, Error *err)
 {
     Arena *arena = lineup->request.arena;
-    Rules rules = rules_exact();
 
-    for (Metric metric = 0; metric < METRIC_COUNT; metric++)
-        rules.step[metric] = metric == lineup->metric ? rules.step[metric] : INFINITY;
-    *comparison = compare_start(arena, &(Evidence){.rules = rules,
+    *comparison = compare_start(arena, &(Evidence){.rules = lineup->rules,
                                                    .past = standings_of_run(arena, results_from_json(arena, old)),
                                                    .results = results_from_json(arena, new)});
     keep(lineup, comparison->report);

@@ -11,12 +11,17 @@ typedef struct {
     Plan plan; /* a target for each toolchain, in the order given */
     VEC(Pinned) toolchains;
     Metric metric;
+    Rules rules; /* for that metric alone; at first, any move of a resource figure counts */
     Inquiry inquiry;
     json_t *kept; /* all that was handed out */
 } Lineup;
 
 /* The toolchains are the request's, or else all of its config's. Close it whatever happens. */
 bool lineup_open(Lineup *lineup, const RunRequest *request, Metric metric, Error *err);
+
+/* For one target, through a client that is open already and stays the caller's. Close it whatever happens. */
+bool lineup_join(Lineup *lineup, Client *client, const RunRequest *request, const Needs *needs, Metric metric,
+                 Error *err);
 void lineup_close(Lineup *lineup);
 
 /* What identifies each of the variants that the request selects. */
@@ -28,7 +33,7 @@ json_t *lineup_try(Lineup *lineup, size_t toolchain, const json_t *variants, Err
 /* Whether the result tells anything about the metric. */
 bool lineup_has_figure(const Lineup *lineup, const json_t *result);
 
-/* Judges the metric alone, after a second look. Any move of a resource figure counts. */
+/* Judges the metric alone, after a second look. */
 bool lineup_compare(Lineup *lineup, json_t *old, json_t *new, Comparison *comparison, Error *err);
 
 /* Why some figures could not be compared, or NULL. */

@@ -8,32 +8,51 @@
 
 enum { MOST_SUBJECT_BYTES = 300, FEWEST_ID_DIGITS = 4 };
 
-bool git_run(Arena *arena, const char *folder, const char *const *args, Text *output, Error *err)
+static void add_words(Arena *arena, Strings *argv, const char *const *words)
 {
-    /* These settings of a user's would add lines to an answer. */
-    const char *const start[] = {path_find_program(arena, "git"),
-                                 "--no-optional-locks",
-                                 "-c",
-                                 "core.warnAmbiguousRefs=false",
-                                 "-c",
-                                 "log.showSignature=false",
-                                 "-C",
-                                 folder};
-    Strings argv = {0};
+    while (*words)
+        VEC_PUSH(arena, *argv, *words++);
+}
+
+/* `argv` has what comes before git itself, and `settings` what comes before its command. */
+static bool run(Arena *arena, Strings argv, const char *const *settings, const char *const *args, Text *output,
+                Error *err)
+{
+    const char *git = path_find_program(arena, "git");
     int status = 0;
 
-    if (!start[0])
+    if (!git)
         return error_system(err, "there is no git on PATH; install it");
-    for (size_t i = 0; i < COUNT_OF(start); i++)
-        VEC_PUSH(arena, argv, start[i]);
-    for (const char *const *arg = args; *arg; arg++)
-        VEC_PUSH(arena, argv, *arg);
+    /* These settings of a user's would add lines to an answer. */
+    add_words(
+        arena, &argv,
+        GIT_ARGS(git, "--no-optional-locks", "-c", "core.warnAmbiguousRefs=false", "-c", "log.showSignature=false"));
+    add_words(arena, &argv, settings);
+    add_words(arena, &argv, args);
     VEC_PUSH(arena, argv, NULL);
     if (!process_run(argv.items, output, &status, err))
         return false;
     const char *said = text_string(output);
     return status == 0 || error_input(err, "git %s failed%s%.*s", args[0], *said ? ": " : "",
                                       (int)MIN(strcspn(said, "\n"), 500), said);
+}
+
+bool git_run(Arena *arena, const char *folder, const char *const *args, Text *output, Error *err)
+{
+    return run(arena, (Strings){0}, GIT_ARGS("-C", folder), args, output, err);
+}
+
+/* Only the environment can name another index. */
+bool git_run_apart(Arena *arena, GitPlaces places, const char *const *args, Text *output, Error *err)
+{
+    Strings argv = {0};
+
+    add_words(arena, &argv, GIT_ARGS("/usr/bin/env", arena_printf(arena, "GIT_INDEX_FILE=%s", places.index)));
+    return run(arena, argv,
+               GIT_ARGS("-C", places.work_tree, "--git-dir", places.git_dir, "--work-tree", places.work_tree, "-c",
+                        "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "core.splitIndex=false", "-c",
+                        "core.sparseCheckout=false"),
+               args, output, err);
 }
 
 char *git_ask(Arena *arena, const char *folder, const char *const *args, Error *err)

@@ -10,7 +10,15 @@
 /* Runs git in `folder`, and appends what it prints. Its complaint is an ERROR_INPUT. */
 bool git_run(Arena *arena, const char *folder, const char *const *args, Text *output, Error *err);
 
-/* The same as a string, without its last line end; NULL on failure. */
+/* All are absolute. */
+typedef struct {
+    const char *git_dir, *work_tree, *index;
+} GitPlaces;
+
+/* Likewise for a work tree that the repository does not know of. No hook runs, and the repository is only read. */
+bool git_run_apart(Arena *arena, GitPlaces places, const char *const *args, Text *output, Error *err);
+
+/* What git_run prints, as a string without its last line end; NULL on failure. */
 char *git_ask(Arena *arena, const char *folder, const char *const *args, Error *err);
 
 /* The whole id of the commit with this name, or NULL. */
