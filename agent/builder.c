@@ -19,6 +19,11 @@ static bool same_key(const Hash *a, const Hash *b)
     return strcmp(a->hex, b->hex) == 0;
 }
 
+static double compile_limit(const Job *job)
+{
+    return MAX(job->options.timeout_seconds, job->options.compile_seconds);
+}
+
 static bool is_triton(const Task *task)
 {
     return source_is_triton(task->variant.files.items[0].path);
@@ -257,7 +262,7 @@ static void poll_bench(Agent *agent, Bench *bench)
     } else if (task && event == WORKER_TIMED_OUT) {
         report_failure(agent, task, STATUS_TIMEOUT,
                        arena_printf(task->job->arena, "the compile did not finish within %g s; raise --timeout",
-                                    task->job->options.timeout_seconds));
+                                    compile_limit(task->job)));
     } else if (task && !bench->starting) {
         take_step(agent, task, bench->stage, &reply);
     }
@@ -323,7 +328,7 @@ static void ask_for_step(Agent *agent, Arena *arena, Bench *bench, const Task *t
                        : record_encode(&compile_order_record, &order);
     if (order.stage == STAGE_OPTIMISE && load_cached(agent, &task->answers_key, &answers))
         json_object_set(head, "answers", answers.head);
-    worker_ask(&bench->worker, head, &latest_reply(task)->body, job->options.timeout_seconds);
+    worker_ask(&bench->worker, head, &latest_reply(task)->body, compile_limit(job));
     message_clear(&answers);
 }
 

@@ -22,7 +22,7 @@
     X(CASE, "case", "GLOB", "only these cases; repeatable") \
     X(SET, "set", "NAME=VALUE", "pin a param, size or pass; repeatable") \
     X(JOBS, "jobs", "N", "workers (default: one for each core)") \
-    X(TIMEOUT, "timeout", "SECONDS", "limit for one variant's compile or launch (default: 60)") \
+    X(TIMEOUT, "timeout", "SECONDS", "limit for one variant's launch or compile (default: 60 for a launch, 600 for a compile)") \
     X(LABEL, "label", "TEXT", "a name for the run") \
     X(COMMIT, "commit", "SHA", "what the run measures (default: the suite's git checkout)") \
     X(BRANCH, "branch", "NAME", "the branch of that commit (default: the checkout's)") \

@@ -66,6 +66,7 @@ static bool read_job_options(const Options *options, JobOptions *job, Error *err
     bool ok = option_choice(options, OPTION_CHECKS, check_names, &checks, err) && read_device_file(options, job, err) &&
               option_number(options, OPTION_TIMEOUT, 0.001, 1e6, &job->timeout_seconds, err);
 
+    job->compile_seconds = option_text(options, OPTION_TIMEOUT) ? 0 : job->compile_seconds;
     job->memory_checks_only = checks == 1;
     job->counters = option_text(options, OPTION_COUNTERS) != NULL;
     job->no_estimate = option_text(options, OPTION_NO_ESTIMATE) != NULL;

@@ -16,7 +16,7 @@ suites: [../suites/demo/demo.yaml]  # globs will do
 on: auto                          # gpu, sim, or none to compile only.
 # sizes: gpu
 # backend: vendor
-timeout: 60                       # seconds for one variant's compile or launch
+# timeout: 60                     # seconds for one launch or compile; the default is 60 for a launch, 600 for a compile
 
 # db: ../kfarm.db
 # farm: http://coordinator:7421   # with the token in $KFARM_TOKEN

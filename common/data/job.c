@@ -24,7 +24,7 @@ static const Field option_fields[] = {
     FIELD(JobOptions, times_code_once, BOOL), FIELD(JobOptions, stops_early, BOOL),
     FIELD(JobOptions, no_estimate, BOOL),     FIELD(JobOptions, drops_code, BOOL),
     FIELD(JobOptions, device_file, OPTIONAL), FIELD(JobOptions, timeout_seconds, DOUBLE),
-    FIELD(JobOptions, counters, BOOL)};
+    FIELD(JobOptions, counters, BOOL),        FIELD(JobOptions, compile_seconds, DOUBLE)};
 const Record job_options_record = RECORD_OF(JobOptions, option_fields);
 
 static const Field toolchain_fields[] = {

@@ -42,6 +42,7 @@ typedef struct {
     bool drops_code;         /* its PTX and cubins are not stored */
     const char *device_file; /* its text; NULL for the built-in one */
     double timeout_seconds;
+    double compile_seconds; /* a longer limit for each step of a compile, or 0 */
 } JobOptions;
 
 typedef struct {

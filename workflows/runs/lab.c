@@ -9,7 +9,7 @@
 void lab_open(Lab *lab, Client *client, const RunRequest *request, const Plan *plan)
 {
     *lab = (Lab){.arena = arena_new(), .client = client, .archive = client, .request = request, .jobs = json_array()};
-    lab->plan = (Plan){.inputs = inputs_new(""), .options.timeout_seconds = DEFAULT_TIMEOUT_SECONDS};
+    lab->plan = (Plan){.inputs = inputs_new(""), .options = DEFAULT_JOB_OPTIONS};
     if (plan) {
         lab->plan.options = plan->options;
         lab_add_files(lab, plan);

@@ -25,7 +25,7 @@ RunRequest request_defaults(Arena *arena)
 {
     return (RunRequest){.arena = arena,
                         .place = place_choose(NULL, NULL),
-                        .job.timeout_seconds = DEFAULT_TIMEOUT_SECONDS,
+                        .job = DEFAULT_JOB_OPTIONS,
                         .on = ON_AUTO,
                         .wait_seconds = NAN};
 }

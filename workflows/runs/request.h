@@ -6,6 +6,10 @@
 #include "plan/suite/plan.h"
 
 #define DEFAULT_TIMEOUT_SECONDS 60.0
+/* A kernel of CUTLASS's takes half a minute on an idle core, and compiles seldom hang. */
+#define DEFAULT_COMPILE_SECONDS 600.0
+#define DEFAULT_JOB_OPTIONS \
+    ((JobOptions){.timeout_seconds = DEFAULT_TIMEOUT_SECONDS, .compile_seconds = DEFAULT_COMPILE_SECONDS})
 
 /* Where runs are kept: on a farm if it has a URL, and else in a database of this machine. */
 typedef struct {
