@@ -80,7 +80,7 @@ void keys_follow_optimised(Task *task)
 
     task->keys[STAGE_ASSEMBLE] =
         json_get_bool(task->optimised.head, "changed")
-            ? hash_and_free(json_pack("[ss]", task->vendor_key.hex, hash_bytes(ptx->data, ptx->length).hex))
+            ? hash_and_free(json_pack("[ss]", task->vendor_key.hex, hash_string(text_string(ptx)).hex))
             : task->vendor_key;
 }
 

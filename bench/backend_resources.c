@@ -6,7 +6,7 @@
 #include "common/base/statistics.h"
 #include "compiler/backend.h"
 #include "compiler/ptx/ptx.h"
-#include "compiler/toolchain/ptxas.h"
+#include "compiler/toolchain/assembler.h"
 #include "compiler/toolchain/toolchain.h"
 
 #include <math.h>
@@ -25,7 +25,11 @@ static bool identify(void *context, const char *ptx, const char *entry, Hash *co
 {
     Survey *survey = context;
 
-    return ptxas_identify(survey->arena, &survey->ptxas, ptx, entry, code, &(Error){0});
+    Assembler *assembler = assembler_new(&survey->ptxas);
+    bool ok = assembler_identify(assembler, ptx, entry, code, &(Error){0});
+
+    assembler_free(assembler);
+    return ok;
 }
 
 static bool assemble(void *context, const char *ptx, const char *entry, Resources *resources)
@@ -73,7 +77,7 @@ static bool survey_file(Survey *survey, const char *path, Error *err)
                               .sm = SM,
                               .passes = pass_defaults(),
                               .contract = true,
-                              .vendor = {survey, assemble, NULL, identify}};
+                              .vendor = {survey, assemble, .identify = identify}};
     const PtxModule *module = ok ? ptx_parse(survey->arena, path, request.ptx, err) : NULL;
 
     ok = module && ptxas_assemble(survey->arena, &survey->ptxas, request.ptx, &cubin, &log, err);

@@ -7,12 +7,12 @@
 #include "common/base/clock.h"
 #include "common/base/file.h"
 #include "compiler/backend.h"
+#include "compiler/toolchain/assembler.h"
 #include "compiler/toolchain/cubin.h"
 #include "compiler/toolchain/cubin_kernels.h"
 #include "compiler/toolchain/entry.h"
 #include "compiler/toolchain/flags.h"
 #include "compiler/toolchain/front.h"
-#include "compiler/toolchain/ptxas.h"
 #include "compiler/toolchain/slice.h"
 
 #include <errno.h>
@@ -38,6 +38,8 @@ typedef struct {
     const CompileOrder *order;
     FrontRequest front;
     Ptxas ptxas;
+    Assembler *assembler; /* while it optimises */
+    const Text *input;
     BackendRequest backend;
     Build build;
     const json_t *answers;
@@ -138,54 +140,57 @@ static const json_t *remember(Compile *compile, const char *question, json_t *an
     return answer;
 }
 
-static json_t *ask_ptxas(Compile *compile, const char *ptx, const char *entry)
+static const char *question_of(Compile *compile, const char *ptx, const char *entry, bool identifies)
 {
-    Text cubin = {0};
+    return arena_printf(compile->arena, "%s%s %s", identifies ? "code " : "", hash_string(ptx).hex,
+                        hash_string(entry).hex);
+}
+
+static json_t *ask_ptxas(Compile *compile, const char *ptx, const char *entry, bool identifies)
+{
     Resources resources;
-    const char *log;
-    Error err;
-    bool ok = ptxas_assemble(compile->arena, &compile->ptxas, ptx, &cubin, &log, &err) &&
-              ptxas_read_figures(log, ptx, entry, &resources, &err);
-
-    /* Had ptxas lived, the backend might have chosen otherwise, and this build must not be cached. */
-    if (!ok && err.kind == ERROR_SYSTEM)
-        json_set_text(compile->reply->head, "crashed", err.text);
-    text_free(&cubin);
-    return ok ? record_encode(&resources_record, &resources) : json_false();
-}
-
-static bool assemble_candidate(void *context, const char *ptx, const char *entry, Resources *resources)
-{
-    Compile *compile = context;
-    const char *question = arena_printf(compile->arena, "%s %s", hash_string(ptx).hex, hash_string(entry).hex);
-    const json_t *answer = json_object_get(compile->answers, question);
-    Error unused;
-
-    answer = answer ? answer : remember(compile, question, ask_ptxas(compile, ptx, entry));
-    return record_decode(compile->arena, &resources_record, answer, resources, &unused);
-}
-
-static json_t *ask_for_code(Compile *compile, const char *ptx, const char *entry)
-{
     Hash code;
     Error err;
 
-    if (ptxas_identify(compile->arena, &compile->ptxas, ptx, entry, &code, &err))
-        return json_string(code.hex);
+    if (identifies ? assembler_identify(compile->assembler, ptx, entry, &code, &err)
+                   : assembler_measure(compile->assembler, ptx, entry, &resources, &err))
+        return identifies ? json_string(code.hex) : record_encode(&resources_record, &resources);
+    /* Had ptxas lived, the backend might have chosen otherwise, and this build must not be cached. */
     if (err.kind == ERROR_SYSTEM)
         json_set_text(compile->reply->head, "crashed", err.text);
     return json_false();
 }
 
-static bool identify_candidate(void *context, const char *ptx, const char *entry, Hash *code)
+static const json_t *answer_of(Compile *compile, const char *ptx, const char *entry, bool identifies)
+{
+    const char *question = question_of(compile, ptx, entry, identifies);
+
+    return json_object_get(compile->answers, question)
+               ?: remember(compile, question, ask_ptxas(compile, ptx, entry, identifies));
+}
+
+static bool assemble_candidate(void *context, const char *ptx, const char *entry, Resources *resources)
 {
     Compile *compile = context;
-    const char *question = arena_printf(compile->arena, "code %s %s", hash_string(ptx).hex, hash_string(entry).hex);
-    const json_t *answer = json_object_get(compile->answers, question);
 
-    answer = answer ? answer : remember(compile, question, ask_for_code(compile, ptx, entry));
+    return record_decode(compile->arena, &resources_record, answer_of(compile, ptx, entry, false), resources,
+                         &(Error){0});
+}
+
+static bool identify_candidate(void *context, const char *ptx, const char *entry, Hash *code)
+{
+    const json_t *answer = answer_of(context, ptx, entry, true);
+
     snprintf(code->hex, sizeof(code->hex), "%s", json_is_string(answer) ? json_string_value(answer) : "");
     return json_is_string(answer);
+}
+
+static void announce_candidate(void *context, const char *ptx, const char *entry, bool identifies)
+{
+    Compile *compile = context;
+
+    if (!json_object_get(compile->answers, question_of(compile, ptx, entry, identifies)))
+        assembler_begin(compile->assembler, ptx);
 }
 
 static bool is_const(void *context, const char *symbol)
@@ -217,6 +222,33 @@ static bool optimise_kernel(Compile *compile, const BuiltKernel *kernel)
     return true;
 }
 
+/* ptxas has mostly seen the adopted version already. Its log and cubin then follow the PTX, each behind a NUL. */
+static void hand_on_assembly(Compile *compile)
+{
+    const Assembly *made = assembler_recall(compile->assembler, compile->backend.ptx);
+    Text *body = &compile->reply->body;
+
+    if (!made)
+        return;
+    text_add_bytes(body, "", 1);
+    text_add_bytes(body, made->log, strlen(made->log) + 1);
+    text_add_bytes(body, made->cubin.data, made->cubin.length);
+}
+
+static bool run_ptxas(Compile *compile, Text *cubin, const char **log)
+{
+    const Text *input = compile->input;
+    size_t log_start = strlen(text_string(input)) + 1;
+
+    if (log_start >= input->length)
+        return ptxas_assemble(compile->arena, &compile->ptxas, compile->backend.ptx, cubin, log, &compile->err);
+    *log = input->data + log_start;
+
+    size_t cubin_start = MIN(log_start + strlen(*log) + 1, input->length);
+    text_add_bytes(cubin, input->data + cubin_start, input->length - cubin_start);
+    return true;
+}
+
 static bool optimise(Compile *compile)
 {
     const Variant *variant = &compile->order->variant;
@@ -227,8 +259,10 @@ static bool optimise(Compile *compile)
         return false;
     json_object_set_new(compile->reply->head, "answers", json_object());
     request->passes = passes_in_effect(variant->passes);
-    request->vendor = (Vendor){compile, compile->ptxas.ptxas ? assemble_candidate : NULL, is_const,
-                               compile->ptxas.ptxas ? identify_candidate : NULL};
+    compile->assembler = assembler_new(&compile->ptxas);
+    request->vendor = compile->ptxas.ptxas
+                          ? (Vendor){compile, assemble_candidate, is_const, identify_candidate, announce_candidate}
+                          : (Vendor){compile, .is_const = is_const};
     VEC_FOR_EACH (global, variant->launch.globals) {
         const char *symbol = build_variable(&compile->build, global->name)->symbol;
 
@@ -242,6 +276,7 @@ static bool optimise(Compile *compile)
             return false;
     json_set_bool(compile->reply->head, "changed", strcmp(before, request->ptx) != 0);
     text_add(&compile->reply->body, request->ptx);
+    hand_on_assembly(compile);
     return true;
 }
 
@@ -314,9 +349,8 @@ static bool assemble(Compile *compile)
     const Variant *variant = &compile->order->variant;
     const char *log = NULL;
     bool ok = source_is_cubin(compile) ? read_source_cubin(compile, &cubin)
-              : variant->prebuilt
-                  ? file_read(variant->files.items[1].path, MAX_SOURCE_BYTES, &cubin, &compile->err)
-                  : ptxas_assemble(compile->arena, &compile->ptxas, compile->backend.ptx, &cubin, &log, &compile->err);
+              : variant->prebuilt ? file_read(variant->files.items[1].path, MAX_SOURCE_BYTES, &cubin, &compile->err)
+                                  : run_ptxas(compile, &cubin, &log);
 
     VEC_FOR_EACH (kernel, build->kernels)
         ok = ok && read_kernel(compile, &cubin, log, kernel, &identity);
@@ -405,8 +439,11 @@ static bool prepare(Compile *compile, const char *scratch, const Text *ptx)
 void compile_step(Arena *arena, const CompileOrder *order, const char *scratch, const Message *request, Message *reply)
 {
     static bool (*const stages[STAGE_COUNT])(Compile *) = {run_front_end, optimise, run_back_end};
-    Compile compile = {
-        .arena = arena, .order = order, .answers = json_object_get(request->head, "answers"), .reply = reply};
+    Compile compile = {.arena = arena,
+                       .order = order,
+                       .input = &request->body,
+                       .answers = json_object_get(request->head, "answers"),
+                       .reply = reply};
     double start = clock_seconds();
 
     if (prepare(&compile, scratch, &request->body) && stages[order->stage](&compile))
@@ -415,4 +452,5 @@ void compile_step(Arena *arena, const CompileOrder *order, const char *scratch, 
         json_set_text(reply->head, "crashed", compile.err.text);
     else
         outcome_set(reply->head, STATUS_COMPILE_ERROR, "%s", compile.err.text);
+    assembler_free(compile.assembler);
 }

@@ -45,7 +45,39 @@ void context_print(const PtxModule *module, IrFunction *const *bodies, const Ptx
     arena_free(scratch);
 }
 
-/* Unless it is rebuilt from `fn`, the kernel is measured as it came. */
+/* Unless it is rebuilt from `fn`, the kernel is as it came. */
+static void print_version(const PassContext *ctx, IrFunction *fn, bool is_rebuilt, Text *ptx)
+{
+    IrFunction **bodies = memory_new(fn->unit->module->functions.count, sizeof(IrFunction *));
+
+    bodies[fn->source->id] = is_rebuilt ? fn : NULL;
+    /* So that the text of the version that is adopted is the output's, and ptxas need not see it again. */
+    if (is_rebuilt)
+        facts_print(&fn->assumed.facts, ptx);
+    if (!is_rebuilt && ctx->original)
+        text_add(ptx, ctx->original);
+    else
+        context_print(fn->unit->module, bodies, fn->source, ptx);
+    free(bodies);
+}
+
+static void announce(const PassContext *ctx, IrFunction *fn, bool is_rebuilt)
+{
+    Text ptx = {0};
+
+    if (!ctx->vendor.assemble || !ctx->vendor.announce)
+        return;
+    print_version(ctx, fn, is_rebuilt, &ptx);
+    ctx->vendor.announce(ctx->vendor.context, text_string(&ptx), fn->source->name, false);
+    text_free(&ptx);
+}
+
+void context_announce(PassContext *ctx, IrFunction *fn)
+{
+    launches_make_safe(ctx, fn);
+    announce(ctx, fn, true);
+}
+
 static Version measure(PassContext *ctx, IrFunction *fn, bool is_rebuilt)
 {
     const Vendor *vendor = &ctx->vendor;
@@ -54,18 +86,12 @@ static Version measure(PassContext *ctx, IrFunction *fn, bool is_rebuilt)
     if (is_rebuilt)
         launches_make_safe(ctx, fn);
     if (vendor->assemble) {
-        IrFunction **bodies = memory_new(fn->unit->module->functions.count, sizeof(IrFunction *));
         Text ptx = {0};
 
-        bodies[fn->source->id] = is_rebuilt ? fn : NULL;
-        if (!is_rebuilt && ctx->original)
-            text_add(&ptx, ctx->original);
-        else
-            context_print(fn->unit->module, bodies, fn->source, &ptx);
+        print_version(ctx, fn, is_rebuilt, &ptx);
         version.is_refused =
             !vendor->assemble(vendor->context, text_string(&ptx), fn->source->name, &version.resources);
         text_free(&ptx);
-        free(bodies);
     } else {
         version.resources = regalloc_estimate(fn, context_register_limit(ctx, fn));
     }
@@ -93,6 +119,8 @@ Version context_measure(PassContext *ctx, IrFunction *fn)
         context_remark(ctx, NULL, "a change is dropped, since ptxas would no longer fold an approximation");
         return (Version){.fn = fn, .is_measured = true, .is_refused = true};
     }
+    if (!ctx->current.is_measured)
+        context_announce(ctx, fn);
     context_current(ctx);
 
     Version version = measure(ctx, fn, true);

@@ -50,6 +50,10 @@ const Version *context_current(PassContext *ctx);
 
 /* Also records in `fn` which launches, if any, its figures rule out. */
 Version context_measure(PassContext *ctx, IrFunction *fn);
+
+/* Lets ptxas start on a version that will be measured unchanged, while others are. */
+void context_announce(PassContext *ctx, IrFunction *fn);
+
 unsigned context_resident_warps(const PassContext *ctx, const Resources *resources);
 
 /* By the cost model, in no unit. It is worked out when first asked for, which a forced pass seldom does. */

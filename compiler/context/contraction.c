@@ -78,15 +78,17 @@ static bool changes_no_code(Contraction *c, const PtxFunction *kernel, bool only
 {
     const Vendor *vendor = c->vendor;
     Arena *arena = arena_new();
+    const char *plain = print_kernel(arena, c, kernel);
     Hash before, after;
-    bool is_assembled =
-        vendor->identify && vendor->identify(vendor->context, print_kernel(arena, c, kernel), kernel->name, &before);
 
-    if (is_assembled) {
-        write_out(arena, c, only_doubts);
-        is_assembled = vendor->identify(vendor->context, print_kernel(arena, c, kernel), kernel->name, &after);
-        contraction_undo(c);
-    }
+    write_out(arena, c, only_doubts);
+    const char *written = print_kernel(arena, c, kernel);
+    contraction_undo(c);
+    if (vendor->identify && vendor->announce)
+        vendor->announce(vendor->context, written, kernel->name, true);
+
+    bool is_assembled = vendor->identify && vendor->identify(vendor->context, plain, kernel->name, &before) &&
+                        vendor->identify(vendor->context, written, kernel->name, &after);
     arena_free(arena);
     return is_assembled && text_equal(before.hex, after.hex);
 }

@@ -16,6 +16,8 @@ typedef struct {
     bool (*is_const)(void *context, const char *symbol);
     /* Runs ptxas likewise, for a hash of the kernel's machine code. */
     bool (*identify)(void *context, const char *ptx, const char *entry, Hash *code);
+    /* Says that `assemble`, or else `identify`, is about to be asked this, so that ptxas can start on it now. */
+    void (*announce)(void *context, const char *ptx, const char *entry, bool identifies);
 } Vendor;
 
 #endif

@@ -201,15 +201,24 @@ static void try_own_spilling(PassContext *ctx, unsigned words, unsigned most_wor
     }
 }
 
-static void try_vendor_spilling(PassContext *ctx, const IrFunction *start, Contest *contest)
+/* NULL where the pragma cannot be used. */
+static IrFunction *with_vendor_spilling(PassContext *ctx, const IrFunction *start)
 {
     if (!ctx->vendor.assemble || start->unit->module->version < VENDOR_SPILLING_VERSION || start->vendor_spilling ||
         launches_break_vendor_spilling((Dim3){hint_threads(ctx), 1, 1}))
-        return;
+        return NULL;
 
     IrFunction *fn = ir_clone(start);
     fn->vendor_spilling = true;
     assume_block(ctx, fn);
+    context_announce(ctx, fn);
+    return fn;
+}
+
+static void try_vendor_spilling(PassContext *ctx, IrFunction *fn, Contest *contest)
+{
+    if (!fn)
+        return;
 
     Version version = context_measure(ctx, fn);
     if (version.resources.shared_bytes <= ctx->current.resources.shared_bytes + hint_shared_room(ctx, ctx->current.fn))
@@ -238,11 +247,11 @@ void pass_spill_to_shared(PassContext *ctx)
     unsigned room = slab_room(ctx, ctx->current.fn, &why_not) / 4, free_room = room ? free_words(ctx, room) : 0;
     Contest contest = {.best = ctx->current};
     const Version *best = &contest.best;
+    IrFunction *by_vendor_alone = room ? with_vendor_spilling(ctx, ctx->current.fn) : NULL;
     try_own_spilling(ctx, 0, free_room, &contest);
     if (room && spill_bytes(best) && best->fn != ctx->current.fn)
-        try_vendor_spilling(ctx, best->fn, &contest);
-    if (room)
-        try_vendor_spilling(ctx, ctx->current.fn, &contest);
+        try_vendor_spilling(ctx, with_vendor_spilling(ctx, best->fn), &contest);
+    try_vendor_spilling(ctx, by_vendor_alone, &contest);
     if (room > free_room && spill_bytes(best) && (context_is_forced(ctx) || best->fn == ctx->current.fn))
         try_own_spilling(ctx, free_room, room, &contest);
     if (best->fn == ctx->current.fn) {

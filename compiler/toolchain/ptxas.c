@@ -4,7 +4,6 @@
 #include "common/base/path.h"
 #include "compiler/toolchain/advice.h"
 #include "compiler/toolchain/callees.h"
-#include "compiler/toolchain/cubin.h"
 #include "compiler/toolchain/tool.h"
 
 #include <math.h>
@@ -36,18 +35,6 @@ bool ptxas_assemble(Arena *arena, const Ptxas *ptxas, const char *ptx, Text *cub
         hide_path(err, input);
     if (!ok && err->kind == ERROR_INPUT)
         advice_add(arena, NULL, err);
-    return ok;
-}
-
-bool ptxas_identify(Arena *arena, const Ptxas *ptxas, const char *ptx, const char *symbol, Hash *hash, Error *err)
-{
-    Text cubin = {0};
-    KernelCode code = {0};
-    const char *log;
-    bool ok = ptxas_assemble(arena, ptxas, ptx, &cubin, &log, err) && cubin_read_code(&cubin, symbol, &code, err);
-
-    text_free(&cubin);
-    *hash = code.hash;
     return ok;
 }
 

@@ -3,7 +3,6 @@
 #define COMPILER_TOOLCHAIN_PTXAS_H
 
 #include "common/base/error.h"
-#include "common/base/hash.h"
 #include "common/base/text.h"
 #include "common/base/vec.h"
 #include "common/data/occupancy.h"
@@ -18,9 +17,6 @@ typedef struct {
 
 /* `log` is what -v printed. */
 bool ptxas_assemble(Arena *arena, const Ptxas *ptxas, const char *ptx, Text *cubin, const char **log, Error *err);
-
-/* Assembles, for the hash of one kernel's machine code alone. */
-bool ptxas_identify(Arena *arena, const Ptxas *ptxas, const char *ptx, const char *symbol, Hash *hash, Error *err);
 
 /* One kernel's figures, with those of the functions that it calls, out of the log of assembling `ptx`. */
 bool ptxas_read_figures(const char *log, const char *ptx, const char *symbol, Resources *resources, Error *err);

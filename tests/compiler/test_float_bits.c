@@ -2,7 +2,7 @@
  * one, and those of $KFARM_RELEASES. Without one, only the answers are checked. */
 #include "compiler/backend.h"
 #include "compiler/ptx/fusion.h"
-#include "compiler/toolchain/ptxas.h"
+#include "compiler/toolchain/assembler.h"
 #include "tests/unit.h"
 
 #include <gelf.h>
@@ -86,10 +86,10 @@ static unsigned count_opcode(Arena *arena, const Ptxas *ptxas, const char *ptx, 
 
 static bool identify(void *context, const char *ptx, const char *entry, Hash *code)
 {
-    Arena *arena = arena_new();
-    bool ok = ptxas_identify(arena, context, ptx, entry, code, &(Error){0});
+    Assembler *assembler = assembler_new(context);
+    bool ok = assembler_identify(assembler, ptx, entry, code, &(Error){0});
 
-    arena_free(arena);
+    assembler_free(assembler);
     return ok;
 }
 

@@ -266,3 +266,18 @@ def test_a_build_leaves_out_the_kernels_that_cannot_bear_on_its_own(kfarm, entry
     with closing(sqlite3.connect(kfarm.folder / "kfarm.db")) as db:
         stored = dict(db.execute("SELECT hash, bytes FROM artefact"))
     assert [stored[ptx].count(b".entry") for ptx in hashes] == [kernels, kernels]
+
+
+@needs_cuda
+def test_ptxas_sees_no_text_twice_in_an_embedded_build(kfarm):
+    kfarm.use_empty_cache()
+    seen = kfarm.folder / "seen"
+    kfarm.write("ptxas", f'#!/bin/sh\n[ "$1" = -v ] && sha256sum < "$4" >> {seen}\nexec {PTXAS} "$@"\n').chmod(0o755)
+    recipe = f"{{toolkit: {Path(PTXAS).parents[1]}, ptxas: ./ptxas}}"
+    kfarm.write("agent.yaml", f"sandbox: off\ntoolchains: {{watched: {recipe}}}\n")
+    options = ("--case", "dyn_hist16", "--backend", "embedded", "--on", "none", "--config", "agent.yaml")
+    (result,) = kfarm.results(ROOT / "suites/seeds/seeds.yaml", *options)
+    texts = [line.split()[0] for line in seen.read_text().splitlines()]
+    assert result["stack_bytes"] == 0
+    assert result["ptx_hash"] in texts
+    assert len(texts) == len(set(texts))

@@ -7,10 +7,10 @@
 #include "common/base/path.h"
 #include "compiler/backend.h"
 #include "compiler/guard.h"
+#include "compiler/toolchain/assembler.h"
 #include "compiler/toolchain/entry.h"
 #include "compiler/toolchain/flags.h"
 #include "compiler/toolchain/front.h"
-#include "compiler/toolchain/ptxas.h"
 #include "plan/suite/resolve.h"
 #include "workflows/runs/submit.h"
 
@@ -28,7 +28,7 @@ typedef struct {
     Strings flags, frozen, rewritten;
     Toolchain toolchain;
     FrontRequest front;
-    Ptxas ptxas;
+    Assembler *assembler; /* NULL without ptxas */
     BackendRequest backend;
 } Compilation;
 
@@ -83,22 +83,18 @@ static bool read_suite(Compilation *c, Error *err)
 
 static bool assemble_candidate(void *context, const char *ptx, const char *entry, Resources *resources)
 {
-    const Compilation *c = context;
-    Text cubin = {0};
-    const char *log;
-    Error err;
-    bool ok = ptxas_assemble(c->arena, &c->ptxas, ptx, &cubin, &log, &err) &&
-              ptxas_read_figures(log, ptx, entry, resources, &err);
-
-    text_free(&cubin);
-    return ok;
+    return assembler_measure(((Compilation *)context)->assembler, ptx, entry, resources, &(Error){0});
 }
 
 static bool identify_candidate(void *context, const char *ptx, const char *entry, Hash *code)
 {
-    const Compilation *c = context;
+    return assembler_identify(((Compilation *)context)->assembler, ptx, entry, code, &(Error){0});
+}
 
-    return c->ptxas.ptxas && ptxas_identify(c->arena, &c->ptxas, ptx, entry, code, &(Error){0});
+static void announce_candidate(void *context, const char *ptx, const char *entry, bool identifies)
+{
+    (void)entry, (void)identifies;
+    assembler_begin(((Compilation *)context)->assembler, ptx);
 }
 
 static bool is_const(void *context, const char *symbol)
@@ -128,12 +124,15 @@ static bool open_tools(Compilation *c, const char *scratch, Error *err)
                               .instances = front_instances(c->arena, c->source, c->entries),
                               .scratch = scratch,
                               .front_end = c->front.front_end};
-    c->ptxas = (Ptxas){c->toolchain.ptxas, arch, flags.ptxas, scratch};
     c->backend.path = text_ends_with(c->source, ".ptx") ? c->source : "the front end's PTX";
     c->backend.sm = arch_number(arch);
     c->backend.max_registers = flags.max_registers;
     c->backend.contract = flags.contract;
-    c->backend.vendor = (Vendor){c, c->ptxas.ptxas ? assemble_candidate : NULL, is_const, identify_candidate};
+    c->backend.vendor = (Vendor){c, .is_const = is_const};
+    if (c->toolchain.ptxas) {
+        c->assembler = assembler_new(&(Ptxas){c->toolchain.ptxas, arch, flags.ptxas, scratch});
+        c->backend.vendor = (Vendor){c, assemble_candidate, is_const, identify_candidate, announce_candidate};
+    }
     return true;
 }
 
@@ -221,16 +220,20 @@ static bool optimise(Compilation *c, const FrontOutput *front, Error *err)
 
 static bool produce(const Compilation *c, Text *product, Error *err)
 {
-    const char *log;
-
     if (!c->request->wants_cubin) {
         text_add(product, c->backend.ptx);
         return true;
     }
-    if (!c->ptxas.ptxas)
+    if (!c->assembler)
         return error_system(
             err, "a cubin needs ptxas, and this toolchain has none; ask for PTX, or name a toolkit with --toolchain");
-    return ptxas_assemble(c->arena, &c->ptxas, c->backend.ptx, product, &log, err);
+
+    const Assembly *made = assembler_run(c->assembler, c->backend.ptx);
+    if (made->ok)
+        text_add_bytes(product, made->cubin.data, made->cubin.length);
+    else
+        *err = made->err;
+    return made->ok;
 }
 
 static bool enter(const char *folder, Error *err)
@@ -248,6 +251,7 @@ static bool compile(Compilation *c, Text *product, Error *err)
 
     if (ok && front.warnings)
         text_add(c->notes, front.warnings);
+    assembler_free(c->assembler);
     if (scratch)
         folder_remove(scratch);
     free(home);
