@@ -16,7 +16,7 @@ static int detach(const Options *options, const RunRequest *request, Error *err)
     if (!run)
         return EXIT_WITH_ERROR;
     json_t *answer = json_pack("{sIsos[]}", "run", (json_int_t)run, "label", json_text(request->label), "results");
-    fprintf(stderr, "Run %" PRId64 " goes on %s; `kfarm attach %" PRId64 "` follows it\n", run, summary, run);
+    fprintf(stderr, "Run %" PRId64 " is under way, %s; `kfarm attach %" PRId64 "` follows it\n", run, summary, run);
     if (option_text(options, OPTION_JSON))
         output_json(answer);
     else

@@ -296,8 +296,8 @@ static bool pin_rival(Arena *arena, Rivals rivals, const char *name, bool *found
         VEC_PUSH(arena, names, rival->rival);
     }
     *found = true;
-    return is_left || error_input(err, "the case '%s' has no such variant to run%s", rivals.items->name,
-                                  suggest(name, names).text);
+    return is_left ||
+           error_input(err, "the case '%s' has no such rival to run%s", rivals.items->name, suggest(name, names).text);
 }
 
 bool axes_pin(Arena *arena, Case *c, const char *name, const char *value, bool *found, Error *err)

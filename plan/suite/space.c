@@ -33,7 +33,7 @@ bool point_blame(const Point *point, Error *err)
     Text where = {0};
 
     if (point->c->rival)
-        text_printf(&where, "in the variant %s, ", point->c->rival);
+        text_printf(&where, "in the rival %s, ", point->c->rival);
     for (size_t i = 0; i < point->c->named_axes && point->choices[i]; i++)
         text_printf(&where, "%s%s=%s, ", i ? "" : "with ", point->c->axes.items[i].name, point->choices[i]->text);
     if (point->c->sizes.count)

@@ -287,14 +287,15 @@ static const Yaml *selection_of(const Yaml *own)
 static bool read_rival(Arena *arena, const Case *c, const Yaml *own, Case *rival, Error *err)
 {
     *rival = *c;
-    if (!yaml_check_keys(own, "an item of variants", case_keys, err) || !yaml_get_text(own, "name", &rival->rival, err))
+    if (!yaml_check_keys(own, "an item of 'variants'", case_keys, err) ||
+        !yaml_get_text(own, "name", &rival->rival, err))
         return false;
     if (!rival->rival || !*rival->rival)
-        return yaml_error(err, own, "this item of variants has no name; add 'name: ...'");
+        return yaml_error(err, own, "this item of 'variants' has no name; add 'name: ...'");
     if (!suite_check_name(own, rival->rival, err))
         return false;
     if (yaml_get(own, "variants") || yaml_get(own, "baseline"))
-        return yaml_error(err, own, "'variants' and 'baseline' belong to the case, not to one of its variants");
+        return yaml_error(err, own, "'variants' and 'baseline' belong to the case, not to one of its rivals");
     for (const Case *earlier = c->rivals.items; earlier < rival; earlier++)
         if (text_equal(earlier->rival, rival->rival))
             return yaml_error(err, own, "duplicate name '%s' in variants, first given on line %u; rename one",
@@ -325,7 +326,7 @@ static bool read_rivals(Arena *arena, const Yaml *list, Case *c, Error *err)
     if (!has_baseline)
         return yaml_error(
             err, yaml_get(c->node, "baseline"),
-            "this baseline fits none of the variants (%s); write {variant: NAME} and params which that one has",
+            "this baseline fits none of the rivals (%s); write {rival: NAME} and params which that one has",
             strings_join(arena, names, ", "));
     unsigned line = c->node->line;
     *c = c->rivals.items[0];

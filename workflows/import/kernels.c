@@ -154,13 +154,22 @@ static json_t *result_of_failure(const BuildFailure *failure, const char *arch)
                      json_text(source), "message", json_text(failure->message));
 }
 
+/* Each line of its warning is a sentence of its own. */
+static void warn_of_kernel(const Kernel *kernel)
+{
+    for (const char *line = kernel->seen->warning, *end; *line; line = end + (*end != '\0')) {
+        end = strchrnul(line, '\n');
+        log_warning("%.200s for %s: %.*s", kernel->name, kernel->seen->arch, (int)(end - line), line);
+    }
+}
+
 static void warn_of_kernels(const Kernel *kernels, size_t count)
 {
     size_t warned = 0;
 
     for (const Kernel *kernel = kernels; kernel < kernels + count; kernel++)
         if (kernel->seen->warning && warned++ < MOST_WARNINGS)
-            log_warning("%.200s for %s: %s", kernel->name, kernel->seen->arch, kernel->seen->warning);
+            warn_of_kernel(kernel);
     if (warned > MOST_WARNINGS)
         log_warning("%zu more results have a warning; `kfarm export` has them", warned - MOST_WARNINGS);
 }
