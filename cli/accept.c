@@ -38,7 +38,7 @@ static int accept_changes(const Options *options, Error *err)
 const Command command_accept = {
     .name = "accept",
     .operands = "CHANGE...",
-    .summary = "Stop a known regression or gap, named by its id, from failing the nightly.",
+    .summary = "Stop a known regression, or a figure that cannot be compared, from failing each night. Give its id.",
     .example = "kfarm accept 3fa1c09be2d4 --note 'the price of the new tiling'",
     .options = "note db farm json",
     .fewest_operands = 1,

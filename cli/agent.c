@@ -56,7 +56,7 @@ static int serve(const Options *options, Error *err)
 const Command command_agent = {
     .name = "agent",
     .operands = "",
-    .summary = "Serve a coordinator with this machine's GPUs and cores.",
+    .summary = "Take work from a farm's coordinator, and do it on this machine's GPUs and cores.",
     .example = "kfarm agent --join gpu1.yaml --tag lab",
     .options = "join on jobs toolchain tag idle-exit config private",
     .run = serve,

@@ -39,7 +39,7 @@ static int check(const Options *options, Error *err)
 const Command command_check = {
     .name = "check",
     .operands = "SUITE...",
-    .summary = "Validate suites, against their kernels too, and count their variants.",
+    .summary = "Find mistakes in suites without running them, and count their variants.",
     .example = "kfarm check suite.yaml",
     .options = "sizes arch toolchain backend case set jobs timeout db farm tag wait config json",
     .fewest_operands = 1,

@@ -20,8 +20,7 @@ static int compare(const Options *options, Error *err)
 const Command command_compare = {
     .name = "compare",
     .operands = "BASE NEW",
-    .summary =
-        "Say what got worse or better between two runs, each named by id, label or commit, and which stage did it.",
+    .summary = "Say what got worse or better between two runs, each named by id, label or commit, and what caused it.",
     .example = "kfarm compare yesterday latest --format markdown",
     .options = "format no-blame config db farm tag wait json",
     .fewest_operands = 2,

@@ -86,7 +86,7 @@ static int compile_file(const Options *options, Error *err)
 const Command command_compile = {
     .name = "compile",
     .operands = "FILE",
-    .summary = "Optimise a .cu or .ptx file, or one case of a suite, to PTX or, with -o X.cubin, to a cubin.",
+    .summary = "Run kfarm's optimiser on a .cu or .ptx file, or a suite's case. Write PTX, or a cubin with -o X.cubin.",
     .example = "kfarm compile kernel.cu --block 256 --explain -o kernel.ptx",
     .options = "output arch toolchain entry flags block shared-bytes pass frozen explain dump-after case set sizes",
     .fewest_operands = 1,

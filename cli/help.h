@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-#define HELP_PURPOSE "builds, runs, checks and times variants of GPU kernels, here or on a farm"
+#define HELP_PURPOSE "makes GPU kernels faster, and tells you when they get worse"
 
 void help_print_overview(FILE *stream);
 void help_print_command(Arena *arena, const Command *command);

@@ -48,7 +48,7 @@ static int import(const Options *options, Error *err)
 const Command command_import = {
     .name = "import",
     .operands = "FILE...",
-    .summary = "Store the figures of a build you already have: its log, binaries or folder; or kfarm's JSON, or T4.",
+    .summary = "Store the figures of an existing build, from its log or binaries; or load an exported run.",
     .example = "kfarm import build/ --label nightly --date 2026-01-31",
     .options = "label date toolchain commit branch suite case arch db farm json",
     .fewest_operands = 1,

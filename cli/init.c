@@ -87,7 +87,7 @@ static int init(const Options *options, Error *err)
 const Command command_init = {
     .name = "init",
     .operands = "[KERNEL.cu | DIR]",
-    .summary = "Write a suite for the kernels of a source; or a starter suite and its kernel.",
+    .summary = "Write a suite, the file that says how to launch and check kernels: for your source, or as an example.",
     .example = "kfarm init kernel.cu",
     .options = "output flags toolchain json",
     .most_operands = 1,

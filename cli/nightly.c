@@ -135,7 +135,7 @@ static int nightly(const Options *options, Error *err)
 const Command command_nightly = {
     .name = "nightly",
     .operands = "CONFIG",
-    .summary = "Run a matrix of suites, toolchains and architectures; say what regressed, and which stage did it.",
+    .summary = "Run a config's suites, and say what got worse since earlier nights, and what caused it.",
     .example = "kfarm nightly configs/nightly.yaml --merge-base origin/main --format markdown",
     .options =
         "against merge-base deliver format on sizes arch toolchain backend checks device no-estimate jobs timeout "

@@ -12,7 +12,7 @@
     X(SIZES, "sizes", "gpu|sim", "which of the suite's sizes (default: sim on the simulator, else gpu)") \
     X(ARCH, "arch", "sm_90", "architecture; repeatable (default: the GPU's, else sm_90 or the newest known)") \
     X(TOOLCHAIN, "toolchain", "DIR|NAME", "a toolkit, conda or pip prefix, or clang; a name from --config or of the farm; repeatable") \
-    X(BACKEND, "backend", "vendor|embedded", "only this one") \
+    X(BACKEND, "backend", "vendor|embedded", "only NVIDIA's compiler, or only that and kfarm's optimiser (default: both)") \
     X(CHECKS, "checks", "all|memory", "the simulator's checkers (default: all)") \
     X(DEVICE, "device", "FILE", "the GPU whose times the simulator estimates (default: an H100, for sm_90)") \
     X(NO_ESTIMATE, "no-estimate", NULL, "leave out the simulator's time estimate, and its counts of bytes and flops") \
@@ -20,13 +20,13 @@
     X(SM_COUNT, "sm-count", "N", "the card's multiprocessors") \
     X(L2_MB, "l2-mb", "N", "the card's L2 cache, in megabytes") \
     X(CASE, "case", "GLOB", "only these cases; repeatable") \
-    X(SET, "set", "NAME=VALUE", "pin a param, size or pass; repeatable") \
-    X(JOBS, "jobs", "N", "workers (default: one for each core)") \
+    X(SET, "set", "NAME=VALUE", "give a param, size, pass or the rival this one value; repeatable") \
+    X(JOBS, "jobs", "N", "how many cores to use (default: all)") \
     X(TIMEOUT, "timeout", "SECONDS", "limit for one variant's launch or compile (default: 60 for a launch, 600 for a compile)") \
     X(LABEL, "label", "TEXT", "a name for the run") \
     X(COMMIT, "commit", "SHA", "what the run measures (default: the suite's git checkout)") \
     X(BRANCH, "branch", "NAME", "the branch of that commit (default: the checkout's)") \
-    X(DATE, "date", "WHEN", "when it was built, which orders a series: 2026-01-31, 31 Jan 2026 14:00... (default: now)") \
+    X(DATE, "date", "WHEN", "when it was built, which places it in a trend: 2026-01-31, 31 Jan 2026 14:00... (default: now)") \
     X(SUITE, "suite", "NAME", "the suite to file it under, to keep projects apart (default: build)") \
     X(DB, "db", "FILE", "the database (default: $KFARM_DB, else kfarm.db)") \
     X(KEEP_DAYS, "keep-days", "N", "runs that ended in the last N days stay whole (default: 90)") \
@@ -38,11 +38,11 @@
     X(DETACH, "detach", NULL, "on a farm, print the run's id and leave it running") \
     X(BUDGET, "budget", "N", "how many variants to try, the baseline among them (default: 100)") \
     X(TIME, "time", "10m", "search or reduce for so long, in s, m or h") \
-    X(OBJECTIVE, "objective", "FIGURE", "time_us (the default) or a resource figure; several give a Pareto front") \
-    X(STRATEGY, "strategy", "model|random|exhaustive", "how variants are proposed (default: model)") \
+    X(OBJECTIVE, "objective", "FIGURE", "what to minimise: time_us (the default), registers, spill_bytes...; or a list") \
+    X(STRATEGY, "strategy", "model|random|exhaustive", "how trials are chosen (default: model, which learns from the last ones)") \
     X(SEED, "seed", "N", "the same seed makes the same search (default: 0)") \
-    X(BATCH, "batch", "N", "variants proposed at a time (default: from the budget; 1 in a replay)") \
-    X(NO_PREVIEWS, "no-previews", NULL, "compile only the variants that are tried") \
+    X(BATCH, "batch", "N", "trials chosen at a time (default: from the budget; 1 with --replay)") \
+    X(NO_PREVIEWS, "no-previews", NULL, "compile no extra variants to choose the trials from") \
     X(NO_WARM_START, "no-warm-start", NULL, "do not begin with what was best on other sizes, devices and toolchains") \
     X(RESUME, "resume", "RUN", "go on with a search that was stopped, under its own options unless others are given") \
     X(EXPORT, "export", "DIR", "write the winner as flags, a header, JSON, PTX and a cubin; for a capture, the plan's file") \
@@ -51,7 +51,7 @@
     X(AGAINST, "against", "RUN", "compare with this run (default: last-good, the last good result of each figure)") \
     X(MERGE_BASE, "merge-base", "REF", "compare with the run that measured the merge base of HEAD and REF") \
     X(DELIVER, "deliver", NULL, "run nothing; only send the notices that webhooks have yet to take") \
-    X(NO_BLAME, "no-blame", NULL, "compile nothing to find the stage of a change") \
+    X(NO_BLAME, "no-blame", NULL, "skip the compiles that find which stage of the build caused a change") \
     X(NOTE, "note", "TEXT", "why it is accepted") \
     X(METRIC, "metric", "FIGURE", "registers (the default), spill_stores, stack_bytes, status, time_us...") \
     X(GIT, "git", "GOOD..BAD", "search these commits of the repository that holds the suite") \
@@ -71,7 +71,7 @@
     X(PASS, "pass", "NAME=MODE", "set a pass on, off or auto; repeatable") \
     X(FROZEN, "frozen", "NAME", "a table that the host never rewrites; repeatable") \
     X(EXPLAIN, "explain", NULL, "say what each pass did or why it declined, and where registers go") \
-    X(DUMP_AFTER, "dump-after", "PASS", "print the IR after that pass, after import, or after all") \
+    X(DUMP_AFTER, "dump-after", "PASS", "print the backend's form of the kernel after that pass, after import, or after all") \
     X(TOP, "top", "N", "how many of a program's kernels to capture, the longest first (default: 8)") \
     X(KERNEL, "kernel", "GLOB", "capture only these of a program's kernels; repeatable") \
     X(SKIP, "skip", "GLOB", "leave these of a program's kernels alone; repeatable") \

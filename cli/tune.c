@@ -177,8 +177,7 @@ static int tune(const Options *given, Error *err)
 const Command command_tune = {
     .name = "tune",
     .operands = "[SUITE | -o DIR -- PROGRAM [ARG...]]",
-    .summary = "Search a case's params, flags, backends and passes for its best correct variant; or do so for a whole "
-               "program.",
+    .summary = "Search for the fastest correct variant of a kernel, or of each kernel of a whole program.",
     .example = "kfarm tune suite.yaml --budget 60 --flags auto --export tuned",
     .options = "budget time objective strategy seed batch no-warm-start no-previews resume export replay flags on "
                "sizes arch toolchain "
