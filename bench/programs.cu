@@ -1,16 +1,16 @@
 // Eight whole programs for bench/programs_gpu.py, and a ninth for bench/launch_cost.py. Usage: programs NAME.
 // Each prints its result, and on standard error the time of its steps.
-#include "programs/common.cuh"
+#include "whole/common.cuh"
 
-#include "programs/clusters.cuh"
-#include "programs/hashes.cuh"
-#include "programs/images.cuh"
-#include "programs/launches.cuh"
-#include "programs/particles.cuh"
-#include "programs/paths.cuh"
-#include "programs/prices.cuh"
-#include "programs/solver.cuh"
-#include "programs/training.cuh"
+#include "whole/clusters.cuh"
+#include "whole/hashes.cuh"
+#include "whole/images.cuh"
+#include "whole/launches.cuh"
+#include "whole/particles.cuh"
+#include "whole/paths.cuh"
+#include "whole/prices.cuh"
+#include "whole/solver.cuh"
+#include "whole/training.cuh"
 
 int main(int argc, char **argv)
 {

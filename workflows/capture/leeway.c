@@ -48,7 +48,8 @@ static bool take_rung(const Leeways *leeways, size_t index, const Rung *rung, Er
               (data_read_as_chunks(leeways->arena, leeways->data, region->before, region->bytes, &before, err) &&
                data_read_as_chunks(leeways->arena, leeways->data, region->after, region->bytes, &after, err));
     if (ok && rung->kind == LEEWAY_ROUNDING)
-        leeway->tolerance = (Tolerance){true, rung->share, rung->share * largest_changed(rung->type, &before, &after)};
+        leeway->tolerance = (Tolerance){
+            .given = true, .rtol = rung->share, .atol = rung->share * largest_changed(rung->type, &before, &after)};
     text_free(&before);
     text_free(&after);
     return ok;
