@@ -6,7 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
-static const char *const letters[FACTOR_COUNT] = {"", "x", "y", "z", "w", "bx", "by", "bz", "m"};
+static const char *const letters[FACTOR_COUNT] = {"", "x", "y", "z", "w", "bx", "by", "bz", "m", "s"};
 
 /* FACTOR_COUNT if the letters before the next digit name none. */
 static Factor read_letters(const char **at)
@@ -35,7 +35,8 @@ bool coarsening_parse(const char *word, Coarsening *coarsening)
         coarsening->by[factor] = (unsigned)by;
         at = end;
     }
-    return *word && coarsening_copies(*coarsening) <= MAX_COPIES;
+    return *word && coarsening_copies(*coarsening) <= MAX_COPIES &&
+           (coarsening->by[FACTOR_MERGED] == 1 || coarsening->by[FACTOR_SPLIT] == 1);
 }
 
 const char *coarsening_name(Arena *arena, Coarsening coarsening)

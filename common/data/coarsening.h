@@ -18,6 +18,7 @@ typedef enum {
     FACTOR_BLOCKS_Y,
     FACTOR_BLOCKS_Z,
     FACTOR_MERGED, /* blocks side by side in one, which gives no thread more to do */
+    FACTOR_SPLIT,  /* the opposite: blocks that one is cut into */
     FACTOR_COUNT,
 } Factor;
 

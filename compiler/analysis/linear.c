@@ -1,11 +1,11 @@
 /* Affine forms, worked out on demand. */
 #include "compiler/analysis/linear.h"
 
-enum { MAX_DEPTH = 48 };
+enum { MAX_DEPTH = 48, MAX_LOOK_BACK = 64 };
 
 Linears linears_new(Arena *arena, const IrFunction *fn, const Ranges *ranges)
 {
-    return (Linears){arena, ranges, ARENA_ARRAY(arena, Linear *, fn->value_count), 0};
+    return (Linears){arena, ranges, ARENA_ARRAY(arena, Linear *, fn->value_count), .depth = 0};
 }
 
 static Linear atom(const IrValue *value, bool is_unsigned)
@@ -69,6 +69,33 @@ static bool is_disjoint_or(const Linears *linears, const IrInstr *instr)
     return ((a.known & ~a.ones) | (b.known & ~b.ones)) == low_mask(a.bits);
 }
 
+/* Neighbours in a row whose start comes from data differ in their low bits alone, so they wrap together. The first that
+ * is asked for becomes the atom of all. */
+static Linear extend_like_neighbour(Linears *linears, const Linear *form, const IrValue *value, bool is_signed)
+{
+    Range range = range_absolute(ranges_of(linears->ranges, value));
+    uint64_t mask = low_mask(MIN(range_low_known(range), value->bits - 1));
+
+    if (!mask || !value->def)
+        return atom(value, !is_signed);
+    for (size_t count = linears->extended.count, i = count - MIN(count, MAX_LOOK_BACK); i < count; i++) {
+        const IrValue *other = linears->extended.items[i];
+        const Linear *known = linears->known[other->id];
+        uint64_t gap = (uint64_t)form->constant - (uint64_t)known->constant;
+
+        if (other->bits == value->bits && linear_same_terms(form, known) && (range.ones & mask) - gap <= mask &&
+            (other == value || cfg_precedes(other->def, value->def))) {
+            Linear found = atom(other, !is_signed);
+
+            found.constant = (int64_t)gap;
+            return found;
+        }
+    }
+    if (linears->known[value->id])
+        VEC_PUSH(linears->arena, linears->extended, value);
+    return atom(value, !is_signed);
+}
+
 static Linear extend(Linears *linears, const IrValue *value, bool is_signed)
 {
     Linear form = linear_of(linears, value);
@@ -80,9 +107,10 @@ static Linear extend(Linears *linears, const IrValue *value, bool is_signed)
     /* A constant that only fills clear bits causes no carry. */
     if (!def || !is_disjoint_or(linears, def) || !ir_is_constant(def->args[1]) ||
         sign_extend(def->args[1]->constant, value->bits) < 0)
-        return atom(value, !is_signed);
-    form = atom(def->args[0], !is_signed);
-    form.constant = (int64_t)def->args[1]->constant;
+        return extend_like_neighbour(linears, &form, value, is_signed);
+    form = linear_of(linears, def->args[0]);
+    form = extend_like_neighbour(linears, &form, def->args[0], is_signed);
+    form.constant += (int64_t)def->args[1]->constant;
     return form;
 }
 

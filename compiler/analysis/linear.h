@@ -25,6 +25,7 @@ typedef struct {
     const Ranges *ranges;
     Linear **known; /* by value id */
     unsigned depth;
+    VEC(const IrValue *) extended; /* those that became atoms because they might wrap */
 } Linears;
 
 Linears linears_new(Arena *arena, const IrFunction *fn, const Ranges *ranges);

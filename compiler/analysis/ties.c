@@ -88,6 +88,9 @@ static void judge_instr(Ties *ties, const IrFunction *fn, WholeWarps *whole_warp
         tie(&ties->of_warps, instr, "it reads its lane's number");
     if (!form)
         return;
+    /* A callee's fences and atomics are not looked into. */
+    if (ptx_has(form, MOD_CTA) || form->op == OP_CALL)
+        tie(&ties->of_block_scope, instr, "it orders memory within its block only");
     if (instr->source && names_special(instr->source->operands, instr->source->operand_count)) {
         tie(&ties->of_blocks, instr, "it reads a special register whose value a new launch would change");
     } else if (form->op == OP_CALL) {

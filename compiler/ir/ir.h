@@ -241,8 +241,11 @@ static inline bool ir_has_effect(const IrInstr *instr)
 unsigned ir_access_bytes(const IrInstr *instr);
 unsigned ir_element_bytes(const IrInstr *instr);
 
-/* A LOAD or STORE with no qualifier but .nc. */
+/* A LOAD or STORE with no qualifier but .nc and a hint for the cache. */
 bool ir_is_plain_access(const IrInstr *instr);
+
+/* ".cs", ".ca" or "". */
+const char *ir_cache_hint(const IrInstr *access);
 
 /* A load of a parameter or a constant at a fixed address, which the machine has as an operand. */
 bool ir_reads_constant_bank(const IrInstr *instr);

@@ -5,9 +5,10 @@
 #include "compiler/context/caps.h"
 #include "compiler/passes/passes.h"
 #include "compiler/transform/buffers.h"
+#include "compiler/transform/hoist.h"
 #include "compiler/transform/simplify.h"
 
-enum { BATCH_WORDS = 16, MAX_DISTANCE = 512, MAX_ADDRESS_DEPTH = 6, VECTOR_ALIGN = 16, LEAST_MOVES = 4 };
+enum { BATCH_WORDS = 16, MAX_DISTANCE = 512, VECTOR_ALIGN = 16, LEAST_MOVES = 4 };
 
 typedef struct {
     MemoryMap memory;
@@ -21,37 +22,9 @@ static bool is_shared(const IrInstr *instr, IrOp op)
     return instr->op == op && ir_is_plain_access(instr) && instr->form->space == SPACE_SHARED;
 }
 
-/* What has been moved has the position of the place that it went before, less one. */
-static bool is_ready(const IrValue *value, const IrInstr *place)
-{
-    return !value->def || value->def->block != place->block || value->def->position < place->position;
-}
-
-static bool can_hoist(const IrValue *value, const IrInstr *place, unsigned depth)
-{
-    if (is_ready(value, place))
-        return true;
-    if (!depth || !ir_is_arithmetic(value->def->op))
-        return false;
-    for (unsigned i = 0; i < value->def->arg_count; i++)
-        if (!can_hoist(value->def->args[i], place, depth - 1))
-            return false;
-    return true;
-}
-
-static void hoist(IrInstr *instr, IrInstr *place)
-{
-    for (unsigned i = 0; i < instr->arg_count; i++)
-        if (!is_ready(instr->args[i], place))
-            hoist(instr->args[i]->def, place);
-    ir_remove(instr);
-    ir_insert(place->block, place, instr);
-    instr->position = place->position - 1;
-}
-
 static bool can_pass(const Batcher *b, const IrInstr *load, const IrInstr *place)
 {
-    if (load->position - place->position > MAX_DISTANCE || !can_hoist(load->args[0], place, MAX_ADDRESS_DEPTH))
+    if (load->position - place->position > MAX_DISTANCE || !hoist_can_have(load->args[0], place))
         return false;
     for (const IrInstr *between = place; between != load; between = between->next)
         if (reach_conflicts(&b->memory, load, between))
@@ -85,7 +58,7 @@ static void batch_block(Batcher *b, IrBlock *block)
         b->arrays |= memory_touched(&b->memory, instr) | memory_touched(&b->memory, place);
         b->first = b->first ? b->first : instr;
         b->moves++;
-        hoist(instr, place);
+        hoist_before(instr, place);
     }
 }
 

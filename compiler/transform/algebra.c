@@ -1,4 +1,5 @@
 /* Identities of integer arithmetic, some of which hold only for the ranges that the arguments have. */
+#include "compiler/analysis/variation.h"
 #include "compiler/transform/simplify.h"
 
 enum { MAX_NARROWING = 4 };
@@ -27,7 +28,21 @@ static IrValue *simplify_add(Builder *b, const IrInstr *add)
     return NULL;
 }
 
-static IrValue *simplify_sub(Builder *b, const IrInstr *sub)
+/* Beside x / d the front end writes x % d as x - x / d * d, which hides its range and its low bits. */
+static IrValue *find_remainder(Builder *b, const Ranges *ranges, const IrInstr *sub)
+{
+    const IrInstr *product = ir_defined_by(sub->args[1], IR_MUL);
+    const IrInstr *quotient = product && ir_is_constant(product->args[1]) ? product->args[0]->def : NULL;
+    uint64_t divisor;
+
+    /* The remainder of a large doubleword is worked out so on purpose (divide.c). */
+    if (!quotient || variation_dividend(quotient, &divisor) != sub->args[0] || !ir_equals(product->args[1], divisor) ||
+        sub->args[0]->bits != 32 || !range_is_natural(ranges_in(ranges, sub->args[0], sub->block)))
+        return NULL;
+    return build_with(b, IR_REM, sub->args[0], divisor);
+}
+
+static IrValue *simplify_sub(Builder *b, const Ranges *ranges, const IrInstr *sub)
 {
     int64_t left_added, right_added;
     const IrInstr *sum = ir_defined_by(sub->args[0], IR_ADD);
@@ -39,7 +54,7 @@ static IrValue *simplify_sub(Builder *b, const IrInstr *sub)
     for (unsigned i = 0; sum && i < 2; i++)
         if (sum->args[i] == sub->args[1])
             return sum->args[!i];
-    return NULL;
+    return find_remainder(b, ranges, sub);
 }
 
 static IrValue *simplify_extreme(const Ranges *ranges, const IrInstr *instr)
@@ -212,7 +227,7 @@ IrValue *simplify_arithmetic(Builder *b, const Ranges *ranges, IrInstr *instr)
     case IR_ADD:
         return simplify_add(b, instr);
     case IR_SUB:
-        return simplify_sub(b, instr);
+        return simplify_sub(b, ranges, instr);
     case IR_DIV:
     case IR_REM:
         return simplify_division(b, ranges, instr);

@@ -29,8 +29,10 @@ static unsigned mark_read_only(IrFunction *fn)
             instr->op == IR_LOAD && instr->effects && is_plain(instr) ? memory_target(&memory, instr->args[0]) : NULL;
 
         if (object && object->variable->space == SPACE_PARAM && !(object->bit & changing)) {
-            instr->form =
-                unit_form(fn->unit, "ld.global.nc%s", strstr(instr->form->spelling, ".global") + strlen(".global"));
+            const char *vector = instr->form->vector > 1 ? arena_printf(arena, ".v%u", instr->form->vector) : "";
+
+            instr->form = unit_form(fn->unit, "ld.global%s.nc%s%s", ir_cache_hint(instr), vector,
+                                    strrchr(instr->form->spelling, '.'));
             instr->effects = 0;
             count++;
         }

@@ -13,6 +13,7 @@ typedef struct {
     unsigned warp_axis;         /* of the block: the slowest that has several groups */
     unsigned merged_axis;       /* of the grid: the fastest that has several stacks */
     unsigned side_axis;         /* of the new block, along which its parts lie side by side */
+    unsigned split_axis;        /* of the part: its slowest, which is cut */
 } Layout;
 
 static uint32_t cover(uint32_t extent, unsigned step)
@@ -37,6 +38,7 @@ static Layout lay_out(Dim3 grid, Dim3 block, Coarsening factors)
         layout.warp_axis = layout.groups[axis] > 1 ? axis : layout.warp_axis;
     }
     layout.part[layout.warp_axis] = cover(layout.groups[layout.warp_axis], factors.by[FACTOR_WARPS]);
+    layout.split_axis = layout.part[2] > 1 ? 2 : layout.part[1] > 1;
     layout.merged_axis = layout.stacks[0] > 1 ? 0 : layout.stacks[1] > 1 ? 1 : 2;
     return layout;
 }
@@ -78,13 +80,37 @@ static bool keeps_warps(const Layout *layout)
            (by[FACTOR_MERGED] == 1 || fills_warps(layout->part, 3));
 }
 
+static Tie object_to_splitting(const Layout *layout, const Ties *ties)
+{
+    unsigned pieces = layout->factors.by[FACTOR_SPLIT];
+
+    if (ties->has_barrier || ties->has_shared || ties->of_block_scope.why)
+        return (Tie){"the threads of a block work together, so it cannot be split", ties->of_block_scope.at};
+    if (layout->part[layout->split_axis] % pieces || dim3_count(extent_of(layout->part)) / pieces % WARP_THREADS ||
+        layout->stacks[0] > INT32_MAX / pieces)
+        return (Tie){.why = "the block cannot be split into so many pieces of whole warps"};
+    return (Tie){0};
+}
+
 static Tie find_objection(const Layout *layout, const Ties *ties)
 {
     if (overshoots(layout))
         return (Tie){.why = "a factor is larger than the block or the grid along its axis"};
     if (ties->of_warps.why && !keeps_warps(layout))
         return (Tie){"these factors would break up warps, whose lanes work together", ties->of_warps.at};
-    return (Tie){0};
+    return layout->factors.by[FACTOR_SPLIT] > 1 ? object_to_splitting(layout, ties) : (Tie){0};
+}
+
+/* The pieces of a block follow each other along the grid's x. */
+static void unsplit(Remap *remap, const Layout *layout)
+{
+    unsigned pieces = layout->factors.by[FACTOR_SPLIT], axis = layout->split_axis;
+
+    if (pieces == 1)
+        return;
+    remap->thread[axis] = remap_combine(remap, build_with(&remap->b, IR_REM, remap->block[0], pieces),
+                                        layout->part[axis] / pieces, remap->thread[axis]);
+    remap->block[0] = build_with(&remap->b, IR_DIV, remap->block[0], pieces);
 }
 
 /* Gives the place of the thread's part within the new block. */
@@ -168,6 +194,8 @@ Tie coarsen_prepare(IrFunction *fn, const Ties *ties, Coarsening factors, uint32
         block[axis] = layout.part[axis] * (axis == layout.side_axis ? merged : 1);
         grid[axis] = cover(layout.stacks[axis], axis == layout.merged_axis ? merged : 1);
     }
+    block[layout.split_axis] /= factors.by[FACTOR_SPLIT];
+    grid[0] *= factors.by[FACTOR_SPLIT];
     if (!objection.why && !remap_can_launch(extent_of(grid), extent_of(block)))
         objection.why = "the block would have too many threads";
     if (objection.why)
@@ -175,6 +203,7 @@ Tie coarsen_prepare(IrFunction *fn, const Ties *ties, Coarsening factors, uint32
 
     Remap remap = remap_begin(fn, extent_of(grid), extent_of(block));
     IrValue *which = unmerge(&remap, &layout);
+    unsplit(&remap, &layout);
     *copies = (Copies){0};
     find_old_thread(&remap, &layout, copies);
 

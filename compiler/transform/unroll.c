@@ -3,6 +3,7 @@
  * that a trip can reach are copied for it. */
 #include "compiler/transform/unroll.h"
 
+#include "compiler/analysis/counted.h"
 #include "compiler/ir/copy.h"
 #include "compiler/ir/slots.h"
 #include "compiler/transform/simplify.h"
@@ -214,20 +215,27 @@ static IrBlock *copy_trip(Unroller *u, const IrLoop *loop, const int *ways, IrBl
     return copies[0];
 }
 
-static void apply(Unroller *u, const Plan *plan, const IrCopier *copier)
+/* A new and empty block, to which the ways into the loop now lead. */
+static IrBlock *divert_entries(IrFunction *fn, const IrLoop *loop)
 {
-    const IrLoop *loop = plan->loop;
-    IrBlock *header = cfg_new_like(u->fn, loop->header);
+    IrBlock *entry = cfg_new_like(fn, loop->header);
 
     FOR_EACH_IN (pred, loop->header->preds) {
         if (!loop_contains(loop, pred)) {
-            pred->succs.items[cfg_index_of(&pred->succs, loop->header)] = header;
-            VEC_PUSH(u->fn->arena, header->preds, pred);
+            pred->succs.items[cfg_index_of(&pred->succs, loop->header)] = entry;
+            VEC_PUSH(fn->arena, entry->preds, pred);
         }
     }
-    number_blocks(u, loop);
+    return entry;
+}
+
+/* Returns the header of the trip after the last, still empty. */
+static IrBlock *copy_trips(Unroller *u, const Plan *plan, IrBlock *header, const IrCopier *copier)
+{
+    number_blocks(u, plan->loop);
     VEC_FOR_EACH (ways, plan->trips)
-        header = copy_trip(u, loop, *ways, header, copier);
+        header = copy_trip(u, plan->loop, *ways, header, copier);
+    return header;
 }
 
 unsigned unroll_loops(IrFunction *fn, Ranges *ranges, const bool *wanted, UnrollLimits limits)
@@ -252,11 +260,81 @@ unsigned unroll_loops(IrFunction *fn, Ranges *ranges, const bool *wanted, Unroll
         IrCopier copier = copier_new(arena, fn, fn);
         for (size_t id = 0; id < fn->loops.count; id++)
             if (u.plans[id])
-                apply(&u, u.plans[id], &copier);
+                copy_trips(&u, u.plans[id], divert_entries(fn, u.plans[id]->loop), &copier);
         slots_promote(fn);
         ir_check(fn, "unrolling");
         simplify(fn);
     }
     arena_free(arena);
     return count;
+}
+
+/* Whether the test passes now and in the next trips, while the counter moves `reach` further. It does so if it passes
+ * now and the counter does not come to the bound, so nothing here depends on sums that do not wrap. */
+static IrValue *build_goes_on(Builder *b, const Counted *counted, IrValue *counter, uint64_t reach)
+{
+    IrValue *own = build_with(b, IR_ADD, counter, (uint64_t)counted->added), *bound = counted->test->args[!counted->side];
+    IrValue *test = build_binary(b, counted->test->op, counted->test->is_signed, counted->side ? bound : own,
+                                 counted->side ? own : bound);
+    IrValue *gap = build_binary(b, IR_SUB, false, counted->step > 0 ? bound : own, counted->step > 0 ? own : bound);
+
+    return build_binary(b, IR_AND, false, build_with(b, IR_XOR, test, !counted->goes_on_if),
+                        build_binary(b, IR_LT, false, ir_constant(b->fn, gap->bits, reach), gap));
+}
+
+static Plan plan_trips(Arena *arena, IrLoop *loop, const Counted *counted, unsigned trips)
+{
+    Plan plan = {.loop = loop};
+
+    while (plan.trips.count < trips) {
+        int *ways = ARENA_ARRAY(arena, int, loop->blocks.count);
+
+        for (size_t i = 0; i < loop->blocks.count; i++)
+            ways[i] = loop->blocks.items[i] == counted->latch && plan.trips.count + 1 < trips ? !counted->goes_on_if
+                                                                                              : ANY_WAY;
+        VEC_PUSH(arena, plan.trips, ways);
+    }
+    return plan;
+}
+
+bool unroll_partly(IrFunction *fn, IrLoop *loop, unsigned trips)
+{
+    Counted counted;
+
+    if (fn->irreducible || !counted_find(loop, &counted))
+        return false;
+
+    unsigned bits = counted.counter->results[0]->bits;
+    unsigned __int128 reach = (unsigned __int128)(trips - 2) * (counted.step > 0 ? (uint64_t)counted.step : -(uint64_t)counted.step);
+    if (reach > low_mask(bits))
+        return false;
+
+    Arena *arena = arena_new();
+    Unroller u = {arena, fn, NULL, ARENA_ARRAY(arena, unsigned, fn->blocks.count),
+                  ARENA_ARRAY(arena, Plan *, fn->loops.count)};
+    Plan plan = plan_trips(arena, loop, &counted, trips);
+    unsigned slot = slots_new(fn, bits);
+    for (unsigned i = 0; i < counted.counter->arg_count; i++) {
+        Builder end = build_before(fn, loop->header->preds.items[i]->last);
+
+        slots_set(&end, slot, counted.counter->args[i]);
+    }
+    u.plans[loop->id] = &plan;
+    leave_ssa(&u);
+
+    IrCopier copier = copier_new(arena, fn, fn);
+    IrBlock *gate = divert_entries(fn, loop), *first = cfg_new_like(fn, loop->header);
+    Builder b = {fn, gate, .loc = counted.test->loc, .line = counted.test->line};
+    IrValue *goes_on = build_goes_on(&b, &counted, slots_get(&b, slot), (uint64_t)reach);
+    build_instr(&b, IR_BRANCH, 0, 1, &goes_on);
+    loop->header->preds.items[0] = counted.latch;
+    loop->header->preds.count = 1;
+    cfg_add_edge(fn, gate, first);
+    cfg_add_edge(fn, gate, loop->header);
+    cfg_end_with_jump(fn, copy_trips(&u, &plan, first, &copier), gate);
+    gate->no_unroll = loop->header->no_unroll = true;
+    arena_free(arena);
+    slots_promote(fn);
+    ir_check(fn, "unrolling by a factor");
+    return true;
 }

@@ -1,4 +1,4 @@
-/* Full unrolling, early exits included. */
+/* Unrolling: in full, early exits included, or by a factor. */
 #ifndef COMPILER_TRANSFORM_UNROLL_H
 #define COMPILER_TRANSFORM_UNROLL_H
 
@@ -13,5 +13,9 @@ typedef struct {
 /* Unrolls the loops, wanted by id, that end within the limits; of nested ones, only the outer. Returns how many.
  * If there were any, the function is simplified and `ranges` is stale. */
 unsigned unroll_loops(IrFunction *fn, Ranges *ranges, const bool *wanted, UnrollLimits limits);
+
+/* Puts a loop before this innermost one that runs so many trips at a time, for as long as so many are left. False, with
+ * no change, unless analysis/counted.h knows the loop. It refreshes the function, and the old loop keeps its header. */
+bool unroll_partly(IrFunction *fn, IrLoop *loop, unsigned trips);
 
 #endif
