@@ -23,7 +23,7 @@
       "zxy", "rows4", "rows16")                                                                                        \
     X(13, COARSEN, pass_coarsen, "coarsen", PASS_OFF, PASS_LIST_WORD)                                                  \
     X(9, PEEL_EDGES, pass_peel_edges, "peel-edges", PASS_AUTO, NULL)                                                   \
-    X(14, BATCH_LOADS, pass_batch_loads, "batch-loads", PASS_OFF, PASS_LIST_WORD, "16", "32", "64", "128") \
+    X(14, BATCH_LOADS, pass_batch_loads, "batch-loads", PASS_OFF, PASS_LIST_WORD, "16", "32", "64", "128")             \
     X(10, BATCH_SHARED, pass_batch_shared, "batch-shared", PASS_AUTO, NULL)                                            \
     X(1, OVERLAY_SHARED, pass_overlay_shared, "overlay-shared", PASS_AUTO, NULL)                                       \
     X(3, LOCAL_TO_SHARED, pass_local_to_shared, "local-to-shared", PASS_AUTO, NULL)                                    \

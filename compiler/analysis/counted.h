@@ -9,7 +9,7 @@ typedef struct {
     IrBlock *latch;         /* it ends a trip */
     const IrInstr *counter; /* a phi of the header */
     const IrInstr *test;
-    unsigned side;        /* the test's argument that is the counter plus `added`; the other is the bound */
+    unsigned side; /* the test's argument that is the counter plus `added`; the other is the bound */
     int64_t added, step;
     bool goes_on_if; /* what the test gives for another trip */
 } Counted;

@@ -11,9 +11,9 @@ typedef struct {
 } Tie;
 
 typedef struct {
-    Tie of_blocks;  /* they must keep their indices */
-    Tie of_threads; /* they must keep their indices, and each its own flow of control; includes the former */
-    Tie of_warps;   /* each warp must keep its lanes */
+    Tie of_blocks;      /* they must keep their indices */
+    Tie of_threads;     /* they must keep their indices, and each its own flow of control; includes the former */
+    Tie of_warps;       /* each warp must keep its lanes */
     Tie of_block_scope; /* they must stay in their block, whose cache keeps them coherent */
     bool has_barrier, has_shared;
 } Ties;

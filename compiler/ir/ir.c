@@ -236,12 +236,15 @@ const char *ir_cache_hint(const IrInstr *access)
     /* In global memory, .lu means .cs. */
     if (access->form->space != SPACE_GLOBAL)
         return "";
-    return ptx_has(access->form, MOD_CS) || ptx_has(access->form, MOD_LU) ? ".cs" : ptx_has(access->form, MOD_CA) ? ".ca" : "";
+    return ptx_has(access->form, MOD_CS) || ptx_has(access->form, MOD_LU) ? ".cs"
+           : ptx_has(access->form, MOD_CA)                                ? ".ca"
+                                                                          : "";
 }
 
 bool ir_is_plain_access(const IrInstr *instr)
 {
-    return ir_is_access(instr) && instr->form->modifier_count == (unsigned)ptx_has(instr->form, MOD_NC) + (*ir_cache_hint(instr) != 0);
+    return ir_is_access(instr) &&
+           instr->form->modifier_count == (unsigned)ptx_has(instr->form, MOD_NC) + (*ir_cache_hint(instr) != 0);
 }
 
 bool ir_reads_constant_bank(const IrInstr *instr)

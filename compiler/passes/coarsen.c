@@ -12,7 +12,7 @@
 
 #include <string.h>
 
-enum { WIDEST_ACCESS = 16, USUAL_THREADS = 256, FEWEST_THREADS = 64, MOST_MEASURED = 3 };
+enum { WIDEST_ACCESS = 16, USUAL_THREADS = 256, FEWEST_THREADS = 64, FEWEST_BLOCKS = 512, MOST_MEASURED = 3 };
 
 /* `auto` takes only light kernels, with narrow accesses, that still fill a large GPU twice afterwards. */
 enum { FEWEST_THREADS_FOR_AUTO = 1 << 19, MOST_REGISTERS_FOR_AUTO = 32 };
@@ -20,8 +20,9 @@ enum { FEWEST_THREADS_FOR_AUTO = 1 << 19, MOST_REGISTERS_FOR_AUTO = 32 };
 /* The factors to try, in order. Those that do not suit the launch or the kernel drop out. */
 #define FOR_STREAMS "x4 x8 x16 x2 w4 w2 w8 x4w2 x8w2"
 #define FOR_IMAGES "x4 x4y2 y4 x8 x4y4 x16 y8 x2y2 x2y4 y2 x8y2 x2 by4 x4by4 x4by2 z2 z4 bz4 x4z2 x4bz4 y4bz2 bx4 w4"
-#define FOR_TILES                                                                                                    \
-    "w4 w8 y4 x4y4 x2y4 x4y2 y8 x4 w2 y4bx2 y8bx2 w4bx2 x4y8 w16 x4y4by2 x2y4bx2by2 y8bx4 x2y2 x8 x2 z2 z4 bx2 bx4 " \
+#define FOR_TILES                                                                                                     \
+    "w4 w8 x4w4 x4w2 x2w4 y4 x4y4 x2y4 x4y2 y8 x4 w2 y4bx2 y8bx2 w4bx2 x4y8 w16 x4y4by2 x2y4bx2by2 y8bx4 x2y2 x8 x2 " \
+    "z2 z4 bx2 bx4 "                                                                                                  \
     "by2"
 
 typedef struct {
@@ -69,19 +70,26 @@ static bool consider(Chooser *c, Coarsening factors)
     return !p.objection.why;
 }
 
-/* Merges blocks until the new one has the usual size. Where they have barriers, small blocks may do better. */
-static void consider_merged(Chooser *c, Coarsening factors)
+/* Merges blocks until the new one has the usual size, or splits them, so that there are enough for all multiprocessors.
+ * Where they have barriers, small blocks may do better. */
+static void consider_reshaped(Chooser *c, Coarsening factors)
 {
     uint64_t threads = dim3_count(coarsen_block(c->fn->assumed.block, factors));
-    unsigned *merged = &factors.by[FACTOR_MERGED];
+    uint64_t blocks = dim3_count(c->fn->assumed.grid) / factors.by[FACTOR_BLOCKS_X] / factors.by[FACTOR_BLOCKS_Y] /
+                      factors.by[FACTOR_BLOCKS_Z];
+    unsigned *merged = &factors.by[FACTOR_MERGED], *split = &factors.by[FACTOR_SPLIT];
     bool stands_alone = c->ties.has_barrier && threads >= WARP_THREADS && consider(c, factors);
 
     if (stands_alone && threads >= FEWEST_THREADS)
         return;
-    while (*merged < MAX_FACTOR && 2 * *merged * threads <= USUAL_THREADS / (c->ties.has_barrier ? 2 : 1))
+    while (*merged < MAX_FACTOR && 2 * *merged * threads <= USUAL_THREADS / (c->ties.has_barrier ? 2 : 1) &&
+           (blocks >= 4 * *merged * FEWEST_BLOCKS || *merged * threads < WARP_THREADS))
         *merged *= 2;
-    while (!consider(c, factors) && *merged > 1)
-        *merged /= 2;
+    while (*merged == 1 && *split < MAX_FACTOR && blocks * *split < FEWEST_BLOCKS &&
+           threads >= 2 * *split * WARP_THREADS)
+        *split *= 2;
+    while (coarsening_encode(factors) && !consider(c, factors) && *merged * *split > 1)
+        *(*merged > 1 ? merged : split) /= 2;
 }
 
 /* Neighbours along x gain only where their accesses can join, and lose coalescing where those are wide already. */
@@ -120,6 +128,8 @@ static void find_candidates(Chooser *c, unsigned total)
     const char *words = works_together ? FOR_TILES : is_flat ? FOR_STREAMS : FOR_IMAGES;
     Coarsening factors;
 
+    if (!total && dim3_count(grid) < FEWEST_BLOCKS)
+        consider_reshaped(c, coarsening_decode(0));
     if (total)
         words = arena_printf(c->ctx->arena, works_together ? "w%1$u y%1$u x%1$u bx%1$u" : "x%1$u y%1$u w%1$u bx%1$u",
                              total);
@@ -127,7 +137,7 @@ static void find_candidates(Chooser *c, unsigned total)
         words = arena_printf(c->ctx->arena, "x8 %s", words);
     for (char *rest = arena_strdup(c->ctx->arena, words), *word; (word = strsep(&rest, " ")) != NULL;)
         if (coarsening_parse(word, &factors) && suits_stride(factors, stride, c->ties.has_shared))
-            consider_merged(c, factors);
+            consider_reshaped(c, factors);
     for (unsigned merged = 2; !total && merged <= 4; merged *= 2) {
         factors = coarsening_decode(0);
         factors.by[FACTOR_MERGED] = merged;

@@ -40,7 +40,8 @@ bool batches_take(const IrInstr *instr)
 /* For distances that are too large to stand in an access's offset. */
 static bool lies_apart(Linears *linears, const IrInstr *load, const IrInstr *store)
 {
-    if (!ir_is_plain_access(store) || store->form->space != SPACE_GLOBAL || load->args[0]->bits != 64 || store->args[0]->bits != 64)
+    if (!ir_is_plain_access(store) || store->form->space != SPACE_GLOBAL || load->args[0]->bits != 64 ||
+        store->args[0]->bits != 64)
         return false;
 
     Linear own = linear_of(linears, load->args[0]), other = linear_of(linears, store->args[0]);

@@ -13,7 +13,8 @@ static bool can_make_ready(const IrValue *value, const IrInstr *place, unsigned 
         return true;
 
     const IrInstr *def = value->def;
-    if (!depth || ((def->op == IR_DIV || def->op == IR_REM) && !ir_is_constant(def->args[1])) || !(ir_is_arithmetic(def->op) || def->op == IR_CVTA || ir_reads_constant_bank(def)))
+    if (!depth || ((def->op == IR_DIV || def->op == IR_REM) && !ir_is_constant(def->args[1])) ||
+        !(ir_is_arithmetic(def->op) || def->op == IR_CVTA || ir_reads_constant_bank(def)))
         return false;
     for (unsigned i = 0; i < def->arg_count; i++)
         if (!can_make_ready(def->args[i], place, depth - 1))

@@ -273,7 +273,8 @@ unsigned unroll_loops(IrFunction *fn, Ranges *ranges, const bool *wanted, Unroll
  * now and the counter does not come to the bound, so nothing here depends on sums that do not wrap. */
 static IrValue *build_goes_on(Builder *b, const Counted *counted, IrValue *counter, uint64_t reach)
 {
-    IrValue *own = build_with(b, IR_ADD, counter, (uint64_t)counted->added), *bound = counted->test->args[!counted->side];
+    IrValue *own = build_with(b, IR_ADD, counter, (uint64_t)counted->added),
+            *bound = counted->test->args[!counted->side];
     IrValue *test = build_binary(b, counted->test->op, counted->test->is_signed, counted->side ? bound : own,
                                  counted->side ? own : bound);
     IrValue *gap = build_binary(b, IR_SUB, false, counted->step > 0 ? bound : own, counted->step > 0 ? own : bound);
@@ -305,7 +306,8 @@ bool unroll_partly(IrFunction *fn, IrLoop *loop, unsigned trips)
         return false;
 
     unsigned bits = counted.counter->results[0]->bits;
-    unsigned __int128 reach = (unsigned __int128)(trips - 2) * (counted.step > 0 ? (uint64_t)counted.step : -(uint64_t)counted.step);
+    unsigned __int128 reach =
+        (unsigned __int128)(trips - 2) * (counted.step > 0 ? (uint64_t)counted.step : -(uint64_t)counted.step);
     if (reach > low_mask(bits))
         return false;
 

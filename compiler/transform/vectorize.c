@@ -72,7 +72,8 @@ static void join(IrFunction *fn, IrInstr *const *group, unsigned count, IrInstr 
     const IrInstr *first = group[0];
     unsigned length = 8 * ir_element_bytes(first), bits = MAX(length, 32), words = count * length / bits;
     const char *op = first->op == IR_STORE ? "st" : "ld";
-    const char *space = ptx_space_name(first->form->space), *hint = ir_cache_hint(first), *nc = first->effects ? "" : ".nc";
+    const char *space = ptx_space_name(first->form->space), *hint = ir_cache_hint(first),
+               *nc = first->effects ? "" : ".nc";
     const PtxForm *form = words > 1 ? unit_form(fn->unit, "%s.%s%s%s.v%u.b%u", op, space, hint, nc, words, bits)
                                     : unit_form(fn->unit, "%s.%s%s%s.b%u", op, space, hint, nc, bits);
     Builder b = build_before(fn, place);

@@ -156,7 +156,8 @@ static unsigned any_features(Generator *g)
         [FEATURE_CROWDED] = 3,        [FEATURE_LOCALS] = 8,  [FEATURE_PRIVATES] = 6,   [FEATURE_BARRIERS] = 9,
         [FEATURE_NAMED_BARRIERS] = 3, [FEATURE_STAGGER] = 4, [FEATURE_GRID_WAITS] = 1, [FEATURE_CALLS] = 4,
         [FEATURE_POINTERS] = 2,       [FEATURE_ROUTE] = 3,   [FEATURE_VIEWS] = 2,      [FEATURE_FUSION] = 3,
-        [FEATURE_APPROXIMATIONS] = 3, [FEATURE_HABITS] = 6,  [FEATURE_LAUNCHES] = 4,   [FEATURE_COOPERATIVE] = 6};
+        [FEATURE_APPROXIMATIONS] = 3, [FEATURE_HABITS] = 6,  [FEATURE_LAUNCHES] = 4,   [FEATURE_COOPERATIVE] = 6,
+        [FEATURE_STREAMS] = 4};
     unsigned features = 0;
 
     for (unsigned feature = 0; feature < FEATURE_COUNT; feature++)

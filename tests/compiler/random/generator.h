@@ -157,6 +157,9 @@ void neighbour_statement(Generator *g);
 void wide_sum_statement(Generator *g);
 void start_launch_traps(Generator *g);
 
+/* streams.c */
+void stream_statement(Generator *g);
+
 /* globals.c */
 void declare_tables(Generator *g);
 

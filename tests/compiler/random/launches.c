@@ -26,14 +26,17 @@ static PassMode mode_of(PassId pass, const char *word)
 void choose_launch_passes(Generator *g, PassModes *passes)
 {
     const char *factors = ONE_OF(g, "on", "on", "2", "4", "x2", "x4", "x8", "x4m2", "y2", "x2y2", "z2", "w2", "w2m2",
-                                 "w4", "bx2", "by2", "x2bx2", "bx2m2", "m2", "m4", "x2w2");
+                                 "w4", "bx2", "by2", "x2bx2", "bx2m2", "m2", "m4", "x2w2", "s2", "bx2s2");
     const char *threads = ONE_OF(g, "on", "4", "4", "4", "8", "8", "16", "32", "off");
     const char *blocks = ONE_OF(g, "on", "yxz", "zyx", "xzy", "yzx", "zxy", "rows4", "off", "off", "off");
+    const char *words = ONE_OF(g, "on", "16", "16", "64", "128");
     bool is_wanted = has(g, FEATURE_LAUNCHES);
 
     passes->mode[PASS_COARSEN] = is_wanted || pick(g, 4) == 0 ? mode_of(PASS_COARSEN, factors) : PASS_OFF;
     passes->mode[PASS_REORDER_THREADS] = is_wanted ? mode_of(PASS_REORDER_THREADS, threads) : PASS_OFF;
     passes->mode[PASS_REORDER_BLOCKS] = is_wanted ? mode_of(PASS_REORDER_BLOCKS, blocks) : PASS_OFF;
+    passes->mode[PASS_BATCH_LOADS] =
+        pick(g, 4) < (has(g, FEATURE_STREAMS) ? 3 : 1) ? mode_of(PASS_BATCH_LOADS, words) : PASS_OFF;
 }
 
 /* At most the thread's own index, and so within `in`. */

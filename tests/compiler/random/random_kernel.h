@@ -29,6 +29,7 @@ enum { ROW_WORDS = 8, IN_ROW_WORDS = 16, TABLE_LENGTH = 8 };
     X(APPROXIMATIONS, "approximations") \
     X(HABITS, "habits")                 \
     X(LAUNCHES, "launches")             \
+    X(STREAMS, "streams")               \
     X(COOPERATIVE, "cooperative")
 
 #define X(id, name) FEATURE_##id,
