@@ -133,19 +133,23 @@ static Batch *open_batch(Gatherer *g, IrInstr *before)
     return batch;
 }
 
+static Batch *nearest_batch(Gatherer *g, const IrBlock *block)
+{
+    while (!g->batches[block->id].place)
+        if (!(block = climb(g, block)))
+            return NULL;
+    return &g->batches[block->id];
+}
+
 static Batch *find_batch(Gatherer *g, IrInstr *load, unsigned words)
 {
-    IrBlock *block = load->block;
+    Batch *batch = nearest_batch(g, load->block);
+    const IrBlock *block = load->block;
     IrInstr *start = load;
 
-    while (block && !g->batches[block->id].place)
-        block = climb(g, block);
-
-    Batch *batch = block ? &g->batches[block->id] : NULL;
     if (batch && batch->words + words <= g->words && can_move(g, load, batch->place))
         return batch;
     /* A new batch starts before the branches around the load, so that the loads behind them can join it. */
-    block = load->block;
     for (IrBlock *above; (above = climb(g, block)) != NULL; block = above) {
         const IrBlock *join = g->post_dominators[above->id];
 

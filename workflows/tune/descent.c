@@ -103,6 +103,7 @@ void descent_choose(const Tuner *tuner, DescentStage stage, PointSet *points)
     if (!result)
         return;
     if (stage == STAGE_FINISH) {
+        vary(tuner, best, pass_names[PASS_BATCH_LOADS], NULL, most, points);
         vary(tuner, best, pass_names[PASS_REORDER_BLOCKS], NULL, most, points);
         vary(tuner, best, LOAD_CACHE_AXIS, NULL, most, points);
         vary(tuner, best, STORE_CACHE_AXIS, NULL, most, points);
