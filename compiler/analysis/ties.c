@@ -80,6 +80,22 @@ static bool has_whole_warps(WholeWarps *whole, const IrFunction *fn, const IrBlo
     return whole->by_block[block->id];
 }
 
+bool ties_is_lockstep(const IrInstr *instr)
+{
+    return ir_is_access(instr) && ptx_has(instr->form, MOD_VOLATILE) && instr->form->space == SPACE_SHARED;
+}
+
+/* Or has a predicate that is no argument. */
+static bool negates_operand(const IrInstr *instr)
+{
+    if (ptx_has(instr->form, MOD_RED) && (!instr->arg_count || instr->args[instr->arg_count - 1]->bits != 1))
+        return true;
+    for (unsigned i = 0; instr->source && i < instr->source->operand_count; i++)
+        if (instr->source->operands[i].negated)
+            return true;
+    return false;
+}
+
 static void judge_instr(Ties *ties, const IrFunction *fn, WholeWarps *whole_warps, const IrInstr *instr)
 {
     const PtxForm *form = instr->form;
@@ -97,8 +113,12 @@ static void judge_instr(Ties *ties, const IrFunction *fn, WholeWarps *whole_warp
         judge_call(ties, fn->unit->module, instr);
     } else if (form->op == OP_WGMMA || form->op == OP_SETMAXNREG) {
         tie(&ties->of_threads, instr, "the warps of a warpgroup work together");
-    } else if (uniformity_is_full_barrier(instr) && !ptx_has(form, MOD_RED)) {
+    } else if (uniformity_is_full_barrier(instr) && !negates_operand(instr)) {
         ties->has_barrier = true;
+        if (ptx_has(form, MOD_RED))
+            tie(&ties->of_tally, instr, "a barrier sums up over the block, so these factors cannot join blocks");
+    } else if (ties_is_lockstep(instr) && (instr->op == IR_LOAD || has_whole_warps(whole_warps, fn, instr->block))) {
+        tie(&ties->of_warps, instr, "it has volatile memory, so it may count on a warp's running in step");
     } else if (is_warp_operation(instr)) {
         tie(&ties->of_warps, instr, "the lanes of a warp work together");
         if (!ties->of_threads.why && !has_whole_warps(whole_warps, fn, instr->block))

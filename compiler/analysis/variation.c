@@ -192,6 +192,8 @@ static unsigned bits_of_result(const Finder *f, const IrInstr *instr, unsigned d
     unsigned most = 0;
     uint64_t divisor;
 
+    if (!f->among_lanes && uniformity_is_full_barrier(instr))
+        return 0;
     if (is_personal(&f->found, instr) || (f->among_lanes && instr->effects & PTX_CONVERGENT))
         return ALL_BITS;
     if (is_common_to_each_warp(f, instr))

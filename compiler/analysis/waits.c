@@ -282,7 +282,7 @@ static bool has_common_mask(const IrInstr *wait)
     const PtxInstr *source = wait->source;
     const IrValue *mask = wait->arg_count ? wait->args[wait->arg_count - 1] : NULL;
 
-    if (source->operand_count && source->operands[source->operand_count - 1].kind == OPERAND_INTEGER)
+    if (source && source->operand_count && source->operands[source->operand_count - 1].kind == OPERAND_INTEGER)
         return true;
     return mask && (ir_is_constant(mask) || ir_is_ptx(mask->def, OP_ACTIVEMASK));
 }

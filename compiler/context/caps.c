@@ -73,3 +73,20 @@ Version caps_keep_warps(PassContext *ctx, Version version)
     }
     return version;
 }
+
+Version caps_end_spills(PassContext *ctx, Version version)
+{
+    unsigned limit = context_register_limit(ctx, version.fn),
+             cap = (unsigned)align_up(version.resources.registers, REGISTER_STEP);
+
+    for (int try = 0; try < MAX_TRIES && cap < limit && !version.is_refused && version.resources.spill_stores; try++) {
+        IrFunction *fn = ir_clone(version.fn);
+
+        fn->register_cap = cap = MIN(limit, try ? 2 * cap : cap + REGISTER_STEP);
+
+        Version lifted = context_measure(ctx, fn);
+        if (!lifted.is_refused && !lifted.resources.spill_stores)
+            return lifted;
+    }
+    return version;
+}

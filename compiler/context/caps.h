@@ -16,4 +16,8 @@ bool caps_may_add_wave(const PassContext *ctx, const Version *version);
  * ptxas spill must win half as many warps again, and satisfy the cost model. */
 Version caps_keep_warps(PassContext *ctx, Version version);
 
+/* ptxas may spill by its own choice, to keep more warps resident than anybody asked for. This gives the version under
+ * a higher cap that ends those spills; else itself. */
+Version caps_end_spills(PassContext *ctx, Version version);
+
 #endif

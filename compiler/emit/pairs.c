@@ -1,56 +1,86 @@
 /* ptxas 12.6 to 13.0 computes `a and b` and `a or b` of two predicates in one instruction with two results. Where one
- * of those is then combined with a or b again, it may work out a wrong truth table. So no such pair is printed: the
- * `or` counts its true arguments in a word. */
+ * of those is then combined with a or b again, it may work out a wrong truth table. It folds negations into such an
+ * instruction, and takes a comparison for the negation of its opposite. So no two different combinations of the same
+ * two tests are printed: all but one count their true arguments in a word. */
+#include "common/base/hash.h"
 #include "compiler/emit/emitter.h"
 #include "compiler/ir/build.h"
 
-/* ptxas folds a negation into the instruction that uses it. */
-static const IrValue *without_negation(const IrValue *value)
+typedef struct {
+    uint64_t pair;
+    IrInstr *instr;
+} Combination;
+
+static uint64_t name_of(const IrValue *value)
+{
+    return hash_mix(value->def ? ~(uint64_t)value->id : value->constant);
+}
+
+/* The same for a test, its negation and its opposite, as for x < 5 and 4 < x. Tests that share it by chance only cost
+ * a few instructions. */
+static uint64_t name_of_test(const IrValue *value)
 {
     while (ir_defined_by(value, IR_XOR) && ir_equals(value->def->args[1], 1))
         value = value->def->args[0];
-    return value;
+
+    const IrInstr *test = value->def;
+    if (!test || test->arg_count != 2 || !(ir_is_compare(test->op) || ir_is_ptx(test, OP_SETP)))
+        return name_of(value);
+    for (unsigned i = 0; i < 2; i++) {
+        bool is_inclusive = test->op == (i ? IR_LE : IR_LT);
+
+        if (ir_is_constant(test->args[i]))
+            return hash_mix(name_of(test->args[!i]) +
+                            ((test->args[i]->constant + is_inclusive) & low_mask(test->args[i]->bits)));
+    }
+    return hash_mix(name_of(test->args[0]) + name_of(test->args[1]));
 }
 
-static uint64_t pair_of(const IrInstr *instr)
+static int by_pair(const void *a, const void *b)
 {
-    uint64_t a = without_negation(instr->args[0])->id, b = without_negation(instr->args[1])->id;
+    const Combination *x = a, *y = b;
 
-    return MIN(a, b) << 32 | MAX(a, b);
+    if (x->pair != y->pair)
+        return x->pair < y->pair ? -1 : 1;
+    if (x->instr->op != y->instr->op)
+        return x->instr->op == IR_AND ? -1 : 1;
+    return (x->instr->position > y->instr->position) - (x->instr->position < y->instr->position);
 }
 
-static bool joins_predicates(const IrInstr *instr, IrOp op)
+static bool are_equal(const IrInstr *a, const IrInstr *b)
 {
-    return instr->op == op && instr->results[0]->bits == 1 && instr->args[0]->def && instr->args[1]->def;
+    return a->op == b->op && ((a->args[0] == b->args[0] && a->args[1] == b->args[1]) ||
+                              (a->args[0] == b->args[1] && a->args[1] == b->args[0]));
 }
 
-static int by_value(const void *a, const void *b)
+static void count_in_word(IrFunction *fn, IrInstr *instr)
 {
-    uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
+    Builder b = build_before(fn, instr);
+    IrValue *zero = ir_constant(fn, 32, 0), *one = ir_constant(fn, 32, 1);
+    IrValue *first = build_select(&b, instr->args[0], one, zero);
 
-    return (x > y) - (x < y);
+    instr->args[0] = build_binary(&b, IR_ADD, false, first, build_select(&b, instr->args[1], one, zero));
+    instr->args[1] = instr->op == IR_OR ? zero : ir_constant(fn, 32, 2);
+    instr->op = instr->op == IR_OR ? IR_NE : IR_EQ;
 }
 
 void emit_part_pairs(IrFunction *fn)
 {
-    Numbers ands = {0};
+    VEC(Combination) all = {0};
 
     FOR_ALL_INSTRS (instr, fn)
-        if (joins_predicates(instr, IR_AND))
-            VEC_PUSH(fn->arena, ands, pair_of(instr));
-    if (!ands.count)
+        if ((instr->op == IR_AND || instr->op == IR_OR) && instr->results[0]->bits == 1 && instr->args[0]->def &&
+            instr->args[1]->def)
+            VEC_PUSH(fn->arena, all, (Combination){name_of_test(instr->args[0]) + name_of_test(instr->args[1]), instr});
+    if (!all.count)
         return;
-    qsort(ands.items, ands.count, sizeof *ands.items, by_value);
-    FOR_ALL_INSTRS (instr, fn) {
-        if (!joins_predicates(instr, IR_OR) ||
-            !bsearch(&(uint64_t){pair_of(instr)}, ands.items, ands.count, sizeof *ands.items, by_value))
-            continue;
+    qsort(all.items, all.count, sizeof *all.items, by_pair);
 
-        Builder b = build_before(fn, instr);
-        IrValue *zero = ir_constant(fn, 32, 0), *one = ir_constant(fn, 32, 1);
-        IrValue *first = build_select(&b, instr->args[0], one, zero);
-        instr->args[0] = build_binary(&b, IR_ADD, false, first, build_select(&b, instr->args[1], one, zero));
-        instr->args[1] = zero;
-        instr->op = IR_NE;
+    const Combination *kept = all.items;
+    VEC_FOR_EACH (next, all) {
+        if (next->pair != kept->pair)
+            kept = next;
+        else if (!are_equal(next->instr, kept->instr))
+            count_in_word(fn, next->instr);
     }
 }

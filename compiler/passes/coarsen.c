@@ -205,9 +205,12 @@ void pass_coarsen(PassContext *ctx)
     Chooser c = {.ctx = ctx};
     Coarsening given = coarsening_decode(ctx->mode < PASS_FIRST_FACTORS ? 0 : ctx->mode - PASS_FIRST_FACTORS);
     Strings words = {0};
+    IrFunction *fn = relaunch_begin(ctx, true, &c.ties);
 
-    if (!(c.fn = relaunch_begin(ctx, true, &c.ties)))
+    if (!fn)
         return;
+    coarsen_keep_lockstep(fn);
+    c.fn = fn;
     if (ctx->mode < PASS_FIRST_FACTORS || given.by[FACTOR_ANY] > 1)
         find_candidates(&c, given.by[FACTOR_ANY] > 1 ? given.by[FACTOR_ANY] : 0);
     else

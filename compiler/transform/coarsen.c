@@ -98,6 +98,9 @@ static Tie find_objection(const Layout *layout, const Ties *ties)
         return (Tie){.why = "a factor is larger than the block or the grid along its axis"};
     if (ties->of_warps.why && !keeps_warps(layout))
         return (Tie){"these factors would break up warps, whose lanes work together", ties->of_warps.at};
+    for (Factor factor = FACTOR_BLOCKS_X; ties->of_tally.why && factor <= FACTOR_MERGED; factor++)
+        if (layout->factors.by[factor] > 1)
+            return ties->of_tally;
     return layout->factors.by[FACTOR_SPLIT] > 1 ? object_to_splitting(layout, ties) : (Tie){0};
 }
 
@@ -214,4 +217,27 @@ Tie coarsen_prepare(IrFunction *fn, const Ties *ties, Coarsening factors, uint32
     if (ties->has_barrier && merged > 1)
         objection = check_merged_barriers(fn, !fills_warps(layout.part, 3));
     return objection.why || !copies->directions ? objection : jam_prepare(fn, copies);
+}
+
+static void sync_warp(Builder b)
+{
+    build_ptx(&b, unit_form(b.fn->unit, "bar.warp.sync"), 0, 1, (IrValue *[]){ir_constant(b.fn, 32, UINT32_MAX)});
+}
+
+void coarsen_keep_lockstep(IrFunction *fn)
+{
+    Arena *arena = arena_new();
+    const bool *is_whole = NULL;
+
+    FOR_ALL_INSTRS (instr, fn) {
+        if (!ties_is_lockstep(instr))
+            continue;
+        is_whole = is_whole ? is_whole : variation_find_whole_warps(arena, fn);
+        if (is_whole[instr->block->id]) {
+            sync_warp(build_before(fn, instr));
+            sync_warp(build_after(fn, instr));
+        }
+    }
+    cfg_refresh(fn);
+    arena_free(arena);
 }

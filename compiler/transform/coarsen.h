@@ -12,4 +12,8 @@ Dim3 coarsen_block(Dim3 block, Coarsening factors);
  * and no tie of its threads. `dynamic_bytes` is updated. Returns why it cannot be done; the function is then spoilt. */
 Tie coarsen_prepare(IrFunction *fn, const Ties *ties, Coarsening factors, uint32_t *dynamic_bytes, Copies *copies);
 
+/* Coarsening adds branches, after which ptxas need not bring a warp's lanes together again. This makes them meet around
+ * each access that counts on it. It comes before coarsen_prepare. */
+void coarsen_keep_lockstep(IrFunction *fn);
+
 #endif

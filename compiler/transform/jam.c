@@ -324,12 +324,36 @@ static void write_parting(Jam *j, const IrBlock *block, const Region *region)
     build_instr(&j->b, IR_LEAVE, 0, 0, NULL)->form = unit_form(j->fn->unit, "ret");
 }
 
+/* A barrier that sums up over the block is passed once for each copy. A copy that has exited has no say. */
+static void write_tally(Jam *j, const IrInstr *barrier)
+{
+    IrOp op = ptx_has(barrier->form, MOD_POPC) ? IR_ADD : ptx_has(barrier->form, MOD_AND) ? IR_AND : IR_OR;
+    IrValue *total = NULL;
+
+    for (unsigned copy = 0; copy < j->count; copy++) {
+        IrInstr *twin = ir_copy_instr(j->fn, barrier);
+        IrValue **vote = &twin->args[twin->arg_count - 1], *alive = slots_get(&j->b, j->first_alive + copy);
+
+        for (unsigned i = 0; i < barrier->arg_count; i++)
+            twin->args[i] = read_value(j, barrier->args[i], copy);
+        *vote = op == IR_AND ? build_binary(&j->b, IR_OR, false, *vote, build_with(&j->b, IR_XOR, alive, 1))
+                             : build_binary(&j->b, IR_AND, false, *vote, alive);
+        build_place(&j->b, twin);
+        total = total ? build_binary(&j->b, op, false, total, twin->results[0]) : twin->results[0];
+    }
+    slots_set(&j->b, slot_of(j, barrier->results[0], 0), total);
+}
+
 /* Writes the instruction and those that are tied to it, for each copy that needs them. Returns the next. */
 static const IrInstr *write_in_step(Jam *j, const IrInstr *first)
 {
     unsigned directions = variation_of_instr(&j->variation, first);
     const IrInstr *end = first->next;
 
+    if (uniformity_is_full_barrier(first) && first->result_count) {
+        write_tally(j, first);
+        return end;
+    }
     while (j->variation.is_tied[end->position])
         end = end->next;
 

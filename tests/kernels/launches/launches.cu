@@ -138,3 +138,27 @@ extern "C" __global__ void grid_wait(int *out, const int *, int) {
         atomicAdd(out, 1);
     }
 }
+
+// The last warp of a tree works in volatile memory.
+extern "C" __global__ void volatile_tree(int *out, const int *in, int n) {
+    __shared__ int sums[96];
+    int t = threadIdx.x, i = blockIdx.x * blockDim.x + t;
+    sums[t] = i < n ? in[i] : 0;
+    __syncthreads();
+    if (t >= 32) return;
+    volatile int *warp = sums;
+    for (int half = 32; half > 0; half /= 2) {
+        int sum = warp[t] + warp[t + half];
+        __syncwarp();
+        warp[t] = sum;
+        __syncwarp();
+    }
+    if (t == 0) out[blockIdx.x] = warp[0];
+}
+
+extern "C" __global__ void tallies(int *out, const int *in, int n) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i >= n) return;
+    int count = __syncthreads_count(in[i] % 3 == 0);
+    out[i] = count + 100 * __syncthreads_or(in[i] < 8) + 200 * __syncthreads_and(i < n && in[i] > 7);
+}
