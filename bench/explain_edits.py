@@ -9,6 +9,8 @@ beside Nsight Compute's. A database in the folder of --keep is explained again, 
 """
 
 import argparse
+import copy
+import functools
 import json
 import os
 import shutil
@@ -34,11 +36,16 @@ def apply(text: str, entry: str, pairs: list[list[str]]) -> str:
     return text
 
 
+@functools.cache
+def cases_of(suite: Path) -> Json:
+    return {case["name"]: case for case in yaml.safe_load(suite.read_text())["cases"]}
+
+
 def pinned_case(name: str, edit: Json) -> tuple[Json, Path]:
     """The case with one variant and no data files, and its source."""
     suite, case_name = edit["case"].split(":")
     path = ROOT / "suites" / suite
-    case = next(c for c in yaml.safe_load(path.read_text())["cases"] if c["name"] == case_name)
+    case = copy.deepcopy(cases_of(path)[case_name])
     source, chosen = path.parent / case["source"], edit.get("set", {})
     for key in case.keys() & {"params", "vars"}:
         case[key] = {axis: [chosen.get(axis, values[0])] for axis, values in case[key].items()}

@@ -105,7 +105,7 @@ scaled_in_flight:
   set: {GROUPS: 1, BN: 128, STAGES: 4, OVERLAP: 1, n: 1024}
   edit: [["            products_wait<OVERLAP>();", "            d[0] = fminf(d[0], 60000.f);\n            products_wait<OVERLAP>();"]]
   kind: serialised-wgmma
-  paid: "wgmma.mma_async"
+  paid: "PRODUCT(128"
 assert_in_flight:
   case: timing/tma_gemm.yaml:tma_gemm
   set: {GROUPS: 1, BN: 64, STAGES: 4, OVERLAP: 1, n: 512}
@@ -113,7 +113,7 @@ assert_in_flight:
     - ["#include <cuda_fp16.h>", "#include <assert.h>\n#include <cuda_fp16.h>"]
     - ["            products_wait<OVERLAP>();", "            assert(tile % 1024 == 0 && k * BK + slot < n + 4);\n            products_wait<OVERLAP>();"]
   kind: serialised-wgmma
-  paid: "wgmma.mma_async"
+  paid: "PRODUCT(64"
 
 comments:
   case: ordinary/ordinary.yaml:sobel

@@ -31,6 +31,7 @@ extern const Command command_run, command_tune, command_check, command_compile, 
 /* In the order of the help. Ends with NULL. */
 extern const Command *const commands[];
 
-extern const Command command_backup, command_prune, command_remove, command_capture, command_exec, command_disassemble;
+extern const Command command_backup, command_prune, command_remove, command_capture, command_exec, command_disassemble,
+    command_explain;
 
 #endif

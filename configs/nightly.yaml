@@ -39,6 +39,7 @@ thresholds:                       # the least move that counts; `off` turns a ru
   time_percent: 2
   false_alarm_rate: 0.01          # of the test on times, for a whole night
 
+explain_seconds: 60               # the time for finding the causes of all regressions together
 repairs: 5                        # for so many regressed variants, look for a flag or pass that wins it back
 check_winners: true               # time what `kfarm tune` last found best against its runners-up
 

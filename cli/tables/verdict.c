@@ -42,13 +42,29 @@ static void add_changes(Table *table, const json_t *report, const char *verdict)
     }
 }
 
+/* The regressions of one variant often share theirs. */
+static Strings list_causes(Arena *arena, const json_t *report)
+{
+    Strings lines = {0};
+
+    JSON_FOR_EACH (change, json_object_get(report, "changes")) {
+        const char *line =
+            arena_printf(arena, "cause for %s: %s", change_variant(arena, change), json_get_string(change, "cause"));
+        if (json_get_text(change, "cause") && !(lines.count && text_equal(lines.items[lines.count - 1], line)))
+            VEC_PUSH(arena, lines, line);
+    }
+    return lines;
+}
+
 static void print_table(Arena *arena, const json_t *report)
 {
     Table table = {.arena = arena,
                    .headings = (const char *const[]){"verdict", "variant", "toolchain", "metric", ">old", ">new",
                                                      "stage", "id", "rule", NULL}};
-    Strings lines = changes_notes(arena, report, MOST_LISTED);
+    Strings lines = list_causes(arena, report), notes = changes_notes(arena, report, MOST_LISTED);
 
+    VEC_FOR_EACH (note, notes)
+        VEC_PUSH(arena, lines, *note);
     add_changes(&table, report, "regression");
     add_changes(&table, report, "improvement");
     table_print(&table);

@@ -1,6 +1,7 @@
 #include "plan/suite/recall.h"
 
 #include "plan/suite/axes.h"
+#include "plan/suite/launch.h"
 
 typedef struct {
     Arena *arena;
@@ -114,4 +115,61 @@ bool recall_variant(Arena *arena, const Plan *plan, const Needs *needs, const js
     plan_aim(plan, needs);
     return narrow(arena, recall.original, result, narrowed, err) &&
            space_walk(narrowed, plan->sizes, visit, &recall, err);
+}
+
+static void drop_data(ArgSpecs specs, bool drops_files)
+{
+    VEC_FOR_EACH (spec, specs) {
+        for (SizeSet set = 0; set < SIZES_COUNT; set++) {
+            spec->expect[set] = NULL;
+            spec->expect_formula[set].node = spec->expected[set].node = NULL;
+            spec->file[set] = drops_files && spec->count.node ? NULL : spec->file[set];
+        }
+        drop_data(spec->fields, drops_files);
+    }
+}
+
+static bool keep_point(void *context, const Point *point, Error *err)
+{
+    (void)err;
+    *(Point *)context = *point;
+    return true;
+}
+
+/* In order, so that a size that follows from a pinned one needs no pin of its own. */
+static bool pin_sizes(Arena *arena, Case *c, const json_t *sizes, Point *point, Error *err)
+{
+    for (size_t i = 0; i < c->sizes.count; i++) {
+        const json_t *stored = json_object_get(sizes, c->sizes.items[i].name);
+        Text text = {0};
+        bool found;
+        if (!json_is_number(stored) || json_number_value(stored) == value_real(point->values[i]))
+            continue;
+        json_write(&text, stored);
+        if (!axes_pin(arena, c, c->sizes.items[i].name, text_finish(&text, arena), &found, err) ||
+            !point_resize(point, point->sizes, point, err))
+            return false;
+    }
+    return true;
+}
+
+bool recall_launch(Arena *arena, const Plan *plan, const json_t *result, LaunchWish wish, Launch *launch, Error *err)
+{
+    const Case *original = find_case(plan, result);
+    Point point;
+    Case c;
+
+    if (!original)
+        return error_input(err, "the suite has no case '%s'", json_get_string(result, "case"));
+    if (!narrow(arena, original, result, &c, err))
+        return false;
+    c.constraints.count = 0;
+    drop_data(c.args, wish.skips_files);
+    drop_data(c.globals, wish.skips_files);
+    drop_data(c.pointees, wish.skips_files);
+    plan_aim(plan, &(Needs){.arch = json_get_text(result, "arch")});
+    return space_walk(&c, wish.own, keep_point, &point, err) &&
+           pin_sizes(arena, &c, json_object_get(result, "sizes"), &point, err) &&
+           point_resize(&point, wish.wanted, &point, err) &&
+           launch_resolve(arena, plan->inputs, &point, &c.kernel, true, launch, err);
 }

@@ -15,4 +15,14 @@ typedef struct {
 bool recall_variant(Arena *arena, const Plan *plan, const Needs *needs, const json_t *result, Recalled *recalled,
                     Error *err);
 
+/* The result's launch alone, with any sizes that were pinned for it. `own` is the set of sizes that it ran at, and
+ * `wanted` that of the launch. It has no `expect`, and with `skips_files` no file that a count can do without.
+ * This changes the plan's case. */
+typedef struct {
+    SizeSet own, wanted;
+    bool skips_files;
+} LaunchWish;
+
+bool recall_launch(Arena *arena, const Plan *plan, const json_t *result, LaunchWish wish, Launch *launch, Error *err);
+
 #endif

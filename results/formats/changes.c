@@ -46,9 +46,11 @@ const char *change_remark(Arena *arena, const json_t *change, int64_t run)
     double ratio = json_get_figure(change, "remeasured_ratio");
     Text text = {0};
 
-    text_add(&text, json_get_string(change, "rule"));
     if (!isnan(ratio))
-        text_printf(&text, "; %+.1f%% when measured again", (ratio - 1) * 100);
+        text_printf(&text, "%+.1f%% when measured again; ", (ratio - 1) * 100);
+    else if (text_equal(json_get_text(change, "metric"), "time_us"))
+        text_printf(&text, "%+.1f%%; ", (json_get_figure(change, "new") / json_get_figure(change, "old") - 1) * 100);
+    text_add(&text, json_get_string(change, "rule"));
     if (json_get_int(change, "since") && json_get_int(change, "since") != run)
         text_printf(&text, "; known since run %" PRId64, json_get_int(change, "since"));
     if (json_get_bool(change, "carried") && !text_equal(json_get_text(change, "metric"), "variant"))
@@ -60,15 +62,20 @@ const char *change_remark(Arena *arena, const json_t *change, int64_t run)
     return text_finish(&text, arena);
 }
 
+static const char *change_cause(Arena *arena, const json_t *change)
+{
+    return json_get_text(change, "cause") ? arena_printf(arena, ". Cause: %s", json_get_string(change, "cause")) : "";
+}
+
 const char *change_sentence(Arena *arena, const json_t *change)
 {
     const char *stage = json_get_text(change, "stage");
 
-    return arena_printf(arena, "%s (%s): %s from %s to %s%s%s (%s) [%s]", change_variant(arena, change),
+    return arena_printf(arena, "%s (%s): %s from %s to %s%s%s (%s) [%s]%s", change_variant(arena, change),
                         json_get_string(change, "toolchain"), json_get_string(change, "metric"),
                         change_figure(arena, change, "old"), change_figure(arena, change, "new"), stage ? ", by " : "",
                         stage ? stage : "", change_remark(arena, change, json_get_int(change, "since")),
-                        json_get_string(change, "id"));
+                        json_get_string(change, "id"), change_cause(arena, change));
 }
 
 const char *changes_headline(Arena *arena, const json_t *report)
@@ -144,6 +151,21 @@ static void list_variants(Arena *arena, const json_t *items, const char *title, 
         VEC_PUSH(arena, *notes, arena_printf(arena, "%s: %zu more", title, json_array_size(items) - most));
 }
 
+static void list_slower_estimates(Arena *arena, const json_t *entries, size_t most, Strings *notes)
+{
+    for (size_t i = 0; i < MIN(json_array_size(entries), most); i++) {
+        const json_t *entry = json_array_get(entries, i);
+        double old = json_get_figure(entry, "old"), new = json_get_figure(entry, "new");
+        VEC_PUSH(arena, *notes,
+                 arena_printf(arena, "slower by its estimate: %s, from %.4g to %.4g us (%+.0f%%)%s",
+                              change_variant(arena, entry), old, new, 100 * (new / old - 1),
+                              change_cause(arena, entry)));
+    }
+    if (json_array_size(entries) > most)
+        VEC_PUSH(arena, *notes,
+                 arena_printf(arena, "slower by its estimate: %zu more", json_array_size(entries) - most));
+}
+
 /* What a user can do about the gap with this reason, if it is one of a night. */
 static const char *remedy_for(Arena *arena, const json_t *report, const char *reason)
 {
@@ -173,6 +195,7 @@ Strings changes_notes(Arena *arena, const json_t *report, size_t most)
         VEC_PUSH(arena, notes,
                  arena_printf(arena, "unchecked: nothing checked the outputs of %s; add an `expect` or a `reference`",
                               variants(arena, json_get_int(report, "unchecked"))));
+    list_slower_estimates(arena, json_object_get(report, "slower_estimates"), most, &notes);
     list_variants(arena, json_object_get(report, "outputs_changed"), "outputs changed", most, &notes);
     list_variants(arena, json_object_get(report, "missing"), "missing", most, &notes);
     list_variants(arena, json_object_get(report, "added"), "added", most, &notes);

@@ -61,6 +61,7 @@ static void add_rest(Text *out, Rows rows)
 
 static void add_changes(Arena *arena, Text *out, const json_t *report, const char *verdict, const char *heading)
 {
+    bool has_causes = json_get_text(report, "name") && text_equal(verdict, "regression");
     Rows rows = {0};
 
     JSON_FOR_EACH (change, json_object_get(report, "changes")) {
@@ -69,14 +70,15 @@ static void add_changes(Arena *arena, Text *out, const json_t *report, const cha
         if (!rows.shown && !rows.left_out)
             text_printf(out,
                         "\n#### %s\n\n| Variant | Toolchain | Metric | Old | New | Stage | Rule | Id "
-                        "|\n|---|---|---|--:|--:|---|---|---|\n",
-                        heading);
+                        "|%s\n|---|---|---|--:|--:|---|---|---|%s\n",
+                        heading, has_causes ? " Cause |" : "", has_causes ? "---|" : "");
         if (has_room(out, &rows))
             add_row(out, (const char *[]){change_variant(arena, change), json_get_string(change, "toolchain"),
                                           json_get_string(change, "metric"), change_figure(arena, change, "old"),
                                           change_figure(arena, change, "new"), json_get_string(change, "stage"),
                                           change_remark(arena, change, json_get_int(report, "new")),
-                                          json_get_string(change, "id"), NULL});
+                                          json_get_string(change, "id"),
+                                          has_causes ? json_get_string(change, "cause") : NULL, NULL});
     }
     add_rest(out, rows);
 }

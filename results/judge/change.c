@@ -99,6 +99,17 @@ json_t *change_new(Arena *arena, const Rules *rules, const Pair *pair, Metric me
     return change;
 }
 
+json_t *change_of_estimate(const Result *old, const Result *new)
+{
+    json_t *entry = change_identity(new);
+
+    json_set_figure(entry, "old", old->time_us);
+    json_set_figure(entry, "new", new->time_us);
+    json_object_set_new(entry, "old_result", place_of(old));
+    json_object_set_new(entry, "new_result", place_of(new));
+    return entry;
+}
+
 static bool have_same(const json_t *a, const json_t *b, const char *key)
 {
     return json_equal(json_object_get(a, key), json_object_get(b, key));
@@ -137,6 +148,11 @@ void change_date(Arena *arena, const Rules *rules, const Pair *pair, Metric metr
         json_object_set(change, "since", json_object_get(known, "since"));
         json_object_set(change, "rule", json_object_get(known, "rule"));
         json_object_set(change, "repair", json_object_get(known, "repair"));
+        if (json_array_size(json_object_get(known, "causes")) && have_same(known, change, "old_result") &&
+            results_share_files(pair_last(pair), pair->new)) {
+            json_object_set(change, "cause", json_object_get(known, "cause"));
+            json_object_set(change, "causes", json_object_get(known, "causes"));
+        }
         if (json_get_text(known, "stage"))
             json_object_set(change, "stage", json_object_get(known, "stage"));
     } else if (change_is_open(change) && has_drifted(rules, pair, metric)) {

@@ -16,8 +16,11 @@ json_t *change_identity(const Result *result);
 
 json_t *change_new(Arena *arena, const Rules *rules, const Pair *pair, Metric metric, Move move);
 
-/* Gives a night's change its "since": tonight's run, unless it is the `known` one and has not grown. That one's stage
- * and repair then hold too. `known` may be NULL. */
+/* An entry of a report's "slower_estimates". */
+json_t *change_of_estimate(const Result *old, const Result *new);
+
+/* Gives a night's change its "since": tonight's run, unless it is the `known` one and has not grown. That one's stage,
+ * repair and cause then hold too. `known` may be NULL. */
 void change_date(Arena *arena, const Rules *rules, const Pair *pair, Metric metric, const json_t *known,
                  json_t *change);
 

@@ -56,11 +56,11 @@ Comparison compare_start(Arena *arena, const Evidence *evidence)
     Comparison comparison = {
         .evidence = *evidence,
         .pairs = pairing_find(arena, evidence->past, evidence->results, evidence->narrowing, evidence->night != NULL),
-        .report =
-            json_pack("{sIsIsbs{sisisisisi}s[]s[]s{}s[]sis[]s[]}", "base",
-                      (json_int_t)(evidence->base ?: newest_run(evidence->past)), "new", (json_int_t)evidence->run,
-                      "complete", false, "summary", "compared", 0, "helped", 0, "hurt", 0, "lost", 0, "gained", 0,
-                      "missing", "added", "not_compared", "gaps", "unchecked", 0, "outputs_changed", "changes")};
+        .report = json_pack("{sIsIsbs{sisisisisi}s[]s[]s{}s[]sis[]s[]s[]}", "base",
+                            (json_int_t)(evidence->base ?: newest_run(evidence->past)), "new",
+                            (json_int_t)evidence->run, "complete", false, "summary", "compared", 0, "helped", 0, "hurt",
+                            0, "lost", 0, "gained", 0, "missing", "added", "not_compared", "gaps", "unchecked", 0,
+                            "outputs_changed", "changes", "slower_estimates")};
 
     comparison.evidence.rules.timed_pairs = 0;
     VEC_FOR_EACH (result, evidence->results)
@@ -286,16 +286,47 @@ static void adopt_accepted_failure(const Sitting *sitting, Pair *pair)
     pair->past = past;
 }
 
+/* Under this factor, the time model's error could be all of it. */
+#define SLOWER_ESTIMATE 1.1
+
+static const char *modelled_device(const Result *result)
+{
+    return json_get_text(json_object_get(result->json, "counters"), "device");
+}
+
+/* With the same code and launch, only the model can have changed. */
+static bool estimate_rose(const Result *old, const Result *new)
+{
+    return text_equal(new->time_from, "model") && results_agree(old, new, RESULT_TIME_FROM) &&
+           new->time_us > SLOWER_ESTIMATE * old->time_us &&results_agree(old, new, RESULT_SIZES) &&
+           text_equal(modelled_device(old), modelled_device(new)) && !results_share_code(old, new);
+}
+
+/* An estimate decides no verdict. But a kernel whose estimate has clearly risen is not called improved. */
+static bool note_slower_estimate(const Sitting *sitting, const Pair *pair)
+{
+    const Result *old = pair_last(pair), *new = pair->new;
+
+    if (!estimate_rose(old, new))
+        return false;
+    json_t *entry = change_of_estimate(old, new);
+    json_array_append_new(part(sitting, "slower_estimates"), entry);
+    VEC_PUSH(sitting->arena, sitting->comparison->slower_estimates, (Change){entry, pair, METRIC_TIME_US, old, new});
+    return true;
+}
+
 static void judge_result(const Sitting *sitting, Pair *pair)
 {
     const char *last_left_out = NULL;
-    bool hurt = false, helped = false;
+    bool is_slower = note_slower_estimate(sitting, pair), hurt = is_slower, helped = false;
 
     adopt_accepted_failure(sitting, pair);
     pair->next.last = pair->past || result_tried(pair->new) ? pair->new : NULL;
     for (Metric metric = 0; metric < METRIC_COUNT; metric++) {
         Finding finding = find(sitting->evidence, pair, metric);
         bool worse = finding.move == MOVE_WORSE;
+        if (is_slower && finding.move == MOVE_BETTER && metric != METRIC_STATUS)
+            finding.move = MOVE_NONE;
         if (finding.left_out && finding.left_out != last_left_out)
             count(part(sitting, "not_compared"), last_left_out = finding.left_out);
         judge_metric(sitting, pair, metric, finding);

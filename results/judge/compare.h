@@ -31,7 +31,7 @@ typedef struct {
 typedef struct {
     Evidence evidence;
     Pairs pairs;
-    VEC(Change) changes;
+    VEC(Change) changes, slower_estimates;
     json_t *report;
 } Comparison;
 

@@ -1,14 +1,24 @@
 #include "results/judge/provenance.h"
 
+#include <math.h>
+
 bool results_agree(const Result *a, const Result *b, ResultField field)
 {
     return a && b && result_field_equal(a, b, field);
 }
 
+/* Results that were stored before launches were described in full have no dynamic shared bytes. */
+static bool share_launch(const Result *a, const Result *b)
+{
+    bool is_described = !isnan(a->dynamic_shared_bytes + b->dynamic_shared_bytes);
+
+    return results_agree(a, b, RESULT_GRID) && results_agree(a, b, RESULT_BLOCK) &&
+           (!is_described || (results_agree(a, b, RESULT_DYNAMIC_SHARED_BYTES) && results_agree(a, b, RESULT_CLUSTER)));
+}
+
 bool results_share_code(const Result *a, const Result *b)
 {
-    return results_agree(a, b, RESULT_CODE_HASH) && a->code_hash && results_agree(a, b, RESULT_GRID) &&
-           results_agree(a, b, RESULT_BLOCK);
+    return results_agree(a, b, RESULT_CODE_HASH) && a->code_hash && share_launch(a, b);
 }
 
 bool results_share_files(const Result *a, const Result *b)

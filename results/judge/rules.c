@@ -105,14 +105,13 @@ const char *rules_describe(Arena *arena, const Rules *rules, Metric metric, Move
     double step = rules->step[metric];
 
     if (metric == METRIC_REGISTERS)
-        return arena_printf(arena, "%g %s register%s", step, worse ? "more" : "fewer", step == 1 ? "" : "s");
+        return arena_printf(arena, "%s registers, by the threshold of %g or more", worse ? "more" : "fewer", step);
     if (metric == METRIC_TIME_US)
-        return arena_printf(arena, "%g%% %s, beyond the noise", step * 100, worse ? "slower" : "faster");
-    if (metric == METRIC_COMPILE_MS && rules->compile_factor == 2 && step == 1000)
-        return worse ? "a compile twice as long and a second more" : "a compile half as long and a second less";
+        return arena_printf(arena, "%s, beyond the noise and the threshold of %g%%", worse ? "slower" : "faster",
+                            step * 100);
     if (metric == METRIC_COMPILE_MS)
-        return arena_printf(arena, "a compile %g times as %s and %g s %s", rules->compile_factor,
-                            worse ? "long" : "quick", step / 1000, worse ? "more" : "less");
+        return arena_printf(arena, "a %s compile, beyond the thresholds of a factor of %g and %g s",
+                            worse ? "longer" : "shorter", rules->compile_factor, step / 1000);
     return words[metric][worse];
 }
 

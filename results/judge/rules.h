@@ -93,7 +93,7 @@ bool rules_is_mended(const Result *failure, const Result *good, const Result *ne
 /* Its outputs are not the old ones, and no `expect` or reference vouches for them. Either may be NULL. */
 bool rules_outputs_changed(const Result *old, const Result *new);
 
-/* "8 more registers", "a smaller spill". */
+/* "a smaller spill". A number in it is called a threshold, so that nobody takes it for what was measured. */
 const char *rules_describe(Arena *arena, const Rules *rules, Metric metric, Move move);
 
 #endif

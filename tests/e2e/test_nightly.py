@@ -37,10 +37,11 @@ def test_a_regression_is_announced_once_and_fails_until_it_is_accepted(kfarm):
         write_hoard(kfarm, 60)
         second = night(kfarm, status=1)
         [change] = second["changes"]
-        assert moves(second) == WORSE and change["new"] >= change["old"] + 8 and change["rule"] == "8 more registers"
+        assert moves(second) == WORSE and change["new"] >= change["old"] + 8
+        assert change["rule"] == "more registers, by the threshold of 8 or more"
         told = dict(hook.taken)
         assert told["/plain"]["changes"][0]["id"] == change["id"] and change["id"] in told["/slack"]["text"]
-        assert "8 more registers" in XML.parse(kfarm.folder / "out/junit.xml").find(".//failure").get("message")
+        assert "threshold of 8" in XML.parse(kfarm.folder / "out/junit.xml").find(".//failure").get("message")
         assert change["id"] in (kfarm.folder / "out/report.md").read_text()
 
         assert f"known since run {second['new']}" in kfarm("nightly", "nightly.yaml", status=1).stdout
@@ -61,7 +62,7 @@ def test_small_rises_add_up_to_a_drift_and_a_mend_ends_it(kfarm):
     write_hoard(kfarm, 52)
     assert night(kfarm)["changes"] == []
     write_hoard(kfarm, 66)
-    assert night(kfarm, status=1)["changes"][0]["rule"] == "slow drift: 20 more registers"
+    assert night(kfarm, status=1)["changes"][0]["rule"] == "slow drift: more registers, by the threshold of 20 or more"
     write_hoard(kfarm, 40)
     assert night(kfarm)["changes"] == []
 

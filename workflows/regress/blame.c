@@ -3,7 +3,7 @@
 #include "results/judge/provenance.h"
 #include "results/judge/time_rule.h"
 #include "workflows/regress/duel.h"
-#include "workflows/regress/restore.h"
+#include "workflows/runs/restore.h"
 
 #include <math.h>
 #include <string.h>
@@ -113,7 +113,7 @@ static bool add_old_source(Inquiry *inquiry, Suspect *suspect)
     if (!inquiry_needs(inquiry, change->new->json, &suspect->needs))
         return settle(suspect, NULL);
     suspect->needs.on = TARGET_NONE;
-    return restore_variant(inquiry, change->old->json, &suspect->needs, &variant, &unused)
+    return restore_variant(&inquiry->lab, change->old->json, &suspect->needs, &variant, &unused)
                ? add_trial(inquiry, suspect, variant)
                : settle(suspect, NULL);
 }

@@ -9,6 +9,7 @@
 #include "workflows/regress/archive.h"
 #include "workflows/regress/base.h"
 #include "workflows/regress/blame.h"
+#include "workflows/regress/causes.h"
 #include "workflows/regress/notify.h"
 #include "workflows/regress/repair.h"
 #include "workflows/regress/second_look.h"
@@ -112,6 +113,7 @@ static bool explain(Night *night, Inquiry *inquiry, Error *err)
 {
     const Comparison *comparison = &night->comparison;
 
+    causes_add(night->client, &night->config.run, comparison, night->config.explain_seconds);
     if (!blame_changes(inquiry, comparison, err) || !repair_changes(inquiry, comparison, night->config.repairs, err))
         return false;
     return !night->config.checks_winners ||
