@@ -200,7 +200,7 @@ static double start_copies(Replay *replay, const Player *player, const Timed *st
     for (size_t at = player->cue; (cue = own_cue(player, step, at)); at++)
         *(cue->arrives ? &deliveries : &copies) += cue->times;
     for (unsigned i = 0; i < copies; i++)
-        done = MAX(done, queues_copy(&replay->queues, step, MAX(deliveries / copies, 1), now));
+        done = fmax(done, queues_copy(&replay->queues, step, MAX(deliveries / copies, 1), now));
     return done;
 }
 
@@ -217,7 +217,7 @@ static double execute(Replay *replay, Scheduler *scheduler, Player *player, cons
     scheduler->units[step->unit] = end;
     if (step->kind != STEP_PRODUCT)
         return now + step->latency;
-    return MAX(end, queues_take_banks(&replay->queues, step->l1_busy, now)) + step->latency;
+    return fmax(end, queues_take_banks(&replay->queues, step->l1_busy, now)) + step->latency;
 }
 
 /* Returns when the warp may issue again, unless `*gate` holds it up. */
