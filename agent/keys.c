@@ -84,6 +84,18 @@ void keys_follow_optimised(Task *task)
             : task->vendor_key;
 }
 
+bool keys_share_build(const Variant *a, const Variant *b)
+{
+    Arena *arena = arena_new();
+    Strings entries = variant_entries(arena, a);
+    bool shared = a->backend != BACKEND_EMBEDDED ||
+                  text_equal(optimise_key(arena, &(Task){.variant = *a}, entries).hex,
+                             optimise_key(arena, &(Task){.variant = *b}, entries).hex);
+
+    arena_free(arena);
+    return shared;
+}
+
 Hash keys_of_yardstick(const Task *yardstick)
 {
     return hash_and_free(json_pack("[sso]", yardstick->job->run_key, yardstick->vendor_key.hex,

@@ -12,6 +12,9 @@ void keys_compute(Task *task, const StageFlags *flags, const Hash *own_build);
 /* Sets the last stage's key from the embedded backend's reply, so that launches which give one PTX share its cubin. */
 void keys_follow_optimised(Task *task);
 
+/* Whether two variants that differ only in their launches get the same code. */
+bool keys_share_build(const Variant *a, const Variant *b);
+
 /* Equal for two judges that give the same outputs. */
 Hash keys_of_yardstick(const Task *yardstick);
 

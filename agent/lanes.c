@@ -194,6 +194,22 @@ static unsigned thread_share(const Agent *agent)
     return MAX(agent->config->jobs / MAX(simulating, 1), 1);
 }
 
+/* The twin's code follows the task's own. */
+static void add_twin(const Task *twin, Order *order, Text *code)
+{
+    order->twin_problem = twin->failure;
+    if (twin->state != TASK_BUILT)
+        return;
+    VEC_PUSH(twin->job->arena, order->twins, twin->build);
+    order->twin_code_at = code->length;
+    text_add_bytes(code, twin->back.body.data, twin->back.body.length);
+}
+
+static bool can_launch(const Task *task)
+{
+    return task->state == TASK_BUILT && (!task->owed || !task->twin || task->twin->state >= TASK_BUILT);
+}
+
 static void dispatch(Agent *agent, Lane *lane, Task *task)
 {
     Job *job = task->job;
@@ -210,12 +226,17 @@ static void dispatch(Agent *agent, Lane *lane, Task *task)
                    .yardstick_problem = job->yardstick_problem,
                    .timed = (task->owed || task == job->baseline) && !timings_find(agent, lane, task),
                    .rival_us = task == job->baseline ? 0 : timings_fastest(agent, lane, job)};
+    Text code = {0};
 
+    text_add_bytes(&code, task->back.body.data, task->back.body.length);
+    if (task->owed && task->twin)
+        add_twin(task->twin, &order, &code);
     if (is_yardstick)
         lane->yardstick_key = (Hash){0};
     lane->task = task;
-    worker_ask(&lane->worker, record_encode(&order_record, &order), &task->back.body,
+    worker_ask(&lane->worker, record_encode(&order_record, &order), &code,
                STEP_TIMEOUTS * job->options.timeout_seconds + STEP_SLACK_SECONDS);
+    text_free(&code);
 }
 
 /* The task whose turn it is, which may not be built yet; or NULL. */
@@ -234,7 +255,7 @@ static Task *next_task(Lane *lane)
     if (job->baseline && job->baseline->state != TASK_FAILED)
         return job->baseline;
     VEC_FOR_EACH (task, job->tasks)
-        if ((*task)->owed && (*task)->state == TASK_BUILT)
+        if ((*task)->owed && can_launch(*task))
             return *task;
     return NULL;
 }
@@ -299,7 +320,7 @@ static void advance_lane(Agent *agent, Lane *lane)
         start_worker(agent, lane);
         return;
     }
-    for (Task *task; (task = next_task(lane)) && task->state == TASK_BUILT;) {
+    for (Task *task; (task = next_task(lane)) && can_launch(task);) {
         FilesState files = files_get_data(agent, task, &err);
         if (files == FILES_READY)
             dispatch(agent, lane, task);

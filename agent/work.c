@@ -1,5 +1,6 @@
 #include "agent/work.h"
 
+#include "agent/keys.h"
 #include "common/base/file.h"
 
 #include <inttypes.h>
@@ -28,6 +29,19 @@ static Task *put_first(Job *job, const json_t *variant, Error *err)
         VEC_PUSH(job->arena, job->tasks, task);
     memmove(job->tasks.items + 1, job->tasks.items, at * sizeof(Task *));
     return job->tasks.items[0] = task;
+}
+
+/* The embedded backend builds for one launch. The simulator checks a small one, and estimates the full one. */
+static void add_twins(Job *job)
+{
+    for (size_t i = 0, count = job->tasks.count; i < count; i++) {
+        Task *task = job->tasks.items[i], twin = {.job = job, .variant = task->variant};
+        twin.variant.launch = twin.variant.full;
+        if (task->owed && dim3_count(twin.variant.full.grid) && !keys_share_build(&task->variant, &twin.variant)) {
+            VEC_PUSH(job->arena, job->tasks, arena_copy(job->arena, &twin, sizeof twin));
+            task->twin = job->tasks.items[job->tasks.count - 1];
+        }
+    }
 }
 
 static bool read_job(Job *job, const json_t *contents, Error *err)
@@ -69,6 +83,8 @@ Job *job_new(const Message *message, const char *jobs_folder, Error *err)
     json_t *contents = json_loadb(text_string(&message->body), message->body.length, JSON_REJECT_DUPLICATES, NULL);
     bool ok = read_job(job, contents, err);
     json_decref(contents);
+    if (ok && job->needs.on == TARGET_SIM && !job->options.no_estimate)
+        add_twins(job);
     if (json_get_text(message->head, "model")) {
         job->needs.model = arena_strdup(arena, json_get_text(message->head, "model"));
         job->needs.sm_count = (unsigned)json_get_int(message->head, "sm_count");

@@ -17,8 +17,8 @@ typedef enum {
 
 typedef struct Job Job;
 
-/* A variant to report on, or a baseline or reference that is here only to serve those. */
-typedef struct {
+/* A variant to report on, or a baseline, reference or twin that is here only to serve those. */
+typedef struct Task {
     Job *job;
     Variant variant;
     bool owed; /* its result has yet to be sent */
@@ -33,6 +33,7 @@ typedef struct {
     Status failed_as;
     unsigned strikes; /* workers that it has lost */
     bool has_sources, has_data;
+    const struct Task *twin; /* its build for the gpu sizes, if the time model needs another; else NULL */
 } Task;
 
 struct Job {

@@ -13,5 +13,8 @@ static const Field fields[] = {
     FIELD(Order, timed, BOOL),
     FIELD(Order, is_profiled, BOOL),
     FIELD(Order, rival_us, DOUBLE),
+    FIELD(Order, twins, LIST, .record = &build_record),
+    FIELD(Order, twin_code_at, U64),
+    FIELD(Order, twin_problem, OPTIONAL),
 };
 const Record order_record = RECORD_OF(Order, fields);

@@ -18,6 +18,11 @@ typedef struct {
     bool timed;
     bool is_profiled; /* a profiler watches, and is to see only the launches that are timed */
     double rival_us;  /* sampling may stop once it is clearly slower than this; 0 for never */
+
+    /* The time model needs a build for the gpu sizes. If that is not this one, it is here, or why there is none. */
+    VEC(Build) twins;
+    uint64_t twin_code_at; /* in the body */
+    const char *twin_problem;
 } Order;
 
 extern const Record order_record;

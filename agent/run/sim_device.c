@@ -239,12 +239,21 @@ static bool launch(Device *device, ReadyCalls calls, json_t *outcome)
 static bool measure(Device *device, ReadyCalls calls, Restores restores, json_t *outcome)
 {
     const SimDevice *self = (SimDevice *)device;
+    Order order = *self->order;
+    Text code = {.data = self->code->data + order.twin_code_at, .length = self->code->length - order.twin_code_at};
     Error err;
-    Sim *sim = self->order->options.no_estimate ? NULL : sim_device_load(self->order, self->code, &err);
 
     (void)calls, (void)restores;
+    if (order.twin_problem)
+        outcome_remark(outcome, "no time estimate: the build for the gpu sizes failed (%s)", order.twin_problem);
+    if (order.twin_problem || order.options.no_estimate)
+        return true;
+    if (order.twins.count)
+        order.build = order.twins.items[0];
+
+    Sim *sim = sim_device_load(&order, &code, &err);
     if (sim)
-        sim_estimate_order(sim, self->order, self->code->data, outcome);
+        sim_estimate_order(sim, &order, code.data, outcome);
     sim_free(sim);
     return true;
 }

@@ -124,17 +124,6 @@ static bool set_up_memory(Estimator *estimator)
     return true;
 }
 
-static bool same_launch(const Launch *a, const Launch *b)
-{
-    bool same = dim3_equal(a->grid, b->grid) && dim3_equal(a->block, b->block) && a->calls.count == b->calls.count;
-
-    for (size_t i = 0; same && i < a->calls.count; i++)
-        same = a->calls.items[i] == b->calls.items[i];
-    for (size_t i = 0; i < a->args.count; i++)
-        same &= a->args.items[i].bits == b->args.items[i].bits;
-    return same;
-}
-
 /* Adds `weight` launches like this one. */
 static void accumulate(Estimate *total, Estimate one, double weight)
 {
@@ -183,9 +172,6 @@ static bool visit_order(Estimator *estimator)
 
     if (!dim3_count(full->grid) || full->args.count != variant->launch.args.count)
         return error_input(err, "the case has no launch at the gpu sizes");
-    if (passes_in_effect(variant->passes).mode[PASS_SPECIALIZE] != PASS_OFF && variant->backend == BACKEND_EMBEDDED &&
-        !same_launch(full, &variant->launch))
-        return error_input(err, "this build is specialised for other sizes");
     full->args = borrow_files(arena, full->args, variant->launch.args);
     full->globals = borrow_files(arena, full->globals, variant->launch.globals);
     full->pointees = borrow_files(arena, full->pointees, variant->launch.pointees);
