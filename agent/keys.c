@@ -88,9 +88,9 @@ bool keys_share_build(const Variant *a, const Variant *b)
 {
     Arena *arena = arena_new();
     Strings entries = variant_entries(arena, a);
-    bool shared = a->backend != BACKEND_EMBEDDED ||
-                  text_equal(optimise_key(arena, &(Task){.variant = *a}, entries).hex,
-                             optimise_key(arena, &(Task){.variant = *b}, entries).hex);
+    bool shared =
+        a->backend != BACKEND_EMBEDDED || text_equal(optimise_key(arena, &(Task){.variant = *a}, entries).hex,
+                                                     optimise_key(arena, &(Task){.variant = *b}, entries).hex);
 
     arena_free(arena);
     return shared;

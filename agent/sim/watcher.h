@@ -31,6 +31,7 @@ typedef struct {
 struct Watcher {
     uint64_t (*next_cluster)(Watcher *watcher); /* UINT64_MAX when it has seen enough */
     bool (*is_spent)(const Watcher *watcher);   /* the launch must stop */
+    void (*stalled)(Watcher *watcher);          /* its cluster has only polled for a while */
     void (*begins_run)(Watcher *watcher, const Warp *warp, const Op *first);
     void (*accessed)(Watcher *watcher, const Warp *warp, const Op *op, const Access *access, bool writes);
     void (*met)(Watcher *watcher, const Warp *warp, const Op *op, Meeting meeting);

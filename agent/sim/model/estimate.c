@@ -94,10 +94,11 @@ static Sites conclude(Arena *arena, const Workload *workload, uint64_t blocks, E
 
 static bool explain_failure(const Profile *profile, const SimReport *report, Error *err)
 {
+    if (report->status == STATUS_TIMEOUT && profile_is_stalled(profile))
+        return error_input(err, "the model samples blocks, and one waits for a later one");
     if (report->status == STATUS_TIMEOUT && profile_is_spent(profile))
-        return error_input(
-            err, "a sampled block outran the model's budget of %d million warp instructions, or waits for another",
-            PROFILE_BUDGET / 1000000);
+        return error_input(err, "a sampled block outran the model's budget of %d million warp instructions",
+                           PROFILE_BUDGET / 1000000);
     return error_input(err, "a sampled block failed: %s", report->message);
 }
 
@@ -119,6 +120,30 @@ static bool share_out(const SimLaunch *launch, uint64_t shared, Workload *worklo
                                              threads, registers, device->name);
 }
 
+/* NULL if it fails. Blocks that wait for earlier ones, as in a one-pass scan, are sampled from the grid's start. */
+static Profile *take_sample(Sim *sim, const SimLaunch *launch, const Code *code, Dim3 cluster, double l1_bytes,
+                            unsigned resident_warps, Error *err)
+{
+    for (bool from_start = false;; from_start = true) {
+        Profile *profile = profile_new(code, traffic_new(code, sim, l1_bytes, resident_warps), launch->grid,
+                                       dim3_count(cluster) ? cluster : (Dim3){1, 1, 1});
+        SimReport report;
+
+        profile->from_start = from_start;
+        sim_launch_watched(sim, launch, &profile->watcher, &report);
+        if (report.status == STATUS_PASS) {
+            profile_finish(profile);
+            return profile;
+        }
+        explain_failure(profile, &report, err);
+
+        bool tries_again = !from_start && profile_is_stalled(profile);
+        profile_free(profile);
+        if (!tries_again)
+            return NULL;
+    }
+}
+
 bool sim_estimate_sites(Sim *sim, const SimLaunch *launch, const DeviceFile *device, const Resources *resources,
                         Arena *arena, Estimate *estimate, Sites *sites, Error *err)
 {
@@ -126,7 +151,6 @@ bool sim_estimate_sites(Sim *sim, const SimLaunch *launch, const DeviceFile *dev
     const ArchLimits *arch = arch_limits(arch_number(device->arch));
     uint64_t shared = (uint64_t)resources->shared_bytes + launch->dynamic_shared_bytes;
     Workload workload = {.device = device, .resources = resources};
-    SimReport report;
 
     if (!program || !share_out(launch, shared, &workload, err))
         return false;
@@ -137,22 +161,18 @@ bool sim_estimate_sites(Sim *sim, const SimLaunch *launch, const DeviceFile *dev
                       MAX(arch->shared_bytes - (double)(shared + arch->reserved_shared_bytes) * workload.resident, 0);
     double spilled_bytes = MIN(resources->spill_stores, resources->stack_bytes) * threads;
     Code *code = code_new(program, sim->module->functions.count, resources);
-    Profile *profile = profile_new(code, traffic_new(code, sim, l1_bytes, workload.resident * workload.warps),
-                                   launch->grid, dim3_count(cluster) ? cluster : (Dim3){1, 1, 1});
+    Profile *profile = take_sample(sim, launch, code, cluster, l1_bytes, workload.resident * workload.warps, err);
 
-    sim_launch_watched(sim, launch, &profile->watcher, &report);
-    bool sampled = report.status == STATUS_PASS || explain_failure(profile, &report, err);
-    if (sampled) {
-        profile_finish(profile);
+    if (profile) {
         workload.profile = profile;
         workload.demands = traffic_settle(profile->traffic, dim3_count(profile->grid), device->l2_mb * 1048576.0,
                                           resources->stack_bytes * threads * workload.sharers);
         workload.spill_miss_rate = spilled_bytes > l1_bytes ? 1 - l1_bytes / spilled_bytes : 0;
         *sites = conclude(arena, &workload, dim3_count(launch->grid), estimate);
+        profile_free(profile);
     }
-    profile_free(profile);
     code_free(code);
-    return sampled;
+    return workload.demands != NULL;
 }
 
 bool sim_estimate(Sim *sim, const SimLaunch *launch, const DeviceFile *device, const Resources *resources,

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { ENOUGH_EFFORT = 3000000, MAX_PATCHES = 24, PATCH_MEMBERS = 4 };
+enum { ENOUGH_EFFORT = 3000000, MAX_PATCHES = 24, PATCH_MEMBERS = 4, MAX_STALLS = 256 };
 
 /* Steps of irrational size from the middle of the grid never fall into line with a pattern of the kernel's. */
 static uint64_t patch_member(Dim3 grid, unsigned patch, unsigned member)
@@ -39,8 +39,8 @@ static uint64_t choose_cluster(Profile *profile, bool *follows_neighbours)
     *follows_neighbours = false;
     if (count && effort(profile) + effort(profile) / count > ENOUGH_EFFORT)
         return UINT64_MAX;
-    if (clusters <= MAX_PATCHES)
-        return count < clusters ? count : UINT64_MAX;
+    if (clusters <= MAX_PATCHES || profile->from_start)
+        return count < MIN(clusters, MAX_PATCHES) ? count : UINT64_MAX;
     while (profile->patch < MAX_PATCHES) {
         uint64_t centre = patch_member(profile->grid, profile->patch, PATCH_MEMBERS - 1);
         uint64_t number = patch_member(profile->grid, profile->patch, profile->member);
@@ -62,6 +62,7 @@ static uint64_t next_cluster(Watcher *watcher)
     uint64_t number = choose_cluster(profile, &follows_neighbours);
 
     if (number != UINT64_MAX) {
+        profile->stalls = 0;
         VEC_PUSH(NULL, profile->sample, number);
         for (unsigned rank = 0; rank < profile->cluster_blocks; rank++)
             VEC_PUSH(NULL, profile->paths, (Path){0});
@@ -75,9 +76,19 @@ bool profile_is_spent(const Profile *profile)
     return effort(profile) > PROFILE_BUDGET;
 }
 
+bool profile_is_stalled(const Profile *profile)
+{
+    return profile->stalls > MAX_STALLS;
+}
+
 static bool is_spent(const Watcher *watcher)
 {
-    return profile_is_spent((const Profile *)watcher);
+    return profile_is_spent((const Profile *)watcher) || profile_is_stalled((const Profile *)watcher);
+}
+
+static void note_stall(Watcher *watcher)
+{
+    ((Profile *)watcher)->stalls++;
 }
 
 static Path *path_of(const Profile *profile, const Warp *warp)
@@ -130,7 +141,8 @@ Profile *profile_new(const Code *code, Traffic *traffic, Dim3 grid, Dim3 cluster
 {
     Profile *profile = memory_new(1, sizeof *profile);
 
-    profile->watcher = (Watcher){next_cluster, is_spent, note_run, note_access, note_meeting, note_transfer};
+    profile->watcher =
+        (Watcher){next_cluster, is_spent, note_stall, note_run, note_access, note_meeting, note_transfer};
     profile->code = code;
     profile->traffic = traffic;
     profile->grid = (Dim3){grid.x / cluster.x, grid.y / cluster.y, grid.z / cluster.z};

@@ -22,6 +22,8 @@ typedef struct {
     uint64_t *visits;     /* by stretch; set by profile_finish */
     uint64_t warp_instructions, thread_instructions;
     unsigned patch, member; /* where the sampling has got to */
+    bool from_start;        /* sample the first clusters in order, since each waits for those before it */
+    unsigned stalls;        /* of the cluster that runs */
 } Profile;
 
 /* The profile takes `traffic`. */
@@ -32,7 +34,8 @@ void profile_free(Profile *profile);
 /* How often the sample reached an instruction. */
 Tally profile_tally(const Profile *profile, uint32_t instr);
 
-/* Whether the launch has run past its budget and must stop. */
+/* Why the launch had to stop, if it did: a cluster waits for one that has not run, or the budget is used up. */
+bool profile_is_stalled(const Profile *profile);
 bool profile_is_spent(const Profile *profile);
 enum { PROFILE_BUDGET = 40000000 /* warp instructions; those that are slow to simulate count for more */ };
 

@@ -139,6 +139,8 @@ static bool advance(Worker *worker, SimCluster *cluster)
         else if (round.pause == PAUSE_POLLING)
             polling_rounds += round.signalled ? 1 : SIGNALLING_ROUNDS / SILENT_ROUNDS;
     }
+    if (launch->watcher && sim_cluster_is_live(cluster))
+        launch->watcher->stalled(launch->watcher);
     /* A stalled cluster may be waiting for the one that failed. */
     return !sim_cluster_is_live(cluster) || launch->failed_block == UINT64_MAX;
 }

@@ -1,0 +1,102 @@
+"""The simulator's time estimates, and the device files that they rest on."""
+
+import contextlib
+import json
+import re
+import sqlite3
+
+import pytest
+from harness import ROOT, needs_cuda
+
+pytestmark = needs_cuda
+
+QUICKLY = ("--on", "sim", "--no-estimate")
+TRANSPOSE = (ROOT / "suites/timing/transpose.yaml", "--on", "sim", "--set=TILE=32", "--set=ROWS=8", "--set=DIAGONAL=0")
+
+
+def test_the_model_ranks_variants_and_names_their_bottlenecks(kfarm):
+    results = sorted(kfarm.results(*TRANSPOSE), key=lambda r: r["time_us"])
+    assert [r["counters"]["bottleneck"] for r in results] == ["DRAM bandwidth", "bank conflicts", "L2 traffic"]
+    assert [r["time_us"] for r in results] == pytest.approx([147, 259, 1037], rel=0.3)
+    assert {r["time_from"] for r in results} == {"model"}
+    assert re.search(r"~\d+\.\d .*bank conflicts", kfarm("run", *TRANSPOSE).stdout)
+
+
+def test_another_device_file_changes_the_estimate(kfarm):
+    h100 = (ROOT / "configs/devices/h100.yaml").read_text()
+    slow = kfarm.write("slow.yaml", re.sub(r"(dram_\w+_per_ns): \d+", r"\1: 500", h100))
+    [result] = kfarm.results(*TRANSPOSE, "--set=PAD=1", "--device", slow)
+    assert result["time_us"] == pytest.approx(2 * 7168**2 * 4 / 500e3, rel=0.1)
+
+    broken = kfarm.write("broken.yaml", h100.replace("l1_ns", "l1_nanoseconds"))
+    assert re.match(r".*broken.yaml:\d+:", kfarm("run", *TRANSPOSE, "--device", broken, status=2).stderr)
+
+
+def test_a_failed_estimate_leaves_the_status_alone(kfarm):
+    kfarm.write("k.cu", 'extern "C" __global__ void k(int *out) { out[blockIdx.x] = 1; }')
+    suite = kfarm.write(
+        "k.yaml",
+        """
+        cases:
+          - {name: k, source: k.cu, sizes: {n: {gpu: 4096, sim: 4}}, grid: n, block: 1,
+             args: [{name: out, type: i32, count: 4, output: true}]}
+        """,
+    )
+    result = kfarm.results(suite, "--on", "sim")[1]
+    assert (result["status"], result["time_us"]) == ("pass", None)
+    assert any("no time estimate" in remark and "out-of-bounds" in remark for remark in result["remarks"])
+
+
+def test_calibration_turns_a_gpu_run_into_a_device_file(kfarm):
+    suite, h100 = ROOT / "suites/calibrate/calibrate.yaml", (ROOT / "configs/devices/h100.yaml").read_text()
+    options = ("calibrate", "--sm-count=132", "--l2-mb=50")
+    figures = dict(re.findall(r"^(\w+_ns): (\S+)", h100, re.M))
+    work = dict(re.findall(r"- name: (\w+)\n.*\n.*work: (\d+)", suite.read_text()))
+    work |= {name: 1000000 for name in figures if name not in work}
+
+    # A stand-in for the suite has the same cases and work, and gets the times that the H100's file implies.
+    kfarm.write("k.cu", 'extern "C" __global__ void k() {}')
+    cases = [{"name": name, "sizes": {"work": int(count)}} for name, count in work.items()]
+    defaults = {"source": "k.cu", "entry": "k", "backend": "vendor", "grid": 1, "block": 1}
+    kfarm("run", kfarm.write("k.yaml", json.dumps({"defaults": defaults, "cases": cases})), *QUICKLY)
+    assert "on a GPU" in kfarm(*options, status=2).stderr
+    with contextlib.closing(sqlite3.connect(kfarm.folder / "kfarm.db")) as db, db:
+        for name, figure in figures.items():
+            ns = int(work[name]) / float(figure) if "_per_" in name else int(work[name]) * float(figure)
+            ns += 0 if name == "launch_ns" else float(figures["launch_ns"])
+            db.execute("""UPDATE result SET time_from = 'gpu', time_us = ? WHERE "case" = ?""", (ns / 1000, name))
+    assert dict(re.findall(r"^(\w+_ns): (\S+)", kfarm(*options).stdout, re.M)) == figures
+
+
+def test_a_specialised_or_coarsened_variant_is_estimated_from_its_build_for_the_gpu_sizes(kfarm):
+    kfarm.write(
+        "k.cu",
+        """
+        extern "C" __global__ void k(float *__restrict__ out, const float *__restrict__ in, int n, int width) {
+            int i = blockIdx.x * blockDim.x + threadIdx.x;
+            if (i < n) out[i] = in[i] + i / width;
+        }
+        """,
+    )
+    suite = kfarm.write(
+        "k.yaml",
+        """
+        cases:
+          - name: k
+            source: k.cu
+            sizes: {n: {gpu: 33554432, sim: 2048}}
+            passes: {specialize: [auto], coarsen: [off, x4m4]}
+            grid: n / 128
+            block: 128
+            args:
+              - {name: out, type: f32, count: n, output: true}
+              - {name: in, type: f32, count: n, fill: iota}
+              - {name: n, type: i32, value: n}
+              - {name: width, type: i32, value: n / 8}
+        """,
+    )
+    vendor, specialised, coarsened = results = kfarm.results(suite, "--on", "sim")
+    assert [r["counters"]["bytes"] for r in results] == [2 * 4 * 33554432] * 3
+    assert vendor["counters"]["special_instructions"] > 0 == specialised["counters"]["special_instructions"]
+    assert coarsened["counters"]["memory_instructions"] == vendor["counters"]["memory_instructions"] / 4
+    assert coarsened["time_us"] < 0.7 * vendor["time_us"]
