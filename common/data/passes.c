@@ -3,6 +3,8 @@
 #include "common/base/memory.h"
 #include "common/base/text.h"
 
+#include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 
 #define X(number, id, run, name, ...) [number] = (name),
@@ -21,6 +23,8 @@ static const struct {
     {"auto", PASS_AUTO}, {"on", PASS_ON},  {"off", PASS_OFF}, {"true", PASS_ON},
     {"false", PASS_OFF}, {"yes", PASS_ON}, {"no", PASS_OFF},
 };
+
+static const char *const withheld_openings[WITHHOLD_KINDS] = {"no-value-", "no-alignment-", "no-distinctness-"};
 
 PassModes pass_defaults(void)
 {
@@ -62,6 +66,23 @@ bool pass_parse(const char *name, PassId *pass)
     return false;
 }
 
+static bool parse_withheld(const char *word, PassMode *mode)
+{
+    enum { MOST_DIGITS = 4 };
+
+    for (WithheldKind kind = 0; kind < WITHHOLD_KINDS; kind++) {
+        size_t length = strlen(withheld_openings[kind]);
+        const char *number = strncasecmp(word, withheld_openings[kind], length) == 0 ? word + length : "";
+        size_t digits = strspn(number, "0123456789");
+
+        if (digits && digits <= MOST_DIGITS && !number[digits]) {
+            *mode = withheld_encode((Withheld){kind, (unsigned)strtoul(number, NULL, 10)});
+            return true;
+        }
+    }
+    return false;
+}
+
 bool pass_mode_parse(PassId pass, const char *word, PassMode *mode)
 {
     Coarsening factors;
@@ -70,6 +91,8 @@ bool pass_mode_parse(PassId pass, const char *word, PassMode *mode)
         *mode = PASS_FIRST_FACTORS + coarsening_encode(factors);
         return true;
     }
+    if (pass == PASS_SPECIALIZE && parse_withheld(word, mode))
+        return true;
     for (unsigned i = 0; own_words[pass][i]; i++) {
         if (strcasecmp(word, own_words[pass][i]) == 0) {
             *mode = PASS_FIRST_WORD + i;
@@ -87,6 +110,9 @@ bool pass_mode_parse(PassId pass, const char *word, PassMode *mode)
 
 const char *pass_mode_name(Arena *arena, PassId pass, PassMode mode)
 {
+    if (mode >= PASS_FIRST_FACTORS && pass == PASS_SPECIALIZE)
+        return arena_printf(arena, "%s%u", withheld_openings[withheld_decode(mode).kind],
+                            withheld_decode(mode).argument);
     if (mode >= PASS_FIRST_FACTORS)
         return coarsening_name(arena, coarsening_decode(mode - PASS_FIRST_FACTORS));
 
@@ -102,6 +128,8 @@ const char *pass_list_modes(Arena *arena, PassId pass)
     if (pass == PASS_COARSEN)
         text_printf(&text, "factors such as 4, x4m4 or x2y4 (powers of two up to %d, and %d threads' work in all), ",
                     MAX_FACTOR, MAX_COPIES);
+    for (WithheldKind kind = 0; pass == PASS_SPECIALIZE && kind < WITHHOLD_KINDS; kind++)
+        text_printf(&text, "%sN, ", withheld_openings[kind]);
     for (const char *const *word = own_words[pass]; *word; word++)
         text_printf(&text, "%s, ", *word);
     text_add(&text, "on, off or auto");

@@ -13,7 +13,8 @@
  * compiler/passes/; the name; the default mode; and the words that the pass takes beside on, off and auto, such as
  * factors and axes ("2", "4", "y2"), or NULL. */
 #define PASSES(X)                                                                                                      \
-    X(6, SPECIALIZE, pass_specialize, "specialize", PASS_OFF, "all-floats", "no-floats", "values", "buffers", "shape") \
+    X(6, SPECIALIZE, pass_specialize, "specialize", PASS_OFF, PASS_LIST_WORD, "all-floats", "no-floats", "values",     \
+      "buffers", "shape")                                                                                              \
     X(0, FORWARD_SHARED, pass_forward_shared, "forward-shared", PASS_AUTO, NULL)                                       \
     X(2, SCALARIZE_LOCAL, pass_scalarize_local, "scalarize-local", PASS_AUTO, NULL)                                    \
     X(7, CONSTANT_TABLES, pass_constant_tables, "constant-tables", PASS_AUTO, NULL)                                    \
@@ -39,7 +40,7 @@
 typedef enum { PASSES(PASS_ID) PASS_COUNT = sizeof((char[]){PASSES(PASS_ONE)}) } PassId;
 
 /* PASS_FIRST_WORD + N forces the pass on with word N of its row, and PASS_FIRST_FACTORS + N forces `coarsen` on with
- * the factors whose code is N. */
+ * the factors whose code is N, or `specialize` without the fact whose code is N. */
 typedef enum {
     PASS_AUTO,
     PASS_ON,
@@ -52,6 +53,24 @@ typedef enum {
 typedef struct {
     PassMode mode[PASS_COUNT];
 } PassModes;
+
+/* One argument's fact, which `specialize` can be told to do without, as in "no-alignment-2". */
+typedef enum { WITHHOLD_VALUE, WITHHOLD_ALIGNMENT, WITHHOLD_DISTINCTNESS, WITHHOLD_KINDS } WithheldKind;
+
+typedef struct {
+    WithheldKind kind;
+    unsigned argument; /* counted from 0 */
+} Withheld;
+
+static inline PassMode withheld_encode(Withheld fact)
+{
+    return PASS_FIRST_FACTORS + fact.argument * WITHHOLD_KINDS + fact.kind;
+}
+
+static inline Withheld withheld_decode(PassMode mode)
+{
+    return (Withheld){(mode - PASS_FIRST_FACTORS) % WITHHOLD_KINDS, (mode - PASS_FIRST_FACTORS) / WITHHOLD_KINDS};
+}
 
 /* Indexed by PassId; ends with NULL. */
 extern const char *const pass_names[PASS_COUNT + 1];

@@ -15,6 +15,34 @@ Known *known_new(Arena *arena, const LaunchFacts *launch, Strings frozen, String
     return arena_copy(arena, &(Known){.launch = launch, .frozen = frozen, .rewritten = rewritten}, sizeof(Known));
 }
 
+static ArgFactKind what_is_left(ArgFactKind known, WithheldKind withheld)
+{
+    if (withheld == WITHHOLD_VALUE)
+        return known == FACT_SCALAR ? FACT_UNKNOWN : known;
+    if (known == FACT_BUFFER)
+        return withheld == WITHHOLD_ALIGNMENT ? FACT_DISTINCT : FACT_ALIGNED;
+    return known == (withheld == WITHHOLD_ALIGNMENT ? FACT_ALIGNED : FACT_DISTINCT) ? FACT_UNKNOWN : known;
+}
+
+Known *known_without(const PassContext *ctx, Withheld fact)
+{
+    Arena *arena = ctx->current.fn->unit->arena;
+    Known *known = arena_copy(arena, ctx->known, sizeof *known);
+    LaunchFacts *launch = arena_copy(arena, known->launch, sizeof *launch);
+
+    launch->args = (__typeof__(launch->args)){0};
+    launch->members = (MemberFacts){0};
+    VEC_FOR_EACH (arg, known->launch->args)
+        VEC_PUSH(arena, launch->args, *arg);
+    if (fact.argument < launch->args.count)
+        launch->args.items[fact.argument].kind = what_is_left(launch->args.items[fact.argument].kind, fact.kind);
+    VEC_FOR_EACH (member, known->launch->members)
+        if (fact.kind != WITHHOLD_VALUE || member->variable || member->argument != fact.argument)
+            VEC_PUSH(arena, launch->members, *member);
+    known->launch = launch;
+    return known;
+}
+
 static void record(IrFunction *fn, Fact fact)
 {
     fact.kernel = fn->source->name;

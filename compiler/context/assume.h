@@ -10,6 +10,9 @@
 /* All are borrowed. The lists name the variables that the host never rewrites, and those that it does. */
 Known *known_new(Arena *arena, const LaunchFacts *launch, Strings frozen, Strings rewritten);
 
+/* What is known without that fact. */
+Known *known_without(const PassContext *ctx, Withheld fact);
+
 /* False if the block is unknown. The driver enforces this one, as the block becomes .reqntid. */
 bool assume_block(const PassContext *ctx, IrFunction *fn);
 void assume_grid(const PassContext *ctx, IrFunction *fn);

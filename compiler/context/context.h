@@ -39,6 +39,9 @@ typedef struct {
 void context_remark(PassContext *ctx, const IrInstr *at, const char *format, ...) __attribute__((format(printf, 3, 4)));
 const char *context_place(const PassContext *ctx, const IrInstr *at);
 
+/* Whether the pass is only to list the words that are worth trying; if so, this lists them. */
+bool context_list(PassContext *ctx, Strings words);
+
 /* As the source spells it, in quotes; or a description. */
 const char *context_variable_name(const PassContext *ctx, const PtxVariable *variable);
 

@@ -36,17 +36,6 @@ IrFunction *relaunch_begin(PassContext *ctx, bool moves_threads, Ties *ties)
     return tie.why ? NULL : fn;
 }
 
-bool relaunch_list(PassContext *ctx, Strings words)
-{
-    if (ctx->mode != PASS_FIRST_WORD)
-        return false;
-    if (words.count)
-        context_remark(ctx, NULL, PASS_LIST_OPENING "%s", strings_join(ctx->arena, words, " "));
-    else
-        context_remark(ctx, NULL, "nothing is worth trying");
-    return true;
-}
-
 const char *relaunch_measure(PassContext *ctx, IrFunction *fn, uint32_t dynamic_shared_bytes, Relaunched *offer)
 {
     PassContext after = *ctx;

@@ -19,9 +19,6 @@ IrFunction *relaunch_begin(PassContext *ctx, bool moves_threads, Ties *ties);
 /* Remarks that the pass declined. */
 void relaunch_decline(PassContext *ctx, Tie tie);
 
-/* Whether the pass is only to list its words; if so, this lists them. */
-bool relaunch_list(PassContext *ctx, Strings words);
-
 /* `fn` has its new block and grid assumed. Joins its accesses and measures it. Returns why it cannot be used, or NULL.
  */
 const char *relaunch_measure(PassContext *ctx, IrFunction *fn, uint32_t dynamic_shared_bytes, Relaunched *offer);

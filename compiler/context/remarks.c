@@ -87,3 +87,14 @@ const char *context_variable_name(const PassContext *ctx, const PtxVariable *var
         return arena_printf(ctx->arena, "the local array of %llu bytes", (unsigned long long)variable->size);
     return arena_printf(ctx->arena, "'%s'", demangle(ctx->arena, variable->name));
 }
+
+bool context_list(PassContext *ctx, Strings words)
+{
+    if (ctx->mode != PASS_FIRST_WORD)
+        return false;
+    if (words.count)
+        context_remark(ctx, NULL, PASS_LIST_OPENING "%s", strings_join(ctx->arena, words, " "));
+    else
+        context_remark(ctx, NULL, "nothing is worth trying");
+    return true;
+}

@@ -5,7 +5,6 @@
 #include "compiler/context/caps.h"
 #include "compiler/context/launch_values.h"
 #include "compiler/context/launches.h"
-#include "compiler/context/relaunch.h"
 #include "compiler/passes/passes.h"
 #include "compiler/regalloc/allocate.h"
 #include "compiler/transform/batches.h"
@@ -133,7 +132,7 @@ void pass_batch_loads(PassContext *ctx)
     unsigned words = ctx->mode > PASS_FIRST_WORD ? FEWEST_WORDS << (ctx->mode - PASS_FIRST_WORD - 1) : USUAL_WORDS;
     unsigned loops = 0;
 
-    if (!fn || relaunch_list(ctx, list_words(ctx->arena, fn)))
+    if (!fn || context_list(ctx, list_words(ctx->arena, fn)))
         return;
     for (unsigned depth = 0, count = 1; count && depth < MAX_NESTING; depth++)
         loops += count = unroll_short_loops(fn, words);

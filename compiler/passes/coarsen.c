@@ -217,6 +217,6 @@ void pass_coarsen(PassContext *ctx)
         consider(&c, given);
     VEC_FOR_EACH (factors, c.candidates)
         VEC_PUSH(ctx->arena, words, coarsening_name(ctx->arena, *factors));
-    if (!relaunch_list(ctx, words))
+    if (!context_list(ctx, words))
         choose(&c);
 }

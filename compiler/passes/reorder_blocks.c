@@ -100,7 +100,7 @@ void pass_reorder_blocks(PassContext *ctx)
 
     const char *word = nearest_first(ctx->arena, fn);
     Strings candidates = find_candidates(ctx->arena, fn, word);
-    if (relaunch_list(ctx, candidates))
+    if (context_list(ctx, candidates))
         return;
     if (ctx->mode > PASS_FIRST_WORD)
         word = pass_mode_name(ctx->arena, PASS_REORDER_BLOCKS, ctx->mode);

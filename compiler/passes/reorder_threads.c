@@ -206,7 +206,7 @@ void pass_reorder_threads(PassContext *ctx)
         if (order.traffic < WORTH_TRYING * traffic)
             VEC_PUSH(ctx->arena, candidates, word);
     }
-    if (relaunch_list(ctx, candidates))
+    if (context_list(ctx, candidates))
         return;
     if (isinf(best.traffic))
         relaunch_decline(ctx, (Tie){.why = "the grid would be too large"});

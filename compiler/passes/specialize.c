@@ -99,7 +99,42 @@ static unsigned chosen_kinds(PassMode mode)
     static const unsigned of_word[] = {USE_INTEGERS | USE_BUFFERS | USE_ALL_FLOATS, USE_INTEGERS | USE_BUFFERS,
                                        USE_INTEGERS | USE_COSTLY_FLOATS, USE_BUFFERS, 0};
 
-    return mode < PASS_FIRST_WORD ? USE_INTEGERS | USE_BUFFERS | USE_COSTLY_FLOATS : of_word[mode - PASS_FIRST_WORD];
+    return mode <= PASS_FIRST_WORD || mode >= PASS_FIRST_FACTORS ? USE_INTEGERS | USE_BUFFERS | USE_COSTLY_FLOATS
+                                                                 : of_word[mode - PASS_FIRST_WORD - 1];
+}
+
+static void list_without(Arena *arena, Strings *words, WithheldKind kind, uint64_t argument)
+{
+    const char *word = pass_mode_name(arena, PASS_SPECIALIZE, withheld_encode((Withheld){kind, (unsigned)argument}));
+
+    if (!strings_have(*words, word))
+        VEC_PUSH(arena, *words, word);
+}
+
+/* Doing without a fact can gain only if something came of that fact. */
+static Strings list_words(PassContext *ctx, IrFunction *plainest)
+{
+    IrFunction *with_floats = ir_clone(ctx->current.fn);
+    BufferGains gains = optimise(plainest, LEVEL_LOOPS).buffers;
+    Strings words = {0};
+
+    launch_values_apply(ctx, with_floats, USE_INTEGERS | USE_BUFFERS | USE_ALL_FLOATS);
+    VEC_PUSH(ctx->arena, words, "on");
+    if (with_floats->assumed.facts.count > plainest->assumed.facts.count)
+        VEC_PUSH(ctx->arena, words, "all-floats");
+    VEC_PUSH(ctx->arena, words, "values");
+    VEC_FOR_EACH (fact, plainest->assumed.facts) {
+        if (fact->kind == RELIES_ON_ARGUMENT || (fact->kind == RELIES_ON_MEMBER && !fact->member.variable))
+            list_without(ctx->arena, &words, WITHHOLD_VALUE,
+                         fact->kind == RELIES_ON_ARGUMENT ? fact->argument : fact->member.argument);
+        VEC_FOR_EACH (buffer, fact->buffers) {
+            if (gains.read_only + gains.saved && fact->kind != RELIES_ON_ALIGNED)
+                list_without(ctx->arena, &words, WITHHOLD_DISTINCTNESS, *buffer);
+            if (gains.joined && fact->kind != RELIES_ON_DISTINCT)
+                list_without(ctx->arena, &words, WITHHOLD_ALIGNMENT, *buffer);
+        }
+    }
+    return words;
 }
 
 void pass_specialize(PassContext *ctx)
@@ -111,11 +146,24 @@ void pass_specialize(PassContext *ctx)
         return;
     }
 
+    if (ctx->mode >= PASS_FIRST_FACTORS) {
+        if (withheld_decode(ctx->mode).argument >= ctx->current.fn->source->params.count) {
+            context_remark(ctx, NULL, "declined: the kernel has no argument %u; they count from 0",
+                           withheld_decode(ctx->mode).argument);
+            return;
+        }
+        ctx->known = known_without(ctx, withheld_decode(ctx->mode));
+    }
+
     /* Measuring makes copies of its own, so it comes before these. */
     context_current(ctx);
 
     IrFunction *plainest = ir_clone(ctx->current.fn);
     launch_values_apply(ctx, plainest, chosen_kinds(ctx->mode));
+    if (ctx->mode == PASS_FIRST_WORD) {
+        context_list(ctx, list_words(ctx, plainest));
+        return;
+    }
 
     bool holds_back = !context_is_forced(ctx) && shares_sectors_in_many_planes(plainest);
     if (holds_back)

@@ -61,6 +61,21 @@ def test_a_mode_chooses_kinds_of_fact(kfarm, mode, facts):
     assert compile_with(kfarm, mode) == facts
 
 
+def test_a_mode_leaves_out_one_fact_of_one_argument(kfarm):
+    assert compile_with(kfarm, "no-value-2") == ALL - {STEP}
+    assert compile_with(kfarm, "no-value-3") == ALL - {COUNT}
+    assert compile_with(kfarm, "no-alignment-1") == compile_with(kfarm, "on", "in", "assume: distinctness") != ALL
+    assert compile_with(kfarm, "no-distinctness-0") == compile_with(kfarm, "on", "out", "assume: alignment") != ALL
+
+
+def test_the_search_learns_which_facts_to_leave_out(kfarm):
+    kfarm.write("shift.cu", SOURCE)
+    told = kfarm("compile", kfarm.write("own.yaml", SUITE), "--pass=specialize=list", "--explain").stderr
+    words = set(re.search("specialize: worth trying: (.*)", told)[1].split())
+    assert {"on", "no-value-2", "no-value-3", "no-distinctness-0", "no-alignment-1"} <= words
+    assert not {"no-value-0", "all-floats"} & words
+
+
 @pytest.mark.parametrize(
     "name, fact, old, new",
     [

@@ -57,7 +57,7 @@ static void add_point(const Tuner *tuner, const Level *levels, size_t most, Poin
         points_add(points, levels);
 }
 
-/* Each value of the axis but `skipped`. */
+/* Each value of the axis, but those that start with `skipped`. */
 static void vary(const Tuner *tuner, const Level *from, const char *name, const char *skipped, size_t most,
                  PointSet *points)
 {
@@ -68,7 +68,8 @@ static void vary(const Tuner *tuner, const Level *from, const char *name, const 
     memcpy(levels, from, points->width * sizeof *levels);
     for (Level level = 0; place < points->width && level < variants->joined.axes.items[place].choices.count; level++) {
         levels[place] = level;
-        if (level != from[place] && !text_equal(variants->joined.axes.items[place].choices.items[level].text, skipped))
+        if (level != from[place] &&
+            !(skipped && text_starts_with(variants->joined.axes.items[place].choices.items[level].text, skipped)))
             add_point(tuner, levels, most, points);
     }
 }
@@ -118,5 +119,5 @@ void descent_choose(const Tuner *tuner, DescentStage stage, PointSet *points)
         vary(tuner, best, pass_names[PASS_COARSEN], NULL, most, points);
     for (PassId pass = PASS_COUNT; stage == STAGE_PASSES && pass-- > 0;)
         if (pass != PASS_COARSEN)
-            vary(tuner, best, pass_names[pass], "off", most, points);
+            vary(tuner, best, pass_names[pass], pass == PASS_SPECIALIZE ? "no-" : "off", most, points);
 }

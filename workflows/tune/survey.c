@@ -10,9 +10,6 @@
 /* Nearly every kernel feels this cap, unless its launch bounds overrule it. */
 #define TIGHT_CAP "--maxrregcount=24"
 
-/* Of the words of `specialize`, those that may be faster than `on`. */
-static const char *const choices_of_facts[] = {"on", "all-floats", "values"};
-
 /* The compiles for one rival: one with each pass forced, and then these. */
 enum { PROBE_CAPPED = PASS_COUNT, PROBE_OVERRIDDEN, PROBES };
 
@@ -117,14 +114,8 @@ static void add_passes(Tuner *tuner, const Subject *subject, const json_t *resul
         bool lists = pass_can_list(pass), applies;
         Strings words = read_remarks(tuner->arena, result, pass, lists ? PASS_LIST_OPENING : "applied", &applies);
 
-        if (pass == PASS_SPECIALIZE) {
-            words = (Strings){0};
-            for (size_t i = 0; i < COUNT_OF(choices_of_facts); i++)
-                VEC_PUSH(tuner->arena, words, choices_of_facts[i]);
-        }
         if (applies || (has_params && !pass_specialises(pass)))
-            auto_flags_add_pass(tuner->arena, subject->c, pass,
-                                lists || pass == PASS_SPECIALIZE ? words : (Strings){0});
+            auto_flags_add_pass(tuner->arena, subject->c, pass, lists ? words : (Strings){0});
     }
 }
 
