@@ -6,8 +6,11 @@
 #include "agent/reads.h"
 #include "agent/report.h"
 #include "agent/run/outcome.h"
+#include "agent/triton_launch.h"
 #include "agent/worker/compile.h"
+#include "common/base/file.h"
 #include "common/base/log.h"
+#include "common/base/path.h"
 #include "common/net/blobs.h"
 
 #include <string.h>
@@ -68,7 +71,6 @@ static void accept_build(Agent *agent, Task *task)
     Job *job = task->job;
     Error err;
 
-    triton_shape_launches(json_object_get(task->back.head, "triton"), &task->variant);
     message_clear(&task->front);
     text_free(&task->optimised.body);
     if (text_equal(task->variant.entry, EVERY_KERNEL)) {
@@ -78,6 +80,8 @@ static void accept_build(Agent *agent, Task *task)
                !build_has_entries(&task->build, variant_entries(job->arena, &task->variant))) {
         task->build = (Build){0};
         report_failure(agent, task, STATUS_NOT_RUN, "a compile worker's reply made no sense");
+    } else if (!triton_shape_launches(job->arena, &task->back.body, &task->variant, &err)) {
+        report_failure(agent, task, STATUS_LAUNCH_ERROR, err.text);
     } else if (!precheck_signature(&task->variant, &task->build, &err)) {
         report_bad_suite(agent, task, STATUS_LAUNCH_ERROR, err.text);
     } else if (!precheck_launch(&task->variant, &task->build, job->needs.arch, &err)) {
@@ -119,7 +123,8 @@ static bool admit_triton(Agent *agent, Task *task)
     Error err;
     Status status = triton_admit(&task->variant, &err);
 
-    if (status == STATUS_PASS && !triton_find(agent->arena, agent->config, &agent->triton, &err))
+    if (status == STATUS_PASS &&
+        !(task->triton = triton_find(agent->arena, agent->config, &task->job->toolchain, &agent->tritons, &err)))
         status = STATUS_NOT_RUN;
     if (status != STATUS_PASS) {
         task->front_end = "triton";
@@ -143,8 +148,7 @@ static void admit(Agent *agent, Task *task)
     } else if (!flags_route(job->arena, task->variant.flags, agent->config->allow_flags, &flags, &err)) {
         report_failure(agent, task, STATUS_COMPILE_ERROR, err.text);
     } else if (!is_triton(task) || admit_triton(agent, task)) {
-        Hash builder =
-            is_triton(task) ? triton_key(&agent->triton, &task->variant, &agent->own_build) : agent->own_build;
+        Hash builder = task->triton ? triton_key(task->triton, &task->variant, &agent->own_build) : agent->own_build;
         keys_compute(task, &flags, &builder);
         task->state = TASK_QUEUED;
         if (task->variant.backend == BACKEND_EMBEDDED)
@@ -214,8 +218,7 @@ static void keep_answers(Agent *agent, const Task *task, json_t *reply)
 /* A failure is not cached: its cause may lie outside the key. The tasks that wait for it now do share it. */
 static void take_step(Agent *agent, Task *task, Stage stage, Message *reply)
 {
-    static const char *const from_front[] = {"front_ms",  "warnings", "instance_symbols",
-                                             "front_end", "reads",    "triton"};
+    static const char *const from_front[] = {"front_ms", "warnings", "instance_symbols", "front_end", "reads"};
     const Hash *key = &task->keys[stage];
     Error err;
 
@@ -274,13 +277,15 @@ static bool has_toolchain(const Bench *bench)
     return bench->worker.pid && !bench->worker.is_blank;
 }
 
-/* A Triton source is a program, so its worker and that worker's folder serve no CUDA source. */
+/* A Triton source is a program. So its worker serves no CUDA source and, where it may be a stranger's, no other source
+ * at all. */
 static Hash tools_of(const Agent *agent, const Task *task)
 {
-    char both[2 * sizeof(Hash)];
+    char all[3 * sizeof(Hash)];
 
-    snprintf(both, sizeof both, "%s%s", task->job->toolchain.stamp, is_triton(task) ? agent->triton.stamp.hex : "");
-    return hash_string(both);
+    snprintf(all, sizeof all, "%s%s%s", task->job->toolchain.stamp, task->triton ? task->triton->stamp.hex : "",
+             task->triton && !agent->config->is_private ? files_hash_sources(task).hex : "");
+    return hash_string(all);
 }
 
 /* Best is one whose worker has the task's tools loaded; then one with none. */
@@ -297,15 +302,42 @@ static Bench *free_bench(Agent *agent, const Task *task)
     return best;
 }
 
+static const char *worker_name(const Agent *agent, Arena *arena, const Bench *bench, const Task *task)
+{
+    return arena_printf(arena, "%s-%td", task->triton ? "triton" : "compile", bench - agent->benches.items);
+}
+
+/* Where a stranger's program has its own sources, since it may not read the folder of all the jobs; or NULL. */
+static const char *cell_of(const Agent *agent, Arena *arena, const Bench *bench, const Task *task)
+{
+    return task->triton && !agent->config->is_private
+               ? arena_printf(arena, "%s/%s-sources", agent->home.scratch, worker_name(agent, arena, bench, task))
+               : NULL;
+}
+
+static const char *source_folder(const Agent *agent, Arena *arena, const Bench *bench, const Task *task)
+{
+    return files_source_folder(arena, cell_of(agent, arena, bench, task) ?: task->job->folder, task);
+}
+
 static bool start_worker(Agent *agent, Arena *arena, Bench *bench, const Task *task, Error *err)
 {
-    const char *name =
-        arena_printf(arena, "%s-%td", is_triton(task) ? "triton" : "compile", bench - agent->benches.items);
-    WorkerSetup setup = {.role = WORKER_COMPILE,
-                         .confinement = agent_confinement(arena, agent, name, &task->job->toolchain)};
+    const char *name = worker_name(agent, arena, bench, task), *cell = cell_of(agent, arena, bench, task);
 
-    for (size_t i = 0; is_triton(task) && i < agent->triton.readable.count; i++)
-        VEC_PUSH(arena, setup.confinement.readable, agent->triton.readable.items[i]);
+    if (cell) {
+        /* Nothing of the last source may be left: no process, and no file. */
+        if (has_toolchain(bench))
+            worker_stop(&bench->worker);
+        folder_remove(path_join(arena, agent->home.scratch, name));
+        folder_remove(cell);
+        if (!files_link_sources(task, cell, err))
+            return false;
+    }
+    WorkerSetup setup = {.role = WORKER_COMPILE,
+                         .confinement =
+                             agent_confinement_to(arena, agent, name, cell ?: agent->home.jobs, &task->job->toolchain)};
+    for (size_t i = 0; task->triton && i < task->triton->readable.count; i++)
+        VEC_PUSH(arena, setup.confinement.readable, task->triton->readable.items[i]);
     bench->toolchain = tools_of(agent, task);
     return worker_start(&bench->worker, &setup, err);
 }
@@ -315,16 +347,17 @@ static void ask_for_step(Agent *agent, Arena *arena, Bench *bench, const Task *t
     const Job *job = task->job;
     CompileOrder order = {.toolchain = job->toolchain,
                           .variant = task->variant,
-                          .arch = triton_target(arena, json_object_get(task->front.head, "triton"), job->needs.arch),
+                          .arch = triton_target(arena, &task->front.body, job->needs.arch),
                           .allow_flags = agent->config->allow_flags,
-                          .folder = files_source_folder(arena, task),
+                          .folder = source_folder(agent, arena, bench, task),
                           .stage = next_stage(task)};
     Message answers = {0};
 
+    order.toolchain.ptxas = triton_ptxas(arena, &task->front.body, &job->toolchain);
     JSON_FOR_EACH (symbol, json_object_get(latest_reply(task)->head, "instance_symbols"))
         VEC_PUSH(arena, order.instance_symbols, json_string_value(symbol));
-    json_t *head = is_triton(task) && order.stage == STAGE_FRONT
-                       ? triton_request(&agent->triton, &task->variant, order.folder, order.arch)
+    json_t *head = task->triton && order.stage == STAGE_FRONT
+                       ? triton_request(task->triton, &job->toolchain, &task->variant, order.folder, order.arch)
                        : record_encode(&compile_order_record, &order);
     if (order.stage == STAGE_OPTIMISE && load_cached(agent, &task->answers_key, &answers))
         json_object_set(head, "answers", answers.head);

@@ -88,21 +88,40 @@ static const char *include_folder(const char *flag)
     return text_starts_with(flag, "-I") && flag[2] != '/' ? flag + 2 : NULL;
 }
 
-/* Deep enough that every ".." stays inside the tree. Variants with the same files share one. */
-const char *files_source_folder(Arena *arena, const Task *task)
+/* Deep enough that every ".." stays inside the tree. */
+static unsigned depth_of(const Task *task)
 {
-    Text listing = {0}, folder = {0};
+    Arena *arena = arena_new();
     unsigned depth = 0;
 
-    VEC_FOR_EACH (file, task->variant.files) {
-        text_printf(&listing, "%s %s\n", file->hash, file->path);
+    VEC_FOR_EACH (file, task->variant.files)
         depth = MAX(depth, path_climb(file->path));
-    }
     VEC_FOR_EACH (flag, task->variant.flags)
         if (include_folder(*flag))
             depth = MAX(depth, MIN(path_climb(path_normalize(arena, include_folder(*flag))), MAX_PATH_CLIMB));
-    text_printf(&folder, "%s/%.16s-%u", task->job->folder, hash_string(text_finish(&listing, arena)).hex, depth);
-    for (unsigned i = 0; i <= depth; i++)
+    arena_free(arena);
+    return depth;
+}
+
+Hash files_hash_sources(const Task *task)
+{
+    Text listing = {0};
+
+    text_printf(&listing, "%u\n", depth_of(task));
+    VEC_FOR_EACH (file, task->variant.files)
+        text_printf(&listing, "%s %s\n", file->hash, file->path);
+    Hash hash = hash_string(listing.data);
+    text_free(&listing);
+    return hash;
+}
+
+/* Variants with the same files share one. */
+const char *files_source_folder(Arena *arena, const char *root, const Task *task)
+{
+    Text folder = {0};
+
+    text_printf(&folder, "%s/%.16s", root, files_hash_sources(task).hex);
+    for (unsigned left = depth_of(task) + 1; left; left--)
         text_add(&folder, "/_");
     return text_finish(&folder, arena);
 }
@@ -124,7 +143,7 @@ FilesState files_get_sources(Agent *agent, Task *task, Error *err)
     if (task->has_sources)
         return FILES_READY;
     Arena *scratch = arena_new();
-    const char *folder = files_source_folder(scratch, task);
+    const char *folder = files_source_folder(scratch, task->job->folder, task);
     FilesState state = make_folders(scratch, task, folder, err) ? FILES_READY : FILES_FAILED;
     for (size_t i = 0; state != FILES_FAILED && i < task->variant.files.count; i++) {
         const SourceFile *file = &task->variant.files.items[i];
@@ -134,6 +153,23 @@ FilesState files_get_sources(Agent *agent, Task *task, Error *err)
     arena_free(scratch);
     task->has_sources = state == FILES_READY;
     return state;
+}
+
+bool files_link_sources(const Task *task, const char *root, Error *err)
+{
+    Arena *scratch = arena_new();
+    const char *from = files_source_folder(scratch, task->job->folder, task);
+    const char *to = files_source_folder(scratch, root, task);
+    bool ok = make_folders(scratch, task, to, err);
+
+    VEC_FOR_EACH (file, task->variant.files) {
+        const char *path = path_join(scratch, to, file->path);
+        ok = ok && folder_make(path_folder(scratch, path), err) &&
+             (link(path_join(scratch, from, file->path), path) == 0 || errno == EEXIST ||
+              error_system(err, "cannot make the hard link %s: %s", path, strerror(errno)));
+    }
+    arena_free(scratch);
+    return ok;
 }
 
 static FilesState get_data_of(Agent *agent, const Job *job, const Arg *arg, Arena *scratch, Error *err)

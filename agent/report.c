@@ -21,13 +21,24 @@ static const char *front_end_of(const Task *task)
     return name ? name : front_name(&task->job->toolchain, task->variant.files.items[0].path, task->variant.front_end);
 }
 
+/* A toolchain with no Triton of its own uses the agent's, which may be upgraded from one night to the next. */
+static const char *version_of(const Task *task)
+{
+    const Toolchain *toolchain = &task->job->toolchain;
+    const char *version = toolchain->offer.version;
+
+    return task->triton && !toolchain->triton
+               ? arena_printf(task->job->arena, "%s%striton %s", version, *version ? ", " : "", task->triton->release)
+               : version;
+}
+
 static void add_provenance(const Agent *agent, const Task *task, const Lane *lane, json_t *result)
 {
     const Toolchain *toolchain = &task->job->toolchain;
     const GpuOffer *gpu = lane ? lane->gpu : NULL;
 
     json_set_text(result, "toolchain", toolchain->offer.name);
-    json_set_text(result, "toolchain_version", toolchain->offer.version);
+    json_set_text(result, "toolchain_version", version_of(task));
     json_set_text(result, "toolchain_hash", toolchain->offer.hash);
     json_set_text(result, "front_end", front_end_of(task));
     json_set_text(result, "kfarm_version", KFARM_VERSION);

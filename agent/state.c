@@ -3,7 +3,8 @@
 #include "common/base/file.h"
 #include "common/base/path.h"
 
-Confinement agent_confinement(Arena *arena, const Agent *agent, const char *name, const Toolchain *toolchain)
+Confinement agent_confinement_to(Arena *arena, const Agent *agent, const char *name, const char *files,
+                                 const Toolchain *toolchain)
 {
     const AgentConfig *config = agent->config;
     Confinement confinement = {.scratch = path_join(arena, agent->home.scratch, name),
@@ -13,10 +14,15 @@ Confinement agent_confinement(Arena *arena, const Agent *agent, const char *name
     Error unused;
 
     folder_make(confinement.scratch, &unused);
-    VEC_PUSH(arena, confinement.readable, agent->home.jobs);
+    VEC_PUSH(arena, confinement.readable, files);
     VEC_FOR_EACH (path, config->sandbox_read)
         VEC_PUSH(arena, confinement.readable, *path);
     return confinement;
+}
+
+Confinement agent_confinement(Arena *arena, const Agent *agent, const char *name, const Toolchain *toolchain)
+{
+    return agent_confinement_to(arena, agent, name, agent->home.jobs, toolchain);
 }
 
 bool agent_has_room(Agent *agent)

@@ -46,7 +46,7 @@ typedef struct {
     const AgentConfig *config;
     Home home;
     Inventory inventory;
-    Triton triton;
+    Tritons tritons;
     bool offer_changed;
     Hash own_build;
     Link *link;
@@ -62,8 +62,12 @@ typedef struct {
     Error failure;
 } Agent;
 
-/* How a worker of this agent is confined. */
+/* How a worker of this agent is confined. It may read the files of all jobs. */
 Confinement agent_confinement(Arena *arena, const Agent *agent, const char *name, const Toolchain *toolchain);
+
+/* The same, with the folder `files` in their place. */
+Confinement agent_confinement_to(Arena *arena, const Agent *agent, const char *name, const char *files,
+                                 const Toolchain *toolchain);
 
 /* Ends the agent if the disk is full, so that its jobs go elsewhere instead of failing here. */
 bool agent_has_room(Agent *agent);

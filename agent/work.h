@@ -2,6 +2,7 @@
 #ifndef AGENT_WORK_H
 #define AGENT_WORK_H
 
+#include "agent/triton.h"
 #include "agent/worker/compile.h"
 #include "common/data/status.h"
 
@@ -28,6 +29,7 @@ typedef struct Task {
     Hash vendor_key, answers_key;   /* see agent/keys.h */
     Message front, optimised, back; /* the stages' replies, as far as they have come */
     Build build;                    /* decoded from `back`, once build.symbol is set */
+    const Triton *triton;           /* that compiles it; NULL for any other source */
     const char *front_end;          /* the one that refused it, if one did */
     const char *failure;            /* why it failed */
     Status failed_as;

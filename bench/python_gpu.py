@@ -1,44 +1,107 @@
-"""Checks the Python package's GPU paths, and times its decorator beside triton.autotune.
+"""Times the Python package on a GPU, beside its peers: python_gpu.py PART...
 
-Usage: python_gpu.py PART [N]. It needs a GPU, PyTorch and Triton; `arrays` needs CuPy and JAX too.
-For cold caches, point KFARM_CACHE and TRITON_CACHE_DIR at new folders.
+product, softmax, attention   the first call of a kernel, from empty caches. PART:TUNER,... chooses among the tuners:
+                              kfarm, 24 (kfarm with that budget), triton, and threads (Triton, compiling in 16 threads).
+call_cost                     the host's time for a call that is tuned already
+shapes                        twelve shapes of a product, beside an exhaustive search of each. shapes:N sets the budget.
+kernel_tuner                  variants a second through tune_kernel, beside Kernel Tuner's own
+
+It needs PyTorch and Triton; the last needs kernel_tuner and cuda-python.
 """
 
 # mypy: ignore-errors
 import itertools
+import os
+import statistics
 import sys
+import tempfile
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import kfarm
-import numpy as np
+import torch
 import triton
 import triton.language as tl
+import triton_kernels
+import tune_gpu
+import yaml
 
-SCALE = """
-__global__ void scale(float *y, const float *x, int n) {
-    int i = blockIdx.x * B + threadIdx.x;
-    if (i < n) y[i] = 2 * x[i];
-}"""
-N = 1 << 16
-KEYS = {"params": {"B": [64, 256]}, "grid": "cdiv(n, B)", "block": "B", "on": "gpu", "progress": False}
-CONFIGS = [
-    triton.Config({"BM": m, "BN": n, "BK": k}, num_warps=warps, num_stages=stages)
-    for m, n, k, warps, stages in itertools.product([64, 128, 256], [64, 128, 256], [32, 64, 128], [4, 8], [3, 4])
-    if min(m, n) < 256
-]
+HERE = Path(__file__).parent
+TUNERS = "kfarm,24,threads,triton"
+ROUNDS = 5
 
 
-@triton.jit
-def gemm(c, a, b, n, BM: tl.constexpr, BN: tl.constexpr, BK: tl.constexpr):
-    rows = tl.program_id(1) * BM + tl.arange(0, BM)
-    columns = tl.program_id(0) * BN + tl.arange(0, BN)
-    depth = tl.arange(0, BK)
-    sums = tl.zeros((BM, BN), tl.float32)
-    for k in range(0, n, BK):
-        left = tl.load(a + rows[:, None] * n + (k + depth)[None, :])
-        sums = tl.dot(left, tl.load(b + columns[None, :] * n + (k + depth)[:, None]), sums)
-    tl.store(c + rows[:, None] * n + columns[None, :], sums)
+def empty_caches():
+    folder = tempfile.mkdtemp(dir=SCRATCH.name)
+    os.environ.update(KFARM_CACHE=folder, TRITON_CACHE_DIR=f"{folder}/triton", KFARM_DB=f"{folder}/kfarm.db")
+
+
+def configs(warps, stages, **axes):
+    points = (dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values()))
+    return [triton.Config(p, num_warps=w, num_stages=s) for p in points for w in warps for s in stages]
+
+
+def first_call(tuner, function, listed, grid, args):
+    """A new JITFunction has compiled nothing. Gives the winner."""
+    empty_caches()
+    kernel = triton.jit(function.fn)
+    if tuner in ("triton", "threads"):
+        tuned = triton.autotune(listed, [])(kernel)
+    else:
+        tuned = kfarm.autotune(listed, [], budget=int(tuner) if tuner.isdigit() else None)(kernel)
+    torch.cuda.synchronize()
+    start = time.perf_counter()
+    if tuner == "threads":
+        with ThreadPoolExecutor(16) as pool, triton.AsyncCompileMode(pool):
+            tuned.warmup(*args, grid=grid)
+    tuned[grid](*args)
+    torch.cuda.synchronize()
+    seconds, result = time.perf_counter() - start, getattr(tuned, "result", None)
+    statuses = dict(Counter(trial.status for trial in result)) if result else "unchecked"
+    print(f"{function.__name__} by {tuner}: {seconds:.2f} s; {tuned.best_config}; {statuses}", flush=True)
+    return tuned.best_config
+
+
+def compare(tuners, function, listed, grid, args, want):
+    """The first argument is the output. The winners are then timed in turns, by Triton's timer."""
+    # Triton's first launch in a process builds its own helpers, which would count against whoever came first.
+    double[(1,)](args[0], args[0], 1, 1, 32)
+    winners = {}
+    for tuner in tuners.split(","):
+        winners[tuner] = first_call(tuner, function, listed, grid, (args[0].zero_(), *args[1:]))
+        torch.testing.assert_close(args[0], want, rtol=2e-2, atol=2e-2 * float(want.float().std()))
+    times = {config: [] for config in winners.values()}
+    for _, config in itertools.product(range(ROUNDS), times):
+        launch = lambda: function[grid](*args, **config.all_kwargs())  # noqa: B023, E731
+        times[config].append(1000 * triton.testing.do_bench(launch, warmup=5, rep=20, return_mode="median"))
+    print(
+        *(f"{tuner}'s winner: {statistics.median(times[c]):.1f} us" for tuner, c in winners.items()),
+        sep="; ",
+        flush=True,
+    )
+
+
+def product(tuners=TUNERS, n=4096):
+    a, b = (torch.randn(n, n, device="cuda", dtype=torch.half) for _ in range(2))
+    listed = configs([4, 8], [3, 4], BM=[64, 128, 256], BN=[64, 128, 256], BK=[32, 64, 128])
+    listed = [config for config in listed if min(config.kwargs["BM"], config.kwargs["BN"]) < 256]
+    args, want = (torch.zeros(n, n, device="cuda"), a, b, n), a.float() @ b.float().T
+    compare(tuners, triton_kernels.gemm, listed, lambda meta: (n // meta["BN"], n // meta["BM"]), args, want)
+
+
+def softmax(tuners=TUNERS, rows=4096, columns=16384):
+    x = torch.randn(rows, columns, device="cuda", dtype=torch.half)
+    listed = configs([2, 4, 8, 16], [1], BLOCK=[512, 1024, 2048, 4096, 8192, 16384])
+    compare(tuners, triton_kernels.softmax, listed, (rows,), (torch.empty_like(x), x, columns), x.softmax(1))
+
+
+def attention(tuners=TUNERS, heads=32, length=4096, width=64):
+    q, k, v = (torch.randn(1, heads, length, width, device="cuda", dtype=torch.half) for _ in range(3))
+    want = torch.nn.functional.scaled_dot_product_attention(q, k, v, is_causal=True)
+    listed, args = configs([4, 8], [2, 3, 4], BM=[64, 128], BN=[32, 64, 128]), (q.clone(), q, k, v, length, width)
+    compare(tuners, triton_kernels.attention, listed, lambda meta: (length // meta["BM"], heads), args, want)
 
 
 @triton.jit
@@ -47,110 +110,64 @@ def double(y, x, step, n, B: tl.constexpr):
     tl.store(y + i, 2 * tl.load(x + i * step, mask=i < n), mask=i < n)
 
 
-def tune_scale(y, x):
-    want = 4 * np.arange(N, dtype=np.float32)
-    result = kfarm.tune("scale", SCALE, args={"y": y, "x": x, "n": N}, expect={"y": want}, shared_bytes=65536, **KEYS)
-    assert all(trial.status == "pass" for trial in result), result.results
-    return result.best, want
-
-
-def torch_launch():
-    import torch
-
-    x, y = torch.arange(2.0 * N, device="cuda", requires_grad=True)[::2], torch.zeros(N, device="cuda")
-    best, want = tune_scale(y, x)
-    assert not y.any()
-    with torch.cuda.stream(torch.cuda.Stream()):
-        best.kernel(y, x.contiguous(), N)
-        assert np.array_equal(y.cpu().numpy(), want)
-    print(best)
-
-
-def coarsened_launch():
-    import torch
-
-    n = 1 << 24
-    x, y = torch.randn(n, device="cuda"), torch.zeros(n + 1, device="cuda")
-    keys = {**KEYS, "params": {"B": [32, 64]}, "backend": "embedded", "passes": {"coarsen": "on"}}
-    best = kfarm.tune("scale", SCALE, args={"y": y[:n], "x": x, "n": n}, expect={"y": 2 * x}, **keys).best
-    assert best.backend == "embedded", best
-    # The second is not aligned, so it takes the fallback.
-    for target in (y[:n], y[1:]):
-        best.kernel(target.zero_(), x, n)
-        assert torch.equal(target, 2 * x)
-    print(best)
-
-
-def arrays():
-    import cupy
-    import jax.numpy as jnp
-
-    y = cupy.zeros(N, "f4")
-    best, want = tune_scale(y, cupy.arange(2 * N, dtype="f4")[::2])
-    with cupy.cuda.Stream(non_blocking=True):
-        best.kernel(y, 2 * cupy.arange(N, dtype="f4"), N)
-        assert np.array_equal(y.get(), want)
-    print("CuPy:", best, flush=True)
-    print("JAX on", jnp.zeros(1).devices(), tune_scale(jnp.zeros(N), 2.0 * jnp.arange(N))[0])
-
-
-def kernel_tuner():
-    x = np.arange(N, dtype=np.float32)
-    arguments, params = [np.zeros_like(x), x, np.int32(N)], {"B": [64, 128, 256]}
-    rows, env = kfarm.tune_kernel(
-        "scale", SCALE, N, arguments, params, block_size_names=["B"], answer=[2 * x, None, None]
-    )
-    assert len(rows) == 3 and all(len(row["times"]) >= 3 for row in rows)
-    print(env["device_name"])
-
-
-def call_cost():
-    import torch
-
-    x, y = torch.randn(2 * N, device="cuda").bfloat16(), torch.zeros(N, device="cuda", dtype=torch.bfloat16)
-    configs = [triton.Config({"B": b}) for b in (256, 1024)]
-    ours = kfarm.autotune(configs, ["n"], reference=lambda y, x, step, n: {"y": 2 * x})(double)
-    for name, tuned in (("kfarm", ours), ("triton", triton.autotune(configs, ["n"])(double))):
-        launch, arguments = tuned[lambda meta: (N // meta["B"],)], (y.zero_(), x[::2], 2, N)
-        launch(*arguments)
-        assert torch.equal(y, 2 * x[::2])
+def call_cost(n=1 << 16, calls=500):
+    empty_caches()
+    x, y = torch.randn(2 * n, device="cuda"), torch.zeros(n, device="cuda")
+    listed = configs([4], [3], B=[256, 1024])
+    for name, decorator in (("kfarm", kfarm.autotune), ("triton", triton.autotune)):
+        launch, args = decorator(listed, ["n"])(double)[lambda meta: (n // meta["B"],)], (y, x[::2], 2, n)
+        launch(*args)
         seconds = []
-        for _ in range(5):
+        for _ in range(ROUNDS):
             start = time.perf_counter()
-            for _ in range(500):
-                launch(*arguments)
+            for _ in range(calls):
+                launch(*args)
             seconds.append(time.perf_counter() - start)
-        print(f"{name}: {min(seconds) / 500 * 1e6:.1f} us of the host's time for a call", flush=True)
+        print(f"{name}: {min(seconds) / calls * 1e6:.1f} us of the host's time for a call", flush=True)
 
 
-def product(decorate):
-    import torch
-
-    n = 4096
-    a, b = (torch.randn(n, n, device="cuda", dtype=torch.half) for _ in range(2))
-    c = torch.zeros(n, n, device="cuda")
-    tuned = decorate(gemm)
-    launch = tuned[lambda meta: (n // meta["BN"], n // meta["BM"])]
+def search_shapes(**options):
     start = time.perf_counter()
-    launch(c, a, b, n)
-    torch.cuda.synchronize()
-    print(f"first call: {time.perf_counter() - start:.2f} s; {tuned.best_config}", flush=True)
-    if result := getattr(tuned, "result", None):
-        print(f"run {result.run}:", dict(Counter(trial.status for trial in result)), result.best, flush=True)
-    torch.testing.assert_close(c, a.float() @ b.float().T, rtol=1e-2, atol=1e-1)
-    print(
-        f"right; the winner takes {1000 * triton.testing.do_bench(lambda: launch(c, a, b, n)):.1f} us by Triton's timer"
-    )
+    result = kfarm.tune(HERE / "triton_shapes.yaml", on="gpu", progress=False, **options)
+    print(f"{options}: {len(result)} trials in {time.perf_counter() - start:.1f} s", flush=True)
+    return result.shapes
 
 
-def product_kfarm(budget=None):
-    product(kfarm.autotune(CONFIGS, ["n"], budget=budget and int(budget)))
+def shapes(*budgets):
+    """A winner is judged by its time in the exhaustive search, beside that search's best."""
+    empty_caches()
+    found = [search_shapes(budget=int(b), db=f"{os.environ['KFARM_DB']}{i}") for i, b in enumerate(budgets or [100])]
+    for whole, *searches in zip(search_shapes(strategy="exhaustive"), *found, strict=True):
+        times = {trial.variant: trial.time_us for trial in whole}
+        cells = [f"{len(s)} trials, {times[s.best.variant] / whole.best.time_us - 1:+.1%}" for s in searches]
+        print(whole.shape, f"best of {len(whole)}: {whole.best.time_us:.1f} us", *cells, sep="; ", flush=True)
 
 
-def product_triton():
-    product(triton.autotune(CONFIGS, ["n"]))
+def kernel_tuner(*names):
+    """Neither checks the outputs. Making the arguments is not timed."""
+    import kernel_tuner
 
+    for name in names or ("transpose", "sgemm"):
+        suite = HERE.parent / f"suites/timing/{name}.yaml"
+        case = yaml.safe_load(suite.read_text())["cases"][0]
+        sizes = {name: size["gpu"] for name, size in case["sizes"].items()}
+        args, params, options = tune_gpu.peer_problem(name, sizes)
+        options["restrictions"] = case["constraints"] + options.get("restrictions", [])
+        call = name, str(suite.parent / case["source"]), (sizes["n"],) * 2, args, case["params"] | params
+        for package in (kfarm, kernel_tuner):
+            empty_caches()
+            start = time.perf_counter()
+            rows, env = package.tune_kernel(*call, lang="nvcuda", quiet=True, **options)
+            seconds = time.perf_counter() - start
+            rate, best = len(rows) / seconds, env["best_config"]["time"]
+            print(f"{name} by {package.__name__}: {len(rows)} variants, {rate:.1f} a second; best {best:.4f} ms")
+
+
+SCRATCH = tempfile.TemporaryDirectory()
+PARTS = {part.__name__: part for part in (product, softmax, attention, call_cost, shapes, kernel_tuner)}
 
 if __name__ == "__main__":
-    parts = [torch_launch, coarsened_launch, arrays, kernel_tuner, call_cost, product_kfarm, product_triton]
-    {part.__name__: part for part in parts}[sys.argv[1]](*sys.argv[2:])
+    os.environ["CUDA_CACHE_DISABLE"] = "1"
+    for word in sys.argv[1:]:
+        name, *words = word.split(":")
+        PARTS[name](*words)

@@ -56,7 +56,7 @@ static bool export_shape(const Options *options, Tuner *tuner, const Ranking *ra
 {
     const char *table = option_text(options, OPTION_EXPORT), *own = strrchr(option_text(options, OPTION_CASE), '@') + 1;
 
-    if (!table || text_equal(json_get_text(json_object_get(summary, "best"), "front_end"), "triton"))
+    if (!table)
         return true;
     const char *folder = path_join(options->arena, table, own);
     json_set_text(summary, "folder", own);

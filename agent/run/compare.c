@@ -2,11 +2,13 @@
 
 #include "agent/run/check.h"
 #include "agent/run/contents.h"
+#include "common/base/statistics.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { CHUNK_ELEMENTS = 1 << 20 };
+enum { CHUNK_ELEMENTS = 1 << 20, SCALE_PIECES = 32, PIECE_ELEMENTS = 128 };
+#define QUARTILE 0.25
 
 /* An output, or one field of it, on the host. */
 typedef struct {
@@ -149,15 +151,51 @@ static void compare_on_host(Device *device, const Arg *arg, Memory got, Memory w
     free(all_wanted.elements);
 }
 
-void compare_output(Device *device, const Arg *arg, Memory got, Memory want, DType want_type, Complaint *complaint)
+/* How far its values spread, by pieces from all over the buffer. What a kernel masks out or never writes may be huge,
+ * so the small values set a bound. For a normal distribution around zero, both are about 1.3 deviations. */
+static double scale_of(Device *device, Memory want, DType type)
+{
+    uint64_t size = dtype_size(type), count = want.bytes / size, piece[PIECE_ELEMENTS];
+    double values[SCALE_PIECES * PIECE_ELEMENTS];
+    size_t found = 0;
+
+    for (uint64_t first = 0; first < count; first += MAX(count / SCALE_PIECES + 1, PIECE_ELEMENTS)) {
+        size_t length = MIN(count - first, PIECE_ELEMENTS);
+        device->read(device, want, first * size, piece, length * size);
+        for (size_t i = 0; i < length; i++) {
+            values[found] = dtype_to_value(type, dtype_load(type, piece, i)).real;
+            found += values[found] != 0 && isfinite(values[found]);
+        }
+    }
+    if (!found)
+        return 0;
+    double spread = statistics_quantile(values, found, 1 - QUARTILE) - statistics_quantile(values, found, QUARTILE);
+    for (size_t i = 0; i < found; i++)
+        values[i] = fabs(values[i]);
+    return fmin(spread, statistics_quantile(values, found, QUARTILE) / QUARTILE);
+}
+
+static bool surely_matches(Device *device, const Arg *arg, Memory got, Memory want, DType want_type)
 {
     bool is_plain = !arg->struct_bytes && arg->check == CHECK_EACH;
 
-    if (got.bytes == want.bytes && arg->type == want_type &&
-        !device->scan(device, got, want, arg->type, is_plain ? arg->tolerance : (Tolerance){0}).unlike)
+    return got.bytes == want.bytes && arg->type == want_type &&
+           !device->scan(device, got, want, arg->type, is_plain ? arg->tolerance : (Tolerance){0}).unlike;
+}
+
+void compare_output(Device *device, const Arg *arg, Memory got, Memory want, DType want_type, Complaint *complaint)
+{
+    Arg scaled = *arg;
+
+    if (surely_matches(device, arg, got, want, want_type))
         return;
-    if (is_plain)
-        compare_in_chunks(device, arg, got, want, complaint);
+    if (arg->tolerance.stol > 0 && !arg->struct_bytes && dtype_is_float(want_type)) {
+        scaled.tolerance.atol += arg->tolerance.stol * scale_of(device, want, want_type);
+        if (surely_matches(device, &scaled, got, want, want_type))
+            return;
+    }
+    if (!arg->struct_bytes && arg->check == CHECK_EACH)
+        compare_in_chunks(device, &scaled, got, want, complaint);
     else
-        compare_on_host(device, arg, got, want, want_type, complaint);
+        compare_on_host(device, &scaled, got, want, want_type, complaint);
 }

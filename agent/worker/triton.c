@@ -77,7 +77,6 @@ void triton_compile(Arena *arena, TritonServer *server, const json_t *request, c
     } else {
         text_add(&reply->body, json_get_text(answer, "ptx"));
         json_set_text(reply->head, "warnings", json_get_string(answer, "remark"));
-        json_object_set(reply->head, "triton", json_object_get(answer, "launch"));
         json_set_figure(reply->head, "ms", round((clock_seconds() - started) * 1e4) / 10);
     }
     json_decref(answer);

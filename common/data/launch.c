@@ -25,7 +25,7 @@ static const Field fill_fields[] = {
 static const Record fill_record = RECORD_OF(Fill, fill_fields);
 
 static const Field tolerance_fields[] = {FIELD(Tolerance, given, BOOL), FIELD(Tolerance, rtol, DOUBLE),
-                                         FIELD(Tolerance, atol, DOUBLE)};
+                                         FIELD(Tolerance, atol, DOUBLE), FIELD(Tolerance, stol, DOUBLE)};
 static const Record tolerance_record = RECORD_OF(Tolerance, tolerance_fields);
 
 static const Field texture_fields[] = {

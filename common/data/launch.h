@@ -14,6 +14,7 @@ enum { POINTER_BYTES = 8, MAX_STRUCT_BYTES = 1 << 20 };
 typedef struct {
     bool given;
     double rtol, atol;
+    double stol; /* adds so much of the wanted output's scale to atol */
 } Tolerance;
 
 typedef enum { CHECK_EACH, CHECK_SUM, CHECK_SORTED, CHECK_COUNT } CheckKind;

@@ -7,14 +7,14 @@
 
 enum { MAX_RECIPES = 256 };
 
-static const Field fields[] = {FIELD(Recipe, name, OPTIONAL), FIELD(Recipe, toolkit, OPTIONAL),
-                               FIELD(Recipe, clang, OPTIONAL), FIELD(Recipe, ptxas, OPTIONAL),
-                               FIELD(Recipe, flags, STRINGS)};
+static const Field fields[] = {FIELD(Recipe, name, OPTIONAL),   FIELD(Recipe, toolkit, OPTIONAL),
+                               FIELD(Recipe, clang, OPTIONAL),  FIELD(Recipe, ptxas, OPTIONAL),
+                               FIELD(Recipe, triton, OPTIONAL), FIELD(Recipe, flags, STRINGS)};
 const Record recipe_record = RECORD_OF(Recipe, fields);
 
 static bool read_recipe(Arena *arena, const Yaml *node, Recipe *recipe, Error *err)
 {
-    static const char *const keys[] = {"toolkit", "clang", "ptxas", "flags", NULL};
+    static const char *const keys[] = {"toolkit", "clang", "ptxas", "triton", "flags", NULL};
     Strings flags = {0};
 
     recipe->node = node;
@@ -26,13 +26,13 @@ static bool read_recipe(Arena *arena, const Yaml *node, Recipe *recipe, Error *e
     }
     if (!yaml_check_keys(node, "a toolchain", keys, err) || !yaml_get_text(node, "toolkit", &recipe->toolkit, err) ||
         !yaml_get_text(node, "clang", &recipe->clang, err) || !yaml_get_text(node, "ptxas", &recipe->ptxas, err) ||
-        !yaml_get_strings(arena, node, "flags", &flags, err))
+        !yaml_get_text(node, "triton", &recipe->triton, err) || !yaml_get_strings(arena, node, "flags", &flags, err))
         return false;
     VEC_FOR_EACH (text, flags)
         if (!words_split(arena, *text, &recipe->flags, err))
             return yaml_error(err, yaml_get(node, "flags"), "%s", err->text);
-    return recipe->toolkit || recipe->clang || recipe->ptxas ||
-           yaml_error(err, node, "the toolchain '%s' needs a toolkit, a clang or a ptxas", recipe->name);
+    return recipe->toolkit || recipe->clang || recipe->ptxas || recipe->triton ||
+           yaml_error(err, node, "the toolchain '%s' needs a toolkit, a clang, a ptxas or a triton", recipe->name);
 }
 
 static const Recipe *find(Recipes recipes, const char *name)
@@ -47,8 +47,10 @@ static const Recipe *find(Recipes recipes, const char *name)
 static void borrow_parts(Recipes earlier, Recipe *recipe)
 {
     const Recipe *toolkit = find(earlier, recipe->toolkit), *clang = find(earlier, recipe->clang),
-                 *ptxas = find(earlier, recipe->ptxas);
+                 *ptxas = find(earlier, recipe->ptxas), *triton = find(earlier, recipe->triton);
 
+    if (triton)
+        recipe->triton = triton->triton ? triton->triton : triton->toolkit;
     if (clang)
         recipe->clang = clang->clang ? clang->clang : clang->toolkit;
     if (ptxas)
@@ -57,6 +59,7 @@ static void borrow_parts(Recipes earlier, Recipe *recipe)
         recipe->toolkit = toolkit->toolkit;
         recipe->clang = recipe->clang ? recipe->clang : toolkit->clang;
         recipe->ptxas = recipe->ptxas ? recipe->ptxas : toolkit->ptxas;
+        recipe->triton = recipe->triton ? recipe->triton : toolkit->triton;
     }
 }
 
@@ -69,7 +72,7 @@ static void anchor(Arena *arena, const char *folder, const char **part)
 
 static bool check_order(const Yaml *list, size_t index, const Recipe *recipe, Error *err)
 {
-    const char *parts[] = {recipe->toolkit, recipe->clang, recipe->ptxas};
+    const char *parts[] = {recipe->toolkit, recipe->clang, recipe->ptxas, recipe->triton};
 
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         if (parts[i] && yaml_find(list, parts[i]) > index && yaml_find(list, parts[i]) < list->keys.count &&
@@ -95,6 +98,7 @@ bool recipes_read(Arena *arena, const Yaml *config, Recipes *recipes, Error *err
         anchor(arena, folder, &recipe.toolkit);
         anchor(arena, folder, &recipe.clang);
         anchor(arena, folder, &recipe.ptxas);
+        anchor(arena, folder, &recipe.triton);
         if (named && !check_order(list, i, &recipe, err))
             return false;
         VEC_PUSH(arena, *recipes, recipe);

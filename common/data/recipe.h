@@ -11,6 +11,7 @@ typedef struct {
     const char *toolkit; /* as for --toolchain */
     const char *clang;   /* replaces the toolkit's front end */
     const char *ptxas;   /* replaces its ptxas: the program, or a prefix */
+    const char *triton;  /* replaces its Triton: a folder that has one */
     Strings flags;       /* one word each, ahead of every variant's own */
     const Yaml *node;    /* where a config says so; it does not travel */
 } Recipe;

@@ -79,7 +79,7 @@ static bool find_part(Arena *arena, const Shelf *shelf, const char *spec, Part p
         return false;
     if (part == PART_PTXAS)
         *found = (Toolchain){.ptxas = found->ptxas};
-    const char *binaries[] = {found->nvrtc, found->builtins, found->clang, found->ptxas, found->nvcc};
+    const char *binaries[] = {found->nvrtc, found->builtins, found->clang, found->ptxas, found->nvcc, found->triton};
     bool ok = true;
     for (size_t i = 0; i < COUNT_OF(binaries); i++)
         ok = ok && check_allowed(arena, shelf, binaries[i], err);
@@ -90,7 +90,7 @@ static bool find_part(Arena *arena, const Shelf *shelf, const char *spec, Part p
 
 static bool put_together(Arena *arena, const Recipe *recipe, const Shelf *shelf, Toolchain *toolchain, Error *err)
 {
-    Toolchain clang = {0}, ptxas = {0};
+    Toolchain clang = {0}, ptxas = {0}, triton = {0};
 
     *toolchain = (Toolchain){0};
     if (!recipe->toolkit && !recipe->clang && !shelf->own.count)
@@ -99,15 +99,21 @@ static bool put_together(Arena *arena, const Recipe *recipe, const Shelf *shelf,
         *toolchain = shelf->own.items[0];
     if ((recipe->toolkit && !find_part(arena, shelf, recipe->toolkit, PART_TOOLKIT, toolchain, err)) ||
         (recipe->clang && !find_part(arena, shelf, recipe->clang, PART_CLANG, &clang, err)) ||
-        (recipe->ptxas && !find_part(arena, shelf, recipe->ptxas, PART_PTXAS, &ptxas, err)))
+        (recipe->ptxas && !find_part(arena, shelf, recipe->ptxas, PART_PTXAS, &ptxas, err)) ||
+        (recipe->triton && !find_part(arena, shelf, recipe->triton, PART_TOOLKIT, &triton, err)))
         return false;
+    if (recipe->triton && !triton.triton)
+        return error_input(err, "'%s' has no Triton", recipe->triton);
     if ((recipe->clang && !clang.clang) || (recipe->ptxas && !ptxas.ptxas))
         return recipe->ptxas && !ptxas.ptxas ? error_input(err, "'%s' has no ptxas", recipe->ptxas)
                                              : error_input(err, "'%s' has no clang", recipe->clang);
     if (recipe->clang)
-        *toolchain = (Toolchain){.clang = clang.clang, .ptxas = toolchain->ptxas, .flags = toolchain->flags};
+        *toolchain = (Toolchain){
+            .clang = clang.clang, .ptxas = toolchain->ptxas, .triton = toolchain->triton, .flags = toolchain->flags};
     if (recipe->ptxas)
         toolchain->ptxas = ptxas.ptxas;
+    if (recipe->triton)
+        toolchain->triton = triton.triton;
     return true;
 }
 

@@ -180,10 +180,33 @@ const char *toolchain_locate_tool(Arena *arena, const char *name)
     return found ?: path_find_program(arena, name);
 }
 
+const char *toolchain_locate_triton(Arena *arena, const char *folder)
+{
+    const char *library = newest(arena, folder, "{.,triton,lib/python3*/{site,dist}-packages/triton}/" TRITON_LIBRARY);
+
+    return library ? path_real(arena, path_folder(arena, path_folder(arena, library))) : NULL;
+}
+
+const char *toolchain_triton_ptxas(Arena *arena, const char *package)
+{
+    return package ? newest(arena, package, TRITON_PTXAS) : NULL;
+}
+
+/* Triton alone makes a toolchain too, with its own ptxas. */
+static bool locate_in_folder(Arena *arena, const char *folder, Toolchain *toolchain)
+{
+    toolchain->triton = toolchain_locate_triton(arena, folder);
+    if (locate_toolkit(arena, folder, toolchain))
+        return true;
+    toolchain->ptxas = toolchain_triton_ptxas(arena, toolchain->triton);
+    return toolchain->triton != NULL;
+}
+
 bool toolchain_refuse(const char *spec, Error *err)
 {
     return error_input(err, "the toolchain '%s' %s; give a CUDA toolkit, conda or pip prefix, or 'clang'", spec,
-                       folder_exists(spec) ? "holds no ptxas, NVRTC or clang" : "is no folder and no clang program");
+                       folder_exists(spec) ? "holds no ptxas, NVRTC, clang or Triton"
+                                           : "is no folder and no clang program");
 }
 
 bool toolchain_locate_clang(Arena *arena, const char *spec, Toolchain *toolchain, Error *err)
@@ -208,7 +231,7 @@ bool toolchain_locate(Arena *arena, const char *spec, Toolchain *toolchain, Erro
     *toolchain = (Toolchain){0};
     spec = found.count ? found.items[0] : spec;
     /* With none at all, .ptx sources still run. */
-    if (!spec || (folder_exists(spec) && locate_toolkit(arena, path_real(arena, spec), toolchain)))
+    if (!spec || (folder_exists(spec) && locate_in_folder(arena, path_real(arena, spec), toolchain)))
         return true;
     return toolchain_locate_clang(arena, spec, toolchain, err);
 }

@@ -16,4 +16,13 @@ const char *toolchain_locate_tool(Arena *arena, const char *name);
 /* Says that `spec` leads to no toolchain. Gives false. */
 bool toolchain_refuse(const char *spec, Error *err);
 
+#define TRITON_LIBRARY "_C/libtriton.so"
+#define TRITON_PTXAS "backends/nvidia/bin/ptxas"
+
+/* The Triton package that is this folder, or is installed in it; or NULL. */
+const char *toolchain_locate_triton(Arena *arena, const char *folder);
+
+/* The ptxas that such a package brings, or NULL. */
+const char *toolchain_triton_ptxas(Arena *arena, const char *package);
+
 #endif

@@ -15,6 +15,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum { MOST_INIT_BYTES = 1 << 20 };
+
 static const Field fields[] = {
     FIELD(Toolchain, offer, RECORD, .record = &toolchain_offer_record),
     FIELD(Toolchain, nvrtc, OPTIONAL),
@@ -24,6 +26,7 @@ static const Field fields[] = {
     FIELD(Toolchain, nvcc, OPTIONAL),
     FIELD(Toolchain, host_compiler, OPTIONAL),
     FIELD(Toolchain, spare_clang, OPTIONAL),
+    FIELD(Toolchain, triton, OPTIONAL),
     FIELD(Toolchain, stand_in_arch, OPTIONAL),
     FIELD(Toolchain, include_dirs, STRINGS),
     FIELD(Toolchain, headers_hash, HASH),
@@ -69,6 +72,8 @@ Strings toolchain_binaries(Arena *arena, const Toolchain *toolchain)
     for (size_t i = 0; i < COUNT_OF(named); i++)
         if (named[i])
             VEC_PUSH(arena, binaries, named[i]);
+    if (toolchain->triton)
+        VEC_PUSH(arena, binaries, path_join(arena, toolchain->triton, TRITON_LIBRARY));
     /* A distribution's clang is a stub over these. */
     if (toolchain->clang)
         libraries = path_glob(arena, path_folder(arena, path_real(arena, toolchain->clang)),
@@ -98,6 +103,15 @@ static const char *version_after(Arena *arena, const char *text, const char *mar
     const char *at = text ? strstr(text, mark) : NULL;
 
     return at ? arena_copy(arena, at + strlen(mark), strspn(at + strlen(mark), "0123456789.")) : "unknown";
+}
+
+const char *toolchain_triton_release(Arena *arena, const char *package)
+{
+    Text text = {0};
+
+    file_read(path_join(arena, package, "__init__.py"), MOST_INIT_BYTES, &text, &(Error){0});
+    const char *line = strstr(text_finish(&text, arena), "__version__ = ");
+    return line ? version_after(arena, line + strcspn(line, "0123456789"), "") : "unknown";
 }
 
 static Strings archs_in(Arena *arena, const char *text)
@@ -165,6 +179,12 @@ static bool describe_versions(Arena *arena, Toolchain *toolchain, Error *err)
     if ((toolchain->ptxas && !describe_ptxas(arena, toolchain->ptxas, offer, &versions, err)) ||
         (toolchain->clang && !describe_clang(arena, toolchain->clang, offer, &versions, err)))
         return false;
+    if (toolchain->triton) {
+        const char *release = toolchain_triton_release(arena, toolchain->triton);
+        VEC_PUSH(arena, versions, arena_printf(arena, "triton %s", release));
+        if (!toolchain->nvrtc && !toolchain->clang)
+            offer->name = arena_printf(arena, "triton-%s", release);
+    }
     if (!offer->name)
         offer->name = toolchain->nvrtc ? arena_printf(arena, "cuda-%s", nvrtc_version(arena, toolchain)) : "none";
     offer->version = strings_join(arena, versions, ", ");

@@ -11,6 +11,7 @@ typedef struct {
     /* For the sources that need or ask for them; each may be NULL. They are no part of the hashes: a build lists what
      * it read of them (FrontOutput). */
     const char *nvcc, *host_compiler, *spare_clang;
+    const char *triton;        /* the folder of its own Triton package, or NULL */
     const char *stand_in_arch; /* what its clang compiles for in place of a later one; may be NULL */
     Strings include_dirs;
     const char *headers_hash; /* of the names, sizes and times under the include folders */
@@ -23,8 +24,9 @@ typedef VEC(Toolchain) Toolchains;
 
 extern const Record toolchain_record;
 
-/* `spec` is "clang", a clang program, or a toolkit, conda or pip prefix. NULL takes $KFARM_TOOLCHAIN, else the first
- * toolkit in the usual places, else clang. What is slow to learn is kept in the folder `memo`, unless that is NULL. */
+/* `spec` is "clang", a clang program, a toolkit, conda or pip prefix, or a folder with Triton. NULL takes
+ * $KFARM_TOOLCHAIN, else the first toolkit in the usual places, else clang. What is slow to learn is kept in the folder
+ * `memo`, unless that is NULL. */
 bool toolchain_open(Arena *arena, const char *spec, const char *memo, Toolchain *toolchain, Error *err);
 
 /* Fills in all but the paths and flags. */
@@ -32,6 +34,9 @@ bool toolchain_learn(Arena *arena, const char *memo, Toolchain *toolchain, Error
 
 /* Of the names, sizes and times of these files, and of those below these folders. */
 Hash toolchain_stamp(Arena *arena, Strings roots);
+
+/* Such as 3.6.0, for the folder of a Triton package. */
+const char *toolchain_triton_release(Arena *arena, const char *package);
 
 /* The programs and libraries that its hash is of. */
 Strings toolchain_binaries(Arena *arena, const Toolchain *toolchain);

@@ -44,7 +44,7 @@ static bool check_keys(const Yaml *node, Role role, Error *err)
 /* Leaves `tolerance` alone if the map has none. */
 static bool read_tolerance(const Yaml *map, Tolerance *tolerance, Error *err)
 {
-    static const char *const keys[] = {"rtol", "atol", NULL};
+    static const char *const keys[] = {"rtol", "atol", "stol", NULL};
     const Yaml *node = yaml_get(map, "tolerance");
 
     if (!node)
@@ -52,7 +52,8 @@ static bool read_tolerance(const Yaml *map, Tolerance *tolerance, Error *err)
     *tolerance = (Tolerance){.given = node->keys.count > 0};
     return yaml_check_keys(node, "tolerance", keys, err) &&
            yaml_get_number(node, "rtol", 0, DBL_MAX, &tolerance->rtol, err) &&
-           yaml_get_number(node, "atol", 0, DBL_MAX, &tolerance->atol, err);
+           yaml_get_number(node, "atol", 0, DBL_MAX, &tolerance->atol, err) &&
+           yaml_get_number(node, "stol", 0, DBL_MAX, &tolerance->stol, err);
 }
 
 static bool is_formula(const Yaml *node)

@@ -80,6 +80,11 @@ class Tensor:
         reaches = [(size - 1) * stride for size, stride in zip(self.shape, self.strides, strict=True)]
         return sum(min(0, r) for r in reaches), sum(max(0, r) for r in reaches) + self.dtype.itemsize
 
+    @property
+    def place(self) -> object:
+        """Equal for two that are one buffer."""
+        return self.gpu, self.address, self.extent, self.type
+
     def as_it_lies(self) -> Tensor:
         """All the memory in `extent`, gaps included, as one row."""
         first, end = self.extent
@@ -154,6 +159,16 @@ def is_array(value: object) -> bool:
     return isinstance(value, np.ndarray) or (hasattr(value, "__dlpack__") and not isinstance(value, np.generic))
 
 
+def is_descriptor(value: Any) -> bool:
+    """Whether it is a tensor descriptor of Triton's."""
+    return hasattr(value, "block_shape") and hasattr(value, "base")
+
+
+def array_of(value: Any) -> Any:
+    """The array that it is or, as a descriptor or what triton.reinterpret gives, stands for; else None."""
+    return value if is_array(value) else value.base if is_array(getattr(value, "base", None)) else None
+
+
 def _of_numpy(array: NDArray[Any]) -> Tensor:
     """NumPy's own DLPack refuses read-only arrays, records and other byte orders."""
     array = np.asarray(array)
@@ -173,7 +188,7 @@ def tensor_of(array: Any, stream: int = 0) -> Tensor:
         if device not in ON_HOST + ON_GPU:
             raise BufferError("it is neither on the host nor on an NVIDIA GPU")
         capsule = array.__dlpack__(stream=stream or LEGACY_STREAM) if device in ON_GPU else array.__dlpack__()
-    except (BufferError, RuntimeError) as error:
+    except (BufferError, RuntimeError, ValueError) as error:
         raise Error(f"cannot read this {type(array).__name__}: {error}") from error
     raw = _open_capsule(capsule, b"dltensor").contents
     narrow = NARROW_OF_CODE.get(raw.code)

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import hashlib
 import json
 import os
 import tempfile
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from . import _driver
-from ._arrays import is_array, tensor_of
+from ._arrays import array_of, is_descriptor, tensor_of
 from ._case import stays_on_gpu
 from ._command import Error, only_device
 from ._results import Search
@@ -21,9 +22,9 @@ from ._tune import OPTIONS, search_suite
 
 if TYPE_CHECKING:
     from ._triton_case import TritonCase
+    from ._triton_source import Standalone
 
 MOST_BASELINES = 4
-OF_TRITONS_TIMER = ("pre_hook", "post_hook", "warmup", "rep", "use_cuda_graph", "do_bench")
 
 
 def _cache_folder() -> Path:
@@ -31,6 +32,22 @@ def _cache_folder() -> Path:
     folder = Path(os.environ.get("KFARM_CACHE") or usual) / "autotune"
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     return folder
+
+
+def _as_it_is_now(value: Any) -> Any:
+    """The next configuration's hook may give a descriptor another block."""
+    if not is_descriptor(value):
+        return value
+    kept = copy.copy(value)
+    kept.block_shape = list(value.block_shape)
+    return kept
+
+
+def _kind(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return [_kind(item) for item in value]
+    array = array_of(value)
+    return type(value).__name__, str(getattr(value, "dtype", None)), str(getattr(array, "dtype", None))
 
 
 def _search(case: TritonCase, options: Mapping[str, Any], progress: bool, env: Mapping[str, str]) -> Search:
@@ -81,18 +98,21 @@ class Autotuned:
             fn = fn.fn
         if not isinstance(fn, triton.JITFunction):
             raise Error("@kfarm.autotune goes above @triton.jit, with at most @triton.heuristics between them")
-        if any(config.pre_hook or getattr(config, "ir_override", None) for config in self.configs):
-            raise Error(
-                "kfarm.autotune cannot honour a Config's pre_hook or ir_override: trials run in another process"
-            )
-        self._function = fn
+        if any(getattr(config, "ir_override", None) for config in self.configs):
+            raise Error("kfarm.autotune cannot honour a Config's ir_override")
+        self._function, self.base_fn = fn, fn.fn
         self.arg_names: list[str] = fn.arg_names
-        if unknown := {*self.keys, *settings["reset_to_zero"]} - {*self.arg_names}:
+        if unknown := {*settings["reset_to_zero"]} - {*self.arg_names}:
             raise Error(f"{fn.__name__} has no argument {', '.join(sorted(unknown))}")
-        self._key_places = [(self.arg_names.index(name), name) for name in self.keys]
+        self._key_places = [(self.arg_names.index(name), name) for name in self.keys if name in self.arg_names]
         self._launches: dict[tuple[Any, ...], tuple[Any, dict[str, Any]]] = {}
         self.best_config: Any = None
         self.result: Search | None = None
+
+    @property
+    def cache(self) -> dict[tuple[Any, ...], Any]:
+        """The configuration of each key so far."""
+        return {key: config for key, (config, _) in self._launches.items()}
 
     def __getitem__(self, grid: Any) -> Callable[..., Any]:
         return lambda *args, **kwargs: self.run(*args, grid=grid, **kwargs)
@@ -101,17 +121,36 @@ class Autotuned:
         values = [args[place] if place < len(args) else kwargs.get(name) for place, name in self._key_places]
         return (*values, *[value.dtype for value in (*args, *kwargs.values()) if hasattr(value, "dtype")])
 
+    def _named(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
+        return {**dict(zip(self.arg_names, args, strict=False)), **kwargs}
+
     def run(self, *args: Any, grid: Any, warmup: bool = False, **kwargs: Any) -> Any:
         key = self._key(args, kwargs)
         if key not in self._launches:
             if (config := self.choose(grid, *args, **kwargs)) is None:
                 return None
             self._launches[key] = config, config.all_kwargs()
-            # triton.autotune leaves these zeroed after tuning, and a first call may count on it.
-            for name in self._settings["reset_to_zero"]:
-                {**dict(zip(self.arg_names, args, strict=False)), **kwargs}[name].zero_()
-        self.best_config, constants = self._launches[key]
+            self._reset({**self._named(args, kwargs), **config.all_kwargs()})
+        config, constants = self._launches[key]
+        self.best_config = config
+        if config.pre_hook:
+            config.pre_hook({**self._named(args, kwargs), **constants})
         return self.fn.run(*args, grid=grid, warmup=warmup, **kwargs, **constants)
+
+    def warmup(self, *args: Any, **kwargs: Any) -> list[Any]:
+        """Has Triton compile every configuration in this process."""
+        configs = self._prune(self._named(args, {}), kwargs)
+        return [self.fn.warmup(*args, **kwargs, **config.all_kwargs()) for config in configs]
+
+    def _reset(self, named: dict[str, Any]) -> None:
+        """triton.autotune does this after tuning, and a first call may count on it."""
+        if len(self.configs) == 1:
+            return
+        if self._settings["pre_hook"]:
+            self._settings["pre_hook"](named, reset_only=True)
+        for name in self._settings["reset_to_zero"]:
+            if named[name] is not None:
+                named[name].zero_()
 
     def _prune(self, positional: dict[str, Any], kwargs: dict[str, Any]) -> list[Any]:
         rules, configs = self._settings["prune_configs_by"], self.configs
@@ -129,23 +168,26 @@ class Autotuned:
         if both := named.keys() & config.all_kwargs():
             raise Error(f"both the call and a configuration set {', '.join(sorted(both))}")
         call = {**named, **config.all_kwargs()}
+        if config.pre_hook:
+            config.pre_hook(dict(call))
         for name, heuristic in self._heuristics:
             call[name] = heuristic(dict(call))
         call = {**{p.name: p.default for p in self._function.params if p.has_default}, **call}
         if missing := [name for name in self.arg_names if name not in call]:
             raise Error(f"{self._function.__name__} is called without {', '.join(missing)}")
-        return call
+        return {name: _as_it_is_now(value) for name, value in call.items()}
 
     def _record(self, source: str, configs: Sequence[Any], named: Mapping[str, Any], gpu: int | None) -> Path:
         """Where the winner is stored. Its name has all that could make another one right, or faster."""
         import triton
 
-        fixed = {*self.keys, *(p.name for p in self._function.params if p.is_constexpr)}
+        fixed = {*self.keys, *(p.name for p in self._function.params if p.is_constexpr), *named.keys() - self.arg_names}
         arguments = {
-            name: str(value.dtype) if is_array(value) else repr(value) if name in fixed else type(value).__name__
+            name: repr(value) if name in fixed and array_of(value) is None else _kind(value)
             for name, value in named.items()
         }
-        settings = {**self._settings, "reference": bool(self._settings["reference"]), "prune_configs_by": None}
+        functions = ("reference", "pre_hook", "post_hook", "prune_configs_by")
+        settings = {**self._settings, **{name: bool(self._settings[name]) for name in functions}}
         device = os.environ.get("KFARM_FARM"), None if gpu is None else _driver.device_name(gpu)
         parts = [triton.__version__, source, [c.all_kwargs() for c in configs], arguments, settings, device]
         return _cache_folder() / f"{hashlib.sha256(json.dumps(parts, default=repr).encode()).hexdigest()}.json"
@@ -155,7 +197,7 @@ class Autotuned:
 
         A call whose grid is empty gives None: it has nothing to launch, and says nothing of later calls.
         """
-        from ._triton_source import standalone_source
+        from ._triton_source import Standalone
 
         positional = dict(zip(self.arg_names, args, strict=False))
         named = {**positional, **kwargs}
@@ -165,17 +207,17 @@ class Autotuned:
         calls = [self._call_with(named, config) for config in configs]
         if all(0 in (grid(call) if callable(grid) else grid) for call in calls):
             return None
-        source = standalone_source(self._function)
-        gpu = next((tensor_of(value).gpu for value in named.values() if is_array(value)), None)
-        record = self._record(source, configs, named, gpu)
+        source = Standalone(self._function, [value for call in calls for value in call.values()])
+        gpu = next((tensor_of(array).gpu for value in named.values() if (array := array_of(value)) is not None), None)
+        record = self._record(source.text, configs, named, gpu)
         with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
             if self._settings["stores"]:
                 return configs[json.loads(record.read_text())["index"]]
 
         reference = self._settings["reference"]
-        case = self._describe(source, calls, configs, grid)
-        case.set_arguments(self._settings["reset_to_zero"], (reference(*args, **kwargs) or {}) if reference else None)
-        case.name_sizes()
+        with self._hooked(calls[0]):
+            answers = (reference(*args, **kwargs) or {}) if reference else None
+            case = self._describe(source, calls, configs, grid, answers)
         with case.lending():
             self.result = self._tune(case, gpu)
         if wrong := [trial for trial in self.result if trial.status in ("wrong", "fault")]:
@@ -190,14 +232,29 @@ class Autotuned:
             os.replace(draft.name, record)
         return configs[index]
 
-    def _describe(self, source: str, calls: list[dict[str, Any]], configs: Sequence[Any], grid: Any) -> TritonCase:
+    @contextlib.contextmanager
+    def _hooked(self, call: dict[str, Any]) -> Iterator[None]:
+        """The trials start from the tensors as they are between the two hooks."""
+        if self._settings["pre_hook"]:
+            self._settings["pre_hook"](call)
+        try:
+            yield
+        finally:
+            if self._settings["post_hook"]:
+                self._settings["post_hook"](call, exception=None)
+
+    def _describe(
+        self, source: Standalone, calls: list[dict[str, Any]], configs: Sequence[Any], grid: Any, answers: Any
+    ) -> TritonCase:
         from ._triton_case import TritonCase
 
         case = TritonCase(self._function, source, calls, stays_on_gpu({**self._settings, **self._settings["others"]}))
         tuned = dict.fromkeys(name for config in configs for name in config.all_kwargs())
         case.set_space(tuned, grid if callable(grid) else lambda call: grid)
+        case.set_arguments(self._settings["reset_to_zero"], answers)
         case.set_tolerance(self._settings["rtol"], self._settings["atol"])
         case.update({name: value for name, value in self._settings["others"].items() if name not in OPTIONS})
+        case.name_sizes()
         return case
 
     def _tune(self, case: TritonCase, gpu: int | None) -> Search:
@@ -230,8 +287,14 @@ def autotune(
     prune_configs_by: Mapping[str, Any] | None = None,
     reset_to_zero: Sequence[str] | None = None,
     restore_value: Sequence[str] | None = None,
-    *,
+    pre_hook: Callable[..., Any] | None = None,
+    post_hook: Callable[..., Any] | None = None,
+    warmup: int | None = None,
+    rep: int | None = None,
+    use_cuda_graph: bool = False,
+    do_bench: Callable[..., Any] | None = None,
     cache_results: bool = True,
+    *,
     budget: int | None = None,
     reference: Callable[..., Mapping[str, Any]] | None = None,
     rtol: float | None = None,
@@ -244,11 +307,12 @@ def autotune(
 
     `reference` gets the call's arguments, and returns a dict from each output's name to what it must hold. Without one,
     the configurations are checked against each other. Trials run on copies, so `restore_value` has nothing to do.
+    kfarm decides how often to launch them, so neither have `warmup`, `rep` and `use_cuda_graph`.
     """
-    for name in OF_TRITONS_TIMER:
-        if others.pop(name, None):
-            raise Error(f"kfarm.autotune cannot honour `{name}`: kfarm times the trials, in another process")
+    if do_bench:
+        warnings.warn("`do_bench` is not used: kfarm times the trials, in another process", stacklevel=2)
     settings: dict[str, Any] = {"prune_configs_by": prune_configs_by or {}, "reset_to_zero": reset_to_zero or []}
     settings |= {"budget": budget, "reference": reference, "rtol": rtol, "atol": atol, "farm": farm}
+    settings |= {"pre_hook": pre_hook, "post_hook": post_hook}
     settings |= {"progress": progress, "stores": cache_results, "others": others}
     return lambda fn: Autotuned(fn, configs, key, settings)

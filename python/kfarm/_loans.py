@@ -68,7 +68,7 @@ class Loan:
     def write_header(self, path: Path) -> None:
         header = {"descr": self._dtype.str, "fortran_order": False, "shape": self._shape, "kfarm_loan": self.name}
         with open(path, "wb") as file:
-            np.lib.format.write_array_header_1_0(file, header)
+            np.lib.format.write_array_header_1_0(file, header)  # type: ignore[no-untyped-call,unused-ignore]
 
     def elements(self) -> NDArray[Any]:
         if self._kept is not None:

@@ -38,9 +38,14 @@ bool results_share_source(const Result *a, const Result *b)
            results_agree(a, b, RESULT_SIZES) && results_agree(a, b, RESULT_ENTRY);
 }
 
+bool results_share_toolchain(const Result *a, const Result *b)
+{
+    return results_agree(a, b, RESULT_TOOLCHAIN_HASH) && results_agree(a, b, RESULT_TOOLCHAIN_VERSION);
+}
+
 const char *results_stage(const Result *old, const Result *new)
 {
-    bool same_toolchain = new->toolchain_hash &&results_agree(old, new, RESULT_TOOLCHAIN_HASH);
+    bool same_toolchain = new->toolchain_hash &&results_share_toolchain(old, new);
 
     if (results_share_code(old, new))
         return results_agree(old, new, RESULT_SIZES) && results_agree(old, new, RESULT_DEVICE) &&

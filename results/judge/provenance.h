@@ -16,6 +16,9 @@ bool results_share_files(const Result *a, const Result *b);
 /* The same files, params, flags, entry, block and sizes. */
 bool results_share_source(const Result *a, const Result *b);
 
+/* The version counts too: it names the agent's Triton, which is no part of the hash. */
+bool results_share_toolchain(const Result *a, const Result *b);
+
 /* The stage that they prove to be the cause of a difference, or NULL. */
 const char *results_stage(const Result *old, const Result *new);
 

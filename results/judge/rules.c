@@ -229,9 +229,8 @@ static Finding judge_compile_time(const Rules *rules, const Result *old, const R
     double before = old->compile_ms, now = new->compile_ms, less = fmin(before, now);
 
     if (isnan(now))
-        return (Finding){.move = results_share_source(old, new) && results_agree(old, new, RESULT_TOOLCHAIN_HASH)
-                                     ? MOVE_SLIGHT
-                                     : MOVE_UNKNOWN};
+        return (Finding){.move = results_share_source(old, new) && results_share_toolchain(old, new) ? MOVE_SLIGHT
+                                                                                                     : MOVE_UNKNOWN};
     if (fmax(before, now) < fmax(rules->compile_factor * less, less + rules->step[METRIC_COMPILE_MS]))
         return (Finding){.move = MOVE_NONE};
     if (!results_agree(old, new, RESULT_HOST))

@@ -121,10 +121,9 @@ def test_a_call_launches_the_choice_and_asks_once_for_each_key(kernel, monkeypat
     assert [(call["B"], call["num_warps"], call["EVEN"]) for call in launched] == [(64, 2, False)] * 2 + [(64, 2, True)]
 
 
-@pytest.mark.parametrize("options", [{"do_bench": print}, {"pre_hook": print}, {"reset_to_zero": ["z"]}])
-def test_what_cannot_be_honoured_raises(kf, kernel, options):
-    with pytest.raises(kf.Error, match="cannot honour|no argument z"):
-        kernel((32, "right"), **options)
+def test_a_name_that_is_no_argument_raises(kf, kernel):
+    with pytest.raises(kf.Error, match="no argument z"):
+        kernel((32, "right"), reset_to_zero=["z"])
 
 
 def test_a_call_with_an_empty_grid_launches_and_settles_nothing(kernel):

@@ -1,13 +1,16 @@
 """Triton as a front end for suites, on the simulator."""
 
+import glob
 import re
 import runpy
+import shutil
 import sqlite3
 import sys
+from pathlib import Path
 
 import pytest
 from farm import Farm
-from harness import PTXAS, ROOT, require
+from harness import PTXAS, ROOT, require, wait_for
 from package import require_modules
 
 KERNEL = """
@@ -126,10 +129,49 @@ def test_what_does_not_compile_says_why(kfarm, kernel, text, message):
     assert result["status"] == "compile-error" and message in result["message"]
 
 
-def test_a_search_finds_a_winner_but_exports_no_launcher_for_it(kfarm):
-    done = kfarm("tune", suite(kfarm), "--export", "out", "--budget", 1, status=2)
-    assert "Best: B=64" in done.stdout and "--export is for CUDA" in done.stderr
-    assert not list((kfarm.folder / "out").iterdir())
+def test_a_winner_is_exported_as_python_and_as_code_that_runs_with_no_triton(kfarm):
+    params = "B: 64, num_warps: 1, MASKED: yes, T: tl.float16, NAME: relu, NONE: None, HALF: 0.5"
+    kfarm("tune", suite(kfarm, text=SUITE.replace("B: 64", params)), "--export", "out", "--budget", 1)
+    written = runpy.run_path(str(kfarm.folder / "out/winner.py"))
+    wanted = {"B": 64, "num_warps": 1, "MASKED": True, "NAME": "relu", "NONE": None, "HALF": 0.5}
+    assert written["PARAMS"] == {**wanted, "T": written["tl"].float16}
+    text = SUITE.replace("source: k.py", "source: out/winner.ptx\n    block: 1\n    backend: vendor")
+    (result,) = kfarm.results(kfarm.write("again.yaml", text), env={"KFARM_PYTHON": "/bin/false"})
+    assert (result["status"], result["front_end"]) == ("pass", "ptx")
+
+
+DESCRIPTORS = """
+import triton, triton.language as tl
+@triton.jit
+def given(y, x):
+    y.store([0, 16 * tl.program_id(0)], x.load([0, 16 * tl.program_id(0)]) + x.shape[1])
+@triton.jit
+def made(y, x, n):
+    tile = tl.make_tensor_descriptor(x, [8, n], [n, 1], [8, 16]).load([0, 16 * tl.program_id(0)])
+    tl.store(y + tl.arange(0, 8)[:, None] * n + 16 * tl.program_id(0) + tl.arange(0, 16)[None, :], tile + n)
+"""
+DESCRIBED = """
+defaults: {source: k.py, grid: 2}
+cases:
+  - name: given
+    args:
+      - {name: y, type: i32, tensor_map: {dims: [32, 8], box: [16, 8]}, expect: formula(i + 32)}
+      - {name: x, type: i32, tensor_map: {dims: [32, 8], box: [16, 8]}, fill: iota}
+  - name: made
+    args: [{name: y, type: i32, count: 256, expect: formula(i + 32)}, {name: x, type: i32, count: 256, fill: iota},
+           {name: n, type: i32, value: 32}]
+"""
+
+
+@pytest.mark.parametrize("arch", ["sm_80", "sm_90"])
+def test_tensor_descriptors_are_given_or_made_in_the_kernel(kfarm, arch):
+    results = kfarm.results(suite(kfarm, DESCRIPTORS, DESCRIBED), "--arch", arch, status=None)
+    assert [(r["status"], r["message"]) for r in results] == [("pass", None)] * 2
+
+
+def test_a_program_may_be_a_cluster(kfarm):
+    (result,) = kfarm.results(suite(kfarm, text=SUITE.replace("B: 64", "B: 512, num_ctas: 2").replace("100", "1000")))
+    assert (result["status"], result["cluster"]) == ("pass", [2, 1, 1])
 
 
 def test_a_source_that_hangs_costs_one_row(kfarm):
@@ -202,3 +244,60 @@ def test_on_a_farm_the_source_runs_in_the_sandbox_or_not_at_all(kfarm):
     (result,) = kfarm.results(path, "--tag", "open", status=3)
     assert result["status"] == "not-run" and "only in the sandbox" in result["message"]
     assert not (kfarm.folder / "private.new").exists()
+
+
+LOOKING_AROUND = """
+import glob, os
+assert not glob.glob({jobs!r} + "/*"), "it can list the agent's jobs"
+assert not glob.glob(os.environ["TMPDIR"] + "/left-by-[!{own}]"), "it found what another source left"
+open(os.environ["TMPDIR"] + "/left-by-{own}", "w").close()
+"""
+
+
+def test_on_a_farm_a_source_sees_nothing_of_another(kfarm):
+    require(kfarm.json("doctor")["sandbox"]["landlock"], "Landlock")
+    cache = kfarm.new_cache("agent")
+    Farm(kfarm).agent("a", "--jobs", 1, env={"KFARM_CACHE": cache})
+    for own in "ab":
+        path = suite(
+            kfarm,
+            LOOKING_AROUND.format(jobs=wait_for(lambda: glob.glob(f"{cache}/agents/*/jobs"), "jobs")[0], own=own)
+            + KERNEL,
+        )
+        assert [(r["status"], r["message"]) for r in kfarm.results(path, status=None)] == [("pass", None)]
+
+
+def fake_release(kfarm, name, version, patch=""):
+    """The installed Triton under another number. `patch` is Python that runs when it is imported."""
+    import triton
+
+    home = kfarm.folder / name / "triton"
+    shutil.rmtree(home, ignore_errors=True)
+    (home / "_C").mkdir(parents=True)
+    (home / "_C/libtriton.so").write_text(version)
+    (home / "backends").symlink_to(Path(triton.__file__).parent / "backends")
+    start = f"__version__ = '{version}'\nreal, __path__ = {triton.__file__!r}, {triton.__path__}\n"
+    (home / "__init__.py").write_text(start + "exec(compile(open(real).read(), real, 'exec'))\n" + patch)
+    return home.parent
+
+
+HOARDING = """
+import triton.compiler
+_made = triton.compiler.ASTSource
+triton.compiler.ASTSource = lambda kernel, types, constants, aligned: _made(kernel, types, constants, {})
+"""
+
+
+@pytest.mark.parametrize("is_toolchain", [True, False])
+def test_a_night_lays_a_change_to_the_release_of_triton(kfarm, is_toolchain):
+    suite(kfarm, text=SUITE.replace("B: 64", "B: 2048, num_warps: 1").replace("n: 100", "n: 1024"))
+    toolchains = "toolchains: {nightly: release}" if is_toolchain else ""
+    config = kfarm.write("nightly.yaml", f"suites: [suite.yaml]\non: none\n{toolchains}")
+    kfarm.env |= {} if is_toolchain else {"PYTHONPATH": str(kfarm.folder / "release")}
+    fake_release(kfarm, "release", "7.0.0")
+    kfarm("nightly", config)
+    fake_release(kfarm, "release", "7.1.0", HOARDING)
+    changes = kfarm.json("nightly", config, status=None)["changes"]
+    assert {change["stage"] for change in changes if change["metric"] == "registers"} == {"front-end"}
+    (result,) = kfarm.json("export", "latest")["results"]
+    assert result["toolchain_version"].endswith("triton 7.1.0")

@@ -35,7 +35,7 @@ static bool is_open(const Change *change)
 {
     return !json_get_text(change->json, "stage") && change->old && change->metric != METRIC_COMPILE_MS &&
            metric_can_be_followed(change->metric) && change->old->toolchain_hash && change->new->toolchain_hash &&
-           !results_agree(change->old, change->new, RESULT_TOOLCHAIN_HASH);
+           !results_share_toolchain(change->old, change->new);
 }
 
 bool blame_is_wanted(const Comparison *comparison)

@@ -110,8 +110,7 @@ static bool outputs_are_suspect(const Pair *pair)
 {
     const Result *old = pair_standard(pair, METRIC_STATUS), *new = pair->new;
 
-    return rules_outputs_changed(old, new) && results_share_source(old, new) &&
-           !results_agree(old, new, RESULT_TOOLCHAIN_HASH);
+    return rules_outputs_changed(old, new) && results_share_source(old, new) && !results_share_toolchain(old, new);
 }
 
 /* The last good result of the variant's baseline, or else its own. */

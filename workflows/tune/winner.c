@@ -7,6 +7,7 @@
 #include "results/formats/export.h"
 #include "workflows/tune/assumptions.h"
 #include "workflows/tune/winner_original.h"
+#include "workflows/tune/winner_triton.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -222,6 +223,17 @@ static bool write_descriptions(const Exporter *exporter, const Kernel *winner, c
            write_header(exporter, winner, fallback);
 }
 
+static bool write_for_triton(const Exporter *exporter)
+{
+    Text text = {0};
+
+    export_json(exporter->winner.code.result, &text);
+    if (!write_file(exporter, "winner.json", &text))
+        return false;
+    winner_write_python(&exporter->point, &text);
+    return write_file(exporter, "winner.py", &text);
+}
+
 static void report(const Exporter *exporter, const Contender *best)
 {
     if (contender_is_specialised(best) && exporter->tuner->plan.sizes == SIZES_SIM)
@@ -245,15 +257,15 @@ bool winner_export(const Tuner *tuner, const Ranking *ranking, const char *folde
                          .launcher.stem = "launcher",
                          .err = err};
     Kernel *kernels[] = {&exporter.winner, &exporter.fallback, &exporter.launcher};
-    /* Only the agent learns how much shared memory Triton's launch needs. */
-    bool ok = text_equal(json_get_text(best->result, "front_end"), "triton")
-                  ? error_input(err, "--export is for CUDA kernels; give Triton the winner's params, which --json has")
-                  : gather_code(&exporter, best);
+    bool is_triton = text_equal(json_get_text(best->result, "front_end"), "triton");
+    bool ok = is_triton ? exported_code_fetch(tuner->client, json_incref(best->result), &exporter.winner.code, err)
+                        : gather_code(&exporter, best);
 
     for (size_t i = 0; i < COUNT_OF(kernels); i++)
         ok = ok && write_code(&exporter, kernels[i]);
-    ok = ok &&
-         write_descriptions(&exporter, &exporter.winner, exporter.fallback.code.result ? &exporter.fallback : NULL);
+    ok = ok && (is_triton ? write_for_triton(&exporter)
+                          : write_descriptions(&exporter, &exporter.winner,
+                                               exporter.fallback.code.result ? &exporter.fallback : NULL));
     if (ok)
         report(&exporter, best);
     for (size_t i = 0; i < COUNT_OF(kernels); i++)
