@@ -156,7 +156,7 @@ static void compare_on_host(Device *device, const Arg *arg, Memory got, Memory w
 static double scale_of(Device *device, Memory want, DType type)
 {
     uint64_t size = dtype_size(type), count = want.bytes / size, piece[PIECE_ELEMENTS];
-    double values[SCALE_PIECES * PIECE_ELEMENTS];
+    double values[SCALE_PIECES * PIECE_ELEMENTS] = {0};
     size_t found = 0;
 
     for (uint64_t first = 0; first < count; first += MAX(count / SCALE_PIECES + 1, PIECE_ELEMENTS)) {
