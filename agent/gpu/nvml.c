@@ -5,6 +5,8 @@
 #include "common/base/memory.h"
 
 #include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #define LIBRARY "libnvidia-ml.so.1"
@@ -57,7 +59,7 @@ struct NvmlWatch {
     void *board; /* the whole GPU, whose clocks its MIG slices share */
     unsigned processes, power_limit_mw, top_mhz;
     double asked_at;
-    bool sees_throttling;
+    bool sees_throttling, has_idle_caller;
 };
 
 static bool start(NvmlWatch *api, Error *err)
@@ -101,6 +103,7 @@ NvmlWatch *nvml_watch(Arena *arena, const char *uuid, Error *err)
 
     if (!find_device(api, uuid, err))
         return NULL;
+    api->has_idle_caller = strstr(getenv("KFARM_CALLER_GPUS") ?: "", uuid + strcspn(uuid, "-")) != NULL;
     library_load_optional(LIBRARY, optional);
     if (!api->nvmlDeviceGetDeviceHandleFromMigDeviceHandle ||
         api->nvmlDeviceGetDeviceHandleFromMigDeviceHandle(api->device, &api->board) != NVML_SUCCESS)
@@ -153,7 +156,7 @@ unsigned nvml_process_count(NvmlWatch *watch)
     if (!watch)
         return 0;
     refresh(watch);
-    return watch->processes;
+    return watch->processes - (watch->has_idle_caller && watch->processes > 1);
 }
 
 bool nvml_is_lost(const NvmlWatch *watch)

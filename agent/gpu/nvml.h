@@ -17,6 +17,7 @@ typedef struct NvmlWatch NvmlWatch;
 NvmlWatch *nvml_watch(Arena *arena, const char *uuid, Error *err);
 
 /* How many processes compute or draw on the GPU, this one included; 0 if that is unknown.
+ * A Python that waits for this command does not count; it lists its GPUs in $KFARM_CALLER_GPUS.
  * The answer may be a fifth of a second old. */
 unsigned nvml_process_count(NvmlWatch *watch);
 

@@ -5,16 +5,20 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import functools
+import os
+import uuid
 from collections.abc import Iterator
 from typing import Any
 
 from ._command import Error
 
+LIBRARY = "libcuda.so.1"
+
 
 @functools.cache
 def _library() -> ctypes.CDLL:
     try:
-        library = ctypes.CDLL("libcuda.so.1")
+        library = ctypes.CDLL(LIBRARY)
     except OSError as error:
         raise Error(f"this needs a GPU, and NVIDIA's driver could not be loaded: {error}") from None
     if code := library.cuInit(0):
@@ -50,6 +54,23 @@ def on_device(ordinal: int) -> Iterator[None]:
         yield
     finally:
         call("cuCtxPopCurrent_v2", ctypes.byref(ctypes.c_void_p()))
+
+
+def quiet_gpus() -> list[str]:
+    """Waits for this process's work on each GPU that it has opened, and gives their UUIDs. It starts no driver."""
+    count, flags, is_open, found = ctypes.c_int(), ctypes.c_uint(), ctypes.c_int(), []
+    with contextlib.suppress(OSError, Error):
+        if ctypes.CDLL(LIBRARY, os.RTLD_NOLOAD).cuDeviceGetCount(ctypes.byref(count)):
+            return []
+        for ordinal in range(count.value):
+            call("cuDevicePrimaryCtxGetState", _device(ordinal), ctypes.byref(flags), ctypes.byref(is_open))
+            if is_open:
+                name = ctypes.create_string_buffer(16)
+                call("cuDeviceGetUuid_v2", name, _device(ordinal))
+                with on_device(ordinal):
+                    call("cuCtxSynchronize")
+                found.append(f"GPU-{uuid.UUID(bytes=name.raw)}")
+    return found
 
 
 def device_name(ordinal: int) -> str:

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from . import _driver
 from ._case import Case, Source, stays_on_gpu
 from ._command import Answer, Error, call, option_words
 from ._launch import Launcher, can_launch
@@ -54,10 +55,11 @@ def _describe(
 def _submit(
     command: str, suite: Case | Source, options: Mapping[str, Any], progress: bool, env: Mapping[str, str] | None
 ) -> Answer:
+    env = {"KFARM_CALLER_GPUS": ",".join(_driver.quiet_gpus()), **(env or {})}
     if not isinstance(suite, Case):
         return call([command, os.path.abspath(suite), *option_words(options)], progress=progress, env=env)
     allowed = filter(None, [os.environ.get("KFARM_ALLOW_FILES"), *map(str, suite.outside)])
-    env = {"KFARM_ALLOW_FILES": ":".join(allowed), **(env or {}), **suite.loan_environment()}
+    env = {"KFARM_ALLOW_FILES": ":".join(allowed), **env, **suite.loan_environment()}
     try:
         answer = call([command, str(suite.write()), *option_words(options)], progress=progress, env=env)
     except Error as error:

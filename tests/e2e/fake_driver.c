@@ -261,8 +261,16 @@ int cuMemcpyDtoDAsync_v2(uint64_t to, uint64_t from, size_t bytes, void *stream)
 /* What the Python package calls besides. */
 int cuCtxPushCurrent_v2(void *context);
 int cuCtxPopCurrent_v2(void **context);
+int cuDevicePrimaryCtxGetState(int device, unsigned *flags, int *is_open);
 int cuMemcpyDtoD_v2(uint64_t to, uint64_t from, size_t bytes);
 int cuIpcGetMemHandle(CudaIpcHandle *handle, uint64_t address);
+
+int cuDevicePrimaryCtxGetState(int device, unsigned *flags, int *is_open)
+{
+    *flags = 0;
+    *is_open = device == current;
+    return 0;
+}
 
 int cuCtxPushCurrent_v2(void *context)
 {

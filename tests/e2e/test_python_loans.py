@@ -35,6 +35,7 @@ right, wrong = run(want), run(want + (np.arange(y.size) == 99))
 files = list(pathlib.Path(os.environ["TMPDIR"]).rglob("*.npy"))
 shutil.copytree(files[0].parent, "copied")
 facts = {"statuses": [right.results[0].status, wrong.results[0].message[:5]], "first": float(y[0])}
+facts["disturbed"] = right.results[0].disturbed
 y[:] = -1
 right.save_suite("saved.yaml")
 print(json.dumps({**facts, "bytes": sum(file.stat().st_size for file in files)}))
@@ -47,9 +48,13 @@ def lend(fake_driver, *words):
 
 
 @pytest.mark.parametrize("step, wanted_type", [("1", "f4"), ("2", "f8")])
-def test_the_elements_pass_through_no_file_until_the_suite_is_saved(kf, kfarm, fake_gpu, fake_driver, step, wanted_type):
+def test_the_elements_pass_through_no_file_until_the_suite_is_saved(
+    kf, kfarm, monkeypatch, fake_gpu, fake_driver, step, wanted_type
+):
+    # Python and the worker are two of the GPU's processes.
+    monkeypatch.setenv("FAKE_PROCESSES", f"{1 + int(step)}:0:0")
     facts = lend(fake_driver, step, wanted_type, "auto")
-    assert facts.pop("bytes") < 1000 and facts == {"statuses": ["pass", "y[99]"], "first": 0}
+    assert facts.pop("bytes") < 1000 and facts == {"statuses": ["pass", "y[99]"], "first": 0, "disturbed": step == "2"}
     assert np.load("saved.data/y.npy")[5] == 5 * int(step)
     assert kfarm.results("saved.yaml")[0]["status"] == "pass"
     for on in ("gpu", "sim"):
