@@ -196,12 +196,14 @@ static uint64_t resident_blocks(const Order *order, const ReadyCall *call)
 }
 
 /* Adds what the launch did to `total`. */
-static bool launch_one(const SimDevice *self, const ReadyCall *call, SimReport *total, Text *printed, json_t *outcome)
+static bool launch_one(const SimDevice *self, const ReadyCall *call, bool next_is_early, SimReport *total,
+                       Text *printed, json_t *outcome)
 {
     SimLaunch request = sim_launch_of(call, fmax(self->order->options.timeout_seconds - total->seconds, LEAST_SECONDS));
     SimReport report = {0};
 
     request.resident_blocks = resident_blocks(self->order, call);
+    request.next_is_early = next_is_early;
     sim_launch(self->sim, &request, &report);
     if (report.printed && printed->length < MAX_PRINTED_BYTES)
         text_add(printed, report.printed);
@@ -220,9 +222,12 @@ static bool launch(Device *device, ReadyCalls calls, json_t *outcome)
     Text printed = {0};
     bool ok = true;
 
-    VEC_FOR_EACH (call, calls)
-        ok = ok &&
-             (launch_one((SimDevice *)device, call, &total, &printed, outcome) || calls_blame(calls, call, outcome));
+    VEC_FOR_EACH (call, calls) {
+        bool next_is_early = call + 1 < calls.items + calls.count && call[1].early;
+
+        ok = ok && (launch_one((SimDevice *)device, call, next_is_early, &total, &printed, outcome) ||
+                    calls_blame(calls, call, outcome));
+    }
     if (printed.length)
         outcome_remark(outcome, "the kernel printed: %s", printed.data);
     text_free(&printed);

@@ -117,8 +117,9 @@ typedef struct {
     bool observed; /* it has a watcher, or lazy buffers */
     double deadline;
     Row thread_ids[MAX_WARPS][3];
-    Shadow *shadow;   /* NULL unless it is checked */
-    Watcher *watcher; /* or NULL */
+    Shadow *shadow;         /* NULL unless it is checked */
+    Watcher *watcher;       /* or NULL */
+    Trail *trail, *earlier; /* its own, and that of the launch before, or NULL; see check/overlap.h */
     unsigned host_threads;
     atomic_bool abandoned;        /* it must start again; see check/shadow.h */
     atomic_bool needs_one_thread; /* when it does */
@@ -141,6 +142,7 @@ struct SimCluster {
     unsigned size;
     unsigned phase;    /* of its barrier */
     bool has_arrivals; /* in this phase */
+    bool has_waited;   /* for the launch before */
     unsigned stuck_rounds;
     Events *events; /* NULL when nothing checks races */
 };
@@ -162,6 +164,7 @@ struct SimBlock {
     void *pieces;                              /* scratch for a bulk copy */
     Races *races;                              /* NULL when nothing checks them */
     Footprints *footprints;                    /* likewise */
+    bool has_released_next;                    /* the launch that follows may start */
     bool gives_way;                            /* after this round, the other resident blocks should run */
     bool signalled;                            /* this round, it changed something that other threads may be polling */
     uint64_t thread_instructions;

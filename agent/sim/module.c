@@ -1,6 +1,7 @@
 /* Loading a module, and the buffers and variables that make up its global memory. */
 #include "agent/sim/module.h"
 
+#include "agent/sim/trail.h"
 #include "compiler/ptx/fusion.h"
 
 #include <sys/mman.h>
@@ -144,6 +145,7 @@ void sim_free(Sim *sim)
             munmap(region->undefined, region->size + 1);
         free(region->filled_pages);
     }
+    trail_free(sim->trail);
     text_free(&sim->printed);
     arena_free(sim->arena);
 }

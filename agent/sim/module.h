@@ -50,6 +50,8 @@ INLINE uint64_t function_address(const PtxFunction *function)
     return region_address(REGION_CODE) + (uint64_t)function->id * FUNCTION_SPACING;
 }
 
+typedef struct Trail Trail;
+
 struct Sim {
     Arena *arena;
     SimOptions options;
@@ -61,6 +63,7 @@ struct Sim {
     uint32_t *variable_regions; /* by variable id; REGION_NULL for those that are not global or constant */
     Program **programs;         /* by function id, decoded at the first launch */
     bool *contracted;           /* by function id: ptxas may fuse a multiply into one of its adds */
+    Trail *trail;               /* of the last launch, if the next is early */
     Text printed;
 };
 

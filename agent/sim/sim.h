@@ -30,6 +30,7 @@ typedef struct {
     double timeout_seconds;
     uint64_t resident_blocks; /* how many the device holds at once; 0 for no limit but the host's memory */
     bool cooperative;         /* the kernel may synchronise its whole grid */
+    bool next_is_early;       /* the launch after it may start before it has ended */
 } SimLaunch;
 
 typedef struct {

@@ -8,7 +8,7 @@ import numpy as np
 from harness import ROOT
 
 KERNELS = ROOT / "tests/sim/hopper"
-SIZES = {"f16": 2, "bf16": 2, "tf32": 4, "e4m3": 1, "e5m2": 1, "s8": 1, "u8": 1, "f32": 4, "s32": 4}
+SIZES = {"f16": 2, "bf16": 2, "tf32": 4, "e4m3": 1, "e5m2": 1, "s8": 1, "u8": 1, "b1": 1, "f32": 4, "s32": 4}
 B_OFFSET, IMAGE_BYTES = 8192, 40960
 
 
@@ -39,6 +39,7 @@ def encode(values, kind):
         "e4m3": (np.signbit(half) << 7 | (abs(half) / np.float16(256)).view(np.uint16) >> 7).astype(np.uint8),
         "s8": values.astype(np.int8),
         "u8": values.astype(np.int64).astype(np.uint8),
+        "b1": values.astype(np.int64).astype(np.uint8),
         "s32": values.astype(np.int32),
     }.get(kind, single)
     return np.ascontiguousarray(bits).view(np.uint8).reshape(*values.shape, -1)
@@ -54,6 +55,7 @@ class Product(NamedTuple):
     signs: tuple = (1, 1)
     in_registers: bool = False
     keeps: int = 1
+    selector: int | None = None  # of a sparse product
 
 
 PRODUCTS = [
@@ -66,6 +68,16 @@ PRODUCTS = [
     *(
         Product(*types, 16, 64, in_registers=r)
         for types in (("f32", "tf32", "tf32"), ("f32", "e4m3", "e5m2"), ("f16", "e5m2", "e4m3"), ("s32", "s8", "u8"))
+        for r in (False, True)
+    ),
+    *(Product("s32", "b1", "b1", 16, 32, in_registers=r) for r in (False, True)),
+    *(Product(swizzle=s, flips=(f, f), selector=f) for s, f in itertools.product((0, 32, 64, 128), (0, 1))),
+    Product("f16", n=24, in_registers=True, selector=1),
+    Product("f32", "bf16", "bf16", 16, signs=(-1, 1), selector=0),
+    *(Product("f32", "tf32", "tf32", 16, in_registers=r, selector=int(r)) for r in (False, True)),
+    *(
+        Product(*types, 16, 64, in_registers=r, selector=0)
+        for types in (("f32", "e4m3", "e5m2"), ("s32", "s8", "u8"))
         for r in (False, True)
     ),
 ]
@@ -89,20 +101,45 @@ def in_registers(matrix, kind, together):
     return np.ascontiguousarray(data.transpose(0, 2, 4, 3, 1, 5)).reshape(128, -1).view(np.uint32).T
 
 
+def spread(rng, packed, p):
+    """Puts each row of a sparse A at random places in one twice as long. Gives that, and each thread's metadata."""
+    pairs = np.sort(rng.permuted(np.tile(np.arange(4), (64, 16 if SIZES[p.a] == 1 else 8, 1)), axis=2)[..., :2])
+    if p.a == "tf32":
+        pairs = pairs[..., :1] * 2 % 4 + (0, 1)
+    places = (pairs + 4 * np.arange(pairs.shape[1])[:, None]).reshape(64, -1)
+    whole = np.zeros((64, 2 * packed.shape[1]))
+    np.put_along_axis(whole, places[:, ::2] // 2 if p.a == "tf32" else places, packed, 1)
+    octets = (pairs.reshape(64, -1, 4) << np.arange(0, 8, 2)).sum(2).astype(np.uint8)
+    if SIZES[p.a] == 1:
+        words = octets.reshape(4, 2, 8, 2, 4).transpose(0, 2, 3, 1, 4)
+    else:
+        words = np.full((4, 8, 2, 2, 2, 2), 0x44, np.uint8)
+        words[:, :, p.selector] = octets.reshape(4, 2, 8, 2, 2).transpose(0, 2, 3, 1, 4)
+    return whole, np.ascontiguousarray(words).reshape(128, 4).view(np.uint32).T
+
+
+def multiply(a, b, kind):
+    if kind == "b1":
+        a, b = (np.unpackbits(m.astype(np.uint8), axis=1).astype(int) for m in (a, b))
+    return a @ b.T
+
+
 def product_code(p, words, a, b):
     sums = ", ".join(f"%{i}" for i in range(words))
     first = "{" + ", ".join(f"%{words + i}" for i in range(2, 6)) + "}" if p.in_registers else f"%{words}"
     flips = p.flips[p.in_registers :] if SIZES[p.a] == 2 else ()
-    rest = ", ".join(map(str, (p.keeps, *(p.signs if p.sums != "s32" else ()), *flips)))
-    form = f"m64n{p.n}k{32 // SIZES[p.a]}.{p.sums}.{p.a}.{p.b}"
+    sparsity = () if p.selector is None else (f"%{words + 6}", p.selector)
+    rest = ", ".join(map(str, (*sparsity, p.keeps, *(p.signs if p.sums != "s32" else ()), *flips)))
+    depth, ending = (256, ".and.popc") if p.a == "b1" else ((64 if sparsity else 32) // SIZES[p.a], "")
+    form = f"{'sp.' * bool(sparsity)}sync.aligned.m64n{p.n}k{depth}.{p.sums}.{p.a}.{p.b}{ending}"
     outputs = ", ".join(f'"+r"(d[{i}])' for i in range(words))
     return f"""unsigned d[{words}];
         _Pragma("unroll") for (int i = 0; i < {words}; i++) d[i] = sums[128 * i + t];
         asm volatile("wgmma.fence.sync.aligned;"
-            "wgmma.mma_async.sync.aligned.{form} {{{sums}}}, {first}, %{words + 1}, {rest};"
+            "wgmma.mma_async.{form} {{{sums}}}, {first}, %{words + 1}, {rest};"
             "wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;" : {outputs}
-            : "l"({a}ull + base), "l"({b}ull + base), "r"(a[t]), "r"(a[128 + t]), "r"(a[256 + t]), "r"(a[384 + t])
-            : "memory");
+            : "l"({a}ull + base), "l"({b}ull + base), "r"(a[t]), "r"(a[128 + t]), "r"(a[256 + t]), "r"(a[384 + t]),
+              "r"(a[512 + t]) : "memory");
         _Pragma("unroll") for (int i = 0; i < {words}; i++) sums[128 * i + t] = d[i];"""
 
 
@@ -111,19 +148,22 @@ def product_cases(folder, exact=True):
     rng, cases, branches, tag = np.random.default_rng(1), [], "", "exact" if exact else "rounded"
     for which, p in enumerate(PRODUCTS):
         depth, image, name = 32 // SIZES[p.a], np.zeros(IMAGE_BYTES, np.uint8), f"{tag}{which}"
-        shapes = (64, depth), (p.n, depth), (64, p.n)
+        shapes = (64, depth), (p.n, depth if p.selector is None else 2 * depth), (64, p.n)
         a, b, c = (rng.integers(-3, 4, s) if exact or p.sums == "s32" else rng.normal(0, 1, s) for s in shapes)
         b = abs(b) * 80 if p.b == "u8" else b
         descriptors = [
             place_tile(image, start, matrix, kind, p.swizzle, flipped)
             for start, matrix, kind, flipped in zip((0, B_OFFSET), (a, b), (p.a, p.b), p.flips)
         ]
-        start, want = (in_registers(m, p.sums, 2) for m in (c, np.prod(p.signs) * a @ b.T + p.keeps * c))
+        whole, metadata = (a, np.zeros((1, 128), np.uint32)) if p.selector is None else spread(rng, a, p)
+        registers = np.concatenate([in_registers(a, p.a, 4 // SIZES[p.a]), metadata])
+        product = np.prod(p.signs) * multiply(whole, b, p.a)
+        start, want = (in_registers(m, p.sums, 2) for m in (c, product + p.keeps * c))
         branches += f"case {which}: {{ {product_code(p, len(start), *descriptors)} break; }}\n"
         check = {"expect": saved(folder, f"{name}.want", want)} if exact else {"output": True}
         args = [
             {"name": "sums", "type": "u32", "file": saved(folder, f"{name}.c", start), **check},
-            {"name": "a", "type": "u32", "file": saved(folder, f"{name}.a", in_registers(a, p.a, 4 // SIZES[p.a]))},
+            {"name": "a", "type": "u32", "file": saved(folder, f"{name}.a", registers)},
             {"name": "image", "type": "u8", "file": saved(folder, f"{name}.image", image)},
             *scalars(which=which),
         ]
@@ -158,7 +198,10 @@ def box_case(folder, name, kind, row_bytes, swizzle, x, y, step=1, adds=0, cut=0
     part = want[:, :, :stored][1:, max(y, 0) : max(y, 0) + 8 : step, max(x, 0) : max(x, 0) + wide]
     part[...] = box[:, : part.shape[1], : part.shape[2]] + adds * part
     tensor = {"dims": [width, height, 3], "strides": [160, 160 * height], "box": [wide, 8, 2], "swizzle": swizzle}
-    mapped = {"type": kind, "tensor_map": {**tensor, "element_strides": [1, step, 1]}}
+    mapped = {
+        "type": kind,
+        "tensor_map": {**tensor, "element_strides": [1, step, 1], "l2_promotion": swizzle // 64 * 128},
+    }
     narrower = {"type": kind, "tensor_map": {**mapped["tensor_map"], "dims": [width - cut, height, 3]}}
     args = [
         {"name": "image", "type": "u8", "count": box.nbytes, "expect": saved(folder, f"{name}.image", image)},

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -11,6 +12,14 @@ from harness import PTXAS, ROOT, needs_cuda
 from hopper_cases import KERNELS, copy_cases, copy_kernels, pipeline_case, product_cases
 
 pytestmark = needs_cuda
+
+
+def has_hopper():
+    query = ["nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader"]
+    return shutil.which(query[0]) and set(subprocess.run(query, capture_output=True).stdout.split()) == {b"9.0"}
+
+
+needs_hopper = pytest.mark.skipif(not has_hopper(), reason="no GPU of sm_90")
 
 
 def simulate(kfarm, cases, *options, status=0):
@@ -41,6 +50,21 @@ def test_every_form_of_product_and_copy_gives_numpys_answer(kfarm, checks):
     assert failures(results) == [] and len(results) == len(cases)
 
 
+@needs_hopper
+def test_a_gpu_gives_the_same_answers(kfarm):
+    cases = [*product_cases(kfarm.folder), *copy_cases(kfarm.folder), pipeline_case(kfarm.folder)]
+    copy_kernels(kfarm.folder)
+    kfarm.write("forms.yaml", json.dumps({"defaults": {"backend": "vendor"}, "cases": cases}))
+    results = kfarm.results("hopper.yaml", "crowded.yaml", "forms.yaml", "--on", "gpu", status=None)
+    assert failures(r for r in results if r["suite"] != "crowded" or r["backend"] == "embedded") == []
+
+
+def marked(lines, result, bug):
+    """For each line that the message names, whether the source marks it for this bug."""
+    named = re.findall(r"line (\d+)", result["message"])
+    return [str(bug) in lines[int(n) - 1].partition("// !")[2].split() for n in named]
+
+
 BUGS = {
     1: "deadlock",
     2: "in another block, was never initialised",
@@ -64,8 +88,23 @@ def test_each_planted_bug_is_named_with_its_line(kfarm):
     results = simulate(kfarm, [pipeline_case(kfarm.folder, bug) for bug in BUGS], status=1)
     for (bug, words), result in zip(BUGS.items(), results, strict=True):
         assert result["status"] == "fault" and re.search(words, result["message"]), result["message"]
-        marks = [lines[int(n) - 1].partition("// !")[2].split() for n in re.findall(r"line (\d+)", result["message"])]
-        assert any(str(bug) in mark for mark in marks), result["message"]
+        assert any(marked(lines, result, bug)), result["message"]
+
+
+def test_an_early_launch_must_wait_for_what_the_one_before_it_uses(kfarm):
+    def case(how, early=True):
+        args = [{"name": name, "type": "i32", "count": 64, "fill": "zeros", "expect": 0} for name in "yxw"]
+        args += [{"name": "flag", "type": "i32", "count": 1, "fill": "zeros"}]
+        after = {"entry": "after", "args": [*"yxw", "flag", how], "early": early}
+        launch = {"grid": 1, "block": 64, "args": args, "launches": [{"entry": "before"}, after]}
+        return {"name": f"how{how}{early}", "source": "dependent.cu", **launch}
+
+    lines = (KERNELS / "dependent.cu").read_text().splitlines()
+    results = simulate(kfarm, [*map(case, range(1, 6)), case(1, early=False)], "--no-estimate", status=1)
+    for how, result in enumerate(results[:3], 1):
+        assert result["fault"]["kind"] == "race" and "no griddepcontrol.wait" in result["message"]
+        assert marked(lines, result, how) == [True, True], result["message"]
+    assert failures(results[3:]) == []
 
 
 def test_a_copy_lands_only_when_it_is_waited_for(kfarm):
@@ -134,26 +173,49 @@ def test_8_bit_floats_are_compared_and_shown_as_numbers(kfarm):
     assert near["status"] == "pass"
 
 
-def test_an_exported_winner_is_launched_in_its_clusters(kfarm):
+LAUNCHER_HOST = """
+    #include <cuda.h>
+    #include <stdio.h>
+    #include "out/winner.h"
+    int main(void) {
+        KfarmLauncher launcher;
+        CUdeviceptr totals = 0, x = 0;
+        void *args[] = {&totals, &x};
+    #ifdef ON_GPU
+        CUcontext context;
+        if (cuInit(0) || cuDevicePrimaryCtxRetain(&context, 0) || cuCtxSetCurrent(context) ||
+            cuMemAlloc(&totals, 32 * 4) || cuMemAlloc(&x, 32 * 256 * 4) || cuMemsetD32(x, 1, 32 * 256))
+            return 2;
+    #endif
+        int failed = kfarm_launcher_open(&launcher, &kfarm_winner, NULL) ||
+                     kfarm_launch(&launcher, kfarm_winner.grid, kfarm_winner.block, 0, NULL, args, NULL);
+    #ifdef ON_GPU
+        int last;
+        failed = failed || cuMemcpyDtoH(&last, totals + 31 * 4, 4) || printf("%d", last) < 0;
+    #endif
+        return failed;
+    }"""
+
+
+def launch_export(kfarm, *sources):
     copy_kernels(kfarm.folder)
     options = "--case=cluster_at_launch", "--set=together=4", "--backend=vendor", "--objective=registers"
     kfarm("tune", "hopper.yaml", "--on=sim", *options, "--export=out")
     assert json.loads((kfarm.folder / "out/winner.json").read_text())["cluster"] == [4, 1, 1]
-    host = """
-        #include <cuda.h>
-        #include "out/winner.h"
-        int main(void) {
-            KfarmLauncher launcher;
-            CUdeviceptr buffer = 0;
-            void *args[] = {&buffer, &buffer};
-            return kfarm_launcher_open(&launcher, &kfarm_winner, NULL) ||
-                   kfarm_launch(&launcher, kfarm_winner.grid, kfarm_winner.block, 0, NULL, args, NULL);
-        }"""
-    sources = kfarm.write("host.c", host), ROOT / "tests/kernels/backend/launcher_driver.c.in"
-    include = f"-I{Path(PTXAS).resolve().parents[1]}/include"
-    subprocess.run(["cc", "-Wall", "-Werror", include, "-xc", *sources], cwd=kfarm.folder, check=True)
-    done = subprocess.run(["./a.out"], cwd=kfarm.folder, capture_output=True, text=True, check=True)
+    toolkit = Path(PTXAS).resolve().parents[1]
+    flags = "-Wall", "-Werror", f"-I{toolkit}/include", f"-L{toolkit}/lib64/stubs", "-xc"
+    subprocess.run(["cc", *flags, kfarm.write("host.c", LAUNCHER_HOST), *sources], cwd=kfarm.folder, check=True)
+    return subprocess.run(["./a.out"], cwd=kfarm.folder, capture_output=True, text=True, check=True)
+
+
+def test_an_exported_winner_is_launched_in_its_clusters(kfarm):
+    done = launch_export(kfarm, ROOT / "tests/kernels/backend/launcher_driver.c.in")
     assert done.stderr == "cluster_at_launch in clusters of 4\n"
+
+
+@needs_hopper
+def test_an_exported_winner_sums_whole_clusters_on_a_gpu(kfarm):
+    assert launch_export(kfarm, "-DON_GPU", "-lcuda").stdout == "1024"
 
 
 def test_passes_work_around_products_and_keep_what_ptxas_makes_of_them(kfarm):

@@ -2,6 +2,7 @@
 #include "agent/sim/check/global_race.h"
 
 #include "agent/sim/check/global_check.h"
+#include "agent/sim/check/overlap.h"
 #include "agent/sim/check/race.h"
 #include "agent/sim/stop.h"
 
@@ -120,6 +121,12 @@ static bool take_as_row(Check *check)
     return taken;
 }
 
+INLINE void check_other_launches(Warp *warp, const Op *op, const Access *access, bool writes)
+{
+    if (warp->block->launch->trail || warp->block->launch->earlier)
+        overlap_check(warp, op, access, writes);
+}
+
 static void follow_or_abandon(const Warp *warp, const Access *access)
 {
     if (!shadow_follow(warp->block->launch->shadow, access->window.region))
@@ -128,6 +135,7 @@ static void follow_or_abandon(const Warp *warp, const Access *access)
 
 void global_race_load(Warp *warp, const Op *op, const Access *access)
 {
+    check_other_launches(warp, op, access, false);
     if (!shadow_follows(warp->block->launch->shadow, access->window.region))
         return;
 
@@ -148,6 +156,7 @@ void global_race_load(Warp *warp, const Op *op, const Access *access)
 
 void global_race_store(Warp *warp, const Op *op, const Access *access)
 {
+    check_other_launches(warp, op, access, true);
     follow_or_abandon(warp, access);
 
     Check check = begin(warp, op, access, WRITES);
@@ -169,6 +178,7 @@ void global_race_store(Warp *warp, const Op *op, const Access *access)
 
 void global_race_atomic(Warp *warp, const Op *op, const Access *access, LaneUpdate update)
 {
+    check_other_launches(warp, op, access, true);
     follow_or_abandon(warp, access);
 
     Check check = begin(warp, op, access, WRITES | IS_ATOMIC);

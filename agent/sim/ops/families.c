@@ -6,8 +6,8 @@
 #include "agent/sim/ops/cluster.h"
 #include "agent/sim/ops/collective.h"
 #include "agent/sim/ops/control.h"
+#include "agent/sim/ops/map_bytes.h"
 #include "agent/sim/ops/special.h"
-#include "agent/sim/ops/tensor_map.h"
 
 static void arithmetic_decode(Decoder *d)
 {
@@ -23,7 +23,7 @@ static void arithmetic_decode(Decoder *d)
         integer_decode(d);
 }
 
-/* These only tune caches, profilers, register counts or the overlap of launches. */
+/* These only tune caches, profilers or register counts. */
 static void hint_decode(Decoder *d)
 {
     d->taken = (uint32_t)low_bits(d->form->modifier_count);
@@ -63,12 +63,13 @@ static const struct {
     {wmma_decode, {OP_WMMA}},
     {ldmatrix_decode, {OP_LDMATRIX, OP_STMATRIX, OP_MOVMATRIX}},
     {wgmma_decode, {OP_WGMMA}},
-    {tensor_map_decode, {OP_TENSORMAP}},
+    {map_bytes_decode, {OP_TENSORMAP}},
     {cluster_decode_address, {OP_MAPA, OP_GETCTARANK}},
+    {dependency_decode, {OP_GRIDDEPCONTROL}},
     {texture_decode, {OP_TEX}},
     {special_decode_sleep, {OP_NANOSLEEP}},
     {hint_decode, {OP_PREFETCH, OP_PREFETCHU, OP_APPLYPRIORITY, OP_DISCARD, OP_CREATEPOLICY, OP_PMEVENT,
-                   OP_GRIDDEPCONTROL, OP_SETMAXNREG}},
+                   OP_SETMAXNREG}},
 };
 /* clang-format on */
 

@@ -28,6 +28,7 @@ void mma_decode(Decoder *d);
 void wmma_decode(Decoder *d);
 void wgmma_decode(Decoder *d);
 void ldmatrix_decode(Decoder *d);
+void dependency_decode(Decoder *d);
 void texture_decode(Decoder *d);
 
 #endif

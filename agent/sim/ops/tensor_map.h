@@ -1,4 +1,4 @@
-/* Tensor maps. Their bytes are opaque to a kernel, so the simulator has a layout of its own. */
+/* What a copy through a tensor map moves. */
 #ifndef AGENT_SIM_OPS_TENSOR_MAP_H
 #define AGENT_SIM_OPS_TENSOR_MAP_H
 
@@ -37,8 +37,5 @@ Box tensor_map_cut(Warp *warp, const Op *op, unsigned lane, const TensorCopy *co
 
 /* Room for the pieces of a copy, which lasts as long. Faults if no shared memory could hold them. */
 Piece *tensor_map_make_room(Warp *warp, const Op *op, unsigned lane, uint64_t count);
-
-/* tensormap.replace and tensormap.cp_fenceproxy. */
-void tensor_map_decode(Decoder *d);
 
 #endif

@@ -17,7 +17,7 @@
 
 enum { ROWS = 16, MAX_COLUMNS = 256, LINE_BYTES = 32 /* along k */, A_WORDS = 4 };
 enum { SLICE = 32 /* columns that are computed together */, CORE_LINES = 8 };
-enum { IN_B = 0, IN_KEEPS_SUMS = 2, IN_A, IN_SUMS = IN_A + A_WORDS };
+enum { IN_B = 0, IN_KEEPS_SUMS = 2, IN_A, IN_PLACES = IN_A + A_WORDS, IN_SUMS };
 
 typedef struct {
     PtxType type;
@@ -27,14 +27,17 @@ typedef struct {
 struct GroupProduct {
     Factor a, b;
     PtxType sum;
-    unsigned columns, depth;
-    bool a_is_in_registers;
+    unsigned columns;
+    unsigned depth; /* the elements in a row of A, as it is stored; 1-bit ones count by the byte */
+    bool a_is_in_registers, counts_bits;
+    bool is_sparse;    /* B is then twice as deep, and each element of A has a place along it */
+    unsigned selector; /* which lanes have those places */
 };
 
 /* A matrix descriptor, taken apart. A line is a row of A or a column of B. */
 typedef struct {
     uint32_t start, leading, stride;
-    unsigned swizzle;
+    unsigned swizzle, base_offset;
     Window window;
 } Tile;
 
@@ -61,17 +64,19 @@ static uint32_t full_address(const SimRun *launch, uint32_t address)
 static Tile read_descriptor(const Work *work, unsigned input)
 {
     static const unsigned swizzles[] = {0, 128, 64, 32};
-    const uint64_t field = low_bits(DESCRIPTOR_BITS - 4), base_offset = (uint64_t)7 << 49, unmasked = 1 << 15;
+    const uint64_t field = low_bits(DESCRIPTOR_BITS - 4), unmasked = 1 << 15;
     uint64_t bits = wide_input(work->warp, work->op, input, 0);
 
-    if (bits & (base_offset | unmasked))
+    if (bits & unmasked)
         sim_stop(work->warp, work->op, STATUS_UNSUPPORTED,
-                 "the simulator cannot use the matrix descriptor 0x%016" PRIx64 ", which has %s", bits,
-                 bits & unmasked ? "an address that was not masked with 0x3ffff" : "a base offset");
+                 "the simulator cannot use the matrix descriptor 0x%016" PRIx64
+                 ", whose address was not masked with 0x3ffff",
+                 bits);
     return (Tile){.start = full_address(work->warp->block->launch, (uint32_t)(bits & field) << 4),
                   .leading = (uint32_t)(bits >> 16 & field) << 4,
                   .stride = (uint32_t)(bits >> 32 & field) << 4,
-                  .swizzle = swizzles[bits >> 62]};
+                  .swizzle = swizzles[bits >> 62],
+                  .base_offset = (unsigned)(bits >> 49 & 7) << 7};
 }
 
 /* The piece that starts at an element. It runs along k or, in a transposed tile of 16-bit elements, across lines. */
@@ -80,7 +85,8 @@ INLINE uint32_t piece_address(const Tile *tile, bool is_transposed, unsigned lin
     unsigned span = tile->swizzle, along = k * element_bytes, across = line * element_bytes, offset;
 
     if (!is_transposed && span)
-        offset = line / CORE_LINES * tile->stride + line % CORE_LINES * span + along;
+        offset =
+            line / CORE_LINES * tile->stride + line % CORE_LINES * span + along % span + along / span * tile->leading;
     else if (!is_transposed)
         offset =
             line / CORE_LINES * tile->stride + line % CORE_LINES * PIECE_BYTES + along / PIECE_BYTES * tile->leading;
@@ -88,7 +94,7 @@ INLINE uint32_t piece_address(const Tile *tile, bool is_transposed, unsigned lin
         offset = across / span * tile->leading + across % span + k / CORE_LINES * tile->stride + k % CORE_LINES * span;
     else
         offset = across / PIECE_BYTES * tile->stride + k / CORE_LINES * tile->leading + k % CORE_LINES * PIECE_BYTES;
-    return swizzled(tile->start + offset, span);
+    return swizzled(tile->start + offset - tile->base_offset, span) + tile->base_offset;
 }
 
 INLINE void set_element(Matrix *matrix, unsigned at, PtxType type, bool negated, uint32_t raw)
@@ -100,7 +106,7 @@ INLINE void set_element(Matrix *matrix, unsigned at, PtxType type, bool negated,
 
 /* Where a factor's lines go in its matrix. */
 typedef struct {
-    unsigned first, count;
+    unsigned first, count, depth;
     unsigned line_step, k_step;
     SimOrigin *spoiled; /* for each line */
 } Lines;
@@ -124,7 +130,7 @@ INLINE void read_lines(const Work *work, Tile *tile, const Factor *factor, PtxTy
 
     matrix->finite = true;
     for (unsigned line = 0; line < lines.count; line += across ? together : 1) {
-        for (unsigned k = 0; k < work->product->depth; k += across ? 1 : together) {
+        for (unsigned k = 0; k < lines.depth; k += across ? 1 : together) {
             Span span = {SPACE_SHARED, piece_address(tile, across, lines.first + line, k, each), PIECE_BYTES,
                          PIECE_BYTES, false};
             uint32_t position = positions[count++] = access_locate(work->warp, work->op, 0, &span, &tile->window);
@@ -219,6 +225,65 @@ static void mark_sums(const Work *work, unsigned first, unsigned width, bool kee
     }
 }
 
+/* Where an element of a sparse A lies along B. Two bits choose among four places: of bytes for 8-bit types, and else of
+ * 16-bit halves. */
+static unsigned sparse_place(const Work *work, unsigned row, unsigned k, SimOrigin *spoiled)
+{
+    const GroupProduct *product = work->product;
+    bool of_bytes = product->depth == LINE_BYTES;
+    unsigned halves = of_bytes ? 1 : LINE_BYTES / 2 / product->depth, unit = k * halves;
+    unsigned lane = row % 8 * 4 + (of_bytes ? unit / 16 * 2 + row / 8 : product->selector * 2 + unit / 8);
+    unsigned bit = 2 * (of_bytes ? unit % 16 : row / 8 * 8 + unit % 8);
+    const Taint *taint = taint_of(work->warp, work->op->in[IN_PLACES]);
+
+    if (taint && taint->bits.lane[lane] >> bit & 3)
+        *spoiled = taint->origins[lane];
+    return (unit / 2 * 4 + (row_at(work->warp, work->op->in[IN_PLACES])->lane[lane] >> bit & 3)) / halves;
+}
+
+static void count_common_bits(Shape shape, const Matrix *a, const Matrix *b, Matrix *sums)
+{
+    for (unsigned at = 0; at < shape.m * shape.n; at++)
+        for (unsigned k = 0; k < shape.k; k++)
+            sums->values[at] += __builtin_popcount((unsigned)a->values[at / shape.n * shape.k + k] &
+                                                   (unsigned)b->values[k * shape.n + at % shape.n]);
+}
+
+INLINE void multiply(const GroupProduct *product, Shape shape, const Matrix *a, const Matrix *b, Matrix *sums)
+{
+    if (product->counts_bits)
+        count_common_bits(shape, a, b, sums);
+    else if (product->sum == TYPE_S32)
+        multiply_in_order(shape, a, b, sums);
+    else
+        multiply_floats((Adder){shape, shape.k, product->sum, product->sum, shape.k == LINE_BYTES}, a, b, sums);
+}
+
+static void copy_elements(Matrix *to, unsigned to_at, const Matrix *from, unsigned from_at, unsigned count)
+{
+    memcpy(to->values + to_at, from->values + from_at, count * sizeof *to->values);
+    memcpy(to->exponents + to_at, from->exponents + from_at, count * sizeof *to->exponents);
+    to->finite = from->finite;
+}
+
+/* Each row is a dense product with the rows of B that it picks. */
+INLINE void multiply_sparse(Work *work, Shape shape, const Matrix *a, const Matrix *b, Matrix *sums)
+{
+    Matrix row_of_a, picked, row_of_sums;
+
+    for (unsigned row = 0; row < shape.m; row++) {
+        double *own = sums->values + (size_t)row * shape.n;
+
+        copy_elements(&row_of_a, 0, a, row * shape.k, shape.k);
+        for (unsigned k = 0; k < shape.k; k++)
+            copy_elements(&picked, k * shape.n, b, sparse_place(work, row, k, &work->spoiled_rows[row]) * shape.n,
+                          shape.n);
+        memcpy(row_of_sums.values, own, shape.n * sizeof *own);
+        multiply(work->product, (Shape){1, shape.n, shape.k}, &row_of_a, &picked, &row_of_sums);
+        memcpy(own, row_of_sums.values, shape.n * sizeof *own);
+    }
+}
+
 static uint64_t group_counter(const Warp *warp)
 {
     return events_counter(warp->block, EVENT_PRODUCT, warp->index / GROUP_WARPS);
@@ -241,23 +306,25 @@ VECTOR_HANDLER(product)
     } else {
         Tile tile = read_descriptor(&work, IN_A);
         read_tile(&work, &tile, &product->a,
-                  (Lines){warp->index % GROUP_WARPS * ROWS, ROWS, product->depth, 1, work.spoiled_rows}, &a);
+                  (Lines){warp->index % GROUP_WARPS * ROWS, ROWS, product->depth, product->depth, 1, work.spoiled_rows},
+                  &a);
     }
 
     Tile tile = read_descriptor(&work, IN_B);
-    for (unsigned first = 0; first < product->columns; first += SLICE) {
-        unsigned width = MIN(product->columns - first, SLICE);
+    for (unsigned first = 0, width = 0; first < product->columns; first += width) {
+        width = MIN(product->columns - first, (unsigned)SLICE >> product->is_sparse);
         Shape shape = {ROWS, width, product->depth};
         memset(work.spoiled_columns, 0, sizeof work.spoiled_columns);
-        read_tile(&work, &tile, &product->b, (Lines){first, width, 1, width, work.spoiled_columns}, &b);
+        read_tile(&work, &tile, &product->b,
+                  (Lines){first, width, product->depth << product->is_sparse, 1, width, work.spoiled_columns}, &b);
         if (keeps_sums)
             move_sums(&work, first, width, &sums, false);
         else
             memset(sums.values, 0, sizeof sums.values);
-        if (product->sum == TYPE_S32)
-            multiply_in_order(shape, &a, &b, &sums);
+        if (product->is_sparse)
+            multiply_sparse(&work, shape, &a, &b, &sums);
         else
-            multiply_floats((Adder){shape, shape.k, product->sum, product->sum, shape.k == LINE_BYTES}, &a, &b, &sums);
+            multiply(product, shape, &a, &b, &sums);
         move_sums(&work, first, width, &sums, true);
         if (is_checked)
             mark_sums(&work, first, width, keeps_sums);
@@ -316,20 +383,32 @@ static bool types_suit(const GroupProduct *product)
            (product->sum == TYPE_F32 || (product->sum == TYPE_F16 && a == TYPE_F16));
 }
 
+/* The operands from the third on are B, then for a sparse product its places and their selector, and then this one. */
+static unsigned operand_keeps_sums(const GroupProduct *product)
+{
+    return product->is_sparse ? 5 : 3;
+}
+
 static GroupProduct *decode_form(Decoder *d)
 {
     GroupProduct *product = ARENA_NEW(d->program->arena, GroupProduct);
     Shape shape = fragment_read_shape(d);
-    unsigned next = 4, bits = ptx_type_bits(d->form->types[1]);
+    bool is_sparse = decode_take(d, MOD_SP), counts_bits = d->form->types[1] == TYPE_B1;
+    unsigned bits = ptx_type_bits(d->form->types[1]), next = 4;
 
-    *product = (GroupProduct){.a.type = d->form->types[1],
-                              .b.type = d->form->types[2],
+    *product = (GroupProduct){.a.type = counts_bits ? TYPE_U8 : d->form->types[1],
+                              .b.type = counts_bits ? TYPE_U8 : d->form->types[2],
                               .sum = d->form->types[0],
                               .columns = shape.n,
-                              .depth = shape.k,
-                              .a_is_in_registers = decode_operand(d, 1)->kind == OPERAND_VECTOR};
+                              .depth = 8 * LINE_BYTES / MAX(bits, 8),
+                              .a_is_in_registers = decode_operand(d, 1)->kind == OPERAND_VECTOR,
+                              .counts_bits = counts_bits,
+                              .is_sparse = is_sparse};
     decode_require(d, types_suit(product) && shape.m == GROUP_WARPS * ROWS && shape.n && shape.n <= MAX_COLUMNS &&
-                          shape.n % TILE == 0 && (uint64_t)shape.k * bits == (uint64_t)8 * LINE_BYTES);
+                          shape.n % TILE == 0 && (uint64_t)shape.k * bits == (uint64_t)8 * LINE_BYTES << is_sparse);
+    decode_require(d, !counts_bits || (decode_take(d, MOD_AND) && decode_take(d, MOD_POPC)));
+    product->selector = is_sparse && decode_switch(d, &next, bits > 8, 0) && bits > 8;
+    next = operand_keeps_sums(product) + 1;
     if (product->sum == TYPE_S32) {
         decode_take(d, MOD_SATFINITE);
     } else {
@@ -357,7 +436,8 @@ static void decode_product(Decoder *d)
     SimValue b = decode_input(d, 2, TYPE_B64);
     in[IN_B] = b.low;
     in[IN_B + 1] = b.high;
-    in[IN_KEEPS_SUMS] = decode_input(d, 3, TYPE_PRED).low;
+    in[IN_KEEPS_SUMS] = decode_input(d, operand_keeps_sums(product), TYPE_PRED).low;
+    in[IN_PLACES] = (product->is_sparse ? decode_input(d, 3, TYPE_B32) : b).low;
     for (unsigned i = 0; i < A_WORDS; i++) {
         SimValue value = decode_source(d, &a[i % a_count], product->a_is_in_registers ? TYPE_B32 : TYPE_B64);
         in[IN_A + i] = product->a_is_in_registers || i == 0 ? value.low : value.high;
@@ -373,7 +453,7 @@ static void decode_product(Decoder *d)
     op->out_count = (uint8_t)sum_count;
     op->group_product = product;
     op->taint = TAINT_HANDLED;
-    op->control_inputs = (uint8_t)low_bits(product->a_is_in_registers ? IN_A : IN_SUMS);
+    op->control_inputs = (uint8_t)low_bits(product->a_is_in_registers ? IN_A : IN_PLACES);
 }
 
 void wgmma_decode(Decoder *d)

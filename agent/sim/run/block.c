@@ -68,6 +68,7 @@ void sim_block_start(SimBlock *block, uint64_t number)
     block->id[1] = number / launch->grid.x % launch->grid.y;
     block->id[2] = number / launch->grid.x / launch->grid.y;
     block->live_warps = (uint32_t)low_bits(launch->warps);
+    block->has_released_next = false;
     block->clock = block->deferred.count = 0;
     storage_clear(&block->shared, 0, shared_bytes(launch));
     /* The system clears its own part. */

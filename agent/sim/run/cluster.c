@@ -48,7 +48,7 @@ void sim_cluster_start(SimCluster *cluster, uint64_t number)
 {
     cluster->number = number;
     cluster->phase = cluster->stuck_rounds = 0;
-    cluster->has_arrivals = false;
+    cluster->has_arrivals = cluster->has_waited = false;
     for (unsigned rank = 0; rank < cluster->size; rank++)
         sim_block_start(cluster->blocks[rank], block_number(cluster->blocks[rank]->launch, number, rank));
     if (cluster->events)

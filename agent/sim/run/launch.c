@@ -3,6 +3,7 @@
 #include "agent/sim/decode/program.h"
 #include "agent/sim/frame.h"
 #include "agent/sim/run/grid.h"
+#include "agent/sim/trail.h"
 #include "common/base/clock.h"
 #include "common/data/occupancy.h"
 #include "compiler/ptx/cluster.h"
@@ -154,12 +155,15 @@ static void run(Sim *sim, const Program *program, const SimLaunch *request, Watc
     launch->observed = watcher != NULL;
     VEC_FOR_EACH (region, sim->regions)
         launch->observed |= region->fill != NULL;
+    launch->earlier = sim->trail;
+    sim->trail = launch->trail = launch->checked && request->next_is_early ? trail_new(sim, program) : NULL;
     launch->host_threads = launch->observed ? 1 : MAX(sim->options.threads, 1);
     if (launch->checked)
         run_checked(launch, report);
     else
         sim_run_grid(launch, report);
     sim->regions.items[REGION_PARAMS] = sim->regions.items[REGION_GRID_SYNC] = sim->regions.items[REGION_NULL];
+    trail_free(launch->earlier);
     free(params);
     free(launch);
 }

@@ -6,9 +6,11 @@ struct alignas(64) TensorMap { unsigned long long opaque[16]; };
 struct Maps { int steps; TensorMap a, b, c; };
 
 #define RUN(...) asm volatile(__VA_ARGS__ : "memory")
+#ifndef AWAIT
 #define AWAIT(barrier, parity)                                                                                \
     RUN("{.reg .pred p; AGAIN: mbarrier.try_wait.parity.shared::cta.b64 p, [%0], %1; @!p bra AGAIN;}" ::"r"( \
             shared_address(barrier)), "r"(parity))
+#endif
 #define SYNC_CLUSTER() RUN("barrier.cluster.arrive; barrier.cluster.wait;" ::)
 #define SYNC_CONSUMERS() RUN("bar.sync 1, 128;" ::)
 
