@@ -185,6 +185,16 @@ static inline DigestName digest_name(Digest digest)
     return name;
 }
 
+/* Of a container of nvcc's, with its head. */
+static inline size_t container_size(const char *container)
+{
+    enum { SIZE_AT = 8, HEAD_BYTES = 16 };
+    uint64_t size;
+
+    memcpy(&size, container + SIZE_AT, sizeof size);
+    return HEAD_BYTES + size;
+}
+
 /* The allocation that holds the address, or else one that ends there; or NULL. */
 static inline const Region *region_holding(const Region *regions, size_t count, uint64_t address)
 {

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 /* What nvcc puts in a program, and the container that it points to. */
-enum { WRAPPER_MAGIC = 0x466243b1, WRAPPER_DATA_AT = 8, CONTAINER_HEAD_BYTES = 16, CONTAINER_SIZE_AT = 8 };
+enum { WRAPPER_MAGIC = 0x466243b1, WRAPPER_DATA_AT = 8 };
 #define CONTAINER_MAGIC "\x50\xed\x55\xba"
 
 typedef struct Image {
@@ -51,14 +51,9 @@ static size_t cubin_size(const char *bytes)
 /* No call gives it. */
 static size_t image_size(const char *bytes)
 {
-    uint64_t size;
-
     if (!strncmp(bytes, ELFMAG, SELFMAG))
         return cubin_size(bytes);
-    if (strncmp(bytes, CONTAINER_MAGIC, strlen(CONTAINER_MAGIC)) != 0)
-        return strlen(bytes);
-    memcpy(&size, bytes + CONTAINER_SIZE_AT, sizeof size);
-    return CONTAINER_HEAD_BYTES + size;
+    return strncmp(bytes, CONTAINER_MAGIC, strlen(CONTAINER_MAGIC)) == 0 ? container_size(bytes) : strlen(bytes);
 }
 
 static Image *find(void *handle)

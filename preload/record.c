@@ -8,12 +8,16 @@
 
 /* The first shapes of a kernel are saved at once, and the others only if they keep coming. */
 enum { MOST_SHAPES = 64, EAGER_SHAPES = 3, MOST_SAVED_SHAPES = 8, LAUNCHES_TO_EARN = 16 };
+/* A first launch may do next to nothing, as in a search from one node. Then a later one is saved in its place. */
+enum { MOST_RETAKES = 3, RETAKE_FACTOR = 2, RETAKE_LEAST_NS = 20000 };
 /* Launches are timed less and less often. */
 enum { TIMING_GROWTH = 4, MOST_PENDING = 256 };
 
 typedef struct {
     Tally *tally;
-    uint64_t launches, next_timed;
+    uint64_t launches, next_timed, next_retake;
+    _Atomic uint64_t saved_ns; /* the time of the launch that was saved */
+    unsigned retakes;
     bool has_first, was_tried;
     uint64_t first[WATCHED_ARGUMENT_BYTES / sizeof(uint64_t)];
 } Series;
@@ -106,8 +110,22 @@ Tally *record_note(Kernel *kernel, const Call *call)
     return series->tally;
 }
 
+static bool earns_retake(Series *series)
+{
+    const Tally *tally = series->tally;
+
+    if (series->retakes == MOST_RETAKES || series->launches < series->next_retake || !tally->timed ||
+        tally->timed_ns < tally->timed * (RETAKE_FACTOR * series->saved_ns + RETAKE_LEAST_NS))
+        return false;
+    series->retakes++;
+    series->next_retake = series->launches + series->launches / 2;
+    return true;
+}
+
 static bool earns_snapshot(struct Recording *recording, Series *series, const Call *call)
 {
+    if (series->saved_ns)
+        return !call->has_odd_attribute && earns_retake(series);
     if (!series->was_tried && call->has_odd_attribute) {
         series->tally->unsaved = REASON_ATTRIBUTES;
         return false;
@@ -165,32 +183,50 @@ static void keep_timing(Timing timing)
     pthread_mutex_unlock(&pending_lock);
 }
 
-static int launch_timed(const Kernel *kernel, const Call *call, Tally *tally, bool is_first)
+/* `timing` is left with no end if it could not be set up. */
+static int launch_timed(const Call *call, Timing *timing)
 {
     const Driver *cuda = driver();
-    Timing timing = {.tally = tally, .context = kernel->context, .is_first = is_first};
-    bool ready = !cuda->cuEventCreate(&timing.start, 0) && !cuda->cuEventCreate(&timing.end, 0) &&
-                 !cuda->cuEventRecord(timing.start, call->stream);
+    bool ready = !cuda->cuEventCreate(&timing->start, 0) && !cuda->cuEventCreate(&timing->end, 0) &&
+                 !cuda->cuEventRecord(timing->start, call->stream);
     int status = driver_launch(call);
 
-    if (ready && !status && !cuda->cuEventRecord(timing.end, call->stream))
-        keep_timing(timing);
+    if (!ready || status || cuda->cuEventRecord(timing->end, call->stream))
+        timing->end = NULL;
     return status;
 }
 
-static int launch_watched(const Kernel *kernel, const Call *call, Tally *tally, bool saves, bool is_first)
+static void finish_snapshot(const Kernel *kernel, const Call *call, Reach *reach, Series *series, const Timing *timing)
+{
+    float ms = 0;
+
+    if (!driver_await(call->stream)) {
+        series->tally->unsaved = REASON_BUSY;
+        return;
+    }
+    if (timing->end)
+        driver()->cuEventElapsedTime(&ms, timing->start, timing->end);
+    uint64_t ns = (uint64_t)(ms * 1e6) + 1;
+    if (ns > series->saved_ns && snapshot_end(kernel, call, reach, series->tally))
+        series->saved_ns = ns;
+}
+
+static int launch_watched(const Kernel *kernel, const Call *call, Series *series, bool saves, bool is_first)
 {
     const struct Recording *recording = kernel->recording;
+    Timing timing = {.tally = series->tally, .context = kernel->context, .is_first = is_first};
     int mode = driver_relax();
-    Reach *reach =
-        saves ? snapshot_begin(kernel, call, (const char *)(recording->answer + 1), recording->name_count, tally)
-              : NULL;
-    int status = launch_timed(kernel, call, tally, is_first);
+    Reach *reach = saves ? snapshot_begin(kernel, call, (const char *)(recording->answer + 1), recording->name_count,
+                                          series->tally)
+                         : NULL;
+    int status = launch_timed(call, &timing);
 
     if (reach && !status)
-        snapshot_end(kernel, call, reach, tally);
+        finish_snapshot(kernel, call, reach, series, &timing);
     else if (reach)
-        tally->unsaved = REASON_NOT_SAVED;
+        series->tally->unsaved = REASON_NOT_SAVED;
+    if (timing.end)
+        keep_timing(timing);
     reach_free(reach);
     collect_timings();
     driver_restore(mode);
@@ -200,11 +236,12 @@ static int launch_watched(const Kernel *kernel, const Call *call, Tally *tally, 
 int record_launch(Kernel *kernel, const Call *call)
 {
     Tally *tally = NULL;
+    Series *series = NULL;
     bool saves = false, is_timed = false, is_first = false;
 
     if (kernel->recording) {
         pthread_mutex_lock(&kernel->lock);
-        Series *series = find_series(kernel, &call->shape);
+        series = find_series(kernel, &call->shape);
         watch_arguments(kernel, call, series);
         tally = series->tally;
         is_first = !series->launches;
@@ -217,7 +254,7 @@ int record_launch(Kernel *kernel, const Call *call)
         tally = record_note(kernel, call);
     }
     (saves ? pthread_rwlock_wrlock : pthread_rwlock_rdlock)(&gate);
-    int status = saves || is_timed ? launch_watched(kernel, call, tally, saves, is_first) : driver_launch(call);
+    int status = saves || is_timed ? launch_watched(kernel, call, series, saves, is_first) : driver_launch(call);
     pthread_rwlock_unlock(&gate);
     if (!status)
         tally_count(tally, REASON_NONE);

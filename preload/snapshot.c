@@ -58,7 +58,7 @@ static bool save_launch(const Kernel *kernel, Reach *reach, Digest *digest)
 
 bool snapshot_end(const Kernel *kernel, const Call *call, Reach *reach, Tally *tally)
 {
-    Reason reason = driver_await(call->stream) ? REASON_NONE : REASON_BUSY;
+    Reason reason = REASON_NONE;
     Digest digest;
 
     for (size_t i = 0; !reason && i < reach->count; i++) {

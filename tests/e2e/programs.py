@@ -11,12 +11,9 @@ from harness import PLAIN_PROGRAM, PTXAS, ROOT
 
 SOURCES = ROOT / "tests/e2e/stand_in"
 PTX = SOURCES / "program.ptx"
+PTX_FOR_SM_90 = PTX.read_text().replace("7.0\n.target sm_75", "8.0\n.target sm_90")
 # The same sums, if the launch has clusters of two blocks.
-PTX_FOR_PAIRS = (
-    PTX.read_text()
-    .replace("7.0\n.target sm_75", "8.0\n.target sm_90")
-    .replace("mov.u32 %a, %nctaid.x;", "mov.u32 %a, %nclusterid.x; shl.b32 %a, %a, 1;")
-)
+PTX_FOR_PAIRS = PTX_FOR_SM_90.replace("mov.u32 %a, %nctaid.x;", "mov.u32 %a, %nclusterid.x; shl.b32 %a, %a, 1;")
 IS_REAL = os.environ.get("KFARM_TEST_DRIVER") == "real"
 
 

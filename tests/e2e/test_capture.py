@@ -48,6 +48,12 @@ def test_each_shape_is_a_case_and_the_data_is_private_and_stored_once(kfarm, sta
         assert not stat.S_IMODE(path.stat().st_mode) & 0o077, path
 
 
+def test_a_first_launch_that_does_little_gives_way_to_a_later_one(kfarm, stand_in):
+    kfarm.env["STAND_IN_WORK"] = "3"
+    _, (case,) = capture(kfarm, stand_in, "steps")
+    assert case["args"][3]["fields"][0]["value"] == 2 and replays(kfarm) == ["pass"]
+
+
 def test_pointers_are_followed_and_nothing_else_is_saved(kfarm, stand_in):
     _, (case,) = capture(kfarm, stand_in, "pointers")
     assert [field["offset"] for field in case["args"][0]["fields"]] == [16, 512]
@@ -189,6 +195,22 @@ def test_a_suite_takes_the_next_build_and_keeps_its_data(kfarm, stand_in):
     before = suite.read_text()
     done = kfarm("capture", "-o", "out", "--keep-inputs", *words(stand_in, "pointers"), status=2)
     assert "no longer launches mix" in done.stderr and suite.read_text() == before
+
+
+@needs_cuda
+def test_the_next_build_is_read_from_its_file_and_need_not_run(kfarm, stand_in):
+    nvcc = [Path(PTXAS).with_name("nvcc"), "-arch=sm_90"]
+    capture(kfarm, stand_in, "steps")
+    change = "add.u32 %round, 1, %round;"
+    rebuilt = kfarm.write("rebuilt.ptx", programs.PTX.read_text().replace("add.u32 %round, %round, 1;", change))
+    image, host = kfarm.folder / "image", kfarm.folder / "host"
+    subprocess.run([*nvcc, "-fatbin", rebuilt, "-o", image], check=True)
+    subprocess.run(["objcopy", "--add-section", f".nv_fatbin={image}", "/bin/false", host], check=True)
+    kfarm("capture", "-o", "out", "--keep-inputs", "--", host)
+    (read,) = yaml.safe_load((kfarm.folder / "out/suite.yaml").read_text())["cases"]
+    assert change in (kfarm.folder / "out" / read["source"]).read_text() and replays(kfarm) == ["pass"]
+    kfarm.env["STAND_IN_PTX"] = rebuilt.read_text()
+    assert capture(kfarm, stand_in, "steps", ptx=image)[1][0]["captured"] == read["captured"]
 
 
 def test_a_large_array_is_stored_once_by_chunk(kfarm, stand_in):

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import signal
 import struct
 import subprocess
@@ -10,12 +9,12 @@ import sys
 
 import pytest
 from harness import Kfarm
-from programs import IS_REAL, PTX, PTX_FOR_PAIRS, words
+from programs import IS_REAL, PTX, PTX_FOR_PAIRS, PTX_FOR_SM_90, words
 
 # The offsets of preload/format.h.
 HEAD_BYTES, REST_AT, COUNT_AT = 72, 48, 64
 SOURCE_AT, ANY_GRID_AT, GUARD_COUNT_AT, GUARDS_AT, GUARD_BYTES = 112, 204, 212, 240, 24
-MADE_AT, SM_AT, CODE_AT, CLUSTER_AT = 156, 200, 232, 32
+MADE_AT, SM_AT, CLUSTER_AT = 156, 200, 32
 
 
 def digest(data):
@@ -38,21 +37,12 @@ def write_edited(kfarm, plan):
     return "edited"
 
 
-def replace_code(plan, edit):
-    """Of the first winner."""
-    (start,) = struct.unpack_from("Q", plan, HEAD_BYTES + CODE_AT)
-    code = plan[start : plan.index(0, start)].decode()
-    assert edit(code) != code
-    struct.pack_into("Q", plan, HEAD_BYTES + CODE_AT, len(plan))
-    return plan + edit(code).encode() + b"\0"
-
-
-def tune_with(kfarm, name, passes):
+def tune_with(kfarm, name, passes, *options):
     suite = (kfarm.folder / "out/suite.yaml").read_text()
     kfarm.write(
         f"out/{name}.yaml", suite.replace("    grid:", f"    passes: {passes}\n    vars: {{only: [1, 2]}}\n    grid:")
     )
-    return kfarm.json("tune", f"out/{name}.yaml", "--budget", 4, "--export", name)["cases"][0]
+    return kfarm.json("tune", f"out/{name}.yaml", "--budget", 4, "--export", name, *options)["cases"][0]
 
 
 @pytest.fixture(scope="module")
@@ -179,19 +169,11 @@ def test_a_winner_gets_the_attributes_that_change_no_result(kfarm, stand_in, pla
 
 
 @pytest.mark.parametrize("scenario", ["steps", "graph"])
-def test_a_winner_for_clusters_is_launched_in_clusters(kfarm, stand_in, plans, scenario):
-    """The time model takes no clusters, so the plan is made by hand."""
-    ptx = kfarm.write("pairs.ptx", PTX_FOR_PAIRS)
-    plan = bytearray((plans / "general").read_bytes())
-    plan[HEAD_BYTES : HEAD_BYTES + 16] = digest(ptx.read_bytes())
-    for shape in (SOURCE_AT, MADE_AT):
-        struct.pack_into("3I", plan, HEAD_BYTES + shape + CLUSTER_AT, 2, 1, 1)
-    plan = plan.replace(b".version 7.0\n.target sm_75", b".version 8.0\n.target sm_90")
-    plan = replace_code(
-        plan, lambda code: re.sub(r"(mov.u32 (\S+), )%nctaid.x;", r"\1%nclusterid.x; shl.b32 \2, \2, 1;", code)
-    )
-    _, report = execute(kfarm, write_edited(kfarm, plan), words(stand_in, scenario, "always-cluster", ptx=ptx))
-    assert report["substituted"] == 5
+def test_a_launch_in_clusters_is_tuned(kfarm, stand_in, scenario):
+    program = words(stand_in, scenario, "always-cluster", ptx=kfarm.write("pairs.ptx", PTX_FOR_PAIRS))
+    kfarm("capture", "-o", "out", *program)
+    tune_with(kfarm, "plan", "{specialize: on}")
+    assert execute(kfarm, "plan", program)[1]["substituted"] == 5
 
 
 @pytest.mark.skipif(IS_REAL, reason="it needs two GPUs")
@@ -236,10 +218,12 @@ def test_a_buffer_is_not_distinct_if_its_addresses_cannot_be_guarded(kfarm, stan
     execute(kfarm, "plan", words(stand_in, "offset", "start", ptx=ptx))
 
 
-def mix_with(kfarm, line):
+def mix_with(kfarm, line, ptx=None):
     """The kernel with one more term in its sum."""
     last = "    ld.global.u32 %a, [%out];\n"
-    return kfarm.write("edited.ptx", PTX.read_text().replace(last, f"{line} add.u32 %state, %state, %a;\n{last}"))
+    return kfarm.write(
+        "edited.ptx", (ptx or PTX.read_text()).replace(last, f"{line} add.u32 %state, %state, %a;\n{last}")
+    )
 
 
 def test_the_guard_of_shared_memory_is_needed(kfarm, stand_in):
@@ -258,6 +242,17 @@ def test_the_guard_of_the_build_is_needed(kfarm, stand_in, plans):
     assert execute(kfarm, plans / "special", program)[1]["substituted"] == 0
     plan = bytearray((plans / "special").read_bytes())
     plan[HEAD_BYTES : HEAD_BYTES + 16] = digest(ptx.read_bytes())
+    assert "WRONG" in execute(kfarm, write_edited(kfarm, plan), program, status=1)[0].stdout
+
+
+def test_the_guard_of_attributes_is_needed(kfarm, stand_in, plans):
+    """No pass builds on the lack of a cluster, so the winner here is one in which that term was folded by hand."""
+    ptx = mix_with(kfarm, "mov.u32 %a, %cluster_nctarank; sub.u32 %a, %a, 1;", PTX_FOR_SM_90)
+    program = words(stand_in, "adds-partners", "cluster", ptx=ptx)
+    plan = bytearray((plans / "special").read_bytes())
+    plan[HEAD_BYTES : HEAD_BYTES + 16] = digest(ptx.read_bytes())
+    assert execute(kfarm, write_edited(kfarm, plan), program)[1]["substituted"] == 4
+    struct.pack_into("3I", plan, HEAD_BYTES + SOURCE_AT + CLUSTER_AT, 2, 1, 1)
     assert "WRONG" in execute(kfarm, write_edited(kfarm, plan), program, status=1)[0].stdout
 
 
@@ -296,6 +291,15 @@ def test_a_kernel_with_a_race_gets_none_of_the_passes(kfarm, stand_in):
     kfarm("capture", "-o", "out", *words(stand_in, "steps", ptx=kfarm.write("racy.ptx", racy)))
     (case,) = kfarm.json("tune", "out/suite.yaml", "--checks", "memory", "--budget", 4, "--export", "plan")["cases"]
     assert "the simulator finds a fault" in case["note"] and "embedded" not in (case["winner"] or "")
+
+
+@pytest.mark.parametrize(("register", "hangs"), [("%nctaid.x", False), ("%nclusterid.x", True)])
+def test_only_a_search_for_races_that_ends_allows_the_passes(kfarm, stand_in, register, hangs):
+    """The kernel ends only in a grid of 8. Half of that is simulated, which only the count of clusters gives away."""
+    line = f"SPIN: mov.u32 %a, {register}; sub.u32 %a, %a, 8; setp.ne.u32 %p, %a, 0; @%p bra SPIN;"
+    kfarm("capture", "-o", "out", *words(stand_in, "wide", ptx=mix_with(kfarm, line, PTX_FOR_SM_90)))
+    case = tune_with(kfarm, "plan", "{specialize: on}", "--timeout", 2)
+    assert ("could not look for races" in (case["note"] or ""), case["winner"] is None) == (hangs, hangs)
 
 
 def test_an_edited_source_gives_no_winner(kfarm, stand_in):

@@ -260,17 +260,29 @@ static bool write_cases(Capturer *capturer, Capture *capture)
     return write_suite(capturer, "suite.yaml", capturer->cases.data);
 }
 
+static bool run_program(Capturer *capturer, Capture *capture)
+{
+    Program program = {capturer->request->program, capturer->records, .answer = answers_give,
+                       .context = &capturer->answers};
+
+    return program_run(capturer->arena, &program, &capture->status, capturer->err);
+}
+
 static bool refresh_cases(Capturer *capturer, Capture *capture)
 {
-    const char *suite = in_folder(capturer, "suite.yaml");
+    const char *suite = in_folder(capturer, "suite.yaml"), *old = text_string(&capturer->previous);
     SeenKernels seen = {0};
 
+    if (!refresh_finds_built(&capturer->answers, capturer->request->program.items[0], suite, old, &seen)) {
+        seen = (SeenKernels){0};
+        if (!run_program(capturer, capture) ||
+            !records_read_kernels(capturer->arena, capturer->records, &seen, capturer->err))
+            return false;
+    }
     if (capture->status)
         return true;
     capture->suite = suite;
-    return records_read_kernels(capturer->arena, capturer->records, &seen, capturer->err) &&
-           refresh_suite(&capturer->answers, seen, suite, text_string(&capturer->previous), capturer->data,
-                         &capturer->cases, capturer->err) &&
+    return refresh_suite(&capturer->answers, seen, suite, old, capturer->data, &capturer->cases, capturer->err) &&
            file_write(suite, capturer->cases.data, capturer->cases.length, FILE_SECRET, capturer->err);
 }
 
@@ -284,10 +296,9 @@ bool capture_program(const CaptureRequest *request, Capture *capture, Error *err
     if (ok) {
         capturer.answers = (Answers){capturer.arena, capturer.records, request->wanted, .skipped = request->skipped,
                                      .saves_nothing = request->keeps_inputs};
-        Program program = {request->program, capturer.records, .answer = answers_give, .context = &capturer.answers};
-        ok = program_run(capturer.arena, &program, &capture->status, err) &&
-             (request->keeps_inputs ? refresh_cases(&capturer, capture)
-                                    : WIFSIGNALED(capture->status) || write_cases(&capturer, capture));
+        ok = request->keeps_inputs
+                 ? refresh_cases(&capturer, capture)
+                 : run_program(&capturer, capture) && (WIFSIGNALED(capture->status) || write_cases(&capturer, capture));
         client_close(capturer.client);
         unlink(in_folder(&capturer, DRAFT_FILE));
         folder_remove(capturer.records);

@@ -216,9 +216,9 @@ const char *case_code_text(Arena *arena, const CaseDraft *draft, uint64_t launch
     VEC_FOR_EACH (flag, code->flags)
         text_printf(&text, "%s\"%s\"", flag == code->flags.items ? "\n    flags: [" : ", ", *flag);
     text_add(&text, code->flags.count ? "]\n" : "\n");
-    text_printf(&text, "    captured: {image: \"%s\", code: \"%s\", launches: %" PRIu64 ", gpu_us: %.3f}\n",
+    text_printf(&text, "    captured: {image: \"%s\", code: \"%s\", sm: %u, launches: %" PRIu64 ", gpu_us: %.3f}\n",
                 digest_name(draft->kernel->record.image).text, hash_bytes(code->source.data, code->source.length).hex,
-                launches, gpu_us);
+                draft->kernel->record.sm, launches, gpu_us);
     return text_finish(&text, arena);
 }
 

@@ -38,7 +38,7 @@ static bool has_unchecked_array(const Yaml *node)
 
 static bool read_case(const Case *c, TunedCase *tuned, Error *err)
 {
-    static const char *const keys[] = {"image", "code", "launches", "gpu_us", NULL};
+    static const char *const keys[] = {"image", "code", "sm", "launches", "gpu_us", NULL};
     const Yaml *node = yaml_get(c->node, "captured");
     const char *image = NULL;
     double launches = 0;

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #define GRID_REGISTER "%nctaid."
-enum { SIMULATED_CLUSTERS = 4, SIMULATED_SECONDS = 30 };
+enum { SIMULATED_CLUSTERS = 4, TIMEOUT_SHARE = 2 };
 
 /* A corner of the grid, in whole clusters. Its blocks are neighbours, and so the likeliest to meet in memory. */
 static Dim3 first_blocks(Dim3 grid, Dim3 cluster)
@@ -66,7 +66,9 @@ bool races_look(Lab *lab, const Needs *target, const Variant *original, const ch
 
     if (!cut_grid(lab, ptx, variant.launch.cluster.x ? variant.launch.cluster : required_cluster, &variant, err))
         return false;
-    lab->plan.options = (JobOptions){.no_estimate = true, .timeout_seconds = SIMULATED_SECONDS};
+    lab->plan.options = (JobOptions){.no_estimate = true,
+                                     .timeout_seconds = kept.timeout_seconds / TIMEOUT_SHARE,
+                                     .compile_seconds = MAX(kept.compile_seconds, kept.timeout_seconds)};
     lab_add(lab, &needs, (Yardsticks){0}, &variant, 1);
     lab->plan.options = kept;
 

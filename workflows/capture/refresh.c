@@ -3,11 +3,45 @@
 
 #include "common/base/yaml.h"
 #include "compiler/toolchain/entry.h"
+#include "workflows/capture/built.h"
 #include "workflows/capture/case_text.h"
 
 #include <float.h>
 
+enum { MOST_SM = 1000 };
 static const char *const code_keys[] = {"source", "entry", "flags", "captured"};
+
+static bool is_captured(const Yaml *node)
+{
+    return yaml_get(node, "captured") && yaml_get(node, "entry") && yaml_get(node, "source");
+}
+
+bool refresh_finds_built(Answers *answers, const char *program, const char *path, const char *old, SeenKernels *seen)
+{
+    Arena *arena = answers->arena;
+    Error unused;
+    const Yaml *root = yaml_parse(arena, path, old, strlen(old), &unused),
+               *cases = root ? yaml_get(root, "cases") : NULL;
+    Strings signatures = {0};
+    double shared_sm = 0;
+
+    for (size_t i = 0; cases && i < cases->items.count; i++) {
+        const Yaml *node = cases->items.items[i];
+        double sm = 0;
+        if (!is_captured(node))
+            continue;
+        if (!yaml_get_number(yaml_get(node, "captured"), "sm", 1, MOST_SM, &sm, &unused) ||
+            (shared_sm && sm != shared_sm))
+            return false;
+        shared_sm = sm;
+        const char *signature = entry_signature(arena, yaml_get(node, "entry")->text);
+        if (!strings_have(signatures, signature))
+            VEC_PUSH(arena, signatures, signature);
+    }
+    /* A bare name is looked for along the PATH, and not here. */
+    return shared_sm && strchr(program, '/') &&
+           built_find_kernels(answers, program, signatures, (unsigned)shared_sm, seen);
+}
 
 /* A symbol may change from one build to the next, but its signature does not. */
 static const SeenKernel *find_kernel(Arena *arena, SeenKernels seen, const Yaml *entry, Error *err)
@@ -84,7 +118,7 @@ bool refresh_suite(const Answers *answers, SeenKernels seen, const char *path, c
     for (size_t i = 0; cases && i < cases->items.count; i++) {
         const Yaml *node = cases->items.items[i];
         const char *text = NULL;
-        if (yaml_get(node, "captured") && yaml_get(node, "entry") && yaml_get(node, "source") &&
+        if (is_captured(node) &&
             (!new_code(answers, seen, node, data, &text, err) || !replace_code(node, text, lines, err)))
             return false;
     }

@@ -5,6 +5,7 @@
  *   STAND_IN_PTX=TEXT      what to run, whatever image is loaded
  *   STAND_IN_NEWER=N       GPU N is of sm_99, not sm_90. It takes a line that opens with "//sm_99" for code, as a
  *                          fat binary may have other code for each GPU.
+ *   STAND_IN_WORK=N        a launch takes as many times longer as its argument N says
  *   STAND_IN_IDLE=1        a launch does nothing
  */
 #include "preload/driver.h"
@@ -408,7 +409,8 @@ static int run_node(const Node *node)
         for (size_t at = 0; at < symbol->params[i].bytes; at++)
             fprintf(text, at ? "%02x" : " %02x", ((const uint8_t *)node->params[i])[at]);
     fclose(text);
-    now_ns += UINT64_C(1000) * grid[0] * block[0];
+    const char *work = getenv("STAND_IN_WORK");
+    now_ns += UINT64_C(1000) * grid[0] * block[0] * (work ? *(const uint32_t *)node->params[*work - '0'] : 1);
     return pclose(popen(command, "r")) ? LAUNCH_FAILED : 0; // NOLINT(cert-env33-c)
 }
 

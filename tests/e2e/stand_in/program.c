@@ -138,6 +138,8 @@ static void mix_open(Mix *mix, void *function)
 {
     *mix = (Mix){function, GRID, BLOCK, .args = {.rounds = ROUNDS, .divisor = 3},
                  .params = {&mix->args.out, &mix->args.in, &mix->args.rounds, &mix->args.step}};
+    if (!strcmp(scenario, "wide"))
+        mix->grid = WORDS / BLOCK;
     if (is_broken("always-cluster"))
         mix->attribute = pairs;
     for (uint32_t i = 0; i < WORDS; i++)
@@ -156,6 +158,8 @@ static uint32_t *on_host(Mix *mix, uint64_t address)
 /* For the scenarios whose kernel the tests have edited. */
 static uint32_t extra_term(const Mix *mix)
 {
+    if (!strcmp(scenario, "adds-partners"))
+        return mix->attribute.id == ATTRIBUTE_CLUSTER;
     return !strcmp(scenario, "adds-shared-bytes") ? mix->shared_bytes : !strcmp(scenario, "adds-one");
 }
 
