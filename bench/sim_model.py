@@ -1,15 +1,15 @@
 #!/usr/bin/env python3
-"""Compares the time model with an H100's measurements: bench/sim_model.py [SUITE...]
+"""Compares the time model with a GPU's measurements, which lie beside each suite as NAME.DEVICE.csv.
 
-Each suite needs NAME.h100.csv beside it. The default is all of suites/timing. Needs a CUDA toolkit.
+The default is every suite of suites/timing that has them. Needs a CUDA toolkit.
 """
 
+import argparse
 import csv
 import json
 import resource
 import statistics
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -26,20 +26,28 @@ def run(suite: Path, *options: str) -> tuple[list[dict[str, Any]], float]:
 
     before = processor_seconds()
     with tempfile.TemporaryDirectory() as folder:
-        command = [ROOT / "build/kfarm", "run", suite, "--on", "sim", "--db", f"{folder}/db", "--json", *options]
+        command = [ROOT / "build/kfarm", "run", suite, "--db", f"{folder}/db", "--json", *options]
         output = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=True).stdout
     return json.loads(output)["results"], processor_seconds() - before
 
 
-def compare(suite: Path) -> str:
-    with suite.with_suffix(".h100.csv").open() as table:
+def params_of(result: dict[str, Any]) -> str:
+    return " ".join(f"{name}={value}" for name, value in result["params"].items())
+
+
+def record(suite: Path, device: str) -> None:
+    results, _ = run(suite, "--on", "gpu")
+    with suite.with_suffix(f".{device}.csv").open("w") as table:
+        rows = [(params_of(r), r["registers"], round(r["time_us"], 2)) for r in results]
+        csv.writer(table, lineterminator="\n").writerows([("params", "registers", "time_us"), *rows])
+
+
+def compare(suite: Path, device: str) -> str:
+    with suite.with_suffix(f".{device}.csv").open() as table:
         measured = {row["params"]: float(row["time_us"]) for row in csv.DictReader(table)}
-    run(suite, "--no-estimate")  # fills the compile cache
-    results, seconds = run(suite)
-    pairs = sorted(
-        ((r["time_us"], measured[" ".join(f"{k}={v}" for k, v in r["params"].items())]) for r in results),
-        key=lambda pair: pair[0],
-    )
+    run(suite, "--on", "none")  # fills the compile cache
+    results, seconds = run(suite, "--on", "sim", "--device", device)
+    pairs = sorted(((r["time_us"], measured[params_of(r)]) for r in results), key=lambda pair: pair[0])
     best = min(measured.values())
     first, top_five = pairs[0][1] / best - 1, min(real for _, real in pairs[:5]) / best - 1
     error = statistics.median(abs(estimate / real - 1) for estimate, real in pairs)
@@ -47,9 +55,20 @@ def compare(suite: Path) -> str:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("suites", nargs="*", type=Path)
+    parser.add_argument("--device", default="h100", help="a built-in device")
+    parser.add_argument("--record", action="store_true", help="time the suites on this host's GPU, and write the files")
+    args = parser.parse_args()
+    tables = sorted(ROOT.glob(f"suites/timing/*.{args.device}.csv"))
+    suites = args.suites or [table.with_suffix("").with_suffix(".yaml") for table in tables]
+    if args.record:
+        for suite in suites:
+            record(suite, args.device)
+        return
     print("suite        variants  first pick  best of five  median error  s a variant")
-    for suite in map(Path, sys.argv[1:]) if sys.argv[1:] else sorted(ROOT.glob("suites/timing/*.yaml")):
-        print(compare(suite), flush=True)
+    for suite in suites:
+        print(compare(suite, args.device), flush=True)
 
 
 if __name__ == "__main__":

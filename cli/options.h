@@ -14,7 +14,7 @@
     X(TOOLCHAIN, "toolchain", "DIR|NAME", "a toolkit, conda or pip prefix, or clang; a name from --config or of the farm; repeatable") \
     X(BACKEND, "backend", "vendor|embedded", "only NVIDIA's compiler, or only that and kfarm's optimiser (default: both)") \
     X(CHECKS, "checks", "all|memory", "the simulator's checkers (default: all)") \
-    X(DEVICE, "device", "FILE", "the GPU whose times the simulator estimates (default: an H100, for sm_90)") \
+    X(DEVICE, "device", "h100|h200|FILE", "the GPU whose times the simulator estimates (default: h100, for sm_90)") \
     X(NO_ESTIMATE, "no-estimate", NULL, "leave out the simulator's time estimate, and its counts of bytes and flops") \
     X(COUNTERS, "counters", NULL, "on a GPU, read the hardware's counters through Nsight Compute") \
     X(SM_COUNT, "sm-count", "N", "the card's multiprocessors") \

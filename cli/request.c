@@ -1,11 +1,13 @@
 #include "cli/request.h"
 
 #include "cli/tables/progress.h"
+#include "common/base/file.h"
 #include "common/base/saved_text.h"
 #include "common/data/device.h"
 #include "common/data/occupancy.h"
 
 #include <ctype.h>
+#include <string.h>
 
 enum { MAX_PRIORITY = 1000000 };
 
@@ -54,6 +56,12 @@ static bool read_device_file(const Options *options, JobOptions *job, Error *err
 
     if (!path)
         return true;
+    if (!file_exists(path) && (job->device_file = device_built_in_text(path)))
+        return true;
+    if (!file_exists(path) && !strpbrk(path, "./"))
+        return error_input(
+            err, "--device takes " BUILT_IN_DEVICES ", or a file from `kfarm calibrate`, and '%s' is neither", path);
+
     bool read = saved_text_read(path, MAX_DEVICE_FILE_BYTES, &text, err);
     job->device_file = text_finish(&text, options->arena);
     return read && device_parse(options->arena, path, job->device_file, &device, err);

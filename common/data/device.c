@@ -7,18 +7,25 @@
 
 #include <stddef.h>
 #include <string.h>
+#include <strings.h>
 
 EMBED_FILE(device_h100, "configs/devices/h100.yaml");
 
-#define X(key, meaning) {#key, meaning, offsetof(DeviceFile, key)},
+static const struct {
+    const char *name, *drivers_name, *text;
+} built_in[] = {{"h100", "NVIDIA H100 80GB HBM3", device_h100}};
+
+#define REQUIRED(key, meaning) {#key, meaning, offsetof(DeviceFile, key), false},
+#define OPTIONAL(key, meaning) {#key, meaning, offsetof(DeviceFile, key), true},
 static const struct {
     const char *key, *meaning;
     size_t offset;
-} figures[] = {DEVICE_FIGURES(X)};
-#undef X
+    bool is_optional;
+} figures[] = {DEVICE_FIGURES(REQUIRED) OPTIONAL_DEVICE_FIGURES(OPTIONAL)};
 
 #define X(key, meaning) #key,
-static const char *const keys[] = {"name", "arch", "sm_count", "l2_mb", DEVICE_FIGURES(X) NULL};
+static const char *const keys[] = {"name", "arch", "sm_count", "l2_mb",
+                                   DEVICE_FIGURES(X) OPTIONAL_DEVICE_FIGURES(X) NULL};
 #undef X
 
 double *device_figure(DeviceFile *device, const char *key)
@@ -29,7 +36,15 @@ double *device_figure(DeviceFile *device, const char *key)
     return NULL;
 }
 
-bool device_parse(Arena *arena, const char *path, const char *text, DeviceFile *device, Error *err)
+static bool is_optional(const char *key)
+{
+    for (size_t i = 0; i < COUNT_OF(figures); i++)
+        if (text_equal(figures[i].key, key))
+            return figures[i].is_optional;
+    return false;
+}
+
+static bool read_file(Arena *arena, const char *path, const char *text, DeviceFile *device, Error *err)
 {
     const Yaml *root = yaml_parse(arena, path, text, strlen(text), err);
     *device = (DeviceFile){0};
@@ -37,7 +52,7 @@ bool device_parse(Arena *arena, const char *path, const char *text, DeviceFile *
         return false;
     for (const char *const *key = keys; *key; key++) {
         double *figure = device_figure(device, *key);
-        if (!yaml_get(root, *key))
+        if (!yaml_get(root, *key) && !is_optional(*key))
             return yaml_error(err, root, "the device has no `%s`; `kfarm calibrate` writes a whole file", *key);
         if (figure && !yaml_get_number(root, *key, 1e-3, 1e9, figure, err))
             return false;
@@ -49,6 +64,30 @@ bool device_parse(Arena *arena, const char *path, const char *text, DeviceFile *
     if (!arch_limits(arch_number(device->arch)))
         return yaml_error(err, yaml_get(root, "arch"), "`%s` is not a known architecture, such as sm_90", device->arch);
     return true;
+}
+
+bool device_parse(Arena *arena, const char *path, const char *text, DeviceFile *device, Error *err)
+{
+    DeviceFile h100;
+
+    if (!read_file(arena, path, text, device, err) || !read_file(arena, "h100.yaml", device_h100, &h100, err))
+        return false;
+
+    double clock = device->cycles_per_ns / h100.cycles_per_ns, size = (double)device->sm_count / h100.sm_count;
+    for (size_t i = 0; i < COUNT_OF(figures); i++) {
+        double *figure = device_figure(device, figures[i].key), like = *device_figure(&h100, figures[i].key);
+        if (*figure == 0)
+            *figure = text_ends_with(figures[i].key, "_per_ns") ? like * clock * size : like / clock;
+    }
+    return true;
+}
+
+const char *device_built_in_text(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(built_in); i++)
+        if (strcasecmp(name, built_in[i].name) == 0 || strcasecmp(name, built_in[i].drivers_name) == 0)
+            return built_in[i].text;
+    return NULL;
 }
 
 bool device_built_in(Arena *arena, const char *arch, DeviceFile *device, Error *err)
@@ -67,6 +106,8 @@ bool device_print(const DeviceFile *device, Text *out, Error *err)
                 device->name, device->arch, device->sm_count, device->l2_mb);
     for (size_t i = 0; i < COUNT_OF(figures); i++) {
         double value = *(const double *)((const char *)device + figures[i].offset);
+        if (!(value > 0) && figures[i].is_optional)
+            continue;
         if (!(value > 0))
             return error_input(err, "there is no measurement of %s", figures[i].key);
         text_printf(out, "%s: %-*.*f # %s\n", figures[i].key, 32 - (int)strlen(figures[i].key),

@@ -39,16 +39,21 @@
     X(contended_atomics_per_ns, "global atomics on one word")      \
     X(dram_read_bytes_per_ns, "reading DRAM")                      \
     X(dram_split_bytes_per_ns, "reading it half a line at a time") \
-    X(wgmma_macs_per_ns, "f16 multiply-adds in wgmma")             \
-    X(wgmma_ns, "the wait for one")                                \
-    X(bulk_ns, "a small tensor copy")                              \
     X(dram_copy_bytes_per_ns, "copying within it, reads and writes both counted")
+
+/* A file may lack these, as one of a GPU older than sm_90 must. It then gets the H100's, scaled to its size and clock.
+ */
+#define OPTIONAL_DEVICE_FIGURES(X)                     \
+    X(wgmma_macs_per_ns, "f16 multiply-adds in wgmma") \
+    X(wgmma_ns, "the wait for one")                    \
+    X(bulk_ns, "a small tensor copy")
 
 typedef struct {
     const char *name, *arch;
     unsigned sm_count, l2_mb;
 #define X(key, meaning) double key;
     DEVICE_FIGURES(X)
+    OPTIONAL_DEVICE_FIGURES(X)
 #undef X
 } DeviceFile;
 
@@ -60,10 +65,16 @@ bool device_parse(Arena *arena, const char *path, const char *text, DeviceFile *
 /* The file that ships for an architecture, such as "sm_90". Fails if there is none. */
 bool device_built_in(Arena *arena, const char *arch, DeviceFile *device, Error *err);
 
+/* The text of the file that ships for a GPU, named as in "h200" or as its driver names it. NULL if there is none. */
+const char *device_built_in_text(const char *name);
+
+/* Their short names, for a message. */
+#define BUILT_IN_DEVICES "h100 or h200"
+
 /* Where a figure of this name is kept; NULL if there is none. */
 double *device_figure(DeviceFile *device, const char *key);
 
-/* Appends the device's file. Fails if a figure is missing. */
+/* Appends the device's file. Fails if a figure that it needs is missing. */
 bool device_print(const DeviceFile *device, Text *out, Error *err);
 
 #endif

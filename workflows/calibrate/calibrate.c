@@ -1,5 +1,6 @@
 #include "workflows/calibrate/calibrate.h"
 
+#include "common/data/occupancy.h"
 #include "workflows/runs/follow.h"
 
 static double time_ns(const json_t *result)
@@ -14,7 +15,7 @@ static void read_figures(Arena *arena, const json_t *results, DeviceFile *device
         if (text_equal(json_get_text(result, "case"), "launch_ns")) {
             device->launch_ns = time_ns(result);
             device->name = arena_strdup(arena, json_get_string(result, "device"));
-            device->arch = arena_strdup(arena, json_get_string(result, "arch"));
+            device->arch = arena_printf(arena, "sm_%u", arch_number(json_get_string(result, "arch")));
         }
     }
     JSON_FOR_EACH (result, results) {

@@ -121,11 +121,11 @@ static bool share_out(const SimLaunch *launch, uint64_t shared, Workload *worklo
 }
 
 /* NULL if it fails. Blocks that wait for earlier ones, as in a one-pass scan, are sampled from the grid's start. */
-static Profile *take_sample(Sim *sim, const SimLaunch *launch, const Code *code, Dim3 cluster, double l1_bytes,
-                            unsigned resident_warps, Error *err)
+static Profile *take_sample(Sim *sim, const SimLaunch *launch, const Code *code, Dim3 cluster, Caches caches,
+                            Error *err)
 {
     for (bool from_start = false;; from_start = true) {
-        Profile *profile = profile_new(code, traffic_new(code, sim, l1_bytes, resident_warps), launch->grid,
+        Profile *profile = profile_new(code, traffic_new(code, sim, caches), launch->grid,
                                        dim3_count(cluster) ? cluster : (Dim3){1, 1, 1});
         SimReport report;
 
@@ -160,12 +160,13 @@ bool sim_estimate_sites(Sim *sim, const SimLaunch *launch, const DeviceFile *dev
     double l1_bytes = LEAST_L1_BYTES +
                       MAX(arch->shared_bytes - (double)(shared + arch->reserved_shared_bytes) * workload.resident, 0);
     double spilled_bytes = MIN(resources->spill_stores, resources->stack_bytes) * threads;
+    Caches caches = {l1_bytes, device->l2_mb * 1048576.0, workload.resident * workload.warps, workload.sharers};
     Code *code = code_new(program, sim->module->functions.count, resources);
-    Profile *profile = take_sample(sim, launch, code, cluster, l1_bytes, workload.resident * workload.warps, err);
+    Profile *profile = take_sample(sim, launch, code, cluster, caches, err);
 
     if (profile) {
         workload.profile = profile;
-        workload.demands = traffic_settle(profile->traffic, dim3_count(profile->grid), device->l2_mb * 1048576.0,
+        workload.demands = traffic_settle(profile->traffic, dim3_count(profile->grid),
                                           resources->stack_bytes * threads * workload.sharers);
         workload.spill_miss_rate = spilled_bytes > l1_bytes ? 1 - l1_bytes / spilled_bytes : 0;
         *sites = conclude(arena, &workload, dim3_count(launch->grid), estimate);

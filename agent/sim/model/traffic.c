@@ -3,7 +3,8 @@
  * are taken to be equally far along, which lets one hit on what another fetched.
  *
  * DRAM is modelled for each buffer. All that is touched of it moves once, unless everything fits in L2. What a block
- * does not share with its neighbours moves again, as far as the buffer exceeds L2. */
+ * does not share with its neighbours moves again, as far as the buffer exceeds L2. So does what a block reads a
+ * second time, as far as all resident warps have fetched more in between than L2 holds. */
 #include "agent/sim/model/traffic.h"
 
 #include "agent/sim/ops/tensor_map.h"
@@ -33,7 +34,8 @@ typedef struct {
 /* Sectors, read and written. */
 typedef struct {
     double touched[2], fresh[2], in_l2[2];
-    double split; /* those read of a line whose other half the warp read some time before */
+    double evicted; /* read again by a cluster after L2 has lost them */
+    double split;   /* those read of a line whose other half the warp read some time before */
     bool written;
 } Footprint;
 
@@ -51,14 +53,15 @@ struct Traffic {
     Line *lines;
     size_t capacity, used;
     uint64_t effort;
-    double l1_bytes, sectors_per_warp;
+    Caches caches;
+    double sectors_per_warp;
     uint32_t fetched[MAX_CLUSTER_BLOCKS * MAX_WARPS];
     uint16_t clusters, followers;
     bool follows_neighbours;
     HotWord hot_words[ATOMIC_SLOTS];
 };
 
-Traffic *traffic_new(const Code *code, const Sim *sim, double l1_bytes, unsigned resident_warps)
+Traffic *traffic_new(const Code *code, const Sim *sim, Caches caches)
 {
     Traffic *traffic = memory_new(1, sizeof *traffic);
 
@@ -68,8 +71,8 @@ Traffic *traffic_new(const Code *code, const Sim *sim, double l1_bytes, unsigned
     traffic->footprints = memory_new(sim->regions.count, sizeof(Footprint));
     traffic->capacity = 1 << 12;
     traffic->lines = memory_new(traffic->capacity, sizeof(Line));
-    traffic->l1_bytes = l1_bytes;
-    traffic->sectors_per_warp = l1_bytes / SECTOR_BYTES / resident_warps;
+    traffic->caches = caches;
+    traffic->sectors_per_warp = caches.l1_bytes / SECTOR_BYTES / caches.resident_warps;
     return traffic;
 }
 
@@ -210,6 +213,12 @@ typedef struct {
     bool writes, bypasses, is_resident, waits;
 } Request;
 
+/* The share of its data that L2 has lost by the time that so many other bytes have passed through it. */
+static double lost_share(const Traffic *traffic, double bytes)
+{
+    return MIN(MAX(bytes / (USABLE_L2 * traffic->caches.l2_bytes) - 1, 0), 1);
+}
+
 static void touch_line(Request *request, uint64_t key, uint8_t sectors)
 {
     Traffic *traffic = request->traffic;
@@ -229,6 +238,10 @@ static void touch_line(Request *request, uint64_t key, uint8_t sectors)
     request->waits |= missing || (!request->is_resident && line->fetcher != request->warp && distance <= NEAR_SECTORS);
     if (!request->writes && line->touched[0] && line->fetcher == request->warp && line->moment != request->moment)
         footprint->split += lane_count(pairs & ~line->touched[0]);
+    if (!request->writes && missing & line->touched[0])
+        footprint->evicted +=
+            lane_count(missing & line->touched[0]) *
+            lost_share(traffic, 2 * distance * SECTOR_BYTES * traffic->caches.resident_warps * traffic->caches.sharers);
     line->cached |= sectors;
     line->stamp = *fetched;
     line->moment = request->moment;
@@ -286,7 +299,7 @@ static void note_far(Traffic *traffic, const Warp *warp, const Op *op, const Acc
     request.bypasses = op->memory.strength != ACCESS_PLAIN || ptx_has(op->form, MOD_CG);
     /* A small table stays in L1 from one block to the next. */
     request.is_resident = !is_local && !traffic->footprints[demand->region].written &&
-                          (double)access->window.size < RESIDENT_SHARE * traffic->l1_bytes;
+                          (double)access->window.size < RESIDENT_SHARE * traffic->caches.l1_bytes;
     FOR_EACH_LANE (l, access->lanes) {
         uint32_t line = access->positions.lane[l] / LINE_BYTES, at = count;
         while (at > 0 && lines[at - 1] != line)
@@ -380,7 +393,12 @@ static double bytes_moved(const Traffic *traffic, size_t region, unsigned writes
     double again =
         traffic->followers ? footprint->fresh[writes] * SECTOR_BYTES / traffic->followers * (double)clusters : 0;
 
-    return MAX(bytes_touched(traffic, region, writes, clusters), size > l2_bytes ? again * (1 - l2_bytes / size) : 0);
+    double each = (double)clusters / traffic->clusters * SECTOR_BYTES;
+    /* What many clusters read, they keep in L2 for each other. */
+    bool is_private = footprint->touched[0] * each < 2 * size;
+
+    return (!writes && is_private ? footprint->evicted * each : 0) +
+           MAX(bytes_touched(traffic, region, writes, clusters), size > l2_bytes ? again * (1 - l2_bytes / size) : 0);
 }
 
 static void settle_atomics(Traffic *traffic, uint64_t clusters)
@@ -397,15 +415,15 @@ static void settle_atomics(Traffic *traffic, uint64_t clusters)
     traffic->demands[instr].hot_atomics = most;
 }
 
-const Demand *traffic_settle(Traffic *traffic, uint64_t clusters, double l2_bytes, double stack_bytes)
+const Demand *traffic_settle(Traffic *traffic, uint64_t clusters, double stack_bytes)
 {
-    double total = 0, usable = USABLE_L2 * l2_bytes;
+    double total = 0, usable = USABLE_L2 * traffic->caches.l2_bytes;
 
     for (size_t region = 0; region < traffic->sim->regions.count; region++)
         total += MAX(bytes_touched(traffic, region, 0, clusters), bytes_touched(traffic, region, 1, clusters));
 
     /* Timed launches follow each other, so a small one finds its data in L2. */
-    double cold = MIN(MAX(total / usable - 1, 0), 1);
+    double cold = lost_share(traffic, total);
     for (Demand *demand = traffic->demands; demand < traffic->demands + traffic->code->instr_count; demand++) {
         const Footprint *footprint = &traffic->footprints[demand->region];
         double in_l2 = footprint->in_l2[demand->writes] / traffic->clusters * (double)clusters;

@@ -28,8 +28,12 @@ typedef struct {
 
 typedef struct Traffic Traffic;
 
-/* `l1_bytes` is what the cache has for each resident warp. */
-Traffic *traffic_new(const Code *code, const Sim *sim, double l1_bytes, unsigned resident_warps);
+typedef struct {
+    double l1_bytes, l2_bytes;
+    unsigned resident_warps, sharers; /* of one L1; the multiprocessors that share L2 */
+} Caches;
+
+Traffic *traffic_new(const Code *code, const Sim *sim, Caches caches);
 void traffic_free(Traffic *traffic);
 
 /* `follows_neighbours` says that the clusters next to it in the grid have just run. */
@@ -42,7 +46,7 @@ uint64_t traffic_effort(const Traffic *traffic);
 
 /* Decides what reaches DRAM in a launch of so many clusters. `stack_bytes` is the local memory of all resident
  * threads. Returns the demands, by instruction. */
-const Demand *traffic_settle(Traffic *traffic, uint64_t clusters, double l2_bytes, double stack_bytes);
+const Demand *traffic_settle(Traffic *traffic, uint64_t clusters, double stack_bytes);
 
 /* The distinct bytes of global memory that such a launch reads, plus those that it writes. */
 double traffic_bytes(const Traffic *traffic, uint64_t clusters);
