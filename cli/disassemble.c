@@ -19,7 +19,7 @@ static int print_machine_code(const Options *options, Error *err)
               sass_read(options->arena, &cubin, options->operands.items[1], &sass, err);
     alarm(0);
     if (ok) {
-        json_t *answer = sass_to_json(sass);
+        json_t *answer = sass_to_json(options->arena, sass);
         json_write(&printed, answer);
         puts(printed.data);
         json_decref(answer);

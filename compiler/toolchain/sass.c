@@ -281,6 +281,8 @@ const char *sass_shape(Arena *arena, const SassInstr *instr)
         size_t stem = may_be_name ? numbered_stem(c) : 0;
         if (text_starts_with(c, ".reuse")) {
             c += strlen(".reuse");
+        } else if (instr->traffic == SASS_SPILL && text_starts_with(c, "+0x")) {
+            c += strcspn(c, "]");
         } else if (stem) {
             end = mempcpy(end, c, stem);
             c += stem + strspn(c + stem, "0123456789");
@@ -308,10 +310,11 @@ static json_int_t intern(json_t *list, json_t *known, json_t *value)
     return index;
 }
 
-json_t *sass_to_json(Sass sass)
+json_t *sass_to_json(Arena *arena, Sass sass)
 {
     static const char *const traffic_names[] = {NULL, "local", "spill"};
     json_t *files = json_array(), *places = json_array(), *instructions = json_array(), *known = json_object();
+    json_t *shapes = json_array(), *known_shapes = json_object();
     json_int_t index = 0;
 
     VEC_FOR_EACH (instr, sass) {
@@ -322,10 +325,12 @@ json_t *sass_to_json(Sass sass)
                                       json_pack("[Ii]", intern(files, known, json_text(place->file)), place->line));
             index = intern(places, known, chain);
         }
+        json_int_t shape = intern(shapes, known_shapes, json_text(sass_shape(arena, instr)));
         json_array_append_new(instructions,
-                              json_pack("[ioIis?o]", instr->offset, json_text(instr->text), index, instr->ptx_line,
-                                        traffic_names[instr->traffic], json_text(instr->label)));
+                              json_pack("[ioIis?oI]", instr->offset, json_text(instr->text), index, instr->ptx_line,
+                                        traffic_names[instr->traffic], json_text(instr->label), shape));
     }
     json_decref(known);
-    return json_pack("{sososo}", "files", files, "places", places, "instructions", instructions);
+    json_decref(known_shapes);
+    return json_pack("{sosososo}", "files", files, "places", places, "shapes", shapes, "instructions", instructions);
 }

@@ -40,11 +40,11 @@ const char *sass_find_reader(Arena *arena);
 /* Takes a fifth of a second, and as much again for 20,000 instructions. */
 bool sass_read(Arena *arena, const Text *cubin, const char *symbol, Sass *sass, Error *err);
 
-/* The instruction without what a new register allocation changes: the numbers of registers, barriers and labels. */
+/* The instruction without what a new register allocation changes: the numbers of registers, labels and spill slots. */
 const char *sass_shape(Arena *arena, const SassInstr *instr);
 
-/* {"files": [PATH], "places": [[[FILE, LINE]]], "instructions": [[OFFSET, TEXT, PLACES, PTX_LINE, TRAFFIC, LABEL]]},
- * where FILE and PLACES are indexes. */
-json_t *sass_to_json(Sass sass);
+/* {"files": [PATH], "places": [[[FILE, LINE]]], "shapes": [TEXT],
+ * "instructions": [[OFFSET, TEXT, PLACES, PTX_LINE, TRAFFIC, LABEL, SHAPE]]}; FILE, PLACES and SHAPE are indexes. */
+json_t *sass_to_json(Arena *arena, Sass sass);
 
 #endif

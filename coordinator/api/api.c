@@ -54,6 +54,7 @@ static const struct {
     {"GET", "views/result/*/*", route_view_result},
     {"GET", "views/text/*", route_view_text},
     {"GET", "views/pressure/*/*", route_view_pressure},
+    {"GET", "views/sass/*/*", route_view_sass},
 };
 
 static bool matches(Arena *arena, const char *pattern, const char *path, Call *call)
@@ -73,7 +74,8 @@ static bool matches(Arena *arena, const char *pattern, const char *path, Call *c
 
 bool api_gives_sources(const char *path)
 {
-    static const char *const patterns[] = {"artefacts/*", "runs/*/sources", "views/text/*", "views/pressure/*/*"};
+    static const char *const patterns[] = {"artefacts/*", "runs/*/sources", "views/text/*", "views/pressure/*/*",
+                                           "views/sass/*/*"};
     Arena *arena = arena_new();
     bool found = false;
 

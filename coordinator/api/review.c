@@ -30,6 +30,8 @@ static json_t *values_of(Arena *arena, const json_t *result)
 {
     json_t *values = json_pack("{sO}", "backend", json_object_get(result, "backend"));
 
+    if (json_get_text(result, "rival"))
+        json_object_set(values, "rival", json_object_get(result, "rival"));
     json_object_update(values, json_object_get(result, "params"));
     json_object_update(values, json_object_get(result, "passes"));
     add_flags(arena, json_get_string(result, "flags"), values);

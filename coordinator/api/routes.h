@@ -31,9 +31,12 @@ Run *call_open_run(Call *call);
 
 Handler route_view_verdict, route_view_comparison, route_view_kernels, route_view_trend, route_view_runs,
     route_view_run;
-Handler route_view_search, route_view_result, route_view_text, route_view_pressure;
+Handler route_view_search, route_view_result, route_view_text, route_view_pressure, route_view_sass;
 
 /* A number from the query. */
 int64_t call_number(const Call *call, const char *name, int64_t otherwise, int64_t most);
+
+/* The result whose run and position are the first two parts of the path. */
+json_t *route_named_result(Call *call);
 
 #endif

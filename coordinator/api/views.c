@@ -2,18 +2,12 @@
  * must work without a query string. */
 #include "coordinator/api/routes.h"
 
-#include "common/base/file.h"
-#include "common/base/path.h"
-#include "common/base/process.h"
 #include "coordinator/api/review.h"
 #include "results/dashboard/trend.h"
 #include "results/store/details.h"
 #include "results/store/history.h"
 #include "results/store/nights.h"
 #include "results/store/stored_compare.h"
-
-#include <signal.h>
-#include <sys/wait.h>
 
 enum { NOT_FOUND = 404, RUNS_PAGE = 200, TREND_POINTS = 400, NIGHT_DAYS = 7, RECENT_DAYS = 30, ALL_DAYS = 36500 };
 enum { MOST_ROWS = 20000, MOST_TEXT_BYTES = 4 << 20 };
@@ -129,7 +123,7 @@ json_t *route_view_search(Call *call)
     return view;
 }
 
-static json_t *named_result(Call *call)
+json_t *route_named_result(Call *call)
 {
     char *end;
     int64_t run = named_run(call, 0), position = strtoll(call->parts[1], &end, 10);
@@ -141,14 +135,16 @@ static json_t *named_result(Call *call)
 json_t *route_view_result(Call *call)
 {
     Db *db = call->coordinator->db;
-    json_t *result = named_result(call);
+    json_t *result = route_named_result(call);
     int64_t run = json_get_int(result, "run");
 
     if (!result)
         return NULL;
-    return json_pack("{sosososo?}", "run", history_run(db, run), "result", result, "sources",
-                     details_sources(db, run, json_get_string(result, "suite")), "previous",
-                     history_result_before(db, result));
+    json_t *previous = history_result_before(db, result);
+    return json_pack("{sosososo?so}", "run", history_run(db, run), "result", result, "sources",
+                     details_sources(db, run, json_get_string(result, "suite")), "previous", previous,
+                     "previous_sources",
+                     details_sources(db, json_get_int(previous, "run"), json_get_string(previous, "suite")));
 }
 
 json_t *route_view_text(Call *call)
@@ -156,46 +152,4 @@ json_t *route_view_text(Call *call)
     json_t *text = details_text(call->coordinator->db, call->parts[0], MOST_TEXT_BYTES);
 
     return text ? text : not_found(call, "artefact", call->parts[0]);
-}
-
-/* In a process of its own, since an agent made the PTX. NULL with the reason in `err`. */
-static json_t *measure_pressure(Arena *arena, const json_t *ptx, const char *symbol, Error *err)
-{
-    const char *folder = folder_make_temporary(arena, err),
-               *path = folder ? path_join(arena, folder, "code.ptx") : NULL;
-    const char *argv[] = {PROCESS_SELF, "pressure", "--", path, symbol, NULL};
-    Text output = {0};
-    json_t *pressure = NULL;
-    int status = 0;
-
-    if (folder && file_write(path, json_string_value(ptx), json_string_length(ptx), FILE_PLAIN, err) &&
-        process_run(argv, &output, &status, err) && !(pressure = json_loads(text_string(&output), 0, NULL)))
-        error_input(err, "%s",
-                    WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM ? "the kernel is too large to analyse here"
-                    : output.length                                    ? output.data
-                                                                       : process_describe_end(status).text);
-    if (folder)
-        folder_remove(folder);
-    text_free(&output);
-    return pressure;
-}
-
-/* A result without a figure is no failure of the request: the answer has the `problem`. */
-json_t *route_view_pressure(Call *call)
-{
-    json_t *result = named_result(call);
-
-    if (!result)
-        return NULL;
-    Arena *arena = arena_new();
-    json_t *ptx = details_text(call->coordinator->db, json_get_string(result, "ptx_hash"), MOST_TEXT_BYTES);
-    Error why = {.text = "its PTX is not stored, or is over 4 MiB"};
-    json_t *pressure = json_get_text(ptx, "text") ? measure_pressure(arena, json_object_get(ptx, "text"),
-                                                                     json_get_string(result, "symbol"), &why)
-                                                  : NULL;
-
-    json_decref(ptx);
-    json_decref(result);
-    arena_free(arena);
-    return pressure ? pressure : json_pack("{so}", "problem", json_text(why.text));
 }

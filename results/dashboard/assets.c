@@ -8,9 +8,9 @@
 #define WEB "results/dashboard/web/"
 /* clang-format off */
 #define MODULES(X) \
-    X(app) X(backends) X(changes) X(chart) X(code) X(compare) X(csv) X(data) X(diff) X(dom) X(farm) X(format) \
-    X(lines) X(links) X(marks) X(overview) X(reproduce) X(result) X(runs) X(table) X(trend) X(tuning) \
-    X(verdict)
+    X(app) X(backends) X(causes) X(changes) X(chart) X(code) X(compare) X(csv) X(data) X(diff) X(dom) X(farm) \
+    X(format) X(lines) X(links) X(listing) X(marks) X(overview) X(reproduce) X(result) X(roofline) X(runs) \
+    X(stages) X(table) X(trend) X(tuning) X(verdict)
 /* clang-format on */
 
 #define X(module) EMBED_FILE(web_##module, WEB #module ".js");

@@ -7,7 +7,7 @@ json_t *details_results(Db *db, int64_t run, int64_t limit, RowForm form)
     return db_list(db, form, 0,
                    "SELECT position, suite, \"case\", rival, params, flags, passes, backend, arch, variant, baseline, "
                    "toolchain, status, expected, " RESOURCE_COLUMNS
-                   "resources_from, time_us, baseline_time_us, time_from "
+                   "resources_from, time_us, baseline_time_us, time_from, rates "
                    "FROM result WHERE run = ? ORDER BY position LIMIT ?",
                    "ii", run, limit);
 }

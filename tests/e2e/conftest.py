@@ -5,6 +5,7 @@ import subprocess
 
 import programs
 import pytest
+from browser import chromium
 from harness import ROOT, Kfarm
 
 # A shell's background job ignores interrupts, and so would every program that a test interrupts.
@@ -49,3 +50,16 @@ def fake_gpu(kfarm, fake_driver):
 @pytest.fixture(scope="session")
 def stand_in(tmp_path_factory):
     return programs.build(tmp_path_factory.mktemp("stand-in"))
+
+
+@pytest.fixture(scope="module")
+def one_browser(tmp_path_factory):
+    with chromium(tmp_path_factory.mktemp("downloads")) as browser:
+        yield browser
+
+
+@pytest.fixture
+def browser(one_browser):
+    yield one_browser
+    one_browser.driver.get("about:blank")
+    assert one_browser.console() == []

@@ -8,7 +8,6 @@ import xml.etree.ElementTree as XML
 from contextlib import closing
 
 import pytest
-from browser import chromium
 from farm import Farm, fetch, serve
 from harness import Kfarm, wait_for
 from nights import write_config
@@ -60,19 +59,6 @@ def history(tmp_path_factory, shared_cache):
     kfarm.finish()
 
 
-@pytest.fixture(scope="module")
-def one_browser(tmp_path_factory):
-    with chromium(tmp_path_factory.mktemp("downloads")) as browser:
-        yield browser
-
-
-@pytest.fixture
-def browser(one_browser):
-    yield one_browser
-    one_browser.driver.get("about:blank")
-    assert one_browser.console() == []
-
-
 @pytest.fixture(params=["live", "static"])
 def site(browser, history, request):
     browser.open(site=history.sites[request.param])
@@ -90,7 +76,7 @@ def test_two_clicks_lead_from_an_alarm_to_its_cause(site, history):
     assert site.page == "result/2/0"
     added = " ".join(site.texts("tr.added"))
     assert "volatile float kept[8]" in added and ".local" in added
-    assert site.texts("tr.peak") and site.texts(".tile .estimate")
+    assert site.texts("td.peak") and site.texts(".tile .estimate")
 
     command = shlex.split(site.text(".copyable code"))
     (again,) = history.json(*command[1:], "--db", "again.db")["results"]

@@ -41,7 +41,7 @@ def statuses_inside(network, address, *paths):
 
 def source_routes(source):
     paths = [f"artefacts/{source}", f"artefacts/{source}/", f"%61rtefacts/{source}", f"views/text/{source}"]
-    return [f"api/v1/{path}" for path in (*paths, "views/pressure/1/0", "runs/1/sources?suite=count")]
+    return [f"api/v1/{path}" for path in (*paths, "views/pressure/1/0", "views/sass/1/0", "runs/1/sources?suite=count")]
 
 
 def mode(path):

@@ -16,12 +16,16 @@
 #define MARK "<meta name=\"kfarm-report\""
 #define MODULE_TAG "<script type=\"module\" src=\"app.js\"></script>"
 
+/* nvdisasm takes a fifth of a second for each build, and a search has thousands. The overview's come first. */
+enum { MOST_LISTINGS = 100 };
+
 typedef struct {
     Arena *arena;
     Client *client;
     const char *folder;
-    json_t *written;   /* by file name */
-    json_t *pressures; /* by PTX and symbol: results share them, and each costs a process */
+    json_t *written;  /* by file name */
+    json_t *readings; /* by code and symbol, the view that has it: results share them, and each costs a process */
+    unsigned listings;
     bool failed;
     Error *err;
 } Report;
@@ -88,36 +92,86 @@ static void copy_text(Report *report, const json_t *owner, const char *key)
         json_decref(copy(report, VIEW(report, "text/%s", json_get_text(owner, key))));
 }
 
-static void copy_result(Report *report, int64_t run, int64_t position)
+static void store_alias(Report *report, const char *view, const char *other)
 {
-    const char *place = VIEW(report, "%" PRId64 "/%" PRId64, run, position);
-    json_t *view = copy(report, VIEW(report, "result/%s", place));
-    const json_t *result = json_object_get(view, "result");
+    json_t *alias = json_pack("{so}", "same_as", json_text(other));
+
+    if (!has(report, view))
+        store(report, view, alias);
+    json_decref(alias);
+}
+
+static const char *view_of(Report *report, const char *name, const json_t *result)
+{
+    return VIEW(report, "%s/%" PRId64 "/%" PRId64, name, json_get_int(result, "run"), json_get_int(result, "position"));
+}
+
+static const char *reading_key(Report *report, const json_t *result, const char *field)
+{
+    return VIEW(report, "%s %s", json_get_string(result, field), json_get_string(result, "symbol"));
+}
+
+/* `field` names the code that the view reads. Says whether that was read anew, and with success. */
+static bool copy_reading(Report *report, const char *name, const json_t *result, const char *field)
+{
+    const char *view = view_of(report, name, result), *key = reading_key(report, result, field);
+
+    if (!json_get_text(result, field))
+        return false;
+    if (json_object_get(report->readings, key)) {
+        store_alias(report, view, json_get_text(report->readings, key));
+        return false;
+    }
+    json_t *answer = copy(report, view);
+    bool is_read = answer && !json_object_get(answer, "problem");
+    json_set_text(report->readings, key, view);
+    json_decref(answer);
+    return is_read;
+}
+
+static void copy_machine_code(Report *report, const json_t *result)
+{
+    const char *view = view_of(report, "sass", result);
+
+    if (report->listings < MOST_LISTINGS ||
+        json_object_get(report->readings, reading_key(report, result, "cubin_hash"))) {
+        report->listings += copy_reading(report, "sass", result, "cubin_hash");
+    } else if (json_get_text(result, "cubin_hash") && !has(report, view)) {
+        json_t *answer =
+            json_pack("{so}", "problem",
+                      json_sprintf("a report holds that of %d builds only. The command kfarm serve shows every one.",
+                                   MOST_LISTINGS));
+        store(report, view, answer);
+        json_decref(answer);
+    }
+}
+
+static void copy_result(Report *report, const json_t *place)
+{
+    json_t *view = copy(report, view_of(report, "result", place));
+    const json_t *result = json_object_get(view, "result"), *previous = json_object_get(view, "previous");
 
     copy_text(report, result, "ptx_hash");
-    copy_text(report, json_object_get(view, "previous"), "ptx_hash");
-    JSON_FOR_EACH (source, json_object_get(view, "sources"))
-        copy_text(report, source, "hash");
-    if (json_get_text(result, "ptx_hash")) {
-        const char *key = VIEW(report, "%s %s", json_get_text(result, "ptx_hash"), json_get_string(result, "symbol"));
-        const char *pressure = VIEW(report, "pressure/%s", place);
-        if (!json_object_get(report->pressures, key))
-            json_object_set_new(report->pressures, key, fetch(report, pressure));
-        store(report, pressure, json_object_get(report->pressures, key));
-    }
+    copy_text(report, previous, "ptx_hash");
+    for (const char *const *list = (const char *const[]){"sources", "previous_sources", NULL}; *list; list++)
+        JSON_FOR_EACH (source, json_object_get(view, *list))
+            copy_text(report, source, "hash");
+    copy_reading(report, "pressure", result, "ptx_hash");
+    copy_machine_code(report, result);
+    copy_machine_code(report, previous);
     json_decref(view);
 }
 
 /* The results behind an alarm are in the report, however old. */
 static json_t *copy_comparison(Report *report, const char *view)
 {
-    json_t *answer = copy(report, view);
+    json_t *answer = copy(report, view), *comparison = json_object_get(answer, "comparison");
 
-    JSON_FOR_EACH (change, json_object_get(json_object_get(answer, "comparison"), "changes")) {
-        for (const char *const *side = (const char *const[]){"old_result", "new_result", NULL}; *side; side++) {
-            const json_t *place = json_object_get(change, *side);
-            if (json_is_object(place))
-                copy_result(report, json_get_int(place, "run"), json_get_int(place, "position"));
+    for (const char *const *list = (const char *const[]){"changes", "slower_estimates", NULL}; *list; list++) {
+        JSON_FOR_EACH (change, json_object_get(comparison, *list)) {
+            for (const char *const *side = (const char *const[]){"new_result", "old_result", NULL}; *side; side++)
+                if (json_is_object(json_object_get(change, *side)))
+                    copy_result(report, json_object_get(change, *side));
         }
     }
     return answer;
@@ -133,8 +187,10 @@ static void copy_run(Report *report, const json_t *run, const json_t *all)
     int64_t id = json_get_int(run, "run");
     json_t *view = copy(report, VIEW(report, "run/%" PRId64, id));
 
-    JSON_FOR_EACH (result, json_object_get(view, "results"))
-        copy_result(report, id, json_get_int(result, "position"));
+    JSON_FOR_EACH (result, json_object_get(view, "results")) {
+        json_set_int(result, "run", id);
+        copy_result(report, result);
+    }
     json_decref(view);
     if (text_equal(json_get_text(run, "kind"), "tune"))
         json_decref(copy(report, VIEW(report, "search/%" PRId64, id)));
@@ -151,14 +207,10 @@ static void copy_run(Report *report, const json_t *run, const json_t *all)
 static void copy_trend(Report *report, const char *variant)
 {
     const char *view = VIEW(report, "trend/%s", variant);
-    json_t *trend = copy(report, view), *alias = json_pack("{so}", "same_as", json_text(view));
+    json_t *trend = copy(report, view);
 
-    JSON_FOR_EACH (track, json_object_get(trend, "tracks")) {
-        const char *sibling = VIEW(report, "trend/%s", json_get_string(track, "variant"));
-        if (!has(report, sibling))
-            store(report, sibling, alias);
-    }
-    json_decref(alias);
+    JSON_FOR_EACH (track, json_object_get(trend, "tracks"))
+        store_alias(report, VIEW(report, "trend/%s", json_get_string(track, "variant")), view);
     json_decref(trend);
 }
 
@@ -265,13 +317,13 @@ size_t static_report_write(Arena *arena, Place place, const char *folder, unsign
     if (!check_folder(arena, folder, err) || !(report.client = client_open(place, err)))
         return 0;
     report.written = json_object();
-    report.pressures = json_object();
+    report.readings = json_object();
     copy_views(&report, runs);
     write_assets(&report);
     if (!report.failed)
         remove_stale_answers(&report);
     size_t files = report.failed ? 0 : json_object_size(report.written);
-    json_decref(report.pressures);
+    json_decref(report.readings);
     json_decref(report.written);
     client_close(report.client);
     return files;

@@ -109,6 +109,7 @@ async function draw(refreshing = false) {
       document.getElementById("token") ?? (path === drawnPath && focused ? document.getElementById(focused) : main)
     )?.focus({ preventScroll: true });
   scrollTo(0, path === drawnPath ? scrolled : 0);
+  view.start?.scrollIntoView();
   drawnPath = path;
   main.setAttribute("aria-busy", "false");
   if (view.refresh && !snapshot) refreshIn(view.refresh);

@@ -1,4 +1,5 @@
 // A comparison of two runs, as the overview and the compare page show it.
+import { causeCell } from "./causes.js";
 import { csvText, download } from "./csv.js";
 import { button, copyable, dotted, folded, h, link, note, section } from "./dom.js";
 import {
@@ -131,6 +132,7 @@ function notesOf(changes, run) {
 
 /** @param {Change} change */
 function severityChip(change) {
+  if (change.verdict === "estimate") return h("span.chip.doubt", "estimate");
   if (change.verdict !== "regression") return h("span.chip.good", change.metric === "status" ? "mended" : "better");
   const word = SEVERITY[rankOf(change)]?.[1] ?? change.metric;
   return h(!isOpen(change) ? "span.chip" : rankOf(change) < 6 ? "span.chip.bad" : "span.chip.doubt", word);
@@ -156,8 +158,13 @@ function changesTable(changes, run) {
     { name: "Change", value: ([worst]) => sizeOf(worst), cell: (list) => list.map(changeLine) },
     {
       name: "Stage",
-      value: (list) => stagesOf(list).join() || "unknown",
+      value: (list) => (list[0].verdict === "estimate" ? null : stagesOf(list).join() || "unknown"),
       cell: (list) => (stagesOf(list).length ? stagesOf(list).map(stageChip) : unknown()),
+    },
+    {
+      name: "Cause",
+      value: (list) => words(...list.map((change) => change.cause ?? change.commit)),
+      cell: causeCell,
     },
     {
       name: "Notes",
@@ -215,6 +222,8 @@ export function comparisonSections(comparison, run, unfold) {
   const open = comparison.changes.filter(isOpen);
   const accepted = comparison.changes.filter(isAccepted);
   const better = comparison.changes.filter((change) => change.verdict === "improvement");
+  const asChange = { metric: "time_us", time_from: "model", verdict: "estimate" };
+  const slower = comparison.slower_estimates?.map((item) => ({ ...item, ...asChange })) ?? [];
   const fold = (/** @type {Change[]} */ list, /** @type {string} */ noun) =>
     list.length > 0 && folded(counted(byResult(list).length, noun), changesTable(list, run));
   const leftOut = Object.entries(comparison.not_compared);
@@ -224,6 +233,12 @@ export function comparisonSections(comparison, run, unfold) {
   );
   return [
     open.length > 0 && section(["Regressions ", !unfold && save], changesTable(open, run)),
+    slower.length > 0 &&
+      section(
+        "Slower by estimate",
+        note("The time model expects these to be slower. That fails no night: only a GPU can tell."),
+        changesTable(slower, run),
+      ),
     comparison.gaps?.map(gapNote),
     !!comparison.unchecked && note(`Nothing checked the outputs of ${counted(comparison.unchecked, "variant")}.`),
     dethroned.map((winner) =>

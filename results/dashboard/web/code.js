@@ -1,92 +1,267 @@
-// A result's source, with the register pressure beside each line.
-import { NeedsToken, view } from "./data.js";
-import { bar, folded, h, note, section } from "./dom.js";
-
-const MOST_LINES = 5000;
-
-/** @param {string} hash @returns {Promise<string | null>} null if it is too large, or no longer stored */
-export const textOf = (hash) =>
-  view(["text", hash]).then(
-    (answer) => answer.text,
-    (error) => (error instanceof NeedsToken ? Promise.reject(error) : null),
-  );
+// A result's source, PTX and machine code side by side. Choosing a line in one marks its lines in the others.
+import { view } from "./data.js";
+import { button, dotted, fill, h, menu, note, section } from "./dom.js";
+import { counted } from "./format.js";
+import { remember } from "./links.js";
+import { listing } from "./listing.js";
+import { linesIn, machineCode, ownSpot, ptxRows, sourceNamed, textOf } from "./stages.js";
 
 /**
- * The compiler spells a path from its own folder, so the ends decide.
- * @param {string} a
- * @param {string} b
+ * @typedef {import("./stages.js").CodeRow} CodeRow
+ * @typedef {import("./stages.js").Spot} Spot
+ * @typedef {{spot?: Spot, ptxLine?: number}} Choice
+ *
+ * @typedef {object} Code what the three listings share
+ * @property {Result} result
+ * @property {Source[]} sources
+ * @property {Pressure} pressure
+ * @property {CodeRow[]} ptx
+ * @property {CodeRow[]} sass
+ * @property {Choice} choice
+ * @property {(choice: Choice, row?: CodeRow) => Promise<void>} choose
  */
-function samePath(a, b) {
-  const [first, second] = [a, b].map((path) => `/${path.replace(/^(\.*\/)+/, "")}`);
-  return first.endsWith(second) || second.endsWith(first);
+
+/** @param {CodeRow} row @param {Spot | undefined} spot */
+const comesFrom = (row, spot) => !!spot && row.spots.some(({ file, line }) => line === spot.line && file === spot.file);
+
+/** @param {CodeRow} row @param {Choice} choice */
+const toneOf = (row, { spot, ptxLine }) =>
+  ptxLine && row.ptxLine === ptxLine ? "tr.chosen.exact" : comesFrom(row, spot) ? "tr.chosen" : "tr";
+
+/** @param {Code} code @param {string} file @returns {Record<string, number>} */
+const liveIn = ({ pressure, sources }, file) =>
+  Object.entries(pressure.files ?? {}).find(([name]) => (name && sourceNamed(sources, name)?.path) === file)?.[1] ?? {};
+
+/** @param {number | undefined} live @param {Pressure} pressure */
+function gauge(live, { peak }) {
+  const cell = h(live && live === peak ? "td.gauge.peak" : "td.gauge", live || "");
+  cell.style.setProperty("--share", `${(100 * (live ?? 0)) / (peak || 1)}%`);
+  return cell;
 }
 
 /**
- * @param {string} text
- * @param {Record<string, number>} live by line
- * @param {number} peak
- * @param {Figure | undefined} faulty a line
+ * How many instructions and spills each line of a file has, with those of what it calls.
+ * @param {CodeRow[]} sass
+ * @param {string} file
  */
-function listing(text, live, peak, faulty) {
-  const all = text.replace(/\r?\n$/, "").split(/\r?\n/);
-  const hottest = faulty ?? Number(Object.keys(live).find((line) => live[line] === peak) ?? 1);
-  const start = Math.max(Math.min(hottest - MOST_LINES / 2, all.length - MOST_LINES), 0);
-  const rows = all.slice(start, start + MOST_LINES).map((line, index) => {
-    const number = start + index + 1;
-    const count = live[number];
-    const tone = number === faulty ? "tr.removed" : count && count === peak ? "tr.peak" : "tr";
+function countsIn(sass, file) {
+  /** @type {Map<number, {all: number, spills: number}>} */
+  const counts = new Map();
+  for (const row of sass) {
+    for (const line of new Set(row.spots.flatMap((spot) => (spot.file === file ? spot.line : [])))) {
+      const { all = 0, spills = 0 } = counts.get(line) ?? {};
+      counts.set(line, { all: all + 1, spills: spills + Number(row.traffic === "spill") });
+    }
+  }
+  return counts;
+}
+
+/** @param {Child} title @param {Child} tools @param {HTMLElement} element */
+const pane = (title, tools, element) => h("div.pane", h("div.caption", h("h3", title), tools), element);
+
+/** @param {Code} code @param {Source[]} files */
+function sourcePane(code, files) {
+  const { result, pressure, sass } = code;
+  let shown = { file: "", lines: [""], live: liveIn(code, ""), counts: countsIn([], "") };
+  const tools = h("span");
+  const rowAt = (/** @type {number} */ index) => {
+    const [line, { spot }] = [index + 1, code.choice];
+    const { all = 0, spills = 0 } = shown.counts.get(line) ?? {};
+    const isFaulty = shown.file === result.source && line === result.fault?.line;
     return h(
-      tone,
-      h("td.number", count),
-      h("td.gauge", count > 0 && bar(count / peak)),
-      h("td.number.faint", number),
-      h("td.text", line),
+      `tr${spot?.file === shown.file && spot.line === line ? ".chosen.exact" : ""}${isFaulty ? ".removed" : ""}`,
+      h("td.number.faint", line),
+      pressure.files && gauge(shown.live[line], pressure),
+      sass.length > 0 &&
+        h("td.number", spills > 0 && h("span.spill", { title: counted(spills, "spill") }, "▼"), all || ""),
+      h("td.text", shown.lines[index]),
     );
-  });
-  const box = h("div.card.listing", { tabindex: 0 }, h("table", h("tbody", rows)));
-  // It can scroll only once it is in the page.
-  const seen = new ResizeObserver(() => {
-    if (!box.clientHeight) return;
-    box.scrollTop = (rows[hottest - start - 1]?.offsetTop ?? 0) - box.clientHeight / 2;
-    seen.disconnect();
-  });
-  seen.observe(box);
-  return [box, all.length > MOST_LINES && note(`Lines ${start + 1} to ${start + MOST_LINES} of ${all.length}.`)];
+  };
+  const headings = ["line", pressure.files && "~regs", sass.length > 0 && "SASS", " "].flatMap((name) => name || []);
+  const list = listing(
+    "Source",
+    headings,
+    () => shown.lines.length,
+    rowAt,
+    (index) => code.choose({ spot: { file: shown.file, line: index + 1 } }),
+  );
+
+  /** @param {Source} source */
+  async function open({ path, hash }) {
+    const lines = linesIn((await textOf(hash)) ?? "It is not stored, or is over 4 MiB.");
+    const names = files.map(({ path }) => /** @type {[string, string]} */ ([path, path]));
+    shown = { file: path, lines, live: liveIn(code, path), counts: countsIn(sass, path) };
+    fill(
+      tools,
+      files.length > 1
+        ? menu("File", names, path, (file) => code.choose({ spot: { file, line: 1 } }))
+        : h("span.faint", path),
+    );
+  }
+
+  async function show() {
+    const { spot } = code.choice;
+    const source =
+      files.find(({ path }) => path === (spot?.file ?? shown.file)) ??
+      files.find(({ path }) => path === shown.file) ??
+      files[0];
+    if (source.path !== shown.file) await open(source);
+    list.draw(spot?.file === shown.file ? Math.min(spot.line, shown.lines.length) - 1 : -1);
+  }
+  return { element: pane("Source", tools, list.element), show };
 }
 
-/** @param {Result} result @param {Source[]} sources */
-export async function sourceSection(result, sources) {
-  /** @type {Pressure} */
-  const pressure = result.ptx_hash
-    ? await view(["pressure", result.run, result.position]).catch((error) => ({ problem: error.message }))
-    : {};
-  const files = Object.entries(pressure.files ?? {});
-  const isMain = (/** @type {Source} */ source) => source.path === result.source;
-  const liveIn = (/** @type {Source} */ { path }) => files.find(([name]) => name && samePath(name, path))?.[1];
-  const wanted = sources.filter((source) => isMain(source) || liveIn(source)).sort((a, b) => +isMain(b) - +isMain(a));
-  const bare = pressure.files?.[""];
-  const shown = [
-    ...(bare && result.ptx_hash
-      ? [{ path: "The PTX, which has no source lines", hash: result.ptx_hash, live: bare }]
-      : []),
-    ...wanted.map((source) => ({ ...source, live: liveIn(source) ?? {} })),
-  ].slice(0, 12);
-  if (!shown.length) return null;
-  const listings = await Promise.all(
-    shown.map(async ({ path, hash, live }, index) => {
-      const text = await textOf(hash);
-      const body =
-        text === null
-          ? note("It is not stored, or is over 4 MiB.")
-          : listing(text, live, pressure.peak ?? 0, path === result.source ? result.fault?.line : null);
-      return index ? folded(path, body) : [h("h3", path), body];
-    }),
+/**
+ * @param {Code} code
+ * @param {string} title
+ * @param {CodeRow[]} rows
+ * @param {{headings: string[], cells: (row: CodeRow) => Child, tools: Child}} look
+ */
+function codePane(code, title, rows, { headings, cells, tools }) {
+  const rowAt = (/** @type {number} */ index) =>
+    h(toneOf(rows[index], code.choice), cells(rows[index]), h("td.text", rows[index].text));
+  const list = listing(
+    title,
+    [...headings, " "],
+    () => rows.length,
+    rowAt,
+    (index) => chooseRow(code, rows[index]),
   );
-  const method = `Registers live at each line, peaking at ~${pressure.peak}: an estimate from the PTX. ptxas schedules anew and keeps some for itself.`;
-  return section(
-    pressure.files ? "Register pressure" : "Source",
-    pressure.files && note(method),
-    pressure.problem && note(`No register pressure: ${pressure.problem}`),
-    listings,
+
+  /** @param {CodeRow} [row] the one that was chosen */
+  function show(row) {
+    const { spot, ptxLine } = code.choice;
+    const places = [
+      row ? rows.indexOf(row) : -1,
+      rows.findIndex((each) => ptxLine && each.ptxLine === ptxLine),
+      rows.findIndex((each) => comesFrom(each, spot)),
+    ];
+    list.draw(places.find((place) => place >= 0));
+  }
+  return { element: pane(title, tools, list.element), show };
+}
+
+/** @param {Code} code @param {CodeRow} row */
+const chooseRow = (code, row) => code.choose({ spot: ownSpot(row, code.sources), ptxLine: row.ptxLine }, row);
+
+/** @param {Code} code */
+function ptxPane(code) {
+  const live = code.pressure.files?.[""];
+  return codePane(code, "PTX", code.ptx, {
+    headings: live ? ["line", "~regs"] : ["line"],
+    cells: (row) => [h("td.number.faint", row.ptxLine), live && gauge(live[row.ptxLine], code.pressure)],
+    tools: null,
+  });
+}
+
+/** @param {Code} code */
+function sassPane(code) {
+  const spills = code.sass.filter((row) => row.traffic === "spill");
+  const instructions = code.sass.filter((row) => row.offset !== undefined).length;
+  const hasTraffic = code.sass.some((row) => row.traffic);
+  let next = 0;
+  return codePane(code, "SASS", code.sass, {
+    headings: hasTraffic ? ["offset", " "] : ["offset"],
+    cells: ({ offset, traffic }) => [
+      h("td.number.faint", offset?.toString(16).padStart(4, "0")),
+      hasTraffic && h(traffic === "spill" ? "td.traffic.spill" : "td.traffic.doubt", traffic),
+    ],
+    tools: [
+      h("span.faint", counted(instructions, "instruction")),
+      spills.length > 0 &&
+        button(`Next of ${counted(spills.length, "spill")}`, () => chooseRow(code, spills[next++ % spills.length])),
+    ],
+  });
+}
+
+/**
+ * The line that the URL names, else a fault's, else where the most registers are live.
+ * @param {Code} code
+ * @param {URLSearchParams} query
+ * @returns {Choice}
+ */
+function firstChoice(code, query) {
+  const { result, pressure } = code;
+  const asked = query.get("file");
+  const file = asked ? (sourceNamed(code.sources, asked)?.path ?? asked) : (result.source ?? "");
+  const live = pressure.files?.[""] ?? liveIn(code, file);
+  const line =
+    Math.floor(Number(query.get("line"))) ||
+    result.fault?.line ||
+    Number(Object.keys(live).find((at) => live[at] === pressure.peak));
+  if (!(line > 0)) return {};
+  return file.endsWith(".ptx") ? { ptxLine: line } : { spot: { file, line } };
+}
+
+/**
+ * The main source first, then the headers that code came from, and the file that the URL names.
+ * @param {Code} code
+ */
+function filesOf({ result, sources, ptx, sass, choice }) {
+  const used = new Set([result.source, choice.spot?.file]);
+  for (const rows of [ptx, sass]) for (const row of rows) for (const spot of row.spots) used.add(spot.file);
+  return sources
+    .filter(({ path }) => used.has(path) && !path.endsWith(".cubin") && !(ptx.length && path.endsWith(".ptx")))
+    .sort((a, b) => Number(b.path === result.source) - Number(a.path === result.source));
+}
+
+/** @param {Code} code @param {string | undefined} problem with the machine code */
+const legend = ({ pressure, ptx, sass }, problem) => [
+  note(
+    dotted([
+      ptx.length > 0 && "Click a line to see it in the other listings",
+      pressure.files && `~regs: the registers live there, an estimate from the PTX that peaks at ${pressure.peak}`,
+      sass.some((row) => row.spots.length) && "SASS: the machine instructions that came from the line",
+      sass.some((row) => row.traffic === "spill") && [h("span.spill", "▼"), "with spills"],
+    ]),
+  ),
+  pressure.problem && note(`No register pressure: ${pressure.problem}`),
+  problem && note(`No machine code: ${problem}`),
+  sass.length > 0 &&
+    !sass.some((row) => row.ptxLine || row.spots.length) &&
+    note("The machine code has no lines, since its input had none. The flags -Xptxas -lineinfo give it the PTX's."),
+];
+
+/**
+ * @param {Result} result
+ * @param {Source[]} sources
+ * @param {URLSearchParams} query
+ */
+export async function codeSection(result, sources, query) {
+  const [ptx, pressure, { rows: sass, problem }] = await Promise.all([
+    result.ptx_hash ? textOf(result.ptx_hash).then((text) => ptxRows(text ?? "", result.symbol, sources)) : [],
+    result.ptx_hash
+      ? view(["pressure", result.run, result.position]).catch((error) => ({ problem: error.message }))
+      : {},
+    machineCode(result, sources),
+  ]);
+  /** @type {Code} */
+  const code = { result, sources, pressure, ptx, sass, choice: {}, choose };
+  code.choice = firstChoice(code, query);
+  const files = filesOf(code);
+  const panes = [
+    files.length > 0 && sourcePane(code, files),
+    ptx.length > 0 && ptxPane(code),
+    sass.length > 0 && sassPane(code),
+  ].flatMap((each) => each || []);
+
+  /** @param {Choice} choice @param {CodeRow} [row] */
+  async function choose(choice, row) {
+    const { file, line } = (files.length && choice.spot) || { file: "", line: files.length ? 0 : choice.ptxLine };
+    code.choice = choice;
+    remember({ file, line: String(line || "") });
+    await Promise.all(panes.map((each) => each.show(row)));
+  }
+
+  if (!panes.length) return { element: null, sass };
+  await Promise.all(panes.map((each) => each.show()));
+  const element = section(
+    "Code",
+    legend(code, problem),
+    h(
+      "div.panes",
+      panes.map((each) => each.element),
+    ),
   );
+  return { element, sass };
 }

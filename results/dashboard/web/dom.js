@@ -66,6 +66,24 @@ export const advice = (text) => note(text.split("`").map((part, index) => (index
 export const folded = (summary, ...children) => h("details", h("summary", summary), children);
 
 /**
+ * What takes long to make, and is filled in once the rest of the page is drawn.
+ * @param {() => Promise<Child>} make
+ */
+export function later(make) {
+  const box = h("div", { "aria-busy": "true" }, note("Comparing…"));
+  const seen = new ResizeObserver(() => {
+    if (!box.isConnected) return;
+    seen.disconnect();
+    setTimeout(async () => {
+      fill(box, await make().catch((error) => note(error.message)));
+      box.removeAttribute("aria-busy");
+    }, 50);
+  });
+  seen.observe(box);
+  return box;
+}
+
+/**
  * The items that are there, with dots between.
  * @param {Child[]} items
  * @returns {Child}

@@ -168,12 +168,38 @@ export const runName = (run) => words(`run ${run.run}`, run.label && `(${run.lab
 /** @param {Run} run */
 export const runLink = (run) => link(runHref(run), runName(run));
 
+/** @param {Commit} item */
+export const commitName = (item) =>
+  item.commit ? `${item.commit.slice(0, 10)}${item.dirty ? " with edits" : ""}` : "";
+
+/**
+ * Its id, as a link if it has a page on the web, and its subject.
+ * @param {Commit} item
+ * @returns {Child}
+ */
+export function commitText(item) {
+  const [name, url] = [commitName(item), item.commit_url ?? ""];
+  const id = /^https?:\/\//.test(url) ? h("a.commit", { href: url, rel: "noreferrer" }, name) : name;
+  return name && [id, item.subject && ` ${item.subject}`];
+}
+
+/**
+ * @template {Commit} T
+ * @returns {Column<T>}
+ */
+export const commitColumn = () => ({
+  name: "Commit",
+  value: (item) => words(commitName(item), item.subject),
+  cell: (item) => h("div.subject", { title: item.subject }, commitText(item)),
+});
+
 /** @param {Run} run */
 export const runFacts = (run) =>
   dotted([
     dateText(run.started_at),
     run.toolchains?.join(", "),
-    words(run.branch, run.commit?.slice(0, 10)),
+    run.branch,
+    commitText(run),
     run.state !== "finished" && run.state,
     run.message,
   ]);

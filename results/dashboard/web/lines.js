@@ -1,5 +1,5 @@
 // Turns a kernel's history into the lines of its charts. Figures of different kinds never share a line.
-import { buildText, dateText, figureOf, grouped, naturally, settingsText, words } from "./format.js";
+import { buildText, comparable, dateText, figureOf, grouped, naturally, settingsText, words } from "./format.js";
 
 /** @param {Trend} trend @returns {Point[]} the oldest first */
 export function pointsOf(trend) {
@@ -98,7 +98,7 @@ export function linesOf(points, metric, placeOf) {
 export function toolchainChanges(points, placeOf) {
   /** @type {Map<number, string>} */
   const marks = new Map();
-  for (const track of grouped(points, ({ track }) => [track.variant, track.arch, track.lane])) {
+  for (const track of grouped(points, ({ track, branch }) => [track.variant, track.arch, track.lane, branch])) {
     track.forEach((point, index) => {
       const before = track[index - 1] ?? point;
       if (point.toolchain !== before.toolchain) marks.set(placeOf(point), point.toolchain ?? "unknown");
@@ -108,4 +108,36 @@ export function toolchainChanges(points, placeOf) {
     });
   }
   return [...marks].sort(([a], [b]) => a - b);
+}
+
+/** The gravest first. */
+const BY_WEIGHT = ["time_us", "spill_bytes", "occupancy", "stack_bytes", "shared_bytes", "registers"];
+/** A change point in time needs later runs to show that it stays. So large a step counts at once. */
+const PLAIN_STEP = 0.1;
+
+/** @param {Point | undefined} before @param {Point} point @param {string} metric */
+export function hasMoved(before, point, metric) {
+  if (!before) return false;
+  const [old, now] = [figureOf(before, metric), figureOf(point, metric)];
+  if (metric !== "time_us") return old !== now;
+  const isPlain = !!old && !!now && comparable(before, point, metric) && Math.abs(now / old - 1) >= PLAIN_STEP;
+  return isPlain || !!point.changed?.includes(metric);
+}
+
+/**
+ * The metric that moved in the run `focus`, or else last.
+ * @param {Point[][]} lines
+ * @param {number | undefined} focus
+ */
+export function metricThatMoved(lines, focus) {
+  const moves = lines.flatMap((line) =>
+    BY_WEIGHT.flatMap((metric, weight) => {
+      const known = line.filter((point) => figureOf(point, metric) !== null);
+      return known.flatMap((point, at) => (hasMoved(known[at - 1], point, metric) ? { point, metric, weight } : []));
+    }),
+  );
+  const dateOf = (/** @type {Point} */ point) =>
+    point.run === focus ? Number.MAX_VALUE : Date.parse(point.started_at);
+  moves.sort((a, b) => dateOf(b.point) - dateOf(a.point) || b.point.run - a.point.run || a.weight - b.weight);
+  return moves[0]?.metric;
 }

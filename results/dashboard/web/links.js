@@ -30,9 +30,9 @@ export const remember = (settings) => history.replaceState(null, "", hereWith(se
 /** @param {Record<string, string>} settings */
 export const change = (settings) => location.replace(hereWith(settings));
 
-/** @param {Place} place @param {Place | null} [against] */
-export const resultHref = (place, against) =>
-  href(["result", place.run, place.position], { against: against && `${against.run}-${against.position}` });
+/** @param {Place} place @param {Place | null} [against] @param {{file?: string, line?: number}} [focus] */
+export const resultHref = (place, against, focus = {}) =>
+  href(["result", place.run, place.position], { against: against && `${against.run}-${against.position}`, ...focus });
 
 /** @param {Identity} item @param {{metric?: string, run?: number}} [focus] */
 export const trendHref = (item, focus = {}) => href(["trend", item.variant], { arch: item.arch, ...focus });

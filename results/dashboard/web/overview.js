@@ -51,12 +51,14 @@ function kernelsTable(tracks, older) {
     const [first, last] = [values.find((value) => value !== null) ?? null, kernel.registers];
     return { ...kernel, values, first, drift: first === null || last === null ? null : last - first };
   });
+  const hasBranches = new Set(tracks.map((kernel) => kernel.branch)).size > 1;
   const newest = tracks.reduce((at, kernel) => (kernel.at > at ? kernel.at : at), "");
   /** @type {Column<typeof rows[0]>[]} */
   const columns = [
     { name: "Kernel", value: kernelText, cell: (row) => kernelCell(row, trendHref(row)) },
     { name: "Arch", value: (row) => row.arch },
     { name: "Toolchain", value: (row) => row.lane },
+    { name: "Branch", value: (row) => (hasBranches ? row.branch : null) },
     {
       name: "Status",
       value: (row) => (isFailure(row.status) ? `failed ${row.status}` : row.status === "skipped" ? row.status : null),

@@ -7,6 +7,9 @@ import { words } from "./format.js";
  */
 const quote = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
+/** @param {string[]} given */
+export const shellLine = (given) => given.map(quote).join(" ");
+
 /**
  * The opposite, for a run's stored command.
  * @param {string} command
@@ -65,7 +68,7 @@ export function reproduction(result, run, sources) {
   ];
   const searched = run.kind === "tune" || run.kind === "finals";
   return {
-    command: parts.map(quote).join(" "),
+    command: shellLine(parts),
     caveat: words(
       run.commit && `Check out ${run.commit.slice(0, 10)} first.`,
       !named && `Put the suite's folder before ${file}.`,

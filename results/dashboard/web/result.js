@@ -1,11 +1,13 @@
 // One result: its figures, what differs from the one before it, and all that is known of how it was made.
+import { causesHere, causesSection, changesOf } from "./causes.js";
 import { chart, chartCard, lookOf } from "./chart.js";
-import { sourceSection } from "./code.js";
+import { codeSection } from "./code.js";
 import { view } from "./data.js";
-import { ptxSection, sourceDiffSection } from "./diff.js";
+import { ptxSection, sassSection, sourceDiffSection } from "./diff.js";
 import { copyable, dotted, facts, folded, h, link, note, section, tile, unbroken } from "./dom.js";
 import {
   buildText,
+  commitText,
   comparable,
   dateText,
   figure,
@@ -25,6 +27,7 @@ import {
 } from "./format.js";
 import { resultHref, trendHref } from "./links.js";
 import { reproduction } from "./reproduce.js";
+import { rateText, rooflineCard, shareText } from "./roofline.js";
 
 /** What can explain a change, with its field. */
 const CAUSES = Object.entries({
@@ -88,6 +91,34 @@ function tiles(result, other) {
   return h(
     "div.tiles",
     shown.map((metric) => tile(titleOf(metric), figureCell(result, metric), detail(metric))),
+    rateTiles(result),
+  );
+}
+
+/** @param {Result} result */
+function rateTiles({ rates, time_from }) {
+  /** @param {string} label @param {Figure} rate @param {Figure} peak @param {string} unit */
+  const rateTile = (label, rate, peak, unit) =>
+    !!rate &&
+    tile(
+      label,
+      h(time_from === "gpu" ? "span" : "span.estimate", rateText(rate, unit, time_from !== "gpu")),
+      !!peak && h("span.faint", shareText(rate / peak)),
+    );
+  return (
+    rates && [
+      rateTile("Memory", rates.gb_per_s, rates.peak_gb_per_s, " GB/s"),
+      rateTile("Arithmetic", rates.tflop_per_s, rates.peak_tflop_per_s, " TFLOP/s"),
+    ]
+  );
+}
+
+/** @param {Result} result @param {Result | null} other */
+function roofline(result, other) {
+  const sides = [result, ...(other?.rates && comparable(result, other, "time_us") ? [other] : [])];
+  return rooflineCard(
+    sides.map((item) => ({ item, href: resultHref(item), name: `run ${item.run}`, leads: item === result })),
+    sides.length > 1 ? "■ this result · ● the other" : "■ this result",
   );
 }
 
@@ -174,17 +205,26 @@ function provenance(result, run) {
   const known = [...OTHER_FACTS, ...CAUSES.slice(1)].map(
     ([name, field]) => /** @type {[string, Child]} */ ([name, fact(result, field)]),
   );
-  const counters = Object.entries(/** @type {Row} */ (result.counters) ?? {}).map(
-    ([name, value]) => /** @type {[string, Child]} */ ([name, value?.toLocaleString()]),
-  );
+  const { hardware, ...estimated } = /** @type {Row} */ (result.counters) ?? {};
+  /** @param {string} title @param {unknown} counters */
+  const foldedCounters = (title, counters) => {
+    /** @type {[string, Child][]} */
+    const pairs = Object.entries(counters ?? {}).map(([name, value]) => [name, value?.toLocaleString()]);
+    return pairs.length > 0 && folded(title, h("div.card.padded.columns", facts(pairs)));
+  };
   return section(
     "Provenance",
     h(
       "div.card.padded.columns",
-      facts([["Commit", words(run.branch, run.commit)], ["Command", run.command && unbroken(run.command)], ...known]),
+      facts([
+        ["Commit", commitText(run)],
+        ["Branch", run.branch],
+        ["Command", run.command && unbroken(run.command)],
+        ...known,
+      ]),
     ),
-    counters.length > 0 &&
-      folded("The time model's counters (estimates)", h("div.card.padded.columns", facts(counters))),
+    foldedCounters("The time model's counters (estimates)", estimated),
+    foldedCounters("The hardware's counters", hardware),
   );
 }
 
@@ -195,17 +235,19 @@ function provenance(result, run) {
  */
 export async function result([runId, position], query) {
   const against = query.get("against")?.split("-");
-  /** @type {[{run: Run, result: Result, sources: Source[], previous: Result | null}, {result: Result} | undefined]} */
-  const [{ run, result, sources, previous }, asked] = await Promise.all([
-    view(["result", runId, position]),
-    against && view(["result", ...against]),
-  ]);
-  const other = asked?.result ?? previous;
-  const [sourceDiff, ptx, source] = await Promise.all([
-    sourceDiffSection(result, other),
+  /** @type {[ResultView, ResultView | undefined]} */
+  const [own, asked] = await Promise.all([view(["result", runId, position]), against && view(["result", ...against])]);
+  const { run, result, sources, previous } = own;
+  const otherSide = asked ?? (previous && { result: previous, sources: own.previous_sources });
+  const other = otherSide?.result ?? null;
+  const [changes, sourceDiff, ptx, code] = await Promise.all([
+    changesOf(result, run),
+    sourceDiffSection(own, otherSide),
     ptxSection(result, other),
-    sourceSection(result, sources),
+    codeSection(result, sources, query),
   ]);
+  const focus = h("div.focus", causesHere(changes, query), code.element);
+  const charts = [!!result.samples_us?.length && samplesChart(result, other), roofline(result, other)];
   const { command, caveat } = reproduction(result, run, sources);
   const hasTrend = run.finished_at && result.status !== "not-run" && !["tune", "finals", "check"].includes(run.kind);
   const fault = result.fault && words(result.fault.kind, result.fault.line ? `at line ${result.fault.line}` : "");
@@ -223,6 +265,7 @@ export async function result([runId, position], query) {
           result.toolchain,
           runLink(run),
           dateText(run.started_at),
+          commitText(run),
           hasTrend && link(trendHref(result, { run: run.run }), "trend"),
         ]),
       ),
@@ -230,15 +273,17 @@ export async function result([runId, position], query) {
         h(isFailure(result.status) ? "pre.message.bad" : "pre.message", dotted([fault, result.message])),
       result.warning && h("pre.message.doubt", result.warning),
       tiles(result, other),
+      causesSection(result, other, changes),
       other && differences(result, other),
       sourceDiff,
-      !!result.samples_us?.length && h("section", samplesChart(result, other)),
+      focus,
+      h("div.pair", ptx, sassSection(own, otherSide, code.sass)),
+      charts.some(Boolean) && h("section.charts.large", charts),
       !!result.remarks?.length && remarksSection(result.remarks),
-      h("div.pair", ptx && other ? [ptx, source] : source),
-      !other && ptx,
       command && section("Reproduce", copyable(command), caveat && note(caveat)),
       provenance(result, run),
     ],
+    start: query.has("line") ? focus : null,
     csv: () => [fields],
   };
 }

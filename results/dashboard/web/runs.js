@@ -3,6 +3,7 @@ import { snapshot, view } from "./data.js";
 import { advice, bar, dotted, h, link, note, unbroken } from "./dom.js";
 import {
   buildText,
+  commitColumn,
   counted,
   dateText,
   figureColumns,
@@ -41,7 +42,8 @@ export const RUN_COLUMNS = [
     value: (run) => run.toolchains?.join(", "),
     cell: (run) => h("div.kernel", run.toolchains?.join(", ")),
   },
-  { name: "Commit", value: (run) => words(run.branch, run.commit?.slice(0, 10)) },
+  { name: "Branch", value: (run) => run.branch },
+  commitColumn(),
   { name: "State", value: (run) => run.state, cell: stateCell },
   {
     name: "Results",

@@ -3,6 +3,8 @@ import { chart, chartCard, colour, lookOf } from "./chart.js";
 import { snapshot, view } from "./data.js";
 import { dotted, h, link, menu, note, section } from "./dom.js";
 import {
+  commitColumn,
+  commitName,
   comparable,
   dateText,
   figure,
@@ -22,7 +24,7 @@ import {
   titleOf,
   words,
 } from "./format.js";
-import { axisOf, linesOf, pointsOf, toolchainChanges, trackName } from "./lines.js";
+import { axisOf, hasMoved, linesOf, metricThatMoved, pointsOf, toolchainChanges, trackName } from "./lines.js";
 import { change, resultHref } from "./links.js";
 import { occupancyBands, pointMarks, toolchainMarks } from "./marks.js";
 import { table } from "./table.js";
@@ -47,7 +49,8 @@ const tipOf = (point, metric, name) =>
     isFailure(point.status) && `✕ ${point.status}`,
     point.changed?.includes(metric) && "a change point",
     words(runName(point), dateText(point.started_at)),
-    words(point.toolchain, point.commit?.slice(0, 10)),
+    words(point.toolchain, point.branch),
+    words(commitName(point), point.subject?.slice(0, 72)),
   ].filter(Boolean);
 
 /**
@@ -150,7 +153,7 @@ function metricChart(metric, plot, tall) {
   return chartCard(titleOf(metric), dotted(remarks), chart(titleOf(metric), spec));
 }
 
-/** @param {Plot} plot @param {string | null} asked the metric that comes first */
+/** @param {Plot} plot @param {string | undefined} asked the metric that comes first */
 function charts(plot, asked) {
   const points = plot.strands.flatMap((strand) => strand.points);
   const shown = METRICS.filter((metric) => points.some((point) => figureOf(point, metric)));
@@ -161,7 +164,7 @@ function charts(plot, asked) {
   return [
     h(
       "div.charts.large",
-      (asked === "registers" ? large : [...large].reverse()).map((metric) => metricChart(metric, plot, true)),
+      large.sort((a, b) => Number(b === asked) - Number(a === asked)).map((metric) => metricChart(metric, plot, true)),
     ),
     h(
       "div.charts",
@@ -204,8 +207,7 @@ function movesTable(strands) {
   const rows = strands.flatMap(({ name, points }) =>
     points.flatMap((point, index) => {
       const before = points[index - 1];
-      const moved = (/** @type {string} */ metric) =>
-        metric === "time_us" ? point.changed?.includes(metric) : figureOf(point, metric) !== figureOf(before, metric);
+      const moved = (/** @type {string} */ metric) => hasMoved(before, point, metric);
       const notable = !before || index === points.length - 1 || point.status !== before.status || METRICS.some(moved);
       return notable ? [{ ...point, name, before }] : [];
     }),
@@ -216,6 +218,7 @@ function movesTable(strands) {
   const columns = [
     { name: "Result", value: (row) => row.started_at, cell: (row) => link(resultHref(row), dateText(row.started_at)) },
     { name: "Run", value: (row) => runName(row), cell: (row) => h("div.kernel", runName(row)) },
+    commitColumn(),
     { name: "Line", value: (row) => row.name },
     { name: "Toolchain", value: (row) => row.toolchain },
     { name: "Status", value: (row) => row.status, cell: (row) => statusCell(row) },
@@ -256,8 +259,11 @@ export async function trend([variant], query) {
   );
   const points = all.filter((point) => recent.has(point.run));
   const names = new Map(history.tracks.map((track) => [track, trackName(track, history.tracks, byToolchain)]));
-  const strands = grouped(points, (point) => names.get(point.track))
-    .map((group) => ({ name: names.get(group[0].track) ?? "", points: group }))
+  const hasBranches = new Set(points.map((point) => point.branch)).size > 1;
+  const nameOf = (/** @type {Point} */ point) =>
+    words(names.get(point.track), hasBranches && (point.branch ? `on ${point.branch}` : "on no branch"));
+  const strands = grouped(points, nameOf)
+    .map((group) => ({ name: nameOf(group[0]), points: group }))
     .sort((a, b) => naturally(a.name, b.name))
     .map((strand, index) => ({ ...strand, look: lookOf(index) }));
   const shown = strands.filter((strand) => !hidden.includes(strand.name));
@@ -310,7 +316,14 @@ export async function trend([variant], query) {
             (steps) => change({ steps }),
           ),
       ),
-      charts(plot, query.get("metric")),
+      charts(
+        plot,
+        METRICS.find((metric) => metric === query.get("metric")) ??
+          metricThatMoved(
+            shown.map((strand) => strand.points),
+            focus?.run,
+          ),
+      ),
       section("Where it moved", movesTable(shown)),
     ],
     csv: () => points.map(csvRow),

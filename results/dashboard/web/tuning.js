@@ -16,6 +16,7 @@ import {
 } from "./format.js";
 import { resultHref } from "./links.js";
 import { compilerFlags } from "./reproduce.js";
+import { rooflineCard } from "./roofline.js";
 import { resultsTable, runHeading } from "./runs.js";
 import { table } from "./table.js";
 
@@ -142,6 +143,18 @@ function frontChart(search, trials) {
   );
 }
 
+/** @param {Search} search @param {Brief[]} trials */
+const roofline = ({ run, winner }, trials) =>
+  rooflineCard(
+    trials.map((item) => ({
+      item,
+      href: resultHref({ run: run.run, position: item.position }),
+      name: words(kernelDetail(item), buildText(item)),
+      leads: item.position === winner,
+    })),
+    "■ the winner · ● a correct trial",
+  );
+
 /** @param {Search["effects"]} effects */
 function effectsSection(effects) {
   const largest = Math.log(effects[0].estimated_ratio) || 1;
@@ -177,7 +190,7 @@ function winnerSection(search, winner) {
   );
   return section(
     dotted([
-      run.finished_at ? "Winner" : "Leader",
+      `${run.finished_at ? "Winner" : "Leader"}${winner.rival ? `: the rival ${winner.rival}` : ""}`,
       link(resultHref({ run: run.run, position: winner.position }), "its result"),
     ]),
     h(
@@ -215,7 +228,8 @@ export async function tuning([id]) {
       winner
         ? winnerSection(search, winner)
         : h("p", run.finished_at ? "No trial was correct." : "No trial is correct yet."),
-      trials.length > 0 && h("section.charts.large", progressChart(search, trials), frontChart(search, trials)),
+      trials.length > 0 &&
+        h("section.charts", progressChart(search, trials), frontChart(search, trials), roofline(search, trials)),
       effects.length > 0 && effectsSection(effects),
       section(
         "Trials",

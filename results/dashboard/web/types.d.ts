@@ -38,7 +38,25 @@ interface Figures {
   time_from: string | null;
 }
 
+interface Rates {
+  bytes: Figure;
+  flops: Figure;
+  gb_per_s: Figure;
+  tflop_per_s: Figure;
+  peak_gb_per_s: Figure;
+  peak_tflop_per_s: Figure;
+  share_of_peak: Figure;
+}
+
+interface Commit {
+  commit?: string | null;
+  subject?: string | null;
+  commit_url?: string | null;
+  dirty?: boolean;
+}
+
 interface Brief extends Identity, Figures {
+  rates?: Rates | null;
   position: number;
   baseline: string | null;
   baseline_time_us: Figure;
@@ -58,12 +76,27 @@ interface Result extends Brief, Place, Row {
   ptx_hash: string | null;
 }
 
-interface Run {
+interface ResultView {
+  run: Run;
+  result: Result;
+  sources: Source[];
+  previous: Result | null;
+  previous_sources: Source[];
+}
+
+interface MachineCode {
+  problem?: string;
+  files: string[];
+  places: [number, number][][];
+  shapes: string[];
+  instructions: [number, string, number, number, string | null, string | null, number][];
+}
+
+interface Run extends Commit {
   run: number;
   label: string | null;
   kind: string;
   state: string;
-  commit: string | null;
   branch: string | null;
   command: string | null;
   started_at: string;
@@ -79,7 +112,23 @@ interface Run {
   queues?: { needs: string; waiting: number; leased: number; gives_up_in_seconds: Figure }[];
 }
 
-interface Change extends Identity {
+interface Cause {
+  kind: string;
+  file: string | null;
+  line: Figure;
+  share: Figure;
+  message: string;
+}
+
+interface Explained extends Commit {
+  old_result?: Place | null;
+  new_result?: Place | null;
+  cause?: string | null;
+  causes?: Cause[] | null;
+  suspects?: string[] | null;
+}
+
+interface Change extends Identity, Explained {
   id: string;
   metric: string;
   old: Figure | string;
@@ -88,8 +137,7 @@ interface Change extends Identity {
   rule: string;
   stage: string | null;
   resources_from: string | null;
-  old_result?: Place | null;
-  new_result?: Place | null;
+  time_from?: string;
   since?: Figure;
   carried?: boolean;
   remeasured_ratio?: Figure;
@@ -112,6 +160,7 @@ interface Comparison extends Judged {
   winners?: { suite: string; case: string; search: number; still_best: boolean; speedup?: Figure }[];
   summary: Record<string, number>;
   changes: Change[];
+  slower_estimates?: Change[];
   missing: (Identity & { reason: string })[];
   added: (Identity & { reason: string })[];
   not_compared: Record<string, number>;
@@ -128,6 +177,7 @@ interface Compared {
 
 interface Kernel extends Identity, Figures, Place {
   at: string;
+  branch: string | null;
   lane: string;
   recent: string;
 }
@@ -154,15 +204,15 @@ interface Trend {
   columns: string[];
   tracks: Track[];
   bases: Basis[];
-  runs: Record<string, { started_at: string; label: string | null; commit: string | null }>;
+  runs: Record<string, Commit & { started_at: string; label: string | null; branch: string | null }>;
   more: boolean;
 }
 
-interface Point extends Figures, Place, Basis {
+interface Point extends Figures, Place, Basis, Commit {
   track: Track;
   started_at: string;
   label: string | null;
-  commit: string | null;
+  branch: string | null;
   time_low: Figure;
   time_high: Figure;
   changed: string[] | null;
@@ -214,6 +264,8 @@ interface Pressure {
 interface View {
   title: string;
   body: Child;
+  /** Where the page opens, if not at its top. */
+  start?: HTMLElement | null;
   csv?: () => Row[];
   /** Seconds after which a live page is drawn again. */
   refresh?: number;
