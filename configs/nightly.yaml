@@ -41,6 +41,7 @@ thresholds:                       # the least move that counts; `off` turns a ru
 
 explain_seconds: 60               # the time for finding the causes of all regressions together
 repairs: 5                        # for so many regressed variants, look for a flag or pass that wins it back
+bisect_seconds: 600               # how long to look for the commits behind new regressions; 0 for not at all
 check_winners: true               # time what `kfarm tune` last found best against its runners-up
 
 # reports: {junit: out/junit.xml, markdown: out/report.md, lnt: out/lnt.json}  # any format of `kfarm export`

@@ -55,6 +55,11 @@ const char *change_remark(Arena *arena, const json_t *change, int64_t run)
         text_printf(&text, "; known since run %" PRId64, json_get_int(change, "since"));
     if (json_get_bool(change, "carried") && !text_equal(json_get_text(change, "metric"), "variant"))
         text_add(&text, "; this run does not show that it is mended");
+    if (json_get_text(change, "commit"))
+        text_printf(
+            &text, "; from commit %.12s (%s)%s", json_get_text(change, "commit"), json_get_string(change, "subject"),
+            json_array_size(json_object_get(change, "suspects")) > 1 ? ", or one just before it that does not build"
+                                                                     : "");
     if (json_is_object(repair))
         text_printf(&text, "; won back by %s", settings_of(arena, repair));
     if (json_get_text(change, "accepted"))

@@ -142,12 +142,16 @@ static bool has_drifted(const Rules *rules, const Pair *pair, Metric metric)
 
 void change_date(Arena *arena, const Rules *rules, const Pair *pair, Metric metric, const json_t *known, json_t *change)
 {
+    static const char *const findings[] = {"repair", "commit", "subject", "commit_url", "suspects"};
+
     json_set_int(change, "since", pair->new->run);
-    json_set_text(change, "repair", NULL);
+    for (size_t i = 0; i < COUNT_OF(findings); i++)
+        json_set_text(change, findings[i], NULL);
     if (known && have_same(known, change, "verdict") && !has_grown(rules, metric, change, known)) {
         json_object_set(change, "since", json_object_get(known, "since"));
         json_object_set(change, "rule", json_object_get(known, "rule"));
-        json_object_set(change, "repair", json_object_get(known, "repair"));
+        for (size_t i = 0; i < COUNT_OF(findings); i++)
+            json_object_set(change, findings[i], json_object_get(known, findings[i]) ?: json_null());
         if (json_array_size(json_object_get(known, "causes")) && have_same(known, change, "old_result") &&
             results_share_files(pair_last(pair), pair->new)) {
             json_object_set(change, "cause", json_object_get(known, "cause"));

@@ -5,6 +5,7 @@ import random
 
 import pytest
 from harness import needs_cuda
+from nights import write_config
 from repositories import Repository
 from suites import SCALE, SCALE_CASE
 
@@ -215,3 +216,22 @@ def test_mistakes_are_named(kfarm, repo):
     assert "nothing differs between" in kfarm("bisect", "project/suite.yaml", "--git", "HEAD~2..", status=3).stderr
     kfarm.write("project/fixed.yaml", suite(source=str(repo.folder / "tile.ptx")))
     assert "absolute" in refusal("HEAD~..HEAD", "project/fixed.yaml")
+
+
+def test_a_night_names_the_commit_and_blames_none_for_an_uncommitted_edit(kfarm, repo):
+    def night(status):
+        return kfarm.json("nightly", "nightly.yaml", status=status)["changes"]
+
+    repo.commit("Start", {"suite.yaml": suite(vars={"v": [1, 2]}), "tile.ptx": tile()})
+    write_config(kfarm, suites=["project/suite.yaml"], on="none", reports={"markdown": "night.md"})
+    night(0)
+    edits(repo, 64, 64)
+    (repo.folder / "tile.ptx").write_text(tile(128))
+    assert [(change["stage"], change["commit"]) for change in night(1)] == [("source", None)] * 2
+    edits(repo, 64)
+    night(0)
+    commits = edits(repo, 64, 256, 256, 256)
+    for _ in range(2):
+        assert [(change["commit"], change["subject"]) for change in night(1)] == [(commits[1], "Use 256")] * 2
+        assert f"commit {commits[1][:12]}" in (kfarm.folder / "night.md").read_text()
+    assert len(kfarm.json("status")["runs"]) == 5

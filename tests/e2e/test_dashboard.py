@@ -78,7 +78,7 @@ def test_two_clicks_lead_from_an_alarm_to_its_cause(site, history):
     assert "volatile float kept[8]" in added and ".local" in added
     assert site.texts("td.peak") and site.texts(".tile .estimate")
 
-    command = shlex.split(site.text(".copyable code"))
+    command = shlex.split(site.texts(".copyable code")[-1])
     (again,) = history.json(*command[1:], "--db", "again.db")["results"]
     assert (again["variant"], again["ptx_hash"]) == (history.latest[0]["variant"], history.latest[0]["ptx_hash"])
 
@@ -137,18 +137,18 @@ def test_the_overview_has_the_last_nights_stored_verdict(browser, kfarm):
         browser.open(site=site)
         assert browser.text(".banner h1") == "1 regression"
         assert "blamed: 1 source" in browser.text(".banner") and "since then" in browser.text(".banner")
-        assert "since run" in browser.text(".prose")
+        assert "since run" in browser.text(".prose:not(.cause)")
         browser.follow("Result")
         assert "kept[8]" in browser.text("tr.added")
-    assert kfarm.json(*shlex.split(browser.text(".copyable code"))[1:])["results"][0]["stack_bytes"] > 0
+    assert kfarm.json(*shlex.split(browser.texts(".copyable code")[-1])[1:])["results"][0]["stack_bytes"] > 0
     assert 'kfarm_last_night{line="nightly",verdict="regressed"} 1' in fetch(f"{live}metrics")
 
     browser.open()
     assert {row["stage"] for row in browser.csv("h2 button")} == {"source"}
-    kfarm(*shlex.split(browser.text(".prose code"))[1:-1], HOSTILE)
+    kfarm(*shlex.split(browser.text(".prose .copyable code"))[1:-1], HOSTILE)
     browser.open()
     assert browser.text(".banner.good h1") == "Clean, with 1 accepted regression"
-    assert browser.text(".prose").endswith(f"accepted: {HOSTILE}")
+    assert browser.text(".prose:not(.cause)").endswith(f"accepted: {HOSTILE}")
 
     sql(kfarm, "UPDATE run SET started_at = '2020-01-01T00:00:00Z'")
     browser.open()

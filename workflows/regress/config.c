@@ -6,13 +6,13 @@
 
 #include <string.h>
 
-enum { DEFAULT_REPAIRS = 5, DEFAULT_EXPLAIN_SECONDS = 60, DEFAULT_RETRY_SECONDS = 60 };
+enum { DEFAULT_BISECT_SECONDS = 600, DEFAULT_REPAIRS = 5, DEFAULT_EXPLAIN_SECONDS = 60, DEFAULT_RETRY_SECONDS = 60 };
 
 bool nightly_config_check_keys(Arena *arena, const Yaml *root, Strings callers_keys, Error *err)
 {
-    static const char *const own[] = {"suites",          "name",          "toolchains", "thresholds", "repairs",
-                                      "explain_seconds", "check_winners", "reports",    "webhooks",   "link",
-                                      "retry_seconds",   "agent"};
+    static const char *const own[] = {"suites",          "name",          "toolchains",    "thresholds", "repairs",
+                                      "explain_seconds", "check_winners", "reports",       "webhooks",   "link",
+                                      "retry_seconds",   "agent",         "bisect_seconds"};
     Strings keys = {0};
 
     for (size_t i = 0; i < COUNT_OF(own); i++)
@@ -141,6 +141,7 @@ bool nightly_config_read(const Yaml *root, const RunRequest *run, NightlyConfig 
         .rules = rules_default(),
         .repairs = DEFAULT_REPAIRS,
         .explain_seconds = DEFAULT_EXPLAIN_SECONDS,
+        .bisect_seconds = DEFAULT_BISECT_SECONDS,
         .checks_winners = true,
         .retry_seconds = DEFAULT_RETRY_SECONDS};
     config->run.config = root->file;
@@ -148,6 +149,7 @@ bool nightly_config_read(const Yaml *root, const RunRequest *run, NightlyConfig 
            read_toolchains(root, &config->run, err) && rules_read(root, &config->rules, err) &&
            yaml_get_count(root, "repairs", 0, 1000, &config->repairs, err) &&
            yaml_get_number(root, "explain_seconds", 0, 1e6, &config->explain_seconds, err) &&
+           yaml_get_number(root, "bisect_seconds", 0, 1e6, &config->bisect_seconds, err) &&
            yaml_get_bool(root, "check_winners", &config->checks_winners, err);
 }
 

@@ -24,6 +24,7 @@ typedef struct {
     const char *against, *merge_base; /* each may be NULL */
     Rules rules;
     unsigned repairs;
+    double bisect_seconds;
     double explain_seconds;
     bool checks_winners;
     VEC(ReportFile) reports;

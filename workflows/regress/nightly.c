@@ -10,6 +10,7 @@
 #include "workflows/regress/base.h"
 #include "workflows/regress/blame.h"
 #include "workflows/regress/causes.h"
+#include "workflows/regress/culprits.h"
 #include "workflows/regress/notify.h"
 #include "workflows/regress/repair.h"
 #include "workflows/regress/second_look.h"
@@ -116,6 +117,7 @@ static bool explain(Night *night, Inquiry *inquiry, Error *err)
     causes_add(night->client, &night->config.run, comparison, night->config.explain_seconds);
     if (!blame_changes(inquiry, comparison, err) || !repair_changes(inquiry, comparison, night->config.repairs, err))
         return false;
+    culprits_find(inquiry, comparison, night->config.bisect_seconds);
     return !night->config.checks_winners ||
            json_object_set_new(comparison->report, "winners", winners_check(inquiry, &night->config.rules, err)) == 0;
 }
