@@ -17,6 +17,14 @@ bool caps_spills_more(const PassContext *ctx, const Version *version)
     return after->spill_stores + after->spill_loads > before->spill_stores + before->spill_loads;
 }
 
+void caps_release(const PassContext *ctx, IrFunction *fn)
+{
+    const PtxFunction *source = fn->source;
+
+    /* Directives overrule --maxrregcount, and so does the .reqntid that the copy may get. */
+    fn->register_cap = source->maxnreg || source->maxntid.x || source->reqntid.x ? 0 : ctx->max_registers;
+}
+
 bool caps_may_add_wave(const PassContext *ctx, const Version *version)
 {
     const IrAssumptions *assumed = &version->fn->assumed;
@@ -52,6 +60,26 @@ static bool is_better(const PassContext *ctx, const Version *capped, const Versi
            2 * context_resident_warps(ctx, after) >= 3 * context_resident_warps(ctx, before);
 }
 
+/* ptxas spills in the loops that it unrolls itself, whatever the cap. So the last try keeps them as they are. */
+Version caps_end_spills(PassContext *ctx, Version version)
+{
+    unsigned limit = context_register_limit(ctx, version.fn);
+    unsigned used = (unsigned)align_up(version.resources.registers, REGISTER_STEP);
+
+    for (int try = 0; try < MAX_TRIES && used < limit && !version.is_refused && version.resources.spill_stores; try++) {
+        IrFunction *fn = ir_clone(version.fn);
+
+        fn->register_cap = MIN(limit, try ? 2 * used : used + REGISTER_STEP);
+        VEC_FOR_EACH (loop, fn->loops)
+            (*loop)->header->no_unroll |= try;
+
+        Version lifted = context_measure(ctx, fn);
+        if (!lifted.is_refused && !lifted.resources.spill_stores)
+            return lifted;
+    }
+    return version;
+}
+
 Version caps_keep_warps(PassContext *ctx, Version version)
 {
     /* Such a kernel is too short to hide the loads that ptxas repeats under a cap. */
@@ -74,19 +102,7 @@ Version caps_keep_warps(PassContext *ctx, Version version)
     return version;
 }
 
-Version caps_end_spills(PassContext *ctx, Version version)
+Version caps_settle(PassContext *ctx, Version version)
 {
-    unsigned limit = context_register_limit(ctx, version.fn),
-             cap = (unsigned)align_up(version.resources.registers, REGISTER_STEP);
-
-    for (int try = 0; try < MAX_TRIES && cap < limit && !version.is_refused && version.resources.spill_stores; try++) {
-        IrFunction *fn = ir_clone(version.fn);
-
-        fn->register_cap = cap = MIN(limit, try ? 2 * cap : cap + REGISTER_STEP);
-
-        Version lifted = context_measure(ctx, fn);
-        if (!lifted.is_refused && !lifted.resources.spill_stores)
-            return lifted;
-    }
-    return version;
+    return caps_spills_more(ctx, &version) ? caps_end_spills(ctx, version) : caps_keep_warps(ctx, version);
 }

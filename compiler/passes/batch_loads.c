@@ -100,7 +100,7 @@ static Strings list_words(Arena *arena, const IrFunction *fn)
  * would load all that it can at once. */
 static Version measure_with_room(PassContext *ctx, IrFunction *fn)
 {
-    fn->register_cap = 0;
+    caps_release(ctx, fn);
 
     unsigned limit = context_register_limit(ctx, fn);
     unsigned needed = regalloc_estimate(fn, limit).registers + SPARE_REGISTERS;

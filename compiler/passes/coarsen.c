@@ -6,6 +6,7 @@
 #include "compiler/transform/coarsen.h"
 
 #include "compiler/analysis/sectors.h"
+#include "compiler/context/caps.h"
 #include "compiler/context/relaunch.h"
 #include "compiler/passes/passes.h"
 #include "compiler/regalloc/allocate.h"
@@ -155,6 +156,7 @@ static Tie measure(const Chooser *c, Coarsening factors, Relaunched *offer)
         return p.objection;
     if (p.copies.directions)
         jam_copies(p.fn, &p.copies);
+    caps_release(c->ctx, p.fn);
     return (Tie){.why = relaunch_measure(c->ctx, p.fn, p.dynamic_bytes, offer)};
 }
 

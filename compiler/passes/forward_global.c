@@ -98,7 +98,9 @@ static bool is_worth_warps(const PassContext *ctx, const Forwarded *forwarded)
 
 static void judge(PassContext *ctx, IrFunction *fn, const Forwarded *forwarded, const IrFunction *unrolled)
 {
-    Version version = caps_keep_warps(ctx, context_measure(ctx, fn));
+    caps_release(ctx, fn);
+
+    Version version = caps_settle(ctx, context_measure(ctx, fn));
     const char *objection = context_objection(ctx, &version);
 
     if (!objection && !context_is_forced(ctx)) {

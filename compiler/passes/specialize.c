@@ -172,9 +172,7 @@ void pass_specialize(PassContext *ctx)
     for (int level = holds_back ? LEVEL_CONSTANTS : LEVEL_LOOPS; level >= LEVEL_CONSTANTS; level--) {
         IrFunction *fn = ir_clone(plainest);
         Gains gains = optimise(fn, level);
-        Version version = context_measure(ctx, fn);
-        version = caps_spills_more(ctx, &version) ? caps_end_spills(ctx, version) : caps_keep_warps(ctx, version);
-
+        Version version = caps_settle(ctx, context_measure(ctx, fn));
         const char *objection = find_objection(ctx, &version, plainest);
 
         /* The constants alone tempt ptxas to unroll such a kernel too, within the registers and at a loss. */

@@ -1,5 +1,6 @@
 /* spill-to-shared: where ptxas would spill to the stack, the coldest values go to a slab first. The allocator chooses
  * them for lower and lower pressure until ptxas spills no more; NVIDIA's own pragma for this competes too. */
+#include "compiler/context/caps.h"
 #include "compiler/context/launches.h"
 #include "compiler/context/slab.h"
 #include "compiler/passes/passes.h"
@@ -248,6 +249,9 @@ void pass_spill_to_shared(PassContext *ctx)
     Contest contest = {.best = ctx->current};
     const Version *best = &contest.best;
     IrFunction *by_vendor_alone = room ? with_vendor_spilling(ctx, ctx->current.fn) : NULL;
+    Version lifted =
+        context_is_forced(ctx) || !ctx->vendor.assemble ? ctx->current : caps_end_spills(ctx, ctx->current);
+    consider(ctx, lifted, &contest);
     try_own_spilling(ctx, 0, free_room, &contest);
     if (room && spill_bytes(best) && best->fn != ctx->current.fn)
         try_vendor_spilling(ctx, with_vendor_spilling(ctx, best->fn), &contest);
@@ -264,6 +268,10 @@ void pass_spill_to_shared(PassContext *ctx)
 
     bool by_vendor = best->fn->vendor_spilling && !ctx->current.fn->vendor_spilling;
     context_adopt(ctx, *best);
-    context_remark(ctx, NULL, "the coldest values live in shared memory%s",
-                   by_vendor ? ", with the help of ptxas's own enable_smem_spilling" : "");
+    if (best->fn == lifted.fn)
+        context_remark(ctx, NULL, "ptxas spilled by its own choice, and a cap of %u registers ends that",
+                       lifted.fn->register_cap);
+    else
+        context_remark(ctx, NULL, "the coldest values live in shared memory%s",
+                       by_vendor ? ", with the help of ptxas's own enable_smem_spilling" : "");
 }

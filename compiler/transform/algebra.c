@@ -68,13 +68,23 @@ static IrValue *simplify_extreme(const Ranges *ranges, const IrInstr *instr)
     return right.high <= left.low ? instr->args[instr->op == IR_MIN] : NULL;
 }
 
-static IrValue *simplify_mask(const Ranges *ranges, const IrInstr *instr)
+static IrValue *simplify_mask(Builder *b, const Ranges *ranges, const IrInstr *instr)
 {
     for (unsigned i = 0; i < 2; i++) {
         Range value = arg_range(ranges, instr, i), mask = arg_range(ranges, instr, !i);
 
         if (((value.known & ~value.ones) | mask.ones) == low_mask(value.bits))
             return instr->args[i];
+    }
+
+    /* (blockIdx.x * 256 + threadIdx.x) % 32 is the lane, whatever the block. */
+    const IrInstr *sum = ir_is_constant(instr->args[1]) ? ir_defined_by(instr->args[0], IR_ADD) : NULL;
+    uint64_t kept = instr->args[1]->constant, low = kept ? low_mask(64 - (unsigned)__builtin_clzll(kept)) : 0;
+    for (unsigned i = 0; sum && i < 2; i++) {
+        Range addend = arg_range(ranges, sum, i);
+
+        if (!ir_is_constant(sum->args[i]) && (addend.known & ~addend.ones & low) == low)
+            return build_with(b, IR_AND, sum->args[!i], kept);
     }
     return NULL;
 }
@@ -235,7 +245,7 @@ IrValue *simplify_arithmetic(Builder *b, const Ranges *ranges, IrInstr *instr)
     case IR_MAX:
         return simplify_extreme(ranges, instr);
     case IR_AND:
-        return simplify_mask(ranges, instr);
+        return simplify_mask(b, ranges, instr);
     case IR_SHR:
         if (ir_defined_by(first, IR_PACK) && !instr->is_signed && ir_equals(instr->args[1], first->bits / 2))
             return build_resize(b, first->def->args[1], first->bits, false);
