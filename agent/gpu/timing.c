@@ -11,7 +11,7 @@
 
 #include <math.h>
 
-enum { FEWEST_SAMPLES = 2 * BATCH_LAUNCHES, MOST_SAMPLES = 8 * BATCH_LAUNCHES, MOST_READINGS = 2048 };
+enum { FEWEST_SAMPLES = 2 * BATCH_LAUNCHES, MOST_SAMPLES = 8 * BATCH_LAUNCHES, MOST_READINGS = MAX_SAMPLES };
 
 enum { LOSER_SAMPLES = 3 };
 #define LOSER_FACTOR 1.25
@@ -148,7 +148,8 @@ static bool take_samples(Stopwatch *watch, Series *samples)
     if (!read_more(watch, samples, 1))
         return false;
     double first_us = samples->us[0];
-    if (clearly_loses(watch, first_us)) {
+    unsigned exactly = watch->gpu->order->variant.samples;
+    if (!exactly && clearly_loses(watch, first_us)) {
         /* The launch that was checked has warmed it up. */
         if (!read_more(watch, samples, LOSER_SAMPLES - 1))
             return false;
@@ -159,8 +160,10 @@ static bool take_samples(Stopwatch *watch, Series *samples)
     }
     bool is_warm = clock_seconds() - watch->gpu->timed_at < STAYS_WARM_SECONDS;
     samples->count = 0;
-    return (is_warm || stopwatch_warm_up(watch, launches_within(WARM_UP_US, first_us, 0, MOST_READINGS))) &&
-           read_until_tight(watch, first_us, samples) && average_out_ticks(watch, samples);
+    if (!is_warm && !stopwatch_warm_up(watch, launches_within(WARM_UP_US, first_us, 0, MOST_READINGS)))
+        return false;
+    return exactly ? read_more(watch, samples, exactly)
+                   : read_until_tight(watch, first_us, samples) && average_out_ticks(watch, samples);
 }
 
 static void report_clocks(const Stopwatch *watch, json_t *outcome)

@@ -2,6 +2,7 @@
 
 #include "agent/run/compare.h"
 #include "agent/run/doubts.h"
+#include "agent/run/handover.h"
 #include "agent/run/slots.h"
 
 #include <inttypes.h>
@@ -213,6 +214,8 @@ static void run_loaded(Run *run)
         !launch_afresh(run, run->outcome))
         return;
     Restores restores = survey(run);
+    if (!handover_outputs(run->device, &order->variant.launch, run->slots, run->outcome))
+        return;
     check_outputs(run);
     Status status = outcome_status(run->outcome);
     if (status == STATUS_WRONG && !stock_is_intact(run->stock))

@@ -40,6 +40,7 @@ static const Field variant_fields[] = {
     FIELD(Variant, full, RECORD, .record = &launch_record),
     FIELD(Variant, limits, LIST, .record = &limit_record),
     FIELD(Variant, cold_l2, BOOL),
+    FIELD(Variant, samples, UNSIGNED, .limit = MAX_SAMPLES + 1),
     FIELD(Variant, archs, STRINGS),
     FIELD(Variant, xfails, LIST, .record = &xfail_record),
 };

@@ -11,6 +11,8 @@ enum { MAX_SOURCE_BYTES = 64 << 20, MAX_PATH_CLIMB = 64 };
 #define EVERY_KERNEL "*"
 enum { MAX_SOURCE_KERNELS = 16384 };
 
+enum { MAX_SAMPLES = 2048 };
+
 typedef enum { FRONT_END_AUTO, FRONT_END_NVRTC, FRONT_END_NVCC, FRONT_END_CLANG, FRONT_END_COUNT } FrontEnd;
 extern const char *const front_end_names[FRONT_END_COUNT + 1];
 
@@ -54,6 +56,7 @@ typedef struct {
     bool prebuilt; /* the source is PTX, and the second file the cubin to launch in place of ptxas's */
     bool alone;    /* it is never launched, so the other kernels of its source are left out */
     bool cold_l2;
+    unsigned samples; /* launches to time; 0 leaves it to the timer */
 } Variant;
 
 extern const Record variant_record, passes_record;

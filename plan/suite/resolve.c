@@ -118,7 +118,8 @@ static bool resolve_kernel(Arena *arena, const Resolver *resolver, const Point *
                          .entry = point_substitute(arena, point, kernel->entry, kernel->entry->text, true, err),
                          .passes = pass_defaults(),
                          .front_end = c->front_end,
-                         .cold_l2 = c->cold_l2};
+                         .cold_l2 = c->cold_l2,
+                         .samples = c->samples};
     if (!variant->entry || !resolve_flags(arena, point, kernel == c->reference, variant, err))
         return false;
     HeaderSearch search = flags_find_headers(arena, c->suite, &variant->flags);

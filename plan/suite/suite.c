@@ -251,10 +251,11 @@ static bool read_defines(Arena *arena, Case *c, Error *err)
 
 static bool read_timing(Case *c, Error *err)
 {
-    static const char *const keys[] = {"l2", NULL}, *const modes[] = {"warm", "cold", NULL};
+    static const char *const keys[] = {"l2", "samples", NULL}, *const modes[] = {"warm", "cold", NULL};
     const Yaml *node = yaml_get(c->node, "timing");
     unsigned mode = 0;
-    bool ok = !node || (yaml_check_keys(node, "timing", keys, err) && yaml_get_choice(node, "l2", modes, &mode, err));
+    bool ok = !node || (yaml_check_keys(node, "timing", keys, err) && yaml_get_choice(node, "l2", modes, &mode, err) &&
+                        yaml_get_count(node, "samples", 1, MAX_SAMPLES, &c->samples, err));
 
     c->cold_l2 = mode == 1;
     return ok;

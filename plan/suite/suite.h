@@ -149,6 +149,7 @@ struct Case {
     FrontEnd front_end;
     Strings kernel_globs; /* with the entry "*": what the command line wants of its kernels; none for all */
     bool cold_l2;
+    unsigned samples;
     bool auto_flags; /* `tune` adds the built-in flag space */
 };
 

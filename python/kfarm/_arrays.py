@@ -114,6 +114,10 @@ class Tensor:
         """As `elements`, with the floats that NumPy lacks widened."""
         return _widen(self.elements(), self.narrow) if self.narrow else self.elements()
 
+    def holding(self, elements: NDArray[Any]) -> Tensor:
+        """Other elements of its type, on the host."""
+        return dataclasses.replace(_of_numpy(elements), narrow=self.narrow)
+
     def rounded_to(self, type: str) -> Tensor | None:
         """Its floats as others of 16 bits or more; None for any other pair of types."""
         if not (self.narrow or self.dtype.kind == "f") or type not in ("bf16", "f16", "f32", "f64"):

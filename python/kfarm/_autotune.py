@@ -7,7 +7,6 @@ import copy
 import hashlib
 import json
 import os
-import tempfile
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -18,6 +17,7 @@ from ._arrays import array_of, is_descriptor, tensor_of
 from ._case import stays_on_gpu
 from ._command import Error, only_device
 from ._results import Search
+from ._scratch import write_whole
 from ._tune import OPTIONS, search_suite
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ def _search(case: TritonCase, options: Mapping[str, Any], progress: bool, env: M
 
 def _search_for_majority(case: TritonCase, search: Callable[[], Search]) -> Search:
     """The command trusts its baseline. Here that is just the first of a list, so most others must bear it out."""
-    candidates, causes = list(range(len(case.points))), []
+    candidates, causes, have_differed = list(range(len(case.points))), [], False
     for _ in range(MOST_BASELINES):
         case.keys["baseline"] = case.points[candidates.pop(0)]
         try:
@@ -78,10 +78,16 @@ def _search_for_majority(case: TritonCase, search: Callable[[], Search]) -> Sear
         others = [trial for trial in result if trial.status not in ("pass", "unchecked")] or result.results[-1:]
         causes += [f"{trial.params} is {trial.status}: {trial.message}" for trial in others[:1]]
         candidates = [index for index in candidates if statuses.get(index, "wrong") in ("wrong", "unchecked")]
+        have_differed |= counts["wrong"] > 0 or counts["unchecked"] > 1
         if not candidates:
             break
     remedy = "no configuration ran and agreed with most of the others; give `reference`, or `rtol` and `atol`"
-    raise Error("\n".join([remedy, *dict.fromkeys(causes)]), result)
+    raise Error(
+        "\n".join(
+            [remedy if have_differed else "no configuration could be built, run and timed", *dict.fromkeys(causes)]
+        ),
+        result,
+    )
 
 
 class Autotuned:
@@ -227,9 +233,7 @@ class Autotuned:
             )
         index = case.index_of(self.result.best.params)
         if self.result.complete and self._settings["stores"]:
-            with tempfile.NamedTemporaryFile("w", dir=record.parent, delete=False) as draft:
-                json.dump({"index": index, "result": dict(self.result.best)}, draft)
-            os.replace(draft.name, record)
+            write_whole(record, json.dumps({"index": index, "result": dict(self.result.best)}))
         return configs[index]
 
     @contextlib.contextmanager

@@ -15,9 +15,10 @@ from typing import Any
 import numpy as np
 import yaml
 
+from . import _driver
 from ._arrays import Tensor, is_array, tensor_of, type_name
 from ._command import Error, only_device
-from ._loans import LEAST_BYTES, Loan
+from ._loans import LEAST_BYTES, LEAST_HOST_BYTES, Loan
 from ._scratch import folder_for
 
 Source = str | os.PathLike[str]
@@ -26,6 +27,10 @@ Keys = dict[str, Any]
 
 def is_name(text: str) -> bool:
     return text.isascii() and text.isidentifier() and not keyword.iskeyword(text)
+
+
+def is_source_text(source: object) -> bool:
+    return isinstance(source, str) and bool(re.search(r"[\n{]", source))
 
 
 def _fields(dtype: np.dtype[Any]) -> Keys:
@@ -86,7 +91,10 @@ class Case:
         self.outside: list[Path] = []
         self.has_described_args = False
         self.array_sizes: dict[Path, tuple[int, int]] = {}  # in elements and in bytes
-        self._files: list[Path] = []
+        self.host_arrays_gpu: int | None = None  # where large arrays of the host may be lent
+        self.environment: dict[str, str] = {}  # for the command
+        self.on_tick: Callable[[], None] | None = None  # called now and then while the command runs, and at its end
+        self._files: set[Path] = set()
         self._may_lend = may_lend
         self._loans: dict[Path, Loan] = {}
         self._gpu: int | None = None  # that of the loans
@@ -94,8 +102,8 @@ class Case:
     def _new_file(self, name: str, ending: str) -> Path:
         stem = re.sub(r"\W+", "_", name)[:100]
         paths = (self.folder / f"{stem}{f'-{n}' if n else ''}{ending}" for n in itertools.count())
-        self._files.append(next(path for path in paths if path not in self._files))
-        return self._files[-1]
+        self._files.add(path := next(path for path in paths if path not in self._files))
+        return path
 
     def add_path(self, path: Source) -> Path:
         self.outside.append(Path(path).absolute())
@@ -109,48 +117,51 @@ class Case:
     def add_source(self, name: str, source: Source) -> Path:
         if not isinstance(source, (str, os.PathLike)):
             raise Error(f"a source is CUDA text or a path, not a {type(source).__name__}")
-        if isinstance(source, str) and re.search(r"[\n{]", source):
+        if isinstance(source, str) and is_source_text(source):
             return self.add_text(name, source, ".ptx" if re.search(r"^\s*\.version\s", source, re.M) else ".cu")
         if not os.path.isfile(source):
             raise Error(f"there is no file {source}")
         return self.add_path(source)
 
-    def _lends(self, tensor: Tensor, gpu: int | None) -> bool:
-        return self._may_lend and gpu is not None and tensor.bytes >= LEAST_BYTES
+    def _lender(self, tensor: Tensor, gpu: int | None) -> int | None:
+        """The GPU on which it is to be lent, or None for a file. All loans are on one."""
+        if gpu is None and self.host_arrays_gpu is not None and tensor.bytes >= LEAST_HOST_BYTES:
+            gpu = self.host_arrays_gpu if tensor.dtype.isnative and _driver.has_gpu() else None
+        if gpu is None or not self._may_lend or tensor.bytes < LEAST_BYTES or tensor.dtype.names:
+            return None
+        return gpu if self._gpu is None else self._gpu
 
     def add_array(self, name: str, tensor: Tensor, gpu: int | None) -> Path:
         """`gpu` is where the caller keeps these elements, or those that they were made from."""
         path = self._new_file(name, ".npy")
         self.array_sizes[path] = tensor.count, tensor.bytes
-        if gpu is not None and self._lends(tensor, gpu):
-            self._gpu = gpu if self._gpu is None else self._gpu
-            if (loan := Loan(tensor, self._gpu)).handle:
-                loan.write_header(path)
-                self._loans[path] = loan
-                return path
-        np.save(path, np.ascontiguousarray(tensor.elements()), allow_pickle=False)
+        if (gpu := self._lender(tensor, gpu)) is not None and (loan := Loan(tensor, gpu)).handle:
+            loan.write_header(path)
+            self._loans[path], self._gpu = loan, gpu
+            self.environment |= {f"KFARM_LOAN_{loan.name}": loan.handle, **only_device(gpu)}
+        else:
+            np.save(path, np.ascontiguousarray(tensor.elements()), allow_pickle=False)
         return path
 
     def add_expected(self, name: str, tensor: Tensor, type: str | None, gpu: int | None) -> Path:
         """The command turns a file's floats into the output's type, but it cannot reach those of a loan."""
         if tensor.type != type:
-            rounded = tensor.rounded_to(type) if type and self._lends(tensor, gpu) else None
-            tensor, gpu = (rounded, gpu) if rounded else (tensor_of(tensor.numbers()), None)
+            gpu = self._lender(tensor, gpu)
+            rounded = tensor.rounded_to(type) if type and gpu is not None else None
+            if not rounded:
+                np.save(path := self._new_file(f"{name}_expected", ".npy"), np.ascontiguousarray(tensor.numbers()))
+                return path
+            tensor = rounded
         return self.add_array(f"{name}_expected", tensor, gpu)
 
-    def loan_environment(self) -> dict[str, str]:
-        """With it, the command sees the loans and their GPU alone."""
-        handles = {f"KFARM_LOAN_{loan.name}": loan.handle for loan in self._loans.values() if loan.handle}
-        return {**handles, **only_device(self._gpu)} if handles and self._gpu is not None else {}
-
     @contextlib.contextmanager
-    def lending(self) -> Iterator[None]:
-        """Around all the commands that run this case."""
+    def lending(self, keeps: bool = True) -> Iterator[None]:
+        """Around all the commands that run this case. It can be saved afterwards only if it `keeps` the elements."""
         try:
             yield
         finally:
             for loan in self._loans.values():
-                loan.end()
+                loan.end(keeps)
 
     def _item(self, name: str, value: Any) -> Keys:
         if isinstance(value, Mapping):

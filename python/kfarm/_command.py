@@ -10,7 +10,7 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from pathlib import Path
@@ -121,17 +121,24 @@ class _Progress:
         self.bar.update(done - self.bar.n)
 
 
-def _await(reading: Future[None]) -> None:
+def _await(reading: Future[None], on_tick: Callable[[], None]) -> None:
     """This thread only waits, and wakes often: within a library or a blocking read, an interrupt can get lost."""
     while not wait([reading], timeout=0.1).done:
-        pass
+        on_tick()
     reading.result()
+    on_tick()
 
 
-def call(words: Sequence[str], *, progress: bool = False, env: Mapping[str, str] | None = None) -> Answer:
+def call(
+    words: Sequence[str],
+    *,
+    progress: bool = False,
+    env: Mapping[str, str] | None = None,
+    on_tick: Callable[[], None] | None = None,
+) -> Answer:
     """Raises unless the command gives JSON. An interrupt asks it to wind up; a second one ends it."""
     watcher = _Progress(progress)
-    interrupted = False
+    interrupted, on_tick = False, on_tick or (lambda: None)
     with tempfile.TemporaryFile() as output:
         try:
             # In a session of its own it gets one interrupt, ours, whether that came from a terminal or a notebook.
@@ -152,11 +159,11 @@ def call(words: Sequence[str], *, progress: bool = False, env: Mapping[str, str]
             reading = pool.submit(watcher.read, process.stderr)
             try:
                 try:
-                    _await(reading)
+                    _await(reading, on_tick)
                 except KeyboardInterrupt:
                     interrupted = True
                     process.send_signal(signal.SIGINT)
-                    _await(reading)
+                    _await(reading, on_tick)
                 process.wait()
             finally:
                 process.kill()

@@ -26,6 +26,13 @@ def _library() -> ctypes.CDLL:
     return library
 
 
+def has_gpu() -> bool:
+    try:
+        return bool(_library())
+    except Error:
+        return False
+
+
 def call(function: str, *arguments: Any) -> None:
     if code := getattr(_library(), function)(*arguments):
         name = ctypes.c_char_p()

@@ -22,6 +22,7 @@ from ._arrays import Tensor
 from ._command import Error
 
 LEAST_BYTES = 1 << 20  # a smaller array is quicker as a file
+LEAST_HOST_BYTES = 32 << 20  # and so is one of the host's, for which this process may have to open the GPU
 BLOCK_BYTES = 2 << 20  # a handle opens whole blocks of this size, so the copy must share none with the caller's arrays
 HANDLE_BYTES = 64
 
@@ -78,7 +79,8 @@ class Loan:
             _driver.call("cuMemcpyDtoH_v2", ctypes.c_void_p(elements.ctypes.data), self._address, self._bytes)
         return elements
 
-    def end(self) -> None:
-        """Gives the GPU's memory back. The host keeps the elements, so that the suite can still be saved."""
-        self._kept = self.elements()
+    def end(self, keeps: bool) -> None:
+        """Gives the GPU's memory back. The host must keep the elements if the suite is still to be saved."""
+        if keeps:
+            self._kept = self.elements()
         self._release()

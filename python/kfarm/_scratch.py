@@ -1,4 +1,4 @@
-"""Temporary folders that go with their owner, and with this process however it ends."""
+"""Temporary files: folders that go with their owner or this process, however it ends, and drafts of lasting files."""
 
 from __future__ import annotations
 
@@ -31,6 +31,13 @@ def _remove(folder: Path, maker: int) -> None:
     """A fork that ends must leave its parent's files alone."""
     if os.getpid() == maker:
         shutil.rmtree(folder, ignore_errors=True)
+
+
+def write_whole(path: Path, text: str) -> None:
+    """A reader finds the old file or the new one."""
+    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
+    draft.write_text(text, encoding="utf-8")
+    draft.replace(path)
 
 
 def folder_for(owner: object) -> Path:

@@ -59,9 +59,10 @@ def _submit(
     if not isinstance(suite, Case):
         return call([command, os.path.abspath(suite), *option_words(options)], progress=progress, env=env)
     allowed = filter(None, [os.environ.get("KFARM_ALLOW_FILES"), *map(str, suite.outside)])
-    env = {"KFARM_ALLOW_FILES": ":".join(allowed), **env, **suite.loan_environment()}
+    env = {"KFARM_ALLOW_FILES": ":".join(allowed), **env, **suite.environment}
     try:
-        answer = call([command, str(suite.write()), *option_words(options)], progress=progress, env=env)
+        words = [command, str(suite.write()), *option_words(options)]
+        answer = call(words, progress=progress, env=env, on_tick=suite.on_tick)
     except Error as error:
         raise Error(suite.tidy(str(error))) from None
     answer.messages = [suite.tidy(message) for message in answer.messages]

@@ -6,6 +6,7 @@ import random
 
 import numpy as np
 import pytest
+from harness import needs_cuda
 from package import kf  # noqa: F401
 
 # ruff: noqa: F811
@@ -115,16 +116,14 @@ def test_a_strategy_keeps_to_its_budget(kf, strategy, options, count):
 @pytest.mark.parametrize(
     "options, word",
     [
-        ({"verify": np.allclose}, "verify"),
         ({"observers": [object()]}, "observers"),
-        ({"cache": "cache.json"}, "cache"),
-        ({"iterations": 32}, "iterations"),
+        ({"simulation_mode": True}, "needs a `cache`"),
+        ({"log": 10}, "log"),
         ({"lang": "OpenCL"}, "OpenCL"),
         ({"strategy": "nsga2"}, "nsga2"),
         ({"strategy": "pso", "strategy_options": {"popsize": 4}}, "popsize"),
         ({"objective": "energy"}, "energy"),
         ({"strategy": "pso", "objective_higher_is_better": True}, "least time"),
-        ({"source": lambda p: ADD}, "one source"),
         ({"restrictions": ["block_size_x > 1024"]}, "no configuration meets"),
         ({"answer": [A]}, "1 items for 4"),
         ({"device": 1}, "no device 1"),
@@ -133,6 +132,105 @@ def test_a_strategy_keeps_to_its_budget(kf, strategy, options, count):
 def test_what_cannot_be_honoured_raises(kf, options, word):
     with pytest.raises(kf.Error, match=word):
         add(kf, **options)
+
+
+PARTS = """
+__global__ void parts(int *sums, const int *x, int n) {
+    for (int i = blockIdx.x; i < n - (blocks == 4); i += blocks) sums[blockIdx.x] += x[i];
+}"""
+
+
+def test_run_kernel_gives_the_arguments_back_and_verify_judges_them(kf):
+    x = np.arange(9, dtype=np.int32)
+    arguments, one = [np.zeros((2, 2), np.int32, order="F"), x, np.int32(9)], {"block_size_x": 1, "blocks": 3}
+    sums, same, n = kf.run_kernel("parts", PARTS, "blocks", arguments, one)
+    assert sums.tolist() == [[9, 15], [12, 0]] and same is not x and (same == x).all() and n == 9
+    with pytest.raises(kf.Error, match="parts is fault"):
+        kf.run_kernel("parts", PARTS, "blocks", arguments, {**one, "blocks": 5})
+
+    def tune(blocks, **options):
+        params, answer = {"block_size_x": [1], "blocks": blocks}, [36, None, None]
+        return kf.tune_kernel("parts", PARTS, "blocks", arguments, params, answer=answer, verify=verify, **options)[0]
+
+    def verify(answer, got, atol=None):
+        assert got[1:] == [None, None] and atol == 1e-6
+        return got[0].sum() == answer[0]
+
+    for options in ({}, {"strategy": "pso"}):
+        assert all(isinstance(row["time"], float) for row in tune([1, 2, 3], **options))
+    with pytest.raises(RuntimeError, match="verification failed for .*'blocks': 4"):
+        tune([2, 4])
+
+
+def test_a_source_may_be_generated_or_a_list(kf, kfarm):
+    kfarm.write("parts/sum.cu", "#define SUM (a[i] + b[i] + block_size_x % 32)\n")
+
+    def generate(params):
+        return '#include "parts/sum.cu"\n' + ADD.replace("block_size_x", str(params["block_size_x"])).replace(
+            "a[i] + b[i]", "SUM"
+        )
+
+    for source, blocks in [(generate, [32, 64]), ([generate({"block_size_x": 32}), "parts/sum.cu"], [32])]:
+        rows, _ = add(kf, {"block_size_x": blocks}, source, answer=ANSWER, compiler_options=["-arch=sm_52"])
+        assert [row["kfarm"]["status"] for row in rows] == ["pass"] * len(blocks)
+
+
+@needs_cuda
+def test_a_texture_reference(kf):
+    source = (
+        "texture<float, 2> tex;\n__global__ void k(float *y) { y[threadIdx.x] = tex2D(tex, threadIdx.x + .5f, 1.5f); }"
+    )
+    textures = {"tex": {"array": np.arange(6, dtype=np.float32).reshape(2, 3), "address_mode": "border"}}
+    (y,) = kf.run_kernel("k", source, 4, [np.ones(4, np.float32)], {"block_size_x": 4}, texmem_args=textures)
+    assert y.tolist() == [3, 4, 5, 0]
+
+
+def test_a_cache_saves_what_is_in_it_from_running_again(kf, kfarm, monkeypatch):
+    first, _ = add(kf, {"block_size_x": [32]}, cache="cache")
+    # As Kernel Tuner leaves it when it is stopped.
+    path = kfarm.folder / "cache.json"
+    path.write_text(path.read_text()[:-2] + ",")
+    rows, _ = add(kf, {"block_size_x": [64, 32]}, cache=path)
+    assert rows[1] == first[0] and [row["kfarm"]["run"] for row in rows] == [2, 1]
+    kf.file_utils.store_output_file("t4", rows, ["block_size_x"])
+    kf.file_utils.store_metadata_file("about")
+    assert [r["configuration"] for r in json.loads((kfarm.folder / "t4.json").read_text())["results"]] == [
+        {"block_size_x": b} for b in (64, 32)
+    ]
+
+    monkeypatch.setenv("KFARM_PROGRAM", "/bin/false")
+    again, env = add(kf, {"block_size_x": [64, 32]}, cache=path, simulation_mode=True, metrics={"twice": "2 * time"})
+    assert [row["twice"] for row in again] == [2 * row["time"] for row in rows] and env["device_name"] == "sim"
+    with pytest.raises(kf.Error, match="has the tune_params_keys"):
+        add(kf, {"block_size_x": [64], "other": [1]}, cache=path)
+
+
+def test_arguments_that_follow_a_param_and_observers_of_outputs(kf):
+    class Tunable:
+        arrays = {"float": np.zeros(1, "f4"), "double": np.zeros(1, "f8")}
+
+        def select_for_configuration(self, params):
+            return self.arrays[params["T"]]
+
+    class Accuracy:
+        def process_output(self, answer, outputs):
+            self.error = abs(float(outputs[0][0]) - answer[0])
+
+        def get_results(self):
+            return {"error": self.error}
+
+    source, params = "template <class U> __global__ void k(U *y) { *y = 0.1; }", {"T": ["float", "double"]}
+    observers = [Accuracy(), type("RegisterObserver", (), {})()]
+    rows, _ = kf.tune_kernel(
+        "k<T>", source, 1, [Tunable()], {**params, "block_size_x": [1]}, answer=[0.1], observers=observers
+    )
+    assert [(row["error"] > 0, row["num_regs"] > 0) for row in rows] == [(True, True), (False, True)]
+
+
+def test_iterations_are_the_launches_that_are_timed(fake_gpu, kf):
+    source, arguments = "__global__ void k(int *y, int us) {}", [np.zeros(1, np.int32), np.int32(10)]
+    (row,), _ = kf.tune_kernel("k", source, 1, arguments, {"block_size_x": [1]}, iterations=32)
+    assert row["times"] == [0.01] * 32
 
 
 def test_a_table_has_each_value_at_its_point(kf):
