@@ -37,8 +37,9 @@
 void history_forget(Db *db, int64_t run)
 {
     static const char *const steps[] = {
+        /* Without the plus, SQLite would look up every pair of a track and a result. */
         "DELETE FROM point WHERE track IN " TRACKS_OF_RUN " AND at = (SELECT at FROM run_scope WHERE run = ?1) "
-        "AND result IN (SELECT id FROM result WHERE run = ?1)",
+        "AND +result IN (SELECT id FROM result WHERE run = ?1)",
 
         "DELETE FROM track WHERE id IN " TRACKS_OF_RUN " AND NOT EXISTS (SELECT 1 FROM point WHERE track = track.id)",
 
