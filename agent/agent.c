@@ -11,6 +11,7 @@
 #include "common/data/status.h"
 #include "common/net/blobs.h"
 
+#include <sodium.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 
@@ -221,11 +222,21 @@ static void trim_store(Agent *agent)
     agent->stored_bytes = 0;
 }
 
+static double bytes_between_trims(const Agent *agent)
+{
+    return agent->config->cache_limit_gb * 1e9 / TRIMS_PER_LIMIT;
+}
+
+/* Trimming reads the whole store, so agents that live for one small run share the cost by lot. */
+static bool draws_last_trim(const Agent *agent)
+{
+    return (double)agent->stored_bytes > bytes_between_trims(agent) * ((double)randombytes_random() / UINT32_MAX);
+}
+
 /* Not while a file is on its way, or under a small limit it would be gone before its job saw it. */
 static void tidy(Agent *agent)
 {
-    if (agent->stored_bytes > agent->config->cache_limit_gb * 1e9 / TRIMS_PER_LIMIT &&
-        !json_object_size(agent->fetches))
+    if (agent->stored_bytes > bytes_between_trims(agent) && !json_object_size(agent->fetches))
         trim_store(agent);
 }
 
@@ -359,7 +370,7 @@ static void finish(Loop *loop)
     VEC_FOR_EACH (lane, agent->lanes)
         worker_stop(&lane->worker);
     worker_stop(&agent->lookout.lister);
-    if (agent->stored_bytes)
+    if (draws_last_trim(agent))
         trim_store(agent);
     link_free(agent->link);
     outbox_free(agent->outbox);
