@@ -218,6 +218,14 @@ def test_a_buffer_is_not_distinct_if_its_addresses_cannot_be_guarded(kfarm, stan
     execute(kfarm, "plan", words(stand_in, "offset", "start", ptx=ptx))
 
 
+@pytest.mark.parametrize(("mask", "is_distinct"), [(0x7FC, True), (0xFFC, False)])
+def test_an_index_that_cannot_leave_its_buffer_is_no_obstacle(kfarm, stand_in, mask, is_distinct):
+    masked = f"and.b64 %distance, %distance, {mask}; add.u64 %in,"
+    ptx = kfarm.write("k.ptx", OFFSET_PTX.read_text().replace("add.u64 %in,", masked))
+    kfarm("capture", "-o", "out", *words(stand_in, "offset", "varying", ptx=ptx))
+    assert ("assume" not in (kfarm.folder / "out/suite.yaml").read_text()) == is_distinct
+
+
 def mix_with(kfarm, line, ptx=None):
     """The kernel with one more term in its sum."""
     last = "    ld.global.u32 %a, [%out];\n"

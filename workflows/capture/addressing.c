@@ -11,6 +11,8 @@ enum { MOST_INGREDIENTS = 63 };
 #define FROM_MEMORY (UINT64_C(1) << MOST_INGREDIENTS)
 
 typedef struct {
+    const IrInstr *instr; /* this and its address last only while the kernel is traced */
+    const IrValue *address;
     uint64_t made_of;
     uint64_t span; /* all that it touches lies within so many bytes from its pointer on; UINT64_MAX if unknown */
     bool adds_floats;
@@ -23,7 +25,7 @@ struct Addressing {
 
 typedef struct {
     Arena *arena;
-    const IrFunction *fn;
+    IrFunction *fn;
     Addressing *found;
     uint64_t *made_of; /* by value id */
 } Tracer;
@@ -87,27 +89,45 @@ static void trace_values(const Tracer *tracer)
     }
 }
 
-/* An index such as a byte, or one under a mask, stays within a table whatever the data. */
-static uint64_t span_of(const Ranges *ranges, const IrInstr *instr, const IrValue *address)
-{
-    bool is_atomic = ir_is_ptx(instr, OP_ATOM) || ir_is_ptx(instr, OP_RED);
-    Range range = ir_is_access(instr) ? ranges_of_address(ranges, instr) : ranges_in(ranges, address, instr->block);
-
-    if (!ir_is_access(instr) && (!is_atomic || instr->source->operands[instr->form->op == OP_ATOM].offset))
-        return UINT64_MAX;
-    return range.base && range.base->space == SPACE_PARAM && range.low >= 0 ? (uint64_t)range.high + 1 : UINT64_MAX;
-}
-
-static void list_accesses(const Tracer *tracer, const Ranges *ranges)
+static void list_accesses(const Tracer *tracer)
 {
     FOR_ALL_INSTRS (instr, tracer->fn) {
         for (uint64_t rest = instr->addresses; rest; rest &= rest - 1) {
             const IrValue *address = instr->args[__builtin_ctzll(rest)];
-            VEC_PUSH(tracer->arena, tracer->found->accesses,
-                     (Access){trace_value(tracer, address), span_of(ranges, instr, address),
-                              atomics_adds_floats(instr->form)});
+            VEC_PUSH(
+                tracer->arena, tracer->found->accesses,
+                (Access){instr, address, trace_value(tracer, address), UINT64_MAX, atomics_adds_floats(instr->form)});
         }
     }
+}
+
+static Range range_of_access(const Ranges *ranges, const Access *access)
+{
+    const IrInstr *instr = access->instr;
+    bool is_atom = ir_is_ptx(instr, OP_ATOM);
+
+    if (ir_is_access(instr))
+        return ranges_of_address(ranges, instr);
+    return (is_atom || ir_is_ptx(instr, OP_RED)) && !instr->source->operands[is_atom].offset
+               ? ranges_in(ranges, access->address, instr->block)
+               : range_any(64);
+}
+
+/* An index such as a byte, or one under a mask, stays within a table whatever the data. Only one parameter at a time is
+ * taken for a pointer, since the others may be numbers. */
+static void find_spans(const Tracer *tracer, PtxVariable *pointer)
+{
+    Arena *scratch = arena_new();
+
+    tracer->fn->assumed.buffers = tracer->fn->assumed.aligned = (PtxVariables){&pointer, 1, 1};
+    const Ranges *ranges = ranges_find(scratch, tracer->fn);
+    VEC_FOR_EACH (access, tracer->found->accesses) {
+        Range range = range_of_access(ranges, access);
+        if (range.base == pointer && range.low >= 0)
+            access->span = (uint64_t)range.high + 1;
+    }
+    tracer->fn->assumed = (IrAssumptions){0};
+    arena_free(scratch);
 }
 
 const Addressing *addressing_find(Arena *arena, const PtxModule *module, const PtxFunction *kernel)
@@ -118,11 +138,11 @@ const Addressing *addressing_find(Arena *arena, const PtxModule *module, const P
     IrFunction *fn = ir_import(unit, kernel);
     Tracer tracer = {arena, fn, ARENA_NEW(arena, Addressing), ARENA_ARRAY(arena, uint64_t, fn->value_count)};
 
+    trace_values(&tracer);
+    list_accesses(&tracer);
     VEC_FOR_EACH (param, kernel->params)
         if ((*param)->size == sizeof(uint64_t))
-            VEC_PUSH(arena, fn->assumed.buffers, *param);
-    trace_values(&tracer);
-    list_accesses(&tracer, ranges_find(arena, fn));
+            find_spans(&tracer, *param);
     unit_free_functions(unit, 0, NULL);
     return tracer.found;
 }
