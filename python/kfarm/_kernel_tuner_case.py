@@ -1,4 +1,4 @@
-"""Kernel Tuner's description of a kernel, as a case. Its expressions and lambdas are evaluated here, and sent as tables."""
+"""Kernel Tuner's description of a kernel, as a case. Its expressions and lambdas are sent as tables."""
 
 from __future__ import annotations
 
@@ -130,7 +130,7 @@ def _texture(given: Any) -> tuple[Any, Keys]:
 
 
 def _add_compiler_options(case: Case, options: Sequence[str], folders: Sequence[str]) -> None:
-    """The suite is not in the caller's folder, so a folder of headers needs its whole path. kfarm builds for the GPU."""
+    """The suite is not in the caller's folder, so a folder of headers needs its whole path."""
     text = " ".join(options)
     folder_option = r"(?:^|(?<=\s))(?:-I\s*|--include-path[= ])(\S+)"
     case.update({"include_dirs": [*folders, *re.findall(folder_option, text)]})
@@ -161,7 +161,7 @@ class Problem:
         self._block = block = dict(zip(names, BLOCK_DEFAULTS, strict=True))
         listed = restrictions if isinstance(restrictions, (list, tuple)) else [restrictions] if restrictions else []
         tests = [_as_test(restriction, list(self.axes)) for restriction in listed]
-        tests.append(lambda point: math.prod(int(point.get(k, size)) for k, size in block.items()) <= MOST_THREADS)
+        tests.append(lambda point: 0 < math.prod(int(point.get(k, size)) for k, size in block.items()) <= MOST_THREADS)
         self.points, self._constraints = _restrict(self.axes, tests)
 
     def key_of(self, point: Point) -> str:
