@@ -10,9 +10,9 @@ BLOCK = re.compile(r"(?P<lead>[^\n]*)\n\n```(?P<language>\w*)\n(?P<text>.*?)^```
 SAVE = re.compile(r"[Ss]ave .*`(\S+)`.*:$")
 COMMAND = re.compile(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", re.M)
 
-# What differs from run to run, or from host to host: ids, dates, and times and versions.
+# What differs from run to run, or from host to host: ids, dates, estimates, and times and versions.
 ID = re.compile(r"\b[0-9a-f]{7,}\b")
-FIGURE = re.compile(rf"{ID.pattern}|\d{{4}}-\d\d-\d\dT[\d:]+Z|\d+(\.\d+)+")
+FIGURE = re.compile(rf"{ID.pattern}|\d{{4}}-\d\d-\d\dT[\d:]+Z|(?<=~)[\d.]+|\d+(\.\d+)+")
 # On a terminal these lines are a bar, which is gone when the command ends.
 PROGRESS = re.compile(r"^\[\d+/\d+\] .*\n", re.M)
 
