@@ -8,6 +8,7 @@ typedef struct {
     uint32_t writes, reads;
     uint32_t reader; /* the last instruction to read it */
     bool vanished;
+    bool is_fixed; /* it holds the address of a variable, plus a constant */
     Indices sources; /* if so, what stands in for it */
 } Register;
 
@@ -21,7 +22,7 @@ typedef struct {
     uint32_t *step_of;         /* by instruction: its place in its stretch's steps */
     PtxOpcode *absorbed;       /* by instruction: what was folded into it, or OP_UNKNOWN */
     double spills[2], owed[2]; /* stores and loads for each instruction, and the fraction not yet placed */
-    bool has_no_locals;        /* ptxas keeps the local arrays of this function in registers */
+    unsigned kept_words;        /* of local arrays that ptxas keeps in registers */
 } Builder;
 
 static void collect(Arena *arena, const PtxOperand *operand, Indices *registers)
@@ -32,6 +33,33 @@ static void collect(Arena *arena, const PtxOperand *operand, Indices *registers)
         VEC_PUSH(arena, *registers, operand->reg);
     for (unsigned i = 0; i < nested; i++)
         collect(arena, &operand->items[i], registers);
+}
+
+static bool is_fixed(const Builder *builder, const PtxOperand *operand)
+{
+    if (operand->kind == OPERAND_ADDRESS)
+        operand = operand->items;
+    if (operand->kind == OPERAND_REGISTER)
+        return builder->registers[operand->reg].is_fixed;
+    return operand->kind == OPERAND_VARIABLE || operand->kind == OPERAND_INTEGER;
+}
+
+static bool has_fixed_result(const Builder *builder, const PtxInstr *instr)
+{
+    bool fixed = instr->form->properties == PTX_DEST;
+
+    for (unsigned i = 1; i < instr->operand_count; i++)
+        fixed &= is_fixed(builder, &instr->operands[i]);
+    return fixed;
+}
+
+/* An element at an index that varies takes a comparison and a selection for each word that it could be. */
+static Cost kept_access_cost(const Builder *builder, const PtxInstr *instr)
+{
+    const PtxOperand *address = &instr->operands[instr->operand_count > 1 && instr->form->op == OP_LD];
+    uint16_t count = is_fixed(builder, address) ? 0 : (uint16_t)(2 * builder->kept_words);
+
+    return (Cost){STEP_COMPUTE, count ? UNIT_LOGIC : UNIT_ANY, count, count / 2, .load = count};
 }
 
 /* A step with the function's own register numbers. */
@@ -49,8 +77,8 @@ static SimStep plain_step(const Builder *builder, uint32_t index)
     /* Only the wait for a product holds up those who use its sums. */
     if (step.cost.kind == STEP_PRODUCT)
         step.out.count = 0;
-    if (builder->has_no_locals && instr->form->space == SPACE_LOCAL && step.cost.unit == UNIT_MEMORY) {
-        step.cost = (Cost){STEP_COMPUTE, UNIT_ANY, 0, 0, .load = 0};
+    if (builder->kept_words && instr->form->space == SPACE_LOCAL && step.cost.unit == UNIT_MEMORY) {
+        step.cost = kept_access_cost(builder, instr);
         builder->code->widths[step.instr] = 1;
     }
     return step;
@@ -169,7 +197,7 @@ static SimStep *read_steps(Builder *builder)
     for (uint32_t i = 0; i < count; i++) {
         steps[i] = plain_step(builder, i);
         VEC_FOR_EACH (reg, steps[i].out)
-            builder->registers[*reg].writes++;
+            builder->registers[*reg].is_fixed = !builder->registers[*reg].writes++ && has_fixed_result(builder, &builder->instrs[i]);
         VEC_FOR_EACH (reg, steps[i].in) {
             builder->registers[*reg].reads++;
             builder->registers[*reg].reader = i;
@@ -217,14 +245,16 @@ static void describe_instrs(const Builder *builder, const Program *program)
                                instrs[i].line || !i ? instrs[i].line : instrs[i - 1].line, .block_op = NO_OP};
 }
 
-/* PTX may have an array that ptxas, having unrolled more, needs no stack for. */
-static bool has_no_locals(const PtxFunction *function, const Resources *resources)
+/* PTX may have small arrays that ptxas needs no stack for. */
+static unsigned count_kept_words(const PtxFunction *function, const Resources *resources)
 {
     uint64_t bytes = 0;
 
     VEC_FOR_EACH (variable, function->variables)
         bytes += (*variable)->space == SPACE_LOCAL ? (*variable)->size : 0;
-    return !resources->lacks_stack && (!resources->stack_bytes || resources->stack_bytes < bytes / 2);
+    if (resources->lacks_stack || resources->stack_bytes >= bytes / 2 || bytes / 4 > resources->registers)
+        return 0;
+    return (unsigned)(bytes + 3) / 4;
 }
 
 static void add_routine(Builder *builder, const Program *program, const Resources *resources)
@@ -238,7 +268,7 @@ static void add_routine(Builder *builder, const Program *program, const Resource
     builder->carriers = ARENA_ARRAY(code->arena, uint32_t, function->instrs.count);
     builder->step_of = ARENA_ARRAY(code->arena, uint32_t, function->instrs.count);
     builder->absorbed = ARENA_ARRAY(code->arena, PtxOpcode, function->instrs.count);
-    builder->has_no_locals = has_no_locals(function, resources);
+    builder->kept_words = count_kept_words(function, resources);
     describe_instrs(builder, program);
     code_join_accesses(routine, code->widths + builder->first_instr, builder->carriers);
 
