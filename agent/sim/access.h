@@ -76,6 +76,8 @@ INLINE uint32_t access_locate(Warp *warp, const Op *op, unsigned lane, const Spa
 {
     if (!window->bytes || !access_holds(window, span->address, span->size, span->align))
         access_open(warp, op, lane, span, window);
+    if (window->region && warp->block->launch->observed)
+        access_fill_if_lazy(warp, window, (uint32_t)span->address - window->low);
     return window->start + ((uint32_t)span->address - window->low);
 }
 
