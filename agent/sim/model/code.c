@@ -8,7 +8,7 @@ typedef struct {
     uint32_t writes, reads;
     uint32_t reader; /* the last instruction to read it */
     bool vanished;
-    bool is_fixed; /* it holds the address of a variable, plus a constant */
+    bool is_fixed;   /* it holds the address of a variable, plus a constant */
     Indices sources; /* if so, what stands in for it */
 } Register;
 
@@ -22,7 +22,7 @@ typedef struct {
     uint32_t *step_of;         /* by instruction: its place in its stretch's steps */
     PtxOpcode *absorbed;       /* by instruction: what was folded into it, or OP_UNKNOWN */
     double spills[2], owed[2]; /* stores and loads for each instruction, and the fraction not yet placed */
-    unsigned kept_words;        /* of local arrays that ptxas keeps in registers */
+    unsigned kept_words;       /* of local arrays that ptxas keeps in registers */
 } Builder;
 
 static void collect(Arena *arena, const PtxOperand *operand, Indices *registers)
@@ -197,7 +197,8 @@ static SimStep *read_steps(Builder *builder)
     for (uint32_t i = 0; i < count; i++) {
         steps[i] = plain_step(builder, i);
         VEC_FOR_EACH (reg, steps[i].out)
-            builder->registers[*reg].is_fixed = !builder->registers[*reg].writes++ && has_fixed_result(builder, &builder->instrs[i]);
+            builder->registers[*reg].is_fixed =
+                !builder->registers[*reg].writes++ && has_fixed_result(builder, &builder->instrs[i]);
         VEC_FOR_EACH (reg, steps[i].in) {
             builder->registers[*reg].reads++;
             builder->registers[*reg].reader = i;

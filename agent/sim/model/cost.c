@@ -123,7 +123,7 @@ static double multiply_adds(const PtxForm *form)
 static Cost tensor_cost(const PtxForm *form)
 {
     unsigned bits = form->type_count > 2 ? ptx_type_bits(form->types[1]) : 16;
-    double work = multiply_adds(form) * (bits == 64 ? 8 : bits / 16.0);
+    double work = multiply_adds(form) * (bits == 64 ? 8 : bits / 16.0) / (ptx_has(form, MOD_SP) ? 2 : 1);
 
     return (Cost){STEP_COMPUTE, UNIT_TENSOR, (uint16_t)MIN(work / 4096 + 1, 64), 1, .load = (float)work};
 }

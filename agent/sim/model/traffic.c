@@ -331,7 +331,8 @@ void traffic_note(Traffic *traffic, const Warp *warp, const Op *op, const Access
     unsigned wavefronts = space == SPACE_LOCAL ? access_words(access) : count_wavefronts(access, width, writes, &least);
     traffic->effort += EFFORT_PER_REQUEST;
     demand->requests++;
-    demand->wavefronts += wavefronts;
+    /* The data of a cp.async passes the banks only on its way in. */
+    demand->wavefronts += op->memory.is_async && !writes ? 0 : wavefronts;
     demand->is_atomic = is_atomic;
     /* A cp.async counts as its load. */
     if (space != SPACE_SHARED || !demand->far_requests) {
