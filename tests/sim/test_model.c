@@ -118,6 +118,71 @@ TEST(atomics_on_one_word_take_turns)
     assert_near(outcome.estimate.time_us, BLOCKS * THREADS / outcome.device.contended_atomics_per_ns / 1000);
 }
 
+#define GUARDED(label, body) "@%p0 bra " label ";" body label ":"
+#define FRESH(n) "{ .reg .f32 x; ld.global.f32 x, [%rd0+" #n "00000000]; add.f32 %f0, %f0, x; }"
+#define FOUR_LOADS(wrap)                                                                              \
+    "mad.wide.u32 %rd0, %t, 4, %base; setp.eq.u32 %p0, %t, -1; mov.f32 %f0, 0.0;" wrap("A", FRESH(0)) \
+        wrap("B", FRESH(2)) wrap("C", FRESH(4)) wrap("D", FRESH(6))
+#define PLAIN(label, body) body
+#define FENCED(label, body) GUARDED(label, body "bar.warp.sync -1;")
+
+TEST(loads_under_short_ifs_are_in_flight_together)
+{
+    Resources few_blocks = {.registers = 128};
+    Outcome plain, predicated, branching;
+
+    assert_true(estimate(FOUR_LOADS(PLAIN), few_blocks, &plain));
+    assert_true(estimate(FOUR_LOADS(GUARDED), few_blocks, &predicated));
+    assert_true(estimate(FOUR_LOADS(FENCED), few_blocks, &branching));
+    assert_near(predicated.estimate.time_us, plain.estimate.time_us);
+    assert_true(branching.estimate.time_us > 1.8 * plain.estimate.time_us);
+}
+
+#define LOCAL_STORE ".local .align 4 .b8 depot[64]; mov.u64 %rd0, depot; st.local.u32 [%rd0+8], %t;"
+
+TEST(local_arrays_cost_traffic_only_if_ptxas_gives_them_a_stack)
+{
+    Outcome outcome;
+
+    assert_true(estimate(LOCAL_STORE, (Resources){.registers = 32, .stack_bytes = 64}, &outcome));
+    assert_near(outcome.estimate.l1_sectors, 4.0 * WARPS);
+    assert_true(estimate(LOCAL_STORE, light, &outcome));
+    assert_true(outcome.estimate.l1_sectors == 0 && outcome.estimate.memory_instructions == 0);
+}
+
+/* Warp 0 runs the chain and arrives. Warp 1 runs it too, before or after it waits. */
+#define HANDOVER(before, after)                                                                                  \
+    ".shared .b64 gate; mov.u32 %r5, %tid.x; setp.eq.u32 %p1, %r5, 0; @%p1 mbarrier.init.shared.b64 [gate], 32;" \
+    "bar.sync 0; setp.ge.u32 %p1, %r5, 64; @%p1 ret; setp.ge.u32 %p1, %r5, 32; @%p1 bra TAKE; {" CHAIN "}"       \
+    "mbarrier.arrive.shared.b64 _, [gate]; ret; TAKE: {" before "}"                                              \
+    "TRY: mbarrier.try_wait.parity.shared.b64 %p2, [gate], 0; @!%p2 bra TRY; {" after "}"
+
+TEST(a_warp_waits_for_the_phase_of_its_mbarrier)
+{
+    Resources one_block = {.registers = 255};
+    Outcome abreast, in_turn;
+
+    assert_true(estimate(HANDOVER(CHAIN, ""), one_block, &abreast));
+    assert_true(estimate(HANDOVER("", CHAIN), one_block, &in_turn));
+    assert_true(in_turn.estimate.time_us > 1.5 * abreast.estimate.time_us);
+    assert_true(in_turn.estimate.instructions == abreast.estimate.instructions);
+}
+
+#define WAIT_FOR_BLOCK(step)                                                                        \
+    "mul.wide.u32 %rd0, %r0, 4; add.u64 %rd0, %rd0, %base; setp.eq.u32 %p0, %r0, 0; @%p0 bra DONE;" \
+    "POLL: ld.volatile.global.u32 %r2, [%rd0+" step "]; setp.eq.u32 %p0, %r2, 0; @%p0 bra POLL;"    \
+    "DONE: st.volatile.global.u32 [%rd0], 1;"
+
+TEST(blocks_may_wait_for_earlier_ones_only)
+{
+    Outcome outcome;
+
+    assert_true(estimate(WAIT_FOR_BLOCK("-4"), light, &outcome));
+    assert_true(outcome.estimate.sampled_blocks > 1);
+    assert_false(estimate(WAIT_FOR_BLOCK("4"), light, &outcome));
+    assert_contains(outcome.err.text, "waits for a later one");
+}
+
 TEST(a_block_that_outruns_the_budget_gives_no_estimate)
 {
     Outcome outcome;
@@ -144,6 +209,23 @@ TEST(a_device_file_survives_printing)
     arena_free(arena);
 }
 
+TEST(a_device_file_without_the_optional_figures_gets_them_to_its_scale)
+{
+    Arena *arena = arena_new();
+    DeviceFile h100, half;
+    Text text = {0};
+    Error err;
+
+    assert_true(device_built_in(arena, "sm_90", &h100, &err));
+    half = h100;
+    half.sm_count /= 2;
+    half.wgmma_macs_per_ns = half.bulk_ns = 0;
+    assert_true(device_print(&half, &text, &err) && !strstr(text.data, "bulk_ns"));
+    assert_true(device_parse(arena, "half.yaml", text_finish(&text, arena), &half, &err));
+    assert_true(half.wgmma_macs_per_ns == h100.wgmma_macs_per_ns / 2 && half.bulk_ns == h100.bulk_ns);
+    arena_free(arena);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -153,8 +235,13 @@ int main(void)
         cmocka_unit_test(aligned_neighbours_in_shared_memory_are_one_access),
         cmocka_unit_test(low_occupancy_spills_and_divergence_show),
         cmocka_unit_test(atomics_on_one_word_take_turns),
+        cmocka_unit_test(loads_under_short_ifs_are_in_flight_together),
+        cmocka_unit_test(local_arrays_cost_traffic_only_if_ptxas_gives_them_a_stack),
+        cmocka_unit_test(a_warp_waits_for_the_phase_of_its_mbarrier),
+        cmocka_unit_test(blocks_may_wait_for_earlier_ones_only),
         cmocka_unit_test(a_block_that_outruns_the_budget_gives_no_estimate),
         cmocka_unit_test(a_device_file_survives_printing),
+        cmocka_unit_test(a_device_file_without_the_optional_figures_gets_them_to_its_scale),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

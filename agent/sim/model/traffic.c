@@ -321,7 +321,7 @@ void traffic_note(Traffic *traffic, const Warp *warp, const Op *op, const Access
     uint32_t instr = traffic->code->instr_of_op[warp_op_index(warp, op)];
     Demand *demand = &traffic->demands[instr];
     PtxSpace space = access->window.space;
-    unsigned width = MAX(traffic->code->widths[instr], MAX(access->size, 4)), least;
+    unsigned width = MAX(traffic->code->widths[instr], MAX(access->size, 4)), least = 0;
     bool is_atomic = op->form->op == OP_ATOM || op->form->op == OP_RED;
 
     if (traffic->code->widths[instr] == 1 || space == SPACE_PARAM || space == SPACE_CONST ||
