@@ -2,18 +2,28 @@
 #include "cli/command.h"
 #include "cli/request.h"
 #include "cli/tables/output.h"
+#include "cli/tables/rates.h"
+#include "common/base/log.h"
 #include "results/formats/changes.h"
 #include "workflows/explain/choose.h"
+#include "workflows/explain/hardware.h"
 
 #include <inttypes.h>
 #include <math.h>
 
-static void print_json(Arena *arena, const Explanation *explanation)
+static json_t *hardware_of(const json_t *result)
+{
+    return json_object_get(json_object_get(result, "counters"), "hardware");
+}
+
+static void print_json(Arena *arena, const ExplainPair *pair, const Explanation *explanation)
 {
     json_t *answer = json_pack("{sO}", "causes", explanation->causes);
 
     if (explanation->notes.count)
         json_set_text(answer, "note", strings_join(arena, explanation->notes, " "));
+    if (hardware_of(pair->new))
+        json_object_set_new(answer, "counters", json_pack("{sO?sO}", "old", hardware_of(pair->old), "new", hardware_of(pair->new)));
     output_json(answer);
     json_decref(answer);
 }
@@ -39,6 +49,14 @@ static void print_heading(Arena *arena, const ExplainPair *pair, const Explanati
         print_line(arena, explanation->summary);
 }
 
+static void print_hardware(Arena *arena, const ExplainPair *pair)
+{
+    json_t *results = pair->old ? json_pack("[OO]", pair->old, pair->new) : json_pack("[O]", pair->new);
+
+    rates_print_hardware(arena, results);
+    json_decref(results);
+}
+
 static void print_causes(Arena *arena, const ExplainPair *pair, const Explanation *explanation)
 {
     Table table = {.arena = arena, .headings = (const char *const[]){">share", "kind", "cause", NULL}};
@@ -62,10 +80,15 @@ static void print_causes(Arena *arena, const ExplainPair *pair, const Explanatio
     if (pair->others)
         printf("The case has %zu more variant%s; --set, --backend, --arch and --toolchain choose one.\n", pair->others,
                pair->others == 1 ? "" : "s");
+    print_hardware(arena, pair);
 }
 
 static int tell(const Options *options, const RunRequest *request, Client *client, const ExplainPair *pair)
 {
+    Error err;
+
+    if (request->job.counters && !hardware_count(client, request, pair, &err))
+        log_warning("--counters: %s", err.text);
     Explanation explanation = explain(options->arena, &(ExplainRequest){.client = client,
                                                                         .old = pair->old,
                                                                         .new = pair->new,
@@ -74,7 +97,7 @@ static int tell(const Options *options, const RunRequest *request, Client *clien
                                                                         .seconds = request->job.timeout_seconds});
 
     if (option_text(options, OPTION_JSON))
-        print_json(options->arena, &explanation);
+        print_json(options->arena, pair, &explanation);
     else
         print_causes(options->arena, pair, &explanation);
     json_decref(explanation.causes);
@@ -102,7 +125,7 @@ const Command command_explain = {
     .summary =
         "Say why a kernel is slower or faster than in another run, and at which line; with one run, what limits it.",
     .example = "kfarm explain yesterday latest --case transpose",
-    .options = "case set backend arch toolchain device timeout db farm json",
+    .options = "case set backend arch toolchain device counters timeout db farm tag wait json",
     .fewest_operands = 1,
     .most_operands = 2,
     .run = run_explain,

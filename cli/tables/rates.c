@@ -2,6 +2,7 @@
 
 #include "results/formats/export.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 static void add_rate(Table *table, const char *mark, double rate, const char *unit)
@@ -43,7 +44,7 @@ void rates_print_hardware(Arena *arena, const json_t *results)
 {
     static const char *const keys[] = {"instructions", "bank_conflicts", "l1_sectors", "l2_sectors", "dram_bytes"};
     Table table = {.arena = arena,
-                   .headings = (const char *const[]){"case", "variant", ">warp instructions", ">bank conflicts",
+                   .headings = (const char *const[]){"run", "case", "variant", ">warp instructions", ">bank conflicts",
                                                      ">L1 sectors", ">L2 sectors", ">DRAM bytes", NULL}};
 
     JSON_FOR_EACH (result, results) {
@@ -52,6 +53,7 @@ void rates_print_hardware(Arena *arena, const json_t *results)
         if (!hardware)
             continue;
         export_variant_name(result, &name);
+        table_add(&table, json_get_int(result, "run") ? arena_printf(arena, "%" PRId64, json_get_int(result, "run")) : "");
         table_add(&table, json_get_string(result, "case"));
         table_add(&table, text_finish(&name, arena));
         for (size_t i = 0; i < COUNT_OF(keys); i++)

@@ -78,3 +78,12 @@ def test_a_profiler_that_fails_or_is_missing_costs_no_time(kfarm):
     [lacking] = kfarm.results(count_suite(kfarm, 1), "--counters", env={"KFARM_NCU": "/nowhere/ncu"})
     assert refused["time_us"] and "ERR_NVGPUCTRPERM" in refused["warning"]
     assert lacking["time_us"] and "not installed" in lacking["warning"]
+
+
+@needs_cuda
+@pytest.mark.usefixtures("fake_gpu")
+def test_an_explanation_launches_the_stored_code_for_its_counters(kfarm):
+    install_profiler(kfarm, PROFILER)
+    kfarm("run", scale_suite(kfarm))
+    assert "counters" not in kfarm.json("explain", 1)
+    assert kfarm.json("explain", 1, "--counters")["counters"]["new"]["instructions"] == 42

@@ -73,6 +73,7 @@ Explanation explain(Arena *arena, const ExplainRequest *request)
         specimen_open(&lab, request->old, request->suites, &old);
     specimen_open(&lab, request->new, request->suites, &new);
     Explanation explanation = ask_child(arena, request->old ? &old : NULL, &new, request->seconds);
+    explanation.is_cut_short |= old.is_withheld || new.is_withheld;
     specimen_close(&old);
     specimen_close(&new);
     lab_close(&lab);

@@ -16,6 +16,9 @@
 #define LEAST_SHARE 0.05
 #define ENOUGH_SHARE 0.5
 
+/* Machine code that grew by this factor more than the PTX did is ptxas's doing. */
+#define BLOATED_CODE 1.5
+
 typedef struct {
     Arena *arena;
     const Specimen *old, *new; /* `old` may be NULL, and so may its ledger */
@@ -164,6 +167,27 @@ static void note_gap(const Inquest *inquest, double shares, const char *what)
                  : arena_printf(inquest->arena, "No cause that the simulator can see accounts for the %s.", what));
 }
 
+static double count_ptx_instructions(const Specimen *specimen)
+{
+    const PtxFunction *kernel = ptx_find_function(specimen->module, specimen->order.build.symbol);
+
+    return (double)kernel->instrs.count;
+}
+
+/* The simulator runs PTX, so it is blind to what ptxas adds, as under -O0. Unrolling lengthens code too and does no
+ * harm, so this is a cause only where a flag or a measurement points to it. Its share cannot be estimated. */
+static void weigh_machine_code(Inquest *inquest)
+{
+    const Result *old = &inquest->old->result, *new = &inquest->new->result;
+    double ptx_growth = fmax(count_ptx_instructions(inquest->new) / count_ptx_instructions(inquest->old), 1);
+    bool has_lead = inquest->is_measured || (!results_agree(old, new, RESULT_FLAGS) && ptx_growth == 1);
+
+    if (has_lead && new->code_bytes / old->code_bytes > BLOATED_CODE * ptx_growth)
+        VEC_PUSH(inquest->arena, inquest->causes,
+                 (Cause){CAUSE_INSTRUCTIONS, .old = old->code_bytes, .new = new->code_bytes, .share = NAN,
+                         .unit = "bytes of machine code", .detail = "ptxas made more of much the same PTX"});
+}
+
 static void explain_change(Inquest *inquest)
 {
     bool is_slower = inquest->new_us >= inquest->old_us;
@@ -177,6 +201,8 @@ static void explain_change(Inquest *inquest)
     const Ledger *fast = is_slower ? inquest->before : inquest->after,
                  *slow = is_slower ? inquest->after : inquest->before;
     double shares = list_causes(inquest, fast, slow, has_moved ? extra_us : 0, LEAST_ESTIMATED * fast_us);
+    if (is_slower && !inquest->causes.count)
+        weigh_machine_code(inquest);
     if (has_moved)
         note_gap(inquest, shares, inquest->is_measured ? "measured change" : "change in the estimate");
 }

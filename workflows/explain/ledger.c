@@ -107,7 +107,7 @@ static void add_site(Entry *entry, const Site *site, Activity activity, double w
     bool is_global = activity == ACTIVITY_GLOBAL_FAR, is_access = is_global || activity == ACTIVITY_SHARED;
     Tally *own = &entry->tallies[activity], *issued = is_access ? &entry->tallies[ACTIVITY_COMPUTE] : own;
     Tally *near = is_global ? &entry->tallies[ACTIVITY_GLOBAL_NEAR] : own;
-    double active = site->runs > 0 ? site->lanes / site->runs / WARP_THREADS : 1;
+    double active = site->runs > 0 ? fmax(site->lanes / site->runs, 1) / WARP_THREADS : 1;
     double touched = weight * (site->sectors + site->lines);
     double least = weight * (site->least_sectors + fmax(site->requests, site->least_sectors / SECTORS_PER_LINE));
 
@@ -121,8 +121,10 @@ static void add_site(Entry *entry, const Site *site, Activity activity, double w
     if (activity == ACTIVITY_SHARED)
         add_amounts(own, weight * site->wavefronts, weight * (site->wavefronts - site->conflicts), active);
     if (is_global) {
-        add_amounts(near, touched, least, 1);
-        add_amounts(own, touched, least, 1);
+        /* Gaps that idle lanes leave are divergence. Beyond L1, a lane that is idle moves nothing. */
+        double tidy = fmin(touched, least / active);
+        add_amounts(near, touched, tidy, active);
+        add_amounts(own, touched, tidy, fmin(least / fmax(tidy, 1e-9), 1));
     }
 }
 

@@ -154,6 +154,7 @@ static bool find_launch(Lab *lab, const Plan *plan, Specimen *specimen, Launch *
         VEC_PUSH(lab->arena, specimen->caveats,
                  "The suite's data files were not found from this folder, so fills or zeros stood in for them.");
     }
+    lab_add_files(lab, plan);
     return dim3_count(launch->grid) ? gather_data(lab, plan, err) : error_input(err, "the case has no launch");
 }
 
@@ -215,8 +216,11 @@ static bool make_order(Lab *lab, Strings suites, Specimen *specimen, Error *err)
     Strings paths = {0};
     Plan plan;
 
-    if (!result->ptx_hash || !client_artefact(lab->archive, result->ptx_hash, &specimen->ptx, err))
-        return error_input(err, "its code was not stored, or has been pruned");
+    if (!result->ptx_hash)
+        return error_input(err, "its code was not stored");
+    specimen->is_withheld = !client_artefact(lab->archive, result->ptx_hash, &specimen->ptx, err);
+    if (specimen->is_withheld)
+        return error_input(err, "its code was pruned or cannot be fetched: %s", err->text);
     if (result->cubin_hash)
         client_artefact(lab->archive, result->cubin_hash, &specimen->cubin, err);
     if (!(specimen->module = ptx_parse(lab->arena, "the stored PTX", text_string(&specimen->ptx), err)) ||

@@ -27,6 +27,7 @@ typedef struct {
     json_t *found_sources; /* by a compiler's path: the place in `sources`, or -1 */
     Order order;
     const char *lack; /* why there is no order, or NULL */
+    bool is_withheld; /* because code that was stored could not be had */
     Strings caveats;  /* how the launch falls short of the real one */
 } Specimen;
 

@@ -104,5 +104,7 @@ bool inquiry_binary(Inquiry *inquiry, const json_t *result, const Variant *like,
     *binary = *like;
     binary->launch.grid = variant_launches(like) ? extent_of(result, "grid", like->launch.grid) : like->launch.grid;
     binary->launch.block = extent_of(result, "block", like->launch.block);
+    if (json_is_integer(json_object_get(result, "dynamic_shared_bytes")) && !like->launch.steps.count)
+        binary->launch.shared_bytes = (unsigned)json_get_int(result, "dynamic_shared_bytes");
     return lab_use_code(&inquiry->lab, result, true, binary, err);
 }

@@ -32,7 +32,7 @@ static inline Yardsticks inquiry_yardsticks(const Recalled *recalled)
     return (Yardsticks){&recalled->baseline, recalled->reference};
 }
 
-/* The very binary of a stored result, launched with its own grid and block on the arguments of `like`. */
+/* The very binary of a stored result, launched with its own grid, block and shared bytes on the arguments of `like`. */
 bool inquiry_binary(Inquiry *inquiry, const json_t *result, const Variant *like, Variant *binary, Error *err);
 
 #endif
