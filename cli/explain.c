@@ -23,7 +23,8 @@ static void print_json(Arena *arena, const ExplainPair *pair, const Explanation 
     if (explanation->notes.count)
         json_set_text(answer, "note", strings_join(arena, explanation->notes, " "));
     if (hardware_of(pair->new))
-        json_object_set_new(answer, "counters", json_pack("{sO?sO}", "old", hardware_of(pair->old), "new", hardware_of(pair->new)));
+        json_object_set_new(answer, "counters",
+                            json_pack("{sO?sO}", "old", hardware_of(pair->old), "new", hardware_of(pair->new)));
     output_json(answer);
     json_decref(answer);
 }

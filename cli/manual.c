@@ -22,6 +22,7 @@ static const Entry variables[] = {
     {"KFARM_TOKEN", "The farm's token."},
     {"KFARM_CA_FILE", "The certificate to trust a farm by, if the system does not."},
     {"KFARM_TOOLCHAIN", "The default of --toolchain."},
+    {"KFARM_NCU", "The Nsight Compute that --counters runs, in place of the one that kfarm finds."},
     {"KFARM_NVDISASM", "The nvdisasm that reads machine code, in place of the one that kfarm finds."},
     {"KFARM_ALLOW_FILES", "Files and folders outside the project that a suite may name, parted by colons."},
     {"KFARM_CACHE", "The compile cache (default: ~/.cache/kfarm)."},

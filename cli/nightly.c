@@ -137,9 +137,9 @@ const Command command_nightly = {
     .operands = "CONFIG",
     .summary = "Run a config's suites, and say what got worse since earlier nights, and what caused it.",
     .example = "kfarm nightly configs/nightly.yaml --merge-base origin/main --format markdown",
-    .options =
-        "against merge-base deliver format on sizes arch toolchain backend checks device no-estimate counters jobs timeout "
-        "label commit branch db farm tag priority wait json",
+    .options = "against merge-base deliver format on sizes arch toolchain backend checks device no-estimate counters "
+               "jobs timeout "
+               "label commit branch db farm tag priority wait json",
     .fewest_operands = 1,
     .most_operands = 1,
     .run = nightly,

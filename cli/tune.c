@@ -181,7 +181,8 @@ const Command command_tune = {
     .example = "kfarm tune suite.yaml --budget 60 --flags auto --export tuned",
     .options = "budget time objective strategy seed batch no-warm-start no-previews resume export replay flags on "
                "sizes arch toolchain "
-               "backend checks device counters case set jobs timeout label commit branch db farm tag priority wait config json "
+               "backend checks device counters case set jobs timeout label commit branch db farm tag priority wait "
+               "config json "
                "output top kernel skip",
     .most_operands = SIZE_MAX,
     .run = tune,

@@ -53,7 +53,8 @@ void rates_print_hardware(Arena *arena, const json_t *results)
         if (!hardware)
             continue;
         export_variant_name(result, &name);
-        table_add(&table, json_get_int(result, "run") ? arena_printf(arena, "%" PRId64, json_get_int(result, "run")) : "");
+        table_add(&table,
+                  json_get_int(result, "run") ? arena_printf(arena, "%" PRId64, json_get_int(result, "run")) : "");
         table_add(&table, json_get_string(result, "case"));
         table_add(&table, text_finish(&name, arena));
         for (size_t i = 0; i < COUNT_OF(keys); i++)

@@ -130,8 +130,11 @@ static const char *rates_cell(Arena *arena, const json_t *result)
 
     for (size_t i = 0; i < COUNT_OF(figures); i++)
         if (json_get_figure(rates, figures[i].key) > 0)
-            VEC_PUSH(arena, parts, arena_printf(arena, "%.4g%s", figures[i].factor * json_get_figure(rates, figures[i].key), figures[i].unit));
-    return arena_printf(arena, "%s%s", strings_join(arena, parts, ", "), parts.count && !is_measured ? " (estimate)" : "");
+            VEC_PUSH(arena, parts,
+                     arena_printf(arena, "%.4g%s", figures[i].factor * json_get_figure(rates, figures[i].key),
+                                  figures[i].unit));
+    return arena_printf(arena, "%s%s", strings_join(arena, parts, ", "),
+                        parts.count && !is_measured ? " (estimate)" : "");
 }
 
 static void add_result(Arena *arena, Text *out, const json_t *result, bool failed)
@@ -157,12 +160,13 @@ void markdown_export(const json_t *run, Text *out)
 
     text_printf(out, "### kfarm run %" PRId64 " ", json_get_int(run, "run"));
     add_text(out, json_get_string(run, "label"));
-    text_printf(out,
-                "\n\n%" PRId64 " variant%s, %" PRId64 " failed%s.\n\n"
-                "| Variant | Toolchain | Status | Registers | Spill stores | Shared bytes | Time (us) | Rates | Message |\n"
-                "|---|---|---|--:|--:|--:|--:|---|---|\n",
-                json_get_int(run, "total"), json_get_int(run, "total") == 1 ? "" : "s",
-                (int64_t)verdict.counts[OUTCOME_FAILED], verdict.kind == VERDICT_INCOMPLETE ? "; incomplete" : "");
+    text_printf(
+        out,
+        "\n\n%" PRId64 " variant%s, %" PRId64 " failed%s.\n\n"
+        "| Variant | Toolchain | Status | Registers | Spill stores | Shared bytes | Time (us) | Rates | Message |\n"
+        "|---|---|---|--:|--:|--:|--:|---|---|\n",
+        json_get_int(run, "total"), json_get_int(run, "total") == 1 ? "" : "s", (int64_t)verdict.counts[OUTCOME_FAILED],
+        verdict.kind == VERDICT_INCOMPLETE ? "; incomplete" : "");
     for (int failures = 1; failures >= 0; failures--)
         VEC_FOR_EACH (outcome, verdict.outcomes)
             if ((outcome->kind == OUTCOME_FAILED) == failures && has_room(out, &rows))

@@ -115,8 +115,9 @@ def test_counts_are_of_the_real_sizes_and_of_the_sources_as_they_were(kfarm):
 
 
 def test_what_ptxas_adds_under_a_flag_is_a_cause_without_a_share(kfarm):
-    store(kfarm)
-    store(kfarm, flags="-Xptxas -O0")
+    rolled = ("    for (int turn", "#pragma unroll 1\n    for (int turn")
+    store(kfarm, rolled)
+    store(kfarm, rolled, flags="-Xptxas -O0")
     [cause] = explain(kfarm)["causes"]
     assert (cause["kind"], cause["share"]) == ("instructions", None) and cause["new"] > 1.5 * cause["old"]
 

@@ -13,12 +13,12 @@
 
 enum { US_PER_SECOND = 1000000 };
 
-static bool answer(Arena *arena, const Specimen *old, const Specimen *new, double seconds, int reply)
+static bool answer(Arena *arena, const Specimen *old, const Specimen *new, const ExplainRequest *request, int reply)
 {
-    int64_t us = (int64_t)(seconds * US_PER_SECOND) + 1;
+    int64_t us = (int64_t)(request->seconds * US_PER_SECOND) + 1;
 
     setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {us / US_PER_SECOND, us % US_PER_SECOND}}, NULL);
-    Explanation found = inquest_hold(arena, old, new);
+    Explanation found = inquest_hold(arena, old, new, request->names_figures);
     return message_write(reply,
                          json_pack("{sosososb}", "causes", found.causes, "summary", json_text(found.summary), "notes",
                                    json_strings(found.notes), "is_faster", found.is_faster),
@@ -38,14 +38,14 @@ static Explanation read_answer(Arena *arena, const json_t *head)
     return explanation;
 }
 
-static Explanation ask_child(Arena *arena, const Specimen *old, const Specimen *new, double seconds)
+static Explanation ask_child(Arena *arena, const Specimen *old, const Specimen *new, const ExplainRequest *request)
 {
     Message reply = {0};
     int ends[2] = {-1, -1};
     pid_t child = pipe2(ends, O_CLOEXEC) == 0 ? process_fork(0) : -1;
 
     if (child == 0)
-        _exit(!answer(arena, old, new, seconds, ends[1]));
+        _exit(!answer(arena, old, new, request, ends[1]));
     close(ends[1]);
     bool has_answered = child > 0 && message_read(ends[0], &reply);
     close(ends[0]);
@@ -54,7 +54,7 @@ static Explanation ask_child(Arena *arena, const Specimen *old, const Specimen *
     if (!has_answered)
         VEC_PUSH(arena, explanation.notes,
                  WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM
-                     ? arena_printf(arena, "It could not be explained in %.3g s.", seconds)
+                     ? arena_printf(arena, "It could not be explained in %.3g s.", request->seconds)
                      : arena_printf(arena, "It could not be explained: the simulator %s.",
                                     child > 0 ? process_describe_end(status).text : "could not be started"));
     explanation.is_cut_short = !has_answered;
@@ -72,7 +72,7 @@ Explanation explain(Arena *arena, const ExplainRequest *request)
     if (request->old)
         specimen_open(&lab, request->old, request->suites, &old);
     specimen_open(&lab, request->new, request->suites, &new);
-    Explanation explanation = ask_child(arena, request->old ? &old : NULL, &new, request->seconds);
+    Explanation explanation = ask_child(arena, request->old ? &old : NULL, &new, request);
     explanation.is_cut_short |= old.is_withheld || new.is_withheld;
     specimen_close(&old);
     specimen_close(&new);

@@ -9,6 +9,7 @@ typedef struct {
     const json_t *old, *new; /* results with their "run"; `old` is NULL for what limits `new` */
     Strings suites;          /* see specimen_open */
     const char *device_file; /* its text, or NULL */
+    bool names_figures;      /* where no cause of a slowdown is found, give those that the compiler's figures show */
     double seconds;          /* for all but fetching the results' files */
 } ExplainRequest;
 

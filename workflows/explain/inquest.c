@@ -281,12 +281,16 @@ static void inquire(Inquest *inquest)
         explain_time(inquest);
 }
 
-Explanation inquest_hold(Arena *arena, const Specimen *old, const Specimen *new)
+Explanation inquest_hold(Arena *arena, const Specimen *old, const Specimen *new, bool names_figures)
 {
     Explanation explanation = {.causes = json_array()};
     Inquest inquest = {.arena = arena, .old = old, .new = new, .explanation = &explanation};
 
     inquire(&inquest);
+    if (names_figures && (explanation.is_faster || !inquest.causes.count)) {
+        inquest.causes = unlaunched_causes(arena, old, new);
+        explanation.is_faster = false;
+    }
     note_circumstances(&inquest);
     VEC_FOR_EACH (cause, inquest.causes) {
         cause->at.source = cause->at.source ?: specimen_find_source(new, new->result.source);

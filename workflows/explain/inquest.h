@@ -5,7 +5,7 @@
 #include "workflows/explain/explain.h"
 #include "workflows/explain/specimen.h"
 
-/* `old` may be NULL. */
-Explanation inquest_hold(Arena *arena, const Specimen *old, const Specimen *new);
+/* `old` may be NULL. `names_figures` is as in ExplainRequest. */
+Explanation inquest_hold(Arena *arena, const Specimen *old, const Specimen *new, bool names_figures);
 
 #endif

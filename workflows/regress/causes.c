@@ -25,23 +25,34 @@ static json_t *sentence_alone(const char *sentence)
     return json_pack("{sos[]}", "cause", json_text(sentence), "causes");
 }
 
+static const char *sentence_of(Arena *arena, const Explanation *found)
+{
+    const json_t *first = found->is_faster ? NULL : json_array_get(found->causes, 0);
+    double share = json_get_figure(first, "share");
+
+    if (!first)
+        return found->notes.count ? strings_join(arena, found->notes, " ")
+                                  : arena_printf(arena, "No cause of a slowdown was found. %s", found->summary ?: "");
+    if (share > 0)
+        return arena_printf(arena, "%s; an estimated %.0f%% of the slowdown", json_get_string(first, "message"),
+                            100 * share);
+    return arena_printf(arena, "%s%s%s", json_get_string(first, "message"), found->summary ? ". " : "",
+                        found->summary ?: "");
+}
+
 static json_t *explain_pair(const Explainer *explainer, const Change *change, double seconds)
 {
-    const RunRequest *request = explainer->request;
     Arena *arena = arena_new();
-    Explanation found = explain(arena, &(ExplainRequest){explainer->client, change->old->json, change->new->json,
-                                                         request->suites, request->job.device_file, seconds});
-    const json_t *first = found.is_faster ? NULL : json_array_get(found.causes, 0);
-    double share = json_get_figure(first, "share");
-    json_t *fields =
-        sentence_alone(!first         ? found.notes.count && !found.is_faster
-                                            ? found.notes.items[0]
-                                            : arena_printf(arena, "No cause of a slowdown was found. %s", found.summary ?: "")
-                               : isnan(share) ? json_get_string(first, "message")
-                                      : arena_printf(arena, "%s; an estimated %.0f%% of the slowdown",
-                                                     json_get_string(first, "message"), 100 * share));
+    Explanation found = explain(arena, &(ExplainRequest){.client = explainer->client,
+                                                         .old = change->old->json,
+                                                         .new = change->new->json,
+                                                         .suites = explainer->request->suites,
+                                                         .device_file = explainer->request->job.device_file,
+                                                         .names_figures = change->metric != METRIC_TIME_US,
+                                                         .seconds = seconds});
+    json_t *fields = sentence_alone(sentence_of(arena, &found));
 
-    for (size_t i = 0; first && i < MIN(json_array_size(found.causes), KEPT_CAUSES); i++)
+    for (size_t i = 0; !found.is_faster && i < MIN(json_array_size(found.causes), KEPT_CAUSES); i++)
         json_array_append(json_object_get(fields, "causes"), json_array_get(found.causes, i));
     json_decref(found.causes);
     arena_free(arena);
