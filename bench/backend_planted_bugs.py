@@ -1,6 +1,8 @@
 #!/usr/bin/env python3
 """Plants one bug at a time in a copy of the backend, and checks that the random kernels catch it.
 
+    bench/backend_planted_bugs.py [PASS...]
+
 Run `make benches` first. The exit status is 1 if a bug goes unnoticed, or no longer fits the source.
 """
 
@@ -93,6 +95,11 @@ BUGS = [
         "remap_keep_below(&remap, remap.block[1], old.y);",
         "",
     ),
+    ("coarsen: repeats a piece of a block", "transform/coarsen.c", "layout->part[axis] / pieces, remap", "0, remap"),
+    ("batch-loads: drops a guard", "transform/batches.c", "if (guard) VEC_PUSH", "if (0) VEC_PUSH"),
+    ("batch-loads: passes any store", "transform/batches.c", "reach_conflicts(&g->memory, load, other)", "0"),
+    ("batch-loads: passes a way back", "transform/batches.c", "!other->next && goes_back(other->block)", "0"),
+    ("batch-loads: runs a trip too many", "transform/unroll.c", "(trips - 2)", "(trips - 2 - (trips > 2))"),
     ("ranges: assume no overflow", "analysis/range.c", "width <= range.high - first", "width <= range.high"),
     ("coalescing: ignores interference", "regalloc/webs.c", "webs_interfere(liveness, a, b))", "0)"),
 ]
@@ -131,14 +138,15 @@ def try_bug(folder: Path, path: str, right: str, wrong: str) -> tuple[bool, str]
 
 
 def main() -> int:
+    bugs = [bug for bug in BUGS if bug[0].startswith(tuple(sys.argv[1:]) or "")]
     caught = 0
     with tempfile.TemporaryDirectory() as folder:
-        for name, path, right, wrong in BUGS:
+        for name, path, right, wrong in bugs:
             is_caught, detail = try_bug(Path(folder), path, right, wrong)
             caught += is_caught
             print(f"{'caught' if is_caught else 'MISSED'}  {name:45} {detail}", flush=True)
-    print(f"{caught} of {len(BUGS)} caught")
-    return caught < len(BUGS)
+    print(f"{caught} of {len(bugs)} caught")
+    return caught < len(bugs)
 
 
 if __name__ == "__main__":

@@ -2,8 +2,10 @@
 
 #include <math.h>
 
+enum { USUAL_ARGUMENT = 1024, MANY_VISITS = 16 };
+
 /* A store of part of a sector costs a read as well. */
-enum { SECTOR_BYTES = 32, STORE_WEIGHT = 2, LOOP_WEIGHT = 8, NO_AXIS = 3 };
+enum { SECTOR_BYTES = 32, LINE_BYTES = 128, STORE_WEIGHT = 2, LOOP_WEIGHT = 8, NO_AXIS = 3 };
 
 static uint64_t read_special(const IrFunction *fn, PtxSpecial special, unsigned lane, unsigned next_along)
 {
@@ -39,6 +41,8 @@ static const uint64_t *follow_lane(Arena *arena, const IrFunction *fn, unsigned 
             ir_evaluate(instr, args, result);
         else if (instr->op == IR_SPECIAL)
             *result = read_special(fn, instr->index, lane, next_along);
+        else if (ir_reads_constant_bank(instr) && instr->form->space == SPACE_PARAM && ir_access_bytes(instr) == 4)
+            *result = USUAL_ARGUMENT;
         else if (instr->op == IR_CVTA)
             *result = value_of(values, instr->args[0]);
         for (unsigned i = 0; instr->op == IR_PHI && i < instr->arg_count; i++)
@@ -78,6 +82,7 @@ Sectors sectors_find(const IrFunction *fn)
     unsigned count = (unsigned)MIN(dim3_count(fn->assumed.block), WARP_THREADS);
     const uint64_t *lanes[WARP_THREADS], *next_blocks[3];
     Sectors sectors = {0};
+    unsigned visits = 0;
 
     for (unsigned lane = 0; lane < WARP_THREADS; lane++)
         lanes[lane] = follow_lane(arena, fn, lane % count, NO_AXIS);
@@ -93,10 +98,15 @@ Sectors sectors_find(const IrFunction *fn)
                            WARP_THREADS / count;
         if (stride && stride <= UINT32_MAX && (!sectors.stride || stride < sectors.stride))
             sectors.stride = (unsigned)stride;
+        if (instr->op == IR_LOAD && stride >= SECTOR_BYTES && ir_access_bytes(instr) < stride) {
+            visits++;
+            sectors.cached_bytes = MAX(sectors.cached_bytes, (unsigned)MIN(stride, LINE_BYTES));
+        }
         for (unsigned axis = 0; axis < 3; axis++)
             sectors.block_distance[axis] +=
                 weight * log2(1 + (double)distance(first, address_of(next_blocks[axis], instr)));
     }
+    sectors.cached_bytes = visits >= MANY_VISITS ? sectors.cached_bytes : 0;
     arena_free(arena);
     return sectors;
 }

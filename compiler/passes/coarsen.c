@@ -129,7 +129,7 @@ static void find_candidates(Chooser *c, unsigned total)
     const char *words = works_together ? FOR_TILES : is_flat ? FOR_STREAMS : FOR_IMAGES;
     Coarsening factors;
 
-    if (!total && dim3_count(grid) < FEWEST_BLOCKS)
+    if (c->ctx->mode == PASS_FIRST_WORD && dim3_count(grid) < FEWEST_BLOCKS)
         consider_reshaped(c, coarsening_decode(0));
     if (total)
         words = arena_printf(c->ctx->arena, works_together ? "w%1$u y%1$u x%1$u bx%1$u" : "x%1$u y%1$u w%1$u bx%1$u",

@@ -2,6 +2,7 @@
  * of those passes are unrolled, so that each element has an address of its own, and transform/forward.h does the rest.
  */
 #include "compiler/analysis/memory.h"
+#include "compiler/analysis/sectors.h"
 #include "compiler/analysis/threads.h"
 #include "compiler/context/caps.h"
 #include "compiler/context/launch_values.h"
@@ -14,7 +15,7 @@
 
 #include <string.h>
 
-enum { MAX_NESTING = 3, MAX_STARTS = 32, FIRST_CACHE_BYTES = 256 << 10 };
+enum { MAX_NESTING = 3, MAX_STARTS = 32 };
 
 static const UnrollLimits limits = {.trips = 160, .size = 8000, .total = 24000};
 

@@ -1,6 +1,9 @@
 /* local-to-shared: a local array with a computed index moves to a slab. In local memory, lanes with different indices
  * touch different cache lines; in a slab they never conflict. Word N of a thread's array is row N of its column. */
 #include "compiler/analysis/frequency.h"
+#include "compiler/analysis/indices.h"
+#include "compiler/analysis/sectors.h"
+#include "compiler/context/assume.h"
 #include "compiler/context/slab.h"
 #include "compiler/passes/passes.h"
 #include "compiler/transform/frames.h"
@@ -13,6 +16,7 @@ typedef struct {
     PtxVariable *variable;
     const IrInstr *at; /* an access with a computed index */
     double heat;       /* how often those run, for each byte */
+    bool is_scattered; /* an index comes from outside the thread, so the lanes will differ in it */
 } Candidate;
 
 /* Rows are doublewords only if every access is. */
@@ -91,6 +95,11 @@ static size_t find_candidates(Arena *arena, const IrFunction *fn, Candidate cand
             Range range = ranges_of_address(ranges, *access);
 
             if (range.low != range.high) {
+                const IrInstr *data = index_of(arena, &memory, *access).data;
+
+                candidate.is_scattered |=
+                    data && !(data->op == IR_LOAD &&
+                              (data->form->space == SPACE_LOCAL || !data->form->space || ir_reads_constant_bank(data)));
                 candidate.heat += frequency[(*access)->block->id] / (double)object->variable->size;
                 candidate.at = candidate.at ? candidate.at : *access;
             }
@@ -100,6 +109,25 @@ static size_t find_candidates(Arena *arena, const IrFunction *fn, Candidate cand
     }
     qsort(candidates, count, sizeof(Candidate), by_heat);
     return count;
+}
+
+/* Shared memory comes out of the first cache. That is worth it only where the array does more harm there. */
+static bool crowds_out_cache(PassContext *ctx, const Candidate *candidate)
+{
+    if (context_is_forced(ctx) || !hint_block(ctx).x ||
+        (candidate->is_scattered && context_current(ctx)->resources.stack_bytes))
+        return false;
+
+    Resources after = context_current(ctx)->resources;
+    IrFunction *informed = ir_clone(ctx->current.fn);
+    informed->assumed.block = hint_block(ctx);
+    after.shared_bytes += (unsigned)candidate->variable->size * slab_columns(ctx);
+
+    uint64_t cached = sectors_find(informed).cached_bytes,
+             threads = (uint64_t)WARP_THREADS * context_resident_warps(ctx, &after);
+    uint64_t shared = threads / slab_columns(ctx) * (after.shared_bytes + hint_dynamic_shared_bytes(ctx));
+    ir_free(informed);
+    return cached && threads * cached + shared > FIRST_CACHE_BYTES;
 }
 
 void pass_local_to_shared(PassContext *ctx)
@@ -121,6 +149,12 @@ void pass_local_to_shared(PassContext *ctx)
 
         if (align_up(next->variable->size, 4) > slab_room(ctx, fn, &why_not)) {
             context_remark(ctx, next->at, "%s stays: %s", name, why_not);
+            continue;
+        }
+        if (crowds_out_cache(ctx, next)) {
+            context_remark(
+                ctx, next->at,
+                "%s stays: it would take the room of the cache, which the threads' loads of their own rows need", name);
             continue;
         }
 

@@ -56,3 +56,10 @@ def test_specialize_keeps_a_small_grid_in_one_wave(kfarm):
     cautious = explained("auto")
     assert "specialize: declined: the grid might no longer be resident" in cautious
     assert "applied" not in cautious and "3 loops unrolled" in explained("on")
+
+
+@needs_cuda
+@pytest.mark.parametrize("case", ["cleared_row", "hash_parts"])
+def test_an_array_stays_local_where_the_loads_need_the_cache(kfarm, case):
+    told = kfarm("compile", SUITE, f"--case={case}", "--explain").stderr
+    assert "it would take the room of the cache" in told and "local-to-shared: applied" not in told

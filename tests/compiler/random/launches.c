@@ -99,6 +99,19 @@ void wide_sum_statement(Generator *g)
     line(g, "add.cc.u32 %s, %s, %s;\naddc.u32 %s, %s, %%n;", low, low, any_variable(g), high, high);
 }
 
+static void wait_or_tally(Generator *g)
+{
+    unsigned way = pick(g, 8);
+
+    if (way == 0)
+        absorb(g, word(g, "bar.red.popc.u32", "0", any_bound(g)));
+    else if (way < 3)
+        line(g, "@%s add.s32 %%v0, %%v0, 5;",
+             op(g, "%p", way == 1 ? "bar.red.and.pred" : "bar.red.or.pred", "0", any_bound(g)));
+    else
+        line(g, "bar.sync 0;");
+}
+
 /* Only at the kernel's start, before any thread has given the others something to read. */
 static void leave_early(Generator *g)
 {
@@ -108,7 +121,8 @@ static void leave_early(Generator *g)
     line(g, "@%s bra %s;\nst.global.u32 [%%row], %%v1;\nret;\n%s:", condition, stays, stays);
     for (unsigned count = 1 + pick(g, 3); count > 0; count--) {
         neighbour_statement(g);
-        line(g, "red.global.add.u32 [%%total], 3;\nst.global.u32 [%%row+4], %s;\nbar.sync 0;", any_variable(g));
+        line(g, "red.global.add.u32 [%%total], 3;\nst.global.u32 [%%row+4], %s;", any_variable(g));
+        wait_or_tally(g);
     }
 }
 

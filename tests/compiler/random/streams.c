@@ -14,11 +14,12 @@ static void read_row(Generator *g, Reg index)
 static void read_or_skip(Generator *g, Reg index, const char *label)
 {
     Reg bit = word(g, "and.b32", word(g, "shr.u32", index, number(g, pick(g, 3))), "1");
+    Reg address = add_scaled(g, "%in_row", bit, 4 * FAR_WORDS);
 
     if (pick(g, 2))
         line(g, "@%s bra %s;", any_condition(g), label);
     line(g, "@%s bra %s;", op(g, "%p", "setp.ne.u32", bit, "0"), label);
-    absorb(g, load_word(g, (Place){".global", add_scaled(g, "%in_row", bit, 4 * FAR_WORDS)}));
+    absorb(g, load_word(g, (Place){".global", address}));
 }
 
 static void update_row(Generator *g, Reg index)
@@ -65,9 +66,9 @@ static void start_over(Generator *g)
     read_row(g, loop.counter);
     line(g, "add.s32 %s, %s, 1;", loop.counter, loop.counter);
 
-    Reg bit = word(g, "and.b32", loop.counter, "1");
+    Reg bit = word(g, "and.b32", loop.counter, "1"), address = add_scaled(g, "%in_row", bit, 4 * FAR_WORDS);
     line(g, "@%s bra %s;", op(g, "%p", "setp.ne.u32", bit, "0"), loop.top);
-    absorb(g, load_word(g, (Place){".global", add_scaled(g, "%in_row", bit, 4 * FAR_WORDS)}));
+    absorb(g, load_word(g, (Place){".global", address}));
     close_loop(g, loop);
 }
 
