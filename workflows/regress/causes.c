@@ -25,14 +25,14 @@ static json_t *sentence_alone(const char *sentence)
     return json_pack("{sos[]}", "cause", json_text(sentence), "causes");
 }
 
-static const char *sentence_of(Arena *arena, const Explanation *found)
+static const char *sentence_of(Arena *arena, const Explanation *found, bool is_of_time)
 {
     const json_t *first = found->is_faster ? NULL : json_array_get(found->causes, 0);
     double share = json_get_figure(first, "share");
 
     if (!first)
-        return found->notes.count ? strings_join(arena, found->notes, " ")
-                                  : arena_printf(arena, "No cause of a slowdown was found. %s", found->summary ?: "");
+        return found->notes.count && (is_of_time || found->is_cut_short) ? strings_join(arena, found->notes, " ")
+                                  : arena_printf(arena, "No cause of a slowdown was found.%s%s", found->summary ? " " : "", found->summary ?: "");
     if (share > 0)
         return arena_printf(arena, "%s; an estimated %.0f%% of the slowdown", json_get_string(first, "message"),
                             100 * share);
@@ -50,7 +50,7 @@ static json_t *explain_pair(const Explainer *explainer, const Change *change, do
                                                          .device_file = explainer->request->job.device_file,
                                                          .names_figures = change->metric != METRIC_TIME_US,
                                                          .seconds = seconds});
-    json_t *fields = sentence_alone(sentence_of(arena, &found));
+    json_t *fields = sentence_alone(sentence_of(arena, &found, change->metric == METRIC_TIME_US));
 
     for (size_t i = 0; !found.is_faster && i < MIN(json_array_size(found.causes), KEPT_CAUSES); i++)
         json_array_append(json_object_get(fields, "causes"), json_array_get(found.causes, i));
