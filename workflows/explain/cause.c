@@ -11,7 +11,7 @@ static const struct {
 
 static double rounded(const Cause *cause, double figure)
 {
-    double scale = cause->kind == CAUSE_OCCUPANCY ? 1000 : figure < 100 ? 10 : 1;
+    double scale = cause->kind == CAUSE_OCCUPANCY ? 10000 : figure < 100 ? 10 : 1;
 
     return round(figure * scale) / scale;
 }
@@ -29,7 +29,7 @@ const char *cause_format_figure(Arena *arena, double figure)
 
 static const char *figure_text(Arena *arena, const Cause *cause, double figure)
 {
-    return cause->kind == CAUSE_OCCUPANCY ? arena_printf(arena, "%.0f%%", 100 * figure)
+    return cause->kind == CAUSE_OCCUPANCY ? arena_printf(arena, "%.*f%%", figure < 0.01 ? 2 : 0, 100 * figure)
                                           : cause_format_figure(arena, figure);
 }
 

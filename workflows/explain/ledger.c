@@ -109,7 +109,8 @@ static void add_site(Entry *entry, const Site *site, Activity activity, double w
     Tally *near = is_global ? &entry->tallies[ACTIVITY_GLOBAL_NEAR] : own;
     double active = site->runs > 0 ? fmax(site->lanes / site->runs, 1) / WARP_THREADS : 1;
     double touched = weight * (site->sectors + site->lines);
-    double least = weight * (site->least_sectors + fmax(site->requests, site->least_sectors / SECTORS_PER_LINE));
+    /* A request that merely straddles two lines is coalesced. */
+    double least = weight * (site->least_sectors + fmin(site->lines, site->requests + site->least_sectors / SECTORS_PER_LINE));
 
     issued->us[PART_ISSUE] += weight * site->issue_us;
     add_amounts(issued, weight * site->instructions, weight * site->instructions, active);
@@ -177,8 +178,8 @@ static const char *name_limit(const Bookkeeper *keeper, const SampledLaunch *sam
     unsigned fit = occupancy_blocks(arch, threads, used->registers, shared);
 
     if (blocks < (uint64_t)fit * keeper->device.sm_count)
-        return arena_printf(keeper->arena, "a grid of %s blocks of %u threads",
-                            cause_format_figure(keeper->arena, (double)blocks), threads);
+        return arena_printf(keeper->arena, "a grid of %s block%s of %u threads",
+                            cause_format_figure(keeper->arena, (double)blocks), blocks == 1 ? "" : "s", threads);
     if (occupancy_blocks(arch, threads, used->registers, 0) > fit)
         return arena_printf(keeper->arena, "%s bytes of shared memory a block",
                             cause_format_figure(keeper->arena, (double)shared));
