@@ -50,7 +50,8 @@ static Strings list_causes(Arena *arena, const json_t *report)
     JSON_FOR_EACH (change, json_object_get(report, "changes")) {
         const char *line =
             arena_printf(arena, "cause for %s: %s", change_variant(arena, change), json_get_string(change, "cause"));
-        if (json_get_text(change, "cause") && change_is_open(change) && !(lines.count && text_equal(lines.items[lines.count - 1], line)))
+        if (json_get_text(change, "cause") && change_is_open(change) &&
+            !(lines.count && text_equal(lines.items[lines.count - 1], line)))
             VEC_PUSH(arena, lines, line);
     }
     return lines;

@@ -110,7 +110,8 @@ static void add_site(Entry *entry, const Site *site, Activity activity, double w
     double active = site->runs > 0 ? fmax(site->lanes / site->runs, 1) / WARP_THREADS : 1;
     double touched = weight * (site->sectors + site->lines);
     /* A request that merely straddles two lines is coalesced. */
-    double least = weight * (site->least_sectors + fmin(site->lines, site->requests + site->least_sectors / SECTORS_PER_LINE));
+    double least =
+        weight * (site->least_sectors + fmin(site->lines, site->requests + site->least_sectors / SECTORS_PER_LINE));
 
     issued->us[PART_ISSUE] += weight * site->issue_us;
     add_amounts(issued, weight * site->instructions, weight * site->instructions, active);

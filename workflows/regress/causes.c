@@ -31,8 +31,10 @@ static const char *sentence_of(Arena *arena, const Explanation *found, bool is_o
     double share = json_get_figure(first, "share");
 
     if (!first)
-        return found->notes.count && (is_of_time || found->is_cut_short) ? strings_join(arena, found->notes, " ")
-                                  : arena_printf(arena, "No cause of a slowdown was found.%s%s", found->summary ? " " : "", found->summary ?: "");
+        return found->notes.count && (is_of_time || found->is_cut_short)
+                   ? strings_join(arena, found->notes, " ")
+                   : arena_printf(arena, "No cause of a slowdown was found.%s%s", found->summary ? " " : "",
+                                  found->summary ?: "");
     if (share > 0)
         return arena_printf(arena, "%s; an estimated %.0f%% of the slowdown", json_get_string(first, "message"),
                             100 * share);
