@@ -24,9 +24,10 @@ typedef struct {
 } Command;
 
 extern const Command command_run, command_tune, command_check, command_compile, command_init, command_doctor,
-    command_export, command_import, command_compare, command_nightly, command_accept, command_bisect, command_reduce,
-    command_status, command_attach, command_cancel, command_coordinator, command_invite, command_revoke, command_agent,
-    command_calibrate, command_serve, command_report, command_pressure, command_completion, command_manual;
+    command_export, command_trends, command_import, command_compare, command_nightly, command_accept, command_bisect,
+    command_reduce, command_status, command_attach, command_cancel, command_coordinator, command_invite, command_revoke,
+    command_agent, command_calibrate, command_serve, command_report, command_pressure, command_completion,
+    command_manual;
 
 /* In the order of the help. Ends with NULL. */
 extern const Command *const commands[];

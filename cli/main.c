@@ -17,7 +17,7 @@
 const Command *const commands[] = {
     &command_run, &command_tune, &command_check, &command_compile, &command_init, &command_doctor,
     &command_capture, &command_exec,
-    &command_import, &command_export, &command_compare, &command_explain,
+    &command_import, &command_export, &command_trends, &command_compare, &command_explain,
     &command_nightly, &command_accept, &command_bisect, &command_reduce,
     &command_serve, &command_report, &command_backup, &command_prune, &command_remove,
     &command_status, &command_attach, &command_cancel,

@@ -15,6 +15,7 @@ static const struct {
     {"GET", "runs/*/results", route_results},
     {"GET", "series", route_series},
     {"GET", "series/*", route_series_points},
+    {"GET", "trends", route_trends},
     {"GET", "changes", route_changes},
     {"GET", "agents", route_agents},
     {"POST", "runs", route_create_run},

@@ -84,6 +84,18 @@ json_t *route_run(Call *call)
     return read_page(call, store_sorted_results);
 }
 
+json_t *route_trends(Call *call)
+{
+    const json_t *query = call->request->query;
+    TrendPlace after = {json_get_string(query, "variant"), json_get_string(query, "arch"),
+                        call_number(call, "run", 0, INT64_MAX), call_number(call, "position", 0, INT64_MAX)};
+    int64_t limit = MAX(call_number(call, "limit", API_MAX_PAGE, API_MAX_PAGE), 1);
+    json_t *points = history_trends(call->coordinator->db, json_get_text(query, "suite"), json_get_text(query, "case"),
+                                    after, limit);
+
+    return json_pack("{sbso}", "more", (int64_t)json_array_size(points) == limit, "points", points);
+}
+
 json_t *route_series(Call *call)
 {
     const json_t *query = call->request->query;

@@ -17,7 +17,8 @@ typedef struct {
 typedef json_t *Handler(Call *call);
 
 Handler route_create_run, route_list_missing_files, route_put_file, route_add_jobs, route_start_run, route_cancel_run;
-Handler route_runs, route_run, route_results, route_series, route_series_points, route_changes, route_agents;
+Handler route_runs, route_run, route_results, route_series, route_series_points, route_trends, route_changes,
+    route_agents;
 
 Handler route_search_settings, route_close_search, route_reopen_search, route_previews, route_leaders, route_artefact;
 

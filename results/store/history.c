@@ -190,6 +190,15 @@ json_t *history_result_before(Db *db, const json_t *result)
     return result_before(db, result, false) ?: result_before(db, result, true);
 }
 
+json_t *history_trends(Db *db, const char *suite, const char *case_name, TrendPlace after, int64_t limit)
+{
+    return db_rows(db,
+                   "SELECT * FROM trends WHERE suite = coalesce(?1, suite) AND case_name = coalesce(?2, case_name) AND "
+                   "variant >= ?3 AND (variant, arch, run, position) > (?3, ?4, ?5, ?6) "
+                   "ORDER BY variant, arch, run, position LIMIT ?7",
+                   "ssssiii", suite, case_name, after.variant, after.arch, after.run, after.position, limit);
+}
+
 json_t *history_series(Db *db, const char *suite, const char *case_name, int64_t limit, RowForm form)
 {
     return db_list(

@@ -44,6 +44,14 @@ json_t *history_points(Db *db, int64_t track, const char *since, int64_t limit);
 /* The last result of the same variant and architecture before this one that has figures, or NULL. */
 json_t *history_result_before(Db *db, const json_t *result);
 
+typedef struct {
+    const char *variant, *arch;
+    int64_t run, position;
+} TrendPlace;
+
+/* Rows of the view `trends`, in the order of those four; `suite` and `case_name` may be NULL. */
+json_t *history_trends(Db *db, const char *suite, const char *case_name, TrendPlace after, int64_t limit);
+
 /* Each series' identifying fields and extent; `suite` and `case_name` may be NULL. These two see unfinished runs and
  * searches too. */
 json_t *history_series(Db *db, const char *suite, const char *case_name, int64_t limit, RowForm form);

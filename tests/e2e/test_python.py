@@ -1,15 +1,19 @@
 """The Python package: tune, run, their results, and the readers of what is stored."""
 
 import gc
+import json
 import os
 import select
 import signal
 import subprocess
 import sys
+import urllib.parse
+import urllib.request
 from pathlib import Path
 
 import numpy as np
 import pytest
+from farm import Farm
 from harness import ROOT, wait_for
 from package import kf, require_modules  # noqa: F401
 
@@ -152,6 +156,20 @@ def test_stored_runs_and_trends_are_read_back(kf):
         with pytest.raises(kf.Error):
             read()
     assert not os.path.exists("kfarm.db")
+
+
+def test_trends_are_read_from_a_farm_in_pages(kf, kfarm):
+    farm = Farm(kfarm)
+    farm.agent("a")
+    url = kfarm.env["KFARM_FARM"]
+    for _ in range(2):
+        kfarm("run", kfarm.write("k.cu", "__global__ void k() {}"), "--on", "none", "--backend", "vendor")
+    points = kf.read_trends(farm=url)
+    assert [(point.run, point.case, point.params) for point in points] == [(1, "k.cu:k", {}), (2, "k.cu:k", {})]
+    place = {name: points[0][name] for name in ("variant", "arch", "run", "position")}
+    with urllib.request.urlopen(f"{url}/api/v1/trends?{urllib.parse.urlencode(place)}") as answer:
+        assert [point["run"] for point in json.load(answer)["points"]] == [2]
+    assert len(kfarm("trends", "--case", "k.cu:k").stdout.splitlines()) == 3
 
 
 INTERRUPTED = """

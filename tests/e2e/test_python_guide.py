@@ -1,6 +1,5 @@
 """The Python guide prints what it says, from the checkout and from a wheel in a fresh environment."""
 
-import json
 import os
 import re
 import subprocess
@@ -27,13 +26,19 @@ def test_the_guide(kf, kfarm):
     check_examples(sys.executable, EXAMPLES, kfarm.folder, {**os.environ, "PYTHONPATH": str(ROOT / "python")})
 
 
-def test_the_notebook(kf):
-    require_modules("pandas")
-    names = {}
-    for cell in json.loads((ROOT / "docs/guides/python.ipynb").read_text())["cells"]:
-        if cell["cell_type"] == "code":
-            exec("".join(cell["source"]), names)
-    assert {t.params["B"]: t.status for t in names["result"]} == {64: "pass", 96: "wrong", 128: "pass", 256: "pass"}
+def test_the_notebook(kf, kfarm, monkeypatch):
+    require_modules("pandas", "nbclient", "ipykernel")
+    import nbclient
+    import nbformat
+
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "python"), prepend=os.pathsep)
+    for name in ("JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR"):
+        monkeypatch.setenv(name, str(kfarm.folder / "jupyter"))
+    notebook = nbformat.read(ROOT / "docs/guides/python.ipynb", as_version=4)
+    nbformat.validate(notebook)
+    table = nbclient.execute(notebook).cells[-1].outputs[0].data["text/plain"]
+    statuses = dict(re.findall(r"^\d+ +(\d+) +(\w+)", table, re.M)[:4])
+    assert statuses == {"64": "pass", "96": "wrong", "128": "pass", "256": "pass"}
 
 
 def test_a_wheel_needs_no_toolkit_but_that_of_pip(kfarm):
