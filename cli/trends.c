@@ -52,8 +52,11 @@ static void print_points(Arena *arena, const json_t *points)
         table_add(&table, arena_printf(arena, "%" PRId64, json_get_int(point, "run")));
         table_add(&table, json_get_string(point, "started_at"));
         table_add(&table, json_get_string(point, "status"));
-        table_add(&table, arena_printf(arena, "%s%s", text_equal(json_get_text(point, "resources_from"), "estimate") ? "~" : "", figure(arena, point, "registers")));
-        table_add(&table, arena_printf(arena, "%s%s", text_equal(json_get_text(point, "time_from"), "model") ? "~" : "", figure(arena, point, "time_us")));
+        table_add(&table,
+                  arena_printf(arena, "%s%s", text_equal(json_get_text(point, "resources_from"), "estimate") ? "~" : "",
+                               figure(arena, point, "registers")));
+        table_add(&table, arena_printf(arena, "%s%s", text_equal(json_get_text(point, "time_from"), "model") ? "~" : "",
+                                       figure(arena, point, "time_us")));
     }
     table_print(&table);
 }
