@@ -6,8 +6,8 @@
 
 #include <stdlib.h>
 
-/* The first shapes of a kernel are saved at once, and the others only if they keep coming. */
-enum { MOST_SHAPES = 64, EAGER_SHAPES = 3, MOST_SAVED_SHAPES = 8, LAUNCHES_TO_EARN = 16 };
+/* The first shapes of a kernel are saved at once, and the others only if they keep coming or are far larger. */
+enum { MOST_SHAPES = 64, EAGER_SHAPES = 3, MOST_SAVED_SHAPES = 8, LAUNCHES_TO_EARN = 16, GROWTH_TO_EARN = 8 };
 /* A first launch may do next to nothing, as in a search from one node. Then a later one is saved in its place. */
 enum { MOST_RETAKES = 3, RETAKE_FACTOR = 2, RETAKE_LEAST_NS = 20000 };
 /* Launches are timed less and less often. */
@@ -25,6 +25,7 @@ typedef struct {
 struct Recording {
     Answer *answer; /* with the variables' names behind it */
     size_t name_count, series_count, saved_count;
+    uint64_t most_saved_blocks;
     Series *series[MOST_SHAPES], rest;
 };
 
@@ -124,6 +125,8 @@ static bool earns_retake(Series *series)
 
 static bool earns_snapshot(struct Recording *recording, Series *series, const Call *call)
 {
+    uint64_t blocks = (uint64_t)call->shape.grid[0] * call->shape.grid[1] * call->shape.grid[2];
+
     if (series->saved_ns)
         return !call->has_odd_attribute && earns_retake(series);
     if (!series->was_tried && call->has_odd_attribute) {
@@ -131,8 +134,11 @@ static bool earns_snapshot(struct Recording *recording, Series *series, const Ca
         return false;
     }
     if (series->was_tried || recording->saved_count == MOST_SAVED_SHAPES ||
-        (recording->saved_count >= EAGER_SHAPES && series->launches < LAUNCHES_TO_EARN))
+        (recording->saved_count >= EAGER_SHAPES && series->launches < LAUNCHES_TO_EARN &&
+         blocks < GROWTH_TO_EARN * recording->most_saved_blocks))
         return false;
+    if (blocks > recording->most_saved_blocks)
+        recording->most_saved_blocks = blocks;
     recording->saved_count++;
     return series->was_tried = true;
 }

@@ -54,6 +54,10 @@ def test_a_first_launch_that_does_little_gives_way_to_a_later_one(kfarm, stand_i
     assert case["args"][3]["fields"][0]["value"] == 2 and replays(kfarm) == ["pass"]
 
 
+def test_a_grid_that_comes_once_is_saved_if_it_is_far_larger(kfarm, stand_in):
+    assert [case["grid"][0] for case in capture(kfarm, stand_in, "growing")[1]] == [100, 3, 2]
+
+
 def test_pointers_are_followed_and_nothing_else_is_saved(kfarm, stand_in):
     _, (case,) = capture(kfarm, stand_in, "pointers")
     assert [field["offset"] for field in case["args"][0]["fields"]] == [16, 512]

@@ -14,7 +14,7 @@ from programs import IS_REAL, PTX, PTX_FOR_PAIRS, PTX_FOR_SM_90, words
 # The offsets of preload/format.h.
 HEAD_BYTES, REST_AT, COUNT_AT = 72, 48, 64
 SOURCE_AT, ANY_GRID_AT, GUARD_COUNT_AT, GUARDS_AT, GUARD_BYTES = 112, 204, 212, 240, 24
-MADE_AT, SM_AT, CLUSTER_AT = 156, 200, 32
+MADE_AT, SM_AT, CLUSTER_AT, WINNER_BYTES = 156, 200, 32, 256
 
 
 def digest(data):
@@ -139,6 +139,14 @@ def test_verify_finds_a_wrong_winner_and_the_program_stays_right(kfarm, stand_in
 @pytest.mark.parametrize("guard", ["grid", "scalar", "overlap"])
 def test_a_general_winner_takes_other_arguments(kfarm, stand_in, plans, guard):
     assert execute(kfarm, plans / "general", words(stand_in, "steps", guard))[1]["substituted"] == 5
+
+
+def test_only_a_kernels_longest_shape_speaks_for_other_grids(kfarm, stand_in):
+    kfarm("capture", "-o", "out", *words(stand_in, "steps", "grid"))
+    tune_with(kfarm, "plan", "{specialize: off, local-to-shared: on}")
+    plan = (kfarm.folder / "plan").read_bytes()
+    winners = [plan[HEAD_BYTES + i * WINNER_BYTES :] for i in range(plan[COUNT_AT])]
+    assert [(winner[SOURCE_AT], winner[ANY_GRID_AT]) for winner in winners] == [(3, False), (4, True)]
 
 
 def test_a_winner_that_changes_the_launch_is_launched_so(kfarm, stand_in):
@@ -387,7 +395,7 @@ def test_allocations_grow_only_under_capture_and_within_a_limit(kfarm, stand_in,
     assert kfarm("capture", "-o", "out", *words(stand_in, "padding")).stdout.split()[:-2] == ["16"] * 16 + ["0"] * 4
 
 
-@pytest.mark.parametrize("setting", ["--ignore-signal", "--default-signal"])
+@pytest.mark.parametrize("setting", ["--ignore-signal=XFSZ,PIPE,HUP,CHLD", "--default-signal"])
 def test_the_program_finds_its_signals_as_kfarm_did(kfarm, plans, setting):
     program = ["grep", "SigIgn", "/proc/self/status"]
     under_kfarm = [kfarm.program, "exec", plans / "special", "--", *program]

@@ -21,6 +21,9 @@
 #define RECORDS_FOLDER ".records"
 #define DRAFT_FILE ".draft.yaml"
 
+/* Each case costs seconds to tune, so past a kernel's first few, a shape must have this share of its time. */
+#define LEAST_SHARE 0.05
+enum { SURE_SHAPES = 3 };
 enum { MAX_SUITE_BYTES = 16 << 20, MAX_NAME_LENGTH = 60 };
 
 typedef struct {
@@ -213,6 +216,8 @@ static bool add_cases(Capturer *capturer, CapturedKernel *kernel, const Examined
     kernel->is_hot = true;
     kernel->lacks_ptx = examined && !examined->refusal && !examined->code.is_ptx;
     VEC_FOR_EACH (tally, kernel->seen->tallies) {
+        if (kernel->cases.count >= SURE_SHAPES && tally_gpu_us(tally) < LEAST_SHARE * kernel->seen->gpu_us)
+            break;
         const char *problem = examined && examined->refusal ? examined->refusal : reason_text(tally->unsaved);
         if (examined && digest_is_set(tally->snapshot) && !add_case(capturer, kernel, &examined->code, tally, &problem))
             return false;

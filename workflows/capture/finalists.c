@@ -283,6 +283,7 @@ static bool choose(Chooser *chooser, const Ranking *ranking, PlannedList *winner
 
     if (!resolve(chooser, &chooser->tuner->variants.baseline, &chooser->baseline))
         return false;
+    chooser->tuned->block = chooser->baseline.launch.block;
     if (!read_original(chooser, &why)) {
         chooser->tuned->note = arena_strdup(chooser->arena, why.text);
         return true;

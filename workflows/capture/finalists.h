@@ -13,6 +13,7 @@ typedef struct {
     uint64_t launches;
     double gpu_us; /* of all those launches, as the capture saw them */
 
+    Dim3 block;
     double speedup;      /* 1 without a winner */
     const char *variant; /* the winner's name, or NULL */
     const char *note;    /* why there is no winner, or what was left out; or NULL */

@@ -104,6 +104,15 @@ static bool tune_case(const TuneRequest *whole, double share, TunedCase *tuned, 
     return ok && (!signals_stop_request() || error_system(err, "interrupted, so no plan was written"));
 }
 
+/* Whether its kernel spends more time in another grid with this block. A capture lists the longest first. */
+static bool is_outweighed(TunedCases cases, const TunedCase *tuned)
+{
+    for (const TunedCase *earlier = cases.items; earlier < tuned; earlier++)
+        if (text_equal(earlier->code, tuned->code) && dim3_equal(earlier->block, tuned->block))
+            return true;
+    return false;
+}
+
 /* A general winner would otherwise take the launches that a later one was made for. */
 static PlannedList specialised_first(Arena *arena, PlannedList winners)
 {
@@ -128,8 +137,13 @@ bool planner_tune(const TuneRequest *request, TunedCases cases, const char *plan
         return false;
     VEC_FOR_EACH (tuned, cases)
         total_us += tuned->note ? 0 : tuned->gpu_us;
-    VEC_FOR_EACH (tuned, cases)
+    VEC_FOR_EACH (tuned, cases) {
+        size_t first = winners.count;
         if (!tuned->note && !tune_case(request, tuned->gpu_us / total_us, tuned, &winners, err))
             return false;
+        /* What wins in a minor grid may lose in the one that matters. */
+        for (size_t i = first; i < winners.count && is_outweighed(cases, tuned); i++)
+            winners.items[i].head.takes_any_grid = false;
+    }
     return plan_file_write(plan, specialised_first(arena, winners), err);
 }

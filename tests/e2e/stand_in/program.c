@@ -268,6 +268,21 @@ static bool run_reloads(void)
     return right;
 }
 
+/* As a search does, it launches each grid once. */
+static bool run_growing(void)
+{
+    static const unsigned grids[] = {1, 2, 3, 9, 100, 120};
+    Mix mix;
+
+    mix_open(&mix, load("mix", false));
+    mix.block = 4;
+    for (size_t i = 0; i < sizeof grids / sizeof *grids; i++) {
+        mix.grid = grids[i];
+        mix_launch(&mix);
+    }
+    return mix_is_right(&mix);
+}
+
 static void use_gpu(int gpu)
 {
     CHECK(cuDevicePrimaryCtxRetain(&context, gpu) || cuCtxSetCurrent(context));
@@ -516,11 +531,12 @@ static bool run(void)
     static const struct {
         const char *name;
         bool (*run)(void);
-    } scenarios[] = {{"twice", run_twice},       {"reloads", run_reloads},   {"reset", run_reset},
-                     {"gpus", run_gpus},         {"pool", run_pool},         {"threads", run_threads},
-                     {"graph", run_graph},       {"pointers", run_pointers}, {"variable", run_variable},
-                     {"offset", run_offset},     {"freed", run_freed},       {"atomics", run_atomics},
-                     {"unstable", run_unstable}, {"padding", print_padding}, {"cost", print_launch_times}};
+    } scenarios[] = {{"twice", run_twice},        {"growing", run_growing},   {"reloads", run_reloads},
+                     {"reset", run_reset},        {"gpus", run_gpus},         {"pool", run_pool},
+                     {"threads", run_threads},    {"graph", run_graph},       {"pointers", run_pointers},
+                     {"variable", run_variable},  {"offset", run_offset},     {"freed", run_freed},
+                     {"atomics", run_atomics},    {"unstable", run_unstable}, {"padding", print_padding},
+                     {"cost", print_launch_times}};
 
     CHECK(cuInit(0));
     use_gpu(0);
