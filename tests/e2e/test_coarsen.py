@@ -1,6 +1,7 @@
 """The passes that change the launch, on the simulator with all checkers, and how a search and its export use them."""
 
 import json
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -97,13 +98,13 @@ def test_bad_factors_are_refused(kfarm, word):
 
 
 def test_a_case_with_no_axes_is_searched_for_factors_and_can_be_resumed(kfarm):
-    chosen = [MISSES, "--case=one_each", "--set=variant=written", "--set=n=262144", "--on=sim"]
+    chosen = [MISSES, "--case=one_each", "--set=variant=written", "--set=n=1048576", "--on=sim"]
     found = kfarm.json("tune", *chosen, "--budget=6", "--export=tuned")
     assert set(found["best"]["passes"]) == {"specialize", "coarsen"}
     assert found["best"]["passes"]["coarsen"] != "off"
     assert found["best"]["grid"] < found["baseline"]["grid"]
     exported = json.loads((kfarm.folder / "tuned/winner.json").read_text())
-    assert "grid = 1024, 1, 1" in exported["assumptions"]
+    assert "grid = 4096, 1, 1" in exported["assumptions"]
     assert kfarm.json("tune", "--resume", found["run"], "--budget=7")["evaluations"] == 7
 
 
@@ -122,13 +123,28 @@ def test_launch_bounds_are_overridden_only_where_there_are_some(kfarm):
     assert "-override-directive-values" not in flags("one_each")
 
 
-def test_the_launcher_gives_the_winner_its_own_launch_and_the_original_any_other(kfarm):
+def build_with_winner(kfarm, source, *link):
     pinned = ["--set=coarsen=w4m2", "--set=rows=5", "--backend=embedded", "--on=sim", "--budget=2"]
     kfarm("tune", ORDINARY, "--case=rms_norm", *pinned, "--objective=shared_bytes", "--export=tuned")
-    include = Path(PTXAS).resolve().parents[1] / "include"
-    link = ["-Wl,--unresolved-symbols=ignore-all"]
-    command = ["cc", "-Wall", "-Werror", "-I.", f"-I{include}", "-xc", TRAPS.with_name("host.c.in"), "-no-pie", *link]
-    subprocess.run(command, cwd=kfarm.folder, check=True)
+    toolkit = Path(PTXAS).resolve().parents[1]
+    folders = ["-I.", f"-I{toolkit}/include", f"-L{toolkit}/lib64/stubs"]
+    subprocess.run(["cc", "-Wall", "-Werror", *folders, "-xc", source, *link], cwd=kfarm.folder, check=True)
+
+
+@pytest.mark.skipif(not shutil.which("nvidia-smi"), reason="no GPU")
+def test_a_coarsened_winner_and_its_example_run_on_a_gpu(kfarm):
+    def output(*command, folder=kfarm.folder):
+        return subprocess.check_output(command, cwd=folder, text=True)
+
+    build_with_winner(kfarm, TRAPS.with_name("gpu_host.c.in"), "-lcuda")
+    assert output("./a.out").split() == ["winner", "original"]
+    build_with_winner(kfarm, "tuned/example.c", "-lcuda")
+    assert output("../a.out", folder=kfarm.folder / "tuned") == "ran the winner\n"
+    assert "the fallback" in output("../a.out", "width=512", folder=kfarm.folder / "tuned")
+
+
+def test_the_launcher_gives_the_winner_its_own_launch_and_the_original_any_other(kfarm):
+    build_with_winner(kfarm, TRAPS.with_name("host.c.in"), "-no-pie", "-Wl,--unresolved-symbols=ignore-all")
     assert subprocess.check_output([kfarm.folder / "a.out"], text=True).splitlines() == [
         "rms_norm 3 128 2048",
         "rms_norm_kfarm_original 5 256 2048",
