@@ -1,10 +1,12 @@
 """The dashboard with a year of nights and with ten, while a run is writing.
 
-Usage: /usr/bin/python3 bench/dashboard.py KFARM FOLDER [NIGHTS...]     (default: 365 3650)
+Usage: /usr/bin/python3 bench/dashboard.py KFARM FOLDER [NIGHTS...]     (default: 365 3650; 0 for only the long kernel)
 
 A night has 3,000 timed results: 500 kernels on three architectures and two backends. The histories are made up, and are
 kept in FOLDER for the next time; ten years take 15 GB. Each is served by a real coordinator, to which a real agent
 delivers results meanwhile. It needs `scripts/packages browser`.
+
+First comes the result page of a kernel with 20,000 machine instructions, beside one with 200. That needs nvdisasm.
 """
 
 import json
@@ -193,18 +195,62 @@ def writing(kfarm: str, folder: Path, url: str) -> Iterator[None]:
     print(f"{folder.name} nights: {agent['results'] / (time.perf_counter() - start):.0f} results a second arrived")
 
 
-def measure(kfarm: str, folder: Path, nights: int, browser: Any) -> dict[str, list[float]]:
-    def draw(page: str) -> float:
-        """From the start of navigation to the frame after the view is in the page."""
-        browser.get("about:blank")
-        browser.get(f"{url}/#/{page}")
-        drawn = browser.execute_async_script(
-            "const check = () => requestAnimationFrame(document.querySelector('main[aria-busy=false]')"
-            " ? () => arguments[0](performance.now()) : check); check()"
-        )
-        assert "Nothing to show" not in browser.title, page
-        return float(drawn)
+def wait_until_drawn(browser: Any, condition: str) -> float:
+    """Milliseconds from the start of navigation to the frame after the condition holds."""
+    script = f"const check = () => requestAnimationFrame({condition} ? () => arguments[0](performance.now()) : check)"
+    return float(browser.execute_async_script(f"{script}; check()"))
 
+
+def draw(browser: Any, site: str, page: str) -> float:
+    browser.get("about:blank")
+    browser.get(f"{site}#/{page}")
+    drawn = wait_until_drawn(browser, "document.querySelector('main[aria-busy=false]')")
+    assert "Nothing to show" not in browser.title, page
+    return drawn
+
+
+def long_kernel(instructions: int, edited: bool) -> str:
+    """Each line of its body is six instructions."""
+    body = [f"a = a * b + {i}.5f; b = fmaxf(b * c, a) + c; c = c * a - b * {i}.25f;" for i in range(instructions // 6)]
+    body[len(body) // 2] += " a = sqrtf(a);" * edited
+    start = 'extern "C" __global__ void chain(float *io) { float a = io[threadIdx.x], b = io[1], c = io[2];'
+    return "\n".join([start, *body, "io[threadIdx.x] = a + b + c; }"])
+
+
+def measure_long_kernel(kfarm: str, folder: Path, browser: Any) -> None:
+    """A live page has nvdisasm read the kernel anew each time. The diffs need the earlier kernel read too."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for stale in folder.glob("kfarm.db*"):
+        stale.unlink()
+    place = ("--db", str(folder / "kfarm.db"))
+    for instructions, edited in product((200, 20_000), (False, True)):
+        case = {"name": f"chain{instructions}", "entry": "chain", "source": "chain.cu", "backend": "vendor"}
+        (folder / "chain.cu").write_text(long_kernel(instructions, edited))
+        (folder / "suite.yaml").write_text(json.dumps({"cases": [case]}))
+        command = [kfarm, "run", str(folder / "suite.yaml"), "--on", "none", *place]
+        subprocess.run(command, capture_output=True, check=True)
+    subprocess.run([kfarm, "report", "-o", folder / "report", *place], capture_output=True, check=True)
+    print(f"{'ms: the median (the worst)':44} {'drawn':>18} {'with machine code':>18} {'with the diffs':>18}")
+    with running(kfarm, "serve", *place, "--http", "127.0.0.1:0") as server:
+        assert server.stdout
+        sites = {"live": server.stdout.readline().split()[-1], "report": (folder / "report/index.html").as_uri()}
+        for (name, site), run in product(sites.items(), (2, 4)):
+            marks = (
+                "document.querySelector('[aria-label=SASS] td.text')",
+                "!document.querySelector('main [aria-busy]')",
+            )
+            times = [
+                [draw(browser, site, f"result/{run}/0"), *(wait_until_drawn(browser, mark) for mark in marks)]
+                for _ in range(PAGE_REPEATS)
+            ]
+            size = browser.execute_script(
+                "return document.querySelector('.pane:nth-child(3) .caption span').textContent"
+            )
+            cells = [f"{statistics.median(column):11.0f} ({max(column):4.0f})" for column in zip(*times, strict=True)]
+            print(f"{f'the result page, {name}, {size}':44}", *cells)
+
+
+def measure(kfarm: str, folder: Path, nights: int, browser: Any) -> dict[str, list[float]]:
     (folder / "url").unlink(missing_ok=True)
     (folder / "open.yaml").write_text("sources_need_token: false\n")
     addresses = ("--listen", "tcp://127.0.0.1:*", "--http", "127.0.0.1:0")
@@ -235,7 +281,7 @@ def measure(kfarm: str, folder: Path, nights: int, browser: Any) -> dict[str, li
         for path in [*(f"api/v1/{call}" for call in calls), "metrics"]:
             times[f"/{path}"] = timed(lambda: get(f"{url}/{path}"), REPEATS)  # noqa: B023
         for page in pages:
-            times[f"page #/{page}"] = [draw(page) for _ in range(PAGE_REPEATS)]
+            times[f"page #/{page}"] = [draw(browser, url, page) for _ in range(PAGE_REPEATS)]
         return times
 
 
@@ -244,6 +290,10 @@ def main() -> None:
     options = webdriver.ChromeOptions()
     for argument in ("--headless", "--no-sandbox", "--window-size=1440,1000"):
         options.add_argument(argument)  # type: ignore[no-untyped-call]  # Debian's Selenium leaves it untyped.
+    with webdriver.Chrome(options=options) as browser:
+        measure_long_kernel(kfarm, Path(sys.argv[2]).resolve() / "kernel", browser)
+    if sizes == [0]:
+        return
     measured = []
     for nights in sizes:
         folder = Path(sys.argv[2]).resolve() / str(nights)

@@ -1,12 +1,14 @@
 #include "workflows/explain/explain.h"
 #include "cli/command.h"
 #include "cli/request.h"
+#include "cli/tables/machine_code.h"
 #include "cli/tables/output.h"
 #include "cli/tables/rates.h"
 #include "common/base/log.h"
 #include "results/formats/changes.h"
 #include "workflows/explain/choose.h"
 #include "workflows/explain/hardware.h"
+#include "workflows/machine_code/machine_code.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -16,7 +18,7 @@ static json_t *hardware_of(const json_t *result)
     return json_object_get(json_object_get(result, "counters"), "hardware");
 }
 
-static void print_json(Arena *arena, const ExplainPair *pair, const Explanation *explanation)
+static void print_json(Arena *arena, const ExplainPair *pair, const Explanation *explanation, json_t *sass)
 {
     json_t *answer = json_pack("{sO}", "causes", explanation->causes);
 
@@ -25,6 +27,8 @@ static void print_json(Arena *arena, const ExplainPair *pair, const Explanation 
     if (hardware_of(pair->new))
         json_object_set_new(answer, "counters",
                             json_pack("{sO?sO}", "old", hardware_of(pair->old), "new", hardware_of(pair->new)));
+    if (sass)
+        json_object_set(answer, "sass", sass);
     output_json(answer);
     json_decref(answer);
 }
@@ -84,7 +88,8 @@ static void print_causes(Arena *arena, const ExplainPair *pair, const Explanatio
     print_hardware(arena, pair);
 }
 
-static int tell(const Options *options, const RunRequest *request, Client *client, const ExplainPair *pair)
+static int tell(const Options *options, const RunRequest *request, Client *client, const ExplainPair *pair,
+                json_t *sass)
 {
     Error err;
 
@@ -98,9 +103,11 @@ static int tell(const Options *options, const RunRequest *request, Client *clien
                                                                         .seconds = request->job.timeout_seconds});
 
     if (option_text(options, OPTION_JSON))
-        print_json(options->arena, pair, &explanation);
+        print_json(options->arena, pair, &explanation, sass);
     else
         print_causes(options->arena, pair, &explanation);
+    if (sass && !option_text(options, OPTION_JSON))
+        machine_code_print(sass, pair->old != NULL);
     json_decref(explanation.causes);
     return explanation.is_cut_short ? EXIT_INCOMPLETE : EXIT_FINE;
 }
@@ -113,8 +120,11 @@ static int run_explain(const Options *options, Error *err)
     Client *client = request_read(options, &request, err) ? client_open(request.place, err) : NULL;
     bool ok = client && explain_choose(client, &request, runs.count > 1 ? runs.items[0] : NULL,
                                        runs.items[runs.count - 1], &pair, err);
-    int status = ok ? tell(options, &request, client, &pair) : EXIT_WITH_ERROR;
+    json_t *sass = NULL;
 
+    ok = ok && (!option_text(options, OPTION_SASS) || (sass = machine_code_by_line(client, pair.old, pair.new, err)));
+    int status = ok ? tell(options, &request, client, &pair, sass) : EXIT_WITH_ERROR;
+    json_decref(sass);
     explain_pair_free(&pair);
     client_close(client);
     return status;
@@ -126,7 +136,7 @@ const Command command_explain = {
     .summary =
         "Say why a kernel is slower or faster than in another run, and at which line; with one run, what limits it.",
     .example = "kfarm explain yesterday latest --case transpose",
-    .options = "case set backend arch toolchain device counters timeout db farm tag wait json",
+    .options = "case sass set backend arch toolchain device counters timeout db farm tag wait json",
     .fewest_operands = 1,
     .most_operands = 2,
     .run = run_explain,

@@ -55,6 +55,7 @@
     X(NOTE, "note", "TEXT", "why it is accepted") \
     X(METRIC, "metric", "FIGURE", "registers (the default), spill_stores, stack_bytes, status, time_us...") \
     X(GIT, "git", "GOOD..BAD", "search these commits of the repository that holds the suite") \
+    X(SASS, "sass", NULL, "also list the machine code by source line, or with two runs what differs; needs nvdisasm") \
     X(OUTPUT, "output", "FILE", "write here instead of standard output; for a program, the folder of its capture") \
     X(DIR, "dir", "DIR", "the coordinator's folder") \
     X(LISTEN, "listen", "ENDPOINT", "tcp://ADDRESS:PORT for agents (default: tcp://127.0.0.1:7420)") \

@@ -5,16 +5,20 @@ import { commitText } from "./format.js";
 import { resultHref } from "./links.js";
 import { shellLine } from "./reproduce.js";
 
-/** @param {Explained} change @param {Cause | undefined} cause */
-const lineLink = ({ new_result, old_result }, cause) =>
-  new_result &&
-  cause?.file &&
-  cause.line &&
-  h(
-    "a.whole",
-    { href: resultHref(new_result, old_result, { file: cause.file, line: cause.line }) },
-    `${cause.file}:${cause.line} →`,
-  );
+/**
+ * The sentence, in which the cause's place is a link to that line.
+ * @param {string} sentence
+ * @param {Explained} change
+ * @param {Cause | undefined} cause
+ * @returns {Child}
+ */
+function linked(sentence, { new_result, old_result }, cause) {
+  if (!new_result || !cause?.file || !cause.line) return sentence;
+  const place = `${cause.file}:${cause.line}`;
+  const [before, ...after] = sentence.split(place);
+  const href = resultHref(new_result, old_result, { file: cause.file, line: cause.line });
+  return [before, !after.length && " ", h("a.place", { href }, place), after.join(place)];
+}
 
 /** @param {Explained[]} changes of one result */
 function commitLine(changes) {
@@ -28,7 +32,7 @@ export function causeCell(changes) {
   const change = changes.find((each) => each.cause);
   return h(
     "div.prose.cause",
-    change && h("div", change.cause, " ", lineLink(change, change.causes?.[0])),
+    change && h("div", linked(change.cause ?? "", change, change.causes?.[0])),
     commitLine(changes),
   );
 }
@@ -46,12 +50,10 @@ export async function changesOf(result, run) {
 const causeLine = (change, cause) =>
   h(
     "p",
-    cause.share !== null && [bar(cause.share), " "],
+    cause.share !== null && [bar(cause.share), h("span.share.estimate", `~${Math.round(100 * cause.share)}%`)],
     h("span.chip", cause.kind),
     " ",
-    cause.message,
-    " ",
-    lineLink(change, cause),
+    linked(cause.message, change, cause),
   );
 
 /**

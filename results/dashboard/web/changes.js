@@ -223,7 +223,10 @@ export function comparisonSections(comparison, run, unfold) {
   const accepted = comparison.changes.filter(isAccepted);
   const better = comparison.changes.filter((change) => change.verdict === "improvement");
   const asChange = { metric: "time_us", time_from: "model", verdict: "estimate" };
-  const slower = comparison.slower_estimates?.map((item) => ({ ...item, ...asChange })) ?? [];
+  const listedAbove = new Set(open.map((change) => change.new_result?.position));
+  const slower = (comparison.slower_estimates ?? [])
+    .filter((item) => !listedAbove.has(item.new_result?.position))
+    .map((item) => ({ ...item, ...asChange }));
   const fold = (/** @type {Change[]} */ list, /** @type {string} */ noun) =>
     list.length > 0 && folded(counted(byResult(list).length, noun), changesTable(list, run));
   const leftOut = Object.entries(comparison.not_compared);

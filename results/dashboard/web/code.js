@@ -1,10 +1,13 @@
 // A result's source, PTX and machine code side by side. Choosing a line in one marks its lines in the others.
 import { view } from "./data.js";
-import { button, dotted, fill, h, menu, note, section } from "./dom.js";
+import { button, dotted, fill, h, later, menu, note, section } from "./dom.js";
 import { counted } from "./format.js";
 import { remember } from "./links.js";
 import { listing } from "./listing.js";
-import { linesIn, machineCode, ownSpot, ptxRows, sourceNamed, textOf } from "./stages.js";
+import { linesIn, ownSpot, ptxRows, sourceNamed, textOf } from "./stages.js";
+
+/** The page does not wait for the machine code of a longer kernel. */
+const QUICK_CODE_BYTES = 64 << 10;
 
 /**
  * @typedef {import("./stages.js").CodeRow} CodeRow
@@ -47,11 +50,15 @@ function gauge(live, { peak }) {
 function countsIn(sass, file) {
   /** @type {Map<number, {all: number, spills: number}>} */
   const counts = new Map();
-  for (const row of sass) {
-    for (const line of new Set(row.spots.flatMap((spot) => (spot.file === file ? spot.line : [])))) {
-      const { all = 0, spills = 0 } = counts.get(line) ?? {};
-      counts.set(line, { all: all + 1, spills: spills + Number(row.traffic === "spill") });
-    }
+  for (const { spots, traffic } of sass) {
+    spots.forEach((spot, at) => {
+      if (spot.file !== file || spots.findIndex((other) => other.line === spot.line && other.file === file) < at)
+        return;
+      const count = counts.get(spot.line) ?? { all: 0, spills: 0 };
+      count.all++;
+      count.spills += Number(traffic === "spill");
+      counts.set(spot.line, count);
+    });
   }
   return counts;
 }
@@ -199,7 +206,7 @@ function firstChoice(code, query) {
  */
 function filesOf({ result, sources, ptx, sass, choice }) {
   const used = new Set([result.source, choice.spot?.file]);
-  for (const rows of [ptx, sass]) for (const row of rows) for (const spot of row.spots) used.add(spot.file);
+  for (const spots of new Set(ptx.concat(sass).map((row) => row.spots))) for (const spot of spots) used.add(spot.file);
   return sources
     .filter(({ path }) => used.has(path) && !path.endsWith(".cubin") && !(ptx.length && path.endsWith(".ptx")))
     .sort((a, b) => Number(b.path === result.source) - Number(a.path === result.source));
@@ -223,45 +230,55 @@ const legend = ({ pressure, ptx, sass }, problem) => [
 ];
 
 /**
+ * Fills the box with the listings that there are.
+ * @param {HTMLElement} box
+ * @param {Code} code
+ * @param {string | undefined} problem with the machine code
+ * @param {Child} [awaited] stands in for the machine code
+ */
+async function showPanes(box, code, problem, awaited) {
+  const files = filesOf(code);
+  const panes = [
+    files.length > 0 && sourcePane(code, files),
+    code.ptx.length > 0 && ptxPane(code),
+    code.sass.length > 0 && sassPane(code),
+  ].flatMap((each) => each || []);
+  code.choose = async (choice, row) => {
+    const { file, line } = (files.length && choice.spot) || { file: "", line: files.length ? 0 : choice.ptxLine };
+    code.choice = choice;
+    remember({ file, line: String(line || "") });
+    await Promise.all(panes.map((each) => each.show(row)));
+  };
+  await Promise.all(panes.map((each) => each.show()));
+  const elements = [panes.map((each) => each.element), awaited];
+  fill(box, (panes.length > 0 || !!awaited) && section("Code", legend(code, problem), h("div.panes", elements)));
+}
+
+/**
  * @param {Result} result
  * @param {Source[]} sources
  * @param {URLSearchParams} query
+ * @param {import("./stages.js").MachineCodeGetter} machine
  */
-export async function codeSection(result, sources, query) {
+export async function codeSection(result, sources, query, machine) {
+  const isLong = (result.code_bytes ?? 0) > QUICK_CODE_BYTES;
   const [ptx, pressure, { rows: sass, problem }] = await Promise.all([
     result.ptx_hash ? textOf(result.ptx_hash).then((text) => ptxRows(text ?? "", result.symbol, sources)) : [],
     result.ptx_hash
       ? view(["pressure", result.run, result.position]).catch((error) => ({ problem: error.message }))
       : {},
-    machineCode(result, sources),
+    isLong ? { rows: [], problem: undefined } : machine(),
   ]);
   /** @type {Code} */
-  const code = { result, sources, pressure, ptx, sass, choice: {}, choose };
+  const code = { result, sources, pressure, ptx, sass, choice: {}, choose: async () => {} };
+  const box = h("div");
+  const addMachineCode = async () => {
+    const { rows, problem } = await machine();
+    code.sass = rows;
+    await showPanes(box, code, problem);
+    return null;
+  };
   code.choice = firstChoice(code, query);
-  const files = filesOf(code);
-  const panes = [
-    files.length > 0 && sourcePane(code, files),
-    ptx.length > 0 && ptxPane(code),
-    sass.length > 0 && sassPane(code),
-  ].flatMap((each) => each || []);
-
-  /** @param {Choice} choice @param {CodeRow} [row] */
-  async function choose(choice, row) {
-    const { file, line } = (files.length && choice.spot) || { file: "", line: files.length ? 0 : choice.ptxLine };
-    code.choice = choice;
-    remember({ file, line: String(line || "") });
-    await Promise.all(panes.map((each) => each.show(row)));
-  }
-
-  if (!panes.length) return { element: null, sass };
-  await Promise.all(panes.map((each) => each.show()));
-  const element = section(
-    "Code",
-    legend(code, problem),
-    h(
-      "div.panes",
-      panes.map((each) => each.element),
-    ),
-  );
-  return { element, sass };
+  await showPanes(box, code, problem, isLong && pane("SASS", null, later("Reading the machine code…", addMachineCode)));
+  return box;
 }

@@ -2,7 +2,7 @@
 import { download } from "./csv.js";
 import { button, folded, h, later, note, section } from "./dom.js";
 import { counted } from "./format.js";
-import { machineCode, ownSpot, sourceNamed, textOf, withoutDebugSections } from "./stages.js";
+import { machineCodeOf, ownSpot, sourceNamed, textOf, withoutDebugSections } from "./stages.js";
 
 const CONTEXT_LINES = 3;
 const MOST_ROWS = 3000;
@@ -145,7 +145,7 @@ export async function ptxSection(result, other) {
   const compare = () => (old === now ? h("p", same) : codeDiff(ptxLines(old), ptxLines(now), same));
   return section(
     `PTX ${against(result, other)}`,
-    now.length > QUICK_BYTES ? later(async () => compare()) : compare(),
+    now.length > QUICK_BYTES ? later("Comparing…", async () => compare()) : compare(),
     h(
       "div.tools",
       save(result, now),
@@ -166,22 +166,23 @@ const sassLines = (rows, sources) =>
 /**
  * @param {Side} side
  * @param {Side | null} other
- * @param {import("./stages.js").CodeRow[]} rows the first's machine code
+ * @param {import("./stages.js").MachineCodeGetter} machine the first's
  */
-export function sassSection({ result, sources }, other, rows) {
-  if (!rows.length || !other?.result.cubin_hash) return null;
+export function sassSection({ result, sources }, other, machine) {
+  if (!result.cubin_hash || !other?.result.cubin_hash) return null;
   const title = `SASS ${against(result, other.result)}`;
   if (other.result.code_hash === result.code_hash) return section(title, h("p", "The machine code is the same."));
   const compare = async () => {
-    const old = await machineCode(other.result, other.sources);
-    if (old.problem) return note(`No earlier machine code: ${old.problem}`);
+    const { rows, problem } = await machine();
+    const old = problem ? { rows: [], problem } : await machineCodeOf(other)();
+    if (old.problem) return note(`The machine code differs, and cannot be shown: ${old.problem}`);
     const same = "The instructions differ only in the numbers of registers and labels, or in their timing.";
     return [
       codeDiff(sassLines(old.rows, other.sources), sassLines(rows, sources), same),
       note("Each instruction has its source line. The numbers of registers, labels and spill slots are not compared."),
     ];
   };
-  return section(title, later(compare));
+  return section(title, later("Comparing…", compare));
 }
 
 /**

@@ -67,17 +67,18 @@ export const folded = (summary, ...children) => h("details", h("summary", summar
 
 /**
  * What takes long to make, and is filled in once the rest of the page is drawn.
+ * @param {string} meanwhile
  * @param {() => Promise<Child>} make
  */
-export function later(make) {
-  const box = h("div", { "aria-busy": "true" }, note("Comparing…"));
+export function later(meanwhile, make) {
+  const box = h("div", { "aria-busy": "true" }, note(meanwhile));
   const seen = new ResizeObserver(() => {
     if (!box.isConnected) return;
     seen.disconnect();
     setTimeout(async () => {
       fill(box, await make().catch((error) => note(error.message)));
       box.removeAttribute("aria-busy");
-    }, 50);
+    });
   });
   seen.observe(box);
   return box;

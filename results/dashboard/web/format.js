@@ -180,7 +180,7 @@ export const commitName = (item) =>
 export function commitText(item) {
   const [name, url] = [commitName(item), item.commit_url ?? ""];
   const id = /^https?:\/\//.test(url) ? h("a.commit", { href: url, rel: "noreferrer" }, name) : name;
-  return name && [id, item.subject && ` ${item.subject}`];
+  return name && [id, item.subject && ` “${item.subject}”`];
 }
 
 /**

@@ -51,9 +51,11 @@ export function listing(label, headings, count, rowAt, choose) {
 
   /** @param {number} [reveal] */
   function draw(reveal = -1) {
+    // What follows a row must be in view too, unless the reader has just pointed at it.
+    const reach = reveal === cursor ? visibleRows() : visibleRows() / 2;
     if (reveal >= 0) [cursor, pending] = [reveal, true];
-    const isSeen = cursor >= topRow() && cursor < topRow() + visibleRows();
-    const top = pending && !isSeen ? Math.max(cursor - Math.floor(visibleRows() / 3), 0) : topRow();
+    const isSeen = cursor >= topRow() && cursor < topRow() + reach;
+    const top = pending && !isSeen ? Math.max(cursor - Math.floor(visibleRows() / 4), 0) : topRow();
     fillAround(top);
     if (pending && !isSeen) element.scrollTop = top * ROW_HEIGHT;
     pending &&= !element.clientHeight;

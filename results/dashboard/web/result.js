@@ -28,6 +28,7 @@ import {
 import { resultHref, trendHref } from "./links.js";
 import { reproduction } from "./reproduce.js";
 import { rateText, rooflineCard, shareText } from "./roofline.js";
+import { machineCodeOf } from "./stages.js";
 
 /** What can explain a change, with its field. */
 const CAUSES = Object.entries({
@@ -240,13 +241,14 @@ export async function result([runId, position], query) {
   const { run, result, sources, previous } = own;
   const otherSide = asked ?? (previous && { result: previous, sources: own.previous_sources });
   const other = otherSide?.result ?? null;
+  const machine = machineCodeOf(own);
   const [changes, sourceDiff, ptx, code] = await Promise.all([
     changesOf(result, run),
     sourceDiffSection(own, otherSide),
     ptxSection(result, other),
-    codeSection(result, sources, query),
+    codeSection(result, sources, query, machine),
   ]);
-  const focus = h("div.focus", causesHere(changes, query), code.element);
+  const focus = h("div.focus", causesHere(changes, query), code);
   const charts = [!!result.samples_us?.length && samplesChart(result, other), roofline(result, other)];
   const { command, caveat } = reproduction(result, run, sources);
   const hasTrend = run.finished_at && result.status !== "not-run" && !["tune", "finals", "check"].includes(run.kind);
@@ -277,7 +279,7 @@ export async function result([runId, position], query) {
       other && differences(result, other),
       sourceDiff,
       focus,
-      h("div.pair", ptx, sassSection(own, otherSide, code.sass)),
+      h("div.pair", ptx, sassSection(own, otherSide, machine)),
       charts.some(Boolean) && h("section.charts.large", charts),
       !!result.remarks?.length && remarksSection(result.remarks),
       command && section("Reproduce", copyable(command), caveat && note(caveat)),

@@ -84,7 +84,7 @@ export function ptxRows(ptx, symbol, sources) {
  * @param {Source[]} sources
  * @returns {Promise<{rows: CodeRow[], problem?: string}>} a label is a row without an offset
  */
-export async function machineCode(result, sources) {
+async function readMachineCode(result, sources) {
   if (!result.cubin_hash) return { rows: [] };
   /** @type {MachineCode} */
   const code = await view(["sass", result.run, result.position]).catch((error) =>
@@ -93,11 +93,29 @@ export async function machineCode(result, sources) {
   if (code.problem) return { rows: [], problem: code.problem };
   const files = code.files.map((name) => fileOf(sources, name));
   const places = code.places.map((chain) => chain.map(([file, line]) => ({ file: files[file], line })));
-  const rows = code.instructions.flatMap(([offset, text, place, ptxLine, traffic, label, shape]) => {
-    const row = { text, spots: places[place], ptxLine, offset, traffic, shape: code.shapes[shape] };
-    return label ? [{ text: `${label}:`, spots: [], ptxLine: 0 }, row] : row;
-  });
+  /** @type {CodeRow[]} */
+  const rows = [];
+  for (const [offset, text, place, ptxLine, traffic, label, shape] of code.instructions) {
+    if (label) rows.push({ text: `${label}:`, spots: [], ptxLine: 0 });
+    rows.push({ text, spots: places[place], ptxLine, offset, traffic, shape: code.shapes[shape] });
+  }
   return { rows };
+}
+
+/** @typedef {() => ReturnType<typeof readMachineCode>} MachineCodeGetter */
+
+/**
+ * It is read when it is first asked for, and only once.
+ * @param {{result: Result, sources: Source[]}} side
+ * @returns {MachineCodeGetter}
+ */
+export function machineCodeOf({ result, sources }) {
+  /** @type {ReturnType<MachineCodeGetter> | undefined} */
+  let read;
+  return () => {
+    read ??= readMachineCode(result, sources);
+    return read;
+  };
 }
 
 /** @param {CodeRow} row @param {Source[]} sources @returns {Spot | undefined} its innermost line that the user wrote */
