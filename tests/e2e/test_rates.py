@@ -7,10 +7,10 @@ from suites import count_suite, scale_suite
 
 LARGE = {"n": {"gpu": 1 << 24, "sim": 100}}
 
-# As Nsight Compute 2025.3 prints them, with fewer columns in front.
+# Rows as Nsight Compute prints them, with fewer columns. The stand-in driver frees nothing when its process ends.
 PROFILER = """#!/bin/sh
 while [ "$2" != worker ]; do shift; done
-"$@" || exit
+ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 "$@" || exit
 echo '"ID","Kernel Name","Block Size","Section Name","Metric Name","Metric Unit","Metric Value"'
 for id in 0 1; do
     echo '"'$id'","count","(1, 1, 1)","Command line profiler metrics","dram__bytes.sum","byte","5,000,000,256"'
@@ -48,7 +48,7 @@ def test_a_measured_time_has_the_rates_of_the_stated_work(kfarm):
 @needs_cuda
 @pytest.mark.usefixtures("fake_gpu")
 def test_the_simulator_counts_the_work_of_a_launch_on_a_gpu(kfarm):
-    suite = scale_suite(kfarm, sizes={"n": 4096})
+    suite = scale_suite(kfarm, sizes={"n": 4096}, out={"fill": "iota"})
     [result] = kfarm.results(suite)
     assert (result["time_from"], result["rates"]["bytes_from"]) == ("gpu", "simulator")
     assert (result["rates"]["bytes"], result["rates"]["flops"]) == (8 * 4096, 4096)
@@ -84,6 +84,6 @@ def test_a_profiler_that_fails_or_is_missing_costs_no_time(kfarm):
 @pytest.mark.usefixtures("fake_gpu")
 def test_an_explanation_launches_the_stored_code_for_its_counters(kfarm):
     install_profiler(kfarm, PROFILER)
-    kfarm("run", scale_suite(kfarm))
+    kfarm("run", scale_suite(kfarm, out={"fill": "iota"}))
     assert "counters" not in kfarm.json("explain", 1)
     assert kfarm.json("explain", 1, "--counters")["counters"]["new"]["instructions"] == 42
