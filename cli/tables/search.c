@@ -1,7 +1,6 @@
 #include "cli/tables/search.h"
 
 #include "cli/tables/output.h"
-#include "cli/tables/rates.h"
 #include "common/data/status.h"
 #include "plan/search/objectives.h"
 #include "results/formats/export.h"
@@ -107,7 +106,7 @@ static bool needs_own_column(const char *objective)
 static const char *const *headings_for(Arena *arena, Strings objectives)
 {
     static const char *const first[] = {">registers", ">spill", ">shared", ">occupancy"};
-    static const char *const last[] = {">time us", ">vs baseline", "95% interval", RATE_HEADINGS, "variant", NULL};
+    static const char *const last[] = {">time us", ">vs baseline", "95% interval", "variant", NULL};
     Strings headings = {0};
 
     for (size_t i = 0; i < COUNT_OF(first); i++)
@@ -137,7 +136,6 @@ static void add_row(Table *table, const Contender *contender, Strings objectives
     add_figure(table, time_mark(result), contender->speedup, 2, "x");
     table_add(table,
               isnan(contender->low) ? "" : arena_printf(table->arena, "%.3f to %.3f", contender->low, contender->high));
-    rates_add_cells(table, result);
     table_add(table, name_of(table->arena, result));
 }
 
@@ -158,6 +156,8 @@ static void print_leaders(const Tuner *tuner, const Ranking *ranking)
                 add_row(&table, contender, objectives);
     }
     table_print(&table);
+    if (ranking->contenders.count && *export_rates(tuner->arena, ranking->contenders.items->result))
+        printf("The best reaches %s.\n", export_rates(tuner->arena, ranking->contenders.items->result));
 }
 
 void summary_print_effects(Arena *arena, Effects effects)

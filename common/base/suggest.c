@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { LONGEST_NAME = 96, MOST_LISTED = 32, FAR = 1000 };
+enum { LONGEST_NAME = 96, MOST_LISTED = 40, FAR = 1000 };
 
 static int folded(char c)
 {

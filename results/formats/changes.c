@@ -162,7 +162,7 @@ static void list_slower_estimates(Arena *arena, const json_t *entries, size_t mo
         const json_t *entry = json_array_get(entries, i);
         double old = json_get_figure(entry, "old"), new = json_get_figure(entry, "new");
         VEC_PUSH(arena, *notes,
-                 arena_printf(arena, "slower by its estimate: %s, from %.4g to %.4g us (%+.0f%%)%s",
+                 arena_printf(arena, "slower by its estimate: %s, from %.1f to %.1f us (%+.0f%%)%s",
                               change_variant(arena, entry), old, new, 100 * (new / old - 1),
                               change_cause(arena, entry)));
     }

@@ -88,6 +88,29 @@ static void add_cell(Text *out, const json_t *value)
     text_free(&plain);
 }
 
+const char *export_rates(Arena *arena, const json_t *result)
+{
+    static const struct {
+        const char *key, *unit;
+        double factor;
+        int digits;
+    } figures[] = {
+        {"gb_per_s", " GB/s", 1, 5}, {"tflop_per_s", " TFLOP/s", 1, 4}, {"share_of_peak", "% of peak", 100, 3}};
+    const json_t *rates = json_object_get(result, "rates");
+    bool is_measured = text_equal(json_get_text(result, "time_from"), "gpu") &&
+                       !text_equal(json_get_text(rates, "bytes_from"), "simulator") &&
+                       !text_equal(json_get_text(rates, "flops_from"), "simulator");
+    Strings parts = {0};
+
+    for (size_t i = 0; i < COUNT_OF(figures); i++)
+        if (json_get_figure(rates, figures[i].key) > 0)
+            VEC_PUSH(arena, parts,
+                     arena_printf(arena, "%.*g%s", figures[i].digits,
+                                  figures[i].factor * json_get_figure(rates, figures[i].key), figures[i].unit));
+    return arena_printf(arena, "%s%s", strings_join(arena, parts, ", "),
+                        parts.count && !is_measured ? " (estimate)" : "");
+}
+
 void export_csv(const json_t *run, Text *out)
 {
     const json_t *results = json_object_get(run, "results");

@@ -10,4 +10,7 @@ void export_csv(const json_t *run, Text *out);
 /* What tells a result from the others of its case: "TILE=16 --use_fast_math embedded specialize=on". */
 void export_variant_name(const json_t *result, Text *out);
 
+/* "2210 GB/s, 0.55 TFLOP/s, 66% of peak", or nothing for a result without rates. */
+const char *export_rates(Arena *arena, const json_t *result);
+
 #endif

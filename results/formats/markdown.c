@@ -2,6 +2,7 @@
 
 #include "common/base/printable.h"
 #include "results/formats/changes.h"
+#include "results/formats/export.h"
 #include "results/formats/formats.h"
 
 #include <ctype.h>
@@ -116,27 +117,6 @@ static const char *cell_of(Arena *arena, const json_t *result, const char *field
     return isnan(figure) ? "" : arena_printf(arena, "%.6g%s", figure, estimated ? " (estimate)" : "");
 }
 
-static const char *rates_cell(Arena *arena, const json_t *result)
-{
-    static const struct {
-        const char *key, *unit;
-        double factor;
-    } figures[] = {{"gb_per_s", " GB/s", 1}, {"tflop_per_s", " TFLOP/s", 1}, {"share_of_peak", "% of peak", 100}};
-    const json_t *rates = json_object_get(result, "rates");
-    bool is_measured = text_equal(json_get_text(result, "time_from"), "gpu") &&
-                       !text_equal(json_get_text(rates, "bytes_from"), "simulator") &&
-                       !text_equal(json_get_text(rates, "flops_from"), "simulator");
-    Strings parts = {0};
-
-    for (size_t i = 0; i < COUNT_OF(figures); i++)
-        if (json_get_figure(rates, figures[i].key) > 0)
-            VEC_PUSH(arena, parts,
-                     arena_printf(arena, "%.4g%s", figures[i].factor * json_get_figure(rates, figures[i].key),
-                                  figures[i].unit));
-    return arena_printf(arena, "%s%s", strings_join(arena, parts, ", "),
-                        parts.count && !is_measured ? " (estimate)" : "");
-}
-
 static void add_result(Arena *arena, Text *out, const json_t *result, bool failed)
 {
     add_row(out,
@@ -144,7 +124,7 @@ static void add_result(Arena *arena, Text *out, const json_t *result, bool faile
                              json_get_string(result, "status"), cell_of(arena, result, "registers", "resources_from"),
                              cell_of(arena, result, "spill_stores", "resources_from"),
                              cell_of(arena, result, "shared_bytes", "resources_from"),
-                             cell_of(arena, result, "time_us", "time_from"), rates_cell(arena, result),
+                             cell_of(arena, result, "time_us", "time_from"), export_rates(arena, result),
                              failed ? json_get_string(result, "message") : "", NULL});
 }
 

@@ -15,6 +15,10 @@ static bool count(Lab *lab, const Needs *needs, Strings suites, json_t *result, 
 
     specimen_open(lab, result, suites, &specimen);
     Variant variant = specimen.order.variant;
+    Args lists[] = {variant.launch.args, variant.launch.globals, variant.launch.pointees};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        VEC_FOR_EACH (arg, lists[i])
+            arg->output = false;
     variant.suite_file = "";
     variant.passes = pass_defaults();
     bool ok = specimen.lack ? error_input(err, "%s", specimen.lack) : lab_use_code(lab, result, true, &variant, err);

@@ -48,9 +48,9 @@ static bool were_measured(const Result *old, const Result *new)
 static const char *summarise_times(Arena *arena, double old_us, double new_us, const char *origin)
 {
     if (isnan(old_us))
-        return arena_printf(arena, "It takes %.4g us, %s.", new_us, origin);
-    return arena_printf(arena, "It went from %.4g to %.4g us (%+.0f%%), %s.", old_us, new_us,
-                        100 * (new_us / old_us - 1), origin);
+        return arena_printf(arena, "It takes %s us, %s.", cause_format_figure(arena, new_us), origin);
+    return arena_printf(arena, "It went from %s to %s us (%+.0f%%), %s.", cause_format_figure(arena, old_us),
+                        cause_format_figure(arena, new_us), 100 * (new_us / old_us - 1), origin);
 }
 
 static void summarise(Inquest *inquest)
