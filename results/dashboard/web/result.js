@@ -248,6 +248,8 @@ export async function result([runId, position], query) {
     ptxSection(result, other),
     codeSection(result, sources, query, machine),
   ]);
+  // The server answers one request at a time, so this slow one goes last. It is served while the page is drawn.
+  machine().catch(() => {});
   const focus = h("div.focus", causesHere(changes, query), code);
   const charts = [!!result.samples_us?.length && samplesChart(result, other), roofline(result, other)];
   const { command, caveat } = reproduction(result, run, sources);
