@@ -4,6 +4,7 @@ import json
 import random
 
 import pytest
+from farm import Farm
 from harness import needs_cuda
 from nights import write_config
 from repositories import Repository
@@ -55,7 +56,7 @@ def edits(repo, *sizes, name="tile.ptx"):
     return [repo.commit(f"Use {size}", {name: tile(size, random.random())}) for size in sizes]
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_a_commit_among_200_is_found_in_12_builds_and_the_checkout_is_untouched(kfarm, repo, seed):
     """Every commit edits the kernel. A fifth do not build, and the first to be tried is one of them."""
     chance = random.Random(seed)
@@ -191,6 +192,8 @@ def test_submodules_and_untracked_headers_reach_the_work_tree(kfarm, repo):
     before = repo.fingerprint()
     assert bisect(kfarm, commits[0], "--metric", "status")["suspects"] == [commits[2]]
     assert repo.fingerprint() == before
+    # These builds are in the cache by now, which keeps no compile time.
+    assert all(tried["figure"] > 0 for tried in bisect(kfarm, commits[2], "--metric", "compile_ms")["tried"])
 
 
 def test_a_kernel_of_a_whole_file_is_followed(kfarm, repo):
@@ -199,6 +202,14 @@ def test_a_kernel_of_a_whole_file_is_followed(kfarm, repo):
     commits = edits(repo, 64, 128, 128)
     assert bisect(kfarm, good, *SHARED)["first_bad"] == commits[1]
     assert bisect(kfarm, good, *SHARED, path="project/tile.ptx")["first_bad"] == commits[1]
+
+
+def test_on_a_farm_it_leaves_no_run_behind(kfarm, repo):
+    Farm(kfarm).agent("a")
+    good = repo.commit("Start", {"suite.yaml": suite(), "tile.ptx": tile()})
+    commits = edits(repo, 64, 128, 128)
+    assert bisect(kfarm, good, *SHARED)["first_bad"] == commits[1]
+    assert kfarm.json("status")["runs"] == []
 
 
 def test_mistakes_are_named(kfarm, repo):

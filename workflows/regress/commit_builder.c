@@ -250,14 +250,26 @@ static json_t *choose_jobs(CommitBuilder *builder, const char *commit, const jso
     return plan_jobs(builder, work_tree_place(builder->tree, builder->suite), cases, wanted, own ? &later : why);
 }
 
+/* A build from the cache has no compile time. A macro that nothing uses keeps the cache out of it. */
+static void shun_cache(Arena *arena, const json_t *job)
+{
+    JSON_FOR_EACH (task, json_object_get(job, "tasks"))
+        json_append_text(json_object_get(task, "variant"), "flags",
+                         arena_printf(arena, "-DKFARM_%.16s", hash_random().hex));
+}
+
 static json_t *run_jobs(CommitBuilder *builder, json_t *jobs, Error *err)
 {
     Lab *lab = &builder->lineup.inquiry.lab;
-    Hash inputs = json_hash(jobs);
+    json_t *question = json_pack("[Ob]", jobs, builder->metric == METRIC_COMPILE_MS);
+    Hash inputs = json_hash(question);
 
+    json_decref(question);
     lab_add_files(lab, &builder->lineup.plan);
     if (!json_object_get(builder->known, inputs.hex)) {
         JSON_FOR_EACH (job, jobs) {
+            if (builder->metric == METRIC_COMPILE_MS)
+                shun_cache(lab->arena, job);
             json_array_append(lab->jobs, job);
             lab->tasks += json_array_size(json_object_get(job, "tasks"));
         }

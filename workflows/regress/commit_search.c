@@ -89,9 +89,9 @@ static bool judge(Search *search, const json_t *old, const json_t *new, double s
     return true;
 }
 
-static const char *complaint_of(const json_t *result, const Error *why)
+static const char *complaint_of(Arena *arena, const json_t *result, const Error *why)
 {
-    return !json_is_object(result) ? why->text : json_get_text(result, "message") ?: json_get_string(result, "status");
+    return !json_is_object(result) ? why->text : json_get_text(result, "message") ?: arena_printf(arena, "its status is %s", json_get_string(result, "status"));
 }
 
 /* Only a commit that needed a build of its own is listed. */
@@ -134,7 +134,7 @@ static json_t *build_end(Search *search, Strings commits, const json_t *wanted, 
         if (!i)
             search->lost_end =
                 arena_printf(search->arena, "the %s commit %.12s gives no figure for %s: %s", is_bad ? "bad" : "good",
-                             *end, metric_names[search->metric], complaint_of(result, &why));
+                             *end, metric_names[search->metric], complaint_of(search->arena, result, &why));
     }
     error_input(err, "%s", search->lost_end);
     return NULL;

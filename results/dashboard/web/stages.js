@@ -70,7 +70,7 @@ export function ptxRows(ptx, symbol, sources) {
       known.set(loc.slice(1, 4).join(), spots);
     }
     if (loc || !isWanted || /^\s*(\/\/|\.file\s|$)/.test(line)) return [];
-    const isInstruction = /^\s*[@a-z{][^:]*(::|;)/.test(line);
+    const isInstruction = !/^\s*(\.|[\w$]+:\s*$|[{}]\s*(\/\/|$))/.test(line);
     return {
       text: line.replace(/^\s+/, "  ").replace(/\s*\t\s*/g, " "),
       spots: isInstruction ? spots : [],
