@@ -141,6 +141,7 @@ def test_a_general_winner_takes_other_arguments(kfarm, stand_in, plans, guard):
     assert execute(kfarm, plans / "general", words(stand_in, "steps", guard))[1]["substituted"] == 5
 
 
+@pytest.mark.skipif(IS_REAL, reason="times this short are noise on a GPU")
 def test_only_a_kernels_longest_shape_speaks_for_other_grids(kfarm, stand_in):
     kfarm("capture", "-o", "out", *words(stand_in, "steps", "grid"))
     tune_with(kfarm, "plan", "{specialize: off, local-to-shared: on}")

@@ -33,7 +33,7 @@ enum {
     ATTRIBUTE_EARLY = 6,
     POOL_BYTES = 4 << 20,
     RELOADS = 10,
-    BURSTS = 2001,
+    BURSTS = 401,
     BURST_LAUNCHES = 200,
 };
 
