@@ -89,6 +89,7 @@ typedef struct {
     Shape shape;
     uint64_t launches[REASON_COUNT];    /* under a plan, REASON_NONE counts those replaced; else it counts all */
     uint64_t first_ns, timed, timed_ns; /* the first launch is not among those */
+    uint64_t least_ns;                  /* of those */
     uint64_t verified;
     uint64_t strays;  /* a bit for each watched word of the arguments that did not always start an allocation */
     uint64_t unsaved; /* a Reason */

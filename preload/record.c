@@ -111,10 +111,13 @@ Tally *record_note(Kernel *kernel, const Call *call)
     return series->tally;
 }
 
+/* A cold start makes any first launch look long, so it is taken for the shortest that was seen. */
 static bool earns_retake(Series *series)
 {
     const Tally *tally = series->tally;
 
+    if (!series->retakes && tally->timed && tally->least_ns < series->saved_ns)
+        series->saved_ns = tally->least_ns + 1;
     if (series->retakes == MOST_RETAKES || series->launches < series->next_retake || !tally->timed ||
         tally->timed_ns < tally->timed * (RETAKE_FACTOR * series->saved_ns + RETAKE_LEAST_NS))
         return false;
@@ -155,7 +158,9 @@ static bool collect(const Timing *timing)
     if (!status && timing->is_first) {
         tally->first_ns = (uint64_t)(ms * 1e6);
     } else if (!status) {
-        tally->timed_ns += (uint64_t)(ms * 1e6);
+        uint64_t ns = (uint64_t)(ms * 1e6);
+        tally->least_ns = tally->timed && tally->least_ns < ns ? tally->least_ns : ns;
+        tally->timed_ns += ns;
         tally->timed++;
     }
     driver()->cuEventDestroy_v2(timing->start);
