@@ -3,7 +3,7 @@
 Usage: python3 bench/bisect_git.py KFARM [HISTORIES]     (default: 10 of each kind)
 
 Every commit edits the kernel, so none is free. A tenth do not build, singly or in stretches; the planted commit and its
-parent always do. Beside kfarm stands `git bisect run` on the same history, which is told the answers and builds neither end.
+parent always do. Beside kfarm stands `git bisect run` on the same history, with two added for the ends.
 """
 
 import json

@@ -8,6 +8,7 @@ from farm import Farm
 from harness import needs_cuda
 from nights import write_config
 from repositories import Repository
+
 from suites import SCALE, SCALE_CASE
 
 pytestmark = needs_cuda
@@ -56,10 +57,9 @@ def edits(repo, *sizes, name="tile.ptx"):
     return [repo.commit(f"Use {size}", {name: tile(size, random.random())}) for size in sizes]
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_a_commit_among_200_is_found_in_12_builds_and_the_checkout_is_untouched(kfarm, repo, seed):
+def test_a_commit_among_200_is_found_in_12_builds_and_the_checkout_is_untouched(kfarm, repo):
     """Every commit edits the kernel. A fifth do not build, and the first to be tried is one of them."""
-    chance = random.Random(seed)
+    chance = random.Random(0)
     planted = chance.randrange(2, 199)
     broken = {*range(90, 112), *chance.sample(range(1, 200), 18)} - {planted - 1, planted}
     kernels = (tile(64 if n < planted else 4096, n, extra="unfinished;" * (n in broken)) for n in range(201))

@@ -119,7 +119,7 @@ def has(rows, words):
 
 
 def test_a_cause_leads_to_its_line_in_all_three_views(site, history):
-    (slower,) = [item for item in history.night["slower_estimates"] if item["case"] == "transpose"]
+    (slower,) = (item for item in history.night["slower_estimates"] if item["case"] == "transpose")
     cause = slower["causes"][0]
     assert (cause["kind"], cause["file"], cause["line"]) == ("bank-conflicts", "lib/tile.cuh", 6)
     assert slower["cause"] in site.text()

@@ -58,19 +58,19 @@ static json_t *search(Client *client, const RunRequest *request, Plan *today, Me
     return answer;
 }
 
-json_t *bisect_commits(const RunRequest *asked, const char *range, Metric metric, Error *err)
+json_t *bisect_commits(const RunRequest *request, const char *range, Metric metric, Error *err)
 {
     CommitQuestion question = {.deadline = INFINITY, .tells_progress = true};
-    RunRequest request = *asked;
+    RunRequest own = *request;
     Client *client = NULL;
     Plan today = {0};
 
-    request.place = place_scratch(request.place);
+    own.place = place_scratch(own.place);
     signals_catch();
-    bool ok = check_request(&request, metric, err) && submit_prepare(&request, &today, err) &&
-              read_range(request.arena, today.suites.items[0]->folder, range, &question, err) &&
-              (client = client_start(&request, err));
-    json_t *answer = ok ? search(client, &request, &today, metric, &question, err) : NULL;
+    bool ok = check_request(&own, metric, err) && submit_prepare(&own, &today, err) &&
+              read_range(own.arena, today.suites.items[0]->folder, range, &question, err) &&
+              (client = client_start(&own, err));
+    json_t *answer = ok ? search(client, &own, &today, metric, &question, err) : NULL;
     client_close(client);
     inputs_free(today.inputs);
     return answer;

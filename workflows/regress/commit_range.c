@@ -2,6 +2,7 @@
 
 #include "common/base/json.h"
 
+#include <assert.h>
 #include <string.h>
 
 /* Commits that do not build come in stretches, so the next try keeps this part of the suspects away from one. That
@@ -20,8 +21,9 @@ static Commit *add_commit(CommitRange *range, json_t *places, const char *id, bo
 
 static Commit *find_or_add(CommitRange *range, json_t *places, const char *id)
 {
-    return json_object_get(places, id) ? range->commits.items[json_get_int(places, id)]
-                                       : add_commit(range, places, id, false);
+    size_t index = json_object_get(places, id) ? (size_t)json_get_int(places, id) : SIZE_MAX;
+
+    return index < range->commits.count ? range->commits.items[index] : add_commit(range, places, id, false);
 }
 
 CommitRange commit_range_read(Arena *arena, const char *listing, const char *good)
@@ -47,14 +49,6 @@ CommitRange commit_range_read(Arena *arena, const char *listing, const char *goo
     range.bad->side = SIDE_BAD;
     json_decref(places);
     return range;
-}
-
-Commit *commit_range_find(const CommitRange *range, const char *id)
-{
-    VEC_FOR_EACH (commit, range->commits)
-        if (text_equal((*commit)->id, id))
-            return *commit;
-    return NULL;
 }
 
 /* The figure was mended between that commit and the good end, so a branch that lacks the mending tells nothing. */
@@ -193,8 +187,9 @@ static Commit *parent_of(const Commit *commit)
 Commit *commit_range_next(const CommitRange *range)
 {
     Commits suspects = commit_range_suspects(range);
-    Commit *parent = parent_of(suspects.items[suspects.count - 1]);
 
+    assert(suspects.count);
+    Commit *parent = parent_of(suspects.items[suspects.count - 1]);
     return choose(range, suspects) ?: parent && parent->side == SIDE_UNTRIED ? parent : NULL;
 }
 

@@ -35,9 +35,6 @@ typedef struct {
 /* `listing` is what `git rev-list --topo-order --parents BAD ^GOOD` printed, and must have a commit. */
 CommitRange commit_range_read(Arena *arena, const char *listing, const char *good);
 
-/* NULL if there is none. */
-Commit *commit_range_find(const CommitRange *range, const char *id);
-
 void commit_range_mark(CommitRange *range, Commit *commit, CommitSide side);
 
 /* Those of which one is the first bad commit, the newest first. */
