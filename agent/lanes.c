@@ -260,6 +260,20 @@ static Task *next_task(Lane *lane)
     return NULL;
 }
 
+/* A search times its baseline once, so its later jobs need not run that again. */
+static void recall_baseline(const Agent *agent, const Lane *lane)
+{
+    Job *job = lane->job;
+    const Task *baseline = job->baseline;
+    const json_t *known =
+        baseline && !baseline->owed && baseline->state == TASK_BUILT ? timings_find(agent, lane, baseline) : NULL;
+
+    if (known) {
+        job->baseline_time_us = json_get_figure(known, "time_us");
+        job->baseline = NULL;
+    }
+}
+
 static bool may_take(const Agent *agent, const Lane *lane, const Job *job)
 {
     const Needs *needs = &job->needs;
@@ -320,6 +334,7 @@ static void advance_lane(Agent *agent, Lane *lane)
         start_worker(agent, lane);
         return;
     }
+    recall_baseline(agent, lane);
     for (Task *task; (task = next_task(lane)) && can_launch(task);) {
         FilesState files = files_get_data(agent, task, &err);
         if (files == FILES_READY)

@@ -95,7 +95,7 @@ static unsigned blocks_for(const Gpu *gpu, uint64_t count)
     return (unsigned)MIN(count / HELPER_THREADS + 1, (uint64_t)gpu->sm_count * HELPER_BLOCKS_PER_SM);
 }
 
-/* The two commonest by far. For a large buffer the host would take as long as dozens of variants do. */
+/* The commonest by far. For a large buffer the host would take as long as dozens of variants do. */
 static bool fill_in_place(Device *device, Memory to, const Fill *fill, DType type)
 {
     Gpu *gpu = (Gpu *)device;
@@ -103,8 +103,8 @@ static bool fill_in_place(Device *device, Memory to, const Fill *fill, DType typ
     double low = fill->a, span = fill->b - fill->a;
     void *args[] = {&to.address, &count, &seed, &low, &span};
 
-    if (fill->kind == FILL_ZEROS)
-        return gpu_check(gpu, gpu->cuda.cuMemsetD8Async(to.address, 0, to.bytes, NULL));
+    if (fill->kind == FILL_ZEROS || (fill->kind == FILL_CONSTANT && dtype_size(type) == 1))
+        return gpu_check(gpu, gpu->cuda.cuMemsetD8Async(to.address, (unsigned char)fill->bits, to.bytes, NULL));
     return fill->kind == FILL_UNIFORM && type == DTYPE_F32 &&
            gpu_check(gpu, gpu->cuda.cuLaunchKernel(gpu->uniform_kernel, blocks_for(gpu, count), 1, 1, HELPER_THREADS, 1,
                                                    1, 0, NULL, args, NULL));

@@ -1,13 +1,15 @@
 #include "agent/run/stock.h"
 
 #include "agent/run/contents.h"
+#include "common/base/background.h"
+#include "common/base/process.h"
 #include "common/data/npy.h"
 #include "common/net/blobs.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-enum { FILL_CHUNK_BYTES = 1 << 22 };
+enum { FILL_CHUNK_BYTES = 1 << 22, FILL_THREADS = 8 };
 
 typedef struct {
     Hash key;
@@ -127,19 +129,48 @@ static void seal(Stock *stock, Item *item, DType type)
     item->digest = digest_of(stock, item);
 }
 
+typedef struct {
+    const Arg *arg;
+    uint64_t first;
+    size_t count;
+    void *elements;
+    Background work;
+} Chunk;
+
+static void *fill_chunk(void *context)
+{
+    const Chunk *chunk = context;
+
+    contents_fill(chunk->arg, chunk->first, chunk->count, chunk->elements);
+    return NULL;
+}
+
+/* A GPU waits for this, so the chunks are made side by side, and written in order as they come. */
 static void write_fill(Device *device, const Arg *arg, Memory memory)
 {
     if (!arg->struct_bytes && device->fill && device->fill(device, memory, &arg->fill, arg->type))
         return;
-    size_t size = arg_element_bytes(arg), most = MIN(arg->count, FILL_CHUNK_BYTES / size);
-    void *chunk = memory_new(most, size);
+    size_t size = arg_element_bytes(arg), most = MAX(MIN(arg->count, FILL_CHUNK_BYTES / size), 1);
+    uint64_t count = (arg->count + most - 1) / most, width = MIN(MIN(process_core_count(), FILL_THREADS), count);
+    Chunk chunks[FILL_THREADS] = {0};
 
-    for (uint64_t first = 0; first < arg->count; first += most) {
-        size_t count = MIN(arg->count - first, most);
-        contents_fill(arg, first, count, chunk);
-        device->write(device, memory, first * size, chunk, count * size);
+    for (uint64_t next = 0; next < count + width; next++) {
+        Chunk *chunk = &chunks[next % width];
+
+        background_wait(&chunk->work);
+        if (chunk->elements)
+            device->write(device, memory, chunk->first * size, chunk->elements, chunk->count * size);
+        if (next >= count) {
+            free(chunk->elements);
+            continue;
+        }
+        *chunk = (Chunk){arg, next * most, MIN(arg->count - next * most, most),
+                         .elements = chunk->elements ?: memory_new(most, size)};
+        if (count == 1)
+            fill_chunk(chunk);
+        else
+            background_start(&chunk->work, fill_chunk, chunk);
     }
-    free(chunk);
 }
 
 static bool upload(Device *device, const Arg *arg, const char *folder, Memory memory, Error *err)

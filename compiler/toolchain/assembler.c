@@ -1,9 +1,9 @@
 #include "compiler/toolchain/assembler.h"
 
+#include "common/base/background.h"
 #include "common/base/file.h"
 #include "compiler/toolchain/cubin.h"
 
-#include <pthread.h>
 #include <string.h>
 
 /* More than one pass tries, so the version that it adopts is still there at the end. */
@@ -13,8 +13,7 @@ typedef struct {
     Arena *arena; /* NULL in a place that is free */
     Ptxas ptxas;
     const char *ptx;
-    pthread_t thread;
-    bool is_under_way;
+    Background work;
     Assembly made;
 } Run;
 
@@ -34,9 +33,7 @@ Assembler *assembler_new(const Ptxas *ptxas)
 
 static const Assembly *await(Run *run)
 {
-    if (run->is_under_way)
-        pthread_join(run->thread, NULL);
-    run->is_under_way = false;
+    background_wait(&run->work);
     return &run->made;
 }
 
@@ -90,8 +87,8 @@ void assembler_begin(Assembler *assembler, const char *ptx)
 {
     Run *run = find(assembler, ptx) ? NULL : add(assembler, ptx);
 
-    if (run && !(run->is_under_way = pthread_create(&run->thread, NULL, assemble, run) == 0))
-        assemble(run);
+    if (run)
+        background_start(&run->work, assemble, run);
 }
 
 const Assembly *assembler_run(Assembler *assembler, const char *ptx)

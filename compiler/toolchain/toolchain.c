@@ -1,6 +1,7 @@
 /* Learns what a toolchain is: its version, its architectures and its hashes. */
 #include "compiler/toolchain/toolchain.h"
 
+#include "common/base/background.h"
 #include "common/base/file.h"
 #include "common/base/path.h"
 #include "common/base/process.h"
@@ -10,7 +11,6 @@
 #include "compiler/toolchain/locate.h"
 
 #include <fts.h>
-#include <pthread.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -193,8 +193,8 @@ static bool describe_versions(Arena *arena, Toolchain *toolchain, Error *err)
 
 typedef struct {
     const char *path;
-    pthread_t thread;
-    bool has_thread, ok;
+    Background work;
+    bool ok;
     Hash hash;
     Error err;
 } Hashing;
@@ -216,14 +216,11 @@ static bool describe(Arena *arena, Toolchain *toolchain, Strings binaries, Error
 
     for (size_t i = 0; i < binaries.count; i++) {
         hashings[i].path = binaries.items[i];
-        hashings[i].has_thread = pthread_create(&hashings[i].thread, NULL, hash_binary, &hashings[i]) == 0;
+        background_start(&hashings[i].work, hash_binary, &hashings[i]);
     }
     bool ok = describe_versions(arena, toolchain, err);
     for (Hashing *hashing = hashings; hashing < hashings + binaries.count; hashing++) {
-        if (hashing->has_thread)
-            pthread_join(hashing->thread, NULL);
-        else
-            hash_binary(hashing);
+        background_wait(&hashing->work);
         if (ok && !hashing->ok)
             *err = hashing->err;
         ok &= hashing->ok;

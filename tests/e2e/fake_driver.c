@@ -169,8 +169,13 @@ int cuModuleLoadDataEx(void **module, const void *image, unsigned count, const i
     static const char directive[] = ".target sm_";
     enum { ELF_ABI_VERSION = 8, ABI_OF_CUDA_13 = 8 };
     const char *bytes = image, *target = *bytes == 0x7f ? NULL : strstr(bytes, directive);
+    FILE *log = getenv("FAKE_LOADS") ? fopen(getenv("FAKE_LOADS"), "a") : NULL;
 
     (void)module, (void)count, (void)options, (void)values;
+    if (log) {
+        fputs("load\n", log);
+        fclose(log);
+    }
     if (target)
         return strtol(target + strlen(directive), NULL, 10) > 10 * cards[current].major + cards[current].minor ? 218
                                                                                                                : 0;

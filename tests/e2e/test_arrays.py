@@ -90,3 +90,10 @@ def test_a_formula_follows_the_params_and_a_define_reaches_the_compiler(kfarm):
 )
 def test_what_would_lose_data_is_refused(kfarm, given, message):
     assert message in copy(kfarm, given, {"type": "u8", "count": 1}, 1, status=2)
+
+
+def test_a_fill_of_many_chunks_has_each_in_its_place(kfarm):
+    kfarm.write("k.cu", "__global__ void k(int *y, const int *x) { *y = x[3] + x[1500000] + x[5499999]; }")
+    args = "[{name: y, type: i32, count: 1, expect: 7000002}, {name: x, type: i32, count: 5500000, fill: iota}]"
+    kfarm.write("s.yaml", f"suite: s\ncases: [{{name: k, source: k.cu, grid: 1, block: 1, args: {args}}}]\n")
+    assert [result["status"] for result in kfarm.results("s.yaml", "--backend", "vendor")] == ["pass"]

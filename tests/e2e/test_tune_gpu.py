@@ -65,3 +65,15 @@ def test_previews_spend_the_budget_on_distinct_code_and_leave_no_trace(kfarm, wh
         plain = kfarm.json("tune", suite, "--budget", 10, "--no-previews")
         assert len({r["time_us"] for r in kfarm.json("export", plain["run"])["results"]}) < 8
         assert kfarm.json("tune", "--resume", 1, "--budget", 31)["evaluations"] == 31
+
+
+def test_more_batches_do_not_run_the_baseline_more_often(kfarm):
+    suite = count_suite(kfarm, 1, rounds="us", vars={"us": list(range(100, 1300, 100))})
+    loads = []
+    for batch in (1, 12):
+        kfarm.env["FAKE_LOADS"] = str(kfarm.folder / f"loads-{batch}")
+        options = ("--on", "gpu", "--jobs", 1, "--batch", batch, "--strategy", "random", "--db", f"{batch}.db")
+        kfarm("tune", suite, *options)
+        assert {r["baseline_time_us"] for r in kfarm.json("export", 1, "--db", f"{batch}.db")["results"]} == {100}
+        loads.append(len((kfarm.folder / f"loads-{batch}").read_text().split()))
+    assert loads[0] == loads[1]
