@@ -26,14 +26,18 @@ blocked_items:
   edit: [["start + (STRIPED ? item * BLOCK + threadIdx.x : threadIdx.x * ITEMS + item)", "threadIdx.x * 32 + start / BLOCK + item"]]
   kind: uncoalesced
   paid: "row[column]"
-interleaved_sums:
-  case: examples/partial_sums.yaml:partial_sums
-  set: {n: 32000000, threads: 256}
+lanes_in_turn:
+  case: ordinary/ordinary.yaml:matmul_tiled
   edit:
-    - ["int half = blockDim.x / 2; half > 0; half /= 2", "int half = 1; half < blockDim.x; half *= 2"]
-    - ["threadIdx.x < half", "(threadIdx.x & (2 * half - 1)) == 0"]
+    - - "        for (int j = 0; j < 16; j++) sum += as[ty][j] * bs[j][tx];"
+      - |2-
+                for (int turn = 0; turn < 4; turn++)
+                    if ((tx + t / 16 + n) % 4 == turn) {
+                        for (int j = 0; j < 16; j++) sum += as[ty][j] * bs[j][tx];
+                        asm volatile("" ::: "memory");
+                    }
   kind: divergence
-  paid: "part[threadIdx.x] +="
+  paid: "sum += as"
 uneven_rounds:
   case: seeds/seeds.yaml:horner_iter
   edit: [["    for (int r = 0; r < rounds; r++) {", "    const int own = i % 2 ? rounds / 4 : 2 * rounds - rounds / 4;\n    for (int r = 0; r < own; r++) {"]]

@@ -141,23 +141,6 @@ static Spots match_spots(Arena *arena, const Ledger *fast, const Ledger *slow)
     return matcher.spots;
 }
 
-/* A part that is half as busy as the launch is long counts a quarter: most of its work hides behind other work. */
-static Weights weigh_parts(const Ledger *ledger)
-{
-    Tally totals[ACTIVITY_COUNT] = {0};
-    Weights weights = {0};
-
-    VEC_FOR_EACH (entry, ledger->entries)
-        add_tallies(totals, entry->tallies, 1);
-    for (Part part = 0; part < PART_WAIT; part++) {
-        double busy_us = 0;
-        for (Activity a = 0; a < ACTIVITY_COUNT; a++)
-            busy_us += totals[a].us[part];
-        weights.of[part] = pow(fmin(busy_us / fmax(ledger->time_us - ledger->launch_us, 1e-9), 1), 2);
-    }
-    return weights;
-}
-
 static double cost_of(const Tally *tally, const Weights *weights)
 {
     double us = 0;
@@ -165,6 +148,32 @@ static double cost_of(const Tally *tally, const Weights *weights)
     for (Part part = 0; part < PART_COUNT; part++)
         us += weights->of[part] * tally->us[part];
     return us;
+}
+
+static double busy_us_of(const Ledger *ledger, const Weights *weights, double crowding)
+{
+    Tally totals[ACTIVITY_COUNT] = {0};
+    double us = 0;
+
+    VEC_FOR_EACH (entry, ledger->entries)
+        add_tallies(totals, entry->tallies, crowding);
+    for (Activity activity = 0; activity < ACTIVITY_COUNT; activity++)
+        us += cost_of(&totals[activity], weights);
+    return us;
+}
+
+/* A part that is half as busy as the launch is long counts a quarter: most of its work hides behind other work. */
+static Weights weigh_parts(const Ledger *ledger)
+{
+    Weights weights = {0};
+
+    for (Part part = 0; part < PART_WAIT; part++) {
+        Weights alone = {0};
+        alone.of[part] = 1;
+        double busy_us = busy_us_of(ledger, &alone, 1);
+        weights.of[part] = pow(fmin(busy_us / fmax(ledger->time_us - ledger->launch_us, 1e-9), 1), 2);
+    }
+    return weights;
 }
 
 static double ratio_or_one(double a, double b)
@@ -305,12 +314,24 @@ static void locate(Arena *arena, Spots spots, const Scales *scales, Attribution 
         attribution->losses[kind].is_spread = most.us[kind] < total.us[kind] / 2;
 }
 
+double attribute_strain_us(const Ledger *before, const Ledger *after)
+{
+    Weights weights = weigh_parts(after);
+
+    return busy_us_of(after, &weights, 1) - busy_us_of(before, &weights, before->evenness / after->evenness);
+}
+
 /* Fewer warps hide less latency. At worst the time grows as they shrink. */
 static double most_lost_to_occupancy(const Ledger *fast, const Ledger *slow)
 {
     double kept = slow->figures[CAUSE_OCCUPANCY] / (fast ? fast->figures[CAUSE_OCCUPANCY] : 1);
 
     return kept < FEWER_WARPS ? (slow->time_us - slow->launch_us) * (1 - kept) : 0;
+}
+
+bool attribute_is_newly_serialised(const Ledger *fast, const Ledger *slow)
+{
+    return slow->figures[CAUSE_SERIALISED] > 0 && !(fast && fast->figures[CAUSE_SERIALISED] > 0);
 }
 
 static double take(double *rest_us, double wanted_us)
@@ -326,7 +347,7 @@ Attribution attribute(Arena *arena, const Ledger *fast, const Ledger *slow, doub
     Spots spots = match_spots(arena, fast, slow);
     Scales scales = {{weigh_parts(slow), {.of[PART_WAIT] = 1}}, {0}};
     Split busy = split_launch(spots, &scales.weights[0]), waits = split_launch(spots, &scales.weights[1]), whole = {0};
-    bool is_serialised = slow->figures[CAUSE_SERIALISED] && !(fast && fast->figures[CAUSE_SERIALISED]);
+    bool is_serialised = attribute_is_newly_serialised(fast, slow);
     double occupancy_us = most_lost_to_occupancy(fast, slow), busy_us = sum_of(&busy), rest_us = extra_us;
     double unmodelled_us = fmax(extra_us - (slow->time_us - (fast ? fast->time_us : 0)), 0);
     Attribution attribution = {0};

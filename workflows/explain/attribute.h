@@ -18,4 +18,11 @@ typedef struct {
  * for it. With a NULL `fast`, why it takes any time at all. */
 Attribution attribute(Arena *arena, const Ledger *fast, const Ledger *slow, double extra_us);
 
+/* How much longer `after` keeps the parts that matter busy; negative if less. The model lets parts overlap perfectly,
+ * and a GPU does not, so this can show a loss that the estimates hide. */
+double attribute_strain_us(const Ledger *before, const Ledger *after);
+
+/* `fast` may be NULL. */
+bool attribute_is_newly_serialised(const Ledger *fast, const Ledger *slow);
+
 #endif

@@ -12,7 +12,10 @@
 #define LEAST_MEASURED 0.02
 #define LEAST_ESTIMATED 0.04
 
-/* Of the change: a cause with less is left out, and causes with less in all do not account for it. */
+/* Of the faster time: so much more work on busy parts is named even where the estimate stays. */
+#define LEAST_STRAIN 0.1
+
+/* A cause with less of what is explained is left out. Causes with less of the change do not account for it. */
 #define LEAST_SHARE 0.05
 #define ENOUGH_SHARE 0.5
 
@@ -137,14 +140,15 @@ static int by_share(const void *a, const void *b)
 static double list_causes(Inquest *inquest, const Ledger *fast, const Ledger *slow, double extra_us, double least_us)
 {
     Attribution attribution = attribute(inquest->arena, fast, slow, extra_us);
-    bool is_serialised = slow->figures[CAUSE_SERIALISED] && !(fast && fast->figures[CAUSE_SERIALISED]);
+    bool is_serialised = attribute_is_newly_serialised(fast, slow);
     double explained_us = 0, shares = 0;
 
     for (CauseKind kind = 0; kind < CAUSE_COUNT; kind++)
         explained_us += attribution.losses[kind].us;
     for (CauseKind kind = 0; kind < CAUSE_COUNT; kind++) {
-        double share = extra_us > 0 ? attribution.losses[kind].us / extra_us : 0;
-        if ((share < LEAST_SHARE || explained_us < least_us) && !(kind == CAUSE_SERIALISED && is_serialised))
+        double us = attribution.losses[kind].us, share = us / extra_us;
+        bool is_notable = us > LEAST_SHARE * explained_us && explained_us >= least_us;
+        if (!is_notable && !(kind == CAUSE_SERIALISED && is_serialised))
             continue;
         Cause cause = make_cause(inquest, kind, &attribution.losses[kind], slow);
         cause.share = share;
@@ -188,23 +192,37 @@ static void weigh_machine_code(Inquest *inquest)
                          .unit = "bytes of machine code", .detail = "ptxas made more of much the same PTX"});
 }
 
+/* The estimates agree. A cause may still be known to cost time on a GPU. */
+static void explain_hidden_loss(Inquest *inquest)
+{
+    const Ledger *before = inquest->before, *after = inquest->after;
+    double strain_us = attribute_strain_us(before, after);
+
+    if (strain_us >= LEAST_STRAIN * before->time_us || attribute_is_newly_serialised(before, after))
+        list_causes(inquest, before, after, fmax(strain_us, LEAST_STRAIN * before->time_us), 0);
+    if (inquest->causes.count)
+        note(inquest,
+             "The time model hides this cost behind other work, which a GPU seldom does fully. The shares are of "
+             "that cost.");
+}
+
 static void explain_change(Inquest *inquest)
 {
-    bool is_slower = inquest->new_us >= inquest->old_us;
     double extra_us = fabs(inquest->new_us - inquest->old_us), fast_us = fmin(inquest->new_us, inquest->old_us);
     bool has_moved = extra_us >= (inquest->is_measured ? LEAST_MEASURED : LEAST_ESTIMATED) * fast_us;
+    bool is_faster = inquest->explanation->is_faster = has_moved && inquest->new_us < inquest->old_us;
+    const Ledger *fast = is_faster ? inquest->after : inquest->before,
+                 *slow = is_faster ? inquest->before : inquest->after;
 
-    if (!has_moved && inquest->is_measured)
-        return;
-    is_slower |= !has_moved;
-    inquest->explanation->is_faster = !is_slower;
-    const Ledger *fast = is_slower ? inquest->before : inquest->after,
-                 *slow = is_slower ? inquest->after : inquest->before;
-    double shares = list_causes(inquest, fast, slow, has_moved ? extra_us : 0, LEAST_ESTIMATED * fast_us);
-    if (is_slower && !inquest->causes.count)
-        weigh_machine_code(inquest);
     if (has_moved)
-        note_gap(inquest, shares, inquest->is_measured ? "measured change" : "change in the estimate");
+        note_gap(inquest, list_causes(inquest, fast, slow, extra_us, LEAST_ESTIMATED * fmin(fast_us, fast->time_us)),
+                 inquest->is_measured ? "measured change" : "change in the estimate");
+    else if (inquest->is_measured)
+        return;
+    else
+        explain_hidden_loss(inquest);
+    if (!is_faster && !inquest->causes.count)
+        weigh_machine_code(inquest);
 }
 
 static void explain_time(Inquest *inquest)
