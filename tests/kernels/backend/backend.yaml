@@ -43,7 +43,7 @@ cases:
         fields: [{name: a, type: u32, count: 64, pointer: true}, {name: b, type: u32, count: 64, pointer: true}]
       - {name: n, type: i32, value: 4}
   - name: twice
-    source: pragma.cu
+    source: ../statement/pragma.cu
     entry: churn
     params: {BLOCKS: 8, SHARED: 1, LIVE: 40, DIVIDE: 0}
     block: 256
