@@ -139,7 +139,8 @@ enum { CUDA_IPC_LAZY_PEER_ACCESS = 1 };
     X(cuProfilerStop, (void))                                                                            \
     X(cuLaunchKernelEx, (const CudaLaunch *, void *, void **, void **))                                  \
     X(cuTensorMapEncodeTiled, (void *, unsigned, uint32_t, uint64_t, const uint64_t *, const uint64_t *, \
-                               const uint32_t *, const uint32_t *, unsigned, unsigned, unsigned, unsigned))
+                               const uint32_t *, const uint32_t *, unsigned, unsigned, unsigned, unsigned)) \
+    X(cuTensorMapEncodeIm2col, (void *, unsigned, uint32_t, uint64_t, const uint64_t *, const uint64_t *, const int *, const int *, uint32_t, uint32_t, const uint32_t *, unsigned, unsigned, unsigned, unsigned))
 
 typedef struct {
     CUDA_FUNCTIONS(LIBRARY_FIELD)

@@ -2,10 +2,10 @@
 
 #include <inttypes.h>
 
-enum { MAX_BOX = 256, MAX_STEP = 8, PIECE_BYTES = 16, STRIDE_BITS = 40 };
+enum { MAX_BOX = 256, MAX_PIXELS = 1024, MAX_STEP = 8, PIECE_BYTES = 16, STRIDE_BITS = 40 };
 
 static const Field axis_fields[] = {FIELD(TensorAxis, size, U64), FIELD(TensorAxis, stride, U64),
-                                    FIELD(TensorAxis, box, UNSIGNED), FIELD(TensorAxis, step, UNSIGNED)};
+                                    FIELD(TensorAxis, box, UNSIGNED), FIELD(TensorAxis, step, UNSIGNED), FIELD(TensorAxis, lower, UNSIGNED), FIELD(TensorAxis, upper, UNSIGNED)};
 static const Record axis_record = RECORD_OF(TensorAxis, axis_fields);
 
 static const Field map_fields[] = {
@@ -22,6 +22,7 @@ static const Field map_fields[] = {
     FIELD(TensorMap, fills_nan, BOOL),
     FIELD(TensorMap, is_tf32, BOOL),
     FIELD(TensorMap, flushes, BOOL),
+    FIELD(TensorMap, pixels, UNSIGNED),
 };
 const Record tensor_map_record = RECORD_OF(TensorMap, map_fields);
 
@@ -37,7 +38,7 @@ static bool check_axis(const TensorMap *map, unsigned index, Error *err)
 
     if (!axis->size || axis->size > UINT32_MAX)
         return error_input(err, "each of dims is 1 to %u, not %" PRIu64, UINT32_MAX, axis->size);
-    if (!axis->box || axis->box > MAX_BOX)
+    if ((!index || !map->pixels) && (!axis->box || axis->box > MAX_BOX))
         return error_input(err, "each side of the box is 1 to %d, not %u", MAX_BOX, axis->box);
     if (!axis->step || axis->step > MAX_STEP)
         return error_input(err, "each of element_strides is 1 to %d, not %u", MAX_STEP, axis->step);
@@ -64,6 +65,26 @@ static bool check_modes(const TensorMap *map, Error *err)
            error_input(err, "a fill of NaN is for floats of 16 bits or more, not %s", dtype_names[map->type]);
 }
 
+unsigned tensor_map_corner_bits(const TensorMap *map)
+{
+    return 16 / (map->rank - 2);
+}
+
+static bool check_pixels(const TensorMap *map, Error *err)
+{
+    if (map->rank < 3 || map->pixels > MAX_PIXELS)
+        return error_input(err, "an im2col map has at least three dims, and a box of at most %d pixels", MAX_PIXELS);
+
+    int32_t limit = 1 << (tensor_map_corner_bits(map) - 1);
+    for (const TensorAxis *axis = map->axes + 1; axis < map->axes + map->rank - 1; axis++) {
+        if (MIN(axis->lower, axis->upper) < -limit || MAX(axis->lower, axis->upper) >= limit)
+            return error_input(err, "with %u dims, the corners are from %d to %d", map->rank, -limit, limit - 1);
+        if ((int64_t)axis->size + axis->upper <= axis->lower)
+            return error_input(err, "the corners %d and %d leave no pixel of %" PRIu64, axis->lower, axis->upper, axis->size);
+    }
+    return true;
+}
+
 bool tensor_map_check(const TensorMap *map, Error *err)
 {
     size_t row_bytes = map->axes[0].box * dtype_size(map->type);
@@ -75,6 +96,8 @@ bool tensor_map_check(const TensorMap *map, Error *err)
     for (unsigned i = 0; i < map->rank; i++)
         if (!check_axis(map, i, err))
             return false;
+    if (map->pixels && !check_pixels(map, err))
+        return false;
     if (map->interleave)
         return true;
     if (row_bytes % PIECE_BYTES)

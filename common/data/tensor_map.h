@@ -1,4 +1,6 @@
-/* A tiled tensor map: how Hopper's copy engine moves a box of a tensor to or from shared memory. */
+/* A tensor map: how Hopper's copy engine moves a box of a tensor to or from shared memory. A tiled map's box has a side
+ * along each axis. That of an im2col map has some channels, along the first axis, of each of a run of pixels. The run
+ * goes through the axes between, and then on to the next image, along the last. */
 #ifndef COMMON_DATA_TENSOR_MAP_H
 #define COMMON_DATA_TENSOR_MAP_H
 
@@ -12,11 +14,13 @@ typedef struct {
     uint64_t stride; /* in bytes; that of the first axis is the element's size */
     unsigned box;
     unsigned step; /* a copy takes every so many elements of the box */
+    int32_t lower, upper; /* im2col: the pixels go from `lower` to below size + `upper` */
 } TensorAxis;
 
 typedef struct {
     unsigned rank;                    /* 0 where there is no tensor map */
     TensorAxis axes[MAX_TENSOR_RANK]; /* the innermost first */
+    unsigned pixels; /* in the box of an im2col map; 0 for a tiled one */
     DType type;
     unsigned interleave, swizzle, l2_promotion; /* in bytes; 0 for none */
     bool fills_nan;                             /* outside the tensor; else zeros */
@@ -25,8 +29,11 @@ typedef struct {
 
 extern const Record tensor_map_record;
 
-/* The rules of cuTensorMapEncodeTiled, so that a machine with no GPU refuses the same maps. */
+/* The rules of cuTensorMapEncodeTiled and cuTensorMapEncodeIm2col, so that a machine with no GPU refuses the same maps. */
 bool tensor_map_check(const TensorMap *map, Error *err);
+
+/* How many bits an im2col map has for each `lower` and `upper`. */
+unsigned tensor_map_corner_bits(const TensorMap *map);
 
 /* From the first element to the end of the last, for a map that has passed the check. */
 Integer tensor_map_span_bytes(const TensorMap *map);

@@ -36,25 +36,40 @@ bool formula_evaluate(const Formula *formula, const Value *values, Value *result
     return expr_evaluate(formula->expr, values, result, err) || formula_blame(formula, err);
 }
 
-bool formula_whole(const Formula *formula, const Value *values, uint64_t low, uint64_t high, uint64_t *result,
-                   Error *err)
+static bool evaluate_whole(const Formula *formula, const Value *values, int64_t low, uint64_t high, Integer *whole, Error *err)
 {
     Value value;
-    Integer whole;
 
     if (!formula->node)
         return true;
     if (!formula_evaluate(formula, values, &value, err))
         return false;
-    if (!value_whole(value, &whole)) {
+    if (!value_whole(value, whole))
         error_input(err, "it comes to %s, which is not a whole number; round with // or cdiv(a, b)",
                     value_format(value).text);
-    } else if (whole < low || whole > high) {
-        error_input(err, "it comes to %s, but must be from %" PRIu64 " to the limit of %" PRIu64,
+    else if (*whole < low || *whole > high)
+        error_input(err, "it comes to %s, but must be from %" PRId64 " to the limit of %" PRIu64,
                     value_format(value).text, low, high);
-    } else {
-        *result = (uint64_t)whole;
+    else
         return true;
-    }
     return formula_blame(formula, err);
+}
+
+bool formula_whole(const Formula *formula, const Value *values, uint64_t low, uint64_t high, uint64_t *result,
+                   Error *err)
+{
+    Integer whole = *result;
+    bool ok = evaluate_whole(formula, values, (int64_t)low, high, &whole, err);
+
+    *result = ok ? (uint64_t)whole : *result;
+    return ok;
+}
+
+bool formula_signed(const Formula *formula, const Value *values, int32_t *result, Error *err)
+{
+    Integer whole = *result;
+    bool ok = evaluate_whole(formula, values, INT32_MIN, INT32_MAX, &whole, err);
+
+    *result = (int32_t)whole;
+    return ok;
 }

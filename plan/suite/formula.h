@@ -24,6 +24,7 @@ bool formula_evaluate(const Formula *formula, const Value *values, Value *result
 /* Leaves `result` alone if the key was not given. */
 bool formula_whole(const Formula *formula, const Value *values, uint64_t low, uint64_t high, uint64_t *result,
                    Error *err);
+bool formula_signed(const Formula *formula, const Value *values, int32_t *result, Error *err);
 
 /* Puts the place and the expression before the cause that `err` holds. Gives false. */
 bool formula_blame(const Formula *formula, Error *err);

@@ -4,7 +4,7 @@
 
 struct TensorMapSpec {
     const Yaml *node;
-    Formulas dims, strides, box, steps;
+    Formulas dims, strides, box, steps, lower, upper;
     Formula swizzle, interleave, l2_promotion;
     TensorMap map;
 };
@@ -20,8 +20,13 @@ static bool read_bytes(Arena *arena, const Case *c, const Yaml *map, const char 
 static bool check_lengths(const TensorMapSpec *spec, Error *err)
 {
     size_t rank = spec->dims.count;
+    bool is_im2col = spec->lower.count || spec->upper.count;
 
-    if (!rank || rank > MAX_TENSOR_RANK || spec->box.count != rank)
+    if (is_im2col && (rank > MAX_TENSOR_RANK || spec->box.count != 2 || spec->lower.count + 2 != rank || spec->upper.count + 2 != rank))
+        return yaml_error(err, spec->node,
+                          "an im2col map needs 3 to %d dims, a box of [channels, pixels], and both corners with a number for "
+                          "each of the dims but the first and the last", MAX_TENSOR_RANK);
+    if (!is_im2col && (!rank || rank > MAX_TENSOR_RANK || spec->box.count != rank))
         return yaml_error(err, spec->node,
                           "a tensor map needs 1 to %d dims and a box with as many sides, as in {dims: [width, height], "
                           "box: [64, 64]}",
@@ -38,7 +43,7 @@ bool tensor_map_read(Arena *arena, const Case *c, const Yaml *argument, const Te
 {
     static const char *const keys[] = {
         "dims", "strides", "box", "element_strides", "swizzle", "interleave", "l2_promotion", "oob_fill",
-        "tf32", "ftz",     NULL};
+        "tf32", "ftz", "lower_corner", "upper_corner", NULL};
     static const char *const fills[] = {"zero", "nan", NULL};
     const Yaml *node = yaml_get(argument, "tensor_map");
     unsigned fill = 0;
@@ -53,6 +58,8 @@ bool tensor_map_read(Arena *arena, const Case *c, const Yaml *argument, const Te
               formulas_parse(arena, node, "strides", c->names, &made->strides, err) &&
               formulas_parse(arena, node, "box", c->names, &made->box, err) &&
               formulas_parse(arena, node, "element_strides", c->names, &made->steps, err) &&
+              formulas_parse(arena, node, "lower_corner", c->names, &made->lower, err) &&
+              formulas_parse(arena, node, "upper_corner", c->names, &made->upper, err) &&
               read_bytes(arena, c, node, "swizzle", &made->swizzle, err) &&
               read_bytes(arena, c, node, "interleave", &made->interleave, err) &&
               read_bytes(arena, c, node, "l2_promotion", &made->l2_promotion, err) &&
@@ -84,11 +91,25 @@ static bool resolve_axes(const TensorMapSpec *spec, const Point *point, TensorMa
         if (!formula_whole(&spec->dims.items[i], point->values, 1, UINT32_MAX, &axis->size, err) ||
             (i && spec->strides.count &&
              !formula_whole(&spec->strides.items[i - 1], point->values, 0, INT64_MAX, &axis->stride, err)) ||
-            !resolve_unsigned(&spec->box.items[i], point, &axis->box, err) ||
+            ((!i || !spec->lower.count) && !resolve_unsigned(&spec->box.items[i], point, &axis->box, err)) ||
             (spec->steps.count && !resolve_unsigned(&spec->steps.items[i], point, &axis->step, err)))
             return false;
         dense = (Integer)axis->stride * axis->size;
     }
+    return true;
+}
+
+static bool resolve_pixels(const TensorMapSpec *spec, const Point *point, TensorMap *map, Error *err)
+{
+    uint64_t pixels = 0;
+
+    for (size_t i = 0; i < spec->lower.count; i++)
+        if (!formula_signed(&spec->lower.items[i], point->values, &map->axes[i + 1].lower, err) ||
+            !formula_signed(&spec->upper.items[i], point->values, &map->axes[i + 1].upper, err))
+            return false;
+    if (spec->lower.count && !formula_whole(&spec->box.items[1], point->values, 1, UINT32_MAX, &pixels, err))
+        return false;
+    map->pixels = (unsigned)pixels;
     return true;
 }
 
@@ -101,7 +122,7 @@ bool tensor_map_resolve(const TensorMapSpec *spec, const Point *point, Arg *arg,
     if (arg->struct_bytes || arg->texture.rank)
         return yaml_error(err, spec->node, "'%s' is a tensor map, so it holds plain numbers, and takes no %s",
                           arg->name, arg->struct_bytes ? "fields" : "texture");
-    if (!resolve_axes(spec, point, map, err) || !resolve_unsigned(&spec->swizzle, point, &map->swizzle, err) ||
+    if (!resolve_axes(spec, point, map, err) || !resolve_pixels(spec, point, map, err) || !resolve_unsigned(&spec->swizzle, point, &map->swizzle, err) ||
         !resolve_unsigned(&spec->interleave, point, &map->interleave, err) ||
         !resolve_unsigned(&spec->l2_promotion, point, &map->l2_promotion, err))
         return false;

@@ -15,8 +15,11 @@ enum { MAX_REGISTERS = 1 << 21 };
 
 static void run_unsupported(Warp *warp, const Op *op)
 {
-    sim_stop(warp, op, STATUS_UNSUPPORTED, "the simulator cannot run `%s` (line %u of the PTX)", op->form->spelling,
-             op->instr->line);
+    const PtxInstr *instr = op->instr;
+    bool reads_special = instr->operand_count == 2 && instr->operands[1].kind == OPERAND_SPECIAL;
+
+    sim_stop(warp, op, STATUS_UNSUPPORTED, "the simulator cannot run `%s`%s%s (line %u of the PTX)", op->form->spelling,
+             reads_special ? " of " : "", reads_special ? instr->operands[1].text : "", instr->line);
 }
 
 /* Compilers may put a folder before the name that they were given, or drop one. */
