@@ -65,6 +65,11 @@ static bool check_modes(const TensorMap *map, Error *err)
            error_input(err, "a fill of NaN is for floats of 16 bits or more, not %s", dtype_names[map->type]);
 }
 
+unsigned tensor_map_element_bytes(const TensorMap *map)
+{
+    return map->interleave ? map->interleave : (unsigned)dtype_size(map->type);
+}
+
 unsigned tensor_map_corner_bits(const TensorMap *map)
 {
     return 16 / (map->rank - 2);
@@ -98,18 +103,16 @@ bool tensor_map_check(const TensorMap *map, Error *err)
             return false;
     if (map->pixels && !check_pixels(map, err))
         return false;
-    if (map->interleave)
-        return true;
     if (row_bytes % PIECE_BYTES)
         return error_input(err, "a row of the box has %zu bytes, which is no multiple of %d", row_bytes, PIECE_BYTES);
-    return !map->swizzle || row_bytes <= map->swizzle ||
+    return !map->swizzle || map->interleave || row_bytes <= map->swizzle ||
            error_input(err, "a row of the box has %zu bytes, which is more than the swizzle's %u", row_bytes,
                        map->swizzle);
 }
 
 Integer tensor_map_span_bytes(const TensorMap *map)
 {
-    Integer bytes = dtype_size(map->type);
+    Integer bytes = tensor_map_element_bytes(map);
 
     for (const TensorAxis *axis = map->axes; axis < map->axes + map->rank; axis++)
         bytes += (Integer)(axis->size - 1) * axis->stride;

@@ -32,6 +32,9 @@ extern const Record tensor_map_record;
 /* The rules of cuTensorMapEncodeTiled and cuTensorMapEncodeIm2col, so that a machine with no GPU refuses the same maps. */
 bool tensor_map_check(const TensorMap *map, Error *err);
 
+/* In an interleaved layout, an element along the first axis is a whole group of channels. */
+unsigned tensor_map_element_bytes(const TensorMap *map);
+
 /* How many bits an im2col map has for each `lower` and `upper`. */
 unsigned tensor_map_corner_bits(const TensorMap *map);
 

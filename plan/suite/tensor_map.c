@@ -83,7 +83,7 @@ static bool resolve_unsigned(const Formula *formula, const Point *point, unsigne
 
 static bool resolve_axes(const TensorMapSpec *spec, const Point *point, TensorMap *map, Error *err)
 {
-    Integer dense = dtype_size(map->type);
+    Integer dense = tensor_map_element_bytes(map);
 
     for (unsigned i = 0; i < map->rank; i++) {
         TensorAxis *axis = &map->axes[i];
@@ -122,9 +122,9 @@ bool tensor_map_resolve(const TensorMapSpec *spec, const Point *point, Arg *arg,
     if (arg->struct_bytes || arg->texture.rank)
         return yaml_error(err, spec->node, "'%s' is a tensor map, so it holds plain numbers, and takes no %s",
                           arg->name, arg->struct_bytes ? "fields" : "texture");
-    if (!resolve_axes(spec, point, map, err) || !resolve_pixels(spec, point, map, err) || !resolve_unsigned(&spec->swizzle, point, &map->swizzle, err) ||
+    if ( !resolve_unsigned(&spec->swizzle, point, &map->swizzle, err) ||
         !resolve_unsigned(&spec->interleave, point, &map->interleave, err) ||
-        !resolve_unsigned(&spec->l2_promotion, point, &map->l2_promotion, err))
+        !resolve_unsigned(&spec->l2_promotion, point, &map->l2_promotion, err) || !resolve_axes(spec, point, map, err) || !resolve_pixels(spec, point, map, err))
         return false;
     if (!tensor_map_check(map, err))
         return yaml_error(err, spec->node, "in the tensor map '%s', %s", arg->name, err->text);

@@ -180,49 +180,120 @@ def product_cases(folder, exact=True):
     return cases
 
 
-def box_case(folder, name, kind, row_bytes, swizzle, x, y, step=1, adds=0, cut=0):
+def copy_case(folder, name, entry, image, buffers, *rest):
+    """`buffers` has the source, and the target before and after, each with the keys of its argument."""
+    (source, source_keys), (target, want, target_keys) = buffers
+    files = {"file": saved(folder, f"{name}.to", target), "expect": saved(folder, name, want)}
+    args = [
+        {"name": "image", "type": "u8", "expect": saved(folder, f"{name}.image", image), "count": image.size},
+        {"name": "from", "file": saved(folder, f"{name}.from", source), **source_keys},
+        {"name": "to", **files, **target_keys},
+        *rest,
+    ]
+    return {"name": name, "source": "copies.cu", "entry": entry, "grid": 1, "block": 1, "args": args}
+
+
+def lay_out(rows, swizzle, pitch=0):
+    """The bytes of shared memory, with these rows at least `pitch` apart."""
+    data = np.ascontiguousarray(rows).view(np.uint8)
+    data = data.reshape(-1, data.shape[-1])
+    data = np.pad(data, ((0, 0), (0, max(pitch - data.shape[1], 0)))).ravel()
+    image = np.zeros_like(data)
+    image[swizzled(np.arange(data.size), swizzle)] = data
+    return image
+
+
+def box_case(folder, name, kind, row_bytes, swizzle, x, y, steps=(1, 1), adds=0, cut=0, fill="zero"):
     """A box of 8 rows by 2 planes, of a tensor whose rows end before their stride does.
 
     The target's rows are `cut` shorter than the source's. A store goes on to the next multiple of 16 bytes.
     """
     dtype = {"u8": np.uint8, "f16": np.float16, "f32": np.float32, "u64": np.uint64}[kind]
-    each = np.dtype(dtype).itemsize
+    each, step = np.dtype(dtype).itemsize, steps[1]
     pitch, wide, height, margin = 160 // each, row_bytes // each, 10, 128
-    width = pitch - 3
+    width, outside = pitch - 3, np.full(4, 0x7FF7 * (fill == "nan"), np.uint16).view(dtype)[0]
     source, target = np.random.default_rng(2).integers(1, 100, (2, 3, height, pitch)).astype(dtype)
-    padded = np.pad(source[:, :, :width], ((0, 0), (margin, margin), (margin, margin)))
-    box = np.ascontiguousarray(padded[1:, margin + y : margin + y + 8 : step, margin + x : margin + x + wide])
-    image, want = np.zeros(box.nbytes, np.uint8), target.copy()
-    image[swizzled(np.arange(box.nbytes), swizzle)] = box.view(np.uint8).ravel()
+    padded = np.pad(source[:, :, :width], ((0, 0), (margin, margin), (margin, margin)), constant_values=outside)
+    box = padded[1:, margin + y : margin + y + 8 : step, margin + x : margin + x + wide]
+    image, want = lay_out(box, swizzle, swizzle), target.copy()
     stored = -((cut - width) * each // 16) * 16 // each
     part = want[:, :, :stored][1:, max(y, 0) : max(y, 0) + 8 : step, max(x, 0) : max(x, 0) + wide]
     part[...] = box[:, : part.shape[1], : part.shape[2]] + adds * part
     tensor = {"dims": [width, height, 3], "strides": [160, 160 * height], "box": [wide, 8, 2], "swizzle": swizzle}
-    mapped = {
-        "type": kind,
-        "tensor_map": {**tensor, "element_strides": [1, step, 1], "l2_promotion": swizzle // 64 * 128},
-    }
-    narrower = {"type": kind, "tensor_map": {**mapped["tensor_map"], "dims": [width - cut, height, 3]}}
-    args = [
-        {"name": "image", "type": "u8", "count": box.nbytes, "expect": saved(folder, f"{name}.image", image)},
-        {"name": "from", "file": saved(folder, f"{name}.from", source), **mapped},
-        {"name": "to", "file": saved(folder, f"{name}.to", target), "expect": saved(folder, name, want), **narrower},
-        *scalars(bytes=box.nbytes, x=x, y=y, adds=adds),
-    ]
-    return {"name": name, "source": "copies.cu", "entry": "move_box", "grid": 1, "block": 1, "args": args}
+    tensor |= {"element_strides": [*steps, 1], "l2_promotion": swizzle // 64 * 128, "oob_fill": fill}
+    narrower = {"type": kind, "tensor_map": {**tensor, "dims": [width - cut, height, 3]}}
+    buffers = (source, {"type": kind, "tensor_map": tensor}), (target, want, narrower)
+    rest = scalars(shown=image.size, bytes=box.nbytes, x=x, y=y, adds=adds)
+    return copy_case(folder, name, "move_box", image, buffers, *rest)
+
+
+def flushed(floats):
+    return np.where(abs(floats) < np.finfo(np.float32).tiny, np.copysign(0, floats), floats).astype(np.float32)
+
+
+def float_cases(folder):
+    """A load rounds to TF32, with ties to even. Only ftz makes a sum flush."""
+    bits = np.random.default_rng(3).integers(0, 1 << 32, (2, 2, 1, 64), np.uint32) & 0x80FFFFFF
+    bits[..., ::4] = bits[..., ::4] & 0xFFFFE000 | 0x1000
+    (source, target), cases = bits.view(np.float32), []
+    for tf32, ftz in itertools.product((False, True), repeat=2):
+        loaded = (bits[0] + 0xFFF + (bits[0] >> 13 & 1) & 0xFFFFE000).view(np.float32) if tf32 else source
+        want = target.copy()
+        want[1] = flushed(flushed(loaded[1]) + flushed(target[1])) if ftz else loaded[1] + target[1]
+        keys = {"type": "f32", "tensor_map": {"dims": [64, 1, 2], "box": [64, 1, 1], "tf32": tf32, "ftz": ftz}}
+        buffers, rest = ((source, keys), (target, want, keys)), scalars(shown=256, bytes=256, x=0, y=0, adds=1)
+        cases.append(copy_case(folder, f"tf32_{tf32}_{ftz}", "move_box", lay_out(loaded[1], 0), buffers, *rest))
+    want = flushed(flushed(source[0]) + flushed(target[0]))
+    buffers = (source[0], {"type": "f32"}), (target[0], want, {"type": "f32"})
+    return [*cases, copy_case(folder, "add_floats", "add_floats", lay_out(source[0], 0), buffers)]
+
+
+def interleaved_case(folder, size, step):
+    """The box has one group of channels, whatever it says, and leaves the tensor along its first axis."""
+    source, target = np.random.default_rng(4).integers(1, 1000, (2, 4, 3, 10, size // 2)).astype(np.uint16)
+    box, want = np.pad(source, ((0, 0), (0, 0), (0, 16), (0, 0)))[1:3, 2, 3:19:step], target.copy()
+    want[1:3, 2, 3::step] = source[1:3, 2, 3::step]
+    tensor = {"dims": [10, 3, 4], "box": [16, 2, 2], "interleave": size, "swizzle": 32, "element_strides": [step, 1, 1]}
+    keys, rest = {"type": "u16", "tensor_map": tensor}, scalars(shown=box.nbytes, bytes=box.nbytes, x=3, y=2, adds=0)
+    buffers = (source, keys), (target, want, keys)
+    return copy_case(folder, f"interleaved{size}", "move_box", lay_out(box, 32), buffers, *rest)
+
+
+def pixels_case(folder, name="pixels", x=1, y=1):
+    """40 pixels, of padded images that a window strides over, go to a tensor of 4 lines of 10."""
+    source = np.random.default_rng(5).integers(1, 1000, (4, 7, 9, 32)).astype(np.uint16)
+    windows = np.pad(source, ((0, 0), (2, 2), (1, 2), (0, 0)))[:, 1:11:3, 2:10:2, 8:24]
+    run = windows.reshape(-1, 16)[16 + 4 + 1 :][:40]
+    tensor = {"dims": [32, 9, 7, 4], "box": [16, 40], "element_strides": [1, 2, 3, 1], "swizzle": 32}
+    lines = {"dims": [16, 10, 4], "box": [16, 40], "swizzle": 32, "lower_corner": [0], "upper_corner": [0]}
+    buffers = (
+        (source, {"type": "u16", "tensor_map": {**tensor, "lower_corner": [-1, -2], "upper_corner": [-2, 1]}}),
+        (np.zeros_like(run), run, {"type": "u16", "tensor_map": lines}),
+    )
+    return copy_case(folder, name, "move_pixels", lay_out(run, 32), buffers, *scalars(bytes=run.nbytes, x=x, y=y))
 
 
 def copy_cases(folder):
     t = np.arange(32)
     out = {"name": "out", "type": "u32", "count": 96}
     out["expect"] = saved(folder, "ring", np.concatenate([4 * t + 600, 8 * t + 4, 4 * t + 20]).astype(np.uint32))
+    halves = {"name": "x", "type": "u16", "file": saved(folder, "halves", np.uint16([0x7FF7, 0x3C00, 0x7FF8, 0xFFF7]))}
+    halves["expect"] = saved(folder, "halves.want", np.uint16([0, 0x4200, 0x7FFF, 0]))
     return [
         box_case(folder, "inside", "u8", 48, 0, 16, 1),
         box_case(folder, "before", "f16", 32, 32, -8, -3),
         box_case(folder, "beyond", "f32", 64, 64, 28, 6),
-        box_case(folder, "every_other_row", "u64", 128, 128, 2, 1, step=2),
+        box_case(folder, "every_other_row", "u64", 128, 128, 2, 1, steps=(1, 2)),
         box_case(folder, "ragged", "f32", 64, 64, 20, 1, cut=7),
         box_case(folder, "ragged_added", "f32", 64, 64, 20, 1, adds=1, cut=7),
+        box_case(folder, "narrow", "f16", 48, 128, 8, 1),
+        box_case(folder, "first_step", "f16", 64, 0, 8, 1, steps=(2, 1)),
+        box_case(folder, "nan_fill", "f32", 64, 64, -4, 6, fill="nan"),
+        *float_cases(folder),
+        interleaved_case(folder, 16, 2),
+        interleaved_case(folder, 32, 1),
+        pixels_case(folder),
+        {"name": "skip_fill", "source": "copies.cu", "grid": 1, "block": 2, "args": [halves]},
         box_case(folder, "added", "f32", 128, 128, 4, 4, adds=1),
         box_case(folder, "added_halves", "f16", 64, 0, 0, 0, adds=1),
         {"name": "ring", "source": "copies.cu", "entry": "ring", "grid": [2, 2], "block": 32, "args": [out]},

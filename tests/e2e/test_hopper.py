@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from harness import PTXAS, ROOT, needs_cuda
-from hopper_cases import KERNELS, copy_cases, copy_kernels, pipeline_case, product_cases
+from hopper_cases import KERNELS, copy_cases, copy_kernels, pipeline_case, pixels_case, product_cases
 
 pytestmark = needs_cuda
 
@@ -20,6 +20,7 @@ def has_hopper():
 
 
 needs_hopper = pytest.mark.skipif(not has_hopper(), reason="no GPU of sm_90")
+ONE_GPU = {"CUDA_VISIBLE_DEVICES": "0"}
 
 
 def simulate(kfarm, cases, *options, status=0):
@@ -55,7 +56,7 @@ def test_a_gpu_gives_the_same_answers(kfarm):
     cases = [*product_cases(kfarm.folder), *copy_cases(kfarm.folder), pipeline_case(kfarm.folder)]
     copy_kernels(kfarm.folder)
     kfarm.write("forms.yaml", json.dumps({"defaults": {"backend": "vendor"}, "cases": cases}))
-    results = kfarm.results("hopper.yaml", "crowded.yaml", "forms.yaml", "--on", "gpu", status=None)
+    results = kfarm.results("hopper.yaml", "crowded.yaml", "forms.yaml", "--on", "gpu", status=None, env=ONE_GPU)
     assert failures(r for r in results if r["suite"] != "crowded" or r["backend"] == "embedded") == []
 
 
@@ -124,6 +125,8 @@ def test_a_copy_lands_only_when_it_is_waited_for(kfarm):
         ({"strides": [1, 160, 1600]}, "but the first"),
         ({"dims": [157, 10, 4]}, "has 4800 elements"),
         ({"oob_fill": "nan"}, "for floats"),
+        ({"lower_corner": [-1]}, "a box of [channels, pixels]"),
+        ({"box": [48, 8], "lower_corner": [8], "upper_corner": [-2]}, "leave no pixel"),
         ({"swizle": 32}, "did you mean"),
     ],
 )
@@ -135,11 +138,9 @@ def test_a_tensor_map_that_a_driver_would_refuse_is_refused_with_its_line(kfarm,
     assert "s.yaml:1:" in error and words in error
 
 
-def test_what_the_simulator_cannot_know_is_unsupported(kfarm):
-    cases = copy_cases(kfarm.folder)[1:3]
-    for case, change in zip(cases, ({"oob_fill": "nan"}, {"swizzle": 128})):
-        case["args"][1]["tensor_map"] = {**case["args"][1]["tensor_map"], **change}
-    assert [r["status"] for r in simulate(kfarm, cases, status=None)] == ["unsupported"] * 2
+def test_an_im2col_copy_must_start_among_its_maps_pixels(kfarm):
+    [result] = simulate(kfarm, [pixels_case(kfarm.folder, x=7)], status=1)
+    assert result["status"] == "fault" and "pixels go from -1 to 6" in result["message"]
 
 
 def test_a_cluster_that_a_driver_would_refuse_is_a_launch_error(kfarm):
@@ -180,14 +181,16 @@ LAUNCHER_HOST = """
     int main(void) {
         KfarmLauncher launcher;
         CUdeviceptr totals = 0, x = 0;
+        CUmodule module = NULL;
         void *args[] = {&totals, &x};
     #ifdef ON_GPU
         CUcontext context;
         if (cuInit(0) || cuDevicePrimaryCtxRetain(&context, 0) || cuCtxSetCurrent(context) ||
-            cuMemAlloc(&totals, 32 * 4) || cuMemAlloc(&x, 32 * 256 * 4) || cuMemsetD32(x, 1, 32 * 256))
+            cuMemAlloc(&totals, 32 * 4) || cuMemAlloc(&x, 32 * 256 * 4) || cuMemsetD32(x, 1, 32 * 256) ||
+            cuModuleLoad(&module, "out/" KFARM_LAUNCHER_FILE))
             return 2;
     #endif
-        int failed = kfarm_launcher_open(&launcher, &kfarm_winner, NULL) ||
+        int failed = kfarm_launcher_open(&launcher, &kfarm_winner, module) ||
                      kfarm_launch(&launcher, kfarm_winner.grid, kfarm_winner.block, 0, NULL, args, NULL);
     #ifdef ON_GPU
         int last;

@@ -16,6 +16,8 @@
 
 #include <inttypes.h>
 
+enum { MAX_OFFSETS = MAX_TENSOR_RANK - 2 };
+
 /* The checker of global races finds what is stored at IN_DATA, as for any store. */
 enum {
     IN_FAR = 0, /* the global address, the tensor map, or the source of a copy between blocks */
@@ -24,7 +26,9 @@ enum {
     IN_SIZE,
     IN_MBARRIER,
     IN_RANKS, /* of a multicast */
-    IN_CORNER,
+    IN_IS_IM2COL,
+    IN_OFFSETS, /* of an im2col load, for each axis between the first and the last */
+    IN_CORNER = IN_OFFSETS + MAX_OFFSETS,
 };
 
 /* One lane's copy. */
@@ -58,7 +62,7 @@ static Box cut_plain(const Copy *copy)
                   "a bulk copy of %u bytes, which is no multiple of %u", size, each);
 
     Box box = {{.items = tensor_map_make_room(copy->warp, copy->op, copy->lane, size / each)},
-               copy->op->form->types[0]};
+               copy->op->form->types[0], .flushes = true};
     for (uint32_t at = 0; at < size; at += each)
         box.pieces.items[box.pieces.count++] = (Piece){far + at, shared + at, each};
     return box;
@@ -72,7 +76,10 @@ static void begin_copy(Copy *copy, Warp *warp, const Op *op, unsigned lane)
     TensorCopy tensor = {.map = wide_input(warp, op, IN_FAR, lane),
                          .shared = input(copy, IN_SHARED),
                          .rank = op->in_count - IN_CORNER,
-                         .stores = op->form->space == SPACE_GLOBAL};
+                         .stores = op->form->space == SPACE_GLOBAL,
+ .is_im2col = input(copy, IN_IS_IM2COL)};
+    for (unsigned i = 0; i < MAX_OFFSETS; i++)
+        tensor.offsets[i + 1] = (uint16_t)input(copy, IN_OFFSETS + i);
     for (unsigned i = 0; i < tensor.rank; i++)
         tensor.corner[i] = (int32_t)input(copy, IN_CORNER + i);
     copy->box = tensor.rank ? tensor_map_cut(warp, op, lane, &tensor) : cut_plain(copy);
@@ -84,8 +91,6 @@ static uint8_t *locate_global(Copy *copy, const Piece *piece, bool writes)
     Span span = {SPACE_GLOBAL, piece->global, piece->valid, PIECE_BYTES, writes};
 
     access->positions.lane[copy->lane] = access_locate(copy->warp, copy->op, copy->lane, &span, &access->window);
-    if (copy->warp->block->launch->observed)
-        access_fill_if_lazy(copy->warp, &access->window, access->positions.lane[copy->lane]);
     return access->window.bytes + access->positions.lane[copy->lane];
 }
 
@@ -148,6 +153,7 @@ static void read_source(Copy *copy, const Delivery *delivery)
             memcpy(bytes, locate_global(copy, piece, false), piece->valid);
             check_global(copy, piece->valid, NULL);
         }
+        tensor_map_finish_piece(&copy->box, piece->valid, bytes);
         bytes += copy->piece_bytes;
     }
 }
@@ -234,10 +240,11 @@ static void export_piece(Copy *copy, const Piece *piece, uint32_t event, Window 
         return;
 
     uint8_t *to = locate_global(copy, piece, true);
+    bool keeps_subnormals = copy->box.type == TYPE_F32 && !copy->box.flushes; /* as a `red` to shared memory does */
     check_defined(copy, window, position, piece->valid);
     check_global(copy, piece->valid, from);
     if (copy->op->mode != MOD_UNKNOWN)
-        atomic_combine(copy->box.type, copy->op->mode, SPACE_GLOBAL, to, from, piece->valid);
+        atomic_combine(copy->box.type, copy->op->mode, keeps_subnormals ? SPACE_SHARED : SPACE_GLOBAL, to, from, piece->valid);
     else if (!copy->warp->block->races)
         memcpy(to, from, piece->valid);
 }
@@ -278,7 +285,7 @@ static void run_wait(Warp *warp, const Op *op)
 
 /* An op's inputs. */
 typedef struct {
-    SimValue far, data[PIECE_BYTES / 4], shared, size, mbarrier, ranks, corner[MAX_TENSOR_RANK];
+    SimValue far, data[PIECE_BYTES / 4], shared, size, mbarrier, ranks, is_im2col, offsets[MAX_OFFSETS], corner[MAX_TENSOR_RANK];
     unsigned rank;
 } Operands;
 
@@ -310,11 +317,20 @@ static void decode_tensor(Decoder *d, const PtxOperand *operand, Operands *opera
         operands->corner[operands->rank] = decode_source(d, &corner[operands->rank], TYPE_S32);
 }
 
+static void decode_offsets(Decoder *d, const PtxOperand *operand, Operands *operands)
+{
+    unsigned count;
+    const PtxOperand *offsets = decode_elements(operand, &count);
+
+    for (unsigned i = 0; i < count && decode_require(d, count + 2 == operands->rank); i++)
+        operands->offsets[i] = decode_source(d, &offsets[i], TYPE_B16);
+}
+
 static Operands blank_operands(Decoder *d)
 {
     SimValue zero = decode_constant(d, 0, 32);
 
-    return (Operands){zero, {zero, zero, zero, zero}, zero, zero, zero, zero, {{0}}, 0};
+    return (Operands){zero, {zero, zero, zero, zero}, zero, zero, zero, zero, zero, {zero, zero, zero}, {{0}}, 0};
 }
 
 static PtxModifier decode_reduction(Decoder *d)
@@ -335,7 +351,7 @@ static void add_op(Decoder *d, Handler handler, const Operands *operands, PtxMod
                     .space = SPACE_GLOBAL,
                     .size = piece_bytes,
                     .strength = mode == MOD_UNKNOWN ? ACCESS_PLAIN : ACCESS_STRONG}};
-    const SimValue rest[] = {operands->shared, operands->size, operands->mbarrier, operands->ranks};
+    const SimValue rest[] = {operands->shared, operands->size, operands->mbarrier, operands->ranks, operands->is_im2col, operands->offsets[0], operands->offsets[1], operands->offsets[2]};
     Op *op = memory_bind(d, decode_op(d, handler), &place, false);
 
     for (unsigned i = 0; i < COUNT_OF(operands->data); i++)
@@ -368,6 +384,11 @@ static void decode_copy(Decoder *d)
     }
     if (!exports)
         operands.mbarrier = decode_address(d, decode_operand(d, next++));
+    if (is_tensor && decode_take_word(d, exports ? "im2col_no_offs" : "im2col")) {
+        operands.is_im2col = decode_constant(d, 1, 32);
+        if (!exports)
+            decode_offsets(d, decode_operand(d, next++), &operands);
+    }
     if (multicasts)
         operands.ranks = decode_input(d, next, TYPE_B16);
     for (unsigned i = 0; exports && i < COUNT_OF(operands.data); i++)

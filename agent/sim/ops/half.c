@@ -1,6 +1,7 @@
 /* f16 and bf16 arithmetic, on single values and on pairs. A double holds each product exactly. */
 #include "agent/sim/ops/families.h"
 #include "agent/sim/ops/format.h"
+#include "agent/sim/ops/rules.h"
 
 #include <math.h>
 
@@ -56,6 +57,8 @@ static uint64_t compute(const Op *op, const uint64_t *arg)
             operands[i] = format_read(op->form->types[0], arg[i] >> shift & 0xffff, flush);
 
         double value = evaluate(op, operands[0], operands[1], operands[2]);
+        if (ptx_has(op->form, MOD_OOB) && ((arg[0] >> shift & 0x7fff) == OOB_NAN || (arg[1] >> shift & 0x7fff) == OOB_NAN))
+            value = 0;
         if (ptx_has(op->form, MOD_SAT))
             value = format_saturate(value);
         if (ptx_has(op->form, MOD_RELU) && value <= 0)
@@ -79,7 +82,7 @@ static unsigned take_modifiers(Decoder *d)
         decode_ignore(d, MOD_RN, MOD_SAT);
         return 2;
     case OP_FMA:
-        decode_ignore(d, MOD_RN, MOD_SAT, MOD_RELU);
+        decode_ignore(d, MOD_RN, MOD_SAT, MOD_RELU, MOD_OOB);
         return 3;
     case OP_MIN:
     case OP_MAX:

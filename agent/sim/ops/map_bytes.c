@@ -18,6 +18,10 @@ static const Bits address_halves = {0, 32, false}, last_axis = {68, 3, false}, e
                   stride_lows = {96, 32, false}, stride_highs = {224, 4, false}, dims = {256, 32, true},
                   steps = {416, 3, true}, box = {440, 8, true};
 
+/* An im2col map has these in place of the later sides of its box. */
+static const Bits im2col = {64, 1, false}, pixels = {480, 10, true};
+enum { LOWER_CORNER_BIT = 448, UPPER_CORNER_BIT = 464 };
+
 /* By PTX's numbers for them, which are not the driver's. Its last two are those of f32 with the bit for TF32. */
 static const struct {
     DType dtype;
@@ -49,6 +53,35 @@ static unsigned element_code(const TensorMap *map)
     return dtype_size(map->type) > 1; /* the others are known only by their size */
 }
 
+static Bits corner_at(unsigned bit, const TensorMap *map)
+{
+    return (Bits){bit, tensor_map_corner_bits(map), false};
+}
+
+static void put_pixels(uint32_t *words, const TensorMap *map)
+{
+    put(words, im2col, 0, true);
+    put(words, pixels, 0, map->pixels);
+    for (unsigned i = 0; i + 2 < map->rank; i++) {
+        put(words, corner_at(LOWER_CORNER_BIT, map), i, (uint32_t)map->axes[i + 1].lower);
+        put(words, corner_at(UPPER_CORNER_BIT, map), i, (uint32_t)map->axes[i + 1].upper);
+    }
+}
+
+static int32_t get_signed(const uint32_t *words, Bits bits, unsigned index)
+{
+    return (int32_t)extend_bits(get(words, bits, index), bits.width, true);
+}
+
+static void get_pixels(const uint32_t *words, TensorMap *map)
+{
+    map->pixels = (unsigned)get(words, pixels, 0);
+    for (unsigned i = 0; i + 2 < map->rank; i++) {
+        map->axes[i + 1].lower = get_signed(words, corner_at(LOWER_CORNER_BIT, map), i);
+        map->axes[i + 1].upper = get_signed(words, corner_at(UPPER_CORNER_BIT, map), i);
+    }
+}
+
 void sim_tensor_map(uint64_t address, const TensorMap *map, void *bytes)
 {
     uint32_t words[MAP_WORDS] = {(uint32_t)address, (uint32_t)(address >> 32)};
@@ -61,13 +94,16 @@ void sim_tensor_map(uint64_t address, const TensorMap *map, void *bytes)
     put(words, tf32, 0, map->is_tf32);
     for (unsigned i = 0; i < map->rank; i++) {
         put(words, dims, i, map->axes[i].size);
-        put(words, box, i, map->axes[i].box);
+        if (!i || !map->pixels)
+            put(words, box, i, map->axes[i].box);
         put(words, steps, i, map->axes[i].step);
     }
     for (unsigned i = 1; i < map->rank; i++) {
         put(words, stride_lows, i - 1, map->axes[i].stride >> STRIDE_SHIFT);
         put(words, stride_highs, i - 1, map->axes[i].stride >> (STRIDE_SHIFT + 32));
     }
+    if (map->pixels)
+        put_pixels(words, map);
     memcpy(bytes, words, sizeof words);
 }
 
@@ -92,13 +128,15 @@ bool map_bytes_read(const uint8_t *bytes, PlacedMap *placed, Error *err)
                        .flushes = code == ELEMENT_F32_FTZ};
     for (unsigned i = 0; i < map->rank; i++) {
         uint64_t stride = i ? (get(words, stride_highs, i - 1) << 32 | get(words, stride_lows, i - 1)) << STRIDE_SHIFT
-                            : dtype_size(map->type);
+                            : tensor_map_element_bytes(map);
 
         map->axes[i] = (TensorAxis){.size = get(words, dims, i),
                                     .stride = stride,
                                     .box = (unsigned)get(words, box, i),
                                     .step = (unsigned)get(words, steps, i)};
     }
+    if (get(words, im2col, 0))
+        get_pixels(words, map);
     return tensor_map_check(map, err);
 }
 

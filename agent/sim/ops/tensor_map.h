@@ -15,6 +15,8 @@ typedef struct Piece {
 typedef struct {
     VEC(Piece) pieces;
     PtxType type; /* of an element */
+    bool fills_nan, rounds; /* what a load does: see tensor_map_finish_piece */
+    bool flushes; /* a sum of f32 has no subnormals */
 } Box;
 
 /* Where a swizzle of `span` bytes, or of 0, puts a byte of shared memory. */
@@ -29,11 +31,15 @@ typedef struct {
     uint32_t shared;
     unsigned rank;
     int32_t corner[MAX_TENSOR_RANK];
-    bool stores;
+    uint16_t offsets[MAX_TENSOR_RANK]; /* that an im2col load adds to each pixel's place */
+    bool stores, is_im2col;
 } TensorCopy;
 
 /* Faults on a bad map or corner. The pieces last until the block's next copy. */
 Box tensor_map_cut(Warp *warp, const Op *op, unsigned lane, const TensorCopy *copy);
+
+/* Rounds the `valid` bytes of a piece that was loaded, and fills the rest, where the map asks for it. */
+void tensor_map_finish_piece(const Box *box, unsigned valid, uint8_t *bytes);
 
 /* Room for the pieces of a copy, which lasts as long. Faults if no shared memory could hold them. */
 Piece *tensor_map_make_room(Warp *warp, const Op *op, unsigned lane, uint64_t count);
