@@ -8,6 +8,7 @@ FOLDER keeps the programs, which take some minutes to build, and their captures.
 
 import importlib.util
 import json
+import re
 import subprocess
 import sys
 import tempfile
@@ -74,10 +75,13 @@ def replay(kfarm: str, name: str, folder: Path) -> bool:
     if done.returncode or not (captured / "suite.yaml").exists():
         print(name, "was not captured:", done.stdout, done.stderr, flush=True)
         return False
-    results = [r for on in ("gpu", "sim") for r in run(kfarm, captured / "suite.yaml", on, "--no-estimate")]
+    # A grouped product leaves tensor maps in its workspace, with a shared address in their unused fields.
+    suite, portable = captured / "suite.yaml", captured / "portable.yaml"
+    portable.write_text(re.sub(r"expect: [^,]*, (.*relocate: true)", r"\1", suite.read_text()))
+    results = run(kfarm, suite, "gpu") + run(kfarm, portable, "sim", "--no-estimate")
     for r in results:
         print(
-            f"{name:8} {r['case']:20} {r['device']:24} {r['backend']:9} {r['status']}", r["message"] or "", flush=True
+            f"{name:8} {r['entry']:40} {r['device']:24} {r['backend']:9} {r['status']}", r["message"] or "", flush=True
         )
     return bool(results) and all(r["status"] == "pass" for r in results)
 
