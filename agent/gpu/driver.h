@@ -131,16 +131,18 @@ enum { CUDA_IPC_LAZY_PEER_ACCESS = 1 };
     X(cuEventElapsedTime, (float *, void *, void *))
 
 /* kfarm does without these: each is NULL if the driver lacks it. */
-#define CUDA_OPTIONAL_FUNCTIONS(X)                                                                       \
-    X(cuDeviceTotalMem_v2, (size_t *, int))                                                              \
-    X(cuIpcOpenMemHandle_v2, (uint64_t *, CudaIpcHandle, unsigned))                                      \
-    X(cuIpcCloseMemHandle, (uint64_t))                                                                   \
-    X(cuProfilerStart, (void))                                                                           \
-    X(cuProfilerStop, (void))                                                                            \
-    X(cuLaunchKernelEx, (const CudaLaunch *, void *, void **, void **))                                  \
-    X(cuTensorMapEncodeTiled, (void *, unsigned, uint32_t, uint64_t, const uint64_t *, const uint64_t *, \
-                               const uint32_t *, const uint32_t *, unsigned, unsigned, unsigned, unsigned)) \
-    X(cuTensorMapEncodeIm2col, (void *, unsigned, uint32_t, uint64_t, const uint64_t *, const uint64_t *, const int *, const int *, uint32_t, uint32_t, const uint32_t *, unsigned, unsigned, unsigned, unsigned))
+#define CUDA_OPTIONAL_FUNCTIONS(X)                                                                                   \
+    X(cuDeviceTotalMem_v2, (size_t *, int))                                                                          \
+    X(cuIpcOpenMemHandle_v2, (uint64_t *, CudaIpcHandle, unsigned))                                                  \
+    X(cuIpcCloseMemHandle, (uint64_t))                                                                               \
+    X(cuProfilerStart, (void))                                                                                       \
+    X(cuProfilerStop, (void))                                                                                        \
+    X(cuLaunchKernelEx, (const CudaLaunch *, void *, void **, void **))                                              \
+    X(cuTensorMapEncodeTiled, (void *, unsigned, uint32_t, uint64_t, const uint64_t *, const uint64_t *,             \
+                               const uint32_t *, const uint32_t *, unsigned, unsigned, unsigned, unsigned))          \
+    X(cuTensorMapEncodeIm2col,                                                                                       \
+      (void *, unsigned, uint32_t, uint64_t, const uint64_t *, const uint64_t *, const int *, const int *, uint32_t, \
+       uint32_t, const uint32_t *, unsigned, unsigned, unsigned, unsigned))
 
 typedef struct {
     CUDA_FUNCTIONS(LIBRARY_FIELD)

@@ -24,7 +24,8 @@ bool gpu_encode_tensor_map(Device *device, const Arg *arg, Passed *passed, json_
     uint64_t dims[MAX_TENSOR_RANK] = {0}, strides[MAX_TENSOR_RANK] = {0};
     uint32_t box[MAX_TENSOR_RANK] = {0}, steps[MAX_TENSOR_RANK] = {0};
     int lower[MAX_TENSOR_RANK] = {0}, upper[MAX_TENSOR_RANK] = {0};
-    unsigned interleave = tensor_map_code(map->interleave, 16), swizzle = tensor_map_code(map->swizzle, 32), promotion = tensor_map_code(map->l2_promotion, 64);
+    unsigned interleave = tensor_map_code(map->interleave, 16), swizzle = tensor_map_code(map->swizzle, 32),
+             promotion = tensor_map_code(map->l2_promotion, 64);
 
     if (map->pixels ? !gpu->cuda.cuTensorMapEncodeIm2col : !gpu->cuda.cuTensorMapEncodeTiled)
         return outcome_set(outcome, STATUS_NOT_RUN, "this host's driver has no tensor maps; they need that of CUDA 12");
@@ -36,8 +37,13 @@ bool gpu_encode_tensor_map(Device *device, const Arg *arg, Passed *passed, json_
         lower[i] = map->axes[i].lower;
         upper[i] = map->axes[i].upper;
     }
-    int code = map->pixels ? gpu->cuda.cuTensorMapEncodeIm2col(words, element_code(map), map->rank, passed->words[0], dims, strides + 1, lower + 1, upper + 1, box[0], map->pixels, steps, interleave, swizzle, promotion, map->fills_nan)
-        : gpu->cuda.cuTensorMapEncodeTiled(words, element_code(map), map->rank, passed->words[0], dims, strides + 1, box, steps, interleave, swizzle, promotion, map->fills_nan);
+    int code =
+        map->pixels
+            ? gpu->cuda.cuTensorMapEncodeIm2col(words, element_code(map), map->rank, passed->words[0], dims,
+                                                strides + 1, lower + 1, upper + 1, box[0], map->pixels, steps,
+                                                interleave, swizzle, promotion, map->fills_nan)
+            : gpu->cuda.cuTensorMapEncodeTiled(words, element_code(map), map->rank, passed->words[0], dims, strides + 1,
+                                               box, steps, interleave, swizzle, promotion, map->fills_nan);
     memcpy(passed->words, words, sizeof words);
     return code == CUDA_SUCCESS ||
            outcome_set(outcome, STATUS_LAUNCH_ERROR, "the driver refuses the tensor map '%s': %s", arg->name,

@@ -4,8 +4,9 @@
 
 enum { MAX_BOX = 256, MAX_PIXELS = 1024, MAX_STEP = 8, PIECE_BYTES = 16, STRIDE_BITS = 40 };
 
-static const Field axis_fields[] = {FIELD(TensorAxis, size, U64), FIELD(TensorAxis, stride, U64),
-                                    FIELD(TensorAxis, box, UNSIGNED), FIELD(TensorAxis, step, UNSIGNED), FIELD(TensorAxis, lower, UNSIGNED), FIELD(TensorAxis, upper, UNSIGNED)};
+static const Field axis_fields[] = {FIELD(TensorAxis, size, U64),       FIELD(TensorAxis, stride, U64),
+                                    FIELD(TensorAxis, box, UNSIGNED),   FIELD(TensorAxis, step, UNSIGNED),
+                                    FIELD(TensorAxis, lower, UNSIGNED), FIELD(TensorAxis, upper, UNSIGNED)};
 static const Record axis_record = RECORD_OF(TensorAxis, axis_fields);
 
 static const Field map_fields[] = {
@@ -85,7 +86,8 @@ static bool check_pixels(const TensorMap *map, Error *err)
         if (MIN(axis->lower, axis->upper) < -limit || MAX(axis->lower, axis->upper) >= limit)
             return error_input(err, "with %u dims, the corners are from %d to %d", map->rank, -limit, limit - 1);
         if ((int64_t)axis->size + axis->upper <= axis->lower)
-            return error_input(err, "the corners %d and %d leave no pixel of %" PRIu64, axis->lower, axis->upper, axis->size);
+            return error_input(err, "the corners %d and %d leave no pixel of %" PRIu64, axis->lower, axis->upper,
+                               axis->size);
     }
     return true;
 }

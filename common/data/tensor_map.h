@@ -13,14 +13,14 @@ typedef struct {
     uint64_t size;   /* in elements */
     uint64_t stride; /* in bytes; that of the first axis is the element's size */
     unsigned box;
-    unsigned step; /* a copy takes every so many elements of the box */
+    unsigned step;        /* a copy takes every so many elements of the box */
     int32_t lower, upper; /* im2col: the pixels go from `lower` to below size + `upper` */
 } TensorAxis;
 
 typedef struct {
     unsigned rank;                    /* 0 where there is no tensor map */
     TensorAxis axes[MAX_TENSOR_RANK]; /* the innermost first */
-    unsigned pixels; /* in the box of an im2col map; 0 for a tiled one */
+    unsigned pixels;                  /* in the box of an im2col map; 0 for a tiled one */
     DType type;
     unsigned interleave, swizzle, l2_promotion; /* in bytes; 0 for none */
     bool fills_nan;                             /* outside the tensor; else zeros */
@@ -29,7 +29,8 @@ typedef struct {
 
 extern const Record tensor_map_record;
 
-/* The rules of cuTensorMapEncodeTiled and cuTensorMapEncodeIm2col, so that a machine with no GPU refuses the same maps. */
+/* The rules of cuTensorMapEncodeTiled and cuTensorMapEncodeIm2col, so that a machine with no GPU refuses the same maps.
+ */
 bool tensor_map_check(const TensorMap *map, Error *err);
 
 /* In an interleaved layout, an element along the first axis is a whole group of channels. */

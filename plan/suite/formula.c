@@ -36,7 +36,8 @@ bool formula_evaluate(const Formula *formula, const Value *values, Value *result
     return expr_evaluate(formula->expr, values, result, err) || formula_blame(formula, err);
 }
 
-static bool evaluate_whole(const Formula *formula, const Value *values, int64_t low, uint64_t high, Integer *whole, Error *err)
+static bool evaluate_whole(const Formula *formula, const Value *values, int64_t low, uint64_t high, Integer *whole,
+                           Error *err)
 {
     Value value;
 

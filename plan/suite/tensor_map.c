@@ -22,10 +22,13 @@ static bool check_lengths(const TensorMapSpec *spec, Error *err)
     size_t rank = spec->dims.count;
     bool is_im2col = spec->lower.count || spec->upper.count;
 
-    if (is_im2col && (rank > MAX_TENSOR_RANK || spec->box.count != 2 || spec->lower.count + 2 != rank || spec->upper.count + 2 != rank))
-        return yaml_error(err, spec->node,
-                          "an im2col map needs 3 to %d dims, a box of [channels, pixels], and both corners with a number for "
-                          "each of the dims but the first and the last", MAX_TENSOR_RANK);
+    if (is_im2col && (rank > MAX_TENSOR_RANK || spec->box.count != 2 || spec->lower.count + 2 != rank ||
+                      spec->upper.count + 2 != rank))
+        return yaml_error(
+            err, spec->node,
+            "an im2col map needs 3 to %d dims, a box of [channels, pixels], and both corners with a number for "
+            "each of the dims but the first and the last",
+            MAX_TENSOR_RANK);
     if (!is_im2col && (!rank || rank > MAX_TENSOR_RANK || spec->box.count != rank))
         return yaml_error(err, spec->node,
                           "a tensor map needs 1 to %d dims and a box with as many sides, as in {dims: [width, height], "
@@ -42,8 +45,8 @@ static bool check_lengths(const TensorMapSpec *spec, Error *err)
 bool tensor_map_read(Arena *arena, const Case *c, const Yaml *argument, const TensorMapSpec **spec, Error *err)
 {
     static const char *const keys[] = {
-        "dims", "strides", "box", "element_strides", "swizzle", "interleave", "l2_promotion", "oob_fill",
-        "tf32", "ftz", "lower_corner", "upper_corner", NULL};
+        "dims",     "strides", "box", "element_strides", "swizzle",      "interleave", "l2_promotion",
+        "oob_fill", "tf32",    "ftz", "lower_corner",    "upper_corner", NULL};
     static const char *const fills[] = {"zero", "nan", NULL};
     const Yaml *node = yaml_get(argument, "tensor_map");
     unsigned fill = 0;
@@ -122,9 +125,10 @@ bool tensor_map_resolve(const TensorMapSpec *spec, const Point *point, Arg *arg,
     if (arg->struct_bytes || arg->texture.rank)
         return yaml_error(err, spec->node, "'%s' is a tensor map, so it holds plain numbers, and takes no %s",
                           arg->name, arg->struct_bytes ? "fields" : "texture");
-    if ( !resolve_unsigned(&spec->swizzle, point, &map->swizzle, err) ||
+    if (!resolve_unsigned(&spec->swizzle, point, &map->swizzle, err) ||
         !resolve_unsigned(&spec->interleave, point, &map->interleave, err) ||
-        !resolve_unsigned(&spec->l2_promotion, point, &map->l2_promotion, err) || !resolve_axes(spec, point, map, err) || !resolve_pixels(spec, point, map, err))
+        !resolve_unsigned(&spec->l2_promotion, point, &map->l2_promotion, err) ||
+        !resolve_axes(spec, point, map, err) || !resolve_pixels(spec, point, map, err))
         return false;
     if (!tensor_map_check(map, err))
         return yaml_error(err, spec->node, "in the tensor map '%s', %s", arg->name, err->text);

@@ -62,7 +62,8 @@ static Box cut_plain(const Copy *copy)
                   "a bulk copy of %u bytes, which is no multiple of %u", size, each);
 
     Box box = {{.items = tensor_map_make_room(copy->warp, copy->op, copy->lane, size / each)},
-               copy->op->form->types[0], .flushes = true};
+               copy->op->form->types[0],
+               .flushes = true};
     for (uint32_t at = 0; at < size; at += each)
         box.pieces.items[box.pieces.count++] = (Piece){far + at, shared + at, each};
     return box;
@@ -77,7 +78,7 @@ static void begin_copy(Copy *copy, Warp *warp, const Op *op, unsigned lane)
                          .shared = input(copy, IN_SHARED),
                          .rank = op->in_count - IN_CORNER,
                          .stores = op->form->space == SPACE_GLOBAL,
- .is_im2col = input(copy, IN_IS_IM2COL)};
+                         .is_im2col = input(copy, IN_IS_IM2COL)};
     for (unsigned i = 0; i < MAX_OFFSETS; i++)
         tensor.offsets[i + 1] = (uint16_t)input(copy, IN_OFFSETS + i);
     for (unsigned i = 0; i < tensor.rank; i++)
@@ -244,7 +245,8 @@ static void export_piece(Copy *copy, const Piece *piece, uint32_t event, Window 
     check_defined(copy, window, position, piece->valid);
     check_global(copy, piece->valid, from);
     if (copy->op->mode != MOD_UNKNOWN)
-        atomic_combine(copy->box.type, copy->op->mode, keeps_subnormals ? SPACE_SHARED : SPACE_GLOBAL, to, from, piece->valid);
+        atomic_combine(copy->box.type, copy->op->mode, keeps_subnormals ? SPACE_SHARED : SPACE_GLOBAL, to, from,
+                       piece->valid);
     else if (!copy->warp->block->races)
         memcpy(to, from, piece->valid);
 }
@@ -285,7 +287,8 @@ static void run_wait(Warp *warp, const Op *op)
 
 /* An op's inputs. */
 typedef struct {
-    SimValue far, data[PIECE_BYTES / 4], shared, size, mbarrier, ranks, is_im2col, offsets[MAX_OFFSETS], corner[MAX_TENSOR_RANK];
+    SimValue far, data[PIECE_BYTES / 4], shared, size, mbarrier, ranks, is_im2col, offsets[MAX_OFFSETS],
+        corner[MAX_TENSOR_RANK];
     unsigned rank;
 } Operands;
 
@@ -351,7 +354,8 @@ static void add_op(Decoder *d, Handler handler, const Operands *operands, PtxMod
                     .space = SPACE_GLOBAL,
                     .size = piece_bytes,
                     .strength = mode == MOD_UNKNOWN ? ACCESS_PLAIN : ACCESS_STRONG}};
-    const SimValue rest[] = {operands->shared, operands->size, operands->mbarrier, operands->ranks, operands->is_im2col, operands->offsets[0], operands->offsets[1], operands->offsets[2]};
+    const SimValue rest[] = {operands->shared,    operands->size,       operands->mbarrier,   operands->ranks,
+                             operands->is_im2col, operands->offsets[0], operands->offsets[1], operands->offsets[2]};
     Op *op = memory_bind(d, decode_op(d, handler), &place, false);
 
     for (unsigned i = 0; i < COUNT_OF(operands->data); i++)

@@ -57,7 +57,8 @@ static uint64_t compute(const Op *op, const uint64_t *arg)
             operands[i] = format_read(op->form->types[0], arg[i] >> shift & 0xffff, flush);
 
         double value = evaluate(op, operands[0], operands[1], operands[2]);
-        if (ptx_has(op->form, MOD_OOB) && ((arg[0] >> shift & 0x7fff) == OOB_NAN || (arg[1] >> shift & 0x7fff) == OOB_NAN))
+        if (ptx_has(op->form, MOD_OOB) &&
+            ((arg[0] >> shift & 0x7fff) == OOB_NAN || (arg[1] >> shift & 0x7fff) == OOB_NAN))
             value = 0;
         if (ptx_has(op->form, MOD_SAT))
             value = format_saturate(value);

@@ -11,7 +11,8 @@
 #define QUIET_64 0x0008000000000000U
 #define NAN_64 0xfff8000000000000U
 
-/* A tensor map's NaN has these bits in each half, whatever its type. fma.oob gives 0 for such a factor, of either sign. */
+/* A tensor map's NaN has these bits in each half, whatever its type. fma.oob gives 0 for such a factor, of either sign.
+ */
 enum { OOB_NAN = 0x7ff7 };
 
 INLINE bool is_nan_32(uint32_t bits)

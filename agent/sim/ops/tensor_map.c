@@ -21,7 +21,8 @@ static void check_pixels(Warp *warp, const Op *op, unsigned lane, const TensorCo
                       "the copy starts at %d in dimension %u, where the map's pixels go from %d to %" PRId64,
                       copy->corner[i], i, axis->lower, end - 1);
         if (copy->stores && (axis->lower < 0 || axis->upper > 0))
-            sim_fault(warp, op, lane, FAULT_OUT_OF_BOUNDS, "a store needs an im2col map whose corners lie within its tensor");
+            sim_fault(warp, op, lane, FAULT_OUT_OF_BOUNDS,
+                      "a store needs an im2col map whose corners lie within its tensor");
     }
 }
 
@@ -153,8 +154,13 @@ Box tensor_map_cut(Warp *warp, const Op *op, unsigned lane, const TensorCopy *co
 
     Walk walk = start_walk(map, copy);
     RowShape shape = shape_row(map);
-    int64_t first = copy->corner[0] * (int64_t)map->axes[0].stride, end = (int64_t)(map->axes[0].size * map->axes[0].stride);
-    Box box = {{.items = tensor_map_make_room(warp, op, lane, walk.rows * shape.pieces)}, placed.type, map->fills_nan, map->is_tf32, map->flushes};
+    int64_t first = copy->corner[0] * (int64_t)map->axes[0].stride,
+            end = (int64_t)(map->axes[0].size * map->axes[0].stride);
+    Box box = {{.items = tensor_map_make_room(warp, op, lane, walk.rows * shape.pieces)},
+               placed.type,
+               map->fills_nan,
+               map->is_tf32,
+               map->flushes};
     for (uint32_t row = 0; row < walk.rows; row++, advance(&walk)) {
         uint64_t offset;
         bool is_inside = find_row(&walk, &offset);

@@ -14,9 +14,9 @@ typedef struct Piece {
 
 typedef struct {
     VEC(Piece) pieces;
-    PtxType type; /* of an element */
+    PtxType type;           /* of an element */
     bool fills_nan, rounds; /* what a load does: see tensor_map_finish_piece */
-    bool flushes; /* a sum of f32 has no subnormals */
+    bool flushes;           /* a sum of f32 has no subnormals */
 } Box;
 
 /* Where a swizzle of `span` bytes, or of 0, puts a byte of shared memory. */
