@@ -3,7 +3,7 @@
 import pytest
 from harness import needs_cuda, require
 
-from suites import write_suite
+from suites import COUNT_PTX, count_suite, write_suite
 
 pytestmark = needs_cuda
 
@@ -65,6 +65,14 @@ def test_a_comparison_has_only_the_lines_that_differ_and_marks_spills(kfarm, bui
     said = kfarm("explain", 1, 2, "--sass").stdout
     assert "hoard.cu:8: kept[i] = in[i];  (instructions: " in said and "// spill" in said
     assert by_line(kfarm, 1, 1) == {}
+
+
+def test_a_ptx_source_has_its_own_lines_if_ptxas_is_asked_for_them(kfarm, build):
+    kfarm("run", count_suite(kfarm, 1), "--on", "none")
+    kfarm("run", count_suite(kfarm, 1, flags="-Xptxas -lineinfo"), "--on", "none")
+    assert list(by_line(kfarm, 1)) == [(None, None)]
+    store = COUNT_PTX.lstrip().split("\n").index("    st.global.u32 [%out], 7;") + 1
+    assert "STG" in opcodes(by_line(kfarm, 2)["count.ptx", store]["instructions"])
 
 
 def test_what_is_missing_is_named(kfarm, build):

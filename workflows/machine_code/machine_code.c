@@ -85,7 +85,7 @@ static void match_all(Listing *listing)
             match_files(listing, source, NULL);
 }
 
-/* The innermost of its lines that is in a file of the user's. */
+/* The innermost of its lines that is in a file of the user's, which may be the PTX itself. */
 static SourceLine line_of(const Specimen *specimen, const SassInstr *instr)
 {
     VEC_FOR_EACH (place, instr->places) {
@@ -93,7 +93,10 @@ static SourceLine line_of(const Specimen *specimen, const SassInstr *instr)
         if (at.line)
             return at;
     }
-    return (SourceLine){0};
+    const Result *result = &specimen->result;
+    return result->source && text_equal(result->ptx_hash, result->source_hash)
+               ? specimen_find_line(specimen, result->source, instr->ptx_line)
+               : (SourceLine){0};
 }
 
 static bool add_side(Listing *listing, Side side, Error *err)
