@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,6 +17,8 @@ Point = Mapping[str, Any]
 
 
 def plain_number(value: Any) -> Any:
+    if isinstance(value, enum.Enum) and isinstance(value, (int, str)):
+        return value.value
     return value.item() if isinstance(value, np.generic) else value
 
 

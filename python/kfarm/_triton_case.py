@@ -119,6 +119,8 @@ class TritonCase(Case):
         first = values[0]
         if not all(_is_passed(value) and array_of(value) is array_of(first) for value in values):
             raise Error(f"the configurations pass different kinds of value or different tensors as '{name}'")
+        if hasattr(first, "_fields"):
+            raise Error(f"'{name}' is a named tuple, which kfarm cannot pass on; pass its items, or a plain tuple")
         if isinstance(first, tuple):
             items = [self._add_argument(f"{name}_{i}", each) for i, each in enumerate(zip(*values, strict=True))]
             return list(zip(*items, strict=True))
