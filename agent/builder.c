@@ -65,6 +65,20 @@ static bool load_cached(Agent *agent, const Hash *key, Message *message)
     return message->head != NULL;
 }
 
+static void check_launches(Agent *agent, Task *task)
+{
+    Job *job = task->job;
+    Error err;
+    bool is_shaped = triton_shape_launches(job->arena, &task->back.body, &task->variant, &err);
+
+    if (is_shaped && !precheck_signature(&task->variant, &task->build, &err))
+        report_bad_suite(agent, task, STATUS_LAUNCH_ERROR, err.text);
+    else if (!is_shaped || !precheck_launch(&task->variant, &task->build, job->needs.arch, &err))
+        report_failure(agent, task, STATUS_LAUNCH_ERROR, err.text);
+    else
+        task->state = TASK_BUILT;
+}
+
 /* Checks a finished build against the suite and the architecture. */
 static void accept_build(Agent *agent, Task *task)
 {
@@ -80,14 +94,8 @@ static void accept_build(Agent *agent, Task *task)
                !build_has_entries(&task->build, variant_entries(job->arena, &task->variant))) {
         task->build = (Build){0};
         report_failure(agent, task, STATUS_NOT_RUN, "a compile worker's reply made no sense");
-    } else if (!triton_shape_launches(job->arena, &task->back.body, &task->variant, &err)) {
-        report_failure(agent, task, STATUS_LAUNCH_ERROR, err.text);
-    } else if (!precheck_signature(&task->variant, &task->build, &err)) {
-        report_bad_suite(agent, task, STATUS_LAUNCH_ERROR, err.text);
-    } else if (!precheck_launch(&task->variant, &task->build, job->needs.arch, &err)) {
-        report_failure(agent, task, STATUS_LAUNCH_ERROR, err.text);
     } else {
-        task->state = TASK_BUILT;
+        check_launches(agent, task);
     }
     if (task->state == TASK_BUILT && job->needs.on == TARGET_NONE) {
         json_t *outcome = json_pack("{ss}", "status", status_name(STATUS_COMPILED));
@@ -416,6 +424,12 @@ static void advance_task(Agent *agent, Task *task)
     if (next_stage(task) == STAGE_FRONT && load_cached(agent, &task->keys[STAGE_FRONT], &task->front) &&
         is_under_way(agent, task))
         return;
+    /* A search has no use for the registers of what cannot be launched, and such code is the slowest to assemble. */
+    if (task->job->options.stops_early &&
+        !precheck_shared(triton_shared_bytes(&task->front.body), task->job->needs.arch, &err)) {
+        report_failure(agent, task, STATUS_LAUNCH_ERROR, err.text);
+        return;
+    }
     dispatch(agent, bench, task);
 }
 

@@ -159,6 +159,15 @@ static bool check_shape(const KernelCall *call, const BuiltKernel *kernel, Error
     return true;
 }
 
+bool precheck_shared(uint64_t bytes, const char *arch, Error *err)
+{
+    const ArchLimits *limits = arch_limits(arch_number(arch));
+
+    return !limits || occupancy_blocks(limits, WARP_THREADS, 0, bytes) ||
+           error_input(err, "the block needs %" PRIu64 " bytes of shared memory, and %s allows %u", bytes, arch,
+                       limits->shared_bytes - limits->reserved_shared_bytes);
+}
+
 static bool check_call(const Launch *launch, const Step *step, const KernelCall *call, const Build *build,
                        const char *arch, Error *err)
 {
@@ -175,9 +184,8 @@ static bool check_call(const Launch *launch, const Step *step, const KernelCall 
     if (step->early && arch_number(arch) < FIRST_SM_WITH_CLUSTERS)
         return error_input(err, "'early' needs sm_%d or later, not %s; drop it, or give the case 'archs'",
                            FIRST_SM_WITH_CLUSTERS, arch);
-    if (limits && !occupancy_blocks(limits, threads, 0, shared_bytes))
-        return error_input(err, "the block needs %" PRIu64 " bytes of shared memory, and %s allows %u", shared_bytes,
-                           arch, limits->shared_bytes - limits->reserved_shared_bytes);
+    if (!precheck_shared(shared_bytes, arch, err))
+        return false;
     /* An estimate never decides a status. */
     if (limits && !build->estimated && !occupancy_blocks(limits, threads, registers, 0))
         return error_input(err,

@@ -33,6 +33,15 @@ const char *triton_target(Arena *arena, const Text *ptx, const char *arch)
     return is_specific ? arena_printf(arena, "sm_%ua", arch_number(arch)) : arch;
 }
 
+unsigned triton_shared_bytes(const Text *ptx)
+{
+    json_t *note = read_note(ptx);
+    unsigned bytes = bounded(note, "shared_bytes", 0, INT32_MAX);
+
+    json_decref(note);
+    return bytes;
+}
+
 const char *triton_ptxas(Arena *arena, const Text *ptx, const Toolchain *toolchain)
 {
     json_t *note = read_note(ptx);

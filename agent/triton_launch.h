@@ -21,6 +21,9 @@ Arg *triton_descriptor(const Launch *launch, size_t arg);
 /* What ptxas must assemble this PTX for. */
 const char *triton_target(Arena *arena, const Text *ptx, const char *arch);
 
+/* Of dynamic shared memory; 0 for PTX with no note. */
+unsigned triton_shared_bytes(const Text *ptx);
+
 /* The ptxas for it, which may be NULL. */
 const char *triton_ptxas(Arena *arena, const Text *ptx, const Toolchain *toolchain);
 

@@ -3,7 +3,7 @@
 product, softmax, attention   the first call of a kernel, from empty caches. PART:TUNER,... chooses among the tuners:
                               kfarm, 24 (kfarm with that budget), triton, and threads (Triton, compiling in 16 threads).
 call_cost                     the host's time for a call that is tuned already
-shapes                        twelve shapes of a product, beside an exhaustive search of each. shapes:N sets the budget.
+shapes                        twelve shapes of a product, beside a run of all their variants. shapes:N sets the budget.
 kernel_tuner                  variants a second through tune_kernel, beside Kernel Tuner's own
 
 It needs PyTorch and Triton; the last needs kernel_tuner and cuda-python.
@@ -126,21 +126,25 @@ def call_cost(n=1 << 16, calls=500):
         print(f"{name}: {min(seconds) / calls * 1e6:.1f} us of the host's time for a call", flush=True)
 
 
-def search_shapes(**options):
-    start = time.perf_counter()
-    result = kfarm.tune(HERE / "triton_shapes.yaml", on="gpu", progress=False, **options)
-    print(f"{options}: {len(result)} trials in {time.perf_counter() - start:.1f} s", flush=True)
+def search_shapes(budget):
+    start, options = time.perf_counter(), {"db": f"{os.environ['KFARM_DB']}-{budget}", "on": "gpu", "progress": False}
+    result = kfarm.tune(HERE / "triton_shapes.yaml", budget=int(budget), **options)
+    print(f"budget {budget}: {len(result)} trials in {time.perf_counter() - start:.1f} s", flush=True)
     return result.shapes
 
 
 def shapes(*budgets):
-    """A winner is judged by its time in the exhaustive search, beside that search's best."""
+    """A winner is judged by its time in a run of every variant, beside the least there."""
     empty_caches()
-    found = [search_shapes(budget=int(b), db=f"{os.environ['KFARM_DB']}{i}") for i, b in enumerate(budgets or [100])]
-    for whole, *searches in zip(search_shapes(strategy="exhaustive"), *found, strict=True):
-        times = {trial.variant: trial.time_us for trial in whole}
-        cells = [f"{len(s)} trials, {times[s.best.variant] / whole.best.time_us - 1:+.1%}" for s in searches]
-        print(whole.shape, f"best of {len(whole)}: {whole.best.time_us:.1f} us", *cells, sep="; ", flush=True)
+    found = [search_shapes(budget) for budget in budgets or [100]]
+    whole = kfarm.run(HERE / "triton_shapes.yaml", on="gpu", progress=False)
+    for searches in zip(*found, strict=True):
+        times = {
+            trial.variant: trial.time_us for trial in whole if trial.case == searches[0].best.case and trial.time_us
+        }
+        least = min(times.values())
+        cells = [f"{len(search)} trials, {times[search.best.variant] / least - 1:+.1%}" for search in searches]
+        print(searches[0].shape, f"best of {len(times)}: {least:.1f} us", *cells, sep="; ", flush=True)
 
 
 def kernel_tuner(*names):

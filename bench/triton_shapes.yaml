@@ -3,7 +3,7 @@ suite: triton_shapes
 cases:
   - name: product
     source: triton_kernels.py
-    sizes: {m: [4096, 2048, 1024, 256], n: [4096, 2048, 512], k: 2048}
+    sizes: {m: [256, 768, 3072, 8192], n: [768, 2560, 5120], k: 1024}
     params: {BM: [64, 128, 256], BN: [64, 128, 256], BK: [32, 64, 128], num_warps: [4, 8], num_stages: [3, 4]}
     constraints: ["min(BM, BN) < 256"]
     grid: [n // BN, m // BM]

@@ -9,6 +9,7 @@
 #include "common/base/log.h"
 #include "common/base/path.h"
 #include "common/base/signals.h"
+#include "plan/search/trials.h"
 #include "plan/suite/shapes.h"
 #include "results/formats/export.h"
 #include "workflows/shapes/table.h"
@@ -19,7 +20,14 @@
 #include <math.h>
 #include <string.h>
 
-enum { LATER_SHAPES_SHARE = 2, LEAST_BUDGET = 8 };
+enum { LATER_SHAPES_SHARE = 2, LEAST_BUDGET = 8, LEAST_CHOSEN_BUDGET = 4 };
+
+/* What the searches so far leave to the next. */
+typedef struct {
+    json_t *searches;     /* their summaries, each at its shape's place among the names, or null */
+    json_t *other_shapes; /* as Settings has them */
+    size_t shapes_left, trials_left;
+} Progress;
 
 Strings tune_shapes_selected(const Options *options)
 {
@@ -41,15 +49,32 @@ Strings tune_shapes_selected(const Options *options)
     return names.count > 1 ? names : (Strings){0};
 }
 
-/* The later shapes start from good variants, so together they get only twice what the first one had. */
-static void share_budget(Settings *settings, size_t later_shapes)
+/* The later shapes learn from the earlier, so together they get only twice what the first one used. */
+static void share_budget(Settings *settings, const Progress *progress, size_t later_shapes)
 {
-    double share = MIN(1, (double)LATER_SHAPES_SHARE / (double)later_shapes);
+    size_t least = settings->budget_is_chosen ? LEAST_CHOSEN_BUDGET : LEAST_BUDGET;
 
     if (settings->strategy == STRATEGY_EXHAUSTIVE || !settings->warm_start)
         return;
-    settings->budget = MIN(settings->budget, MAX(LEAST_BUDGET, (unsigned)(share * settings->budget)));
-    settings->seconds *= share;
+    settings->budget = (unsigned)MIN(settings->budget, MAX(least, progress->trials_left / progress->shapes_left));
+    settings->seconds *= MIN(1, (double)LATER_SHAPES_SHARE / (double)later_shapes);
+    settings->other_shapes = progress->other_shapes;
+}
+
+/* The largest comes first: its times tell the variants apart best, where a small one's are mostly the launch. The
+ * caller frees them. */
+static size_t *order_shapes(Arena *arena, Strings names)
+{
+    double *smallness = ARENA_ARRAY(arena, double, names.count);
+
+    for (size_t i = 0; i < names.count; i++) {
+        json_t *sizes = shapes_sizes(arena, names.items[i]), *size;
+        const char *name;
+        json_object_foreach (sizes, name, size)
+            smallness[i] -= log2(fmax(json_number_value(size), 0.5));
+        json_decref(sizes);
+    }
+    return trials_order(smallness, names.count);
 }
 
 static bool export_shape(const Options *options, Tuner *tuner, const Ranking *ranking, json_t *summary, Error *err)
@@ -63,7 +88,7 @@ static bool export_shape(const Options *options, Tuner *tuner, const Ranking *ra
     return folder_make(folder, err) && winner_export(tuner, ranking, folder, err);
 }
 
-static int conclude(const Options *options, Tuner *tuner, json_t *searches, Error *err)
+static int conclude(const Options *options, Tuner *tuner, json_t *searches, size_t place, Error *err)
 {
     const char *name = option_text(options, OPTION_CASE);
     Ranking ranking;
@@ -77,7 +102,7 @@ static int conclude(const Options *options, Tuner *tuner, json_t *searches, Erro
     json_object_set_new(summary, "shape", shapes_sizes(options->arena, name));
     json_set_text(summary, "case", name);
     json_set_text(summary, "folder", NULL);
-    json_array_append_new(searches, summary);
+    json_array_set_new(searches, place, summary);
     if (warning)
         log_warning("%s: %s", name, warning);
     if (tuner->cut_by)
@@ -90,22 +115,59 @@ static int conclude(const Options *options, Tuner *tuner, json_t *searches, Erro
                                                                   : EXIT_WITH_ERROR;
 }
 
-static int search_shape(const Options *given, Strings names, size_t index, json_t *searches, Error *err)
+static void note_search(Progress *progress, const Tuner *tuner)
+{
+    size_t trials = json_object_size(tuner->asked);
+
+    progress->trials_left = json_array_size(progress->other_shapes)
+                                ? progress->trials_left - MIN(trials, progress->trials_left)
+                                : LATER_SHAPES_SHARE * trials;
+    json_array_append_new(progress->other_shapes,
+                          json_pack("{sOsO}", "shape", tuner->settings.shape, "results", tuner->results));
+}
+
+static int search_shape(const Options *given, Strings names, size_t place, Progress *progress, Error *err)
 {
     Options options = *given;
     TuneRequest request = {0};
 
-    options.values[OPTION_CASE] = (Strings){&names.items[index], 1, 1};
+    options.values[OPTION_CASE] = (Strings){&names.items[place], 1, 1};
     if (!settings_read(&options, &request.settings, err) || !request_read(&options, &request.run, err))
         return EXIT_WITH_ERROR;
-    if (index)
-        share_budget(&request.settings, names.count - 1);
+    if (progress->shapes_left < names.count)
+        share_budget(&request.settings, progress, names.count - 1);
+    request.settings.shape = shapes_sizes(options.arena, names.items[place]);
     request.kept = settings_save(&options);
     Tuner *tuner = tune_search(&request, err);
-    int status = tuner ? conclude(&options, tuner, searches, err) : EXIT_WITH_ERROR;
+    int status = tuner ? conclude(&options, tuner, progress->searches, place, err) : EXIT_WITH_ERROR;
+    if (tuner)
+        note_search(progress, tuner);
     tune_close(tuner);
     json_decref(request.kept);
+    json_decref(request.settings.shape);
     return status;
+}
+
+/* Gives the summaries of those that were searched, in the order of the names. */
+static json_t *search_shapes(const Options *options, Strings names, int *status, Error *err)
+{
+    Progress progress = {json_array(), json_array(), names.count, 0};
+    size_t *order = order_shapes(options->arena, names);
+
+    for (size_t i = 0; i < names.count; i++)
+        json_array_append_new(progress.searches, json_null());
+    for (; progress.shapes_left && (*status == EXIT_FINE || *status == EXIT_VARIANT_FAILED) && !signals_stop_request();
+         progress.shapes_left--) {
+        int own = search_shape(options, names, order[names.count - progress.shapes_left], &progress, err);
+        *status = own == EXIT_FINE ? *status : own;
+    }
+    *status = progress.shapes_left && *status != EXIT_WITH_ERROR ? EXIT_INCOMPLETE : *status;
+    for (size_t i = names.count; i-- > 0;)
+        if (json_is_null(json_array_get(progress.searches, i)))
+            json_array_remove(progress.searches, i);
+    json_decref(progress.other_shapes);
+    free(order);
+    return progress.searches;
 }
 
 static void print_winners(Arena *arena, const json_t *searches)
@@ -137,14 +199,8 @@ int tune_shapes(const Options *options, Strings names, Error *err)
 {
     const char *folder = option_text(options, OPTION_EXPORT);
     int status = !folder || folder_make(folder, err) ? EXIT_FINE : EXIT_WITH_ERROR;
-    json_t *searches = json_array();
-    size_t done = 0;
+    json_t *searches = search_shapes(options, names, &status, err);
 
-    while (done < names.count && (status == EXIT_FINE || status == EXIT_VARIANT_FAILED) && !signals_stop_request()) {
-        int own = search_shape(options, names, done++, searches, err);
-        status = own == EXIT_FINE ? status : own;
-    }
-    status = done < names.count && status != EXIT_WITH_ERROR ? EXIT_INCOMPLETE : status;
     if (status == EXIT_FINE && folder && !shape_table_write(options->arena, searches, folder, err))
         status = EXIT_WITH_ERROR;
     if (!option_text(options, OPTION_JSON) && json_array_size(searches)) {

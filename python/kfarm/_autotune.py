@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from ._triton_source import Standalone
 
 MOST_BASELINES = 4
+BATCHES, LARGEST_BATCH = 3, 16
 
 
 def _cache_folder() -> Path:
@@ -266,6 +267,9 @@ class Autotuned:
 
         count = len(case.points)
         options = {"budget": min(self._settings["budget"] or count, count), "farm": self._settings["farm"]}
+        if options["budget"] < count:
+            # A compile costs far more than a launch here, so none is spent on a preview, and all cores should have one.
+            options |= {"no_previews": True, "batch": min(max(options["budget"] // BATCHES, 2), LARGEST_BATCH)}
         env = {}
         if not options["farm"] and not os.environ.get("KFARM_FARM"):
             options["db"] = os.environ.get("KFARM_DB") or _cache_folder() / "kfarm.db"

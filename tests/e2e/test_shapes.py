@@ -93,7 +93,7 @@ def test_later_shapes_cost_less_and_start_from_what_was_found(kf):
         budget=20,
         progress=False,
     )
-    assert [len(search) for search in result.shapes] == [20, 8, 8, 8, 8, 8] and len(result) == 60 and result.ok
+    assert [len(search) for search in result.shapes] == [8, 8, 8, 8, 8, 20] and len(result) == 60 and result.ok
     assert [search.best.params["ITEMS"] for search in result.shapes[2:]] == [23] * 4
     assert result.shapes[1].shape == {"n": 23 * 29}
     with pytest.raises(kf.Error, match="each shape has a winner"):

@@ -301,3 +301,12 @@ def test_a_night_lays_a_change_to_the_release_of_triton(kfarm, is_toolchain):
     assert {change["stage"] for change in changes if change["metric"] == "registers"} == {"front-end"}
     (result,) = kfarm.json("export", "latest")["results"]
     assert result["toolchain_version"].endswith("triton 7.1.0")
+
+
+def test_a_search_assembles_nothing_that_needs_too_much_shared_memory(kfarm):
+    hungry = "import triton.backends.nvidia.compiler as nvidia\nlower = nvidia.CUDABackend.make_ptx\n"
+    hungry += "nvidia.CUDABackend.make_ptx = lambda *a: (a[2].update(shared=100000 * a[3].num_warps), lower(*a))[1]\n"
+    path = suite(kfarm, hungry + KERNEL, SUITE.replace("B: 64", "B: 64, num_warps: [2, 4]"))
+    found = kfarm.json("export", kfarm.json("tune", path)["run"])["results"]
+    assert [(r["status"], r["registers"] is None) for r in found] == [("pass", False), ("launch-error", True)]
+    assert "needs 400000 bytes of shared memory" in found[1]["message"]

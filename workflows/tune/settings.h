@@ -2,6 +2,7 @@
 #ifndef WORKFLOWS_TUNE_SETTINGS_H
 #define WORKFLOWS_TUNE_SETTINGS_H
 
+#include "common/base/json.h"
 #include "common/base/vec.h"
 #include "plan/search/search.h"
 
@@ -14,6 +15,8 @@ typedef struct {
     Strings objectives;
     bool adds_flags; /* the built-in flag space */
     bool previews, warm_start;
+    json_t *shape;              /* for one of several shapes: its listed sizes */
+    const json_t *other_shapes; /* and a `shape` and its `results`, by variant, for each that was searched before it */
 } Settings;
 
 #endif

@@ -4,13 +4,14 @@
 #include "common/data/status.h"
 #include "workflows/tune/descent.h"
 #include "workflows/tune/history.h"
+#include "workflows/tune/lessons.h"
 #include "workflows/tune/previews.h"
 
 #include <math.h>
 
 /* A wave's size follows from the budget alone, never from the machine, so that a seed means the same anywhere. */
 enum { WAVES_PER_BUDGET = 16, TRIALS_PER_GROWTH = 8, SMALLEST_WAVE = 2, LARGEST_WAVE = 64, BLIND_WAVE = 256 };
-enum { JOBS_PER_WAVE = 8 };
+enum { JOBS_PER_WAVE = 8, MOST_FROM_LESSONS = 32 };
 
 /* Then the order matters only to how long it takes. */
 static bool covers_all(const Tuner *tuner)
@@ -182,6 +183,25 @@ static bool descend(Tuner *tuner, Wave *wave, size_t *told, Error *err)
     return ok;
 }
 
+/* Each wave waits for the last, since few trials must do, and their builds are mostly there already. */
+static bool follow_lessons(Tuner *tuner, Shapes others, Wave *wave, size_t *told, Error *err)
+{
+    PointSet points = {.width = tuner->variants.domain.axes.count};
+    bool ok = true;
+
+    do {
+        points_clear(&points);
+        ok = send(tuner, wave, err) && collect(tuner, *told, tuner->ids.count, err);
+        *told = tuner->ids.count;
+        if (ok && has_budget(tuner) && !must_stop(tuner) && *told < MOST_FROM_LESSONS)
+            lessons_choose(tuner, others, MIN(wave_size(tuner), MOST_FROM_LESSONS), &points);
+        for (size_t i = 0; i < points.count; i++)
+            ok = ok && insist(tuner, wave, points_at(&points, i), err);
+    } while (ok && points.count);
+    points_clear(&points);
+    return ok;
+}
+
 /* On the simulator a trial costs little more than its compile does. */
 static void open_screen(Tuner *tuner)
 {
@@ -207,13 +227,16 @@ bool waves_run(Tuner *tuner, Error *err)
 {
     size_t told = tuner->ids.count;
     bool warm = learns(tuner) && !told && tuner->settings.warm_start;
+    Shapes others = warm ? lessons_read(tuner) : (Shapes){0};
     Wave wave = {0};
 
     open_screen(tuner);
     if (tuner->settings.strategy != STRATEGY_RANDOM && covers_all(tuner))
         search_from_edges(tuner->search);
-    bool ok = add_baseline(tuner, &wave, err) && (!warm || add_leaders(tuner, &wave, err)) &&
-              (!learns(tuner) || !tuner->has_only_built_in_axes || descend(tuner, &wave, &told, err));
+    bool ok =
+        add_baseline(tuner, &wave, err) &&
+        (others.count ? follow_lessons(tuner, others, &wave, &told, err) : !warm || add_leaders(tuner, &wave, err)) &&
+        (!learns(tuner) || !tuner->has_only_built_in_axes || descend(tuner, &wave, &told, err));
 
     for (size_t count = 0, earlier = told; ok && !must_stop(tuner); count++, earlier = tuner->ids.count) {
         bool opens_round = count % BATCHES_PER_ROUND == 0, ends_round = (count + 1) % BATCHES_PER_ROUND == 0;
