@@ -220,7 +220,8 @@ def test_results_on_a_farm_need_the_token_and_no_agent(kfarm):
 def test_a_night_tells_the_cause_of_each_regression(kfarm):
     with Hook() as hook:
         hooks = [hook.url + "/plain", {"url": hook.url + "/slack", "shape": "slack"}]
-        write_config(kfarm, on="none", webhooks=hooks, reports={"junit": "junit.xml", "markdown": "report.md"})
+        reports = {"junit": "junit.xml", "markdown": "report.md"}
+        write_config(kfarm, on="none", webhooks=hooks, reports=reports, retry_seconds=0)
         write_work(kfarm)
         kfarm("nightly", "nightly.yaml")
         write_work(kfarm, ("out[i] = x;", TABLE))
@@ -228,8 +229,8 @@ def test_a_night_tells_the_cause_of_each_regression(kfarm):
     told = dict(hook.taken)
     change = told["/plain"]["changes"][0]
     assert change["causes"][0]["kind"] == "local-memory" and change["cause"].startswith(change["causes"][0]["message"])
-    reports = [(kfarm.folder / name).read_text() for name in ("junit.xml", "report.md")]
-    assert all(change["cause"] in text for text in (printed, told["/slack"]["text"], *reports))
+    written = [(kfarm.folder / name).read_text() for name in ("junit.xml", "report.md")]
+    assert all(change["cause"] in text for text in (printed, told["/slack"]["text"], *written))
     assert change["cause"] in json.dumps(kfarm.json("export", 2, "--format", "json"))
 
     write_work(kfarm, ("out[i]", "nowhere[i]"))

@@ -1,25 +1,50 @@
 /* The simulations run in a process of their own, so that no kernel can outlast the time limit or end a night. */
 #include "workflows/explain/explain.h"
 
+#include "agent/worker/sandbox.h"
 #include "common/base/process.h"
+#include "common/data/device.h"
 #include "common/net/message.h"
+#include "compiler/toolchain/sass.h"
 #include "workflows/explain/inquest.h"
 
 #include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum { US_PER_SECOND = 1000000 };
 
-static bool answer(Arena *arena, const Specimen *old, const Specimen *new, const ExplainRequest *request, int reply)
+/* The code is whatever was submitted to a farm, so it gets an agent's sandbox, as far as this host has one. */
+static bool confine(Arena *arena, const Specimen *old, const Specimen *new, int reply)
+{
+    bool has_spills = new->result.spill_loads > 0 || (old && old->result.spill_loads > 0);
+    const char *reader = has_spills ? sass_find_reader(arena) : NULL;
+    Confinement confinement = {.scratch = new->order.data_folder, .sandboxed = true};
+    Error unused;
+
+    if (dup2(reply, PROCESS_CHANNEL_FD) < 0)
+        return false;
+    closefrom(PROCESS_CHANNEL_FD + 1);
+    if (!confinement.scratch)
+        return true;
+    VEC_PUSH(arena, confinement.readable, confinement.scratch);
+    if (reader) {
+        setenv("KFARM_NVDISASM", reader, 1);
+        VEC_PUSH(arena, confinement.readable, reader);
+    }
+    return sandbox_enter(&confinement, &unused);
+}
+
+static bool answer(Arena *arena, const Specimen *old, const Specimen *new, const ExplainRequest *request)
 {
     int64_t us = (int64_t)(request->seconds * US_PER_SECOND) + 1;
 
     setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {us / US_PER_SECOND, us % US_PER_SECOND}}, NULL);
     Explanation found = inquest_hold(arena, old, new, request->names_figures);
-    return message_write(reply,
+    return message_write(PROCESS_CHANNEL_FD,
                          json_pack("{sosososb}", "causes", found.causes, "summary", json_text(found.summary), "notes",
                                    json_strings(found.notes), "is_faster", found.is_faster),
                          NULL);
@@ -45,7 +70,7 @@ static Explanation ask_child(Arena *arena, const Specimen *old, const Specimen *
     pid_t child = pipe2(ends, O_CLOEXEC) == 0 ? process_fork(0) : -1;
 
     if (child == 0)
-        _exit(!answer(arena, old, new, request, ends[1]));
+        _exit(!confine(arena, old, new, ends[1]) || !answer(arena, old, new, request));
     close(ends[1]);
     bool has_answered = child > 0 && message_read(ends[0], &reply);
     close(ends[0]);
@@ -62,13 +87,21 @@ static Explanation ask_child(Arena *arena, const Specimen *old, const Specimen *
     return explanation;
 }
 
+/* The built-in file of the GPU that a result was timed on or estimated for, or NULL. */
+static const char *device_text_of(const json_t *result)
+{
+    return device_built_in_text(json_get_text(json_object_get(result, "counters"), "device")
+                                    ?: json_get_string(result, "device"));
+}
+
 Explanation explain(Arena *arena, const ExplainRequest *request)
 {
     Specimen old = {0}, new;
     Lab lab;
 
     lab_open(&lab, request->client, NULL, NULL);
-    lab.plan.options = (JobOptions){.device_file = request->device_file, .timeout_seconds = request->seconds / 3};
+    lab.plan.options = (JobOptions){.device_file = request->device_file ?: device_text_of(request->new),
+                                    .timeout_seconds = request->seconds / 3};
     if (request->old)
         specimen_open(&lab, request->old, request->suites, &old);
     specimen_open(&lab, request->new, request->suites, &new);

@@ -1,5 +1,6 @@
 #include "workflows/explain/specimen.h"
 
+#include "agent/triton_launch.h"
 #include "agent/worker/interface.h"
 #include "common/base/file.h"
 #include "common/base/path.h"
@@ -106,12 +107,15 @@ bool specimens_share_launch(const Specimen *a, const Specimen *b)
     return same;
 }
 
-static void look_for_data_beside(Arena *arena, Suite *suite, Strings suites)
+static void look_for_data_beside(const Lab *lab, Suite *suite, Strings suites)
 {
+    Arena *arena = lab->arena;
+    bool goes_to_farm = lab->request && lab->request->place.farm;
+
     VEC_FOR_EACH (path, suites) {
         if (text_equal(path_name(*path), path_name(suite->path)) && file_exists(*path)) {
             suite->folder = path_folder(arena, *path);
-            suite->project = project_find(arena, *path, &(FilePolicy){.stays_local = true});
+            suite->project = project_find(arena, *path, &(FilePolicy){.stays_local = !goes_to_farm});
             return;
         }
     }
@@ -227,7 +231,7 @@ static bool make_order(Lab *lab, Strings suites, Specimen *specimen, Error *err)
         !restore_plan(lab, result->json, &plan, &paths, err))
         return false;
     read_sources(lab->arena, plan.suites.items[0]->folder, paths, specimen);
-    look_for_data_beside(lab->arena, plan.suites.items[0], suites);
+    look_for_data_beside(lab, plan.suites.items[0], suites);
     specimen->order = (Order){.variant.entry = result->entry ?: "",
                               .arch = result->arch ?: "",
                               .data_folder = lab->folder,
@@ -236,13 +240,9 @@ static bool make_order(Lab *lab, Strings suites, Specimen *specimen, Error *err)
     VEC_PUSH(lab->arena, variant->files, (SourceFile){.path = result->source ?: ""});
     if (text_ends_with(variant->files.items[0].path, ".cubin"))
         return error_input(err, "the simulator runs PTX, and a cubin has none");
-    if (!find_launch(lab, &plan, specimen, &variant->launch, err) || !read_build(lab->arena, specimen, err))
+    if (!find_launch(lab, &plan, specimen, &variant->launch, err) ||
+        !triton_shape_launches(lab->arena, &specimen->ptx, variant, err) || !read_build(lab->arena, specimen, err))
         return false;
-    if (source_is_triton(variant->files.items[0].path)) {
-        const BuiltKernel *kernel = specimen->order.build.kernels.items;
-        variant->launch.block = kernel->required_block.x ? kernel->required_block : kernel->max_block;
-        variant->launch.shared_bytes = known(result->dynamic_shared_bytes);
-    }
     variant->full = variant->launch;
     return true;
 }
