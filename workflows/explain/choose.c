@@ -12,8 +12,9 @@
 #include <math.h>
 #include <string.h>
 
-/* A later variant takes an earlier one's place only if it slowed by this factor more. */
-#define CLEARLY_MORE 1.02
+/* Another variant takes the baseline's place only if it slowed by so many times as much, and by more than noise. */
+#define BASELINE_WEIGHT 2
+#define NOISE 0.03
 
 static bool matches(const char *glob, const char *name)
 {
@@ -124,13 +125,13 @@ static double slowdown_of(const Result *old, const Result *new)
 {
     double ratio = results_agree(old, new, RESULT_TIME_FROM) ? new->time_us / old->time_us : NAN;
 
-    return isfinite(ratio) ? fmax(ratio, 1) : results_share_code(old, new) ? 0 : 1;
+    return isfinite(ratio) ? fmax(ratio - 1, 0) : results_share_code(old, new) ? -1 : 0;
 }
 
 static void choose_pair(Arena *arena, Results before, Results after, const Result **old, const Result **new)
 {
     Pairs pairs = pairing_find(arena, standings_of_run(arena, before), after, (Narrowing){0}, false);
-    double most = -1;
+    double most = -INFINITY;
 
     *old = baseline_among(before);
     *new = baseline_among(after);
@@ -138,8 +139,9 @@ static void choose_pair(Arena *arena, Results before, Results after, const Resul
         if (!pair->new || !pair_last(pair))
             continue;
         double slowdown = slowdown_of(pair_last(pair), pair->new);
-        slowdown *= text_equal(pair->new->variant, pair->new->baseline) ? CLEARLY_MORE * CLEARLY_MORE : 1;
-        if (slowdown > most * CLEARLY_MORE) {
+        if (text_equal(pair->new->variant, pair->new->baseline))
+            slowdown = BASELINE_WEIGHT * slowdown + NOISE;
+        if (slowdown > most) {
             most = slowdown;
             *old = pair_last(pair);
             *new = pair->new;

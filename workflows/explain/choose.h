@@ -11,7 +11,7 @@ typedef struct {
 } ExplainPair;
 
 /* `base` may be NULL. The request's cases, sets, backend, archs and toolchains narrow the choice. Of several variants
- * it takes the one that slowed most, and else the baseline. */
+ * it takes the baseline, or one that slowed far more. */
 bool explain_choose(Client *client, const RunRequest *request, const char *base, const char *newer, ExplainPair *pair,
                     Error *err);
 void explain_pair_free(ExplainPair *pair);
