@@ -19,7 +19,7 @@
     X(shuffle_per_ns, "shfl")                                      \
     X(shared_per_ns, "ld.shared with no bank conflict")            \
     X(shared_atomic_per_ns, "atom.shared, likewise")               \
-    X(tensor_macs_per_ns, "f16 multiply-adds in mma.m16n8k8")      \
+    X(tensor_macs_per_ns, "f16 multiply-adds in mma.m16n8k16")     \
     X(l1_lines_per_ns, "lines looked up in L1")                    \
     X(fp32_ns, "latencies: fma.f32")                               \
     X(fp64_ns, "fma.f64")                                          \
@@ -43,10 +43,20 @@
 
 /* A file may lack these, as one of a GPU older than sm_90 must. It then gets the H100's, scaled to its size and clock.
  */
-#define OPTIONAL_DEVICE_FIGURES(X)                     \
-    X(wgmma_macs_per_ns, "f16 multiply-adds in wgmma") \
-    X(wgmma_ns, "the wait for one")                    \
-    X(bulk_ns, "a small tensor copy")
+#define OPTIONAL_DEVICE_FIGURES(X)                                                  \
+    X(barriers_per_ns, "warps that pass __syncthreads")                             \
+    X(fence_ns, "__threadfence")                                                    \
+    X(contended_floats_per_ns, "global atomicAdd of floats on one word")            \
+    X(shared_swap_ns, "a turn of the loop that adds a float in shared memory")      \
+    X(contended_swaps_per_ns, "such additions, where all of a block want one word") \
+    X(wgmma_macs_per_ns, "f16 multiply-adds in wgmma, on random numbers")           \
+    X(wgmma_ns, "one of 32 columns, with its wait")                                 \
+    X(mbarrier_ns, "an arrival and the wait for it")                                \
+    X(bulk_ns, "a small bulk copy from L2, likewise")                               \
+    X(bulk_bytes_per_ns, "large ones")                                              \
+    X(cluster_barrier_ns, "barrier.cluster, relaxed")                               \
+    X(remote_shared_ns, "a load from another block's shared memory")                \
+    X(remote_shared_per_ns, "such loads, by warps")
 
 typedef struct {
     const char *name, *arch;

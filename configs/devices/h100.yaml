@@ -16,7 +16,7 @@ special_per_ns: 128.6              # ex2.approx
 shuffle_per_ns: 255.7              # shfl
 shared_per_ns: 255.2               # ld.shared with no bank conflict
 shared_atomic_per_ns: 249.5        # atom.shared, likewise
-tensor_macs_per_ns: 166452         # f16 multiply-adds in mma.m16n8k8
+tensor_macs_per_ns: 272700         # f16 multiply-adds in mma.m16n8k16
 l1_lines_per_ns: 1021              # lines looked up in L1
 fp32_ns: 2.061                     # latencies: fma.f32
 fp64_ns: 4.062                     # fma.f64
@@ -37,8 +37,16 @@ contended_atomics_per_ns: 1.367    # global atomics on one word
 dram_read_bytes_per_ns: 3216       # reading DRAM
 dram_split_bytes_per_ns: 2504      # reading it half a line at a time
 dram_copy_bytes_per_ns: 3053       # copying within it, reads and writes both counted
-
-# Estimates, until suites/calibrate measures them.
-wgmma_macs_per_ns: 480000
-wgmma_ns: 50
-bulk_ns: 330
+barriers_per_ns: 126.5
+fence_ns: 346.0
+contended_floats_per_ns: 0.570
+shared_swap_ns: 48.300
+contended_swaps_per_ns: 18.800
+wgmma_macs_per_ns: 455000
+wgmma_ns: 36.000
+mbarrier_ns: 32.300
+bulk_ns: 167.0
+bulk_bytes_per_ns: 8000
+cluster_barrier_ns: 41.600
+remote_shared_ns: 100.6
+remote_shared_per_ns: 28.000

@@ -33,16 +33,31 @@ INSTRUCTION(multiply, unsigned, "mad.lo.u32 %0, %0, %0, %1;" : "+r"(x) : "r"(zer
 INSTRUCTION(special, float, "ex2.approx.ftz.f32 %0, %0;" : "+f"(x))
 INSTRUCTION(shuffle, unsigned, "shfl.sync.idx.b32 %0, %0, %1, 31, -1;" : "+r"(x) : "r"(zero))
 
+// A round is 64 products of 16 x 8 x 16, which before sm_80 take two instructions each.
 KERNEL(tensor_rate)
 {
 #if __CUDA_ARCH__ >= 750
-    float c[CHAINS][4] = {}, sum = 0;
-    const unsigned a = in[threadIdx.x % 32];
+    float c[CHAINS][4], sum = 0;
+    unsigned a[6];
+    REPEAT(6) a[i] = in[32 * i + threadIdx.x % 32];
+    REPEAT(4 * CHAINS) c[i / 4][i % 4] = __uint_as_float(in[256 + 32 * i + threadIdx.x % 32]);
 #pragma unroll 1
-    for (int r = 0; r < rounds; r++)
-        REPEAT(CHAINS)
-            asm volatile("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %4}, {%4}, {%0, %1, %2, %3};"
-                         : "+f"(c[i][0]), "+f"(c[i][1]), "+f"(c[i][2]), "+f"(c[i][3]) : "r"(a + i));
+    for (int r = 0; r < rounds; r++) {
+#if __CUDA_ARCH__ >= 800
+        REPEAT(64) {
+            float *d = c[i % CHAINS];
+            asm volatile("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+                         : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])
+                         : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(a[4]), "r"(a[5]));
+        }
+#else
+        REPEAT(128) {
+            float *d = c[i % CHAINS];
+            asm volatile("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
+                         : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3]) : "r"(a[0]), "r"(a[1]), "r"(a[4]));
+        }
+#endif
+    }
     REPEAT(CHAINS) sum += c[i][0] + c[i][3];
     if (threadIdx.x == 0 || sum == 12345)
         out[blockIdx.x] = sum;
@@ -56,7 +71,7 @@ KERNEL(count_cycles)
     for (const long long end = clock64() + rounds; clock64() < end;) {}
 }
 
-KERNEL(barrier_latency)
+KERNEL(barriers)
 {
     chain<unsigned, 1>(out, in, rounds, [](unsigned &, unsigned) { __syncthreads(); });
 }
@@ -168,4 +183,30 @@ KERNEL(contended_atomic_rate)
 {
     for (int r = 0; threadIdx.x % 32 == 0 && r < rounds; r++)
         atomicAdd(out + in[0], r);
+}
+
+KERNEL(contended_float_rate)
+{
+    for (int r = 0; threadIdx.x % 32 == 0 && r < rounds; r++)
+        atomicAdd((float *)out + in[0], r);
+}
+
+// Every thread adds to one float in shared memory.
+KERNEL(shared_swaps)
+{
+    __shared__ float sum;
+    if (threadIdx.x == 0)
+        sum = 0;
+    __syncthreads();
+    for (int r = 0; r < rounds; r++)
+        atomicAdd(&sum, 1.0f + r);
+    __syncthreads();
+    if (threadIdx.x == 0)
+        out[blockIdx.x] = sum;
+}
+
+KERNEL(fence_latency)
+{
+    for (int r = 0; r < rounds; r++)
+        __threadfence();
 }

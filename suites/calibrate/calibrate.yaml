@@ -54,7 +54,7 @@ cases:
     sizes: {blocks: {gpu: 8192, sim: 2}, threads: 256, rounds: {gpu: 4, sim: 1}, work: 33554432}
   - name: tensor_macs_per_ns
     entry: tensor_rate
-    sizes: {blocks: {gpu: 8192, sim: 2}, threads: 256, rounds: {gpu: 256, sim: 1}, work: 137438953472}
+    sizes: {blocks: {gpu: 8192, sim: 2}, threads: 256, rounds: {gpu: 16, sim: 1}, work: 137438953472}
   - name: l1_lines_per_ns
     entry: l1_rate
     sizes: {blocks: {gpu: 8192, sim: 2}, threads: 256, rounds: {gpu: 1, sim: 1}, work: 268435456}
@@ -79,7 +79,7 @@ cases:
     entry: l1_latency
     sizes: {blocks: {gpu: 1, sim: 2}, threads: 32, rounds: {gpu: 256, sim: 1}, work: 32768}
   - name: barrier_ns
-    entry: barrier_latency
+    entry: barriers
     sizes: {blocks: {gpu: 1, sim: 2}, threads: 128, rounds: {gpu: 256, sim: 1}, work: 32768}
   - name: loop_ns
     entry: loop_latency
@@ -126,3 +126,69 @@ cases:
     entry: copy_rate
     sizes: {blocks: {gpu: 131072, sim: 2}, threads: 256, rounds: {gpu: 1, sim: 1}, work: 1073741824, words: {gpu: 134217728, sim: 4096}}
     params: {LINES: 4194304, SCATTER: 0}
+
+  # Barriers, fences, and atomics on floats.
+  - name: barriers_per_ns
+    entry: barriers
+    sizes: {blocks: {gpu: 8192, sim: 2}, threads: 256, rounds: {gpu: 8, sim: 1}, work: 67108864}
+  - name: fence_ns
+    entry: fence_latency
+    sizes: {blocks: {gpu: 16, sim: 2}, threads: 32, rounds: {gpu: 1024, sim: 1}, work: 1024}
+  - name: contended_floats_per_ns
+    entry: contended_float_rate
+    sizes: {blocks: {gpu: 4096, sim: 2}, threads: 256, rounds: {gpu: 8, sim: 1}, work: 262144}
+  - name: shared_swap_ns
+    entry: shared_swaps
+    sizes: {blocks: {gpu: 1, sim: 2}, threads: 32, rounds: {gpu: 256, sim: 1}, work: 8192}
+  - name: contended_swaps_per_ns
+    entry: shared_swaps
+    sizes: {blocks: {gpu: 8192, sim: 2}, threads: 256, rounds: {gpu: 4, sim: 1}, work: 8388608}
+
+  # Hopper. Other GPUs skip these.
+  - name: wgmma_macs_per_ns
+    entry: wgmma_rate
+    sizes: {blocks: {gpu: 4224, sim: 2}, threads: 256, rounds: {gpu: 64, sim: 1}, work: 566935683072, words: 16384}
+    source: hopper.cu
+    archs: [sm_90a]
+    args:
+      - {name: out, type: u32, count: words}
+      - {name: in, type: f16, count: 2 * words, fill: "uniform(-1, 1)"}
+      - {name: rounds, type: i32, value: rounds}
+  - name: wgmma_ns
+    entry: wgmma_latency
+    sizes: {blocks: {gpu: 1, sim: 2}, threads: 128, rounds: {gpu: 4096, sim: 1}, work: 16384}
+    source: hopper.cu
+    archs: [sm_90a]
+  - name: mbarrier_ns
+    entry: mbarrier_latency
+    sizes: {blocks: {gpu: 1, sim: 2}, threads: 1, rounds: {gpu: 8192, sim: 1}, work: 8192}
+    source: hopper.cu
+    archs: [sm_90a]
+  - name: bulk_ns
+    entry: bulk_latency
+    sizes: {blocks: {gpu: 1, sim: 2}, threads: 1, rounds: {gpu: 2048, sim: 1}, work: 2048}
+    source: hopper.cu
+    archs: [sm_90a]
+  - name: bulk_bytes_per_ns
+    entry: bulk_rate
+    sizes: {blocks: {gpu: 4224, sim: 2}, threads: 1, rounds: {gpu: 61, sim: 1}, work: 2110783488, words: 2097152}
+    source: hopper.cu
+    archs: [sm_90a]
+  - name: cluster_barrier_ns
+    entry: cluster_barrier_latency
+    sizes: {blocks: {gpu: 2, sim: 2}, threads: 128, rounds: {gpu: 8192, sim: 1}, work: 8192}
+    source: hopper.cu
+    archs: [sm_90a]
+    cluster: 2
+  - name: remote_shared_ns
+    entry: remote_latency
+    sizes: {blocks: {gpu: 2, sim: 2}, threads: 32, rounds: {gpu: 4096, sim: 1}, work: 4096}
+    source: hopper.cu
+    archs: [sm_90a]
+    cluster: 2
+  - name: remote_shared_per_ns
+    entry: remote_rate
+    sizes: {blocks: {gpu: 4224, sim: 2}, threads: 256, rounds: {gpu: 64, sim: 1}, work: 17301504}
+    source: hopper.cu
+    archs: [sm_90a]
+    cluster: 2

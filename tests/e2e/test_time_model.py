@@ -52,7 +52,7 @@ def test_calibration_turns_a_gpu_run_into_a_device_file(kfarm):
     options = ("calibrate", "--sm-count=132", "--l2-mb=50")
     figures = dict(re.findall(r"^(\w+_ns): (\S+)", h100, re.M))
     work = dict(re.findall(r"- name: (\w+)\n.*\n.*work: (\d+)", suite.read_text()))
-    work |= {name: 1000000 for name in figures if name not in work}
+    assert work.keys() == figures.keys()
 
     # A stand-in for the suite has the same cases and work, and gets the times that the H100's file implies.
     kfarm.write("k.cu", 'extern "C" __global__ void k() {}')

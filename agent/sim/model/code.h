@@ -39,6 +39,7 @@ typedef enum {
     STEP_MBARRIER,
     STEP_CLUSTER_BARRIER,
     STEP_BRANCH,
+    STEP_SWAP, /* what a load or store becomes in the replay if it turns out to be a loop of compare-and-swap */
 } StepKind;
 
 /* The asynchronous work that a step starts, commits or waits for. */

@@ -123,7 +123,7 @@ static double multiply_adds(const PtxForm *form)
 static Cost tensor_cost(const PtxForm *form)
 {
     unsigned bits = form->type_count > 2 ? ptx_type_bits(form->types[1]) : 16;
-    double work = multiply_adds(form) * (bits == 64 ? 8 : bits / 16.0) / (ptx_has(form, MOD_SP) ? 2 : 1);
+    double work = multiply_adds(form) * (bits == 64 ? 16 : bits / 16.0) / (ptx_has(form, MOD_SP) ? 2 : 1);
 
     return (Cost){STEP_COMPUTE, UNIT_TENSOR, (uint16_t)MIN(work / 4096 + 1, 64), 1, .load = (float)work};
 }
@@ -176,10 +176,9 @@ static Cost copy_cost(const PtxForm *form)
 
 static Cost barrier_cost(const PtxForm *form)
 {
-    return of_kind(ptx_has(form, MOD_WARP)      ? STEP_FENCE
-                   : ptx_has(form, MOD_CLUSTER) ? STEP_CLUSTER_BARRIER
-                                                : STEP_BARRIER,
-                   UNIT_ANY);
+    if (ptx_has(form, MOD_WARP))
+        return of_kind(STEP_FENCE, UNIT_ANY);
+    return ptx_has(form, MOD_CLUSTER) ? of_kind(STEP_CLUSTER_BARRIER, UNIT_ANY) : of_kind(STEP_BARRIER, UNIT_MEMORY);
 }
 
 static Cost fence_cost(const PtxForm *form)
@@ -225,8 +224,9 @@ Cost code_cost(const PtxInstr *instr)
         return form->space == SPACE_PARAM ? free_of_charge : of_kind(STEP_STORE, UNIT_MEMORY);
     case OP_SHFL:
     case OP_MATCH:
-    case OP_REDUX:
         return of_kind(STEP_SHUFFLE, UNIT_MEMORY);
+    case OP_REDUX:
+        return (Cost){STEP_SHUFFLE, UNIT_MEMORY, 1, 2, .load = 2};
     case OP_CP:
         return copy_cost(form);
     case OP_WMMA:

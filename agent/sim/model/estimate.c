@@ -4,8 +4,13 @@
 #include "agent/sim/model/sites.h"
 #include "agent/sim/run/grid.h"
 
+#include <math.h>
+
 /* L1 and shared memory are one store, which is this much larger than the most that can be shared. */
 enum { LEAST_L1_BYTES = 28 * 1024 };
+
+/* A cluster lies within one group of multiprocessors, so those of more than two blocks leave some of them over. */
+#define USABLE_BY_CLUSTERS 0.905
 
 /* Below this, no unit is busy enough to blame. */
 #define SATURATED 0.65
@@ -103,17 +108,19 @@ static bool explain_failure(const Profile *profile, const SimReport *report, Err
 }
 
 /* Divides the launch among the multiprocessors. */
-static bool share_out(const SimLaunch *launch, uint64_t shared, Workload *workload, Error *err)
+static bool share_out(const SimLaunch *launch, Dim3 cluster, uint64_t shared, Workload *workload, Error *err)
 {
     const DeviceFile *device = workload->device;
     uint64_t blocks = dim3_count(launch->grid);
     unsigned threads = (unsigned)dim3_count(launch->block), registers = workload->resources->registers;
+    unsigned usable =
+        dim3_count(cluster) > 2 ? (unsigned)ceil(USABLE_BY_CLUSTERS * device->sm_count) : device->sm_count;
     uint64_t fitting = launch->resident_blocks
                            ? MAX(launch->resident_blocks / device->sm_count, 1)
                            : occupancy_blocks(arch_limits(arch_number(device->arch)), threads, registers, shared);
 
     workload->warps = (threads + LANES - 1) / LANES;
-    workload->blocks = (blocks + device->sm_count - 1) / device->sm_count;
+    workload->blocks = (blocks + usable - 1) / usable;
     workload->sharers = (unsigned)((blocks + workload->blocks - 1) / workload->blocks);
     workload->resident = (unsigned)MIN(fitting, workload->blocks);
     return workload->resident || error_input(err, "a block of %u threads with %u registers each does not fit on %s",
@@ -151,11 +158,11 @@ bool sim_estimate_sites(Sim *sim, const SimLaunch *launch, const DeviceFile *dev
     const ArchLimits *arch = arch_limits(arch_number(device->arch));
     uint64_t shared = (uint64_t)resources->shared_bytes + launch->dynamic_shared_bytes;
     Workload workload = {.device = device, .resources = resources};
+    Dim3 cluster = program ? sim_cluster_shape(program, launch) : (Dim3){0};
 
-    if (!program || !share_out(launch, shared, &workload, err))
+    if (!program || !share_out(launch, cluster, shared, &workload, err))
         return false;
 
-    Dim3 cluster = sim_cluster_shape(program, launch);
     double threads = (double)dim3_count(launch->block) * workload.resident;
     double l1_bytes = LEAST_L1_BYTES +
                       MAX(arch->shared_bytes - (double)(shared + arch->reserved_shared_bytes) * workload.resident, 0);
@@ -166,7 +173,7 @@ bool sim_estimate_sites(Sim *sim, const SimLaunch *launch, const DeviceFile *dev
 
     if (profile) {
         workload.profile = profile;
-        workload.demands = traffic_settle(profile->traffic, dim3_count(profile->grid),
+        workload.demands = traffic_settle(profile->traffic, device, dim3_count(profile->grid),
                                           resources->stack_bytes * threads * workload.sharers);
         workload.spill_miss_rate = spilled_bytes > l1_bytes ? 1 - l1_bytes / spilled_bytes : 0;
         *sites = conclude(arena, &workload, dim3_count(launch->grid), estimate);

@@ -1,12 +1,20 @@
 #include "agent/sim/model/queues.h"
 
+#include <math.h>
+
 /* How far, in cycles, L1 may run ahead of what lies behind it. */
 enum { FAR_QUEUE_CYCLES = 1000 };
+
+/* Both are fitted to streams with 1 to 16 loads in flight for each thread: how sharply DRAM's latency turns upwards as
+ * it saturates, and the width of the range of latencies, as a share of their mean. */
+#define KNEE 2.5
+#define SPREAD 0.5
 
 Queues queues_new(const DeviceFile *device)
 {
     return (Queues){.l2_latency = device->l2_ns * device->cycles_per_ns,
-                    .dram_latency = device->dram_ns * device->cycles_per_ns};
+                    .dram_latency = device->dram_ns * device->cycles_per_ns,
+                    .loaded_latency = device->dram_ns * device->cycles_per_ns};
 }
 
 static double draw(Queues *queues)
@@ -21,10 +29,20 @@ double queues_take_banks(Queues *queues, double cycles, double now)
     return queues->l1_free = MAX(queues->l1_free, now) + cycles;
 }
 
+/* DRAM's latency does not stay flat until it is saturated: requests get in each other's way before that. */
+static void load_dram(Queues *queues, double cycles, double now)
+{
+    queues->in_flight = queues->in_flight * exp(-MAX(now - queues->in_flight_at, 0) / queues->loaded_latency) + cycles;
+    queues->in_flight_at = MAX(queues->in_flight_at, now);
+    queues->loaded_latency = pow(pow(queues->dram_latency, KNEE) + pow(queues->in_flight, KNEE), 1 / KNEE);
+}
+
 static void go_far(Queues *queues, const Timed *step, double start)
 {
     queues->l2_free = MAX(queues->l2_free, start) + step->l2_busy;
     queues->dram_free = MAX(queues->dram_free, start) + step->dram_busy;
+    if (step->dram_busy > 0)
+        load_dram(queues, step->dram_busy, start);
     queues->hot_free = MAX(queues->hot_free, start) + step->hot_busy;
     queues->busy[BUSY_L2] += step->l2_busy;
     queues->busy[BUSY_DRAM] += step->dram_busy;
@@ -44,27 +62,29 @@ double queues_access(Queues *queues, const Timed *step, double now)
         return served + step->latency;
 
     /* Slices of L2 lie at different distances, and the other multiprocessors get in the way. */
-    double spread = 0.5 + draw(queues), arrival = MAX(served, queues->l2_free);
+    double spread = 1 + SPREAD * (draw(queues) - 0.5), arrival = MAX(served, queues->l2_free);
     if (step->hot_busy > 0)
         arrival = MAX(arrival, queues->hot_free);
     if (chance >= step->dram_chance)
         return arrival + queues->l2_latency * spread;
-    return MAX(arrival, queues->dram_free) + queues->dram_latency * spread;
+    return MAX(MAX(arrival + queues->dram_latency, queues->dram_free), served + queues->loaded_latency) +
+           queues->dram_latency * (spread - 1);
 }
 
 double queues_copy(Queues *queues, const Timed *step, unsigned receivers, double now)
 {
-    double start = MAX(queues->engine_free, now);
+    double start = MAX(queues->engine_free, now), turn = MAX(queues->l2_free, start);
 
     queues->engine_free = start + step->busy;
     queues->busy[BUSY_ENGINE] += step->busy;
     queues_take_banks(queues, step->l1_busy * (float)receivers, now);
     go_far(queues, step, start);
 
-    double arrival = MAX(queues->engine_free, queues->l2_free) + step->latency;
-    if (draw(queues) >= step->dram_chance)
-        return arrival + queues->l2_latency;
-    return MAX(arrival, queues->dram_free) + queues->dram_latency;
+    /* Others leave L2 to it at times, so the share of it limits the rate of copies, but does not draw each one out. */
+    double arrival = turn + step->busy + step->latency;
+    if (!step->l2_chance)
+        return MAX(arrival, queues->dram_free - FAR_QUEUE_CYCLES);
+    return draw(queues) < step->dram_chance ? MAX(arrival, queues->dram_free + queues->dram_latency) : arrival;
 }
 
 double queues_end(const Queues *queues)

@@ -12,6 +12,8 @@ enum { BUSY_ISSUE = UNIT_ANY, BUSY_L2 = UNIT_COUNT, BUSY_DRAM, BUSY_HOT, BUSY_EN
 typedef struct {
     double l1_free, l2_free, dram_free, hot_free, engine_free;
     double l2_latency, dram_latency;
+    double in_flight, in_flight_at; /* DRAM's work for the requests that are under way, and when that was so */
+    double loaded_latency;
     double busy[BUSY_COUNT];
     uint64_t random;
 } Queues;

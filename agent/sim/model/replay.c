@@ -38,6 +38,7 @@ struct Resident {
     unsigned live;
     uint64_t age;
     double drained; /* when its stores have left L1 */
+    double swapped; /* when its busiest word of shared memory is free */
 };
 
 typedef struct {
@@ -209,6 +210,11 @@ static double execute(Replay *replay, Scheduler *scheduler, Player *player, cons
 {
     if (step->kind == STEP_BULK)
         return start_copies(replay, player, step, now);
+    if (step->kind == STEP_SWAP) {
+        player->block->swapped = MAX(player->block->swapped, now) + step->swap_busy;
+        queues_take_banks(&replay->queues, step->busy, now);
+        return MAX(now + step->latency, player->block->swapped);
+    }
     if (step->unit == UNIT_MEMORY)
         return queues_access(&replay->queues, step, now);
 
@@ -245,11 +251,12 @@ static double apply_kind(Replay *replay, Player *player, const Timed *step, doub
         return MAX(next, groups[step->groups ? MIN(step->groups + 1, GROUPS_IN_FLIGHT - 1) : 0]);
     case STEP_BARRIER:
     case STEP_CLUSTER_BARRIER:
-        /* It waits for the stores before it. */
-        *gate = meet(replay, player, step, MAX(done, player->block->drained + step->latency));
+        *gate = meet(replay, player, step, done);
         return next;
+    case STEP_SWAP:
+        return MAX(next, done);
     case STEP_MBARRIER:
-        *gate = meet(replay, player, step, step->queue == QUEUE_COPIES ? MAX(done, groups[0]) : done);
+        *gate = meet(replay, player, step, step->queue == QUEUE_COPIES ? MAX(next, groups[0]) : next);
         return next;
     case STEP_FAR_FENCE:
         return MAX(next, replay->queues.l2_free) + step->latency;
@@ -362,7 +369,7 @@ static void set_latencies(Replay *replay)
     const DeviceFile *device = replay->workload->device;
     unsigned resident_warps = arch_limits(arch_number(device->arch))->warps;
 
-    replay->remote_cycles = device->l2_ns * device->cycles_per_ns / 2;
+    replay->remote_cycles = device->remote_shared_ns * device->cycles_per_ns / 2;
     replay->start_interval = device->cycles_per_ns * replay->workload->sharers / device->blocks_per_ns;
     /* Half of an empty block's life goes to retiring the one before it, and half to starting its warps. */
     replay->start_cycles = resident_warps * timing_cycles_each(device, device->warps_per_ns) / 2;

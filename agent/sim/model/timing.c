@@ -4,6 +4,16 @@
 
 enum { TENSOR_LATENCY = 24 };
 
+/* The passes through shared memory of the wgmma that the device's `wgmma_ns` times, and the warps of `barrier_ns`. */
+enum { TIMED_PRODUCT_PASSES = 24, TIMED_BARRIER_WARPS = 4 };
+
+/* A turn of a compare-and-swap loop: a load and a swap, which reads and writes; and three more instructions. */
+enum { SWAP_PASSES = 3, SWAP_INSTRUCTIONS = 5 };
+
+/* With few multiprocessors at work, each gets this many times its usual share of L2 at most. */
+#define LOAD_HEADROOM 1.7
+#define BULK_HEADROOM 3.5
+
 static float cycles(const DeviceFile *device, double ns)
 {
     return (float)(ns * device->cycles_per_ns);
@@ -29,10 +39,17 @@ static void time_compute(const DeviceFile *device, const Cost *cost, Timed *time
 /* It goes no faster than shared memory gives its four warps their tiles. */
 static void time_product(const DeviceFile *device, const Cost *cost, Timed *timed)
 {
-    timed->l1_busy = (float)(cost->passes * timing_cycles_each(device, device->shared_per_ns));
+    double pass = timing_cycles_each(device, device->shared_per_ns);
+
+    timed->l1_busy = (float)(cost->passes * pass);
     timed->busy = (float)(cost->load * SCHEDULERS * timing_cycles_each(device, device->wgmma_macs_per_ns));
     timed->busy = MAX(timed->busy, SCHEDULERS * timed->l1_busy);
-    timed->latency = cycles(device, device->wgmma_ns);
+    timed->latency = (float)MAX(cycles(device, device->wgmma_ns) - TIMED_PRODUCT_PASSES * pass, 0);
+}
+
+static double l2_share(const Workload *workload, double headroom)
+{
+    return MAX((double)workload->sharers / workload->device->sm_count, 1 / headroom);
 }
 
 /* L2 and DRAM. */
@@ -50,13 +67,26 @@ static void time_far(const Workload *workload, const Demand *demand, double runs
     double played_runs = runs / (double)workload->profile->paths.count * (double)workload->blocks;
 
     timed->l2_busy = (float)(MAX(demand->l2_lines * timing_cycles_each(device, line_rate),
-                                 demand->l2_sectors * SECTOR_BYTES * timing_cycles_each(device, byte_rate)) /
-                             runs);
+                                 demand->l2_sectors * SECTOR_BYTES * timing_cycles_each(device, byte_rate)) *
+                             l2_share(workload, LOAD_HEADROOM) / runs);
     timed->dram_busy = cycles(device, demand->dram_bytes * ns_per_byte * workload->sharers / runs);
-    timed->hot_busy = cycles(device, demand->hot_atomics / device->contended_atomics_per_ns / played_runs);
+    timed->hot_busy = cycles(device, demand->hot_ns / played_runs);
     timed->l2_chance = (float)MIN(demand->missing_requests / runs, 1);
     if (demand->l2_sectors > 0)
         timed->dram_chance = timed->l2_chance * (float)MIN(demand->dram_bytes / (demand->l2_sectors * SECTOR_BYTES), 1);
+}
+
+/* Lanes that want one word go round the loop in turn. Warps that do overlap by half, and spin in each other's way. */
+static void time_swaps(const DeviceFile *device, const Demand *demand, double runs, Timed *timed)
+{
+    double turns = 1 + demand->repeats / runs;
+
+    timed->kind = STEP_SWAP;
+    timed->issues = (float)(SWAP_INSTRUCTIONS * turns);
+    timed->busy = (float)MAX(SWAP_PASSES * timed->busy,
+                             demand->swaps / runs * timing_cycles_each(device, device->contended_swaps_per_ns));
+    timed->latency = cycles(device, turns * device->shared_swap_ns);
+    timed->swap_busy = cycles(device, demand->swaps / runs * device->shared_swap_ns / 2);
 }
 
 static void time_memory(const Workload *workload, const Demand *demand, double runs, Timed *timed)
@@ -68,17 +98,55 @@ static void time_memory(const Workload *workload, const Demand *demand, double r
                               demand->lines * timing_cycles_each(device, device->l1_lines_per_ns)) /
                           runs);
     timed->latency = cycles(device, demand->far_requests ? device->l1_ns : device->shared_ns);
+    if (demand->remote_requests) {
+        timed->busy +=
+            (float)(demand->remote_requests / runs * timing_cycles_each(device, device->remote_shared_per_ns));
+        timed->latency +=
+            cycles(device, demand->remote_requests / runs * (device->remote_shared_ns - device->shared_ns));
+    }
+    if (demand->is_swap)
+        time_swaps(device, demand, runs, timed);
     time_far(workload, demand, runs, timed);
 }
 
-static void time_bulk(const Workload *workload, const Demand *demand, double runs, Timed *timed)
+/* The engine takes a pass for each line, however little of it is wanted. Neighbouring blocks that copy the same lines
+ * share the answers from L2, as a multicast would have them do. */
+static void time_bulk(const Workload *workload, const SimStep *step, double runs, Timed *timed)
 {
     const DeviceFile *device = workload->device;
+    const Demand *demand = &workload->demands[step->instr];
+    double pass = timing_cycles_each(device, device->shared_per_ns);
+    bool multicasts = strstr(workload->profile->code->instrs[step->instr].instr->form->spelling, "multicast");
+    double paired = demand->pairable && !multicasts ? demand->paired / demand->pairable : 0;
 
-    timed->l1_busy = (float)(demand->wavefronts * timing_cycles_each(device, device->shared_per_ns) / runs);
-    timed->busy = timed->l1_busy;
-    timed->latency = cycles(device, MAX(device->bulk_ns - device->l2_ns, 0));
     time_far(workload, demand, runs, timed);
+    timed->l1_busy = (float)(demand->wavefronts * pass / runs);
+    timed->busy = (float)(MAX(demand->wavefronts, demand->lines) * pass / runs);
+    timed->l2_chance = demand->far_requests && !demand->writes;
+    if (timed->l2_chance) {
+        timed->l2_busy =
+            (float)(demand->l2_sectors * SECTOR_BYTES * timing_cycles_each(device, device->bulk_bytes_per_ns) *
+                    l2_share(workload, BULK_HEADROOM) * (1 - paired / 2) / runs);
+        timed->latency = cycles(device, MAX(device->bulk_ns - device->mbarrier_ns, 0));
+    } else {
+        timed->latency = cycles(device, device->shared_ns);
+    }
+}
+
+/* Warps pass a barrier one by one, on the way that their accesses to shared memory take. */
+static void time_barrier(const DeviceFile *device, Timed *timed)
+{
+    timed->busy = (float)timing_cycles_each(device, device->barriers_per_ns);
+    timed->latency = MAX(cycles(device, device->barrier_ns) - TIMED_BARRIER_WARPS * timed->busy, 0);
+}
+
+/* Unless it is relaxed, an arrival is a fence too. */
+static float cluster_barrier_cycles(const Workload *workload, const SimStep *step)
+{
+    const PtxForm *form = workload->profile->code->instrs[step->instr].instr->form;
+    const DeviceFile *device = workload->device;
+
+    return cycles(device, device->cluster_barrier_ns + (ptx_has(form, MOD_RELAXED) ? 0 : device->fence_ns));
 }
 
 static void time_spill(const Workload *workload, bool writes, Timed *timed)
@@ -121,28 +189,30 @@ static Timed time_step(const Workload *workload, const SimStep *step)
         time_memory(workload, demand, runs, &timed);
         break;
     case STEP_SHUFFLE:
-        timed.busy = (float)timing_cycles_each(device, device->shuffle_per_ns);
-        timed.latency = cycles(device, device->shuffle_ns);
+        timed.busy = step->cost.load * (float)timing_cycles_each(device, device->shuffle_per_ns);
+        timed.latency = cycles(device, step->cost.depth * device->shuffle_ns);
         break;
     case STEP_SPILL:
     case STEP_RELOAD:
         time_spill(workload, step->cost.kind == STEP_SPILL, &timed);
         break;
     case STEP_BULK:
-        time_bulk(workload, demand, runs, &timed);
+        time_bulk(workload, step, runs, &timed);
         break;
     case STEP_PRODUCT:
         time_product(device, &step->cost, &timed);
         break;
     case STEP_BARRIER:
-        timed.latency = cycles(device, device->barrier_ns);
+        time_barrier(device, &timed);
         break;
     case STEP_MBARRIER:
         timed.latency = cycles(device, device->shared_ns);
         break;
     case STEP_CLUSTER_BARRIER:
+        timed.latency = cluster_barrier_cycles(workload, step);
+        break;
     case STEP_FAR_FENCE:
-        timed.latency = cycles(device, device->l2_ns);
+        timed.latency = cycles(device, device->fence_ns);
         break;
     case STEP_BRANCH:
         timed.latency = cycles(device, MAX(device->loop_ns - 3 * device->fp32_ns, 0));

@@ -7,17 +7,23 @@
  * second time, as far as all resident warps have fetched more in between than L2 holds. */
 #include "agent/sim/model/traffic.h"
 
+#include "agent/sim/model/atomics.h"
 #include "agent/sim/ops/tensor_map.h"
 
 #include <math.h>
 
-enum { BANKS = 32, SECTORS_PER_LINE = LINE_BYTES / SECTOR_BYTES, NEAR_SECTORS = 8, ATOMIC_SLOTS = 1 << 12 };
+enum { BANKS = 32, NEAR_SECTORS = 8 };
+
+/* L1 joins a store to the one before it in the same sectors about half the time, if each has at most so many lines. */
+enum { JOINED_LINES = 4 };
 
 /* What following memory costs the host, in warp instructions. A new line may have to be filled. */
 enum { EFFORT_PER_REQUEST = 8, EFFORT_PER_LINE = 1, EFFORT_PER_NEW_LINE = 16 };
 
-/* Data that every multiprocessor reads is held twice in the two halves of a large L2. */
-#define USABLE_L2 0.6
+/* Data that every multiprocessor reads is held twice in the two halves of a large L2. A sweep over the first share
+ * of an H100's stays there, and one over the second is all lost. */
+#define USABLE_L2 0.64
+#define OVERFLOWN_L2 0.83
 #define RESIDENT_SHARE 0.8 /* of L1 */
 
 typedef struct {
@@ -39,12 +45,6 @@ typedef struct {
     bool written;
 } Footprint;
 
-typedef struct {
-    uint64_t address;
-    uint32_t count, clusters, instr;
-    uint16_t last_cluster;
-} HotWord;
-
 struct Traffic {
     const Code *code;
     const Sim *sim;
@@ -58,7 +58,7 @@ struct Traffic {
     uint32_t fetched[MAX_CLUSTER_BLOCKS * MAX_WARPS];
     uint16_t clusters, followers;
     bool follows_neighbours;
-    HotWord hot_words[ATOMIC_SLOTS];
+    Atomics *atomics;
 };
 
 Traffic *traffic_new(const Code *code, const Sim *sim, Caches caches)
@@ -72,12 +72,14 @@ Traffic *traffic_new(const Code *code, const Sim *sim, Caches caches)
     traffic->capacity = 1 << 12;
     traffic->lines = memory_new(traffic->capacity, sizeof(Line));
     traffic->caches = caches;
+    traffic->atomics = atomics_new();
     traffic->sectors_per_warp = caches.l1_bytes / SECTOR_BYTES / caches.resident_warps;
     return traffic;
 }
 
 void traffic_free(Traffic *traffic)
 {
+    atomics_free(traffic->atomics);
     free(traffic->demands);
     free(traffic->footprints);
     free(traffic->lines);
@@ -86,6 +88,7 @@ void traffic_free(Traffic *traffic)
 
 void traffic_begin_cluster(Traffic *traffic, bool follows_neighbours)
 {
+    atomics_begin_cluster(traffic->atomics);
     traffic->clusters++;
     traffic->followers += follows_neighbours;
     traffic->follows_neighbours = follows_neighbours;
@@ -111,7 +114,7 @@ static Line *find_slot(Line *lines, size_t capacity, uint64_t key)
     return &lines[at];
 }
 
-static Line *find_line(Traffic *traffic, uint64_t key)
+static Line *find_line(Traffic *traffic, uint64_t key, uint8_t sectors, Demand *demand)
 {
     if (2 * traffic->used > traffic->capacity) {
         Line *old = traffic->lines;
@@ -125,6 +128,10 @@ static Line *find_line(Traffic *traffic, uint64_t key)
 
     Line *line = find_slot(traffic->lines, traffic->capacity, key);
     traffic->used += !line->key;
+    if (traffic->follows_neighbours && line->cluster != traffic->clusters) {
+        demand->pairable++;
+        demand->paired += line->touched[0] & sectors && line->cluster + 1 == traffic->clusters;
+    }
     if (line->cluster != traffic->clusters)
         *line = (Line){.key = key, .cluster = traffic->clusters, .seen = {line->seen[0], line->seen[1]}};
     return line;
@@ -174,60 +181,33 @@ static unsigned count_wavefronts(const Access *access, unsigned width, bool writ
     return total;
 }
 
-static unsigned count_repeats(const Access *access)
-{
-    unsigned most = 0;
-
-    FOR_EACH_LANE (l, access->lanes) {
-        unsigned same = 0;
-        FOR_EACH_LANE (other, access->lanes)
-            same += access->positions.lane[other] == access->positions.lane[l];
-        most = MAX(most, same);
-    }
-    return most - 1;
-}
-
-/* A small table with no collisions handled: a word that is hot keeps its slot. */
-static void note_atomics(Traffic *traffic, uint32_t instr, const Access *access, bool is_combined)
-{
-    FOR_EACH_LANE (l, is_combined ? access->lanes & -access->lanes : access->lanes) {
-        uint64_t address = region_address(access->window.region) + access_offset(access, l);
-        HotWord *word = &traffic->hot_words[hash(address) % ATOMIC_SLOTS];
-        if (word->address != address && word->clusters < 2)
-            *word = (HotWord){.address = address};
-        if (word->address == address) {
-            word->count++;
-            word->instr = instr;
-            word->clusters += word->last_cluster != traffic->clusters;
-            word->last_cluster = traffic->clusters;
-        }
-    }
-}
-
 /* One request on its way through L1. */
 typedef struct {
     Traffic *traffic;
     Demand *demand;
     unsigned warp;
     uint16_t moment;
-    bool writes, bypasses, is_resident, waits;
+    bool writes, bypasses, is_resident, may_join, waits;
 } Request;
 
 /* The share of its data that L2 has lost by the time that so many other bytes have passed through it. */
 static double lost_share(const Traffic *traffic, double bytes)
 {
-    return MIN(MAX(bytes / (USABLE_L2 * traffic->caches.l2_bytes) - 1, 0), 1);
+    return MIN(MAX((bytes / traffic->caches.l2_bytes - USABLE_L2) / (OVERFLOWN_L2 - USABLE_L2), 0), 1);
 }
 
 static void touch_line(Request *request, uint64_t key, uint8_t sectors)
 {
     Traffic *traffic = request->traffic;
     Footprint *footprint = &traffic->footprints[request->demand->region];
-    Line *line = find_line(traffic, key);
+    Line *line = find_line(traffic, key, sectors, request->demand);
     uint32_t *fetched = &traffic->fetched[request->warp];
     /* DRAM moves sectors in pairs. */
     uint8_t pairs = (sectors & 3 ? 3 : 0) | (sectors & 12 ? 12 : 0), missing = sectors;
     double distance = fabs((double)*fetched - line->stamp);
+    bool joins = request->may_join && line->fetcher == request->warp && line->moment == request->moment &&
+                 line->touched[1] & sectors;
+    double share = joins ? 0.5 : 1;
 
     if (distance > traffic->sectors_per_warp || line->fetcher / MAX_WARPS != request->warp / MAX_WARPS)
         line->cached = 0;
@@ -238,6 +218,7 @@ static void touch_line(Request *request, uint64_t key, uint8_t sectors)
     request->waits |= missing || (!request->is_resident && line->fetcher != request->warp && distance <= NEAR_SECTORS);
     if (!request->writes && line->touched[0] && line->fetcher == request->warp && line->moment != request->moment)
         footprint->split += lane_count(pairs & ~line->touched[0]);
+    /* Twice the warp's own traffic, since the others are at all stages, and write too. */
     if (!request->writes && missing & line->touched[0])
         footprint->evicted +=
             lane_count(missing & line->touched[0]) *
@@ -250,14 +231,14 @@ static void touch_line(Request *request, uint64_t key, uint8_t sectors)
     footprint->touched[request->writes] += lane_count(pairs & ~line->touched[request->writes]);
     footprint->fresh[request->writes] +=
         traffic->follows_neighbours ? lane_count(pairs & ~line->seen[request->writes]) : 0;
-    footprint->in_l2[request->writes] += lane_count(missing);
+    footprint->in_l2[request->writes] += share * lane_count(missing);
     footprint->written |= request->writes;
     line->touched[request->writes] |= pairs;
     line->seen[request->writes] |= pairs;
     request->demand->lines++;
     request->demand->sectors += lane_count(sectors);
-    request->demand->l2_lines += missing != 0;
-    request->demand->l2_sectors += lane_count(missing);
+    request->demand->l2_lines += missing ? share : 0;
+    request->demand->l2_sectors += share * lane_count(missing);
 }
 
 static unsigned warp_number(const Warp *warp)
@@ -308,6 +289,7 @@ static void note_far(Traffic *traffic, const Warp *warp, const Op *op, const Acc
         lines[at] = line;
         sectors[at] |= 1U << access->positions.lane[l] / SECTOR_BYTES % SECTORS_PER_LINE;
     }
+    request.may_join = request.writes && !demand->is_atomic && count <= JOINED_LINES;
     for (unsigned i = 0; i < count * (is_local ? access_words(access) : 1); i++)
         touch_line(&request, base / LINE_BYTES + lines[i % count] + i / count, sectors[i % count]);
     traffic->effort += (uint64_t)EFFORT_PER_LINE * count;
@@ -339,16 +321,14 @@ void traffic_note(Traffic *traffic, const Warp *warp, const Op *op, const Access
         demand->space = space;
         demand->writes = writes;
     }
-    if (space == SPACE_SHARED) {
-        demand->conflicts += wavefronts - least;
-        demand->repeats += is_atomic ? count_repeats(access) : 0;
+    if (is_atomic)
+        atomics_note(traffic->atomics, warp, op, access, demand);
+    if (space != SPACE_SHARED) {
+        note_far(traffic, warp, op, access, demand);
         return;
     }
-    note_far(traffic, warp, op, access, demand);
-    /* ptxas sums a warp's integers first if they all go to one word. */
-    if (is_atomic && space == SPACE_GLOBAL)
-        note_atomics(traffic, instr, access,
-                     access->pattern == PATTERN_UNIFORM && ptx_type_class(op->form->types[0]) != CLASS_FLOAT);
+    demand->conflicts += wavefronts - least;
+    demand->remote_requests += access->window.block && access->window.block != warp->block;
 }
 
 void traffic_note_transfer(Traffic *traffic, const Warp *warp, const Op *op, const Transfer *transfer)
@@ -402,21 +382,7 @@ static double bytes_moved(const Traffic *traffic, size_t region, unsigned writes
            MAX(bytes_touched(traffic, region, writes, clusters), size > l2_bytes ? again * (1 - l2_bytes / size) : 0);
 }
 
-static void settle_atomics(Traffic *traffic, uint64_t clusters)
-{
-    uint32_t instr = 0;
-    double most = 0;
-
-    for (const HotWord *word = traffic->hot_words; word < traffic->hot_words + ATOMIC_SLOTS; word++) {
-        bool is_common = word->clusters > 1 && 2 * word->clusters > traffic->clusters;
-        double count = word->count * (is_common ? (double)clusters / traffic->clusters : 1);
-        instr = count > most ? word->instr : instr;
-        most = MAX(most, count);
-    }
-    traffic->demands[instr].hot_atomics = most;
-}
-
-const Demand *traffic_settle(Traffic *traffic, uint64_t clusters, double stack_bytes)
+const Demand *traffic_settle(Traffic *traffic, const DeviceFile *device, uint64_t clusters, double stack_bytes)
 {
     double total = 0, usable = USABLE_L2 * traffic->caches.l2_bytes;
 
@@ -433,11 +399,12 @@ const Demand *traffic_settle(Traffic *traffic, uint64_t clusters, double stack_b
             demand->dram_bytes =
                 stack_bytes > usable ? (1 - usable / stack_bytes) * demand->l2_sectors * SECTOR_BYTES : 0;
         } else if (in_l2 > 0) {
-            demand->dram_bytes = cold * moved * demand->l2_sectors / in_l2;
+            demand->dram_bytes =
+                cold * moved * demand->l2_sectors / in_l2 * (demand->is_atomic ? 2 : 1); /* read, and written back */
             demand->dram_split = demand->writes ? 0 : 2 * footprint->split / footprint->touched[0];
         }
     }
-    settle_atomics(traffic, clusters);
+    atomics_settle(traffic->atomics, device, clusters);
     return traffic->demands;
 }
 

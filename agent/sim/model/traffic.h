@@ -5,8 +5,9 @@
 #include "agent/sim/access.h"
 #include "agent/sim/model/code.h"
 #include "agent/sim/watcher.h"
+#include "common/data/device.h"
 
-enum { SECTOR_BYTES = 32, LINE_BYTES = 128 };
+enum { SECTOR_BYTES = 32, LINE_BYTES = 128, SECTORS_PER_LINE = LINE_BYTES / SECTOR_BYTES };
 
 /* One instruction's totals over the sample. */
 typedef struct {
@@ -20,7 +21,12 @@ typedef struct {
     double repeats;                /* atomics on an address beyond the first of a request */
     double dram_bytes;             /* set by traffic_settle, like the next */
     double dram_split;             /* the fraction of them that is read half a line at a time */
-    double hot_atomics;            /* likewise: those of the whole launch on its busiest target */
+    double hot_atomics, hot_ns;    /* likewise: those of the whole launch on its busiest line, and their time there */
+    double swaps;                  /* updates that a loop of compare-and-swap makes to each block's busiest word */
+    double remote_requests;        /* for another block's shared memory */
+    double paired, pairable;       /* lines that the block to the left also copied, of those for which it is known */
+    unsigned atomic_lines;         /* the distinct ones that it was the last to update */
+    bool is_swap;
     bool writes, is_atomic;
     PtxSpace space;
     uint32_t region;
@@ -46,7 +52,7 @@ uint64_t traffic_effort(const Traffic *traffic);
 
 /* Decides what reaches DRAM in a launch of so many clusters. `stack_bytes` is the local memory of all resident
  * threads. Returns the demands, by instruction. */
-const Demand *traffic_settle(Traffic *traffic, uint64_t clusters, double stack_bytes);
+const Demand *traffic_settle(Traffic *traffic, const DeviceFile *device, uint64_t clusters, double stack_bytes);
 
 /* The distinct bytes of global memory that such a launch reads, plus those that it writes. */
 double traffic_bytes(const Traffic *traffic, uint64_t clusters);
