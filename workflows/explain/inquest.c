@@ -10,10 +10,10 @@
 
 /* Of the faster time: a smaller change is none, nor does the model vouch for a cause that costs less. */
 #define LEAST_MEASURED 0.02
-#define LEAST_ESTIMATED 0.04
+#define LEAST_ESTIMATED 0.05
 
 /* Of the faster time: so much more work on busy parts is named even where the estimate stays. */
-#define LEAST_STRAIN 0.1
+#define LEAST_STRAIN 0.15
 
 /* A cause with less of what is explained is left out. Causes with less of the change do not account for it. */
 #define LEAST_SHARE 0.05
