@@ -13,18 +13,18 @@
 
 #include <string.h>
 
-enum { WIDEST_ACCESS = 16, USUAL_THREADS = 256, FEWEST_THREADS = 64, FEWEST_BLOCKS = 512, MOST_MEASURED = 3 };
+enum { WIDEST_ACCESS = 16, USUAL_THREADS = 256, FEWEST_BLOCKS = 512, MOST_MEASURED = 3 };
 
 /* `auto` takes only light kernels, with narrow accesses, that still fill a large GPU twice afterwards. */
 enum { FEWEST_THREADS_FOR_AUTO = 1 << 19, MOST_REGISTERS_FOR_AUTO = 32 };
 
 /* The factors to try, in order. Those that do not suit the launch or the kernel drop out. */
-#define FOR_STREAMS "x4 x8 x16 x2 w4 w2 w8 x4w2 x8w2"
-#define FOR_IMAGES "x4 x4y2 y4 x8 x4y4 x16 y8 x2y2 x2y4 y2 x8y2 x2 by4 x4by4 x4by2 z2 z4 bz4 x4z2 x4bz4 y4bz2 bx4 w4"
-#define FOR_TILES                                                                                                     \
-    "w4 w8 x4w4 x4w2 x2w4 y4 x4y4 x2y4 x4y2 y8 x4 w2 y4bx2 y8bx2 w4bx2 x4y8 w16 x4y4by2 x2y4bx2by2 y8bx4 x2y2 x8 x2 " \
-    "z2 z4 bx2 bx4 "                                                                                                  \
-    "by2"
+#define FOR_STREAMS "x4 x8 x16 x2 w4 w2 w8"
+#define FOR_IMAGES "x4 x4y2 y4 x8 x4y4 x16 y8 x2y2 x2y4 y2 x8y2 x2 by4 x4by4 z2 z4 bz4 x4z2 x4bz4 y4bz2 bx4 w4 x4y8"
+#define FOR_TILES "w4 w8 x4w4 y4 x4 w2 bx2 bx4 x4y4 x2w4 x4w2 x4w8 y8 x2 w4bx2 y4bx2 x2y4 x4y2 y8bx2 x4y8 w16 x2y2 x8 z2 z4 by2 by4"
+
+/* ptxas takes seconds over more, and the cache of instructions would not hold it. */
+enum { MOST_LISTED_INSTRS = 12000, FEW_COPIES = 4, MOST_LISTED_INSTRS_FOR_MORE = 5000 };
 
 typedef struct {
     PassContext *ctx;
@@ -54,43 +54,100 @@ static Prepared prepare(const Chooser *c, Coarsening factors)
     return p;
 }
 
+/* The most registers that are in use at once, if each copy keeps its own of what differs. */
+static unsigned estimate_pressure(const Prepared *p)
+{
+    Arena *arena = arena_new();
+    Variation variation = variation_among_copies(arena, p->fn, p->copies.directions);
+    Pressure pressure = pressure_find(arena, p->fn);
+    int *steps = ARENA_ARRAY(arena, int, p->fn->instr_count + 1), live = 0, peak = 0;
+
+    FOR_ALL_INSTRS (instr, p->fn) {
+        for (unsigned i = 0; i < instr->result_count; i++) {
+            const IrValue *value = instr->results[i];
+            /* The copies' indices and addresses mostly come to share one register. */
+            unsigned count = instr->op == IR_ADD || instr->op == IR_MUL || instr->op == IR_RESIZE || instr->op == IR_SHL
+                                 ? 1
+                                 : jam_count_differing(&p->copies, variation_of_value(&variation, value));
+
+            VEC_FOR_EACH (interval, pressure.intervals[value->id]) {
+                steps[interval->begin] += (int)(count * pressure.size[value->id]);
+                steps[interval->end] -= (int)(count * pressure.size[value->id]);
+            }
+        }
+    }
+    for (unsigned at = 0; at < p->fn->instr_count; at++) {
+        live += steps[at];
+        peak = MAX(peak, live);
+    }
+    arena_free(arena);
+    return (unsigned)peak;
+}
+
+/* A search's trial on such code would be lost, and its compile is the slowest by far. */
+static bool is_hopeless(const Chooser *c, const Prepared *p, Coarsening factors)
+{
+    const Resources *before = &c->ctx->current.resources;
+    uint64_t copies = coarsening_copies(factors);
+
+    caps_release(c->ctx, p->fn);
+
+    unsigned limit = context_register_limit(c->ctx, p->fn);
+    return p->copies.instrs > (copies > FEW_COPIES ? MOST_LISTED_INSTRS_FOR_MORE : MOST_LISTED_INSTRS) ||
+           before->registers > limit || (copies > 1 && MIN(estimate_pressure(p), copies * before->registers) > limit);
+}
+
 static bool consider(Chooser *c, Coarsening factors)
 {
     VEC_FOR_EACH (known, c->candidates)
         if (coarsening_encode(*known) == coarsening_encode(factors))
             return true;
+    if (!coarsening_encode(factors))
+        return false;
 
     Prepared p = prepare(c, factors);
-    if (!p.objection.why)
+    bool is_taken = !p.objection.why && !(c->ctx->mode == PASS_FIRST_WORD && is_hopeless(c, &p, factors));
+    if (is_taken)
         VEC_PUSH(c->ctx->arena, c->candidates, factors);
     /* An objection that is kept points into its copy, which then lasts until the pass ends. */
     if (p.objection.why && (!c->first_objection.why || (p.objection.at && !c->first_objection.at)))
         c->first_objection = p.objection;
     else
         ir_free(p.fn);
-    return !p.objection.why;
+    return is_taken;
 }
 
-/* Merges blocks until the new one has the usual size, or splits them, so that there are enough for all multiprocessors.
- * Where they have barriers, small blocks may do better. */
-static void consider_reshaped(Chooser *c, Coarsening factors)
+/* Merges blocks up to so many threads, or splits them, so that there are enough for all multiprocessors. */
+static bool consider_shaped(Chooser *c, Coarsening factors, unsigned most_threads)
 {
     uint64_t threads = dim3_count(coarsen_block(c->fn->assumed.block, factors));
     uint64_t blocks = dim3_count(c->fn->assumed.grid) / factors.by[FACTOR_BLOCKS_X] / factors.by[FACTOR_BLOCKS_Y] /
                       factors.by[FACTOR_BLOCKS_Z];
     unsigned *merged = &factors.by[FACTOR_MERGED], *split = &factors.by[FACTOR_SPLIT];
-    bool stands_alone = c->ties.has_barrier && threads >= WARP_THREADS && consider(c, factors);
 
-    if (stands_alone && threads >= FEWEST_THREADS)
-        return;
-    while (*merged < MAX_FACTOR && 2 * *merged * threads <= USUAL_THREADS / (c->ties.has_barrier ? 2 : 1) &&
+    while (*merged < MAX_FACTOR && 2 * *merged * threads <= most_threads &&
            (blocks >= 4 * *merged * FEWEST_BLOCKS || *merged * threads < WARP_THREADS))
         *merged *= 2;
-    while (*merged == 1 && *split < MAX_FACTOR && blocks * *split < FEWEST_BLOCKS &&
-           threads >= 2 * *split * WARP_THREADS)
+    while (*merged == 1 && *split < MAX_FACTOR && blocks * *split < FEWEST_BLOCKS && threads >= 2 * *split * WARP_THREADS)
         *split *= 2;
-    while (coarsening_encode(factors) && !consider(c, factors) && *merged * *split > 1)
+    while (!consider(c, factors)) {
+        if (*merged * *split == 1)
+            return false;
         *(*merged > 1 ? merged : split) /= 2;
+    }
+    return true;
+}
+
+/* The likeliest shape of block comes first. Blocks that run long between barriers do better small. */
+static void consider_shapes(Chooser *c, Coarsening factors)
+{
+    unsigned likeliest = !c->ties.has_barrier ? USUAL_THREADS : c->fn->loops.count ? WARP_THREADS : USUAL_THREADS / 2;
+
+    if (!consider_shaped(c, factors, likeliest) || c->ctx->mode != PASS_FIRST_WORD)
+        return;
+    consider_shaped(c, factors, likeliest == USUAL_THREADS / 2 ? WARP_THREADS : USUAL_THREADS / 2);
+    if (c->ties.has_barrier)
+        consider_shaped(c, factors, USUAL_THREADS);
 }
 
 /* Neighbours along x gain only where their accesses can join, and lose coalescing where those are wide already. */
@@ -130,7 +187,7 @@ static void find_candidates(Chooser *c, unsigned total)
     Coarsening factors;
 
     if (c->ctx->mode == PASS_FIRST_WORD && dim3_count(grid) < FEWEST_BLOCKS)
-        consider_reshaped(c, coarsening_decode(0));
+        consider_shaped(c, coarsening_decode(0), 0);
     if (total)
         words = arena_printf(c->ctx->arena, works_together ? "w%1$u y%1$u x%1$u bx%1$u" : "x%1$u y%1$u w%1$u bx%1$u",
                              total);
@@ -138,7 +195,7 @@ static void find_candidates(Chooser *c, unsigned total)
         words = arena_printf(c->ctx->arena, "x8 %s", words);
     for (char *rest = arena_strdup(c->ctx->arena, words), *word; (word = strsep(&rest, " ")) != NULL;)
         if (coarsening_parse(word, &factors) && suits_stride(factors, stride, c->ties.has_shared))
-            consider_reshaped(c, factors);
+            consider_shapes(c, factors);
     for (unsigned merged = 2; !total && merged <= 4; merged *= 2) {
         factors = coarsening_decode(0);
         factors.by[FACTOR_MERGED] = merged;

@@ -56,6 +56,15 @@ static unsigned count_copies(const Copies *copies, unsigned directions)
     return count;
 }
 
+unsigned jam_count_differing(const Copies *copies, unsigned directions)
+{
+    unsigned count = 1;
+
+    for (unsigned direction = 0; direction < copies->directions; direction++)
+        count *= directions >> direction & 1 ? copies->extents[direction] : 1;
+    return count;
+}
+
 static unsigned place_along(const Jam *j, unsigned copy, unsigned direction)
 {
     return copy / count_copies(j->copies, direction) % j->copies->extents[direction];
@@ -478,7 +487,7 @@ static uint64_t largest_local(const IrFunction *fn)
     return bytes;
 }
 
-Tie jam_prepare(IrFunction *fn, const Copies *copies)
+Tie jam_prepare(IrFunction *fn, Copies *copies)
 {
     uint64_t count = count_copies(copies, copies->directions);
     IrInstrs barriers = {0};
@@ -498,10 +507,11 @@ Tie jam_prepare(IrFunction *fn, const Copies *copies)
     Arena *arena = arena_new();
     Variation variation = variation_among_copies(arena, fn, copies->directions);
     Tie tie = {0};
+    copies->instrs = variation.knot ? 0 : count * plan(arena, fn, &variation, ARENA_ARRAY(arena, bool, fn->blocks.count));
     if (variation.knot)
         tie = (Tie){"the threads that one would stand for may part here, before a barrier or within a call",
                     variation.knot};
-    else if (count * plan(arena, fn, &variation, ARENA_ARRAY(arena, bool, fn->blocks.count)) > MAX_INSTRS)
+    else if (copies->instrs > MAX_INSTRS)
         tie.why = "the code would be too large";
     FOR_ALL_INSTRS (instr, fn)
         if (!tie.why && (instr->op == IR_REM || instr->op == IR_AND) && ir_is_constant(instr->args[1]))

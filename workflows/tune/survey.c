@@ -11,7 +11,7 @@
 #define TIGHT_CAP "--maxrregcount=24"
 
 /* The compiles for one rival: one with each pass forced, and then these. */
-enum { PROBE_CAPPED = PASS_COUNT, PROBE_OVERRIDDEN, PROBES };
+enum { PROBE_CAPPED = PASS_COUNT, PROBE_OVERRIDDEN, PROBE_REORDERED, PROBES };
 
 typedef struct {
     Case *c;
@@ -64,6 +64,8 @@ static void make_probes(Arena *arena, Variant plain, Subject *subject)
         if (!subject->may_specialise && pass_specialises(pass))
             probe->passes.mode[pass] = PASS_OFF;
     }
+    subject->probes[PROBE_REORDERED] = subject->probes[PASS_COARSEN];
+    subject->probes[PROBE_REORDERED].passes.mode[PASS_REORDER_THREADS] = subject->may_specialise ? PASS_ON : PASS_OFF;
     *capped = *overridden = plain;
     VEC_PUSH(arena, capped->flags, TIGHT_CAP);
     VEC_PUSH(arena, overridden->flags, TIGHT_CAP);
@@ -106,6 +108,19 @@ static Strings read_remarks(Arena *arena, const json_t *result, PassId pass, con
     return words;
 }
 
+/* Reordered threads lie along other axes, and so have other factors. Says whether there are any at all. */
+static bool add_factors(Tuner *tuner, const json_t *reordered, Strings *words)
+{
+    bool found;
+
+    tuner->factors[0] = *words;
+    tuner->factors[1] = read_remarks(tuner->arena, reordered, PASS_COARSEN, PASS_LIST_OPENING, &found);
+    VEC_FOR_EACH (word, tuner->factors[1])
+        if (!strings_have(*words, *word))
+            VEC_PUSH(tuner->arena, *words, *word);
+    return words->count;
+}
+
 /* Other params than the baseline's may give a pass work that it has not here. */
 static void add_passes(Tuner *tuner, const Subject *subject, const json_t *results, bool has_params)
 {
@@ -114,6 +129,8 @@ static void add_passes(Tuner *tuner, const Subject *subject, const json_t *resul
         bool lists = pass_can_list(pass), applies;
         Strings words = read_remarks(tuner->arena, result, pass, lists ? PASS_LIST_OPENING : "applied", &applies);
 
+        if (pass == PASS_COARSEN)
+            applies = add_factors(tuner, json_array_get(results, subject->first + PROBE_REORDERED), &words);
         if (applies || (has_params && !pass_specialises(pass)))
             auto_flags_add_pass(tuner->arena, subject->c, pass, lists ? words : (Strings){0});
     }

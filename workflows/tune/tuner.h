@@ -16,6 +16,7 @@ typedef struct {
     Plan plan;
     Variants variants;
     bool has_only_built_in_axes;
+    Strings factors[2]; /* the words of `coarsen` that suit the threads as they are, and once they are reordered */
     Search *search;
     Screen *screen;    /* NULL in a search without previews */
     PointSet nominees; /* those that are being compiled */
