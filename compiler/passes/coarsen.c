@@ -21,7 +21,8 @@ enum { FEWEST_THREADS_FOR_AUTO = 1 << 19, MOST_REGISTERS_FOR_AUTO = 32 };
 /* The factors to try, in order. Those that do not suit the launch or the kernel drop out. */
 #define FOR_STREAMS "x4 x8 x16 x2 w4 w2 w8"
 #define FOR_IMAGES "x4 x4y2 y4 x8 x4y4 x16 y8 x2y2 x2y4 y2 x8y2 x2 by4 x4by4 z2 z4 bz4 x4z2 x4bz4 y4bz2 bx4 w4 x4y8"
-#define FOR_TILES "w4 w8 x4w4 y4 x4 w2 bx2 bx4 x4y4 x2w4 x4w2 x4w8 y8 x2 w4bx2 y4bx2 x2y4 x4y2 y8bx2 x4y8 w16 x2y2 x8 z2 z4 by2 by4"
+#define FOR_TILES \
+    "w4 w8 x4w4 y4 x4 w2 bx2 bx4 x4y4 x2w4 x4w2 x4w8 y8 x2 w4bx2 y4bx2 x2y4 x4y2 y8bx2 x4y8 w16 x2y2 x8 z2 z4 by2 by4"
 
 /* ptxas takes seconds over more, and the cache of instructions would not hold it. */
 enum { MOST_LISTED_INSTRS = 12000, FEW_COPIES = 4, MOST_LISTED_INSTRS_FOR_MORE = 5000 };
@@ -128,7 +129,8 @@ static bool consider_shaped(Chooser *c, Coarsening factors, unsigned most_thread
     while (*merged < MAX_FACTOR && 2 * *merged * threads <= most_threads &&
            (blocks >= 4 * *merged * FEWEST_BLOCKS || *merged * threads < WARP_THREADS))
         *merged *= 2;
-    while (*merged == 1 && *split < MAX_FACTOR && blocks * *split < FEWEST_BLOCKS && threads >= 2 * *split * WARP_THREADS)
+    while (*merged == 1 && *split < MAX_FACTOR && blocks * *split < FEWEST_BLOCKS &&
+           threads >= 2 * *split * WARP_THREADS)
         *split *= 2;
     while (!consider(c, factors)) {
         if (*merged * *split == 1)
@@ -213,6 +215,7 @@ static Tie measure(const Chooser *c, Coarsening factors, Relaunched *offer)
         return p.objection;
     if (p.copies.directions)
         jam_copies(p.fn, &p.copies);
+    coarsen_narrow_barriers(p.fn, c->fn->assumed.block, factors);
     caps_release(c->ctx, p.fn);
     return (Tie){.why = relaunch_measure(c->ctx, p.fn, p.dynamic_bytes, offer)};
 }

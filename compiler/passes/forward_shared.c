@@ -1,11 +1,13 @@
 /* forward-shared: a shared array that nothing reads is dropped, and one in which each thread keeps to bytes of its own
- * becomes registers. The proof works out every access for every thread of the block, so it needs the block's shape. */
+ * becomes registers. The proof works out every access for every thread of the block, so it needs the block's shape.
+ * In an array that stays, a thread still need not load its own word. */
 #include "compiler/analysis/indices.h"
 #include "compiler/analysis/threads.h"
 #include "compiler/ir/slots.h"
 #include "compiler/passes/passes.h"
 #include "compiler/transform/cells.h"
 #include "compiler/transform/inline.h"
+#include "compiler/transform/shadows.h"
 #include "compiler/transform/simplify.h"
 #include "compiler/transform/unroll.h"
 
@@ -136,15 +138,9 @@ static Obstacle forward(const PassContext *ctx, Arena *arena, IrFunction *fn, co
     }
 }
 
-void pass_forward_shared(PassContext *ctx)
+static void forward_arrays(PassContext *ctx, IrFunction *first)
 {
-    IrFunction *first = inline_for(ctx->current.fn, SPACE_SHARED), *fn = first;
-
-    if (!fn) {
-        context_remark(ctx, NULL, "nothing to do: there is no shared array");
-        return;
-    }
-
+    IrFunction *fn = first;
     Arena *arena = arena_new();
     MemoryMap memory = memory_find(arena, first);
     VEC(const Object *) forwarded = {0};
@@ -173,4 +169,26 @@ void pass_forward_shared(PassContext *ctx)
                                             : "%s is never read, and is gone",
                            context_variable_name(ctx, (*object)->variable));
     arena_free(arena);
+}
+
+/* This gains too little to pay for a new fact, so it builds on `specialize`. */
+static void keep_own_words(PassContext *ctx)
+{
+    IrFunction *fn = ctx->current.fn->assumed.grid.x ? inline_for(ctx->current.fn, SPACE_SHARED) : NULL;
+    unsigned loads = fn && fn->assumed.block.x ? shadows_keep(fn) : 0;
+
+    if (loads && context_offer(ctx, fn, "keep the threads' own words in registers too"))
+        context_remark(ctx, NULL, "%u loads of a thread's own word come from registers", loads);
+}
+
+void pass_forward_shared(PassContext *ctx)
+{
+    IrFunction *fn = inline_for(ctx->current.fn, SPACE_SHARED);
+
+    if (!fn) {
+        context_remark(ctx, NULL, "nothing to do: there is no shared array");
+        return;
+    }
+    forward_arrays(ctx, fn);
+    keep_own_words(ctx);
 }

@@ -26,6 +26,7 @@ typedef struct {
     MemoryMap memory;
     Linears linears;
     IrBlock **post_dominators;
+    bool *follows;        /* by block id: it runs once for each run of its dominator */
     bool *leads_to_loads; /* by block id: it has some, or dominates a block that has */
     Batch *batches;       /* by block id: its last */
     VEC(Guarded) guarded;
@@ -49,26 +50,29 @@ static bool lies_apart(Linears *linears, const IrInstr *load, const IrInstr *sto
     return linear_same_terms(&own, &other) && gap >= ir_access_bytes(store) && -gap >= ir_access_bytes(load);
 }
 
-static bool goes_back(const IrBlock *block)
-{
-    FOR_EACH_IN (succ, block->succs)
-        if (succ->id <= block->id)
-            return true;
-    return false;
-}
-
-/* A call may be a failed assertion that guards the load. A loop may never end, and a way back skips the load for this
- * trip. */
+/* A call may be a failed assertion that guards the load, and a loop may never end. */
 static bool is_in_the_way(Gatherer *g, const IrInstr *load, const IrInstr *other)
 {
-    return other->block->loop != load->block->loop || (!other->next && goes_back(other->block)) ||
-           ir_is_ptx(other, OP_CALL) || ir_is_ptx(other, OP_TRAP) || other->op == IR_LEAVE ||
-           (reach_conflicts(&g->memory, load, other) && !lies_apart(&g->linears, load, other));
+    return other->block->loop != load->block->loop || ir_is_ptx(other, OP_CALL) || ir_is_ptx(other, OP_TRAP) ||
+           other->op == IR_LEAVE || (reach_conflicts(&g->memory, load, other) && !lies_apart(&g->linears, load, other));
 }
 
+/* That every way out passes the block is not enough: a way may go round a loop first. */
 static bool follows_dominator(const Gatherer *g, const IrBlock *block)
 {
-    return g->post_dominators[block->dominator->id] == block;
+    const IrBlock *above = block->dominator;
+
+    if (g->post_dominators[above->id] != block)
+        return false;
+    for (unsigned id = above->id; id < block->id; id++) {
+        const IrBlock *between = g->fn->blocks.items[id];
+
+        FOR_EACH_IN (succ, between->succs)
+            if (cfg_dominates(above, between) &&
+                (succ->id <= id || succ->id > block->id || !cfg_dominates(above, succ)))
+                return false;
+    }
+    return true;
 }
 
 /* The dominator, if loads may go there from the block. They stay on their side of a branch that has loads on both. */
@@ -78,7 +82,7 @@ static IrBlock *climb(const Gatherer *g, const IrBlock *block)
 
     if (!block->id || above->loop != block->loop)
         return NULL;
-    if (follows_dominator(g, block))
+    if (g->follows[block->id])
         return above;
     if (block->preds.count != 1 || above->last->op != IR_BRANCH)
         return NULL;
@@ -93,7 +97,7 @@ static bool can_move(Gatherer *g, const IrInstr *load, const IrInstr *place)
     if (load->position - place->position > MAX_DISTANCE || !hoist_can_have(load->args[0], place))
         return false;
     for (const IrBlock *block = load->block; block != place->block; block = block->dominator)
-        if (!follows_dominator(g, block) && !hoist_can_have(block->dominator->last->args[0], place))
+        if (!g->follows[block->id] && !hoist_can_have(block->dominator->last->args[0], place))
             return false;
     for (const IrInstr *between = place; between != load;) {
         if (is_in_the_way(g, load, between))
@@ -109,7 +113,7 @@ static void move(Gatherer *g, IrInstr *load, IrInstr *place)
     IrValue *guard = NULL;
 
     for (const IrBlock *block = load->block; block != place->block; block = block->dominator) {
-        if (follows_dominator(g, block))
+        if (g->follows[block->id])
             continue;
 
         IrValue *test = block->dominator->last->args[0];
@@ -153,7 +157,7 @@ static Batch *find_batch(Gatherer *g, IrInstr *load, unsigned words)
     for (IrBlock *above; (above = climb(g, block)) != NULL; block = above) {
         const IrBlock *join = g->post_dominators[above->id];
 
-        if (join == block)
+        if (g->follows[block->id])
             continue;
         if (!join || !g->leads_to_loads[join->id] || !can_move(g, load, above->last))
             break;
@@ -190,8 +194,12 @@ static void survey(Gatherer *g)
             linear_of(&g->linears, instr->args[0]);
         g->leads_to_loads[instr->block->id] |= batches_take(instr);
     }
-    for (size_t id = g->fn->blocks.count; id-- > 1;)
-        g->leads_to_loads[g->fn->blocks.items[id]->dominator->id] |= g->leads_to_loads[id];
+    for (size_t id = g->fn->blocks.count; id-- > 1;) {
+        const IrBlock *block = g->fn->blocks.items[id];
+
+        g->leads_to_loads[block->dominator->id] |= g->leads_to_loads[id];
+        g->follows[id] = follows_dominator(g, block);
+    }
 }
 
 unsigned batches_gather(IrFunction *fn, unsigned words)
@@ -205,6 +213,7 @@ unsigned batches_gather(IrFunction *fn, unsigned words)
                   memory_find(arena, fn),
                   linears_new(arena, fn, ranges_find(arena, fn)),
                   uniformity_post_dominators(arena, fn),
+                  ARENA_ARRAY(arena, bool, fn->blocks.count),
                   ARENA_ARRAY(arena, bool, fn->blocks.count),
                   ARENA_ARRAY(arena, Batch, fn->blocks.count),
                   .words = words};

@@ -1,6 +1,7 @@
 /* A factor that does not divide its extent is rounded up, and the copies that stand for no thread exit at once. */
 #include "compiler/transform/coarsen.h"
 
+#include "compiler/analysis/uniformity.h"
 #include "compiler/analysis/waits.h"
 #include "compiler/transform/remap.h"
 
@@ -214,7 +215,7 @@ Tie coarsen_prepare(IrFunction *fn, const Ties *ties, Coarsening factors, uint32
     uint64_t shared_bytes = remap_shared(&remap, which, blocks, *dynamic_bytes);
     *dynamic_bytes = (uint32_t)MIN(shared_bytes, UINT32_MAX);
     remap_finish(&remap);
-    if (ties->has_barrier && merged > 1)
+    if (ties->has_barrier && merged > 1 && dim3_count(extent_of(layout.part)) != WARP_THREADS)
         objection = check_merged_barriers(fn, !fills_warps(layout.part, 3));
     return objection.why || !copies->directions ? objection : jam_prepare(fn, copies);
 }
@@ -222,6 +223,20 @@ Tie coarsen_prepare(IrFunction *fn, const Ties *ties, Coarsening factors, uint32
 static void sync_warp(Builder b)
 {
     build_ptx(&b, unit_form(b.fn->unit, "bar.warp.sync"), 0, 1, (IrValue *[]){ir_constant(b.fn, 32, UINT32_MAX)});
+}
+
+void coarsen_narrow_barriers(IrFunction *fn, Dim3 old_block, Coarsening factors)
+{
+    if (factors.by[FACTOR_MERGED] == 1 || WARP_THREADS % dim3_count(coarsen_block(old_block, factors)) ||
+        dim3_count(fn->assumed.block) % WARP_THREADS)
+        return;
+    FOR_ALL_INSTRS (instr, fn) {
+        if (uniformity_is_full_barrier(instr)) {
+            sync_warp(build_before(fn, instr));
+            ir_remove(instr);
+        }
+    }
+    cfg_refresh(fn);
 }
 
 void coarsen_keep_lockstep(IrFunction *fn)

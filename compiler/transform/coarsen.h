@@ -12,6 +12,10 @@ Dim3 coarsen_block(Dim3 block, Coarsening factors);
  * and no tie of its threads. `dynamic_bytes` is updated. Returns why it cannot be done; the function is then spoilt. */
 Tie coarsen_prepare(IrFunction *fn, const Ties *ties, Coarsening factors, uint32_t *dynamic_bytes, Copies *copies);
 
+/* The last step, after jamming. Where each of the merged blocks lies within one warp, its barriers hold that warp only.
+ */
+void coarsen_narrow_barriers(IrFunction *fn, Dim3 old_block, Coarsening factors);
+
 /* Coarsening adds branches, after which ptxas need not bring a warp's lanes together again. This makes them meet around
  * each access that counts on it. It comes before coarsen_prepare. */
 void coarsen_keep_lockstep(IrFunction *fn);

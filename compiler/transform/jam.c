@@ -507,7 +507,8 @@ Tie jam_prepare(IrFunction *fn, Copies *copies)
     Arena *arena = arena_new();
     Variation variation = variation_among_copies(arena, fn, copies->directions);
     Tie tie = {0};
-    copies->instrs = variation.knot ? 0 : count * plan(arena, fn, &variation, ARENA_ARRAY(arena, bool, fn->blocks.count));
+    copies->instrs =
+        variation.knot ? 0 : count * plan(arena, fn, &variation, ARENA_ARRAY(arena, bool, fn->blocks.count));
     if (variation.knot)
         tie = (Tie){"the threads that one would stand for may part here, before a barrier or within a call",
                     variation.knot};

@@ -66,7 +66,7 @@ static Start with(const Stage *stage, Start start, const char *name, const char 
 static void add(Stage *stage, Start start)
 {
     if (stage->points->count < stage->most && !points_have(&stage->trials->points, start.levels) &&
- domain_allows(&stage->variants->domain, start.levels))
+        domain_allows(&stage->variants->domain, start.levels))
         points_add(stage->points, start.levels);
 }
 

@@ -9,6 +9,6 @@ typedef enum { STAGE_PASSES, STAGE_FACTORS, STAGE_CROSSINGS, STAGE_FINISH, DESCE
 
 /* Adds the stage's points, the likeliest first, within its share of the budget. The earlier trials must have been told.
  */
-void descent_choose(const Tuner *tuner, DescentStage stage, PointSet *points);
+void descent_choose(const Tuner *tuner, DescentStage which, PointSet *points);
 
 #endif

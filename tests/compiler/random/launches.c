@@ -25,8 +25,9 @@ static PassMode mode_of(PassId pass, const char *word)
 
 void choose_launch_passes(Generator *g, PassModes *passes)
 {
-    const char *factors = ONE_OF(g, "on", "on", "2", "4", "x2", "x4", "x8", "x4m2", "y2", "x2y2", "z2", "w2", "w2m2",
-                                 "w4", "bx2", "by2", "x2bx2", "bx2m2", "m2", "m4", "x2w2", "s2", "bx2s2");
+    const char *factors =
+        ONE_OF(g, "on", "on", "2", "4", "x2", "x4", "x8", "x4m2", "y2", "x2y2", "z2", "w2", "w2m2", "w4", "bx2", "by2",
+               "x2bx2", "bx2m2", "m2", "m4", "x2w2", "s2", "bx2s2", "x2m2", "w2m4");
     const char *threads = ONE_OF(g, "on", "4", "4", "4", "8", "8", "16", "32", "off");
     const char *blocks = ONE_OF(g, "on", "yxz", "zyx", "xzy", "yzx", "zxy", "rows4", "off", "off", "off");
     const char *words = ONE_OF(g, "on", "16", "16", "64", "128");
