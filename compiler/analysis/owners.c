@@ -7,16 +7,7 @@
 #include "compiler/analysis/uniformity.h"
 #include "compiler/analysis/waits.h"
 
-#include <string.h>
-
-enum {
-    MAX_CLAIMS = 1 << 19,
-    MAX_DISTANCES = 4096,
-    MAX_TESTS = 16,
-    MAX_DEPTH = 4,
-    MAX_SHIFT = 16,
-    MAX_SPREAD = 1 << 30
-};
+enum { MAX_CLAIMS = 1 << 19, MAX_DISTANCES = 4096, MAX_DEPTH = 4, MAX_SHIFT = 16, MAX_SPREAD = 1 << 30 };
 
 typedef struct {
     int64_t offset;
@@ -177,31 +168,13 @@ static const int64_t *split_access(Owners *owners, const IrInstr *access, Linear
     return split_form(owners, form, common);
 }
 
-/* By thread: no test of its own index keeps it from the block. */
-static const bool *find_runners(Owners *owners, const IrBlock *block)
-{
-    bool *runs = ARENA_ARRAY(owners->scratch, bool, owners->threads.count);
-
-    memset(runs, true, owners->threads.count);
-    for (int step = 0; step < MAX_TESTS && block->id; step++, block = block->dominator) {
-        const IrBlock *pred = block->preds.items[0];
-        const uint64_t *tests = block->preds.count == 1 && pred->last->op == IR_BRANCH
-                                    ? threads_values(&owners->threads, pred->last->args[0])
-                                    : NULL;
-
-        for (unsigned t = 0; tests && t < owners->threads.count; t++)
-            runs[t] &= pred->succs.items[!tests[t]] == block;
-    }
-    return runs;
-}
-
 /* Adds a claim for each thread that may make the access, and gives the part of the address that they share. */
 static bool claim(Owners *owners, const IrInstr *access, Claims *claims, Linear *common)
 {
     owners->scratch = arena_new();
 
     const int64_t *own = split_access(owners, access, common);
-    const bool *runs = find_runners(owners, access->block);
+    const bool *runs = threads_find_runners(&owners->threads, owners->scratch, access->block);
     bool is_known = own;
     for (unsigned t = 0; own && t < owners->threads.count; t++)
         if (runs[t])
@@ -286,7 +259,7 @@ bool owners_distance(Owners *owners, const IrInstr *access, const IrInstr *other
     Linear common = {0}, others_common = {0};
     const int64_t *own = split_access(owners, access, &common), *others = split_access(owners, other, &others_common);
     bool is_known = own && others && linear_same_terms(&common, &others_common);
-    const bool *runs = is_known ? find_runners(owners, other->block) : NULL;
+    const bool *runs = is_known ? threads_find_runners(&owners->threads, owners->scratch, other->block) : NULL;
     *low = INT64_MAX;
     *high = INT64_MIN;
     for (unsigned t = 0; is_known && t < owners->threads.count; t++) {

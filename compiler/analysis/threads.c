@@ -1,7 +1,9 @@
 /* Evaluates a value for all threads at once. An object's address counts as ORIGIN, in every state space. */
 #include "compiler/analysis/threads.h"
 
-enum { ORIGIN = 1 << 24, MAX_DEPTH = 64 };
+#include <string.h>
+
+enum { ORIGIN = 1 << 24, MAX_DEPTH = 64, MAX_TESTS = 16 };
 
 Threads threads_new(Arena *arena, const IrFunction *fn, Dim3 block)
 {
@@ -97,7 +99,8 @@ static const uint64_t *derive(Threads *threads, const IrValue *value)
         return threads_values(threads, first_value(def));
     if (def && def->op == IR_PHI)
         return merge(threads, def);
-    if (value->kind == VALUE_UNDEFINED || (def && def->op != IR_SPECIAL && !ir_is_arithmetic(def->op)))
+    if (value->kind == VALUE_UNDEFINED || (value->variable && threads->shuns_addresses) ||
+        (def && def->op != IR_SPECIAL && !ir_is_arithmetic(def->op)))
         return NULL;
 
     uint64_t *values = ARENA_ARRAY(threads->arena, uint64_t, threads->count);
@@ -135,4 +138,21 @@ int64_t *threads_offsets(Threads *threads, const IrInstr *access)
     for (unsigned t = 0; offsets && t < threads->count; t++)
         offsets[t] = sign_extend(addresses[t] + (uint64_t)access->offset - ORIGIN, 32);
     return offsets;
+}
+
+const bool *threads_find_runners(Threads *threads, Arena *arena, const IrBlock *block)
+{
+    bool *runs = ARENA_ARRAY(arena, bool, threads->count);
+
+    memset(runs, true, threads->count);
+    for (int step = 0; step < MAX_TESTS && block->id; step++, block = block->dominator) {
+        const IrBlock *pred = block->preds.items[0];
+        const uint64_t *tests = block->preds.count == 1 && pred->last->op == IR_BRANCH
+                                    ? threads_values(threads, pred->last->args[0])
+                                    : NULL;
+
+        for (unsigned t = 0; tests && t < threads->count; t++)
+            runs[t] &= pred->succs.items[!tests[t]] == block;
+    }
+    return runs;
 }

@@ -10,6 +10,7 @@ typedef struct {
     Dim3 block;
     unsigned count;
     bool first_trip;          /* take a loop's phis for their first values: a hint, and no proof */
+    bool shuns_addresses;     /* an object's address is unknown, and gets no stand-in */
     const uint64_t **known;   /* by value id */
     const IrValue *last_leaf; /* a constant or symbol, which has no id */
     const uint64_t *last_values;
@@ -24,5 +25,8 @@ const uint64_t *threads_values(Threads *threads, const IrValue *value);
 /* For a load or store of exactly one object, each thread's offset into it; NULL if that depends on anything but the
  * thread's index. */
 int64_t *threads_offsets(Threads *threads, const IrInstr *access);
+
+/* By thread: no test of its own index keeps it from the block. */
+const bool *threads_find_runners(Threads *threads, Arena *arena, const IrBlock *block);
 
 #endif

@@ -3,6 +3,7 @@
 #include "compiler/transform/buffers.h"
 #include "compiler/transform/counters.h"
 #include "compiler/transform/quotients.h"
+#include "compiler/transform/settle.h"
 #include "compiler/transform/simplify.h"
 
 void relaunch_decline(PassContext *ctx, Tie tie)
@@ -41,6 +42,7 @@ const char *relaunch_measure(PassContext *ctx, IrFunction *fn, uint32_t dynamic_
     PassContext after = *ctx;
 
     simplify(fn);
+    settle_tests(fn);
     counters_merge(fn);
     buffers_optimise(fn);
     buffers_join_shared(fn);

@@ -10,6 +10,7 @@
 #include "compiler/transform/buffers.h"
 #include "compiler/transform/forward.h"
 #include "compiler/transform/relative.h"
+#include "compiler/transform/settle.h"
 #include "compiler/transform/simplify.h"
 #include "compiler/transform/unroll.h"
 
@@ -132,6 +133,7 @@ void pass_forward_global(PassContext *ctx)
     relative_cancel(fn);
     for (int depth = 0; depth < MAX_NESTING && unroll_passes(fn); depth++)
         continue;
+    settle_tests(fn);
     if (fn->assumed.block.x)
         merge_starts(fn);
 

@@ -8,6 +8,7 @@
 #include "compiler/context/launch_values.h"
 #include "compiler/passes/passes.h"
 #include "compiler/transform/buffers.h"
+#include "compiler/transform/settle.h"
 #include "compiler/transform/unroll.h"
 
 enum { MAX_NESTING = 4, SECTOR_BYTES = 32, PLANE_BYTES = 1 << 18, MANY_PLANES = 7 };
@@ -41,11 +42,14 @@ static Gains optimise(IrFunction *fn, Level level)
 {
     Gains gains = {0};
 
+    settle_tests(fn);
     for (unsigned depth = 0, count = level == LEVEL_LOOPS; count && depth < MAX_NESTING; depth++) {
         count = unroll_innermost(fn, true, remainder_limits);
         count += unroll_innermost(fn, false, limits);
         gains.loops += count;
     }
+    if (gains.loops)
+        settle_tests(fn);
     if (level == LEVEL_CONSTANTS)
         return gains;
     gains.buffers = buffers_optimise(fn);
