@@ -75,6 +75,18 @@ static double add_up_sites(Sites sites, Estimate *estimate)
     return wavefronts;
 }
 
+/* Blocks that each need a result of those before them go in convoy, so nothing hides the time that it takes to travel.
+ * Each is taken to look back while it waits, as in a one-pass scan: the result then gets `words` further with each hop.
+ */
+static double handover_ns(const Workload *workload)
+{
+    const DeviceFile *device = workload->device;
+    double words = MAX(traffic_handover_words(workload->profile->traffic), workload->profile->from_start);
+    double hops = words ? sqrt(2.0 * workload->resident * workload->sharers / words) : 0;
+
+    return (double)workload->blocks / workload->resident * hops * (device->fence_ns + device->l2_ns);
+}
+
 static Sites conclude(Arena *arena, const Workload *workload, uint64_t blocks, Estimate *estimate)
 {
     const DeviceFile *device = workload->device;
@@ -82,7 +94,8 @@ static Sites conclude(Arena *arena, const Workload *workload, uint64_t blocks, E
     const TimedStretch *stretches = timing_new(profile->code->arena, workload);
     Replayed replayed = model_replay(workload, stretches);
     Sites sites = sites_list(arena, workload, stretches, &replayed, blocks);
-    double ns = replayed.cycles / device->cycles_per_ns, starting_ns = (double)blocks / device->blocks_per_ns;
+    double waiting_ns = handover_ns(workload), ns = replayed.cycles / device->cycles_per_ns + waiting_ns;
+    double starting_ns = (double)blocks / device->blocks_per_ns;
 
     *estimate = (Estimate){.time_us = (device->launch_ns + ns) / 1000,
                            .resident_blocks = workload->resident,
@@ -92,6 +105,8 @@ static Sites conclude(Arena *arena, const Workload *workload, uint64_t blocks, E
     estimate->bottleneck = name_bottleneck(&replayed, estimate, add_up_sites(sites, estimate));
     if (ns < device->launch_ns)
         estimate->bottleneck = "launch overhead";
+    else if (waiting_ns > ns / 2)
+        estimate->bottleneck = "waiting for other blocks";
     else if (starting_ns > 0.9 * ns && replayed.busy[BUSY_HOT] < 0.9)
         estimate->bottleneck = "starting blocks";
     return sites;

@@ -26,7 +26,12 @@ static double draw(Queues *queues)
 double queues_take_banks(Queues *queues, double cycles, double now)
 {
     queues->busy[UNIT_MEMORY] += cycles;
-    return queues->l1_free = MAX(queues->l1_free, now) + cycles;
+    return queues->banks_free = MAX(queues->banks_free, now) + cycles;
+}
+
+double queues_pass_l1(Queues *queues, double cycles, double now)
+{
+    return queues->l1_free = fmax(MAX(queues->l1_free, now) + cycles, queues_take_banks(queues, cycles, now));
 }
 
 /* DRAM's latency does not stay flat until it is saturated: requests get in each other's way before that. */
@@ -51,7 +56,7 @@ static void go_far(Queues *queues, const Timed *step, double start)
 
 double queues_access(Queues *queues, const Timed *step, double now)
 {
-    double served = queues_take_banks(queues, step->busy, now), chance = draw(queues);
+    double served = queues_pass_l1(queues, step->busy, now), chance = draw(queues);
 
     if (step->l2_busy > 0) {
         go_far(queues, step, served - step->busy);

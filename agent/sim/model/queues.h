@@ -10,7 +10,7 @@ enum { BUSY_ISSUE = UNIT_ANY, BUSY_L2 = UNIT_COUNT, BUSY_DRAM, BUSY_HOT, BUSY_EN
 
 /* All in cycles. */
 typedef struct {
-    double l1_free, l2_free, dram_free, hot_free, engine_free;
+    double banks_free, l1_free, l2_free, dram_free, hot_free, engine_free;
     double l2_latency, dram_latency;
     double in_flight, in_flight_at; /* DRAM's work for the requests that are under way, and when that was so */
     double loaded_latency;
@@ -24,8 +24,10 @@ Queues queues_new(const DeviceFile *device);
 double queues_access(Queues *queues, const Timed *step, double now);
 double queues_copy(Queues *queues, const Timed *step, unsigned receivers, double now);
 
-/* Takes the banks of shared memory for so long, and returns the end of that. */
+/* Each takes the banks of shared memory for so long, and returns the end of that. A warp's own accesses also wait
+ * behind those that L1 cannot send on yet; wgmma and the copy engine do not. */
 double queues_take_banks(Queues *queues, double cycles, double now);
+double queues_pass_l1(Queues *queues, double cycles, double now);
 
 /* When all are empty. */
 double queues_end(const Queues *queues);

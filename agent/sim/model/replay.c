@@ -212,7 +212,7 @@ static double execute(Replay *replay, Scheduler *scheduler, Player *player, cons
         return start_copies(replay, player, step, now);
     if (step->kind == STEP_SWAP) {
         player->block->swapped = MAX(player->block->swapped, now) + step->swap_busy;
-        queues_take_banks(&replay->queues, step->busy, now);
+        queues_pass_l1(&replay->queues, step->busy, now);
         return MAX(now + step->latency, player->block->swapped);
     }
     if (step->unit == UNIT_MEMORY)

@@ -61,9 +61,10 @@ static void time_far(const Workload *workload, const Demand *demand, double runs
                                          : device->l2_read_lines_per_ns;
     double byte_rate = demand->writes ? device->l2_write_bytes_per_ns : device->l2_read_bytes_per_ns;
     /* A copy moves as many bytes each way, so writing takes what reading leaves of its time. */
-    double ns_per_byte = demand->writes ? 2 / device->dram_copy_bytes_per_ns - 1 / device->dram_read_bytes_per_ns
-                                        : (1 - demand->dram_split) / device->dram_read_bytes_per_ns +
-                                              demand->dram_split / device->dram_split_bytes_per_ns;
+    double ns_per_byte =
+        (demand->writes ? 2 / device->dram_copy_bytes_per_ns - 1 / device->dram_read_bytes_per_ns
+                        : 1 / device->dram_read_bytes_per_ns) +
+        demand->dram_split * (1 / device->dram_split_bytes_per_ns - 1 / device->dram_read_bytes_per_ns);
     double played_runs = runs / (double)workload->profile->paths.count * (double)workload->blocks;
 
     timed->l2_busy = (float)(MAX(demand->l2_lines * timing_cycles_each(device, line_rate),

@@ -35,6 +35,7 @@ typedef struct {
     uint8_t touched[2]; /* those that this cluster has read, and written */
     uint8_t seen[2];    /* those that any has */
     uint16_t fetcher;   /* the warp, numbered through its cluster */
+    uint8_t before[2];  /* those that the cluster before this one has */
 } Line;
 
 /* Sectors, read and written. */
@@ -42,6 +43,9 @@ typedef struct {
     double touched[2], fresh[2], in_l2[2];
     double evicted; /* read again by a cluster after L2 has lost them */
     double split;   /* those read of a line whose other half the warp read some time before */
+    /* Of clusters that follow their neighbours: the lines that they touch, those of which they touch only half, and
+     * those whose other half the one before touched. */
+    double lines[2], halves[2], paired_halves[2];
     bool written;
 } Footprint;
 
@@ -59,6 +63,11 @@ struct Traffic {
     uint16_t clusters, followers;
     bool follows_neighbours;
     Atomics *atomics;
+    struct {
+        uint64_t address;           /* of the last one */
+        uint16_t cluster, clusters; /* that made it; that made any */
+        unsigned words;
+    } handovers;
 };
 
 Traffic *traffic_new(const Code *code, const Sim *sim, Caches caches)
@@ -114,7 +123,7 @@ static Line *find_slot(Line *lines, size_t capacity, uint64_t key)
     return &lines[at];
 }
 
-static Line *find_line(Traffic *traffic, uint64_t key, uint8_t sectors, Demand *demand)
+static Line *find_line(Traffic *traffic, uint64_t key)
 {
     if (2 * traffic->used > traffic->capacity) {
         Line *old = traffic->lines;
@@ -128,12 +137,13 @@ static Line *find_line(Traffic *traffic, uint64_t key, uint8_t sectors, Demand *
 
     Line *line = find_slot(traffic->lines, traffic->capacity, key);
     traffic->used += !line->key;
-    if (traffic->follows_neighbours && line->cluster != traffic->clusters) {
-        demand->pairable++;
-        demand->paired += line->touched[0] & sectors && line->cluster + 1 == traffic->clusters;
+    if (line->cluster != traffic->clusters) {
+        uint8_t kept = line->cluster + 1 == traffic->clusters ? UINT8_MAX : 0;
+        *line = (Line){.key = key,
+                       .cluster = traffic->clusters,
+                       .seen = {line->seen[0], line->seen[1]},
+                       .before = {line->touched[0] & kept, line->touched[1] & kept}};
     }
-    if (line->cluster != traffic->clusters)
-        *line = (Line){.key = key, .cluster = traffic->clusters, .seen = {line->seen[0], line->seen[1]}};
     return line;
 }
 
@@ -187,7 +197,7 @@ typedef struct {
     Demand *demand;
     unsigned warp;
     uint16_t moment;
-    bool writes, bypasses, is_resident, may_join, waits;
+    bool writes, bypasses, is_resident, may_join, waits, is_handed_over;
 } Request;
 
 /* The share of its data that L2 has lost by the time that so many other bytes have passed through it. */
@@ -196,11 +206,27 @@ static double lost_share(const Traffic *traffic, double bytes)
     return MIN(MAX((bytes / traffic->caches.l2_bytes - USABLE_L2) / (OVERFLOWN_L2 - USABLE_L2), 0), 1);
 }
 
+/* What a cluster has in common with the one to its left, which a GPU runs at the same time. */
+static void compare_with_neighbour(const Request *request, const Line *line, uint8_t pairs, Footprint *footprint)
+{
+    unsigned writes = request->writes, had = lane_count(line->touched[writes]),
+             has = lane_count(line->touched[writes] | pairs);
+
+    footprint->fresh[writes] += lane_count(pairs & ~line->seen[writes]);
+    footprint->halves[writes] += (has == 2) - (had == 2);
+    if (had)
+        return;
+    footprint->lines[writes]++;
+    footprint->paired_halves[writes] += has == 2 && line->before[writes] & ~pairs;
+    request->demand->pairable++;
+    request->demand->paired += (line->before[0] & pairs) != 0;
+}
+
 static void touch_line(Request *request, uint64_t key, uint8_t sectors)
 {
     Traffic *traffic = request->traffic;
     Footprint *footprint = &traffic->footprints[request->demand->region];
-    Line *line = find_line(traffic, key, sectors, request->demand);
+    Line *line = find_line(traffic, key);
     uint32_t *fetched = &traffic->fetched[request->warp];
     /* DRAM moves sectors in pairs. */
     uint8_t pairs = (sectors & 3 ? 3 : 0) | (sectors & 12 ? 12 : 0), missing = sectors;
@@ -223,14 +249,15 @@ static void touch_line(Request *request, uint64_t key, uint8_t sectors)
         footprint->evicted +=
             lane_count(missing & line->touched[0]) *
             lost_share(traffic, 2 * distance * SECTOR_BYTES * traffic->caches.resident_warps * traffic->caches.sharers);
+    request->is_handed_over |= !request->writes && line->before[1] & sectors;
     line->cached |= sectors;
     line->stamp = *fetched;
     line->moment = request->moment;
     line->fetcher = (uint16_t)request->warp;
 
     footprint->touched[request->writes] += lane_count(pairs & ~line->touched[request->writes]);
-    footprint->fresh[request->writes] +=
-        traffic->follows_neighbours ? lane_count(pairs & ~line->seen[request->writes]) : 0;
+    if (traffic->follows_neighbours)
+        compare_with_neighbour(request, line, pairs, footprint);
     footprint->in_l2[request->writes] += share * lane_count(missing);
     footprint->written |= request->writes;
     line->touched[request->writes] |= pairs;
@@ -266,6 +293,27 @@ static unsigned count_least_sectors(const Access *access)
     return (places * access->size + SECTOR_BYTES - 1) / SECTOR_BYTES;
 }
 
+/* A cluster polls what the one before it wrote. A flag that all of them poll is no chain. */
+static void note_handover(Traffic *traffic, const Access *access)
+{
+    uint64_t address = region_address(access->window.region) + access_offset(access, first_lane(access->lanes));
+
+    if (traffic->handovers.cluster == traffic->clusters || traffic->handovers.address == address)
+        return;
+    traffic->handovers.address = address;
+    traffic->handovers.cluster = traffic->clusters;
+    traffic->handovers.clusters++;
+    traffic->handovers.words =
+        MAX(traffic->handovers.words, access->pattern == PATTERN_UNIFORM ? 1 : lane_count(access->lanes));
+}
+
+unsigned traffic_handover_words(const Traffic *traffic)
+{
+    return 2 * traffic->handovers.clusters > traffic->clusters && traffic->handovers.clusters > 1
+               ? traffic->handovers.words
+               : 0;
+}
+
 static void note_far(Traffic *traffic, const Warp *warp, const Op *op, const Access *access, Demand *demand)
 {
     bool is_local = access->window.space == SPACE_LOCAL;
@@ -294,6 +342,8 @@ static void note_far(Traffic *traffic, const Warp *warp, const Op *op, const Acc
         touch_line(&request, base / LINE_BYTES + lines[i % count] + i / count, sectors[i % count]);
     traffic->effort += (uint64_t)EFFORT_PER_LINE * count;
     demand->least_sectors += count_least_sectors(access);
+    if (request.is_handed_over && op->memory.strength != ACCESS_PLAIN)
+        note_handover(traffic, access);
     demand->far_requests++;
     demand->missing_requests += request.waits;
 }
@@ -382,6 +432,15 @@ static double bytes_moved(const Traffic *traffic, size_t region, unsigned writes
            MAX(bytes_touched(traffic, region, writes, clusters), size > l2_bytes ? again * (1 - l2_bytes / size) : 0);
 }
 
+/* For each half of a line that the left neighbour completes, there is one that the right neighbour does. */
+static double split_share(const Footprint *footprint, bool writes)
+{
+    double alone = MAX(footprint->halves[writes] - 2 * footprint->paired_halves[writes], 0);
+    double between = alone / MAX(2 * footprint->lines[writes] - footprint->halves[writes], 1);
+
+    return MAX(between, writes ? 0 : 2 * footprint->split / footprint->touched[0]);
+}
+
 const Demand *traffic_settle(Traffic *traffic, const DeviceFile *device, uint64_t clusters, double stack_bytes)
 {
     double total = 0, usable = USABLE_L2 * traffic->caches.l2_bytes;
@@ -401,7 +460,7 @@ const Demand *traffic_settle(Traffic *traffic, const DeviceFile *device, uint64_
         } else if (in_l2 > 0) {
             demand->dram_bytes =
                 cold * moved * demand->l2_sectors / in_l2 * (demand->is_atomic ? 2 : 1); /* read, and written back */
-            demand->dram_split = demand->writes ? 0 : 2 * footprint->split / footprint->touched[0];
+            demand->dram_split = split_share(footprint, demand->writes);
         }
     }
     atomics_settle(traffic->atomics, device, clusters);

@@ -20,7 +20,7 @@ typedef struct {
     double l2_lines, l2_sectors;   /* read, written or updated there */
     double repeats;                /* atomics on an address beyond the first of a request */
     double dram_bytes;             /* set by traffic_settle, like the next */
-    double dram_split;             /* the fraction of them that is read half a line at a time */
+    double dram_split;             /* the fraction of them that moves half a line at a time */
     double hot_atomics, hot_ns;    /* likewise: those of the whole launch on its busiest line, and their time there */
     double swaps;                  /* updates that a loop of compare-and-swap makes to each block's busiest word */
     double remote_requests;        /* for another block's shared memory */
@@ -53,6 +53,9 @@ uint64_t traffic_effort(const Traffic *traffic);
 /* Decides what reaches DRAM in a launch of so many clusters. `stack_bytes` is the local memory of all resident
  * threads. Returns the demands, by instruction. */
 const Demand *traffic_settle(Traffic *traffic, const DeviceFile *device, uint64_t clusters, double stack_bytes);
+
+/* If most clusters poll for results of those before them, how many of these they read at once; else 0. */
+unsigned traffic_handover_words(const Traffic *traffic);
 
 /* The distinct bytes of global memory that such a launch reads, plus those that it writes. */
 double traffic_bytes(const Traffic *traffic, uint64_t clusters);
