@@ -40,7 +40,7 @@ def test_hoppers_kernels_give_the_recorded_bits_with_no_arch_named(kfarm):
     last = {r["case"]: r for r in results}
     assert last["tma_gemm"]["dynamic_shared_bytes"] == 50176 and last["tma_gemm"]["cluster"] is None
     assert last["cluster_at_launch"]["cluster"] == [16, 1, 1] and last["cluster_fixed"]["cluster"] == [4, 1, 1]
-    assert last["tma_gemm"]["time_us"] is None and "does not know the time" in str(last["tma_gemm"]["remarks"])
+    assert last["tma_gemm"]["time_us"] > 0
 
 
 @pytest.mark.parametrize("checks", ["all", "memory"])
@@ -203,7 +203,7 @@ LAUNCHER_HOST = """
 def launch_export(kfarm, *sources):
     copy_kernels(kfarm.folder)
     options = "--case=cluster_at_launch", "--set=together=4", "--backend=vendor", "--objective=registers"
-    kfarm("tune", "hopper.yaml", "--on=sim", *options, "--export=out")
+    kfarm("tune", "hopper.yaml", "--on=sim", *options, "--budget=1", "--export=out")
     assert json.loads((kfarm.folder / "out/winner.json").read_text())["cluster"] == [4, 1, 1]
     toolkit = Path(PTXAS).resolve().parents[1]
     flags = "-Wall", "-Werror", f"-I{toolkit}/include", f"-L{toolkit}/lib64/stubs", "-xc"
