@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import dataclasses
 import math
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -119,7 +120,11 @@ class Tensor:
         return dataclasses.replace(_of_numpy(elements), narrow=self.narrow)
 
     def rounded_to(self, type: str) -> Tensor | None:
-        """Its floats as others of 16 bits or more; None for any other pair of types."""
+        """Its floats as others of 16 bits or more, or its integers as others that hold them all; else None."""
+        if self.type[0] in "iu" and re.fullmatch(r"[iu](8|16|32|64)", type):
+            wide = self.elements()
+            narrow = wide.astype(f"{type[0]}{int(type[1:]) // 8}")
+            return _of_numpy(narrow) if np.array_equal(narrow, wide) else None
         if not (self.narrow or self.dtype.kind == "f") or type not in ("bf16", "f16", "f32", "f64"):
             return None
         if type != "bf16":

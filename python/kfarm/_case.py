@@ -144,7 +144,7 @@ class Case:
         return path
 
     def add_expected(self, name: str, tensor: Tensor, type: str | None, gpu: int | None) -> Path:
-        """The command turns a file's floats into the output's type, but it cannot reach those of a loan."""
+        """The command turns a file's numbers into the output's type, but it cannot reach those of a loan."""
         if tensor.type != type:
             gpu = self._lender(tensor, gpu)
             rounded = tensor.rounded_to(type) if type and gpu is not None else None

@@ -75,3 +75,5 @@ def test_floats_that_numpy_lacks_are_widened_and_rounded(kf):
     np.testing.assert_equal(_widen(bits, "e5m2"), [2.0**-16, 0.5, np.nan, np.nan])
     ties = tensor_of(np.array([1 + 2**-8, 1 + 3 * 2**-8, np.nan, -np.inf]))
     np.testing.assert_equal(ties.rounded_to("bf16").numbers(), [1, 1 + 2**-6, np.nan, -np.inf])
+    whole = tensor_of(np.array([-1, 200]))
+    assert whole.rounded_to("i16").elements().tolist() == [-1, 200] and not whole.rounded_to("u8")
