@@ -13,7 +13,7 @@ enum { BEATS_PER_LEASE = 6, LINGER_MS = 1000 };
 struct Link {
     const Join *join;
     Wire *wire;
-    bool up, complained;
+    bool up, complained, has_joined;
     double lease_seconds, heard_at, beat_at;
     double pause_seconds, open_at;
 };
@@ -43,8 +43,12 @@ static void hang_up(Link *link, const char *why)
 {
     double now = clock_seconds(), spread = 0.5 + fmod(now * 1e4, 1);
 
-    if (!link->complained)
+    if (!link->complained && link->has_joined)
         log_info("%s at %s; trying again until it is back", why, link->join->coordinator);
+    else if (!link->complained)
+        log_info("%s at %s; trying again. If it is running, check its --listen, the firewall, and the address under "
+                 "'coordinator' in the join file",
+                 why, link->join->coordinator);
     wire_free(link->wire, 0);
     link->wire = NULL;
     link->up = false;
@@ -74,7 +78,7 @@ static LinkEvent welcome(Link *link, const json_t *head, Error *err)
     }
     log_info("joined %s as %s", link->join->coordinator, link->join->name);
     link->lease_seconds = fmax(json_get_figure(head, "lease_seconds"), FIRST_PAUSE_SECONDS);
-    link->up = true;
+    link->up = link->has_joined = true;
     link->complained = false;
     link->pause_seconds = 0;
     return LINK_WELCOMED;

@@ -39,9 +39,10 @@ static void print_queues(Arena *arena, const json_t *run)
                               ? "those that there are have their hands full"
                               : "the run is still being submitted or checked against its kernels";
         if (json_get_int(queue, "waiting"))
-            output_safely(stdout, arena_printf(arena, "Run %" PRId64 ": %" PRId64 " %s waiting for %s; %s\n",
+            output_safely(stdout, arena_printf(arena, "Run %" PRId64 ": %" PRId64 " %s%s waiting for %s; %s\n",
                                                json_get_int(run, "run"), json_get_int(queue, "waiting"),
-                                               json_get_bool(queue, "probe") ? "probes" : "jobs",
+                                               json_get_bool(queue, "probe") ? "probe" : "job",
+                                               json_get_int(queue, "waiting") == 1 ? "" : "s",
                                                json_get_string(queue, "needs"), why));
     }
 }

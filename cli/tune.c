@@ -30,6 +30,8 @@ static void warn(const Tuner *tuner, const Ranking *ranking)
     else if (!ranking->contenders.count)
         log_warning("no variant both passed its check and has %s",
                     strings_join(tuner->arena, tuner->settings.objectives, " and "));
+    if (!ranking->contenders.count && result_no_estimate_remark(baseline))
+        log_warning("the baseline has %s", result_no_estimate_remark(baseline));
 }
 
 static int conclude(const Options *options, Tuner *tuner, Error *err)

@@ -2,6 +2,7 @@
 
 #include "agent/run/check.h"
 #include "agent/run/sim_estimate.h"
+#include "common/data/result.h"
 
 #include <math.h>
 #include <string.h>
@@ -250,7 +251,7 @@ static bool measure(Device *device, ReadyCalls calls, Restores restores, json_t 
 
     (void)calls, (void)restores;
     if (order.twin_problem)
-        outcome_remark(outcome, "no time estimate: the build for the gpu sizes failed (%s)", order.twin_problem);
+        outcome_remark(outcome, NO_ESTIMATE_REMARK "the build for the gpu sizes failed (%s)", order.twin_problem);
     if (order.twin_problem || order.options.no_estimate)
         return true;
     if (order.twins.count)

@@ -5,6 +5,7 @@
 #include "agent/run/outcome.h"
 #include "agent/run/rates.h"
 #include "agent/sim/model/estimate.h"
+#include "common/data/result.h"
 
 #include <math.h>
 #include <string.h>
@@ -270,7 +271,7 @@ void sim_estimate_order(Sim *sim, const Order *order, const char *ptx, json_t *o
     if (choose_device(arena, order, &sum.device, &err) && sim_visit_launches(sim, order, add_sample, &sum, &err))
         record(&sum, order, ptx, outcome);
     else
-        outcome_remark(outcome, "no time estimate: %s", err.text);
+        outcome_remark(outcome, NO_ESTIMATE_REMARK "%s", err.text);
     arena_free(arena);
 }
 

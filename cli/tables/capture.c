@@ -1,5 +1,6 @@
 #include "cli/tables/capture.h"
 
+#include "agent/gpu/driver.h"
 #include "cli/tables/output.h"
 #include "common/base/words.h"
 
@@ -66,6 +67,17 @@ static void print_leeway(Arena *arena, const CapturedKernel *kernel)
                          shortened(arena, kernel->seen->name), how[kernel->leeway]));
 }
 
+/* A program that finds no GPU often says only that its driver is too old, or nothing. */
+static void say_why_no_launch(Arena *arena)
+{
+    Error why;
+    json_t *gpus = driver_list_gpus(&why);
+
+    if (!gpus)
+        say(arena_printf(arena, "kfarm: a program needs a GPU to run on, and there is none: %s", why.text));
+    json_decref(gpus);
+}
+
 void capture_print(Arena *arena, const Capture *capture)
 {
     size_t cases = 0, without_ptx = 0;
@@ -76,6 +88,7 @@ void capture_print(Arena *arena, const Capture *capture)
     }
     if (!capture->launches) {
         say("kfarm: the program launched no kernel that kfarm could see, so no suite was written");
+        say_why_no_launch(arena);
         return;
     }
     print_kernels(arena, capture);

@@ -224,6 +224,22 @@ static void print_remarks(Report *report)
     json_decref(said);
 }
 
+/* The variants of a case mostly lack a time for one reason, so the first speaks for all. */
+static void print_missing_estimates(Report *report)
+{
+    json_t *told = json_object();
+
+    JSON_FOR_EACH (result, report->results) {
+        const char *remark = result_no_estimate_remark(result), *name = case_name(report, result);
+        if (!remark || json_object_get(told, name) || json_object_size(told) == MOST_EXPLAINED)
+            continue;
+        json_set_bool(told, name, true);
+        output_safely(stdout,
+                      arena_printf(report->arena, "\n%s %s\n    %s\n", name, variant_name(report, result), remark));
+    }
+    json_decref(told);
+}
+
 static void print_totals(const Report *report, const json_t *run)
 {
     size_t counts[STATUS_COUNT] = {0}, expected = 0;
@@ -233,8 +249,7 @@ static void print_totals(const Report *report, const json_t *run)
         ++*(json_get_bool(result, "expected") ? &expected : &counts[status_of(result)]);
     putchar('\n');
     if (report->has_estimate)
-        puts(ESTIMATE_MARK
-             " is an estimate: a time from the model, for the gpu sizes, or a figure from kfarm's allocator.");
+        puts(ESTIMATE_MARK " marks an estimate. An estimated time is for the suite's gpu sizes.");
     else if (report->has_counted_rate)
         puts(ESTIMATE_MARK " is an estimate: the simulator counted the work, as the case gives no `bytes` or `flops`.");
     if (report->has_disturbed)
@@ -276,6 +291,8 @@ void report_run(Arena *arena, const json_t *run, bool with_remarks)
     rates_print_hardware(arena, results);
     if (with_remarks)
         print_remarks(&report);
+    else
+        print_missing_estimates(&report);
     print_explanations(&report);
     print_totals(&report, run);
     json_decref(report.by_id);

@@ -180,3 +180,11 @@ ResultAmounts result_samples(const Result *result)
     json_decref(list);
     return samples;
 }
+
+const char *result_no_estimate_remark(const json_t *result)
+{
+    JSON_FOR_EACH (remark, json_object_get(result, "remarks"))
+        if (json_is_string(remark) && text_starts_with(json_string_value(remark), NO_ESTIMATE_REMARK))
+            return json_string_value(remark);
+    return NULL;
+}

@@ -180,4 +180,10 @@ bool result_has_samples(const Result *result);
 /* On the heap, for VEC_FREE. */
 ResultAmounts result_samples(const Result *result);
 
+/* How the remark begins that says why the simulator gave no time. */
+#define NO_ESTIMATE_REMARK "no time estimate: "
+
+/* That remark of a result as JSON, or NULL. */
+const char *result_no_estimate_remark(const json_t *result);
+
 #endif

@@ -81,8 +81,12 @@ static bool parse_fill(Arena *arena, const Case *c, ArgSpec *arg, Error *err)
         return false;
     while (arg->fill_kind < FILL_KIND_COUNT && strcasecmp(name, fill_names[arg->fill_kind]) != 0)
         arg->fill_kind++;
+    /* The nearest name would mislead: who writes `random` wants uniform numbers, and random bits hold NaNs. */
     if (arg->fill_kind == FILL_KIND_COUNT)
-        return error_input(err, "unknown fill '%s'%s", name, suggest_from(name, fill_names).text);
+        return error_input(err,
+                           "unknown fill '%s'; write zeros, constant(x), iota, uniform(a, b), normal(mean, sd), "
+                           "randint(a, b), random_bits or formula(...)",
+                           name);
     return arg->fill_args.count == fill_argument_count(arg->fill_kind) ||
            error_input(err, "%s takes %zu arguments, not %zu", name, fill_argument_count(arg->fill_kind),
                        arg->fill_args.count);

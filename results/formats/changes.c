@@ -95,7 +95,7 @@ const char *changes_headline(Arena *arena, const json_t *report)
         text_printf(&text, "Run %" PRId64 " to run %" PRId64, json_get_int(report, "base"),
                     json_get_int(report, "new"));
     else if (json_get_bool(report, "not_held"))
-        text_add(&text, "The night could not be held");
+        text_add(&text, "The night could not do its work");
     else
         text_printf(&text, "Run %" PRId64 " is the first night", json_get_int(report, "new"));
     text_add(&text, name || verdict_read(report) != VERDICT_INCOMPLETE ? "" : " (incomplete)");
@@ -145,11 +145,11 @@ static void list_variants(Arena *arena, const json_t *items, const char *title, 
 {
     for (size_t i = 0; i < MIN(json_array_size(items), most); i++) {
         const json_t *item = json_array_get(items, i);
-        const char *why = json_get_text(item, "reason")
-                              ? arena_printf(arena, " (%s in the other run)", json_get_string(item, "reason"))
-                          : json_get_text(item, "warning")
-                              ? arena_printf(arena, " (%s)", json_get_string(item, "warning"))
-                              : "";
+        const char *reason = json_get_text(item, "reason");
+        const char *why =
+            reason && !text_equal(reason, "absent") ? arena_printf(arena, " (%s in the other run)", reason)
+            : json_get_text(item, "warning")        ? arena_printf(arena, " (%s)", json_get_string(item, "warning"))
+                                                    : "";
         VEC_PUSH(arena, *notes, arena_printf(arena, "%s: %s%s", title, change_variant(arena, item), why));
     }
     if (json_array_size(items) > most)

@@ -49,8 +49,9 @@ __global__ void gemm_plain(float *c, const float *a, const float *b, int n)
 
 # With no GPU, the guide's program is that of the tests, over their stand-in driver, and its search is short.
 NO_GPU = """
-printf '#!/bin/sh\\nexec %s\\n' '{program}' | install /dev/stdin programs
-nvcc() {{ test -f "{root}/${{@: -1}}"; }}
+build() {{ printf '#!/bin/sh\\nexec %s\\n' '{program}' | install /dev/stdin programs; }}
+build
+nvcc() {{ local source=${{@: -1}}; test -f "{root}/${{source#$checkout/}}" && build; }}
 kfarm() {{ if [ $1 = tune ]; then command kfarm tune --budget 4 "${{@:2}}"; else command kfarm "$@"; fi; }}
 """
 GPU_PAGES = ("README.md", "docs/guides/program.md")

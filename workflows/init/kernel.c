@@ -31,8 +31,7 @@ static RunRequest trial_request(const InitRequest *init, const char *path)
     request.on = ON_SIM;
     request.selection.backend = &vendor;
     VEC_PUSH(init->arena, request.selection.files.allowed, "/");
-    request.job =
-        (JobOptions){.timeout_seconds = TRIAL_SECONDS, .compile_seconds = DEFAULT_COMPILE_SECONDS, .no_estimate = true};
+    request.job = (JobOptions){.timeout_seconds = TRIAL_SECONDS, .compile_seconds = DEFAULT_COMPILE_SECONDS};
     VEC_PUSH(init->arena, request.suites, path);
     if (init->toolchain)
         VEC_PUSH(init->arena, request.toolchains, init->toolchain);

@@ -33,8 +33,10 @@ static const char *sentence_of(Arena *arena, const Explanation *found, bool is_o
     if (!first)
         return found->notes.count && (is_of_time || found->is_cut_short)
                    ? strings_join(arena, found->notes, " ")
-                   : arena_printf(arena, "No cause of a slowdown was found.%s%s", found->summary ? " " : "",
-                                  found->summary ?: "");
+                   : arena_printf(arena, "%s%s%s",
+                                  is_of_time ? "No cause of the slowdown was found."
+                                             : "kfarm sees no sign that this slows the kernel.",
+                                  found->summary ? " " : "", found->summary ?: "");
     if (share > 0)
         return arena_printf(arena, "%s; an estimated %.0f%% of the slowdown", json_get_string(first, "message"),
                             100 * share);
