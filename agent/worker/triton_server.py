@@ -21,6 +21,7 @@ import inspect
 import json
 import os
 import re
+import tempfile
 import traceback
 import types
 from collections.abc import Iterator
@@ -34,6 +35,7 @@ from triton.backends.nvidia import compiler as nvidia
 CHANNEL = 3
 NOTE_START = "// Triton's launch: "
 MAP_BYTES = 128
+MOST_PRINTED = 1 << 20
 TYPE_PREFIX = "typeof_"
 TYPES = {"f16": "fp16", "f32": "fp32", "f64": "fp64", "e4m3": "fp8e4nv", "e5m2": "fp8e5"}
 Json = dict[str, Any]
@@ -282,6 +284,14 @@ def explain(error: BaseException, path: str) -> str:
     return f"{path}{f':{line}' if line else ''}: error: {words}{hint}"
 
 
+def first_diagnostic(printed: int) -> str:
+    """Triton's passes raise with no reason, and print it."""
+    found = re.search(
+        r"^.{0,200}(error: |Assertion ).{0,500}", os.pread(printed, MOST_PRINTED, 0).decode(errors="replace"), re.M
+    )
+    return f"\n{found[0].replace(os.getcwd() + '/', '')}" if found else ""
+
+
 def answer_in_fork(request: Json) -> Json:
     """So that one source's code leaves nothing behind for the next, and may crash."""
     reader, writer = os.pipe()
@@ -289,13 +299,12 @@ def answer_in_fork(request: Json) -> Json:
     if not child:
         try:
             os.close(CHANNEL)
-            quiet = os.open(os.devnull, os.O_WRONLY)
-            os.dup2(quiet, 1)
-            os.dup2(quiet, 2)
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+            os.dup2((printed := tempfile.TemporaryFile()).fileno(), 2)
             try:
                 answer = build(request)
             except BaseException as error:
-                answer = {"message": explain(error, request["source"])}
+                answer = {"message": explain(error, request["source"]) + first_diagnostic(printed.fileno())}
             with open(writer, "w") as pipe:
                 json.dump(answer, pipe)
         finally:
