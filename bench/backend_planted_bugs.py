@@ -98,6 +98,7 @@ BUGS = [
     ("coarsen: repeats a piece of a block", "transform/coarsen.c", "layout->part[axis] / pieces, remap", "0, remap"),
     ("forward-shared: keeps a word that others write", "transform/shadows.c", "|| !is_own(k, accesses, model)", ""),
     ("specialize: settles a test by most threads", "transform/settle.c", "runs && t < threads->count", "runs && t < 8"),
+    ("coarsen: merges atomics wrongly", "transform/atomics.c", "{MOD_ADD, IR_ADD}", "{MOD_ADD, IR_OR}"),
     ("batch-loads: drops a guard", "transform/batches.c", "if (guard) VEC_PUSH", "if (0) VEC_PUSH"),
     ("batch-loads: passes any store", "transform/batches.c", "reach_conflicts(&g->memory, load, other)", "0"),
     ("batch-loads: passes a way back", "transform/batches.c", "succ->id <= id || succ->id > block->id", "0"),

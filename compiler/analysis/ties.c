@@ -119,7 +119,8 @@ static void judge_instr(Ties *ties, const IrFunction *fn, WholeWarps *whole_warp
             tie(&ties->of_tally, instr, "a barrier sums up over the block, so these factors cannot join blocks");
     } else if (ties_is_lockstep(instr) && (instr->op == IR_LOAD || has_whole_warps(whole_warps, fn, instr->block))) {
         tie(&ties->of_warps, instr, "it has volatile memory, so it may count on a warp's running in step");
-    } else if (is_warp_operation(instr)) {
+    } else if (is_warp_operation(instr) ||
+               (form->op == OP_ACTIVEMASK && dim3_count(fn->assumed.block) % WARP_THREADS == 0)) {
         tie(&ties->of_warps, instr, "the lanes of a warp work together");
         if (!ties->of_threads.why && !has_whole_warps(whole_warps, fn, instr->block))
             tie(&ties->of_threads, instr, "only some lanes of a warp may come to this warp operation");

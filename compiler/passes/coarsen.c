@@ -10,6 +10,7 @@
 #include "compiler/context/relaunch.h"
 #include "compiler/passes/passes.h"
 #include "compiler/regalloc/allocate.h"
+#include "compiler/transform/atomics.h"
 
 #include <string.h>
 
@@ -215,6 +216,7 @@ static Tie measure(const Chooser *c, Coarsening factors, Relaunched *offer)
         return p.objection;
     if (p.copies.directions)
         jam_copies(p.fn, &p.copies);
+    atomics_merge(p.fn);
     coarsen_narrow_barriers(p.fn, c->fn->assumed.block, factors);
     caps_release(c->ctx, p.fn);
     return (Tie){.why = relaunch_measure(c->ctx, p.fn, p.dynamic_bytes, offer)};

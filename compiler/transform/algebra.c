@@ -83,7 +83,7 @@ static IrValue *simplify_mask(Builder *b, const Ranges *ranges, const IrInstr *i
     for (unsigned i = 0; sum && i < 2; i++) {
         Range addend = arg_range(ranges, sum, i);
 
-        if (!ir_is_constant(sum->args[i]) && (addend.known & ~addend.ones & low) == low)
+        if ((addend.known & ~addend.ones & low) == low)
             return build_with(b, IR_AND, sum->args[!i], kept);
     }
     return NULL;

@@ -239,16 +239,23 @@ void coarsen_narrow_barriers(IrFunction *fn, Dim3 old_block, Coarsening factors)
     cfg_refresh(fn);
 }
 
+static bool has_lockstep(const IrFunction *fn)
+{
+    FOR_ALL_INSTRS (instr, fn)
+        if (ties_is_lockstep(instr))
+            return true;
+    return false;
+}
+
 void coarsen_keep_lockstep(IrFunction *fn)
 {
     Arena *arena = arena_new();
-    const bool *is_whole = NULL;
+    const bool *is_whole = has_lockstep(fn) ? variation_find_whole_warps(arena, fn) : NULL;
 
     FOR_ALL_INSTRS (instr, fn) {
-        if (!ties_is_lockstep(instr))
-            continue;
-        is_whole = is_whole ? is_whole : variation_find_whole_warps(arena, fn);
-        if (is_whole[instr->block->id]) {
+        if (ir_is_ptx(instr, OP_ACTIVEMASK))
+            ir_replace(instr, ir_constant(fn, 32, UINT32_MAX));
+        if (is_whole && ties_is_lockstep(instr) && is_whole[instr->block->id]) {
             sync_warp(build_before(fn, instr));
             sync_warp(build_after(fn, instr));
         }

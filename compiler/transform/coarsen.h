@@ -17,7 +17,7 @@ Tie coarsen_prepare(IrFunction *fn, const Ties *ties, Coarsening factors, uint32
 void coarsen_narrow_barriers(IrFunction *fn, Dim3 old_block, Coarsening factors);
 
 /* Coarsening adds branches, after which ptxas need not bring a warp's lanes together again. This makes them meet around
- * each access that counts on it. It comes before coarsen_prepare. */
+ * each access that counts on it, and puts the whole warp for the active lanes. It comes before coarsen_prepare. */
 void coarsen_keep_lockstep(IrFunction *fn);
 
 #endif

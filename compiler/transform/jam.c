@@ -476,6 +476,25 @@ static void split_low_bits(IrFunction *fn, const Variation *variation, IrInstr *
     instr->args[1] = rest;
 }
 
+/* Copies that are whole warps apart have the same lane. The rest of the simplifier must wait until they are jammed. */
+static void simplify_masks(IrFunction *fn)
+{
+    Arena *arena = arena_new();
+    const Ranges *ranges = ranges_find(arena, fn);
+
+    FOR_ALL_INSTRS (instr, fn) {
+        if (instr->op != IR_AND || !ir_defined_by(instr->args[0], IR_ADD))
+            continue;
+
+        Builder b = build_before(fn, instr);
+        IrValue *simpler = simplify_arithmetic(&b, ranges, instr);
+        if (simpler)
+            ir_replace(instr, simpler);
+    }
+    cfg_refresh(fn);
+    arena_free(arena);
+}
+
 static uint64_t largest_local(const IrFunction *fn)
 {
     uint64_t bytes = 0;
@@ -503,6 +522,7 @@ Tie jam_prepare(IrFunction *fn, Copies *copies)
         cfg_end_with_jump(fn, before, cfg_split_block(fn, *barrier));
     }
     cfg_refresh(fn);
+    simplify_masks(fn);
 
     Arena *arena = arena_new();
     Variation variation = variation_among_copies(arena, fn, copies->directions);

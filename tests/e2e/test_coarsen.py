@@ -46,6 +46,7 @@ def test_each_trap_is_handled_or_declined(kfarm):
         "first_warp_of_rows": every - {"x4m2"},
         "volatile_tree": {"w2", "bx2"},
         "tallies": {"x4", "w2"},
+        "extremes": every,
         "swaps": every,
         "literal_divisors": every,
         "grid_wait": set(),

@@ -151,7 +151,7 @@ static const StatementKind kinds[] = {
     {context_statement, FEATURE_HABITS, 1, true},
     {passes_statement, FEATURE_HABITS, 2, true},
     {edge_statement, FEATURE_HABITS, 2, false},
-    {scan_statement, FEATURE_HABITS, 3, false},
+    {scan_statement, FEATURE_HABITS, 4, false},
     {stream_statement, FEATURE_STREAMS, 4, true},
     {neighbour_statement, FEATURE_LAUNCHES, 5, false},
     {wide_sum_statement, FEATURE_LAUNCHES, 1, false},

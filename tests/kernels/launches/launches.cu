@@ -162,3 +162,13 @@ extern "C" __global__ void tallies(int *out, const int *in, int n) {
     int count = __syncthreads_count(in[i] % 3 == 0);
     out[i] = count + 100 * __syncthreads_or(in[i] < 8) + 200 * __syncthreads_and(i < n && in[i] > 7);
 }
+
+// The copies' atomics on one word are merged, but for the one whose result is read.
+extern "C" __global__ void extremes(int *out, const int *in, int) {
+    int value = in[(blockIdx.x * blockDim.x + threadIdx.x) / 2] - 500;
+    atomicMin(out, value);
+    atomicMax((unsigned *)out + 1, value);
+    atomicXor(out + 2, value * threadIdx.x);
+    atomicAdd(out + 3 + threadIdx.x / 2, value);
+    atomicAdd(out + 101, atomicAdd(out + 100, 1));
+}

@@ -18,6 +18,7 @@ cases:
       - {name: in, same_as: out}
       - {name: n, type: i32, value: n}
   - {name: atomics}
+  - {name: extremes}
   - {name: volatile_tree}
   - {name: tallies, passes: {coarsen: [x4, w2, bx2, m2]}}
   - {name: private_array}
