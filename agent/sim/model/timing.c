@@ -95,7 +95,7 @@ static void time_memory(const Workload *workload, const Demand *demand, double r
     const DeviceFile *device = workload->device;
     double pass = timing_cycles_each(device, demand->is_atomic ? device->shared_atomic_per_ns : device->shared_per_ns);
 
-    timed->busy = (float)(MAX((demand->wavefronts + demand->repeats) * pass,
+    timed->busy = (float)(MAX((demand->wavefronts + demand->cache_passes + demand->repeats) * pass,
                               demand->lines * timing_cycles_each(device, device->l1_lines_per_ns)) /
                           runs);
     timed->latency = cycles(device, demand->far_requests ? device->l1_ns : device->shared_ns);

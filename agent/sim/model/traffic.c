@@ -314,7 +314,7 @@ unsigned traffic_handover_words(const Traffic *traffic)
                : 0;
 }
 
-static void note_far(Traffic *traffic, const Warp *warp, const Op *op, const Access *access, Demand *demand)
+static void note_far(Traffic *traffic, const Warp *warp, const Op *op, const Access *access, unsigned wavefronts, Demand *demand)
 {
     bool is_local = access->window.space == SPACE_LOCAL;
     uint64_t base = is_local ? region_address(REGION_LOCAL) + ((uint64_t)warp_number(warp) << 30)
@@ -337,10 +337,14 @@ static void note_far(Traffic *traffic, const Warp *warp, const Op *op, const Acc
         lines[at] = line;
         sectors[at] |= 1U << access->positions.lane[l] / SECTOR_BYTES % SECTORS_PER_LINE;
     }
+    double sectors_before = demand->sectors;
     request.may_join = request.writes && !demand->is_atomic && count <= JOINED_LINES;
     for (unsigned i = 0; i < count * (is_local ? access_words(access) : 1); i++)
         touch_line(&request, base / LINE_BYTES + lines[i % count] + i / count, sectors[i % count]);
     traffic->effort += (uint64_t)EFFORT_PER_LINE * count;
+    /* L1 serves four sectors in a pass. */
+    if (!request.writes && !op->memory.is_async)
+        demand->cache_passes += MAX((demand->sectors - sectors_before) / SECTORS_PER_LINE - wavefronts, 0);
     demand->least_sectors += count_least_sectors(access);
     if (request.is_handed_over && op->memory.strength != ACCESS_PLAIN)
         note_handover(traffic, access);
@@ -374,7 +378,7 @@ void traffic_note(Traffic *traffic, const Warp *warp, const Op *op, const Access
     if (is_atomic)
         atomics_note(traffic->atomics, warp, op, access, demand);
     if (space != SPACE_SHARED) {
-        note_far(traffic, warp, op, access, demand);
+        note_far(traffic, warp, op, access, wavefronts, demand);
         return;
     }
     demand->conflicts += wavefronts - least;
