@@ -7,7 +7,7 @@
 enum { MAX_STEPS = 3000000, MAX_WAVES = 12, GROUPS_IN_FLIGHT = 8 };
 
 /* How far, in cycles, requests may run ahead of L1. */
-enum { L1_QUEUE_CYCLES = 32 };
+enum { L1_QUEUE_CYCLES = 16 };
 
 typedef struct Resident Resident;
 

@@ -314,7 +314,8 @@ unsigned traffic_handover_words(const Traffic *traffic)
                : 0;
 }
 
-static void note_far(Traffic *traffic, const Warp *warp, const Op *op, const Access *access, unsigned wavefronts, Demand *demand)
+static void note_far(Traffic *traffic, const Warp *warp, const Op *op, const Access *access, unsigned wavefronts,
+                     Demand *demand)
 {
     bool is_local = access->window.space == SPACE_LOCAL;
     uint64_t base = is_local ? region_address(REGION_LOCAL) + ((uint64_t)warp_number(warp) << 30)

@@ -14,7 +14,7 @@ typedef struct {
     double requests, far_requests; /* by a warp; those that are not for shared memory */
     double wavefronts;             /* passes through the 32 banks */
     double conflicts;              /* those of them that only bank conflicts in shared memory cause */
-    double cache_passes; /* further ones that L1 needs */
+    double cache_passes;           /* further ones that L1 needs */
     double lines, sectors;         /* that it touches in L1 */
     double least_sectors;          /* that would hold the bytes which it wants */
     double missing_requests;       /* loads that have to wait for L2 */
