@@ -81,12 +81,13 @@ static bool parse_fill(Arena *arena, const Case *c, ArgSpec *arg, Error *err)
         return false;
     while (arg->fill_kind < FILL_KIND_COUNT && strcasecmp(name, fill_names[arg->fill_kind]) != 0)
         arg->fill_kind++;
-    /* The nearest name would mislead: who writes `random` wants uniform numbers, and random bits hold NaNs. */
+    /* The name nearest to `random` would mislead: random bits hold NaNs. */
     if (arg->fill_kind == FILL_KIND_COUNT)
-        return error_input(err,
-                           "unknown fill '%s'; write zeros, constant(x), iota, uniform(a, b), normal(mean, sd), "
-                           "randint(a, b), random_bits or formula(...)",
-                           name);
+        return error_input(
+            err, "unknown fill '%s'%s", name,
+            strncasecmp(name, "rand", strlen("rand")) == 0
+                ? "; for random values, write uniform(a, b), normal(mean, sd), randint(a, b) or random_bits"
+                : suggest_from(name, fill_names).text);
     return arg->fill_args.count == fill_argument_count(arg->fill_kind) ||
            error_input(err, "%s takes %zu arguments, not %zu", name, fill_argument_count(arg->fill_kind),
                        arg->fill_args.count);

@@ -33,7 +33,7 @@ def test_a_missing_estimate_is_explained_once(kfarm):
     assert f"the baseline has {why}" in kfarm("tune", suite, "--on", "sim", status=1).stderr
 
 
-def test_an_unknown_fill_lists_the_real_ones(kfarm):
+def test_a_fill_of_random_lists_the_distributions(kfarm):
     suite = write_overrun(kfarm, SUITE.replace("zeros", "random"))
     assert "uniform(a, b)" in kfarm("check", suite, status=2).stderr
 
