@@ -93,7 +93,8 @@ static int exec(const Options *options, Error *err)
 const Command command_capture = {
     .name = "capture",
     .operands = "-- PROGRAM [ARG...]",
-    .summary = "Run a CUDA program as it is, and write a suite of its hottest kernels into the folder that -o names.",
+    .summary = "Run a CUDA program as it is, and write a suite of the kernels that take the most time into the folder "
+               "that -o names.",
     .example = "kfarm capture -o captured -- ./solver input.dat",
     .options = "output top kernel skip keep-inputs on toolchain jobs timeout config",
     .fewest_operands = 1,

@@ -3,6 +3,7 @@
 #include "agent/gpu/driver.h"
 #include "cli/tables/output.h"
 #include "common/base/words.h"
+#include "common/data/entry_name.h"
 
 #include <inttypes.h>
 #include <sys/wait.h>
@@ -12,6 +13,7 @@ enum { MOST_COLD_ROWS = 10, MOST_NAME_BYTES = 60, MOST_DECLINED_LINES = 10 };
 
 static const char *shortened(Arena *arena, const char *name)
 {
+    name = entry_shorten(arena, name);
     return strlen(name) > MOST_NAME_BYTES ? arena_printf(arena, "%.*s...", MOST_NAME_BYTES, name) : name;
 }
 

@@ -4,6 +4,7 @@
 #include "common/base/file.h"
 #include "common/base/path.h"
 #include "common/base/signals.h"
+#include "common/data/entry_name.h"
 #include "workflows/capture/answers.h"
 #include "workflows/capture/case_text.h"
 #include "workflows/capture/program.h"
@@ -103,7 +104,7 @@ static const char *new_name(Capturer *capturer, const char *kernel)
     const char *name = stem;
 
     for (char *c = stem; *c; c++)
-        *c = isalnum((unsigned char)*c) || strchr("<>:,", *c) ? *c : '_';
+        *c = isalnum((unsigned char)*c) || strchr("<>:,.", *c) ? *c : '_';
     for (unsigned n = 2; strings_have(capturer->names, name); n++)
         name = arena_printf(capturer->arena, "%s-%u", stem, n);
     return name;
@@ -186,7 +187,8 @@ static bool widen_wrong(Capturer *capturer, const CaseDraft *draft, const Leeway
 static bool add_case(Capturer *capturer, CapturedKernel *kernel, const CapturedCode *code, const Tally *tally,
                      const char **problem)
 {
-    CaseDraft draft = {new_name(capturer, kernel->seen->name), .kernel = kernel->seen, .code = code, .tally = tally};
+    CaseDraft draft = {new_name(capturer, entry_shorten(capturer->arena, kernel->seen->name)), .kernel = kernel->seen,
+                       .code = code, .tally = tally};
     Leeways leeways = {capturer->arena, capturer->data, code, .launch = &draft.launch};
     const char *text = NULL, *wrong, *first_problem = NULL;
 
