@@ -10,10 +10,11 @@
 #include <strings.h>
 
 EMBED_FILE(device_h100, "configs/devices/h100.yaml");
+EMBED_FILE(device_h200, "configs/devices/h200.yaml");
 
 static const struct {
     const char *name, *drivers_name, *text;
-} built_in[] = {{"h100", "NVIDIA H100 80GB HBM3", device_h100}};
+} built_in[] = {{"h100", "NVIDIA H100 80GB HBM3", device_h100}, {"h200", "NVIDIA H200", device_h200}};
 
 #define REQUIRED(key, meaning) {#key, meaning, offsetof(DeviceFile, key), false},
 #define OPTIONAL(key, meaning) {#key, meaning, offsetof(DeviceFile, key), true},

@@ -1,6 +1,7 @@
 """The simulator's time estimates, and the device files that they rest on."""
 
 import contextlib
+import csv
 import json
 import re
 import sqlite3
@@ -100,3 +101,34 @@ def test_a_specialised_or_coarsened_variant_is_estimated_from_its_build_for_the_
     assert vendor["counters"]["special_instructions"] > 0 == specialised["counters"]["special_instructions"]
     assert coarsened["counters"]["memory_instructions"] == vendor["counters"]["memory_instructions"] / 4
     assert coarsened["time_us"] < 0.7 * vendor["time_us"]
+
+
+def estimates_beside_times(kfarm, space, device="h100", **params):
+    """Each variant's result, and its time on the device."""
+    suite = ROOT / f"suites/timing/{space}.yaml"
+    with suite.with_suffix(f".{device}.csv").open() as table:
+        times = {row["params"]: float(row["time_us"]) for row in csv.DictReader(table)}
+    settings = [f"--set={name}={value}" for name, value in params.items()]
+    results = kfarm.results(suite, "--on=sim", "--checks=memory", f"--device={device}", *settings)
+    return [(r, times[" ".join(f"{k}={v}" for k, v in r["params"].items())]) for r in results]
+
+
+def test_a_product_by_wgmma_from_multicast_tiles_is_estimated(kfarm):
+    [(result, time_us)] = estimates_beside_times(kfarm, "tma_gemm", GROUPS=2, BN=256, STAGES=4, OVERLAP=1, CLUSTER=2)
+    assert result["time_us"] == pytest.approx(time_us, rel=0.15)
+    assert result["counters"]["tensor_flops"] == 2 * 4096**3
+    # Each block fetches its own rows of A, and half of B's tile.
+    assert result["counters"]["l2_sectors"] == pytest.approx(32 * 16 * (128 + 128) * 4096 * 2 / 32, rel=0.1)
+
+
+def test_reductions_pay_for_their_atomics_on_floats(kfarm):
+    pairs = estimates_beside_times(kfarm, "reduce", BLOCK=256, ITEMS=2, ADJACENT=0)
+    assert [r["time_us"] for r, _ in pairs] == pytest.approx([time_us for _, time_us in pairs], rel=0.2)
+    assert pairs[2][0]["counters"]["bottleneck"] == "atomics on one word"
+
+
+def test_a_built_in_device_is_chosen_by_name(kfarm):
+    [(result, time_us)] = estimates_beside_times(kfarm, "reduce", "h200", BLOCK=256, ITEMS=64, METHOD=1, ADJACENT=0)
+    assert result["counters"]["device"] == "NVIDIA H200"
+    assert result["time_us"] == pytest.approx(time_us, rel=0.1)
+    assert "h100 or h200" in kfarm("run", *TRANSPOSE, "--device=h300", status=2).stderr

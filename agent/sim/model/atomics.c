@@ -13,7 +13,8 @@ typedef struct {
     uint32_t turns, float_turns[SECTORS_PER_LINE];
     uint32_t clusters, last_cluster;
     uint64_t buffer_lines;
-    Demand *demand;
+    Demand *demand; /* that takes most of its turns, by a running vote */
+    uint32_t votes;
 } HotLine;
 
 /* Small tables with no collisions handled: a line that is hot keeps its slot. */
@@ -97,7 +98,8 @@ static void take_turn(Atomics *atomics, const Access *access, unsigned lane, boo
     hot->float_turns[address / SECTOR_BYTES % SECTORS_PER_LINE] += of_floats;
     hot->clusters += hot->last_cluster != atomics->clusters;
     hot->last_cluster = atomics->clusters;
-    hot->demand = demand;
+    hot->demand = hot->votes ? hot->demand : demand;
+    hot->votes = hot->demand == demand ? hot->votes + 1 : hot->votes - 1;
 }
 
 static void note_global(Atomics *atomics, const Op *op, const Access *access, Demand *demand)

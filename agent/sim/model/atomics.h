@@ -12,7 +12,7 @@ void atomics_free(Atomics *atomics);
 void atomics_begin_cluster(Atomics *atomics);
 void atomics_note(Atomics *atomics, const Warp *warp, const Op *op, const Access *access, Demand *demand);
 
-/* Gives the busiest line's atomics, in a launch of so many clusters, to the demand that last made one. */
+/* Gives the busiest line's atomics, in a launch of so many clusters, to the demand that makes most of them. */
 void atomics_settle(const Atomics *atomics, const DeviceFile *device, uint64_t clusters);
 
 #endif

@@ -37,14 +37,20 @@ static void time_compute(const DeviceFile *device, const Cost *cost, Timed *time
 }
 
 /* It goes no faster than shared memory gives its four warps their tiles. */
-static void time_product(const DeviceFile *device, const Cost *cost, Timed *timed)
+static void time_product(const Workload *workload, const Cost *cost, Timed *timed)
 {
+    const DeviceFile *device = workload->device;
     double pass = timing_cycles_each(device, device->shared_per_ns);
 
     timed->l1_busy = (float)(cost->passes * pass);
     timed->busy = (float)(cost->load * SCHEDULERS * timing_cycles_each(device, device->wgmma_macs_per_ns));
     timed->busy = MAX(timed->busy, SCHEDULERS * timed->l1_busy);
     timed->latency = (float)MAX(cycles(device, device->wgmma_ns) - TIMED_PRODUCT_PASSES * pass, 0);
+    /* Other warpgroups fill only about half of the gap between two that ptxas has serialised. */
+    if (workload->resources->serialises_products) {
+        timed->latency /= 2;
+        timed->busy += timed->latency;
+    }
 }
 
 static double l2_share(const Workload *workload, double headroom)
@@ -201,7 +207,7 @@ static Timed time_step(const Workload *workload, const SimStep *step)
         time_bulk(workload, step, runs, &timed);
         break;
     case STEP_PRODUCT:
-        time_product(device, &step->cost, &timed);
+        time_product(workload, &step->cost, &timed);
         break;
     case STEP_BARRIER:
         time_barrier(device, &timed);

@@ -26,7 +26,7 @@ typedef struct {
     double swaps;                  /* updates that a loop of compare-and-swap makes to each block's busiest word */
     double remote_requests;        /* for another block's shared memory */
     double paired, pairable;       /* lines that the block to the left also copied, of those for which it is known */
-    unsigned atomic_lines;         /* the distinct ones that it was the last to update */
+    unsigned atomic_lines;         /* the distinct ones of which it takes most turns */
     bool is_swap;
     bool writes, is_atomic;
     PtxSpace space;
