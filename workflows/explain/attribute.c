@@ -10,6 +10,10 @@
 /* A line's other instructions are put down to its new fp64, atomics or local arrays if those are this share of them. */
 #define ESCORTED_SHARE 0.15
 
+/* A line that does what it did, to within the first share, mostly suffers from what another line now does. */
+#define SAME_WORK 0.02
+#define BYSTANDER_WEIGHT 0.05
+
 /* Fewer warps than this share of the old ones are a lower occupancy. */
 #define FEWER_WARPS 0.95
 
@@ -188,7 +192,7 @@ static CauseKind find_leader(const Tally *fast, const Tally *slow)
     static const Activity leaders[] = {ACTIVITY_FP64, ACTIVITY_ATOMIC, ACTIVITY_LOCAL};
     double more = slow[ACTIVITY_COMPUTE].done - fast[ACTIVITY_COMPUTE].done;
 
-    for (size_t i = 0; more > 0 && i < COUNT_OF(leaders); i++)
+    for (size_t i = 0; i < COUNT_OF(leaders); i++)
         if (slow[leaders[i]].needed > 2 * fast[leaders[i]].needed &&
             slow[leaders[i]].done - fast[leaders[i]].done > ESCORTED_SHARE * more)
             return faults[leaders[i]].more;
@@ -278,11 +282,23 @@ static Split split_lines(const Tally *fast, const Tally *slow, const Scales *sca
 
     for (size_t pass = 0; pass < COUNT_OF(scales->factors); pass++) {
         for (Activity activity = 0; activity < ACTIVITY_COUNT; activity++) {
-            Split split = split_activity(fast, slow, activity, &scales->weights[pass]);
+            /* An array's traffic falls on whichever line touches it first, so its line is the one with most accesses.
+             */
+            const Weights by_count = {.of[PART_ISSUE] = 1};
+            Split split =
+                split_activity(fast, slow, activity, activity == ACTIVITY_LOCAL ? &by_count : &scales->weights[pass]);
             add_scaled(&sum, &split, scales->factors[pass]);
         }
     }
     return losses_of(sum);
+}
+
+static bool does_the_same(const Spot *spot)
+{
+    for (Activity a = 0; a < ACTIVITY_COUNT; a++)
+        if (fabs(spot->slow[a].done - spot->fast[a].done) > SAME_WORK * spot->slow[a].done)
+            return false;
+    return true;
 }
 
 /* Within a stretch of edited lines, each takes the part that it has of the stretch's cost. */
@@ -292,7 +308,8 @@ static void locate(Arena *arena, Spots spots, const Scales *scales, Attribution 
     Split most = {0}, total = {0};
 
     VEC_FOR_EACH (spot, spots) {
-        Split loss = split_lines(spot->fast, spot->slow, scales), all = {0};
+        Split whole = split_lines(spot->fast, spot->slow, scales), loss = {0}, all = {0};
+        add_scaled(&loss, &whole, does_the_same(spot) ? BYSTANDER_WEIGHT : 1);
         Split *own = ARENA_ARRAY(arena, Split, spot->slow_entries.count);
         for (size_t i = 0; i < spot->slow_entries.count; i++) {
             own[i] = split_lines(none, spot->slow_entries.items[i]->tallies, scales);

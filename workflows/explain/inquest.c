@@ -89,9 +89,9 @@ static const char *detail_of(const Inquest *inquest, CauseKind kind, const Ledge
     case CAUSE_OCCUPANCY:
         return arena_printf(arena, "limited by %s", slow->limit);
     case CAUSE_ATOMICS:
-        return slow->hot_atomics > 1
-                   ? arena_printf(arena, "%s on the busiest word", cause_format_figure(arena, slow->hot_atomics))
-                   : NULL;
+        return slow->hot_atomics > 1 ? arena_printf(arena, "%s turns at the busiest cache line",
+                                                    cause_format_figure(arena, slow->hot_atomics))
+                                     : NULL;
     case CAUSE_LAUNCHES:
         return "each takes as long as an empty kernel, besides its work";
     default:

@@ -122,6 +122,8 @@ static void add_site(Entry *entry, const Site *site, Activity activity, double w
     own->us[PART_WAIT] += weight * site->wait_us;
     if (activity == ACTIVITY_SHARED)
         add_amounts(own, weight * site->wavefronts, weight * (site->wavefronts - site->conflicts), active);
+    if (activity == ACTIVITY_ATOMIC)
+        add_amounts(own, touched + weight * site->repeats, 0, 1);
     if (is_global) {
         /* Gaps that idle lanes leave are divergence. Beyond L1, a lane that is idle moves nothing. */
         double tidy = fmin(touched, least / active);
