@@ -73,6 +73,8 @@ Place memory_decode_place(Decoder *d, const PtxOperand *address, PtxSpace space,
     }
     if (place.use.space == SPACE_PARAM)
         place.use.space = space_of_param(d, base);
+    if (place.use.space == SPACE_PARAM)
+        place.base.high = decode_constant(d, region_address(REGION_PARAMS), 64).high;
     if (space == SPACE_SHARED_CLUSTER)
         place.use.space = SPACE_SHARED;
     return place;

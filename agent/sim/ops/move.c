@@ -63,7 +63,7 @@ static uint64_t is_in_space(const Op *op, const uint64_t *arg)
     }
 }
 
-/* Global and constant addresses, and those of a kernel's parameters, are generic as they are. */
+/* Global and constant addresses are generic as they are. So are a parameter's, unless cut to 32 bits. */
 static uint64_t window_of(const Decoder *d)
 {
     PtxSpace space = d->form->space;
@@ -85,6 +85,10 @@ void address_decode(Decoder *d)
     }
     decode_require(d, ptx_type_bits(d->form->types[0]) == 64);
 
-    SimValue window = decode_constant(d, decode_take(d, MOD_TO) ? -window_of(d) : window_of(d), 64);
-    decode_as(d, "add.u64", decode_result(d, decode_operand(d, 0), TYPE_U64), address, window);
+    bool is_to = decode_take(d, MOD_TO);
+    SimValue result = decode_result(d, decode_operand(d, 0), TYPE_U64);
+    if (d->form->space == SPACE_PARAM && !is_to)
+        decode_as(d, "or.b64", result, address, decode_constant(d, region_address(REGION_PARAMS), 64));
+    else
+        decode_as(d, "add.u64", result, address, decode_constant(d, is_to ? -window_of(d) : window_of(d), 64));
 }

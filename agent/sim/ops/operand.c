@@ -241,7 +241,8 @@ static SimValue source_value(Decoder *d, const PtxOperand *operand, PtxType type
         return decode_constant(d, function_address(operand->function), 64);
     case OPERAND_VARIABLE: {
         SimValue address = decode_variable_address(d, operand->variable, operand->offset);
-        decode_require(d, address.bits <= ptx_type_bits(type));
+        /* The low half of a kernel parameter's address is its place among the parameters. */
+        decode_require(d, (decode_is_kernel_param(d, operand->variable) ? 32 : address.bits) <= ptx_type_bits(type));
         return address;
     }
     default:
