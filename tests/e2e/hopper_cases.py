@@ -243,8 +243,7 @@ def float_cases(folder):
         keys = {"type": "f32", "tensor_map": {"dims": [64, 1, 2], "box": [64, 1, 1], "tf32": tf32, "ftz": ftz}}
         buffers, rest = ((source, keys), (target, want, keys)), scalars(shown=256, bytes=256, x=0, y=0, adds=1)
         cases.append(copy_case(folder, f"tf32_{tf32}_{ftz}", "move_box", lay_out(loaded[1], 0), buffers, *rest))
-    want = flushed(flushed(source[0]) + flushed(target[0]))
-    buffers = (source[0], {"type": "f32"}), (target[0], want, {"type": "f32"})
+    buffers = (source[0], {"type": "f32"}), (target[0], source[0] + target[0], {"type": "f32"})
     return [*cases, copy_case(folder, "add_floats", "add_floats", lay_out(source[0], 0), buffers)]
 
 

@@ -143,6 +143,18 @@ def test_an_im2col_copy_must_start_among_its_maps_pixels(kfarm):
     assert result["status"] == "fault" and "pixels go from -1 to 6" in result["message"]
 
 
+def test_a_parameters_address_may_pass_through_32_bits(kfarm):
+    """Triton reaches its tensor maps so."""
+    body = """.reg .b32 %r<3>; .reg .b64 %rd<2>;
+        mov.b32 %r0, n; ld.param.u32 %r1, [%r0]; cvt.u64.u32 %rd0, %r0; cvta.param.u64 %rd0, %rd0; ld.u32 %r2, [%rd0];
+        ld.param.u64 %rd1, [out]; st.global.v2.u32 [%rd1], {%r1, %r2};"""
+    head = ".version 8.3\n.target sm_90\n.address_size 64\n.entry k(.param .u64 out, .param .u32 n)"
+    kfarm.write("k.ptx", f"{head} {{ {body} }}")
+    args = [{"name": "out", "type": "u32", "count": 2, "expect": 7}, {"name": "n", "type": "u32", "value": 7}]
+    case = {"name": "k", "source": "k.ptx", "grid": 1, "block": 1, "args": args, "passes": {"specialize": "on"}}
+    assert [r["status"] for r in simulate(kfarm, [{**case, "backend": ["vendor", "embedded"]}])] == ["pass"] * 2
+
+
 def test_a_cluster_that_a_driver_would_refuse_is_a_launch_error(kfarm):
     args = [{"name": "totals", "type": "i32", "count": 64}, {"name": "x", "type": "i32", "count": 64 * 256}]
     launch = {"source": "cluster.cu", "grid": 64, "block": 256, "args": args}

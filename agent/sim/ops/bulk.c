@@ -62,8 +62,7 @@ static Box cut_plain(const Copy *copy)
                   "a bulk copy of %u bytes, which is no multiple of %u", size, each);
 
     Box box = {{.items = tensor_map_make_room(copy->warp, copy->op, copy->lane, size / each)},
-               copy->op->form->types[0],
-               .flushes = true};
+               .type = copy->op->form->types[0]};
     for (uint32_t at = 0; at < size; at += each)
         box.pieces.items[box.pieces.count++] = (Piece){far + at, shared + at, each};
     return box;
