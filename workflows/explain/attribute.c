@@ -363,8 +363,12 @@ Attribution attribute(Arena *arena, const Ledger *fast, const Ledger *slow, doub
 {
     Spots spots = match_spots(arena, fast, slow);
     Scales scales = {{weigh_parts(slow), {.of[PART_WAIT] = 1}}, {0}};
-    Split busy = split_launch(spots, &scales.weights[0]), waits = split_launch(spots, &scales.weights[1]), whole = {0};
     bool is_serialised = attribute_is_newly_serialised(fast, slow);
+
+    /* The gaps between serialised products keep the tensor cores from other work, but are no instructions. */
+    if (is_serialised && fast)
+        scales.weights[0].of[PART_TENSOR] = 0;
+    Split busy = split_launch(spots, &scales.weights[0]), waits = split_launch(spots, &scales.weights[1]), whole = {0};
     double occupancy_us = most_lost_to_occupancy(fast, slow), busy_us = sum_of(&busy), rest_us = extra_us;
     double unmodelled_us = fmax(extra_us - (slow->time_us - (fast ? fast->time_us : 0)), 0);
     Attribution attribution = {0};
