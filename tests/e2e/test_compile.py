@@ -281,3 +281,13 @@ def test_ptxas_sees_no_text_twice_in_an_embedded_build(kfarm):
     assert result["stack_bytes"] == 0
     assert result["ptx_hash"] in texts
     assert len(texts) == len(set(texts))
+
+
+@needs_cuda
+def test_compile_gives_a_source_the_target_that_it_needs(kfarm):
+    fence = 'extern "C" __global__ void k() { asm volatile("wgmma.fence.sync.aligned;"); }'
+    ptx = kfarm("compile", kfarm.write("k.cu", fence)).stdout
+    assert ".target sm_90a" in ptx
+    for path in (kfarm.write("k.ptx", ptx), kfarm.write("k.yaml", "cases: [{name: k, source: k.cu}]")):
+        assert kfarm("compile", path).stdout.count(".target sm_90a") == 1
+    assert ".target sm_90\n" in kfarm("compile", kfarm.write("plain.cu", "__global__ void k() {}")).stdout

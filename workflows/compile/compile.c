@@ -13,6 +13,7 @@
 #include "compiler/toolchain/front.h"
 #include "plan/suite/resolve.h"
 #include "workflows/runs/submit.h"
+#include "workflows/runs/targets_ptx.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -21,6 +22,7 @@ typedef struct {
     const CompileRequest *request;
     Text *notes;
     Arena *arena;
+    Plan plan;
     const char *folder; /* that `source` and the flags are relative to; NULL for the current one */
     const char *source;
     Strings entries; /* none for every kernel */
@@ -62,23 +64,31 @@ static void take_variant(Compilation *c, const Suite *suite, const Variant *vari
 static bool read_suite(Compilation *c, Error *err)
 {
     const RunRequest *run = &c->request->run;
-    Plan plan = {0};
     Point point = {0};
     Variant variant;
     SizeSet sizes = run->sizes ? *run->sizes : SIZES_GPU;
-    bool ok = submit_prepare(run, &plan, err);
-    const Suite *suite = ok ? plan.suites.items[0] : NULL;
+    bool ok = submit_prepare(run, &c->plan, err);
+    const Suite *suite = ok ? c->plan.suites.items[0] : NULL;
 
     ok = ok &&
          (suite->cases.count == 1 ||
           error_input(err, "%s has %zu cases to choose from; name one with --case", suite->path, suite->cases.count)) &&
          space_walk(suite->cases.items, sizes, keep_embedded_point, &point, err) &&
          (point.c || error_input(err, "that case has no variant for the embedded backend")) &&
-         resolve_variant(c->arena, &(Resolver){.inputs = plan.inputs}, &point, &variant, err);
+         resolve_variant(c->arena, &(Resolver){.inputs = c->plan.inputs}, &point, &variant, err);
     if (ok)
         take_variant(c, suite, &variant);
-    inputs_free(plan.inputs);
     return ok;
+}
+
+/* A lone file's plan serves only to choose its architecture, so the compiler is left to find what is wrong with it. */
+static bool read_lone_file(Compilation *c, Error *err)
+{
+    if (!file_exists(c->source))
+        return error_input(err, "there is no file %s", c->source);
+    if (!submit_prepare(&c->request->run, &c->plan, &(Error){0}))
+        c->plan.suites.count = 0;
+    return true;
 }
 
 static bool assemble_candidate(void *context, const char *ptx, const char *entry, Resources *resources)
@@ -107,6 +117,14 @@ static const char *last_of(Strings values)
     return values.count ? values.items[values.count - 1] : NULL;
 }
 
+static const char *choose_arch(const Compilation *c)
+{
+    const char *usual = toolchain_default_arch(&c->toolchain.offer);
+    const char *needed = targets_arch_of_ptx(c->arena, &c->plan, usual);
+
+    return needed && toolchain_knows_arch(&c->toolchain.offer, needed) ? needed : usual;
+}
+
 static bool open_tools(Compilation *c, const char *scratch, Error *err)
 {
     const char *memo = path_join(c->arena, agent_config_defaults(c->arena).cache, "toolchains");
@@ -116,7 +134,7 @@ static bool open_tools(Compilation *c, const char *scratch, Error *err)
     if (!flags_route(c->arena, c->flags, (Strings){0}, &flags, err) ||
         !toolchain_open(c->arena, last_of(c->request->run.toolchains), memo, &c->toolchain, err))
         return false;
-    arch = arch ? arch : toolchain_default_arch(&c->toolchain.offer);
+    arch = arch ? arch : choose_arch(c);
     c->front = (FrontRequest){.toolchain = &c->toolchain,
                               .source = c->source,
                               .arch = arch,
@@ -281,8 +299,10 @@ bool compile_alone(const CompileRequest *request, Text *product, Text *notes, Er
     bool is_suite = text_ends_with(path, ".yaml") || text_ends_with(path, ".yml");
     Compilation c = {request, notes, request->run.arena, .source = path, .backend.passes = pass_defaults()};
 
-    if (!(is_suite ? read_suite(&c, err) : file_exists(path) || error_input(err, "there is no file %s", path)))
-        return false;
-    overrule(&c);
-    return compile(&c, product, err);
+    bool ok = is_suite ? read_suite(&c, err) : read_lone_file(&c, err);
+    if (ok)
+        overrule(&c);
+    ok = ok && compile(&c, product, err);
+    inputs_free(c.plan.inputs);
+    return ok;
 }
