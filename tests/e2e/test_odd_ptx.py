@@ -78,24 +78,15 @@ def test_a_read_only_load_stays_behind_the_wait_for_an_earlier_kernel(kfarm, wai
     assert (ptx.index(wait) < ptx.index("ld.global.nc")) == is_held
 
 
-@pytest.mark.parametrize("align, is_moved", [(16, False), (1024, True)])
-def test_swizzled_tiles_keep_their_place(kfarm, align, is_moved):
+@pytest.mark.parametrize("align, slab_bytes", [(16, 1024), (1024, 512)])
+def test_swizzled_tiles_keep_their_place(kfarm, align, slab_bytes):
     tiles = f".extern .shared .align {align} .b8 tiles[];"
     body = """ld.global.u32 r1, [o]; and.b32 r1, r1, 3; mad.wide.u32 a2, r1, 4, a1; st.local.u32 [a2], t;
               ld.local.u32 r0, [array]; mov.u32 r2, tiles;
               cp.async.bulk.tensor.1d.global.shared::cta.bulk_group [o, {t}], [r2];"""
-    options = [
-        "--block",
-        "32",
-        "--shared-bytes",
-        "4096",
-        "--pass",
-        "local-to-shared=on",
-        "--pass",
-        "scalarize-local=off",
-    ]
+    options = "--block 32 --shared-bytes 4096 --pass local-to-shared=on --pass scalarize-local=off".split()
     ptx = kfarm("compile", kfarm.write("k.ptx", KERNEL % (tiles, body)), *options).stdout
-    assert bool(re.search(r"\.shared .* kfarm_slab", ptx)) == is_moved
+    assert re.findall(r"\.shared .* kfarm_slab\w*\[(\d+)\]", ptx) == [str(slab_bytes)]
 
 
 @pytest.mark.parametrize(
