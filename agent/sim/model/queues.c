@@ -17,6 +17,11 @@ Queues queues_new(const DeviceFile *device)
                     .loaded_latency = device->dram_ns * device->cycles_per_ns};
 }
 
+static double soft_max(double a, double b)
+{
+    return pow(pow(a, KNEE) + pow(b, KNEE), 1 / KNEE);
+}
+
 static double draw(Queues *queues)
 {
     queues->random = queues->random * 6364136223846793005U + 1442695040888963407U;
@@ -39,7 +44,7 @@ static void load_dram(Queues *queues, double cycles, double now)
 {
     queues->in_flight = queues->in_flight * exp(-MAX(now - queues->in_flight_at, 0) / queues->loaded_latency) + cycles;
     queues->in_flight_at = MAX(queues->in_flight_at, now);
-    queues->loaded_latency = pow(pow(queues->dram_latency, KNEE) + pow(queues->in_flight, KNEE), 1 / KNEE);
+    queues->loaded_latency = soft_max(queues->dram_latency, queues->in_flight);
 }
 
 static void go_far(Queues *queues, const Timed *step, double start)
@@ -95,4 +100,11 @@ double queues_copy(Queues *queues, const Timed *step, unsigned receivers, double
 double queues_end(const Queues *queues)
 {
     return MAX(MAX(queues->l1_free, queues->l2_free), MAX(queues->dram_free, queues->hot_free));
+}
+
+double queues_interference(const Queues *queues)
+{
+    double hot = queues->busy[BUSY_HOT], dram = queues->busy[BUSY_DRAM];
+
+    return soft_max(hot, dram) - MAX(hot, dram);
 }

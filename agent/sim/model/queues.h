@@ -29,6 +29,9 @@ double queues_copy(Queues *queues, const Timed *step, unsigned receivers, double
 double queues_take_banks(Queues *queues, double cycles, double now);
 double queues_pass_l1(Queues *queues, double cycles, double now);
 
+/* The further cycles that it costs that the busiest line's slice of L2 is also on the way to DRAM. */
+double queues_interference(const Queues *queues);
+
 /* When all are empty. */
 double queues_end(const Queues *queues);
 

@@ -29,7 +29,7 @@ typedef struct {
     Resident *block;
     const Gate *gate; /* at which it waits, or NULL */
     Timed *waits_in;
-    double since;
+    double since, swaps_until;
 } Player;
 
 struct Resident {
@@ -205,16 +205,28 @@ static double start_copies(Replay *replay, const Player *player, const Timed *st
     return done;
 }
 
+/* For each swap that succeeds, every other warp of the block that is at it tries in vain. */
+static double swap(Replay *replay, Player *player, const Timed *step, double now)
+{
+    Resident *block = player->block;
+    unsigned rivals = 1;
+
+    for (const Player *other = block->players; other < block->players + replay->workload->warps; other++)
+        rivals +=
+            other != player && (other->swaps_until > now || (isfinite(other->ready) && other->step->kind == STEP_SWAP));
+
+    double served = queues_pass_l1(&replay->queues, MAX(step->busy, step->l1_busy * (float)rivals), now);
+    block->swapped = MAX(block->swapped, now) + step->swap_busy;
+    return player->swaps_until = MAX(MAX(now + step->latency, served), block->swapped);
+}
+
 /* Occupies the step's unit, and returns when its result is there. */
 static double execute(Replay *replay, Scheduler *scheduler, Player *player, const Timed *step, double now)
 {
     if (step->kind == STEP_BULK)
         return start_copies(replay, player, step, now);
-    if (step->kind == STEP_SWAP) {
-        player->block->swapped = MAX(player->block->swapped, now) + step->swap_busy;
-        queues_pass_l1(&replay->queues, step->busy, now);
-        return MAX(now + step->latency, player->block->swapped);
-    }
+    if (step->kind == STEP_SWAP)
+        return swap(replay, player, step, now);
     if (step->unit == UNIT_MEMORY)
         return queues_access(&replay->queues, step, now);
 
@@ -435,6 +447,7 @@ Replayed model_replay(const Workload *workload, const TimedStretch *stretches)
     result.cycles = (end + steady_cycles(&replay, result.busy, end) * (double)(workload->blocks - replay.to_start)) /
                     replay.fraction;
     result.scale = (double)workload->blocks / (double)replay.to_start / replay.fraction;
+    result.cycles += queues_interference(&replay.queues) * result.scale;
     for (unsigned i = 0; i < BUSY_COUNT; i++)
         result.busy[i] *= result.scale / result.cycles;
     arena_free(replay.arena);

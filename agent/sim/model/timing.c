@@ -4,8 +4,9 @@
 
 enum { TENSOR_LATENCY = 24 };
 
-/* The passes through shared memory of the wgmma that the device's `wgmma_ns` times, and the warps of `barrier_ns`. */
-enum { TIMED_PRODUCT_PASSES = 24, TIMED_BARRIER_WARPS = 4 };
+/* The passes through shared memory of the wgmma that the device's `wgmma_ns` times, and the warps of a block
+ * in `barrier_ns` and `contended_swaps_per_ns`. */
+enum { TIMED_PRODUCT_PASSES = 24, TIMED_BARRIER_WARPS = 4, TIMED_SWAP_WARPS = 8 };
 
 /* A turn of a compare-and-swap loop: a load and a swap, which reads and writes; and three more instructions. */
 enum { SWAP_PASSES = 3, SWAP_INSTRUCTIONS = 5 };
@@ -90,8 +91,9 @@ static void time_swaps(const DeviceFile *device, const Demand *demand, double ru
 
     timed->kind = STEP_SWAP;
     timed->issues = (float)(SWAP_INSTRUCTIONS * turns);
-    timed->busy = (float)MAX(SWAP_PASSES * timed->busy,
-                             demand->swaps / runs * timing_cycles_each(device, device->contended_swaps_per_ns));
+    timed->busy *= SWAP_PASSES;
+    timed->l1_busy =
+        (float)(demand->swaps / runs * timing_cycles_each(device, device->contended_swaps_per_ns) / TIMED_SWAP_WARPS);
     timed->latency = cycles(device, turns * device->shared_swap_ns);
     timed->swap_busy = cycles(device, demand->swaps / runs * device->shared_swap_ns / 2);
 }

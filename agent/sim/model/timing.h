@@ -29,7 +29,7 @@ typedef struct {
     SimUnit unit;
     SimQueue queue;
     float issues, busy, latency;
-    float l1_busy;                /* of a step on another unit that uses shared memory too */
+    float l1_busy;                /* of a step on another unit that uses shared memory too; of a swap, for each rival */
     float l2_busy, dram_busy;     /* of the multiprocessor's share */
     float hot_busy;               /* likewise, of the launch's busiest target of atomics */
     float swap_busy;              /* of the block's busiest word of shared memory */
