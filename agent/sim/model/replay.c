@@ -310,6 +310,12 @@ static void issue(Replay *replay, Scheduler *scheduler, Player *player, double n
     }
 }
 
+/* Accesses get into the queue before L1 in the order in which they came. */
+static bool goes_before(const Player *a, const Player *b)
+{
+    return a->unit == UNIT_MEMORY && b->unit == UNIT_MEMORY ? a->ready < b->ready : a->block->age < b->block->age;
+}
+
 /* Issues one step if any is ready, and else sleeps until one is. */
 static void advance(Replay *replay, Scheduler *scheduler)
 {
@@ -325,7 +331,7 @@ static void advance(Replay *replay, Scheduler *scheduler)
         Player *player = scheduler->players[i];
         double start = MAX(player->ready, scheduler->units[player->unit]);
         soonest = MIN(soonest, start);
-        if (start <= now && (!chosen || player->block->age < chosen->block->age))
+        if (start <= now && (!chosen || goes_before(player, chosen)))
             chosen = player;
     }
     scheduler->last = chosen;
