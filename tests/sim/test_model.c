@@ -109,13 +109,50 @@ TEST(low_occupancy_spills_and_divergence_show)
     assert_true(plain.estimate.active_lanes == 32 && other.estimate.active_lanes < 10);
 }
 
+static double ns_for_each(const char *body, double count, Outcome *outcome)
+{
+    assert_true(estimate(body, light, outcome));
+    return outcome->estimate.time_us * 1000 / count;
+}
+
 TEST(atomics_on_one_word_take_turns)
 {
     Outcome outcome;
+    double ns = ns_for_each("red.global.add.f32 [%base], 1.0;", BLOCKS * THREADS, &outcome);
 
-    assert_true(estimate("red.global.add.f32 [%base], 1.0;", light, &outcome));
+    assert_near(ns, 1 / outcome.device.contended_floats_per_ns);
     assert_string_equal(outcome.estimate.bottleneck, "atomics on one word");
-    assert_near(outcome.estimate.time_us, BLOCKS * THREADS / outcome.device.contended_atomics_per_ns / 1000);
+    ns = ns_for_each("red.global.add.u32 [%base], %t;", WARPS, &outcome);
+    assert_near(ns, 1 / outcome.device.contended_atomics_per_ns);
+}
+
+TEST(so_do_atomics_on_the_sectors_of_one_line)
+{
+    Outcome outcome;
+    double ns = ns_for_each("mov.u32 %r2, %laneid; mad.wide.u32 %rd0, %r2, 4, %base; red.global.add.u32 [%rd0], %t;",
+                            4.0 * WARPS, &outcome);
+
+    assert_near(ns, 1 / outcome.device.contended_atomics_per_ns);
+}
+
+TEST(a_sum_of_floats_in_shared_memory_is_a_loop)
+{
+    Outcome floats, integers;
+
+    assert_true(estimate(".shared .b32 sum; red.shared.add.f32 [sum], 1.0;", light, &floats));
+    assert_true(estimate(".shared .b32 sum; red.shared.add.u32 [sum], %t;", light, &integers));
+    assert_string_equal(integers.estimate.bottleneck, "starting blocks");
+    assert_true(floats.estimate.time_us > 10 * integers.estimate.time_us);
+}
+
+#define FOUR(text) text text text text
+
+TEST(warps_pass_a_barrier_one_by_one)
+{
+    Outcome outcome;
+    double ns = ns_for_each(FOUR(FOUR(FOUR("bar.sync 0;"))), 64.0 * WARPS, &outcome);
+
+    assert_near(ns, 1 / outcome.device.barriers_per_ns);
 }
 
 #define GUARDED(label, body) "@%p0 bra " label ";" body label ":"
@@ -235,6 +272,9 @@ int main(void)
         cmocka_unit_test(aligned_neighbours_in_shared_memory_are_one_access),
         cmocka_unit_test(low_occupancy_spills_and_divergence_show),
         cmocka_unit_test(atomics_on_one_word_take_turns),
+        cmocka_unit_test(so_do_atomics_on_the_sectors_of_one_line),
+        cmocka_unit_test(a_sum_of_floats_in_shared_memory_is_a_loop),
+        cmocka_unit_test(warps_pass_a_barrier_one_by_one),
         cmocka_unit_test(loads_under_short_ifs_are_in_flight_together),
         cmocka_unit_test(local_arrays_cost_traffic_only_if_ptxas_gives_them_a_stack),
         cmocka_unit_test(a_warp_waits_for_the_phase_of_its_mbarrier),

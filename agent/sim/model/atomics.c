@@ -104,12 +104,11 @@ static void take_turn(Atomics *atomics, const Access *access, unsigned lane, boo
 
 static void note_global(Atomics *atomics, const Op *op, const Access *access, Demand *demand)
 {
-    /* ptxas sums a warp's integers first if they all go to one word. */
-    bool is_combined = access->pattern == PATTERN_UNIFORM && !is_float(op);
     const uint32_t *positions = access->positions.lane;
     uint8_t ranks[LANES];
+    /* ptxas sums a warp's integers first if they all go to one word. */
+    bool is_combined = rank_lanes(access, ranks) + 1 == lane_count(access->lanes) && !is_float(op);
 
-    rank_lanes(access, ranks);
     FOR_EACH_LANE (l, is_combined ? access->lanes & -access->lanes : access->lanes) {
         bool has_turn = false;
         FOR_EACH_LANE (other, access->lanes & (Mask)low_bits(l))

@@ -5,10 +5,8 @@
 /* How far, in cycles, L1 may run ahead of what lies behind it. */
 enum { FAR_QUEUE_CYCLES = 1000 };
 
-/* Both are fitted to streams with 1 to 16 loads in flight for each thread: how sharply DRAM's latency turns upwards as
- * it saturates, and the width of the range of latencies, as a share of their mean. */
+/* How sharply DRAM's latency turns upwards as it saturates. Fitted to streams with 1 to 16 loads in flight a thread. */
 #define KNEE 2.5
-#define SPREAD 0.5
 
 Queues queues_new(const DeviceFile *device)
 {
@@ -72,13 +70,12 @@ double queues_access(Queues *queues, const Timed *step, double now)
         return served + step->latency;
 
     /* Slices of L2 lie at different distances, and the other multiprocessors get in the way. */
-    double spread = 1 + SPREAD * (draw(queues) - 0.5), arrival = MAX(served, queues->l2_free);
+    double spread = (draw(queues) - 0.5) * queues->l2_latency, arrival = MAX(served, queues->l2_free);
     if (step->hot_busy > 0)
         arrival = MAX(arrival, queues->hot_free);
     if (chance >= step->dram_chance)
-        return arrival + queues->l2_latency * spread;
-    return MAX(MAX(arrival + queues->dram_latency, queues->dram_free), served + queues->loaded_latency) +
-           queues->dram_latency * (spread - 1);
+        return arrival + queues->l2_latency + spread;
+    return MAX(MAX(arrival + queues->dram_latency, queues->dram_free), served + queues->loaded_latency) + spread;
 }
 
 double queues_copy(Queues *queues, const Timed *step, unsigned receivers, double now)

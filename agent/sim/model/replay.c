@@ -7,7 +7,7 @@
 enum { MAX_STEPS = 3000000, MAX_WAVES = 12, GROUPS_IN_FLIGHT = 8 };
 
 /* How far, in cycles, requests may run ahead of L1. */
-enum { L1_QUEUE_CYCLES = 16 };
+enum { L1_QUEUE_CYCLES = 8 };
 
 typedef struct Resident Resident;
 
@@ -310,10 +310,10 @@ static void issue(Replay *replay, Scheduler *scheduler, Player *player, double n
     }
 }
 
-/* Accesses get into the queue before L1 in the order in which they came. */
+/* Blocks share DRAM evenly, since accesses that wait for it keep their order. */
 static bool goes_before(const Player *a, const Player *b)
 {
-    return a->unit == UNIT_MEMORY && b->unit == UNIT_MEMORY ? a->ready < b->ready : a->block->age < b->block->age;
+    return a->step->dram_busy > 0 && b->step->dram_busy > 0 ? a->ready < b->ready : a->block->age < b->block->age;
 }
 
 /* Issues one step if any is ready, and else sleeps until one is. */
