@@ -14,6 +14,9 @@
 #define SAME_WORK 0.02
 #define BYSTANDER_WEIGHT 0.05
 
+/* Starting blocks is a cause only where it takes this share of the time. */
+#define NEARLY_ALL 0.8
+
 /* Fewer warps than this share of the old ones are a lower occupancy. */
 #define FEWER_WARPS 0.95
 
@@ -379,9 +382,13 @@ Attribution attribute(Arena *arena, const Ledger *fast, const Ledger *slow, doub
     whole.us[CAUSE_OCCUPANCY] = take(&rest_us, occupancy_us);
     /* What remains is explained only as far as the model foresees it. */
     rest_us -= unmodelled_us;
+    if (slow->starting_us > NEARLY_ALL * (slow->time_us - slow->launch_us))
+        whole.us[CAUSE_BLOCKS] = take(&rest_us, slow->starting_us - (fast ? fast->starting_us : 0));
     taken_us += fast ? take(&rest_us, (QUEUEING - 1) * busy_us) : 0;
-    scales.factors[0] = busy_us > 0 ? taken_us / busy_us : 0;
     scales.factors[1] = sum_of(&waits) > 0 ? take(&rest_us, sum_of(&waits)) / sum_of(&waits) : 0;
+    /* A whole launch also takes time to fill and to drain its parts. */
+    taken_us += fast ? 0 : take(&rest_us, rest_us);
+    scales.factors[0] = busy_us > 0 ? taken_us / busy_us : 0;
     add_scaled(&whole, &busy, scales.factors[0]);
     add_scaled(&whole, &waits, scales.factors[1]);
     locate(arena, spots, &scales, &attribution);

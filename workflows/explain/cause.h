@@ -19,6 +19,7 @@
     X(TRAFFIC, "memory-traffic", "bytes moved through L2")             \
     X(BARRIERS, "barriers", "waits at barriers")                       \
     X(LATENCY, "latency", "microseconds of waiting for global memory") \
+    X(BLOCKS, "blocks", "blocks to start")                             \
     X(LAUNCHES, "launches", "kernel launches")
 
 #define X(id, ...) CAUSE_##id,

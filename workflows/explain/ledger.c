@@ -200,6 +200,8 @@ static void add_launch(Bookkeeper *keeper, const SampledLaunch *sample, const Es
 
     ledger->time_us += sample->weight * estimate->time_us;
     ledger->launch_us += sample->weight * device->launch_ns / 1000;
+    ledger->figures[CAUSE_BLOCKS] += sample->weight * (double)dim3_count(sample->launch.grid);
+    ledger->starting_us = ledger->figures[CAUSE_BLOCKS] / device->blocks_per_ns / 1000;
     ledger->figures[CAUSE_LAUNCHES] += sample->weight;
     if (sample->weight * estimate->time_us <= keeper->longest_us)
         return;

@@ -54,6 +54,7 @@ typedef struct {
     double figures[CAUSE_COUNT]; /* of the whole launch */
     double global_atomics, hot_atomics, least_sectors, dram_bytes;
     double time_us, launch_us; /* the second is the part that an empty kernel takes too */
+    double starting_us;        /* that the GPU needs to start the blocks, side by side with their work */
     double evenness;           /* the blocks of the average multiprocessor, as a share of the busiest one's */
     const char *limit;         /* of the occupancy */
     SourceLine product;        /* of the wgmma that runs most */

@@ -2,6 +2,8 @@
 
 #include "compiler/toolchain/sass.h"
 
+#include <string.h>
+
 typedef struct {
     SourceLine at;
     double runs;
@@ -15,6 +17,28 @@ static SourceLine line_of(const Specimen *specimen, const SassInstr *instr)
             return at;
     }
     return (SourceLine){0};
+}
+
+static bool only_keeps_house(const SassInstr *instr)
+{
+    static const char *const starts[] = {"BRA", "BSSY", "BSYNC", "IADD", "IMAD.MOV", "ISETP", "MOV", "U", "VIADD"};
+    const char *opcode = *instr->text == '@' ? instr->text + strcspn(instr->text, " ") + 1 : instr->text;
+
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (text_starts_with(opcode, starts[i]))
+            return true;
+    return instr->traffic == SASS_SPILL;
+}
+
+/* A spill has the line of whatever stands before it, often a loop's counter. The work that it serves is what follows a
+ * load, and what came before a store. */
+static const SassInstr *served_by(Sass sass, const SassInstr *spill)
+{
+    ptrdiff_t step = strstr(spill->text, "LDL") ? 1 : -1, at = spill - sass.items;
+
+    while (at >= 0 && at < (ptrdiff_t)sass.count && only_keeps_house(&sass.items[at]))
+        at += step;
+    return at >= 0 && at < (ptrdiff_t)sass.count ? &sass.items[at] : spill;
 }
 
 /* The model folds some instructions into their neighbours, which run as often. */
@@ -42,7 +66,7 @@ SourceLine spills_find_line(Arena *arena, const Specimen *specimen, const Ledger
     VEC_FOR_EACH (instr, sass) {
         if (instr->traffic != SASS_SPILL)
             continue;
-        SourceLine at = line_of(specimen, instr);
+        SourceLine at = line_of(specimen, served_by(sass, instr));
         size_t i = 0;
         while (i < lines.count && !source_lines_equal(lines.items[i].at, at))
             i++;
