@@ -1,6 +1,7 @@
 #include "agent/agent.h"
 
 #include "agent/builder.h"
+#include "agent/counter.h"
 #include "agent/files.h"
 #include "agent/lanes.h"
 #include "agent/pins.h"
@@ -19,6 +20,7 @@
 #define CACHED_TASK_SECONDS 0.002 /* no compile is as quick */
 #define IDLE_WORKER_SECONDS 60.0  /* then it gives back its memory, on the GPU too */
 enum { TASKS_PER_CORE = 3, MAX_REMEMBERED_RUNS = 1000, TRIMS_PER_LIMIT = 16, MOST_WORKERS_AHEAD = 16 };
+enum { MOST_COUNTERS = 8, MOST_JOBS_AWAITING_COUNTS = 32 };
 
 /* The loop's own state, beside what it shares with the other parts. */
 typedef struct {
@@ -36,6 +38,7 @@ static void remove_job(Agent *agent, size_t index)
 
     builder_leave(agent, job);
     lanes_leave(agent, job);
+    counter_leave(agent, job);
     files_forget(agent, job);
     job_free(job);
     for (agent->jobs.count--; index < agent->jobs.count; index++)
@@ -178,15 +181,18 @@ static void settle_jobs(Loop *loop)
     for (size_t i = agent->jobs.count; i-- > 0;) {
         Job *job = agent->jobs.items[i];
         bool give_back = job->owed && (job->needs_release || !offer_meets(&agent->inventory.offer, &job->needs));
-        if (give_back)
+        if (give_back) {
+            counter_give_up(agent, job);
+            outbox_flush(agent->outbox, agent->link);
             link_send(
                 agent->link,
                 protocol_head(MESSAGE_RELEASE, "{sIsb}", "job", (json_int_t)job->id, "lost_gpu", job->lost_its_gpu),
                 NULL);
+        }
         if (!job->owed)
             loop->is_racing = job->needs.on == TARGET_NONE &&
                               clock_seconds() - job->taken_at < CACHED_TASK_SECONDS * (double)job->tasks.count;
-        if (give_back || !job->owed)
+        if (give_back || (!job->owed && !job->held))
             remove_job(agent, i);
     }
 }
@@ -195,20 +201,21 @@ static void settle_jobs(Loop *loop)
 static void pull_if_hungry(Loop *loop)
 {
     Agent *agent = &loop->agent;
-    size_t owed = 0, launching = 0, appetite = TASKS_PER_CORE * (size_t)agent->config->jobs;
+    size_t owed = 0, launching = 0, active = 0, appetite = TASKS_PER_CORE * (size_t)agent->config->jobs;
     size_t gpus = agent->inventory.offer.gpus.count;
 
     if (loop->pulling || loop->draining || !link_is_up(agent->link))
         return;
     VEC_FOR_EACH (job, agent->jobs) {
         owed += (*job)->owed;
-        launching += (*job)->needs.on == TARGET_GPU;
+        active += (*job)->owed > 0;
+        launching += (*job)->owed && (*job)->needs.on == TARGET_GPU;
     }
     bool lane_may_idle =
-        gpus ? launching <= gpus && agent->jobs.count <= gpus + 1 : agent->jobs.count < agent->lanes.count;
+        gpus ? launching <= gpus && active <= gpus + 1 : active < agent->lanes.count;
     /* Or it would wait for each job as long as it takes over it. */
     bool needs_spare = loop->is_racing && agent->jobs.count == 1;
-    if (owed >= appetite && !lane_may_idle && !needs_spare)
+    if ((owed >= appetite && !lane_may_idle && !needs_spare) || agent->jobs.count - active >= MOST_JOBS_AWAITING_COUNTS)
         return;
     loop->pulling = true;
     link_send(agent->link,
@@ -250,13 +257,15 @@ static void watch_worker(Worker *worker, bool needed, struct pollfd *fds, size_t
 
 static void wait_for_news(Agent *agent)
 {
-    struct pollfd *fds = memory_new(agent->benches.count + agent->lanes.count, sizeof *fds);
+    struct pollfd *fds = memory_new(agent->benches.count + agent->lanes.count + agent->counters.count, sizeof *fds);
     size_t count = 0;
 
     VEC_FOR_EACH (bench, agent->benches)
         watch_worker(&bench->worker, false, fds, &count);
     VEC_FOR_EACH (lane, agent->lanes)
         watch_worker(&lane->worker, lane->job != NULL, fds, &count);
+    VEC_FOR_EACH (counter, agent->counters)
+        watch_worker(&counter->worker, false, fds, &count);
     link_wait(agent->link, fds, count, TICK_SECONDS);
     free(fds);
 }
@@ -268,6 +277,9 @@ static bool is_computing(const Agent *agent)
             return true;
     VEC_FOR_EACH (lane, agent->lanes)
         if (lane->worker.busy)
+            return true;
+    VEC_FOR_EACH (counter, agent->counters)
+        if (counter->worker.busy)
             return true;
     return false;
 }
@@ -321,6 +333,8 @@ static bool take_stock(Agent *agent, Worker *lister, Error *err)
             log_warning("the %s cannot be used: %s", gpu->name, gpu->problem);
     for (unsigned i = 0; i < config->jobs; i++)
         VEC_PUSH(agent->arena, agent->benches, (Bench){0});
+    for (unsigned i = 0; i < MIN(config->jobs, MOST_COUNTERS); i++)
+        VEC_PUSH(agent->arena, agent->counters, (Counter){0});
     lanes_open(agent);
     /* A farm's agent may have no work for hours, and must not sit on a GPU meanwhile. */
     if (config->is_private)
@@ -363,12 +377,16 @@ static void finish(Loop *loop)
         worker_kill(&lane->worker);
     VEC_FOR_EACH (bench, agent->benches)
         worker_kill(&bench->worker);
+    VEC_FOR_EACH (counter, agent->counters)
+        worker_kill(&counter->worker);
     while (agent->jobs.count)
         remove_job(agent, agent->jobs.count - 1);
     VEC_FOR_EACH (bench, agent->benches)
         worker_stop(&bench->worker);
     VEC_FOR_EACH (lane, agent->lanes)
         worker_stop(&lane->worker);
+    VEC_FOR_EACH (counter, agent->counters)
+        worker_stop(&counter->worker);
     worker_stop(&agent->lookout.lister);
     if (draws_last_trim(agent))
         trim_store(agent);
@@ -398,6 +416,7 @@ bool agent_run(const AgentConfig *config, Error *err)
             pull_if_hungry(&loop);
         builder_advance(agent);
         lanes_advance(agent);
+        counter_advance(agent);
         settle_jobs(&loop);
         pull_if_hungry(&loop);
         tidy(agent);

@@ -1,5 +1,6 @@
 #include "agent/report.h"
 
+#include "agent/counter.h"
 #include "agent/run/outcome.h"
 #include "compiler/toolchain/front.h"
 #include "compiler/toolchain/macros.h"
@@ -305,7 +306,7 @@ void report_outcome(Agent *agent, Task *task, const Lane *lane, json_t *outcome)
     if (lane)
         json_set_figure(result, "baseline_time_us", job->baseline_time_us);
     apply_xfails(task, result);
-    outbox_add(agent->outbox, message, was_compiled_for_this_run(task));
+    counter_send_result(agent, task, message, was_compiled_for_this_run(task));
 }
 
 void report_kernels(Agent *agent, Task *task)

@@ -33,6 +33,13 @@ typedef struct Lane {
     char yardstick_warning[256];
 } Lane;
 
+/* One count of a launch's work at a time. */
+typedef struct {
+    Worker worker;
+    Task *task;
+    bool starting;
+} Counter;
+
 /* Looks for the GPUs that have not answered yet. */
 typedef struct {
     Worker lister;
@@ -54,6 +61,7 @@ typedef struct {
     VEC(Job *) jobs;
     VEC(Bench) benches;
     VEC(Lane) lanes; /* with room for every GPU to come, so that they never move */
+    VEC(Counter) counters;
     Lookout lookout;
     json_t *fetches;       /* hash: {"job", "offset"} while it comes, or {"error"} */
     json_t *timings;       /* see agent/timings.h */

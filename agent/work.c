@@ -66,7 +66,7 @@ static bool read_job(Job *job, const json_t *contents, Error *err)
     }
     job->owed = job->tasks.count;
     job->yardstick_name = reference ? "reference" : "baseline";
-    return (job->needs.on != TARGET_GPU || (job->baseline = put_first(job, baseline, err))) &&
+    return (job->needs.on != TARGET_GPU || (job->exemplar = job->baseline = put_first(job, baseline, err))) &&
            (!needs_yardstick || (job->yardstick = put_first(job, reference ? reference : baseline, err)));
 }
 
@@ -101,6 +101,8 @@ void job_free(Job *job)
         message_clear(&(*task)->front);
         message_clear(&(*task)->optimised);
         message_clear(&(*task)->back);
+        message_clear(&(*task)->work);
+        message_clear(&(*task)->held);
     }
     folder_remove(job->folder);
     arena_free(job->arena);

@@ -36,6 +36,10 @@ typedef struct Task {
     unsigned strikes; /* workers that it has lost */
     bool has_sources, has_data;
     const struct Task *twin; /* its build for the gpu sizes, if the time model needs another; else NULL */
+    Hash work_key;           /* see agent/counter.h */
+    Message work;            /* its head has the "bytes" and "flops", or neither if they cannot be counted */
+    Message held;            /* its result, while that waits for a count */
+    bool held_code_is_new;
 } Task;
 
 struct Job {
@@ -47,13 +51,14 @@ struct Job {
     JobOptions options;
     Toolchain toolchain;
     VEC(Task *) tasks;
-    size_t owed;
+    size_t owed, held; /* results */
     double taken_at;
 
     Task *yardstick; /* gives the wanted outputs; NULL if every output has an expect */
     const char *yardstick_name, *yardstick_problem, *yardstick_warning;
     Status reference_failure; /* what the variants end as, if the yardstick is a reference with a problem */
     Task *baseline;           /* to be timed on the same GPU; NULL elsewhere, and once that is done */
+    Task *exemplar;           /* the same task, for as long as the job lasts */
     double baseline_time_us;
     const struct Lane *lane; /* the one that has taken it */
     bool needs_release;      /* it must go back to the coordinator */

@@ -11,6 +11,7 @@ static const Field fields[] = {
     FIELD(Order, yardstick, OPTIONAL),
     FIELD(Order, yardstick_problem, OPTIONAL),
     FIELD(Order, timed, BOOL),
+    FIELD(Order, only_counts, BOOL),
     FIELD(Order, is_profiled, BOOL),
     FIELD(Order, rival_us, DOUBLE),
     FIELD(Order, twins, LIST, .record = &build_record),

@@ -16,6 +16,7 @@ typedef struct {
     const char *yardstick;         /* "baseline" or "reference": whose outputs are kept; NULL if none are */
     const char *yardstick_problem; /* why there are none */
     bool timed;
+    bool only_counts; /* the simulator is to give the launch's work, from a sample, and no outcome */
     bool is_profiled; /* a profiler watches, and is to see only the launches that are timed */
     double rival_us;  /* sampling may stop once it is clearly slower than this; 0 for never */
 

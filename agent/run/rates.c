@@ -56,24 +56,43 @@ static void set_rounded(json_t *rates, const char *key, double value)
     json_set_figure(rates, key, round(value * scale) / scale);
 }
 
-void rates_add(const Launch *launch, const json_t *counted, const Peak *peak, const char *ptx, json_t *outcome)
+void rates_begin(const Launch *launch, const Peak *peak, const char *ptx, json_t *outcome)
 {
-    double ns = 1e3 * json_get_figure(outcome, "time_us");
-    double bytes = launch->bytes.is_given ? launch->bytes.amount : round(json_get_figure(counted, "bytes"));
-    double flops = launch->flops.is_given ? launch->flops.amount : round(json_get_figure(counted, "flops"));
-    double most_tflop_per_s = peak_tflop_per_s(peak, ptx);
-
-    if (!(ns > 0) || (isnan(bytes) && isnan(flops)))
+    if (!(json_get_figure(outcome, "time_us") > 0))
         return;
     json_t *rates = json_object();
-    json_set_figure(rates, "bytes", bytes);
-    json_set_figure(rates, "flops", flops);
-    json_set_text(rates, "bytes_from", launch->bytes.is_given ? "suite" : isnan(bytes) ? NULL : "simulator");
-    json_set_text(rates, "flops_from", launch->flops.is_given ? "suite" : isnan(flops) ? NULL : "simulator");
-    set_rounded(rates, "gb_per_s", bytes / ns);
-    set_rounded(rates, "tflop_per_s", flops / ns / 1e3);
+    json_set_figure(rates, "bytes", launch->bytes.is_given ? launch->bytes.amount : NAN);
+    json_set_figure(rates, "flops", launch->flops.is_given ? launch->flops.amount : NAN);
+    json_set_text(rates, "bytes_from", launch->bytes.is_given ? "suite" : NULL);
+    json_set_text(rates, "flops_from", launch->flops.is_given ? "suite" : NULL);
     set_rounded(rates, "peak_gb_per_s", peak->bytes_per_ns);
-    set_rounded(rates, "peak_tflop_per_s", most_tflop_per_s);
-    set_rounded(rates, "share_of_peak", fmax(bytes / ns / peak->bytes_per_ns, flops / ns / 1e3 / most_tflop_per_s));
+    set_rounded(rates, "peak_tflop_per_s", peak_tflop_per_s(peak, ptx));
     json_object_set_new(outcome, "rates", rates);
+}
+
+static double settle_work(json_t *rates, const json_t *counted, const char *key, const char *origin_key)
+{
+    if (isnan(json_get_figure(rates, key)) && !isnan(json_get_figure(counted, key))) {
+        json_set_figure(rates, key, round(json_get_figure(counted, key)));
+        json_set_text(rates, origin_key, "simulator");
+    }
+    return json_get_figure(rates, key);
+}
+
+void rates_complete(const json_t *counted, json_t *outcome)
+{
+    json_t *rates = json_object_get(outcome, "rates");
+
+    if (!rates)
+        return;
+    double ns = 1e3 * json_get_figure(outcome, "time_us");
+    double gb_per_s = settle_work(rates, counted, "bytes", "bytes_from") / ns;
+    double tflop_per_s = settle_work(rates, counted, "flops", "flops_from") / ns / 1e3;
+    set_rounded(rates, "gb_per_s", gb_per_s);
+    set_rounded(rates, "tflop_per_s", tflop_per_s);
+    set_rounded(rates, "share_of_peak",
+                fmax(gb_per_s / json_get_figure(rates, "peak_gb_per_s"),
+                     tflop_per_s / json_get_figure(rates, "peak_tflop_per_s")));
+    if (isnan(gb_per_s) && isnan(tflop_per_s))
+        json_object_del(outcome, "rates");
 }

@@ -9,8 +9,11 @@ typedef struct {
     double cycles_per_ns, bytes_per_ns;
 } Peak;
 
-/* Sets the outcome's "rates", if it has a time and any of its work is known. What the launch does not state is taken
- * from the "bytes" and "flops" of `counted`, which may be NULL. */
-void rates_add(const Launch *launch, const json_t *counted, const Peak *peak, const char *ptx, json_t *outcome);
+/* Gives an outcome that has a time its "rates", with the peaks and the work that the launch states. */
+void rates_begin(const Launch *launch, const Peak *peak, const char *ptx, json_t *outcome);
+
+/* Takes the rest of the work from the "bytes" and "flops" of `counted`, which may be NULL, and divides. Rates of which
+ * no work is known are removed. */
+void rates_complete(const json_t *counted, json_t *outcome);
 
 #endif

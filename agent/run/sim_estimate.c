@@ -240,7 +240,8 @@ static void record(const Sum *sum, const Order *order, const char *ptx, json_t *
     json_set_figure(outcome, "time_us", round(sum->total.time_us * 100) / 100);
     json_set_text(outcome, "time_from", "model");
     json_object_set_new(outcome, "counters", counters_of(sum));
-    rates_add(&order->variant.full, json_object_get(outcome, "counters"), &peak, ptx, outcome);
+    rates_begin(&order->variant.full, &peak, ptx, outcome);
+    rates_complete(json_object_get(outcome, "counters"), outcome);
 }
 
 static bool choose_device(Arena *arena, const Order *order, DeviceFile *device, Error *err)

@@ -7,8 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define COUNT_SECONDS 2.0
-
 /* Each is named as the simulator's counter of the same thing. */
 static const struct {
     const char *name, *metric;
@@ -18,41 +16,6 @@ static const struct {
                 {"l1_sectors", "l1tex__t_sectors.sum"},
                 {"l2_sectors", "lts__t_sectors_srcunit_tex.sum"},
                 {"dram_bytes", "dram__bytes.sum"}};
-
-static Hash key_of_work(const Variant *variant)
-{
-    json_t *launch = record_encode(&launch_record, &variant->launch);
-    json_t *parts =
-        json_pack("[ssO?O?I]", variant->files.items[0].hash, variant->entry, json_object_get(launch, "args"),
-                  json_object_get(launch, "globals"), (json_int_t)variant->launch.calls.count);
-    Hash key = json_hash(parts);
-
-    json_decref(parts);
-    json_decref(launch);
-    return key;
-}
-
-const json_t *counts_of_work(Arena *arena, const Errand *timed, WorkCount *last)
-{
-    const Order *order = &timed->order;
-    const Launch *launch = &order->variant.launch;
-    Errand errand = *timed;
-    Text printed = {0};
-    Error unused;
-
-    if ((launch->bytes.is_given && launch->flops.is_given) || order->options.no_estimate || order->options.drops_code)
-        return NULL;
-    Hash key = key_of_work(&order->variant);
-    if (text_equal(key.hex, last->key.hex))
-        return last->counted;
-    errand.setup.role = WORKER_SIM;
-    errand.order.variant.full = *launch;
-    errand.order.options.timeout_seconds = COUNT_SECONDS;
-    json_decref(last->counted);
-    *last = (WorkCount){key, errand_run(arena, &errand, (Strings){0}, &printed, &unused)};
-    text_free(&printed);
-    return last->counted;
-}
 
 static const char *find_profiler(Arena *arena)
 {

@@ -1,8 +1,8 @@
 #include "agent/worker/errand.h"
 
 #include "agent/gpu/gpu.h"
+#include "agent/run/outcome.h"
 #include "agent/run/runner.h"
-#include "agent/run/sim_device.h"
 #include "common/base/file.h"
 #include "common/base/path.h"
 #include "common/base/process.h"
@@ -70,9 +70,7 @@ static bool carry_out(Arena *arena, const Message *request, json_t *outcome, Err
     if (!record_decode(arena, &worker_setup_record, json_object_get(request->head, "setup"), &errand.setup, err) ||
         !record_decode(arena, &order_record, json_object_get(request->head, "order"), &errand.order, err))
         return false;
-    return errand.setup.role == WORKER_GPU ? launch_once(&errand, outcome, err)
-                                           : sandbox_enter(&errand.setup.confinement, err) &&
-                                                 sim_device_count(&errand.order, errand.code, outcome, err);
+    return launch_once(&errand, outcome, err);
 }
 
 int errand_serve(const char *path)

@@ -7,7 +7,7 @@
 #include "agent/worker/serve.h"
 
 typedef struct {
-    WorkerSetup setup; /* a GPU's worker launches the variant once, and a simulator's counts its work */
+    WorkerSetup setup; /* of the GPU's worker */
     Order order;
     const Text *code;
 } Errand;

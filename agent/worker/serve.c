@@ -39,7 +39,6 @@ typedef struct {
     TritonServer triton;
     bool may_run_programs;
     int gpu_lock;
-    WorkCount work;
 } Server;
 
 static bool send_reply(Message *reply)
@@ -127,6 +126,10 @@ static bool serve_run(Server *server, Arena *arena, const Message *request)
     if (!record_decode(arena, &order_record, request->head, &order, &err))
         return false;
     Message reply = {.head = json_object()};
+    if (order.only_counts) {
+        sim_device_count(&order, &request->body, reply.head, &err);
+        return send_reply(&reply);
+    }
     take_gpu(server);
     runner_run(server->device, server->stock, &order, &request->body, reply.head);
     Errand timed = {server->setup, order, &request->body};
@@ -137,8 +140,7 @@ static bool serve_run(Server *server, Arena *arena, const Message *request)
     if (!json_get_bool(reply.head, "retire"))
         leave_gpu(server);
     if (is_measured)
-        rates_add(&order.variant.launch, counts_of_work(arena, &timed, &server->work), gpu_peak(server->device),
-                  text_string(&request->body), reply.head);
+        rates_begin(&order.variant.launch, gpu_peak(server->device), text_string(&request->body), reply.head);
     return send_reply(&reply);
 }
 
@@ -202,7 +204,6 @@ int worker_serve(void)
         arena_free(arena);
     }
     triton_close(&server.triton);
-    json_decref(server.work.counted);
     if (server.stock)
         stock_free(server.stock);
     if (server.device)

@@ -3,7 +3,7 @@
 import pytest
 from harness import needs_cuda
 
-from suites import count_suite, scale_suite
+from suites import count_suite, scale_suite, write_suite
 
 LARGE = {"n": {"gpu": 1 << 24, "sim": 100}}
 
@@ -53,6 +53,42 @@ def test_the_simulator_counts_the_work_of_a_launch_on_a_gpu(kfarm):
     assert (result["time_from"], result["rates"]["bytes_from"]) == ("gpu", "simulator")
     assert (result["rates"]["bytes"], result["rates"]["flops"]) == (8 * 4096, 4096)
     assert kfarm.results(suite, "--no-estimate")[0]["rates"] is None
+
+
+ROUNDS = """#include "rounds.h"
+extern "C" __global__ void spin(float *out, int us)
+{
+    float v = out[threadIdx.x];
+    for (long long i = 0; i < ROUNDS * TIMES; i++)
+        v = v * v + 1;
+    out[threadIdx.x] = v;
+}
+"""
+
+
+def spin_case(name, times):
+    args = [{"name": "out", "type": "f32", "count": 32}, {"type": "i32", "value": 10}]
+    launch = {"grid": 1, "block": 32, "args": args, "params": {"TIMES": times}}
+    return {"name": name, "source": "spin.cu", "entry": "spin", "backend": "vendor", **launch}
+
+
+@needs_cuda
+@pytest.mark.usefixtures("fake_gpu")
+def test_the_count_follows_params_and_headers(kfarm):
+    kfarm.write("spin.cu", ROUNDS)
+    for rounds in (10, 30):
+        kfarm.write("rounds.h", f"#define ROUNDS {rounds}\n")
+        results = kfarm.results(write_suite(kfarm, spin_case("spin", [1, 2])))
+        assert [result["rates"]["flops"] for result in results] == [64 * rounds, 128 * rounds]
+
+
+@needs_cuda
+@pytest.mark.usefixtures("fake_gpu")
+def test_a_launch_that_is_too_long_to_count_keeps_its_time(kfarm):
+    kfarm.write("spin.cu", ROUNDS)
+    kfarm.write("rounds.h", "#define ROUNDS 10ll\n")
+    endless, short = kfarm.results(write_suite(kfarm, spin_case("spin", [10**12, 1])))
+    assert (endless["time_from"], endless["rates"], short["rates"]["flops"]) == ("gpu", None, 640)
 
 
 @pytest.mark.parametrize("amount", ["-1", "'many'", "rows"])
