@@ -211,8 +211,7 @@ static void pull_if_hungry(Loop *loop)
         active += (*job)->owed > 0;
         launching += (*job)->owed && (*job)->needs.on == TARGET_GPU;
     }
-    bool lane_may_idle =
-        gpus ? launching <= gpus && active <= gpus + 1 : active < agent->lanes.count;
+    bool lane_may_idle = gpus ? launching <= gpus && active <= gpus + 1 : active < agent->lanes.count;
     /* Or it would wait for each job as long as it takes over it. */
     bool needs_spare = loop->is_racing && agent->jobs.count == 1;
     if ((owed >= appetite && !lane_may_idle && !needs_spare) || agent->jobs.count - active >= MOST_JOBS_AWAITING_COUNTS)
