@@ -34,12 +34,11 @@ typedef struct Task {
     const char *failure;            /* why it failed */
     Status failed_as;
     unsigned strikes; /* workers that it has lost */
-    bool has_sources, has_data;
+    bool has_sources, has_data, held_code_is_new;
     const struct Task *twin; /* its build for the gpu sizes, if the time model needs another; else NULL */
     Hash work_key;           /* see agent/counter.h */
     Message work;            /* its head has the "bytes" and "flops", or neither if they cannot be counted */
     Message held;            /* its result, while that waits for a count */
-    bool held_code_is_new;
 } Task;
 
 struct Job {
