@@ -12,6 +12,9 @@ enum { LEAST_L1_BYTES = 28 * 1024 };
 /* A cluster lies within one group of multiprocessors, so those of more than two blocks leave some of them over. */
 #define USABLE_BY_CLUSTERS 0.905
 
+/* Latencies of L2 from one block's write until another, which polls, has seen it. */
+#define HOP_LATENCIES 3.25
+
 /* Below this, no unit is busy enough to blame. */
 #define SATURATED 0.65
 
@@ -84,7 +87,7 @@ static double handover_ns(const Workload *workload)
     double words = MAX(traffic_handover_words(workload->profile->traffic), workload->profile->from_start);
     double hops = words ? sqrt(2.0 * workload->resident * workload->sharers / words) : 0;
 
-    return (double)workload->blocks / workload->resident * hops * (device->fence_ns + device->l2_ns);
+    return (double)workload->blocks / workload->resident * hops * HOP_LATENCIES * device->l2_ns;
 }
 
 static Sites conclude(Arena *arena, const Workload *workload, uint64_t blocks, Estimate *estimate)
