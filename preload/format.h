@@ -44,6 +44,7 @@ enum { PADDING_BYTES = 16 }; /* which an allocation may get under `capture`, if 
     X(NOT_PLANNED, "the plan has no winner for it") \
     X(OTHER_BUILD, "the plan is for another build of it") \
     X(OTHER_GPU, "the plan is for another GPU") \
+    X(COOPERATIVE_NODE, "it is a cooperative launch in a graph") \
     X(CLUSTER, "the launch differs in its cluster, or in being cooperative, from the one that was tuned") \
     X(BLOCK, "the block is not the one that was tuned") \
     X(SHARED_BYTES, "the dynamic shared memory is not what was tuned") \

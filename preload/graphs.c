@@ -79,10 +79,17 @@ static Call call_of(const Node *node, const NodeParams *params)
     return call;
 }
 
+/* On driver 580, a cooperative node that was switched off and on in a clone's instance failed when it ran. So no such
+ * node is run after the library has changed it. */
+static bool is_fragile(const Node *node)
+{
+    return node->attributes.shape.cooperative;
+}
+
 static Reason put_winner(const Instance *instance, const Node *node, const Call *call)
 {
     Call replaced;
-    Reason reason = substitute_node(node->kernel, call, &replaced);
+    Reason reason = is_fragile(node) ? REASON_COOPERATIVE_NODE : substitute_node(node->kernel, call, &replaced);
 
     if (reason)
         return reason;
@@ -124,7 +131,8 @@ static void read_node(Instance *instance, Node *node)
             kernels_trace(params.kernel);
         attributes_of_node(node->handle, &node->attributes);
         take_params(instance, node, &params);
-        if (node->attributes.has_odd_attribute)
+        /* A fragile node is stepped by a cooperative launch, which takes no cluster. */
+        if (node->attributes.has_odd_attribute || (is_fragile(node) && node->attributes.shape.cluster[0]))
             instance->unstepped = REASON_ATTRIBUTES;
         else if (record_is_skipped(node->kernel))
             instance->unstepped = REASON_COMPLEX_GRAPH;
@@ -277,16 +285,27 @@ static void *make_steps(const Instance *instance)
     return steps;
 }
 
-static int step(void *steps, const Node *node, void *stream)
+static int step_node(void *steps, const Node *node, void *stream)
 {
     NodeParams params = {0};
+    int status = node->kernel ? driver()->cuGraphKernelNodeGetParams_v2(node->twin, &params) : 0;
 
-    if (!node->kernel || driver()->cuGraphKernelNodeGetParams_v2(node->twin, &params))
-        return driver()->cuGraphLaunch(steps, stream);
+    if (status || !node->kernel)
+        return status ? status : driver()->cuGraphLaunch(steps, stream);
     Call call = call_of(node, &params);
     call.stream = stream;
-    call.instance = steps;
+    call.instance = is_fragile(node) ? NULL : steps;
     return record_launch(node->kernel, &call);
+}
+
+static int step(void *steps, const Node *node, void *stream)
+{
+    if (is_fragile(node))
+        return step_node(steps, node, stream);
+    int status = enable(steps, node, true);
+    if (!status)
+        status = step_node(steps, node, stream);
+    return status ? status : enable(steps, node, false);
 }
 
 static int launch_in_steps(const Instance *instance, void *steps, void *stream)
@@ -294,8 +313,8 @@ static int launch_in_steps(const Instance *instance, void *steps, void *stream)
     int status = 0;
 
     for (const Node *node = instance->nodes; !status && node < instance->nodes + instance->count; node++)
-        if (node->type != NODE_EMPTY && !(status = enable(steps, node, true)) && !(status = step(steps, node, stream)))
-            status = enable(steps, node, false);
+        if (node->type != NODE_EMPTY)
+            status = step(steps, node, stream);
     /* The driver runs an instance's launches in order, whatever their streams; it does not know that these are such. */
     driver_await(stream);
     driver()->cuGraphExecDestroy(steps);
