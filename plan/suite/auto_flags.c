@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#define LEVEL_AXIS "ptxas level"
 enum { MOST_SPELLINGS = 5, MOST_VALUES = 10 };
 
 static const struct {
@@ -11,7 +12,7 @@ static const struct {
     const char *spellings[MOST_SPELLINGS]; /* by which a case's own flags make the setting */
 } settings[] = {
     {CAP_AXIS, "--maxrregcount=", {"32", "40", "48", "64", "80", "96", "128", "168"}, {"maxrregcount"}},
-    {"ptxas level", "-Xptxas -O", {"2", "1"}, {"ptxas -O", "ptxas=-O", "options=-O", ",-O", "opt-level"}},
+    {LEVEL_AXIS, "-Xptxas -O", {"2", "1"}, {"ptxas -O", "ptxas=-O", "options=-O", ",-O", "opt-level"}},
     {LOAD_CACHE_AXIS, "-Xptxas -dlcm=", {"cg"}, {"lcm", "load-cache"}},
     {STORE_CACHE_AXIS, "-Xptxas -dscm=", {"cs"}, {"scm", "store-cache"}},
     {BOUNDS_AXIS, "-Xptxas ", {OVERRIDE_BOUNDS}, {OVERRIDE_BOUNDS}},
@@ -52,6 +53,13 @@ static void insert_axis(Arena *arena, Case *c, Axis axis)
     c->axes.items[at] = axis;
 }
 
+/* A plan takes no other level, at which ptxas might fuse other floats, so a captured case should not spend trials on
+ * one. */
+static bool is_of_use(const Case *c, size_t setting)
+{
+    return !text_equal(settings[setting].name, LEVEL_AXIS) || !yaml_get(c->node, "captured");
+}
+
 void auto_flags_add(Arena *arena, Case *c, bool has_launch_bounds)
 {
     for (size_t i = 0; i < COUNT_OF(settings); i++) {
@@ -59,7 +67,7 @@ void auto_flags_add(Arena *arena, Case *c, bool has_launch_bounds)
         VEC_PUSH(arena, axis.choices, (Choice){.text = ""});
         for (const char *const *value = settings[i].values; *value; value++)
             VEC_PUSH(arena, axis.choices, (Choice){.text = arena_printf(arena, "%s%s", settings[i].prefix, *value)});
-        if (!case_mentions(c, settings[i].spellings) && (has_launch_bounds || !is_for_bounds(i)))
+        if (is_of_use(c, i) && !case_mentions(c, settings[i].spellings) && (has_launch_bounds || !is_for_bounds(i)))
             insert_axis(arena, c, axis);
     }
 }

@@ -39,4 +39,7 @@ def test_a_program_is_captured_tuned_and_prints_the_same(kfarm, program, argumen
     assert tuned.stdout == kfarm("exec", "out/plan", "--report", "report", "--", *command).stdout == usual
     report = json.loads((kfarm.folder / "report").read_text())
     assert report["launches"] == case["captured"]["launches"]
-    assert report["substituted"] == (0 if arguments == "cooperative graph" else report["launches"]), (report, tuned.stderr)
+    assert report["substituted"] == (0 if arguments == "cooperative graph" else report["launches"]), (
+        report,
+        tuned.stderr,
+    )

@@ -319,6 +319,11 @@ def test_only_a_search_for_races_that_ends_allows_the_passes(kfarm, stand_in, re
     assert ("could not look for races" in (case["note"] or ""), case["winner"] is None) == (hangs, hangs)
 
 
+def test_a_captured_case_spends_no_trials_on_levels_of_ptxas(kfarm, plans):
+    said = kfarm("tune", plans / "out/suite.yaml", "--strategy", "random", "--budget", 6, "--no-previews").stderr
+    assert "--maxrregcount" in said and "-Xptxas -O" not in said
+
+
 def test_an_edited_source_gives_no_winner(kfarm, stand_in):
     kfarm("capture", "-o", "out", *words(stand_in, "steps"))
     (source,) = kfarm.folder.glob("out/data/*.ptx")

@@ -4,6 +4,7 @@
 #include "common/base/path.h"
 #include "common/data/occupancy.h"
 #include "compiler/ptx/cluster.h"
+#include "plan/suite/auto_flags.h"
 #include "plan/suite/resolve.h"
 #include "results/formats/export.h"
 #include "workflows/capture/atomics.h"
@@ -88,7 +89,7 @@ static bool look_for_races(Chooser *chooser)
 static bool is_tuning_flag(const char *flag)
 {
     return text_starts_with(flag, "--maxrregcount=") || text_equal(flag, "-Xptxas") ||
-           text_starts_with(flag, "-dlcm=") || text_starts_with(flag, "-dscm=");
+           text_equal(flag, OVERRIDE_BOUNDS) || text_starts_with(flag, "-dlcm=") || text_starts_with(flag, "-dscm=");
 }
 
 /* Equal outputs on one input do not show that other flags, or another source, keep the bits. */
