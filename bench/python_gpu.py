@@ -16,6 +16,7 @@ import statistics
 import sys
 import tempfile
 import time
+import warnings
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -137,7 +138,8 @@ def shapes(*budgets):
     """A winner is judged by its time in a run of every variant, beside the least there."""
     empty_caches()
     found = [search_shapes(budget) for budget in budgets or [100]]
-    whole = kfarm.run(HERE / "triton_shapes.yaml", on="gpu", progress=False)
+    with warnings.catch_warnings(record=True):
+        whole = kfarm.run(HERE / "triton_shapes.yaml", on="gpu", progress=False)
     for searches in zip(*found, strict=True):
         times = {
             trial.variant: trial.time_us for trial in whole if trial.case == searches[0].best.case and trial.time_us
@@ -164,7 +166,7 @@ def kernel_tuner(*names):
             rows, env = package.tune_kernel(*call, lang="nvcuda", quiet=True, **options)
             seconds = time.perf_counter() - start
             rate, best = len(rows) / seconds, env["best_config"]["time"]
-            print(f"{name} by {package.__name__}: {len(rows)} variants, {rate:.1f} a second; best {best:.4f} ms")
+            print(f"{name} by {package.__name__}: {len(rows)} variants, {rate:.2f} a second; best {best:.4f} ms")
 
 
 SCRATCH = tempfile.TemporaryDirectory()

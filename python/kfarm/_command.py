@@ -106,9 +106,9 @@ class _Progress:
             self.advance(int(counts[1]), int(counts[2]))
         elif line.startswith(("Run ", "Waiting for ")):
             if self.shown:
-                print(line, end="", file=sys.stderr)
+                (print if self.bar is None else self.bar.write)(line.rstrip("\n"), file=sys.stderr)
         elif not line.startswith("Wrote "):
-            self.messages.append(line.rstrip("\n").removeprefix("kfarm: "))
+            self.messages.append(line.rstrip("\n").removeprefix("kfarm: ").removeprefix("warning: "))
 
     def advance(self, done: int, total: int) -> None:
         if not self.shown:

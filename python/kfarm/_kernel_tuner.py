@@ -165,7 +165,7 @@ class _Tuning:
 
     def _describe(self, arguments: Sequence[Any], points: Sequence[Config]) -> Case:
         case, checks = _new_case(self.problem, self.device), self.checks
-        self.problem.describe(case, points, arguments)
+        self.problem.describe(case, points, arguments, runs_all=not self.search)
         if not self.search or self.iterations != USUAL_ITERATIONS:
             case.keys["timing"] = {"samples": self.iterations}
         if not checks.need_outputs and any(map(checks.is_answered, range(len(arguments)))):

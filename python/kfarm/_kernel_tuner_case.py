@@ -121,6 +121,12 @@ def _as_it_lies(value: Any) -> Any:
     return value.T if _is_by_columns(value) else value
 
 
+def _slow_first(values: Sequence[Any]) -> list[Any]:
+    """Large numbers mostly compile slowest, and a slow compile that comes last leaves the other cores idle."""
+    are_numbers = all(isinstance(value, (int, float)) for value in values)
+    return [values[0], *sorted(values[1:], reverse=True)] if are_numbers and values else list(values)
+
+
 def _texture(given: Any) -> tuple[Any, Keys]:
     options = given if isinstance(given, Mapping) else {"array": given}
     modes = options.get("address_mode") or "clamp"
@@ -187,14 +193,14 @@ class Problem:
         files_beside = [path for path in (first, *others) if not callable(path) and not is_source_text(path)]
         return list(dict.fromkeys([".", *(os.path.dirname(path) or "." for path in files_beside)]))
 
-    def _add_macros(self, case: Case, points: Sequence[Config]) -> None:
+    def _add_macros(self, case: Case, points: Sequence[Config], axes: Mapping[str, Sequence[Any]]) -> None:
         if self.defines is None:
             untuned = {name: size for name, size in self._block.items() if name not in self.axes}
             extents = {f"grid_size_{axis}": extent for axis, extent in zip("xyz", case.keys["grid"], strict=True)}
-            case.update({"params": self.axes, "defines": {**extents, **untuned, "kernel_tuner": 1}})
+            case.update({"params": axes, "defines": {**extents, **untuned, "kernel_tuner": 1}})
         else:
             macros = {k: tabulate(points, [_defined(value, p) for p in points]) for k, value in self.defines.items()}
-            case.update({"vars": self.axes, "defines": macros})
+            case.update({"vars": axes, "defines": macros})
 
     def _add_globals(self, case: Case) -> None:
         case.keys["globals"] = case.items({name: _as_it_lies(value) for name, value in (self.cmem_args or {}).items()})
@@ -202,8 +208,8 @@ class Problem:
             array, texture = _texture(given)
             case.keys["globals"].append({**case.items({name: array})[0], "texture": texture})
 
-    def describe(self, case: Case, points: Sequence[Config], arguments: Sequence[Any]) -> None:
-        """`points` are some of the space's."""
+    def describe(self, case: Case, points: Sequence[Config], arguments: Sequence[Any], runs_all: bool = True) -> None:
+        """`points` are some of the space's. Their order matters only to a search, which may not run them all."""
         grids = [_grid(self.problem_size, self.grid_divs, list(self._block), point) for point in points]
         shared = [int(evaluate((self.smem_args or {}).get("size", 0), point)) for point in points]
         constraints, chosen = list(self._constraints), set(map(self.key_of, points))
@@ -217,7 +223,7 @@ class Problem:
             block=[name if name in self.axes else size for name, size in self._block.items()],
             shared_bytes=tabulate(points, shared),
         )
-        self._add_macros(case, points)
+        self._add_macros(case, points, {k: _slow_first(v) if runs_all else v for k, v in self.axes.items()})
         _add_compiler_options(case, self.compiler_options or [], self._add_source(case, points))
         self._add_globals(case)
         # Kernel Tuner gives each argument a buffer of its own, even where two are one array.

@@ -24,7 +24,8 @@ static Case *choose_case(const Tuner *tuner, Error *err)
                     suite->cases.count, strings_join(tuner->arena, names, ", "));
     else if (!c->kernel.grid.count)
         yaml_error(err, c->node,
-                   "'%s' has no grid, so none of its variants can be checked, or win; add grid, block and args",
+                   "'%s' has no grid, so none of its variants can be checked, or win; give it grid, block and args in "
+                   "a suite, which `kfarm init` can write",
                    c->name);
     else
         return c;
