@@ -21,7 +21,8 @@ enum { FEWEST_THREADS_FOR_AUTO = 1 << 19, MOST_REGISTERS_FOR_AUTO = 32 };
 
 /* The factors to try, in order. Those that do not suit the launch or the kernel drop out. */
 #define FOR_STREAMS "x4 x8 x16 x2 w4 w2 w8"
-#define FOR_IMAGES "x4 x4y2 y4 x8 x4y4 x16 y8 x2y2 x2y4 y2 x8y2 x2 by4 x4by4 z2 z4 bz4 x4z2 x4bz4 y4bz2 bx4 w4 x4y8"
+#define FOR_IMAGES "x4 x4y2 y4 x8 x4y4 x16 y8 x2y2 x2y4 x2y8 y16 y2 x8y2 x2 by4 x4by4 z2 z4 bz4 x4z2 x4bz4 y4bz2 bx4 w4 x4y8"
+#define FOR_SUMS "w8bx4 bx16 bx32 w4bx8 w8bx8"
 #define FOR_TILES \
     "w4 w8 x4w4 y4 x4 w2 bx2 bx4 x4y4 x2w4 x4w2 x4w8 y8 x2 w4bx2 y4bx2 x2y4 x4y2 y8bx2 x4y8 w16 x2y2 x8 z2 z4 by2 by4"
 
@@ -179,6 +180,16 @@ static void put_thin_blocks_last(Chooser *c)
         c->candidates.items[kept++] = *factors;
 }
 
+/* The more copies merge theirs, the fewer queue up for one word. */
+static bool has_global_atomic(const IrFunction *fn)
+{
+    FOR_ALL_INSTRS (instr, fn)
+        if ((ir_is_ptx(instr, OP_ATOM) || ir_is_ptx(instr, OP_RED)) && instr->form->space == SPACE_GLOBAL &&
+            ptx_type_class(instr->form->types[0]) != CLASS_FLOAT)
+            return true;
+    return false;
+}
+
 /* With a `total` of threads' work, or 0 for any. */
 static void find_candidates(Chooser *c, unsigned total)
 {
@@ -196,6 +207,8 @@ static void find_candidates(Chooser *c, unsigned total)
                              total);
     else if (!works_together && stride && stride < 4)
         words = arena_printf(c->ctx->arena, "x8 %s", words);
+    if (!total && c->ctx->mode == PASS_FIRST_WORD && has_global_atomic(c->fn))
+        words = arena_printf(c->ctx->arena, FOR_SUMS " %s", words);
     for (char *rest = arena_strdup(c->ctx->arena, words), *word; (word = strsep(&rest, " ")) != NULL;)
         if (coarsening_parse(word, &factors) && suits_stride(factors, stride, c->ties.has_shared))
             consider_shapes(c, factors);
