@@ -21,7 +21,8 @@ enum { FEWEST_THREADS_FOR_AUTO = 1 << 19, MOST_REGISTERS_FOR_AUTO = 32 };
 
 /* The factors to try, in order. Those that do not suit the launch or the kernel drop out. */
 #define FOR_STREAMS "x4 x8 x16 x2 w4 w2 w8"
-#define FOR_IMAGES "x4 x4y2 y4 x8 x4y4 x16 y8 x2y2 x2y4 x2y8 y16 y2 x8y2 x2 by4 x4by4 z2 z4 bz4 x4z2 x4bz4 y4bz2 bx4 w4 x4y8"
+#define FOR_IMAGES \
+    "x4 x4y2 y4 x8 x4y4 x16 y8 x2y2 x2y4 x2y8 y16 y2 x8y2 x2 by4 x4by4 z2 z4 bz4 x4z2 x4bz4 y4bz2 bx4 w4 x4y8"
 #define FOR_SUMS "w8bx4 bx16 bx32 w4bx8 w8bx8"
 #define FOR_TILES \
     "w4 w8 x4w4 y4 x4 w2 bx2 bx4 x4y4 x2w4 x4w2 x4w8 y8 x2 w4bx2 y4bx2 x2y4 x4y2 y8bx2 x4y8 w16 x2y2 x8 z2 z4 by2 by4"

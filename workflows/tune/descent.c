@@ -5,16 +5,16 @@
 #include <math.h>
 #include <string.h>
 
-/* A stage waits for its slowest compile, so a few large ones are quicker than the model's small batches. The last may
- * take all that is left, and the model gets what it does not need. */
-static const unsigned percent_of_budget[DESCENT_STAGES] = {20, 40, 20, 100};
+/* A stage waits for its slowest compile, so a few large ones are quicker than the model's small batches. The last two
+ * may take all that is left, and the model gets what they do not need. */
+static const unsigned percent_of_budget[DESCENT_STAGES] = {20, 40, 20, 100, 100};
 
 /* A setting that wins by less may have been lucky, and would burden the later stages. */
 #define CLEAR_GAIN 0.97
 
 /* Factors that trail the best by less may yet win, with another block or with batched loads. */
 #define CLOSE_BEHIND 1.25
-enum { MOST_LEADERS = 4 };
+enum { MOST_LEADERS = 4, MOST_RUNNERS_UP = 6 };
 
 /* One stage in the making. */
 typedef struct {
@@ -88,6 +88,14 @@ static bool are_kin(const char *a, const char *b)
     return length == strcspn(b, "ms") && strncmp(a, b, length) == 0;
 }
 
+static Start start_at(const Stage *stage, size_t trial)
+{
+    Start start = {.result = tuner_result(stage->tuner, trial), .cost = stage->trials->costs.items[trial].of[0]};
+
+    memcpy(start.levels, points_at(&stage->trials->points, trial), stage->points->width * sizeof(Level));
+    return start;
+}
+
 /* The best trial whose factors are no kin of those of the `known`. */
 static Start find_best(const Stage *stage, bool embedded_only, const Start *known, size_t count)
 {
@@ -101,10 +109,8 @@ static Start find_best(const Stage *stage, bool embedded_only, const Start *know
 
         for (size_t i = 0; i < count; i++)
             counts &= !are_kin(word_of(stage, levels, PASS_COARSEN), word_of(stage, known[i].levels, PASS_COARSEN));
-        if (counts) {
-            best = (Start){.result = tuner_result(stage->tuner, trial), .cost = cost};
-            memcpy(best.levels, levels, stage->points->width * sizeof *levels);
-        }
+        if (counts)
+            best = start_at(stage, trial);
     }
     return best;
 }
@@ -198,6 +204,7 @@ static void try_the_rest(Stage *stage, Start best)
 {
     vary(stage, best, pass_names[PASS_REORDER_BLOCKS], NULL);
     add(stage, with(stage, best, pass_names[PASS_PEEL_EDGES], "on"));
+    add(stage, with(stage, best, pass_names[PASS_FORWARD_GLOBAL], "on"));
     vary_cap(stage, with(stage, best, BOUNDS_AXIS, "-Xptxas " OVERRIDE_BOUNDS));
     vary(stage, best, LOAD_CACHE_AXIS, NULL);
     vary(stage, best, STORE_CACHE_AXIS, NULL);
@@ -211,13 +218,35 @@ static void try_the_rest(Stage *stage, Start best)
         add(stage, with(stage, best, pass_names[PASS_COARSEN], *word));
 }
 
+/* The same for the best, which may be another by now, and for the next best, even where they are not clearly apart. */
+static void try_runners_up(Stage *stage, Start best)
+{
+    const Trials *trials = stage->trials;
+    double *costs = memory_new(trials->points.count, sizeof *costs);
+
+    for (size_t trial = 0; trial < trials->points.count; trial++)
+        costs[trial] = trials->costs.items[trial].of[0];
+
+    size_t *order = trials_order(costs, trials->points.count);
+    try_the_rest(stage, best);
+    for (size_t rank = 0; rank < MIN(trials->points.count, MOST_RUNNERS_UP) && isfinite(costs[order[rank]]); rank++) {
+        Start from = start_at(stage, order[rank]);
+
+        vary(stage, from, pass_names[PASS_BATCH_LOADS], "off");
+        try_the_rest(stage, from);
+    }
+    free(order);
+    free(costs);
+}
+
 void descent_choose(const Tuner *tuner, DescentStage which, PointSet *points)
 {
-    static void (*const tries[DESCENT_STAGES])(Stage *, Start) = {try_passes, try_factors, try_crossings, try_the_rest};
+    static void (*const tries[DESCENT_STAGES])(Stage *, Start) = {try_passes, try_factors, try_crossings, try_the_rest,
+                                                                  try_runners_up};
     Stage stage = {tuner, &tuner->variants, search_trials(tuner->search), points,
                    (size_t)tuner->settings.budget * percent_of_budget[which] / 100 + 1};
-    Start best = find_best(&stage, which != STAGE_FINISH, NULL, 0);
+    Start best = find_best(&stage, which < STAGE_FINISH, NULL, 0);
 
     if (best.result)
-        tries[which](&stage, which == STAGE_FINISH ? best : specialised(&stage, best));
+        tries[which](&stage, which >= STAGE_FINISH ? best : specialised(&stage, best));
 }

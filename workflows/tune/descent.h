@@ -5,7 +5,14 @@
 
 #include "workflows/tune/tuner.h"
 
-typedef enum { STAGE_PASSES, STAGE_FACTORS, STAGE_CROSSINGS, STAGE_FINISH, DESCENT_STAGES } DescentStage;
+typedef enum {
+    STAGE_PASSES,
+    STAGE_FACTORS,
+    STAGE_CROSSINGS,
+    STAGE_FINISH,
+    STAGE_RUNNERS_UP,
+    DESCENT_STAGES
+} DescentStage;
 
 /* Adds the stage's points, the likeliest first, within its share of the budget. The earlier trials must have been told.
  */
