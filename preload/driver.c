@@ -6,7 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { CAPTURE_RELAXED = 2, PATIENCE_SECONDS = 20, POLL_MICROSECONDS = 50, RESETS_SHIFT = 32 };
+enum { STREAM_LEGACY = 1, CAPTURE_RELAXED = 2, PATIENCE_SECONDS = 20, POLL_MICROSECONDS = 50, RESETS_SHIFT = 32 };
 
 static Driver functions;
 static _Atomic uint64_t resets;
@@ -105,7 +105,8 @@ bool driver_stream_runs(void *stream)
 {
     int status = 0;
 
-    return !driver()->cuStreamIsCapturing(stream, &status) && !status;
+    /* The legacy default stream is never recorded, and to ask is a large part of what a launch costs here. */
+    return (uintptr_t)stream <= STREAM_LEGACY || (!driver()->cuStreamIsCapturing(stream, &status) && !status);
 }
 
 bool driver_await(void *stream)
