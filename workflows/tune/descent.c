@@ -196,7 +196,7 @@ static void vary_cap(Stage *stage, Start from)
     bool is_cramped = json_get_figure(from.result, "stack_bytes") > 0 || find_axis(stage, BOUNDS_AXIS);
 
     for (size_t level = 1; caps && level < axis->choices.count; level++)
-        if (3 * caps[level] >= 2 * registers && (is_cramped || caps[level] <= 2 * registers))
+        if (3 * caps[level] >= 2 * registers && (is_cramped || level == 1 || caps[level] <= 2 * registers))
             add(stage, with(stage, from, CAP_AXIS, axis->choices.items[level].text));
 }
 
