@@ -207,6 +207,11 @@ unsigned batches_gather(IrFunction *fn, unsigned words)
     if (fn->irreducible || waits_outside(fn).hears_others)
         return 0;
 
+    /* What moves gets the position below its place's, so a dead instruction takes position 0. */
+    Builder start = build_before(fn, fn->blocks.items[0]->first);
+    build_special(&start, SREG_TID_X);
+    cfg_refresh(fn);
+
     Arena *arena = arena_new();
     Gatherer g = {arena,
                   fn,

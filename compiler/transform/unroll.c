@@ -4,6 +4,7 @@
 #include "compiler/transform/unroll.h"
 
 #include "compiler/analysis/counted.h"
+#include "compiler/analysis/variation.h"
 #include "compiler/ir/copy.h"
 #include "compiler/ir/slots.h"
 #include "compiler/transform/simplify.h"
@@ -270,7 +271,8 @@ unsigned unroll_loops(IrFunction *fn, Ranges *ranges, const bool *wanted, Unroll
 }
 
 /* Whether the test passes now and in the next trips, while the counter moves `reach` further. It does so if it passes
- * now and the counter does not come to the bound, so nothing here depends on sums that do not wrap. */
+ * now and the counter does not cross the bound, so nothing here depends on sums that do not wrap. Threads that have
+ * equally many trips left get one answer. */
 static IrValue *build_goes_on(Builder *b, const Counted *counted, IrValue *counter, uint64_t reach)
 {
     IrValue *own = build_with(b, IR_ADD, counter, (uint64_t)counted->added),
@@ -278,9 +280,11 @@ static IrValue *build_goes_on(Builder *b, const Counted *counted, IrValue *count
     IrValue *test = build_binary(b, counted->test->op, counted->test->is_signed, counted->side ? bound : own,
                                  counted->side ? own : bound);
     IrValue *gap = build_binary(b, IR_SUB, false, counted->step > 0 ? bound : own, counted->step > 0 ? own : bound);
+    bool passes_at_bound = (counted->test->op == IR_LE || counted->test->op == IR_EQ) == counted->goes_on_if;
 
-    return build_binary(b, IR_AND, false, build_with(b, IR_XOR, test, !counted->goes_on_if),
-                        build_binary(b, IR_LT, false, ir_constant(b->fn, gap->bits, reach), gap));
+    return build_binary(
+        b, IR_AND, false, build_with(b, IR_XOR, test, !counted->goes_on_if),
+        build_binary(b, passes_at_bound ? IR_LE : IR_LT, false, ir_constant(b->fn, gap->bits, reach), gap));
 }
 
 static Plan plan_trips(Arena *arena, IrLoop *loop, const Counted *counted, unsigned trips)
@@ -298,11 +302,30 @@ static Plan plan_trips(Arena *arena, IrLoop *loop, const Counted *counted, unsig
     return plan;
 }
 
+static bool counts_on_lanes(const IrLoop *loop)
+{
+    FOR_EACH_IN (block, loop->blocks)
+        FOR_EACH_INSTR (instr, block)
+            if (instr->effects & PTX_CONVERGENT || (instr->form && ptx_has(instr->form, MOD_VOLATILE)))
+                return true;
+    return false;
+}
+
+/* Lanes that have fewer trips left take the old loop, and so would miss the others at a barrier or a vote. */
+static bool may_part_lanes(const IrFunction *fn, const IrLoop *loop)
+{
+    Arena *arena = arena_new();
+    bool parts = !fn->assumed.block.x || !variation_find_whole_warps(arena, fn)[loop->header->id];
+
+    arena_free(arena);
+    return parts;
+}
+
 bool unroll_partly(IrFunction *fn, IrLoop *loop, unsigned trips)
 {
     Counted counted;
 
-    if (fn->irreducible || !counted_find(loop, &counted))
+    if (fn->irreducible || !counted_find(loop, &counted) || (counts_on_lanes(loop) && may_part_lanes(fn, loop)))
         return false;
 
     unsigned bits = counted.counter->results[0]->bits;

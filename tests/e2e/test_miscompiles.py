@@ -58,10 +58,17 @@ def both_backends(kfarm, case, *options):
         "const_table",
         "table_behind_pointer",
         "below_array",
+        "uneven_votes",
     ],
 )
 def test_the_answer_stays_the_same(kfarm, case):
     assert both_backends(kfarm, case, "--on", "sim")[1]["status"] == "pass"
+
+
+@pytest.mark.parametrize("case, remark", [("even_votes", "1 loops unrolled"), ("load_first", "1 loads moved")])
+def test_loads_are_batched_where_that_is_safe(kfarm, case, remark):
+    embedded = both_backends(kfarm, case, "--on", "sim")[1]
+    assert embedded["status"] == "pass" and any(remark in each for each in embedded["remarks"])
 
 
 @pytest.mark.parametrize("case", ["own_grid_barrier", "poll_in_callee", "grid_sync_in_callee", "only_launched_so"])

@@ -33,6 +33,14 @@ cases:
   - {name: const_table, source: tables.cu, globals: [{name: fixed, type: i32, count: 8, fill: iota}]}
   - {name: table_behind_pointer, source: tables.cu, globals: [{name: route, frozen: true}]}
   - {name: below_array, source: below_array.ptx, block: 32, args: [*out]}
+  - &votes
+    name: even_votes
+    source: votes.cu
+    entry: votes
+    passes: {batch-loads: 16, specialize: shape}
+    args: [*out, *in, {name: last, type: i32, value: 2047}]
+  - {<<: *votes, name: uneven_votes, entry: uneven_votes}
+  - {name: load_first, source: load_first.ptx, block: 1, passes: {batch-loads: 16, specialize: shape}}
   - name: pointer_table
     source: exported.cu
     passes: {specialize: on}
