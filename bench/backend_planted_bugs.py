@@ -103,6 +103,7 @@ BUGS = [
     ("batch-loads: passes any store", "transform/batches.c", "reach_conflicts(&g->memory, load, other)", "0"),
     ("batch-loads: passes a way back", "transform/batches.c", "succ->id <= id || succ->id > block->id", "0"),
     ("batch-loads: runs a trip too many", "transform/unroll.c", "(trips - 2)", "(trips - 2 - (trips > 2))"),
+    ("batch-loads: parts lanes at the bound", "transform/unroll.c", "passes_at_bound ? IR_LE : IR_LT", "IR_LT"),
     ("ranges: assume no overflow", "analysis/range.c", "width <= range.high - first", "width <= range.high"),
     ("coalescing: ignores interference", "regalloc/webs.c", "webs_interfere(liveness, a, b))", "0)"),
 ]

@@ -58,6 +58,22 @@ static void count_through(Generator *g)
     close_loop(g, loop);
 }
 
+/* The block meets in each trip. Its threads make equally many, and for one of them the last is at the bound. */
+static void count_together(Generator *g)
+{
+    if (g->team.kind < TEAM_BLOCK)
+        return;
+
+    Reg extra = word(g, "and.b32", word(g, "mov.u32", "%ctaid.x", NULL), "3");
+    Reg trips = word(g, "add.s32", extra, number(g, 16 * (1 + pick(g, 2))));
+    Reg last = word(g, "add.s32", word(g, "mul.lo.s32", trips, number(g, g->threads)), "-1");
+    OpenLoop loop = open_loop(g, "%t", number(g, g->threads), "le.s32", last);
+
+    read_row(g, loop.counter);
+    wait_for_team(g);
+    close_loop(g, loop);
+}
+
 /* Some trips start over before their last load, which every way out passes all the same. */
 static void start_over(Generator *g)
 {
@@ -86,5 +102,8 @@ static void read_gathered(Generator *g)
 
 void stream_statement(Generator *g)
 {
-    (const Statement[]){count_through, count_through, count_through, start_over, read_gathered}[pick(g, 5)](g);
+    static const Statement kinds[] = {count_through,  count_through, count_through,
+                                      count_together, start_over,    read_gathered};
+
+    kinds[pick(g, COUNT_OF(kinds))](g);
 }
