@@ -20,6 +20,7 @@ import gc
 import inspect
 import json
 import os
+import pathlib
 import re
 import tempfile
 import traceback
@@ -66,9 +67,20 @@ def value_of(text: str, kernels: Json) -> Any:
         return text
 
 
+def module_at(path: str) -> types.ModuleType:
+    """Each folder above it counts as a package, so that it can import by relative names."""
+    name, place = "kfarm_source", pathlib.Path(os.path.abspath(path))
+    for folder in reversed(place.parents):
+        sys.modules[name] = types.ModuleType(name)
+        sys.modules[name].__path__ = [str(folder)]
+        name += "._"
+    module = sys.modules[name] = types.ModuleType(name)
+    module.__file__, module.__package__ = path, name.removesuffix("._")
+    return module
+
+
 def load_kernels(path: str) -> Json:
-    module = sys.modules["kfarm_source"] = types.ModuleType("kfarm_source")
-    module.__file__ = path
+    module = module_at(path)
     with open(path, "rb") as source:
         exec(compile(source.read(), path, "exec"), vars(module))
     kernels = {}

@@ -44,17 +44,39 @@ static void add_statement(Arena *arena, char *statement, Strings *paths)
     }
 }
 
+/* Up to the next statement, which may follow a colon, as in "try: import a". A backslash joins lines, and so do the
+ * parentheses of an import. */
+static const char *read_statement(const char *at, bool is_import, Text *statement)
+{
+    bool is_open = false;
+
+    while (*at && (is_open || !strchr("\n;:", *at))) {
+        size_t skipped = *at == '#' ? strcspn(at, "\n") : *at == '\\' ? 1 + strspn(at + 1, "\r\n") : 0;
+
+        is_open = is_import && (*at == '(' || (is_open && *at != ')'));
+        if (is_import)
+            text_printf(statement, "%c", skipped ? ' ' : *at);
+        at += skipped ?: 1;
+    }
+    return at;
+}
+
+static bool starts_with_word(const char *text, const char *word)
+{
+    return text_starts_with(text, word) && strspn(text + strlen(word), " \t");
+}
+
 Strings imports_scan(Arena *arena, const char *source)
 {
     Strings paths = {0};
 
-    for (const char *at = source; *(at += strspn(at, " \t\r\n;"));) {
-        size_t length = strcspn(at, "\n;#");
-        if (text_starts_with(at, "import ") || text_starts_with(at, "from ")) {
-            length = memchr(at, '(', length) ? strcspn(at, ")") : length;
-            add_statement(arena, arena_copy(arena, at, length), &paths);
-        }
-        at += at[length] == '#' ? strcspn(at + length, "\n") + length : length;
+    for (const char *at = source + text_mark_length(source); *(at += strspn(at, " \t\r\n;:"));) {
+        Text statement = {0};
+
+        at = read_statement(at, starts_with_word(at, "import") || starts_with_word(at, "from"), &statement);
+        if (statement.length)
+            add_statement(arena, statement.data, &paths);
+        text_free(&statement);
     }
     return paths;
 }
