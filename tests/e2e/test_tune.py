@@ -91,6 +91,12 @@ def test_a_billion_points_under_tight_constraints_are_sampled(kfarm):
 
 
 @needs_cuda
+def test_no_flags_are_tried_on_a_source_that_does_not_compile(kfarm):
+    kfarm.write("broken.ptx", ".version 8.0\n.target sm_90\n.address_size 64\n.entry broken() { nonsense; }\n")
+    path = kfarm.write("broken.yaml", "cases: [{name: broken, source: broken.ptx, grid: 1, block: 1, args: []}]")
+    assert kfarm.json("tune", path, status=1)["evaluations"] == 2  # one for each backend
+
+
 def test_auto_flags_leave_numerics_alone_and_the_same_code_is_timed_once(kfarm):
     suite = scale_suite(kfarm, flags="auto", backend=None)
     report = kfarm("tune", suite, "--budget", 20, "--jobs", 1).stdout

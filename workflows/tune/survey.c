@@ -1,5 +1,6 @@
 #include "workflows/tune/survey.h"
 
+#include "common/data/status.h"
 #include "plan/suite/auto_flags.h"
 #include "plan/suite/axes.h"
 #include "workflows/runs/lab.h"
@@ -136,19 +137,33 @@ static void add_passes(Tuner *tuner, const Subject *subject, const json_t *resul
     }
 }
 
+/* No flag or pass mends a mistake in the source, and each trial would only meet it again. */
+static bool never_compiles(const Subject *subject, const json_t *results)
+{
+    for (size_t i = 0; i < PROBES; i++)
+        if (!text_equal(json_get_text(json_array_get(results, subject->first + i), "status"),
+                        status_name(STATUS_COMPILE_ERROR)))
+            return false;
+    return true;
+}
+
 static void add_axes(Tuner *tuner, const Subject *subject, const json_t *results, bool has_params)
 {
     const char *capped = json_get_text(json_array_get(results, subject->first + PROBE_CAPPED), "code_hash");
     const char *overridden = json_get_text(json_array_get(results, subject->first + PROBE_OVERRIDDEN), "code_hash");
 
+    if (!has_params && never_compiles(subject, results))
+        return;
     auto_flags_add(tuner->arena, subject->c, capped && overridden && !text_equal(capped, overridden));
     if (allows_other_than(subject->c, AXIS_BACKEND, "backend", BACKEND_VENDOR))
         add_passes(tuner, subject, results, has_params);
 }
 
+/* Triton's own launch would not have the flags, so they are not offered unasked. */
 static bool wants_axes(const Tuner *tuner, const Member *member)
 {
-    return member->c->auto_flags || tuner->settings.adds_flags || !has_own_axes(&tuner->variants);
+    return member->c->auto_flags || tuner->settings.adds_flags ||
+           (!has_own_axes(&tuner->variants) && !source_is_triton(member->c->kernel.source->text));
 }
 
 bool survey_is_wanted(const Tuner *tuner)
