@@ -85,6 +85,7 @@ static bool export_shape(const Options *options, Tuner *tuner, const Ranking *ra
         return true;
     const char *folder = path_join(options->arena, table, own);
     json_set_text(summary, "folder", own);
+    shape_table_remove(options->arena, table);
     return folder_make(folder, err) && winner_export(tuner, ranking, folder, err);
 }
 

@@ -74,9 +74,10 @@ def test_each_shape_gets_its_winner_in_a_table_for_c_and_python(kfarm):
 
 
 def test_a_shape_with_no_winner_fails_the_search_and_leaves_no_table(kfarm):
+    kfarm("tune", suite(kfarm), "--export", "out")
     answer = kfarm.json("tune", suite(kfarm, SUITE.replace("[6,", "[5,")), "--export", "out", status=1)
     assert [bool(search["best"]) for search in answer["shapes"]] == [False, True]
-    assert not (kfarm.folder / "out/shapes.json").exists()
+    assert not list(kfarm.folder.glob("out/shapes.*"))
     assert kfarm.json("tune", "--resume", answer["shapes"][1]["run"])["best"]["case"] == "fill@n=16"
 
 

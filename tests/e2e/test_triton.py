@@ -6,6 +6,7 @@ import runpy
 import shutil
 import sqlite3
 import sys
+import types
 from pathlib import Path
 
 import pytest
@@ -88,6 +89,24 @@ def test_the_modules_that_a_source_imports_travel_with_it_and_count_for_the_cach
         assert result["status"] == status, result["message"]
 
 
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "try: from near import twice\nexcept ImportError: pass",
+        "\ufeffimport os, \\\r\n  near\ntwice = near.twice",
+        "from . import (  # both (of them)\n  unused,\n  near)\ntwice = near.twice",
+        "from ..common.far import twice",
+    ],
+    ids="one-line continued commented relative".split(),
+)
+def test_an_import_may_be_written_in_any_way(kfarm, statement):
+    for name in ("ops/near.py", "ops/unused.py", "common/far.py"):
+        kfarm.write(name, "import triton\n@triton.jit\ndef twice(x):\n    return 2 * x\n")
+    (kfarm.folder / "ops/k.py").write_text(statement + KERNEL.replace("def twice", "def other"), encoding="utf-8")
+    (result,) = kfarm.results(kfarm.write("suite.yaml", SUITE.replace("k.py", "ops/k.py")), status=None)
+    assert result["status"] == "pass", result["message"]
+
+
 def test_the_code_is_what_triton_would_make_for_a_launch_of_its_own(kfarm, monkeypatch):
     import triton
 
@@ -129,12 +148,18 @@ def test_what_does_not_compile_says_why(kfarm, kernel, text, message):
     assert result["status"] == "compile-error" and message in result["message"]
 
 
-def test_a_winner_is_exported_as_python_and_as_code_that_runs_with_no_triton(kfarm):
-    params = "B: 64, num_warps: 1, MASKED: yes, T: tl.float16, NAME: relu, NONE: None, HALF: 0.5"
-    kfarm("tune", suite(kfarm, text=SUITE.replace("B: 64", params)), "--export", "out", "--budget", 1)
+def test_a_winner_is_exported_as_python_and_as_code_that_runs_with_no_triton(kfarm, monkeypatch):
+    params = (
+        "B: 64, num_warps: 1, MASKED: yes, T: tl.float16, NAME: relu, NONE: None, HALF: 0.5, F: jit.twice, SPARE: 1"
+    )
+    constants = "".join(f"{name}: tl.constexpr, " for name in "T NAME NONE HALF F WIDE".split())
+    text = SUITE.replace("B: 64", params) + """    defines: {WIDE: 2 * n, typeof_x: "'*i32'"}\n"""
+    path = suite(kfarm, KERNEL.replace("MASKED: tl", constants + "MASKED: tl"), text)
+    assert kfarm.json("tune", path, "--export", "out")["evaluations"] == 1
+    monkeypatch.setitem(sys.modules, "k", types.SimpleNamespace(twice=abs))
     written = runpy.run_path(str(kfarm.folder / "out/winner.py"))
-    wanted = {"B": 64, "num_warps": 1, "MASKED": True, "NAME": "relu", "NONE": None, "HALF": 0.5}
-    assert written["PARAMS"] == {**wanted, "T": written["tl"].float16}
+    wanted = {"B": 64, "num_warps": 1, "MASKED": True, "NAME": "relu", "NONE": None, "HALF": 0.5, "WIDE": 200}
+    assert written["PARAMS"] == {**wanted, "T": written["tl"].float16, "F": abs}
     text = SUITE.replace("source: k.py", "source: out/winner.ptx\n    block: 1\n    backend: vendor")
     (result,) = kfarm.results(kfarm.write("again.yaml", text), env={"KFARM_PYTHON": "/bin/false"})
     assert (result["status"], result["front_end"]) == ("pass", "ptx")

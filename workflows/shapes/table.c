@@ -4,6 +4,10 @@
 #include "common/base/path.h"
 
 #include <inttypes.h>
+#include <unistd.h>
+
+#define HEADER_FILE "shapes.h"
+#define LISTING_FILE "shapes.json"
 
 static json_t *row_of(const json_t *search)
 {
@@ -104,10 +108,16 @@ bool shape_table_write(Arena *arena, const json_t *searches, const char *folder,
     add_header(arena, &header, rows);
     json_write_plain(&listing, rows);
     text_add(&listing, "\n");
-    bool ok = file_write(path_join(arena, folder, "shapes.h"), header.data, header.length, FILE_PLAIN, err) &&
-              file_write(path_join(arena, folder, "shapes.json"), listing.data, listing.length, FILE_PLAIN, err);
+    bool ok = file_write(path_join(arena, folder, HEADER_FILE), header.data, header.length, FILE_PLAIN, err) &&
+              file_write(path_join(arena, folder, LISTING_FILE), listing.data, listing.length, FILE_PLAIN, err);
     text_free(&header);
     text_free(&listing);
     json_decref(rows);
     return ok;
+}
+
+void shape_table_remove(Arena *arena, const char *folder)
+{
+    unlink(path_join(arena, folder, HEADER_FILE));
+    unlink(path_join(arena, folder, LISTING_FILE));
 }

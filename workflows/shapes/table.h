@@ -7,5 +7,7 @@
 
 /* Writes shapes.json and shapes.h. Each of `searches` has "shape", "best" and "folder". */
 bool shape_table_write(Arena *arena, const json_t *searches, const char *folder, Error *err);
+/* Before a shape's folder gets other code, which an earlier table would describe wrongly. */
+void shape_table_remove(Arena *arena, const char *folder);
 
 #endif

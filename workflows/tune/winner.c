@@ -75,16 +75,13 @@ static bool find_assumptions(const Exporter *exporter, Kernel *kernel)
 
 /* The winner is the very code that was checked. It is worth having even if the original cannot be built, as after an
  * interrupt; the launcher then refuses the launches that it is wrong for. */
-static bool gather_code(Exporter *exporter, const Contender *best)
+static bool gather_code(Exporter *exporter)
 {
     const Tuner *tuner = exporter->tuner;
     Kernel *winner = &exporter->winner, *fallback = &exporter->fallback;
-    Resolver resolver = {.inputs = tuner->plan.inputs, .launches = true};
     Error why;
 
-    if (!resolve_variant(exporter->arena, &resolver, &exporter->point, &winner->variant, exporter->err) ||
-        !exported_code_fetch(tuner->client, json_incref(best->result), &winner->code, exporter->err) ||
-        !find_assumptions(exporter, winner))
+    if (!find_assumptions(exporter, winner))
         return false;
     if (winner->variant.backend != BACKEND_EMBEDDED)
         return true;
@@ -225,12 +222,13 @@ static bool write_descriptions(const Exporter *exporter, const Kernel *winner, c
 
 static bool write_for_triton(const Exporter *exporter)
 {
+    const Kernel *winner = &exporter->winner;
     Text text = {0};
 
-    export_json(exporter->winner.code.result, &text);
+    export_json(winner->code.result, &text);
     if (!write_file(exporter, "winner.json", &text))
         return false;
-    winner_write_python(&exporter->point, &text);
+    winner_write_python(exporter->arena, &winner->variant, winner->code.result, &text);
     return write_file(exporter, "winner.py", &text);
 }
 
@@ -258,8 +256,10 @@ bool winner_export(const Tuner *tuner, const Ranking *ranking, const char *folde
                          .err = err};
     Kernel *kernels[] = {&exporter.winner, &exporter.fallback, &exporter.launcher};
     bool is_triton = text_equal(json_get_text(best->result, "front_end"), "triton");
-    bool ok = is_triton ? exported_code_fetch(tuner->client, json_incref(best->result), &exporter.winner.code, err)
-                        : gather_code(&exporter, best);
+    Resolver resolver = {.inputs = tuner->plan.inputs, .launches = true};
+    bool ok = resolve_variant(tuner->arena, &resolver, &exporter.point, &exporter.winner.variant, err) &&
+              exported_code_fetch(tuner->client, json_incref(best->result), &exporter.winner.code, err) &&
+              (is_triton || gather_code(&exporter));
 
     for (size_t i = 0; i < COUNT_OF(kernels); i++)
         ok = ok && write_code(&exporter, kernels[i]);

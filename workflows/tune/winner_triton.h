@@ -4,7 +4,7 @@
 
 #include "workflows/tune/tuner.h"
 
-/* A Python module with the point's params. */
-void winner_write_python(const Point *point, Text *text);
+/* A Python module with the params and defines that the variant's launch takes. */
+void winner_write_python(Arena *arena, const Variant *variant, const json_t *result, Text *text);
 
 #endif
