@@ -183,17 +183,30 @@ static bool surely_matches(Device *device, const Arg *arg, Memory got, Memory wa
            !device->scan(device, got, want, arg->type, is_plain ? arg->tolerance : (Tolerance){0}).unlike;
 }
 
+/* Adds to the tolerance what `stol` allows, unless they match without it. */
+static bool surely_matches_scaled(Device *device, Arg *arg, Memory got, Memory want, DType want_type)
+{
+    if (surely_matches(device, arg, got, want, want_type))
+        return true;
+    if (arg->tolerance.stol <= 0 || arg->struct_bytes || !dtype_is_float(want_type))
+        return false;
+    arg->tolerance.atol += arg->tolerance.stol * scale_of(device, want, want_type);
+    return surely_matches(device, arg, got, want, want_type);
+}
+
+bool compare_surely_matches(Device *device, const Arg *arg, Memory got, Memory want)
+{
+    Arg scaled = *arg;
+
+    return surely_matches_scaled(device, &scaled, got, want, arg->type);
+}
+
 void compare_output(Device *device, const Arg *arg, Memory got, Memory want, DType want_type, Complaint *complaint)
 {
     Arg scaled = *arg;
 
-    if (surely_matches(device, arg, got, want, want_type))
+    if (surely_matches_scaled(device, &scaled, got, want, want_type))
         return;
-    if (arg->tolerance.stol > 0 && !arg->struct_bytes && dtype_is_float(want_type)) {
-        scaled.tolerance.atol += arg->tolerance.stol * scale_of(device, want, want_type);
-        if (surely_matches(device, &scaled, got, want, want_type))
-            return;
-    }
     if (!arg->struct_bytes && arg->check == CHECK_EACH)
         compare_in_chunks(device, &scaled, got, want, complaint);
     else

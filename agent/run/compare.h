@@ -12,5 +12,7 @@ typedef struct {
 /* `want` holds elements of `want_type`, or structs. Only under CHECK_SUM may they differ from `arg`'s in type or count.
  * Of a struct, the fields that are outputs are compared. */
 void compare_output(Device *device, const Arg *arg, Memory got, Memory want, DType want_type, Complaint *complaint);
+/* Quick, as it all happens on the device. It may give false for outputs that compare_output would accept. */
+bool compare_surely_matches(Device *device, const Arg *arg, Memory got, Memory want);
 
 #endif

@@ -17,6 +17,7 @@ typedef struct {
     json_t *outcome;
     Slots slots;
     ReadyCalls calls;
+    bool has_cleared; /* the outputs start as zeros, and not as the suite says */
 } Run;
 
 /* What the outputs were checked against so far, the first of those to differ, and why one was not checked. */
@@ -52,6 +53,8 @@ static const char *explain(const Run *run, Complaint *complaint)
         text_add(&complaint->text,
                  "; the kernel has approximate instructions, whose last bits the simulator does not share "
                  "with a GPU");
+    if (complaint->text.length && run->has_cleared)
+        text_add(&complaint->text, "; the outputs held the answer before the launch, so they were cleared first");
     return text_finish(&complaint->text, run->arena);
 }
 
@@ -206,12 +209,51 @@ static bool keep_as_wanted(Run *run)
     return ran;
 }
 
+/* An output from a file, whose first contents cannot matter to the kernel. */
+static bool may_be_cleared(const Slot *slot)
+{
+    return is_output(slot) && slot->arg->file && !slot->may_be_read && !slot->is_alias && !slot->arg->tensor_map.rank;
+}
+
+static bool is_as_before(Run *run, const Slot *slot)
+{
+    return compare_surely_matches(run->device, slot->arg, slot->live, slot->start);
+}
+
+static bool held_the_answer(Run *run)
+{
+    bool may_clear = false;
+
+    VEC_FOR_EACH (slot, run->slots) {
+        if (may_be_cleared(slot) && !is_as_before(run, slot))
+            return false;
+        may_clear |= may_be_cleared(slot);
+    }
+    VEC_FOR_EACH (slot, run->slots)
+        may_clear = may_clear && (!is_output(slot) || may_be_cleared(slot) || is_as_before(run, slot));
+    return may_clear;
+}
+
+/* A caller's array often still holds the answer of an earlier launch. Then the variant that writes least would pass,
+ * and win. */
+static bool launch_on_zeros(Run *run)
+{
+    VEC_FOR_EACH (slot, run->slots) {
+        Arg zeros = {.type = DTYPE_U8, .count = slot->live.bytes, .fill = {.kind = FILL_CONSTANT}};
+        if (may_be_cleared(slot) && !stock_contents(run->stock, &zeros, NULL, &slot->start, run->outcome))
+            return false;
+    }
+    run->has_cleared = true;
+    return launch_afresh(run, run->outcome);
+}
+
 static void run_loaded(Run *run)
 {
     const Order *order = run->order;
 
     if (!slots_make(run->arena, run->device, run->stock, order, &run->slots, &run->calls, run->outcome) ||
-        !launch_afresh(run, run->outcome))
+        !launch_afresh(run, run->outcome) ||
+        (order->options.clears_answers && held_the_answer(run) && !launch_on_zeros(run)))
         return;
     Restores restores = survey(run);
     if (!handover_outputs(run->device, &order->variant.launch, run->slots, run->outcome))

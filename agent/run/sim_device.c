@@ -67,9 +67,15 @@ static void copy(Device *device, Memory to, Memory from)
 static Scan scan(Device *device, Memory got, Memory want, DType type, Tolerance tolerance)
 {
     unsigned unit = digest_unit(type);
+    Mismatch mismatch = {.differing = count_unlike_units(got.host, want.host, got.bytes, unit)};
 
-    (void)device, (void)tolerance;
-    return (Scan){count_unlike_units(got.host, want.host, got.bytes, unit), digest_units(got.host, got.bytes, unit)};
+    (void)device;
+    if (mismatch.differing && tolerance.given) {
+        mismatch.differing = 0;
+        check_elements(&(Arg){.type = type, .tolerance = tolerance}, 0, got.bytes / dtype_size(type), got.host,
+                       want.host, &mismatch);
+    }
+    return (Scan){mismatch.differing, digest_units(got.host, got.bytes, unit)};
 }
 
 Sim *sim_device_load(const Order *order, const Text *code, Error *err)

@@ -19,12 +19,17 @@ static const Field needs_fields[] = {FIELD(Needs, on, UNSIGNED, .limit = TARGET_
                                      FIELD(Needs, sm_count, UNSIGNED)};
 const Record needs_record = RECORD_OF(Needs, needs_fields);
 
-static const Field option_fields[] = {
-    FIELD(JobOptions, probe, BOOL),           FIELD(JobOptions, memory_checks_only, BOOL),
-    FIELD(JobOptions, times_code_once, BOOL), FIELD(JobOptions, stops_early, BOOL),
-    FIELD(JobOptions, no_estimate, BOOL),     FIELD(JobOptions, drops_code, BOOL),
-    FIELD(JobOptions, device_file, OPTIONAL), FIELD(JobOptions, timeout_seconds, DOUBLE),
-    FIELD(JobOptions, counters, BOOL),        FIELD(JobOptions, compile_seconds, DOUBLE)};
+static const Field option_fields[] = {FIELD(JobOptions, probe, BOOL),
+                                      FIELD(JobOptions, memory_checks_only, BOOL),
+                                      FIELD(JobOptions, times_code_once, BOOL),
+                                      FIELD(JobOptions, stops_early, BOOL),
+                                      FIELD(JobOptions, clears_answers, BOOL),
+                                      FIELD(JobOptions, no_estimate, BOOL),
+                                      FIELD(JobOptions, drops_code, BOOL),
+                                      FIELD(JobOptions, device_file, OPTIONAL),
+                                      FIELD(JobOptions, timeout_seconds, DOUBLE),
+                                      FIELD(JobOptions, counters, BOOL),
+                                      FIELD(JobOptions, compile_seconds, DOUBLE)};
 const Record job_options_record = RECORD_OF(JobOptions, option_fields);
 
 static const Field toolchain_fields[] = {

@@ -36,6 +36,7 @@ typedef struct {
     bool probe; /* only compile, to check entries and argument lists; nothing is stored */
     bool memory_checks_only;
     bool times_code_once; /* a variant with the code and launch of an earlier one is checked, and given its time */
+    bool clears_answers;  /* outputs that are right before the launch, and that it does not read, start as zeros */
     bool stops_early;     /* a variant that is clearly slower than an earlier one gets few samples */
     bool no_estimate;
     bool counters;           /* read the hardware's, of each variant that is timed on a GPU */

@@ -1,5 +1,6 @@
 """A run, a check or a search is green only on evidence."""
 
+import numpy
 import pytest
 
 from suites import SCALE, scale_suite, statuses, write_suite
@@ -61,6 +62,24 @@ def test_a_variant_that_leaves_zeros_unwritten_draws_a_warning(kfarm, n):
     assert ["give it a fill" in (result["warning"] or "") for result in results] == [False, False, True]
     args[0]["fill"] = "zeros"
     assert not any(r["warning"] for r in kfarm.results(write_suite(kfarm, {**case, "params": {"SKIPS": [0, 1]}})))
+
+
+@pytest.mark.parametrize("check", [{"expect": "answer.npy"}, {"output": True}], ids=["expect", "baseline"])
+def test_no_variant_wins_because_its_output_already_held_the_answer(kfarm, check):
+    kfarm.write("k.cu", "__global__ void k(float *y, float *x) { for (int i = 0; i < DONE; i++) y[i] = 2 * x[i]; }")
+    answer = 2 * numpy.arange(64, dtype="f4")
+    for name, array in {"x": answer / 2, "answer": answer, "stale": answer * 1.000001}.items():
+        numpy.save(kfarm.folder / f"{name}.npy", array.astype("f4"))
+    args = [
+        {"name": "y", "type": "f32", "file": "stale.npy", **check},
+        {"name": "x", "type": "f32", "file": "x.npy", "expect": "x.npy"},
+    ]
+    case = {"name": "k", "source": "k.cu", "backend": "vendor", "grid": 1, "block": 1, "args": args}
+    suite = write_suite(kfarm, {**case, "params": {"DONE": [64, 8, 0]}, "tolerance": {"rtol": 1e-4}})
+    search = kfarm.json("tune", suite)
+    assert search["best"]["params"] == {"DONE": 64}
+    wrong = [result for result in kfarm.json("export", search["run"])["results"] if result["status"] == "wrong"]
+    assert len(wrong) == 2 and "held the answer" in wrong[0]["message"]
 
 
 def twins(kfarm, body, element, dtype, count):

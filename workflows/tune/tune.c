@@ -61,7 +61,7 @@ static bool open_case(Tuner *tuner, Case *c, Error *err)
     VEC_FOR_EACH (rival, rivals)
         has_limits |= rival->limits.count != 0;
     plan_aim(&tuner->plan, tuner->plan.targets.items);
-    tuner->plan.options.times_code_once = true;
+    tuner->plan.options.times_code_once = tuner->plan.options.clears_answers = true;
     /* Under limits or other objectives, a variant that is slower than the fastest may still win. */
     tuner->plan.options.stops_early =
         objectives->count == 1 && text_equal(objectives->items[0], OBJECTIVE_TIME) && !has_limits;
