@@ -2,6 +2,7 @@
 #include "cli/command.h"
 #include "cli/request.h"
 #include "cli/tables/output.h"
+#include "common/base/signals.h"
 #include "results/formats/changes.h"
 #include "workflows/regress/bisect_git.h"
 
@@ -102,10 +103,51 @@ static void print_commits(Arena *arena, const json_t *answer, Metric figure)
     output_safely(stdout, text_finish(&text, arena));
 }
 
+/* A figure that a compile shows needs no launch. */
+static RunRequest suited_to(const Options *options, RunRequest request, Metric metric)
+{
+    if (!option_text(options, OPTION_ON) && metric != METRIC_STATUS && metric != METRIC_TIME_US &&
+        metric != METRIC_CHECK)
+        request.on = ON_NONE;
+    return request;
+}
+
+static json_t *follow(const Options *options, const RunRequest *request, Metric metric, Error *err)
+{
+    RunRequest suited = suited_to(options, *request, metric);
+
+    return bisect_commits(&suited, option_text(options, OPTION_GIT), metric, err);
+}
+
+/* Takes `answer`, and gives it back if nothing else got worse. */
+static json_t *follow_what_got_worse(const Options *options, const RunRequest *request, json_t *answer, Metric *metric)
+{
+    static const Metric others[] = {METRIC_STATUS, METRIC_SPILL_STORES, METRIC_STACK_BYTES, METRIC_SHARED_BYTES,
+                                    METRIC_TIME_US};
+
+    for (size_t i = 0; i < COUNT_OF(others) && !signals_stop_request(); i++) {
+        json_t *other = follow(options, request, others[i], &(Error){0});
+        if (json_get_text(other, "first_bad")) {
+            json_decref(answer);
+            *metric = others[i];
+            return other;
+        }
+        json_decref(other);
+    }
+    return answer;
+}
+
 static int bisect_git(const Options *options, const RunRequest *request, Metric metric, Error *err)
 {
-    json_t *answer = bisect_commits(request, option_text(options, OPTION_GIT), metric, err);
+    json_t *answer = follow(options, request, metric, err);
 
+    if (answer && !json_get_text(answer, "first_bad") && !option_text(options, OPTION_METRIC))
+        answer = follow_what_got_worse(options, request, answer, &metric);
+    if (signals_stop_request() && answer && !json_get_text(answer, "commit")) {
+        json_decref(answer);
+        error_system(err, "interrupted");
+        return EXIT_WITH_ERROR;
+    }
     if (!answer)
         return EXIT_WITH_ERROR;
     if (option_text(options, OPTION_JSON))
@@ -124,11 +166,9 @@ static int bisect(const Options *options, Error *err)
 
     if (!option_choice(options, OPTION_METRIC, metric_names, &metric, err) || !request_read(options, &request, err))
         return EXIT_WITH_ERROR;
-    if (!option_text(options, OPTION_ON) && metric != METRIC_STATUS && metric != METRIC_TIME_US &&
-        metric != METRIC_CHECK)
-        request.on = ON_NONE;
     if (option_text(options, OPTION_GIT))
         return bisect_git(options, &request, metric, err);
+    request = suited_to(options, request, metric);
     if (!bisect_toolchains(&request, metric, &bisected, err))
         return EXIT_WITH_ERROR;
     if (option_text(options, OPTION_JSON))

@@ -22,7 +22,7 @@ static json_t *split(const char *text, const char *separators)
 }
 
 /* With `commits`, the run to compare a branch against; with `after`, a page of the line's standing record; else
- * the line's last night. */
+ * the line's last night, and its branch. */
 json_t *route_nights(Call *call)
 {
     Db *db = call->coordinator->db;
@@ -37,7 +37,7 @@ json_t *route_nights(Call *call)
     }
     if (json_get_text(call->request->query, "after"))
         return standings_page(db, line, call_number(call, "after", 0, INT64_MAX));
-    return json_pack("{so?}", "report", nights_report(db, nights_last(db, line)));
+    return json_pack("{so?so?}", "report", nights_report(db, nights_last(db, line)), "branch", nights_branch(db, line));
 }
 
 json_t *route_night(Call *call)

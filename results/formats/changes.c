@@ -40,6 +40,17 @@ const char *change_figure(Arena *arena, const json_t *change, const char *side)
                         estimated ? " (estimate)" : "");
 }
 
+static const char *change_commit(Arena *arena, const json_t *change)
+{
+    bool has_doubt = json_array_size(json_object_get(change, "suspects")) > 1;
+
+    if (!json_get_text(change, "commit"))
+        return "";
+    return arena_printf(arena, "; from commit %.12s (%s)%s", json_get_text(change, "commit"),
+                        json_get_string(change, "subject"),
+                        has_doubt ? ", or one just before it that does not build" : "");
+}
+
 const char *change_remark(Arena *arena, const json_t *change, int64_t run)
 {
     const json_t *repair = json_object_get(change, "repair");
@@ -55,11 +66,7 @@ const char *change_remark(Arena *arena, const json_t *change, int64_t run)
         text_printf(&text, "; known since run %" PRId64, json_get_int(change, "since"));
     if (json_get_bool(change, "carried") && !text_equal(json_get_text(change, "metric"), "variant"))
         text_add(&text, "; this run does not show that it is mended");
-    if (json_get_text(change, "commit"))
-        text_printf(
-            &text, "; from commit %.12s (%s)%s", json_get_text(change, "commit"), json_get_string(change, "subject"),
-            json_array_size(json_object_get(change, "suspects")) > 1 ? ", or one just before it that does not build"
-                                                                     : "");
+    text_add(&text, change_commit(arena, change));
     if (json_is_object(repair))
         text_printf(&text, "; won back by %s", settings_of(arena, repair));
     if (json_get_text(change, "accepted"))
@@ -162,9 +169,9 @@ static void list_slower_estimates(Arena *arena, const json_t *entries, size_t mo
         const json_t *entry = json_array_get(entries, i);
         double old = json_get_figure(entry, "old"), new = json_get_figure(entry, "new");
         VEC_PUSH(arena, *notes,
-                 arena_printf(arena, "slower by its estimate: %s, from %.1f to %.1f us (%+.0f%%)%s",
+                 arena_printf(arena, "slower by its estimate: %s, from %.1f to %.1f us (%+.0f%%)%s%s",
                               change_variant(arena, entry), old, new, 100 * (new / old - 1),
-                              change_cause(arena, entry)));
+                              change_commit(arena, entry), change_cause(arena, entry)));
     }
     if (json_array_size(entries) > most)
         VEC_PUSH(arena, *notes,

@@ -467,12 +467,14 @@ void compare_judge(Arena *arena, Comparison *comparison, const json_t *acceptanc
     json_decref(sitting.targets);
 }
 
-json_t *compare_standing_rows(const Comparison *comparison)
+json_t *compare_standing_rows(const Comparison *comparison, bool is_whole)
 {
     json_t *rows = json_array();
 
     VEC_FOR_EACH (pair, comparison->pairs)
         if (pair->next.last || pair->has_left)
             json_array_append_new(rows, standing_row(&pair->next, pair->shares_past ? NULL : pair_last(pair)));
+        else if (is_whole && pair->past)
+            json_array_append_new(rows, standing_row(pair->past, NULL));
     return rows;
 }

@@ -46,7 +46,7 @@ Strings compare_ids(Arena *arena, const Comparison *comparison);
 /* Fills the report, with its verdict. `acceptances` has the accepted results, each with "change" (an id) and "note". */
 void compare_judge(Arena *arena, Comparison *comparison, const json_t *acceptances);
 
-/* The rows of the standing record that a judged night changes. */
-json_t *compare_standing_rows(const Comparison *comparison);
+/* The rows of the standing record that a judged night changes; with `is_whole`, the others too. */
+json_t *compare_standing_rows(const Comparison *comparison, bool is_whole);
 
 #endif

@@ -16,7 +16,8 @@ static json_t *find_in_nights(Db *db, const char *change)
                   "SELECT " IDENTITY ", json_extract(record, '$.metric') AS metric, change.run AS night FROM change "
                   "JOIN result ON result.run = json_extract(record, '$.new_result.run') AND position = "
                   "json_extract(record, '$.new_result.position') WHERE change.id = ? AND verdict = 'regression' "
-                  "ORDER BY accepted IS NULL AND change.run IN (SELECT max(run) FROM night WHERE line = name GROUP BY "
+                  "ORDER BY accepted IS NULL AND change.run IN (SELECT max(run) FROM night WHERE " NIGHTS_IS_ROLLING
+                  " GROUP BY "
                   "line) DESC, change.run DESC, result.id DESC",
                   "s", change);
 }

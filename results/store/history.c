@@ -1,6 +1,7 @@
 #include "results/store/history.h"
 
 #include "results/store/columns.h"
+#include "results/store/nights.h"
 
 #define RUN_SUMMARIES                                                                                                  \
     "SELECT id AS run, label, kind, state, \"commit\", subject, commit_url, branch, dirty, command, started_at, "      \
@@ -93,7 +94,7 @@ json_t *history_last_nights(Db *db, int64_t days)
         "ORDER BY run DESC LIMIT 1) AS run FROM (SELECT DISTINCT line AS recent_line FROM run_scope "
         "CROSS JOIN night USING (run) WHERE NOT is_search AND at >= " DAYS_BEFORE_LATEST ")) "
         "CROSS JOIN nights USING (run) CROSS JOIN run_scope USING (run) "
-        "ORDER BY line <> name OR at < " DAYS_BEFORE_LATEST ", run DESC",
+        "ORDER BY NOT " NIGHTS_IS_ROLLING " OR at < " DAYS_BEFORE_LATEST ", run DESC",
         "id", days, OVERDUE_DAYS);
 }
 

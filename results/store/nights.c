@@ -98,6 +98,19 @@ int64_t nights_last(Db *db, const char *line)
     return db_number(db, "SELECT max(run) FROM night WHERE line = ?", "s", line);
 }
 
+json_t *nights_branch(Db *db, const char *line)
+{
+    json_t *row =
+        db_row(db,
+               "SELECT branch FROM night JOIN run ON run.id = night.run WHERE line = ? AND branch IS NOT NULL "
+               "ORDER BY run DESC LIMIT 1",
+               "s", line);
+    json_t *branch = json_incref(json_object_get(row, "branch"));
+
+    json_decref(row);
+    return branch;
+}
+
 #define TRIED_IN(run, key)                                                                                      \
     "(SELECT " key ", resources_from || coalesce(device, '') AS kind, count(DISTINCT toolchain) AS toolchains " \
     "FROM result WHERE run = " run " AND status NOT IN ('not-run', 'skipped') GROUP BY " key ", kind)"
@@ -132,7 +145,8 @@ json_t *nights_of_commit(Db *db, const char *line, const json_t *commits, int64_
                "wanted.value "
                "LEFT JOIN night ON night.run = run.id WHERE kind = 'run' AND state = 'finished' AND NOT dirty AND NOT "
                "aside "
-               "AND coalesce(line, ?1) = ?1 ORDER BY wanted.key, line IS NULL, not_run > 0, run.id DESC",
+               "AND (line IS NULL OR (name = ?1 AND " NIGHTS_IS_ROLLING
+               ")) ORDER BY wanted.key, line IS NULL, not_run > 0, run.id DESC",
                "sj", line, commits);
     int64_t all = measure_cover(db, covering, covering), variants = count_variants(db, covering, covering), most = -1;
 

@@ -4,6 +4,12 @@
 
 #include "results/store/db.h"
 
+/* Joins a config's name and a branch into the name of that branch's line. */
+#define NIGHTS_ON_BRANCH " on branch "
+
+/* In SQL: a night's line has a standing record. */
+#define NIGHTS_IS_ROLLING "(line = name OR instr(line, name || '" NIGHTS_ON_BRANCH "') = 1)"
+
 /* A night comes in pieces, each of which may be repeated: {"first": the number of its first change, "changes",
  * "standings": rows of the standing record}. The last piece is {"line", "report", "notices": [{"hook",
  * "payload"}...]}; after it the night stays as it is. */
@@ -17,6 +23,9 @@ void nights_renew(Db *db, int64_t run);
 
 /* The run of the newest night of that line; 0 if none. */
 int64_t nights_last(Db *db, const char *line);
+
+/* The branch of its newest night that had one, or NULL. */
+json_t *nights_branch(Db *db, const char *line);
 
 /* {"run", "commit"} of the run to judge the run `covering` against, or NULL. Of the runs of these commits, the nearest
  * commit first, it is the first that has most of its cases and toolchains: a complete night of this line, or any run

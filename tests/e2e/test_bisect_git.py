@@ -246,3 +246,46 @@ def test_a_night_names_the_commit_and_blames_none_for_an_uncommitted_edit(kfarm,
         assert [(change["commit"], change["subject"]) for change in night(1)] == [(commits[1], "Use 256")] * 2
         assert f"commit {commits[1][:12]}" in (kfarm.folder / "night.md").read_text()
     assert len(kfarm.json("status")["runs"]) == 5
+
+
+def test_a_night_names_the_commit_behind_a_slower_estimate(kfarm, repo):
+    def looping(rounds):
+        return tile(extra="st.volatile.shared.u32 [tile], 7;\n" * rounds)
+
+    repo.commit("Start", {"suite.yaml": suite(grid=10000), "tile.ptx": looping(100)})
+    write_config(kfarm, suites=["project/suite.yaml"], on="sim", reports={"markdown": "night.md"})
+    kfarm("nightly", "nightly.yaml")
+    commits = [repo.commit("Edit", {"tile.ptx": looping(rounds)}) for rounds in (101, 300, 301)]
+    [slower] = kfarm.json("nightly", "nightly.yaml")["slower_estimates"]
+    assert slower["commit"] == commits[1]
+    assert f"commit {commits[1][:12]}" in (kfarm.folder / "night.md").read_text()
+
+
+def test_without_a_metric_it_follows_what_got_worse(kfarm, repo):
+    good = repo.commit("Start", {"suite.yaml": suite(), "tile.ptx": tile()})
+    larger = edits(repo, 64, 128, 128)[1]
+    assert [bisect(kfarm, good)[key] for key in ("metric", "commit")] == ["shared_bytes", larger]
+    wrong = repo.commit("Store 8", {"tile.ptx": tile(128, value=8)})
+    assert [bisect(kfarm, good)[key] for key in ("metric", "commit")] == ["status", wrong]
+    assert bisect(kfarm, good, "--metric", "registers")["commit"] is None
+
+
+def test_a_night_on_a_branch_neither_moves_nor_mends_anothers_record(kfarm, repo):
+    def night(branch, size, status, *options):
+        repo.git("checkout", "-q", "-B", branch)
+        edits(repo, size)
+        changes = kfarm.json("nightly", "nightly.yaml", *options, status=status)["changes"]
+        return [(change["old"], change["new"]) for change in changes]
+
+    repo.commit("Start", {"suite.yaml": suite(), "tile.ptx": tile()})
+    archs = ["sm_80", "sm_90"]
+    write_config(kfarm, suites=["project/suite.yaml"], on="none", archs=archs, bisect_seconds=0, repairs=0)
+    assert night("trunk", 64, 0) == []
+    assert night("lean", 32, 0) == [(64, 32)] * 2
+    assert night("trunk", 64, 0) == []
+    assert night("lean", 64, 1) == [(32, 64)] * 2
+    assert night("trunk", 128, 1) == [(64, 128)] * 2
+    night("mend", 64, 0)
+    assert night("trunk", 128, 1) == [(64, 128)] * 2
+    night("narrow", 128, 1, "--arch", "sm_80")
+    assert night("narrow", 128, 1) == [(64, 128)] * 2

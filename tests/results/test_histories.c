@@ -144,9 +144,9 @@ static Results results_of(const History *history, int64_t run)
 static void store_night(const History *history, const char *line, const Comparison *comparison)
 {
     json_t *report = json_copy(comparison->report);
-    json_t *piece =
-        json_pack("{sssOsoso}", "line", line, "changes", json_object_get(report, "changes"), "standings",
-                  comparison->evidence.base ? json_array() : compare_standing_rows(comparison), "report", report);
+    json_t *piece = json_pack("{sssOsoso}", "line", line, "changes", json_object_get(report, "changes"), "standings",
+                              comparison->evidence.base ? json_array() : compare_standing_rows(comparison, false),
+                              "report", report);
 
     json_object_del(report, "changes");
     nights_add(history->db, comparison->evidence.run, piece);

@@ -2,6 +2,7 @@
 
 #include "common/base/log.h"
 #include "common/base/path.h"
+#include "results/store/nights.h"
 #include "workflows/regress/archive.h"
 #include "workflows/runs/follow.h"
 #include "workflows/runs/git.h"
@@ -55,6 +56,44 @@ static json_t *keep(Base *base, json_t *answer)
     return answer;
 }
 
+static const char *branch_of_tonight(const RunRequest *request)
+{
+    if (request->branch || request->commit || !request->suites.count)
+        return request->branch;
+    json_t *checkout = json_object();
+    git_describe_checkout(request->arena, path_folder(request->arena, request->suites.items[0]), checkout);
+    const char *branch = json_get_text(checkout, "branch");
+    branch = branch ? arena_strdup(request->arena, branch) : NULL;
+    json_decref(checkout);
+    return branch;
+}
+
+static json_t *last_night_of(Client *client, const char *line, Base *base, Error *err)
+{
+    return keep(base, client_get(client, "nights", json_pack("{so}", "line", json_text(line)), err));
+}
+
+/* The config's own line stays with the branch that it has. Another branch gets a line of its own, which starts from
+ * that one's record, so that its first night is judged too. */
+static bool open_rolling_line(Client *client, const NightlyConfig *config, const json_t *last, Base *base, Error *err)
+{
+    Arena *arena = config->run.arena;
+    const char *home = json_get_text(last, "branch"), *branch = home ? branch_of_tonight(&config->run) : NULL;
+
+    if (branch && !text_equal(branch, home)) {
+        base->line = arena_printf(arena, "%s" NIGHTS_ON_BRANCH "%s", config->name, branch);
+        if (!(last = last_night_of(client, base->line, base, err)))
+            return false;
+        if (json_is_object(json_object_get(last, "report")))
+            base->previous = json_object_get(last, "report");
+        if (!archive_read_standings(client, arena, base->line, base->kept, &base->standings, err))
+            return false;
+        base->is_copied = !base->standings.count;
+    }
+    return base->standings.count ||
+           archive_read_standings(client, arena, config->name, base->kept, &base->standings, err);
+}
+
 bool base_open_line(Client *client, const NightlyConfig *config, Base *base, Error *err)
 {
     Arena *arena = config->run.arena;
@@ -69,9 +108,9 @@ bool base_open_line(Client *client, const NightlyConfig *config, Base *base, Err
                  : base->pinned ? arena_printf(arena, "%s against run %" PRId64, config->name, base->pinned)
                                 : arena_printf(arena, "%s against %s", config->name, asked);
     base->standings = (Standings){0};
-    json_t *last = keep(base, client_get(client, "nights", json_pack("{so}", "line", json_text(base->line)), err));
+    json_t *last = last_night_of(client, base->line, base, err);
     base->previous = json_object_get(last, "report");
-    return last && (asked || archive_read_standings(client, arena, base->line, base->kept, &base->standings, err));
+    return last && (asked || open_rolling_line(client, config, last, base, err));
 }
 
 static bool refuse(Base *base, const Error *err)

@@ -10,6 +10,7 @@ typedef struct {
     json_t *kept;     /* the caller's list, which gains the answers that the rest borrows from */
     const char *line; /* nights follow each other within it */
     bool is_rolling;  /* the line has a standing record */
+    bool is_copied;   /* that is a new branch's, so tonight must store all of it */
     int64_t pinned;   /* else the run that stands for one, once it is known */
     Standings standings;
     const char *problem;    /* why the pinned run is not whole, or NULL */

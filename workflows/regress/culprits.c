@@ -32,12 +32,11 @@ static const char *commit_of(Hunt *hunt, int64_t run)
     return json_get_text(hunt->commits, name);
 }
 
-static bool is_wanted(const Hunt *hunt, const Change *change)
+static bool is_new_in_source(const Change *change)
 {
     return change->old && change_is_open(change->json) && change->metric != METRIC_VARIANT &&
-           json_get_int(change->json, "since") ==
-               change->new->run &&text_equal(change->new->suite, hunt->suite->name) &&
-           text_equal(json_get_text(change->json, "stage"), "source");
+           text_equal(json_get_text(change->json, "stage"), "source") &&
+           json_get_int(change->json, "since") == change->new->run;
 }
 
 /* The vendor's code is the same whether or not it is launched. */
@@ -83,22 +82,30 @@ static void find_culprit(Hunt *hunt, const Change *change)
     json_decref(wanted);
 }
 
+/* False if there was no time for it. */
+static bool hunt_for(Hunt *hunt, const Change *change)
+{
+    CommitQuestion *question = &hunt->question;
+
+    if (!text_equal(change->new->suite, hunt->suite->name) || !(question->bad = commit_of(hunt, change->new->run)) ||
+        !(question->good = commit_of(hunt, change->old->run)) || text_equal(question->good, question->bad))
+        return true;
+    if (clock_seconds() > question->deadline || signals_stop_request())
+        return false;
+    find_culprit(hunt, change);
+    return true;
+}
+
 /* Gives how many there was no time for. */
 static size_t hunt_in_suite(Inquiry *inquiry, const Comparison *comparison, const Suite *suite, double deadline)
 {
     Hunt hunt = {inquiry, suite, .question.deadline = deadline, .commits = json_object()};
-    CommitQuestion *question = &hunt.question;
     size_t left = 0;
 
-    VEC_FOR_EACH (change, comparison->changes) {
-        if (!is_wanted(&hunt, change) || !(question->bad = commit_of(&hunt, change->new->run)) ||
-            !(question->good = commit_of(&hunt, change->old->run)) || text_equal(question->good, question->bad))
-            continue;
-        if (clock_seconds() > deadline || signals_stop_request())
-            left++;
-        else
-            find_culprit(&hunt, change);
-    }
+    VEC_FOR_EACH (change, comparison->changes)
+        left += is_new_in_source(change) && !hunt_for(&hunt, change);
+    VEC_FOR_EACH (change, comparison->slower_estimates)
+        left += !hunt_for(&hunt, change);
     if (hunt.is_open)
         commit_builder_close(&hunt.builder);
     json_decref(hunt.commits);

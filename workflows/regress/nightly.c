@@ -142,7 +142,8 @@ static bool store(const Night *night, Error *err)
     json_t *report = night->comparison.report;
 
     return archive_store_night(night->client, night->base.line, report,
-                               night->base.is_rolling ? compare_standing_rows(&night->comparison) : NULL,
+                               night->base.is_rolling ? compare_standing_rows(&night->comparison, night->base.is_copied)
+                                                      : NULL,
                                notify_compose(&night->config, report, night->base.previous), err);
 }
 
