@@ -113,8 +113,10 @@ static void note_global(Atomics *atomics, const Op *op, const Access *access, De
         bool has_turn = false;
         FOR_EACH_LANE (other, access->lanes & (Mask)low_bits(l))
             has_turn |= positions[other] / SECTOR_BYTES == positions[l] / SECTOR_BYTES && ranks[other] == ranks[l];
-        if (!has_turn)
-            take_turn(atomics, access, l, is_float(op), demand);
+        if (has_turn)
+            continue;
+        take_turn(atomics, access, l, is_float(op), demand);
+        demand->later_turns += ranks[l] > 0;
     }
 }
 

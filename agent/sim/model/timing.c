@@ -74,7 +74,7 @@ static void time_far(const Workload *workload, const Demand *demand, double runs
         demand->dram_split * (1 / device->dram_split_bytes_per_ns - 1 / device->dram_read_bytes_per_ns);
     double played_runs = runs / (double)workload->profile->paths.count * (double)workload->blocks;
 
-    timed->l2_busy = (float)(MAX(demand->l2_lines * timing_cycles_each(device, line_rate),
+    timed->l2_busy = (float)(MAX((demand->l2_lines + demand->later_turns) * timing_cycles_each(device, line_rate),
                                  demand->l2_sectors * SECTOR_BYTES * timing_cycles_each(device, byte_rate)) *
                              l2_share(workload, LOAD_HEADROOM) / runs);
     timed->dram_busy = cycles(device, demand->dram_bytes * ns_per_byte * workload->sharers / runs);

@@ -20,6 +20,7 @@ typedef struct {
     double missing_requests;       /* loads that have to wait for L2 */
     double l2_lines, l2_sectors;   /* read, written or updated there */
     double repeats;                /* atomics on an address beyond the first of a request */
+    double later_turns;            /* that they take in L2, each as long as an atomic on a line of its own */
     double dram_bytes;             /* set by traffic_settle, like the next */
     double dram_split;             /* the fraction of them that moves half a line at a time */
     double hot_atomics, hot_ns;    /* likewise: those of the whole launch on its busiest line, and their time there */
