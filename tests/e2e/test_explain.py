@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 from farm import Farm
-from harness import ROOT, needs_cuda
+from harness import ROOT, needs_cuda, require
 from nights import Hook, write_config
 
 from suites import write_suite
@@ -79,6 +79,7 @@ def text_at(kfarm, cause):
         ("fp64", ("0.25f + 0.5f", "0.251 + 0.5"), "0.251"),
         ("local-memory", ("out[i] = x;", TABLE), "table["),
         ("atomics", ("out[i] = x;", "atomicAdd(out, x);"), "atomicAdd"),
+        ("atomics", ("out[i] = x;", "atomicAdd(out + i / 32, x);"), "atomicAdd"),
         ("instructions", ("x = x * x * 0.25f + 0.5f;", "x = 0.5f + x * x / (4 + x);"), "(4 + x)"),
     ],
 )
@@ -90,6 +91,16 @@ def test_the_first_cause_is_the_one_that_was_planted(kfarm, kind, edit, paid):
     assert all(list(cause) == ["kind", "file", "line", "old", "new", "share", "message"] for cause in causes)
     shares = [cause["share"] for cause in causes]
     assert shares == sorted(shares, reverse=True) and 0.5 < sum(shares) < 1.02
+
+
+def test_a_loop_that_ptxas_unrolls_is_no_cause_and_one_that_stays_rolled_is(kfarm):
+    require(kfarm.json("doctor")["nvdisasm"], "nvdisasm, from `pip install nvidia-cuda-nvdisasm`")
+    loop = ("(warp / 4 ? 6 : 50) + n % 2", "n / 16384")
+    body = ("x * x * 0.25f + 0.5f", "x * x + 0.25f")
+    for pragma in ("#pragma unroll 64\n", "", "#pragma unroll 1\n"):
+        store(kfarm, loop, body, ("    for (int turn", pragma + "    for (int turn"))
+    assert explain(kfarm)["causes"] == [] and "ptxas unrolled" in explain(kfarm)["note"]
+    assert explain(kfarm, 1, 3)["causes"][0]["kind"] == "instructions"
 
 
 def test_a_launch_can_be_the_cause_with_the_same_code(kfarm):

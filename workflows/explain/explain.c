@@ -18,10 +18,9 @@
 enum { US_PER_SECOND = 1000000 };
 
 /* The code is whatever was submitted to a farm, so it gets an agent's sandbox, as far as this host has one. */
-static bool confine(Arena *arena, const Specimen *old, const Specimen *new, int reply)
+static bool confine(Arena *arena, const Specimen *new, int reply)
 {
-    bool has_spills = new->result.spill_loads > 0 || (old && old->result.spill_loads > 0);
-    const char *reader = has_spills ? sass_find_reader(arena) : NULL;
+    const char *reader = sass_find_reader(arena);
     Confinement confinement = {.scratch = new->order.data_folder, .sandboxed = true};
     Error unused;
 
@@ -70,7 +69,7 @@ static Explanation ask_child(Arena *arena, const Specimen *old, const Specimen *
     pid_t child = pipe2(ends, O_CLOEXEC) == 0 ? process_fork(0) : -1;
 
     if (child == 0)
-        _exit(!confine(arena, old, new, ends[1]) || !answer(arena, old, new, request));
+        _exit(!confine(arena, new, ends[1]) || !answer(arena, old, new, request));
     close(ends[1]);
     bool has_answered = child > 0 && message_read(ends[0], &reply);
     close(ends[0]);

@@ -4,6 +4,7 @@
 #include "workflows/explain/attribute.h"
 #include "workflows/explain/spills.h"
 #include "workflows/explain/unlaunched.h"
+#include "workflows/explain/unrolling.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -206,6 +207,15 @@ static void explain_hidden_loss(Inquest *inquest)
              "that cost.");
 }
 
+/* Unrolling saves instructions and puts more loads in flight, so only those two causes can be artefacts. */
+static bool is_artefact_of_unrolling(const Inquest *inquest, const Ledger *fast, const Ledger *slow)
+{
+    VEC_FOR_EACH (cause, inquest->causes)
+        if (cause->kind != CAUSE_INSTRUCTIONS && cause->kind != CAUSE_LATENCY)
+            return false;
+    return inquest->causes.count && !inquest->is_measured && unrolling_makes_up(inquest->arena, fast, slow);
+}
+
 static void explain_change(Inquest *inquest)
 {
     double extra_us = fabs(inquest->new_us - inquest->old_us), fast_us = fmin(inquest->new_us, inquest->old_us);
@@ -221,7 +231,11 @@ static void explain_change(Inquest *inquest)
         return;
     else
         explain_hidden_loss(inquest);
-    if (!is_faster && !inquest->causes.count)
+    if (is_artefact_of_unrolling(inquest, fast, slow)) {
+        inquest->causes.count = 0;
+        note(inquest, "The two do the same work. The estimates differ because ptxas unrolled a loop that the simulator "
+                      "runs turn by turn, so only a GPU can tell whether the time changed.");
+    } else if (!is_faster && !inquest->causes.count)
         weigh_machine_code(inquest);
 }
 

@@ -151,6 +151,8 @@ static void add_figures(Bookkeeper *keeper, const Site *site, Activity activity,
     figures[CAUSE_BARRIERS] += activity == ACTIVITY_BARRIER ? weight * site->runs : 0;
     figures[CAUSE_ATOMICS] += is_atomic ? weight * site->lanes : 0;
     ledger->global_atomics += is_atomic && site->space != SPACE_SHARED ? weight * site->lanes : 0;
+    ledger->flops += weight * site->flops;
+    ledger->requests += weight * site->requests;
     ledger->hot_atomics += weight * site->hot_atomics;
 }
 

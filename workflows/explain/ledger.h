@@ -52,7 +52,7 @@ typedef struct {
     const Specimen *specimen;
     VEC(Entry) entries;          /* one for each line, and one for all that has none */
     double figures[CAUSE_COUNT]; /* of the whole launch */
-    double global_atomics, hot_atomics, least_sectors, dram_bytes;
+    double global_atomics, hot_atomics, least_sectors, dram_bytes, flops, requests;
     double time_us, launch_us; /* the second is the part that an empty kernel takes too */
     double starting_us;        /* that the GPU needs to start the blocks, side by side with their work */
     double evenness;           /* the blocks of the average multiprocessor, as a share of the busiest one's */
