@@ -133,6 +133,9 @@ typedef struct {
 typedef struct {
     uint32_t phases;     /* completed so far */
     const Op *announcer; /* the last to tell it of bytes to come */
+    const Op *init;      /* this and the rest only where races are checked */
+    unsigned init_thread, init_phase /* of the cluster's barrier */;
+    int32_t init_time;
 } MbarrierNote;
 
 /* Blocks that run together. Without clusters, each block is one. */

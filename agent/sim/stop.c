@@ -23,7 +23,23 @@ Phrase sim_name_block(const SimBlock *block)
     return phrase;
 }
 
-Phrase sim_name_line(const Op *op)
+/* Kernels wrap their asynchronous instructions in small functions, whose own line says little. Gives the outermost line
+ * of the same file that such an op was inlined into, or 0. */
+static unsigned calling_line(const Op *op)
+{
+    const PtxLoc *own = op->instr ? op->instr->loc : NULL;
+    unsigned line = 0;
+
+    if (op->form->op != OP_MBARRIER && op->form->op != OP_WGMMA && !ptx_has(op->form, MOD_ASYNC))
+        return 0;
+    while (own && own->line != op->line)
+        own = own->inlined_at;
+    for (const PtxLoc *loc = own; loc; loc = loc->inlined_at)
+        line = loc->file == own->file ? loc->line : line;
+    return line == op->line ? 0 : line;
+}
+
+static Phrase name_own_line(const Op *op)
 {
     Phrase phrase;
 
@@ -31,6 +47,15 @@ Phrase sim_name_line(const Op *op)
         snprintf(phrase.text, sizeof phrase.text, "line %u", op->line);
     else
         snprintf(phrase.text, sizeof phrase.text, "line %u of the PTX", op->instr ? op->instr->line : 0);
+    return phrase;
+}
+
+Phrase sim_name_line(const Op *op)
+{
+    Phrase phrase = name_own_line(op);
+
+    if (calling_line(op))
+        snprintf(phrase.text, sizeof phrase.text, "line %u (called from line %u)", op->line, calling_line(op));
     return phrase;
 }
 
@@ -52,9 +77,12 @@ static void describe(SimReport *report, const Warp *warp, const Op *op, unsigned
     op = nearest_with_line(warp, op);
     report->line = op->line;
     size_t length =
-        (size_t)snprintf(report->message, sizeof report->message, "%s at %s, %s of %s: ", what, sim_name_line(op).text,
+        (size_t)snprintf(report->message, sizeof report->message, "%s at %s, %s of %s: ", what, name_own_line(op).text,
                          sim_name_thread(block->launch, warp_thread(warp, lane)).text, sim_name_block(block).text);
-    vsnprintf(report->message + length, sizeof report->message - length, format, args);
+    length += (size_t)vsnprintf(report->message + length, sizeof report->message - length, format, args);
+    if (calling_line(op) && length < sizeof report->message)
+        snprintf(report->message + length, sizeof report->message - length, ". Line %u is called from line %u here",
+                 op->line, calling_line(op));
 }
 
 void sim_suspect(const Warp *warp, const Op *op, unsigned lane, const char *format, ...)

@@ -68,6 +68,23 @@ uint32_t events_begin(const Warp *warp, const Op *op, unsigned lane, EventKind k
     return (uint32_t)events->all.count - 1;
 }
 
+/* Before the cluster's first barrier, only a flag can tell that another block runs. */
+static void check_started(const Warp *warp, const Op *op, unsigned lane, const Window *window)
+{
+    const SimBlock *block = warp->block;
+    const Relay *relay = races_order(block->races)->relay;
+
+    if (block->cluster->phase)
+        return;
+    for (unsigned doer = 0; doer < block->launch->threads; doer++)
+        if (relay_knows(relay, warp_thread(warp, lane), true, (uint32_t)window->block->number, doer, 0))
+            return;
+    sim_fault(warp, op, lane, FAULT_RACE,
+              "it uses %s in the shared memory of %s, which may not have started; begin the kernel with a barrier of "
+              "the cluster",
+              window->name, sim_name_block(window->block).text);
+}
+
 uint32_t events_begin_remote(const Warp *warp, const Op *op, const Access *access)
 {
     unsigned lane = first_lane(access->lanes);
@@ -75,6 +92,7 @@ uint32_t events_begin_remote(const Warp *warp, const Op *op, const Access *acces
     uint32_t event = events_begin(warp, op, lane, EVENT_REMOTE, counter, races_order(warp->block->races)->now);
 
     events_check_alive(warp, op, lane, &access->window);
+    check_started(warp, op, lane, &access->window);
     events_at(warp->block, event)->target = access->window.block->rank;
     return event;
 }
@@ -181,6 +199,17 @@ void events_pass_barrier(Events *events)
     events->behind_barrier = events->all.count;
 }
 
+/* A barrier of the cluster does not end a copy between blocks: only the receiver's wait does. */
+static void check_copies_sent(const Warp *warp, const Relay *relay)
+{
+    VEC_FOR_EACH (event, warp->block->cluster->events->all)
+        if (event->kind == EVENT_DELIVERY && event->rank == warp->block->rank && event->op->form->op == OP_CP &&
+            event->op->form->second_space != SPACE_GLOBAL && !relay_has_glimpsed(relay, 0, event->counter, event->time))
+            sim_fault(warp, event->op, first_lane(warp->active), FAULT_RACE,
+                      "this block may have exited while this copy still reads its shared memory; end the kernel with a "
+                      "barrier of the cluster, after the wait for the copy");
+}
+
 void events_check_exit(const Warp *warp)
 {
     const SimBlock *block = warp->block;
@@ -188,6 +217,7 @@ void events_check_exit(const Warp *warp)
     Relay *relay = races_order(block->races)->relay;
 
     relay_share_all(relay);
+    check_copies_sent(warp, relay);
     for (size_t i = events->behind_barrier; i < events->all.count; i++) {
         const Event *event = &events->all.items[i];
         const SimBlock *doer = block->cluster->blocks[event->rank];

@@ -9,6 +9,7 @@ void order_init(SimOrder *order, unsigned warps)
 {
     *order = (SimOrder){.now = 1, .floor = 1, .threads = warps * LANES};
     order->thread = memory_new(order->threads, sizeof(ThreadOrder));
+    order->proxy_clock = memory_new(order->threads, sizeof(Time));
     order->relay = relay_new(warps);
 }
 
@@ -16,6 +17,7 @@ void order_release(SimOrder *order)
 {
     free(order->thread);
     free(order->clocks);
+    free(order->proxy_clock);
     relay_free(order->relay);
 }
 
@@ -24,7 +26,7 @@ void order_restart(SimOrder *order, uint32_t block)
     relay_restart(order->relay);
     order_whole_block(order);
     order->block = block;
-    order->started = order->now;
+    order->started = order->proxy_floor = order->now;
 }
 
 static Time *clock_of(SimOrder *order, unsigned owner)
@@ -221,6 +223,23 @@ void order_fence(SimOrder *order, unsigned warp, Mask lanes, const MemoryUse *fe
     FOR_EACH_LANE (l, lanes)
         relay_fence(order->relay, warp * LANES + l, fence->acquires, facts);
     knowledge_drop(facts);
+}
+
+void order_fence_proxy(SimOrder *order, unsigned warp, Mask lanes)
+{
+    order->now++;
+    FOR_EACH_LANE (l, lanes) {
+        order->proxy_floor = order->floor;
+        teach(order, order->proxy_clock, warp * LANES + l, order->now);
+    }
+}
+
+bool order_is_proxy_fenced(const SimOrder *order, Time time, unsigned warp, Mask lanes)
+{
+    FOR_EACH_LANE (l, lanes)
+        if (time < order->proxy_clock[warp * LANES + l])
+            return true;
+    return time < order->proxy_floor;
 }
 
 void order_publish(SimOrder *order, unsigned thread, uint64_t key, bool releases, bool for_block)

@@ -22,6 +22,7 @@ typedef struct {
     unsigned threads; /* in whole warps */
     ThreadOrder *thread;
     Time *clocks; /* for each thread, each object and one spare; NULL until needed */
+    Time *proxy_clock, proxy_floor; /* the bounds of what some proxy fence has come after */
     uint64_t keys[SYNC_OBJECTS];
     unsigned objects;
     Row met[MAX_WARPS]; /* the Time of each lane's last shuffle or vote */
@@ -51,6 +52,12 @@ void order_warp(SimOrder *order, unsigned warp, Mask lanes, bool whole);
 void order_exchange(SimOrder *order, unsigned warp, Mask lanes);
 
 void order_fence(SimOrder *order, unsigned warp, Mask lanes, const MemoryUse *fence);
+
+/* A proxy fence lets asynchronous work read the stores that precede it, whichever thread made them. */
+void order_fence_proxy(SimOrder *order, unsigned warp, Mask lanes);
+
+/* Whether such a fence has come after what one of the lanes did at `time`. */
+bool order_is_proxy_fenced(const SimOrder *order, Time time, unsigned warp, Mask lanes);
 
 /* What precedes the lanes' next step, as facts for other blocks. The caller drops them. */
 Knowledge *order_facts(SimOrder *order, unsigned warp, Mask lanes);

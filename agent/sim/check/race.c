@@ -64,7 +64,6 @@ struct Races {
     unsigned grain, warps;
     bool has_events;    /* in its cells */
     bool is_in_cluster; /* so other blocks may reach it, and its own barriers do not settle its cells */
-    Time proxy_fenced;  /* by any thread */
     ArrayState *arrays;
     size_t array_count;
     VEC(const Op *) clashed; /* beside the block's deferred reports */
@@ -165,7 +164,6 @@ void races_restart(Races *races, uint64_t block)
         races->arrays[i].written = races->is_in_cluster ? IN_FLIGHT : 0;
     }
     races->has_events = false;
-    races->proxy_fenced = 0;
     races->clashed.count = 0;
     order_restart(&races->order, (uint32_t)block);
 }
@@ -533,17 +531,16 @@ static void visit_from_afar(Warp *warp, const Op *op, const Access *access, bool
     }
 }
 
-void races_fence_proxy(Races *races)
-{
-    races->proxy_fenced = ++races->order.now;
-}
-
 /* Compilers put no fence after a cp.async, so only stores need one. */
-static bool lacks_proxy_fence(const Check *check, const Visit *write)
+static bool lacks_proxy_fence(const Check *check, const Cell *cell)
 {
-    const Races *races = check->races;
+    const SimOrder *order = &check->races->order;
+    const Visit *write = &cell->write;
 
-    return write->time < FIRST_EVENT && write->time >= MAX(races->proxy_fenced, races->order.started) &&
+    FOR_EACH_LANE (w, cell->co_writers)
+        if (order_is_proxy_fenced(order, write->time, w, ALL_LANES))
+            return false;
+    return write->time < FIRST_EVENT && !order_is_proxy_fenced(order, write->time, visit_warp(write), write->lanes) &&
            !visit_op(check->warp, write)->memory.is_async;
 }
 
@@ -556,7 +553,7 @@ static void check_touch(const Check *check, const Touch *touch, const Cell *cell
         check_write(check, touch->lane, touch->strength, cell, -1);
     else if (concurrent && concurrent == write->lanes && !(cell->co_writers & lane_bit(touch->warp->index)))
         report(check, touch->lane, write, concurrent, "wrote");
-    else if (lacks_proxy_fence(check, write))
+    else if (lacks_proxy_fence(check, cell))
         sim_fault(touch->warp, touch->op, touch->lane, FAULT_RACE, "%s",
                   word_race(check, touch->lane, write, write->lanes, "wrote",
                             "and no fence.proxy.async comes between that store and this asynchronous read")

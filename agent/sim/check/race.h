@@ -40,9 +40,6 @@ typedef struct {
 /* Checks and remembers `count` places of `size` bytes, in the shared memory of any block of the cluster. */
 void races_touch(const Touch *touch, const uint32_t *positions, unsigned count, unsigned size);
 
-/* From now on, asynchronous work may read what plain stores have written. */
-void races_fence_proxy(Races *races);
-
 /* The write of a cp.async races with everything until its thread waits for it. These act on the active lanes.
  * `groups_left` of their newest committed groups stay in flight; a negative count ends uncommitted copies too. */
 void races_commit_copies(Races *races, const Warp *warp);

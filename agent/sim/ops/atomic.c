@@ -247,7 +247,7 @@ static void run_fence(Warp *warp, const Op *op)
 static void run_proxy_fence(Warp *warp, const Op *op __attribute__((unused)))
 {
     if (warp->block->races)
-        races_fence_proxy(warp->block->races);
+        order_fence_proxy(races_order(warp->block->races), warp->index, warp->active);
 }
 
 void fence_decode(Decoder *d)

@@ -103,7 +103,7 @@ static void advance(Use *use, uint32_t arrivals, int32_t bytes)
 static void signal_progress(Use *use, uint32_t arrivals, int32_t bytes)
 {
     if (arrivals > use->state.pending)
-        sim_fault(use->warp, use->op, use->lane, FAULT_DIVERGENT_BARRIER, "%u arrivals at an mbarrier that awaits %u",
+        sim_fault(use->warp, use->op, use->lane, FAULT_DIVERGENT_BARRIER, "%u arrivals at an mbarrier that awaits %u; check its count, and the parity of the waits before this",
                   arrivals, (unsigned)use->state.pending);
     publish(use, !ptx_has(use->op->form, MOD_RELAXED));
     advance(use, arrivals, bytes);
@@ -133,6 +133,7 @@ static bool has_completed(Use *use, uint64_t awaited)
     if (phase == use->state.phase) {
         warp->stalled |= lane_bit(use->lane);
         warp->stalled_at = use->op;
+        warp->polls = 0; /* it yields now */
         warp->stalled_on = use->window->low + use->position - use->window->start;
         return false;
     }
@@ -179,6 +180,36 @@ static uint64_t act(Use *use, uint64_t amount)
     return before;
 }
 
+static void note_init(const Use *use)
+{
+    SimBlock *block = use->warp->block;
+    MbarrierNote *note = note_of(use->window->block, use->position);
+
+    note->init = use->op;
+    note->init_thread = warp_thread(use->warp, use->lane);
+    note->init_time = races_order(block->races)->now;
+    note->init_phase = block->cluster->phase;
+}
+
+/* Even a relaxed barrier of the cluster will do, since fence.mbarrier_init goes with that. */
+static void check_after_init(const Use *use)
+{
+    SimBlock *block = use->warp->block, *owner = use->window->block;
+    const MbarrierNote *note = note_of(owner, use->position);
+    const SimOrder *order = races_order(block->races);
+    unsigned thread = warp_thread(use->warp, use->lane), doer = note->init_thread;
+
+    if (!note->init || note->init_phase != block->cluster->phase ||
+        (owner == block && !order_concurrent(order, note->init_time, doer / LANES, lane_bit(doer % LANES), thread)) ||
+        relay_knows(order->relay, thread, true, (uint32_t)owner->number, doer, note->init_time))
+        return;
+    sim_fault(use->warp, use->op, use->lane, FAULT_RACE,
+              "it uses the mbarrier at byte %u of %s, which %s of %s initialised at %s, and no barrier of the %s comes "
+              "between the two",
+              use->position - use->window->start, use->window->name, sim_name_thread(block->launch, doer).text,
+              sim_name_block(owner).text, sim_name_line(note->init).text, owner == block ? "block" : "cluster");
+}
+
 static Use open_object(Warp *warp, const Op *op, unsigned lane, const Window *window, uint32_t position)
 {
     Use use = {warp, op, lane, window, position, checks_key(window, position), {0}};
@@ -188,11 +219,14 @@ static Use open_object(Warp *warp, const Op *op, unsigned lane, const Window *wi
     if (!undefined)
         return use;
     events_check_alive(warp, op, lane, window);
-    if (op->mode == MOD_INIT)
+    if (op->mode == MOD_INIT) {
         memset(undefined + position, 0, sizeof(State));
-    else if (undefined[position])
+        note_init(&use);
+    }
+    if (undefined[position])
         sim_fault(warp, op, lane, FAULT_UNINITIALIZED, "the mbarrier at byte %u of %s%s was never initialised",
                   position - window->start, window->name, window->block == warp->block ? "" : ", in another block,");
+    check_after_init(&use);
     return use;
 }
 

@@ -98,7 +98,12 @@ Round sim_cluster_run(SimCluster *cluster)
     }
 
     bool stuck = is_stuck(cluster);
-    cluster->stuck_rounds = stuck && !round.signalled ? cluster->stuck_rounds + 1 : 0;
+    if (round.signalled)
+        cluster->stuck_rounds = 0;
+    else if (stuck)
+        cluster->stuck_rounds++;
+    else if (cluster->stuck_rounds) /* now and then, a waiter's turn ends before its next try */
+        cluster->stuck_rounds--;
     if (cluster->stuck_rounds > MAX_STUCK_ROUNDS)
         mbarrier_report_deadlock(cluster);
     /* No other cluster can complete an mbarrier, so there is no point in starting more of them. */
