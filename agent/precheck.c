@@ -17,6 +17,9 @@ static const char *advise(const Arg *arg, const Parameter *parameter)
         return "drop its tensor_map if the kernel takes a pointer to the elements, or check the order of args";
     if (arg->count && !arg->struct_bytes && parameter->bytes == TENSOR_MAP_BYTES)
         return "if that is a CUtensorMap, add 'tensor_map: {dims: [...], box: [...]}'";
+    if (!arg->count && arg_holds_tensor_map(arg) && parameter->bytes > arg->struct_bytes &&
+        parameter->bytes % TENSOR_MAP_BYTES == 0)
+        return "if its maps are of CUDA 13's type CUtensorMap, give each 'align: 128'; else check its fields";
     if (arg->struct_bytes && !arg->count)
         return parameter->is_struct ? "check its fields' types and order; an array within it takes 'length', and "
                                       "alignas takes 'align'"
@@ -57,7 +60,7 @@ static bool check_argument(const Variant *variant, const Step *step, size_t inde
             err, variant->suite_file, line,
             "the argument '%s' is an %s, but parameter %zu of '%s' is %s; change its type, or check the order of args",
             arg->name, dtype_names[arg->type], index + 1, step->entry, parameter->is_float ? "a float" : "an integer");
-    return arg_passed_bytes(arg) == parameter->bytes ||
+    return arg_fits_parameter(arg, parameter->bytes) ||
            error_at(err, variant->suite_file, line,
                     "the argument '%s' is %s of %" PRIu64 " bytes, but parameter %zu of '%s' has %u bytes; %s",
                     arg->name,

@@ -60,7 +60,7 @@ bool calls_prepare(Arena *arena, const Order *order, const Launch *launch, const
             return error_input(err, "this build has no kernel %s for those arguments", step.entry);
         for (size_t i = 0; i < step.args.count; i++) {
             const Arg *arg = &launch->args.items[step.args.items[i]];
-            if (!arg->untyped && arg_passed_bytes(arg) != ready.kernel->parameters.items[i].bytes)
+            if (!arg->untyped && !arg_fits_parameter(arg, ready.kernel->parameters.items[i].bytes))
                 return error_input(err, "'%s' does not fit its parameter of %s", arg->name, step.entry);
             ready.args[i] = vary(arena, arg, parameters[step.args.items[i]], &values);
         }

@@ -40,6 +40,15 @@ static bool make_distribution(const Value *args, Fill *fill, Error *err)
     return fill->a <= fill->b || error_input(err, "uniform(a, b) needs the lower end first");
 }
 
+/* The range of 8-bit floats is easily passed, which would fill a buffer with NaNs or infinities. */
+static bool check_ends(const Value *args, DType type, Error *err)
+{
+    uint64_t bits;
+
+    return !dtype_is_float(type) || dtype_size(type) > 1 ||
+           (dtype_from_value(type, args[0], &bits, err) && dtype_from_value(type, args[1], &bits, err));
+}
+
 bool fill_make(FillKind kind, const Value *args, DType type, const char *buffer_name, Fill *fill, Error *err)
 {
     *fill = (Fill){.kind = kind};
@@ -47,6 +56,8 @@ bool fill_make(FillKind kind, const Value *args, DType type, const char *buffer_
         fill->seed = hash_mix(fill->seed + HASH_STEP + (unsigned char)*c);
     if (kind == FILL_CONSTANT)
         return dtype_from_value(type, args[0], &fill->bits, err);
+    if ((kind == FILL_UNIFORM || kind == FILL_RANDINT) && !check_ends(args, type, err))
+        return false;
     if (kind == FILL_RANDINT)
         return make_randint(args, type, fill, err);
     return fill_argument_count(kind) == 0 || make_distribution(args, fill, err);

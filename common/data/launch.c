@@ -64,6 +64,7 @@ static const Field arg_fields[] = {
     FIELD(Arg, texture, RECORD, .record = &texture_record),
     FIELD(Arg, tensor_map, RECORD, .record = &tensor_map_record),
     FIELD(Arg, struct_bytes, UNSIGNED, .limit = MAX_STRUCT_BYTES + 1),
+    FIELD(Arg, spare_bytes, UNSIGNED, .limit = TENSOR_MAP_BYTES),
     FIELD(Arg, fields, LIST, .record = &arg_record),
     FIELD(Arg, offset, UNSIGNED),
     FIELD(Arg, output, BOOL),

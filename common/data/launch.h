@@ -56,6 +56,7 @@ struct Arg {
     TensorMap tensor_map; /* only a pointee has one, and the field that points to it holds the map */
 
     unsigned struct_bytes; /* 0 unless it has fields */
+    unsigned spare_bytes;  /* padding at their end, which the kernel's parameter may lack */
     unsigned offset;       /* of a field */
     Args fields;           /* those of nested structs too */
 
@@ -168,6 +169,20 @@ static inline uint64_t arg_passed_bytes(const Arg *arg)
 static inline bool arg_has_expect(const Arg *arg)
 {
     return arg->expect || arg->expects_number;
+}
+
+static inline bool arg_fits_parameter(const Arg *arg, unsigned bytes)
+{
+    return bytes == arg_passed_bytes(arg) || bytes == arg_passed_bytes(arg) - arg->spare_bytes;
+}
+
+/* For a struct by value, whose other fields that lead to a buffer have one word. */
+static inline bool arg_holds_tensor_map(const Arg *arg)
+{
+    VEC_FOR_EACH (field, arg->fields)
+        if (field->same_as && field->count == TENSOR_MAP_WORDS)
+            return true;
+    return false;
 }
 
 /* The elements that one struct has of this field. */

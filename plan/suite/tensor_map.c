@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+enum { TENSOR_START_ALIGN = 16 };
+
 struct TensorMapSpec {
     const Yaml *node;
     Formulas dims, strides, box, steps, lower, upper;
@@ -140,6 +142,9 @@ bool tensor_map_resolve(const TensorMapSpec *spec, const Point *point, Arg *arg,
     const TensorAxis *outermost = &map->axes[map->rank - 1];
     Integer padded_bytes = MIN((Integer)outermost->size * outermost->stride, MAX_BUFFER_BYTES);
     arg->count = arg->count ? arg->count : MAX(needed, (uint64_t)padded_bytes / dtype_size(arg->type));
+    if (arg->skip % TENSOR_START_ALIGN)
+        return yaml_error(err, spec->node, "'%s' is a tensor map, so its offset must be a multiple of %d bytes",
+                          arg->name, TENSOR_START_ALIGN);
     return arg->count >= needed ||
            yaml_error(err, spec->node,
                       "'%s' has %" PRIu64 " elements, but its tensor map's dims and strides reach %" PRIu64

@@ -8,14 +8,14 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { TENSOR_MAP_ALIGN = 64 };
+enum { TENSOR_MAP_ALIGN = 64, CUDA_13_MAP_ALIGN = 128 };
 enum { MAX_FIELDS = 4096 /* of a struct, with its nested ones spelled out */ };
 
 /* The struct that is being laid out. */
 typedef struct {
     Arg *owner;
     uint64_t rows; /* how many such structs there are */
-    uint64_t end, align;
+    uint64_t end, align, map_align;
 } Layout;
 
 static bool resolve_type(const Evaluation *at, const Yaml *node, DType *type)
@@ -200,16 +200,16 @@ static bool resolve_field(const Evaluation *at, const ArgSpec *spec, Arg *field)
 }
 
 /* C's rule: that of its strictest member. */
-static bool find_align(const Evaluation *at, const ArgSpec *spec, uint64_t *align)
+static bool find_align(const Evaluation *at, const ArgSpec *spec, const Layout *layout, uint64_t *align)
 {
     Arg arg = new_arg(spec);
 
     if (!resolve_own_type(at, spec, &arg))
         return false;
     *align = MAX(*align, MAX(spec->align, dtype_size(arg.type)));
-    *align = pointer_words(at, spec) > 1 ? MAX(*align, TENSOR_MAP_ALIGN) : *align;
+    *align = pointer_words(at, spec) > 1 ? MAX(*align, layout->map_align) : *align;
     VEC_FOR_EACH (field, spec->fields)
-        if (!find_align(at, field, align))
+        if (!find_align(at, field, layout, align))
             return false;
     return true;
 }
@@ -230,7 +230,7 @@ static bool lay_out(const Evaluation *at, const ArgSpec *spec, const char *name,
     Arg field = new_arg(spec);
     uint64_t length = pointer_words(at, spec), align = 1;
 
-    if (!find_align(at, spec, &align) || !resolve_own_type(at, spec, &field) ||
+    if (!find_align(at, spec, layout, &align) || !resolve_own_type(at, spec, &field) ||
         !formula_whole(&spec->length, at->point->values, 1, MAX_STRUCT_BYTES, &length, at->err))
         return false;
     layout->end = round_up(layout->end, align);
@@ -262,15 +262,38 @@ static bool lay_out(const Evaluation *at, const ArgSpec *spec, const char *name,
     return true;
 }
 
+static bool lay_out_struct(const Evaluation *at, const ArgSpec *spec, uint64_t rows, uint64_t map_align, Arg *arg)
+{
+    Layout layout = {.owner = arg, .rows = rows, .align = 1, .map_align = map_align};
+
+    arg->fields = (Args){0};
+    if (!find_align(at, spec, &layout, &layout.align) || !lay_out_fields(at, spec, spec->name, spec->output, &layout))
+        return false;
+    arg->struct_bytes = (unsigned)round_up(layout.end, layout.align);
+    return true;
+}
+
+/* Where the stricter alignment of CUDA 13's CUtensorMap moves no field, one struct by value can suit both. */
+static void suit_both_aligns(const Evaluation *at, const ArgSpec *spec, Arg *arg)
+{
+    Arg strict = *arg;
+
+    if (!lay_out_struct(at, spec, 0, CUDA_13_MAP_ALIGN, &strict))
+        return;
+    for (size_t i = 0; i < arg->fields.count; i++)
+        if (strict.fields.items[i].offset != arg->fields.items[i].offset)
+            return;
+    arg->spare_bytes = strict.struct_bytes - arg->struct_bytes;
+    arg->struct_bytes = strict.struct_bytes;
+}
+
 /* With no rows, only the layout is found, and which fields are pointers or have a file of their own. */
 static bool resolve_struct(const Evaluation *at, const ArgSpec *spec, uint64_t rows, Arg *arg)
 {
-    Layout layout = {.owner = arg, .rows = rows, .align = 1};
-
-    arg->fields = (Args){0};
-    if (!find_align(at, spec, &layout.align) || !lay_out_fields(at, spec, spec->name, spec->output, &layout))
+    if (!lay_out_struct(at, spec, rows, TENSOR_MAP_ALIGN, arg))
         return false;
-    arg->struct_bytes = (unsigned)round_up(layout.end, layout.align);
+    if (rows && !arg->count && arg_holds_tensor_map(arg))
+        suit_both_aligns(at, spec, arg);
     arg->output = false;
     VEC_FOR_EACH (field, arg->fields) {
         arg->output |= field->output;
@@ -316,6 +339,8 @@ static bool resolve_alias(const Evaluation *at, const ArgSpec *spec, Arg *arg)
     if (!formula_whole(&spec->count, at->point->values, 1, most, &arg->count, at->err) ||
         !formula_whole(&spec->offset, at->point->values, 0, arg_bytes(&owner), &arg->skip, at->err))
         return false;
+    if (spec->tensor_map)
+        arg->count = MAX(MIN(arg->count, (arg_bytes(&owner) - arg->skip) / arg_element_bytes(arg)), 1);
     for (size_t i = 0; arg->struct_bytes && i < owner.fields.count; i++) {
         const Arg *field = &owner.fields.items[i];
         VEC_PUSH(at->arena, arg->fields,

@@ -92,6 +92,65 @@ def test_each_planted_bug_is_named_with_its_line(kfarm):
         assert any(marked(lines, result, bug)), result["message"]
 
 
+def test_mistakes_with_the_librarys_barriers_are_named_with_their_line(kfarm):
+    bugs = {
+        1: "may not have started",
+        2: "no barrier of the block",
+        3: "no barrier of the cluster",
+        4: "no fence.proxy.async",
+        5: "deadlock.*256 bytes fewer.*is called from",
+        6: "exited while this copy",
+    }
+    args = [
+        {"name": "out", "type": "i32", "count": 128, "expect": "formula(i)"},
+        {"name": "bug", "type": "i32", "value": "bug"},
+    ]
+    case = {"name": "exchange", "source": "exchange.cu", "vars": {"bug": [0, *bugs]}, "grid": 2, "block": 64}
+    right, *results = simulate(kfarm, [{**case, "args": args}], "--no-estimate", "--timeout=20", status=1)
+    lines = (KERNELS / "exchange.cu").read_text().splitlines()
+    assert right["status"] == "pass"
+    for (bug, words), result in zip(bugs.items(), results, strict=True):
+        assert result["status"] == "fault" and re.search(words, result["message"]), result["message"]
+        assert any(marked(lines, result, bug)), result["message"]
+
+
+def test_a_struct_with_a_map_suits_either_toolkits_alignment_or_says_how(kfarm):
+    source = """
+        struct alignas(ALIGN) Map { char opaque[128]; };
+        struct First { Map map; int *out; };
+        struct Last { int *out; Map map; };
+        extern "C" __global__ void first(First job) { *job.out = 7; }
+        extern "C" __global__ void last(Last job) { *job.out = 7; }"""
+    fields = [
+        {"name": "map", "type": "u8", "tensor_map": {"dims": [64], "box": [64]}},
+        {"name": "out", "type": "i32", "count": 1, "expect": 7},
+    ]
+    kfarm.write("k.cu", source)
+
+    def case(name, fields):
+        launch = {"grid": 1, "block": 1, "args": [{"name": "job", "fields": fields}]}
+        return {"name": name, "source": "k.cu", "params": {"ALIGN": [64, 128]}, **launch}
+
+    assert [r["status"] for r in simulate(kfarm, [case("first", fields)])] == ["pass"] * 2
+    loose, strict = simulate(kfarm, [case("last", fields[::-1])], status=1)
+    assert loose["status"] == "pass" and "'align: 128'" in strict["message"]
+
+
+@pytest.mark.parametrize(
+    "arg, words",
+    [
+        ({"same_as": "a", "offset": 8, "tensor_map": {"dims": [64], "box": [64]}}, "multiple of 16 bytes"),
+        ({"same_as": "a", "offset": 80, "tensor_map": {"dims": [64], "box": [64]}}, "has 48 elements"),
+        ({"type": "e4m3", "count": 4, "fill": "uniform(0, 1000)"}, "too large for e4m3"),
+    ],
+)
+def test_a_map_or_a_fill_that_leaves_its_range_is_refused(kfarm, arg, words):
+    args = [{"name": "a", "type": "u8", "count": 128}, {"name": "b", **arg}]
+    case = {"name": "k", "source": "fp8.cu", "grid": 1, "block": 1, "args": args}
+    copy_kernels(kfarm.folder)
+    assert words in kfarm("check", kfarm.write("s.yaml", json.dumps({"cases": [case]})), status=2).stderr
+
+
 def test_an_early_launch_must_wait_for_what_the_one_before_it_uses(kfarm):
     def case(how, early=True):
         args = [{"name": name, "type": "i32", "count": 64, "fill": "zeros", "expect": 0} for name in "yxw"]

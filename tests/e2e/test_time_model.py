@@ -132,3 +132,32 @@ def test_a_built_in_device_is_chosen_by_name(kfarm):
     assert result["counters"]["device"] == "NVIDIA H200"
     assert result["time_us"] == pytest.approx(time_us, rel=0.1)
     assert "h100 or h200" in kfarm("run", *TRANSPOSE, "--device=h300", status=2).stderr
+
+
+def test_a_persistent_kernels_copies_are_compared_with_a_neighbours(kfarm):
+    """Blocks that copy the same lines share L2's answers, which a sample of one long block would not show."""
+    source = r"""
+        extern "C" __global__ void k(const char *in, int turns) {
+            __shared__ alignas(128) char tile[16384];
+            __shared__ unsigned long long full;
+            unsigned to = __cvta_generic_to_shared(tile), bar = __cvta_generic_to_shared(&full);
+            asm volatile("mbarrier.init.shared.b64 [%0], 1;" ::"r"(bar));
+            for (int i = 0; i < turns; i++)
+                asm volatile("{.reg .pred p; mbarrier.arrive.expect_tx.shared.b64 _, [%0], 16384;"
+                             "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes"
+                             "[%1], [%2], 16384, [%0];"
+                             "A: mbarrier.try_wait.parity.shared.b64 p, [%0], %3; @!p bra A;}"
+                             ::"r"(bar), "r"(to), "l"(in + i % 8 * 16384), "r"(i & 1));
+        }"""
+    kfarm.write("k.cu", source)
+    suite = kfarm.write(
+        "k.yaml",
+        """
+        cases:
+          - {name: k, source: k.cu, backend: vendor, vars: {N: [100, 10000]}, sizes: {big: {gpu: 1, sim: 0}},
+             grid: 1 + 1055 * big, block: 1,
+             args: [{name: in, type: u8, count: 131072, expect: 0}, {name: turns, type: i32, value: 1 + N * big}]}
+        """,
+    )
+    short, long = kfarm.results(suite, "--on", "sim")
+    assert long["time_us"] == pytest.approx(100 * short["time_us"], rel=0.15)

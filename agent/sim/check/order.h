@@ -21,7 +21,7 @@ typedef struct {
     Time now, floor, warp_floors[MAX_WARPS];
     unsigned threads; /* in whole warps */
     ThreadOrder *thread;
-    Time *clocks; /* for each thread, each object and one spare; NULL until needed */
+    Time *clocks;                   /* for each thread, each object and one spare; NULL until needed */
     Time *proxy_clock, proxy_floor; /* the bounds of what some proxy fence has come after */
     uint64_t keys[SYNC_OBJECTS];
     unsigned objects;

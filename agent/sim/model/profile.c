@@ -32,12 +32,20 @@ static uint64_t effort(const Profile *profile)
     return profile->warp_instructions + traffic_effort(profile->traffic);
 }
 
+/* Copies share their lines with a neighbour's, which halves their cost. So their first patch is worth more effort: one
+ * block of a persistent kernel takes all the usual. */
+static uint64_t effort_limit(const Profile *profile)
+{
+    return profile->has_copies && !profile->patch && dim3_count(profile->grid) > MAX_PATCHES ? PROFILE_BUDGET / 2
+                                                                                             : ENOUGH_EFFORT;
+}
+
 static uint64_t choose_cluster(Profile *profile, bool *follows_neighbours)
 {
     uint64_t count = profile->sample.count, clusters = dim3_count(profile->grid);
 
     *follows_neighbours = false;
-    if (count && effort(profile) + effort(profile) / count > ENOUGH_EFFORT)
+    if (count && effort(profile) + effort(profile) / count > effort_limit(profile))
         return UINT64_MAX;
     if (clusters <= MAX_PATCHES || profile->from_start)
         return count < MIN(clusters, MAX_PATCHES) ? count : UINT64_MAX;
@@ -131,8 +139,9 @@ static void note_meeting(Watcher *watcher, const Warp *warp, const Op *op, Meeti
 
 static void note_transfer(Watcher *watcher, const Warp *warp, const Op *op, const Transfer *transfer)
 {
-    const Profile *profile = (Profile *)watcher;
+    Profile *profile = (Profile *)watcher;
 
+    profile->has_copies = true;
     traffic_note_transfer(profile->traffic, warp, op, transfer);
     path_copy(path_of(profile, warp), warp->index, profile->code, instr_of(profile, warp, op));
 }

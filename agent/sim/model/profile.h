@@ -23,6 +23,7 @@ typedef struct {
     uint64_t warp_instructions, thread_instructions;
     unsigned patch, member; /* where the sampling has got to */
     bool from_start;        /* sample the first clusters in order, since each waits for those before it */
+    bool has_copies;        /* bulk ones */
     unsigned stalls;        /* of the cluster that runs */
 } Profile;
 

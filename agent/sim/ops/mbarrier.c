@@ -103,7 +103,8 @@ static void advance(Use *use, uint32_t arrivals, int32_t bytes)
 static void signal_progress(Use *use, uint32_t arrivals, int32_t bytes)
 {
     if (arrivals > use->state.pending)
-        sim_fault(use->warp, use->op, use->lane, FAULT_DIVERGENT_BARRIER, "%u arrivals at an mbarrier that awaits %u; check its count, and the parity of the waits before this",
+        sim_fault(use->warp, use->op, use->lane, FAULT_DIVERGENT_BARRIER,
+                  "%u arrivals at an mbarrier that awaits %u; check its count, and the parity of the waits before this",
                   arrivals, (unsigned)use->state.pending);
     publish(use, !ptx_has(use->op->form, MOD_RELAXED));
     advance(use, arrivals, bytes);
