@@ -23,14 +23,14 @@ Phrase sim_name_block(const SimBlock *block)
     return phrase;
 }
 
-/* Kernels wrap their asynchronous instructions in small functions, whose own line says little. Gives the outermost line
- * of the same file that such an op was inlined into, or 0. */
+/* Kernels wrap Hopper's asynchronous instructions in small functions, whose own line says little. Gives the outermost
+ * line of the same file that such an op was inlined into, or 0. */
 static unsigned calling_line(const Op *op)
 {
     const PtxLoc *own = op->instr ? op->instr->loc : NULL;
     unsigned line = 0;
 
-    if (op->form->op != OP_MBARRIER && op->form->op != OP_WGMMA && !ptx_has(op->form, MOD_ASYNC))
+    if (op->form->op != OP_MBARRIER && op->form->op != OP_WGMMA && !ptx_has(op->form, MOD_BULK))
         return 0;
     while (own && own->line != op->line)
         own = own->inlined_at;
