@@ -5,10 +5,11 @@
 
 /* The multiply-adds of one multiprocessor in a cycle, from NVIDIA's tables. Tensor cores are given for dense f16. */
 static const struct {
-    unsigned sm, fp32, fp64, tensor;
-} lanes[] = {{50, 128, 4, 0},     {52, 128, 4, 0},      {60, 64, 32, 0},   {61, 128, 4, 0},    {70, 64, 32, 512},
-             {75, 64, 2, 512},    {80, 64, 32, 1024},   {86, 128, 2, 512}, {87, 128, 2, 1024}, {89, 128, 2, 512},
-             {90, 128, 64, 2048}, {100, 128, 64, 4096}, {120, 128, 2, 512}};
+    unsigned sm, fp16, fp32, fp64, tensor;
+} lanes[] = {{50, 0, 128, 4, 0},      {52, 0, 128, 4, 0},     {60, 128, 64, 32, 0},     {61, 2, 128, 4, 0},
+             {70, 128, 64, 32, 512},  {75, 128, 64, 2, 512},  {80, 256, 64, 32, 1024},  {86, 128, 128, 2, 512},
+             {87, 256, 128, 2, 1024}, {89, 128, 128, 2, 512}, {90, 256, 128, 64, 2048}, {100, 128, 128, 64, 4096},
+             {120, 128, 128, 2, 512}};
 
 static size_t count_words(const char *text, const char *word)
 {
@@ -34,14 +35,19 @@ static double tensor_speed(const char *ptx)
     return product != NULL;
 }
 
-/* For the kind of arithmetic that the code has: tensor cores if any, and else the more common of fp32 and fp64. */
+/* For the kind of arithmetic that the code has: tensor cores if any, and else the most common of fp32, fp64 and pairs
+ * of halves. */
 static double peak_tflop_per_s(const Peak *peak, const char *ptx)
 {
     double speed = tensor_speed(ptx);
-    bool is_double = count_words(ptx, ".f64") > count_words(ptx, ".f32");
+    size_t singles = count_words(ptx, ".f32");
+    bool is_double = count_words(ptx, ".f64") > singles, is_half = count_words(ptx, "f16x2 ") > singles;
 
     for (size_t i = 0; i < COUNT_OF(lanes); i++) {
-        double each = speed != 0 ? speed * lanes[i].tensor : is_double ? lanes[i].fp64 : lanes[i].fp32;
+        double each = speed != 0  ? speed * lanes[i].tensor
+                      : is_double ? lanes[i].fp64
+                      : is_half   ? lanes[i].fp16
+                                  : lanes[i].fp32;
         if (lanes[i].sm == peak->sm)
             return 2 * each * peak->sm_count * peak->cycles_per_ns / 1e3;
     }

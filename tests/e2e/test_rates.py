@@ -91,6 +91,15 @@ def test_a_launch_that_is_too_long_to_count_keeps_its_time(kfarm):
     assert (endless["time_from"], endless["rates"], short["rates"]["flops"]) == ("gpu", None, 640)
 
 
+@needs_cuda
+def test_pairs_of_halves_have_their_own_peak(kfarm):
+    body = 'unsigned h = threadIdx.x; for (int i = 0; i < us; i++) asm("fma.rn.f16x2 %0, %0, %0, %0;" : "+r"(h));'
+    kfarm.write("spin.cu", f'extern "C" __global__ void spin(unsigned *out, int us) {{ {body} out[threadIdx.x] = h; }}')
+    [result] = kfarm.results(write_suite(kfarm, spin_case("spin", [1])))
+    assert result["rates"]["flops"] == 32 * 10 * 4
+    assert result["rates"]["peak_tflop_per_s"] == pytest.approx(133.8, abs=0.1)
+
+
 @pytest.mark.parametrize("amount", ["-1", "'many'", "rows"])
 def test_work_that_is_no_amount_is_refused_with_its_line(kfarm, amount):
     said = kfarm("run", count_suite(kfarm, 1, flops=amount), status=2).stderr
