@@ -172,6 +172,8 @@ void advice_add(Arena *arena, const char *source, Error *err)
         if (applies)
             text_printf(&advice, "\n%s", removals[i].advice);
     }
+    if (strstr(err->text, "'wgmma.") && strstr(err->text, "not supported on .target 'sm_90'"))
+        text_add(&advice, "\nwgmma needs sm_90a. Give the case 'archs: [sm_90a]', or pass --arch sm_90a.");
     if (!advice.length && lacks_macro(err->text))
         text_add(&advice, "\nIf a build or a tuner defines a macro for this file, give it under params, or with no "
                           "suite as --flags -DNAME=value.");

@@ -229,6 +229,12 @@ def test_archs_can_ask_for_the_a_target_and_other_sources_keep_the_plain_one(kfa
         assert [(r["arch"], r["status"]) for r in simulate(kfarm, [{**case, **archs}])] == [(arch, "compiled")]
 
 
+def test_a_need_for_the_a_target_that_macros_hide_gets_its_remedy(kfarm):
+    kfarm.write("k.cu", 'extern "C" __global__ void k() { asm volatile("wg" "mma.fence.sync.aligned;"); }')
+    [result] = simulate(kfarm, [{"name": "k", "source": "k.cu"}], status=1)
+    assert result["status"] == "compile-error" and "archs: [sm_90a]" in result["message"]
+
+
 def test_8_bit_floats_are_compared_and_shown_as_numbers(kfarm):
     np.save(kfarm.folder / "want.npy", np.full(32, 1.125, np.float32))
 
