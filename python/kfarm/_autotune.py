@@ -7,6 +7,7 @@ import copy
 import hashlib
 import json
 import os
+import types
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -49,6 +50,16 @@ def _kind(value: Any) -> Any:
         return [_kind(item) for item in value]
     array = array_of(value)
     return type(value).__name__, str(getattr(value, "dtype", None)), str(getattr(array, "dtype", None))
+
+
+def _fingerprint(function: Any) -> Any:
+    """What a Python function does, wherever it stands in its file; not what the functions that it calls do."""
+    code = getattr(function, "__code__", function)
+    if not isinstance(code, types.CodeType):
+        return type(function).__name__
+    constants = [_fingerprint(c) if isinstance(c, types.CodeType) else c for c in code.co_consts]
+    ordered = [sorted(map(repr, c)) if isinstance(c, frozenset) else c for c in constants]
+    return code.co_code.hex(), code.co_names, ordered
 
 
 def _search(case: TritonCase, options: Mapping[str, Any], progress: bool, env: Mapping[str, str]) -> Search:
@@ -103,14 +114,16 @@ class Autotuned:
         while isinstance(fn, triton.runtime.Heuristics):
             self._heuristics += fn.values.items()
             fn = fn.fn
-        if not isinstance(fn, triton.JITFunction):
+        # Under TRITON_INTERPRET, Python runs the kernel, so no configuration is faster than another.
+        self._is_interpreted = type(fn).__name__ == "InterpretedFunction"
+        if not isinstance(fn, triton.JITFunction) and not self._is_interpreted:
             raise Error("@kfarm.autotune goes above @triton.jit, with at most @triton.heuristics between them")
         if any(getattr(config, "ir_override", None) for config in self.configs):
             raise Error("kfarm.autotune cannot honour a Config's ir_override")
         self._function, self.base_fn = fn, fn.fn
         self.arg_names: list[str] = fn.arg_names
         if unknown := {*settings["reset_to_zero"]} - {*self.arg_names}:
-            raise Error(f"{fn.__name__} has no argument {', '.join(sorted(unknown))}")
+            raise Error(f"{fn.fn.__name__} has no argument {', '.join(sorted(unknown))}")
         self._key_places = [(self.arg_names.index(name), name) for name in self.keys if name in self.arg_names]
         self._launches: dict[tuple[Any, ...], tuple[Any, dict[str, Any]]] = {}
         self.best_config: Any = None
@@ -184,7 +197,9 @@ class Autotuned:
             raise Error(f"{self._function.__name__} is called without {', '.join(missing)}")
         return {name: _as_it_is_now(value) for name, value in call.items()}
 
-    def _record(self, source: str, configs: Sequence[Any], named: Mapping[str, Any], gpu: int | None) -> Path:
+    def _record(
+        self, source: str, configs: Sequence[Any], grid: Any, named: Mapping[str, Any], gpu: int | None
+    ) -> Path:
         """Where the winner is stored. Its name has all that could make another one right, or faster."""
         import triton
 
@@ -194,7 +209,9 @@ class Autotuned:
             for name, value in named.items()
         }
         functions = ("reference", "pre_hook", "post_hook", "prune_configs_by")
-        settings = {**self._settings, **{name: bool(self._settings[name]) for name in functions}}
+        settings = {**self._settings, **{name: _fingerprint(self._settings[name]) for name in functions}}
+        steps = [grid, *(heuristic for _, heuristic in self._heuristics), *(config.pre_hook for config in configs)]
+        settings["steps"] = [_fingerprint(step) for step in steps if callable(step)]
         device = os.environ.get("KFARM_FARM"), None if gpu is None else _driver.device_name(gpu)
         parts = [triton.__version__, source, [c.all_kwargs() for c in configs], arguments, settings, device]
         return _cache_folder() / f"{hashlib.sha256(json.dumps(parts, default=repr).encode()).hexdigest()}.json"
@@ -209,14 +226,14 @@ class Autotuned:
         positional = dict(zip(self.arg_names, args, strict=False))
         named = {**positional, **kwargs}
         configs = self._prune(positional, kwargs)
-        if len(configs) == 1 and not self._settings["reference"]:
+        if self._is_interpreted or (len(configs) == 1 and not self._settings["reference"]):
             return configs[0]
         calls = [self._call_with(named, config) for config in configs]
         if all(0 in (grid(call) if callable(grid) else grid) for call in calls):
             return None
         source = Standalone(self._function, [value for call in calls for value in call.values()])
         gpu = next((tensor_of(array).gpu for value in named.values() if (array := array_of(value)) is not None), None)
-        record = self._record(source.text, configs, named, gpu)
+        record = self._record(source.text, configs, grid, named, gpu)
         with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
             if self._settings["stores"]:
                 return configs[json.loads(record.read_text())["index"]]

@@ -230,6 +230,12 @@ class Case:
             for item in self.keys.get("args", [])
             if type(item.get("value")) is int and is_name(item["name"])
         }
+        for name, values in self.keys.get("sizes", {}).items():
+            if name in sizes and np.size(values.get("gpu", 0) if isinstance(values, Mapping) else values) > 1:
+                raise Error(
+                    f"'{name}' has a list in `sizes`, but the argument is always {sizes[name]}; give the arguments "
+                    f'that vary as dicts, such as {{"type": "i32", "value": "{name}"}}'
+                )
         if files := [item["file"] for item in self.keys.get("args", []) if item.get("file") in self.array_sizes]:
             sizes["elements"] = sum(self.array_sizes[path][0] for path in files)
         self.keys["sizes"] = {**{k: v for k, v in sizes.items() if k not in taken}, **self.keys.get("sizes", {})}

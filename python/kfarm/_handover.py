@@ -1,4 +1,4 @@
-"""Takes the outputs that the command's worker hands over (agent/run/handover.h), for code of the caller's to look at."""
+"""Takes the outputs that the command's worker hands over (agent/run/handover.h), for the caller's code to look at."""
 
 from __future__ import annotations
 
@@ -49,7 +49,7 @@ class Handover(Generic[Finding]):
         return tensor.holding(np.fromfile(path, tensor.dtype).reshape(tensor.shape)).numbers()
 
     def _take(self) -> None:
-        """While the command runs, so that outputs do not pile up. The empty folder tells the worker not to repeat it."""
+        """While the command runs, so outputs do not pile up. The empty folder tells the worker not to repeat it."""
         for folder in self._folder.glob("[0-9a-f]*"):
             if folder.name not in self.findings:
                 left = [self._read(folder, index) for index in range(len(self._arguments))]

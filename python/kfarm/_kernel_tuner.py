@@ -19,6 +19,7 @@ from ._handover import Handover
 from ._kernel_tuner_cache import Cache
 from ._kernel_tuner_case import Config, Problem, evaluate, expect_answer
 from ._results import Run, Trial
+from ._table import is_same
 from ._tune import run_suite, search_suite
 from .util import get_config_string
 
@@ -126,9 +127,8 @@ def _row(trial: Trial, point: Config, observed: Config, metrics: Mapping[str, An
 
 
 def _point_of(trial: Trial, axes: Mapping[str, Sequence[Any]]) -> Config:
-    """The command gives a value back in its own type, such as 1 for "1"; a row has the caller's."""
-    given = trial.params
-    return {k: next(v for v in axes[k] if v == given[k] or str(v) == str(given[k])) for k in axes}
+    """A row has the caller's own values."""
+    return {k: next(v for v in axes[k] if is_same(v, trial.params[k])) for k in axes}
 
 
 def _new_case(problem: Problem, device: int | None) -> Case:

@@ -23,6 +23,8 @@ BLOCK_NAMES = ("block_size_x", "block_size_y", "block_size_z")
 BLOCK_DEFAULTS = (256, 1, 1)
 MOST_THREADS = 1024
 RTOL = 1e-5  # numpy.allclose's, with which Kernel Tuner verifies
+# kfarm builds for the GPU at hand, and builds no host code.
+IDLE_OPTION = r"(?<!\S)--?(?:arch|code|gencode|gpu-architecture|gpu-code|generate-code|Xcompiler|ccbin)[= ]\S+"
 SOURCE_MACRO = "KFARM_GENERATED"
 # CUDA 12 removed texture references, so each becomes a variable that holds a texture object.
 TEXTURES = """
@@ -127,6 +129,11 @@ def _slow_first(values: Sequence[Any]) -> list[Any]:
     return [values[0], *sorted(values[1:], reverse=True)] if are_numbers and values else list(values)
 
 
+def _as_choice(value: Any) -> Any:
+    """Kernel Tuner defines any value as its text, a tuple or None too."""
+    return value if isinstance(value, (int, float)) else str(value)
+
+
 def _texture(given: Any) -> tuple[Any, Keys]:
     options = given if isinstance(given, Mapping) else {"array": given}
     modes = options.get("address_mode") or "clamp"
@@ -140,7 +147,7 @@ def _add_compiler_options(case: Case, options: Sequence[str], folders: Sequence[
     text = " ".join(options)
     folder_option = r"(?:^|(?<=\s))(?:-I\s*|--include-path[= ])(\S+)"
     case.update({"include_dirs": [*folders, *re.findall(folder_option, text)]})
-    if rest := re.sub(rf"{folder_option}|(?:^|(?<=\s))(?:--?arch|--gpu-architecture)[= ]\S+", "", text).strip():
+    if rest := re.sub(rf"{folder_option}|{IDLE_OPTION}", "", text).strip():
         case.keys["flags"] = [rest]
 
 
@@ -223,7 +230,8 @@ class Problem:
             block=[name if name in self.axes else size for name, size in self._block.items()],
             shared_bytes=tabulate(points, shared),
         )
-        self._add_macros(case, points, {k: _slow_first(v) if runs_all else v for k, v in self.axes.items()})
+        axes = {name: list(map(_as_choice, values)) for name, values in self.axes.items()}
+        self._add_macros(case, points, {k: _slow_first(v) if runs_all else v for k, v in axes.items()})
         _add_compiler_options(case, self.compiler_options or [], self._add_source(case, points))
         self._add_globals(case)
         # Kernel Tuner gives each argument a buffer of its own, even where two are one array.

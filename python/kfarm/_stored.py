@@ -9,7 +9,7 @@ from ._results import Row, Rows, Run
 
 def read_run(name: int | str = "latest", *, db: Source | None = None, farm: str | None = None) -> Run:
     """The run with this id, label or commit."""
-    words = ["export", f"id:{name}" if isinstance(name, int) else name, *option_words({"db": db, "farm": farm})]
+    words = ["export", name if isinstance(name, str) else f"id:{name}", *option_words({"db": db, "farm": farm})]
     return Run(call(words).json)
 
 

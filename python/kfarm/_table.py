@@ -5,6 +5,7 @@ from __future__ import annotations
 import enum
 import itertools
 import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -20,6 +21,23 @@ def plain_number(value: Any) -> Any:
     if isinstance(value, enum.Enum) and isinstance(value, (int, str)):
         return value.value
     return value.item() if isinstance(value, np.generic) else value
+
+
+def _as_read(choice: Any) -> Any:
+    """The command takes a param's text for a number if it spells one."""
+    if isinstance(choice, str) and re.fullmatch(r"[-+]?(0|[1-9]\d*|0[xX][\da-fA-F]+)", choice):
+        return int(choice, 0)
+    if isinstance(choice, str) and re.fullmatch(r"[-+]?((\d+\.\d*|\.\d+)([eE][-+]?\d+)?|\d+[eE][-+]?\d+)", choice):
+        return float(choice) if math.isfinite(float(choice)) else choice
+    return choice
+
+
+def is_same(given: Any, answered: Any) -> bool:
+    """Whether a result has this value of a param. It has a float to 15 digits."""
+    given = _as_read(given)
+    if isinstance(given, float) and isinstance(answered, (int, float)):
+        return f"{given:.15g}" == f"{answered:.15g}"
+    return bool(given == answered) or str(given) == str(answered)
 
 
 def product(axes: Mapping[str, Sequence[Any]]) -> Iterator[dict[str, Any]]:
@@ -61,5 +79,5 @@ def _decide(names: list[str], rows: list[tuple[tuple[Any, ...], str]], index: in
     half = dict.fromkeys(choices[: len(choices) // 2])
     inside = _decide(names, [row for row in rows if row[0][index] in half], index)
     outside = _decide(names, [row for row in rows if row[0][index] not in half], index)
-    test = f"{names[index]} in [{', '.join(map(literal, half))}]"
+    test = f"{names[index]} in [{', '.join(literal(_as_read(choice)) for choice in half)}]"
     return inside if inside == outside else f"({inside} if {test} else {outside})"

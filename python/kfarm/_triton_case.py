@@ -11,7 +11,7 @@ from ._arrays import Tensor, array_of, is_array, is_descriptor, tensor_of
 from ._case import Case, Keys
 from ._command import Error
 from ._pointed import tensors_behind
-from ._table import plain_number, product, tabulate
+from ._table import is_same, plain_number, product, tabulate
 from ._triton_source import Standalone
 
 # For the least precise floats among the tensors, since rounding in those reaches the outputs.
@@ -82,7 +82,7 @@ class TritonCase(Case):
             self.keys["cooperative"] = True
 
     def index_of(self, params: Mapping[str, Any]) -> int:
-        return [{k: str(v) for k, v in p.items()} for p in self.points].index({k: str(v) for k, v in params.items()})
+        return next(i for i, point in enumerate(self.points) if all(is_same(v, params[k]) for k, v in point.items()))
 
     def _for_each(self, values: Sequence[Any]) -> Any:
         return values[0] if len(set(values)) == 1 else tabulate(self.points, values)

@@ -47,6 +47,17 @@ def _decorator(function: Any) -> str:
     return f"@triton.jit({', '.join(f'{key}={value!r}' for key, value in settings.items() if value)})"
 
 
+def _drop_idle_annotations(tree: ast.FunctionDef, function: Any) -> bool:
+    """Those that mean nothing to Triton, such as torch.Tensor, would need their modules. Says if there were any."""
+    params = getattr(function, "params", [])
+    heeded = {p.name for p in params if p.is_constexpr or p.is_const or p.annotation_type}
+    idle = [arg for arg in tree.args.args if arg.annotation and arg.arg not in heeded]
+    has_any, tree.returns = bool(idle or tree.returns), None
+    for arg in idle:
+        arg.annotation = None
+    return has_any
+
+
 def _scope_of(function: Any) -> dict[str, Any]:
     cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
     return {**function.__globals__, **{name: cell.cell_contents for name, cell in cells}}
@@ -126,13 +137,16 @@ class Standalone:
             return f"from {value.__module__} import {value.__name__} as {name}"
         if _is_function(value):
             return self._define_function(name, value)
-        spelled = self.spell(value).removeprefix("jit.")
+        number = getattr(value, "value", value)
+        is_nan = isinstance(number, float) and math.isnan(number)
+        spelled = "float('nan')" if is_nan else self.spell(value).removeprefix("jit.")
         return f"{name} = tl.constexpr({spelled})" if isinstance(value, tl.constexpr) else f"{name} = {spelled}"
 
     def _define_function(self, name: str, function: Any) -> str:
         tree = ast.parse(function.src).body[0]
         assert isinstance(tree, ast.FunctionDef)
+        has_dropped = _drop_idle_annotations(tree, function)
         renamer = _Renamer(self, function, tree)
         renamer.visit(tree)
-        is_as_written, tree.name = tree.name == name and not renamer.has_changed, name
+        is_as_written, tree.name = tree.name == name and not (has_dropped or renamer.has_changed), name
         return f"\n{_decorator(function)}\n{function.src if is_as_written else ast.unparse(tree)}\n"

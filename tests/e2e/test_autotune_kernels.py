@@ -93,7 +93,8 @@ def test_helpers_of_other_modules_closures_functions_tuples_and_heuristics(kf, l
 SPLIT = """
 @triton.jit
 def total(y, x, PARTS: tl.constexpr):
-    part = tl.sum(tl.load(x + tl.arange(0, 16)[None, :] + 16 * (tl.program_id(0) + PARTS * tl.arange(0, 64 // PARTS)[:, None])), 0)
+    rows = tl.program_id(0) + PARTS * tl.arange(0, 64 // PARTS)[:, None]
+    part = tl.sum(tl.load(x + tl.arange(0, 16)[None, :] + 16 * rows), 0)
     if PARTS == 1:
         tl.store(y + tl.arange(0, 16), part)
     else:
@@ -107,8 +108,13 @@ def test_hooks_prepare_the_trials_and_each_launch_and_rounding_is_judged_by_the_
     x[:, 0] -= x[:, 0].mean()
     y, heard = Tensor(np.ones(16, np.float32)), []
     listed = configs({"PARTS": 1}) + configs({"PARTS": 2}, {"PARTS": 3}, pre_hook=lambda named: named["y"].zero_())
-    hooks = {"pre_hook": lambda _, reset_only=False: heard.append(reset_only), "post_hook": lambda *_, **k: heard.append(k)}
-    tuned = kf.autotune(listed[:2] + configs({"PARTS": 4}, {"PARTS": 8}), [], warmup=5, cache_results=False, **hooks)(load(k=SPLIT).total)
+    hooks = {
+        "pre_hook": lambda _, reset_only=False: heard.append(reset_only),
+        "post_hook": lambda *_, **k: heard.append(k),
+    }
+    tuned = kf.autotune(listed[:2] + configs({"PARTS": 4}, {"PARTS": 8}), [], warmup=5, cache_results=False, **hooks)(
+        load(k=SPLIT).total
+    )
     tuned.fn.run = lambda *args, **kwargs: None
     # The last leaves out a part.
     with pytest.warns(UserWarning, match="1 configurations are wrong"):
@@ -161,3 +167,47 @@ def test_tensors_that_only_a_table_of_addresses_leads_to_are_copied_and_checked(
     with pytest.warns(UserWarning, match="targets_"):
         assert statuses(tuned, (2,), targets, sources) == ["pass", "unchecked", "wrong"]
     assert not ys[0].array.any()
+
+
+FILL = """
+import typing
+class Tensor: pass
+NAN = tl.constexpr(float("nan"))
+@triton.jit
+def fill(y: Tensor, unused: typing.Optional[Tensor], n: tl.int64, B: tl.constexpr, V: tl.constexpr) -> None:
+    i = tl.arange(0, B)
+    tl.store(y + i, tl.where(i < n, 1.0, NAN), mask=i < 32)
+"""
+
+
+def test_annotations_nan_and_floats_of_many_digits_get_through(kf, load):
+    tuned = kf.autotune(configs({"B": 32, "V": 1 / 3}, {"B": 64, "V": 0.1 + 0.2}), [], cache_results=False)
+    tuned = tuned(load(k=FILL).fill)
+    assert tuned.choose((1,), np.zeros(32, np.float32), None, 9).kwargs["B"] == tuned.result.best.params["B"]
+    assert sorted(trial.status for trial in tuned.result) == ["pass", "unchecked"]
+
+
+def test_an_edit_of_the_grid_a_heuristic_or_the_reference_ends_a_stored_winner(kf, load, monkeypatch):
+    import triton
+
+    def choose(grid="(1,)", heuristic="1", reference="np.ones(32)", lines=""):
+        grid, heuristic = (eval(f"{lines}lambda meta: {text}") for text in (grid, heuristic))
+        tuned = kf.autotune(configs({"B": 32}), [], reference=eval(f"lambda *args: dict(y={reference})"))
+        tuned(triton.heuristics({"V": heuristic})(kernel)).choose(grid, np.zeros(32, np.float32), None, 32)
+
+    kernel = load(k=FILL).fill
+    choose()
+    monkeypatch.setenv("KFARM_PROGRAM", "/bin/false")
+    choose(lines="\n\n")
+    for edit in ({"grid": "(2,)"}, {"heuristic": "2"}, {"reference": "np.zeros(32)"}):
+        with pytest.raises(kf.Error, match="status 1"):
+            choose(**edit)
+
+
+def test_under_the_interpreter_the_first_configuration_runs(kf, load, monkeypatch):
+    from triton.runtime.interpreter import InterpretedFunction
+
+    function, launched = InterpretedFunction(load(k=FILL).fill.fn), []
+    monkeypatch.setattr(function, "run", lambda *args, **kwargs: launched.append(kwargs["B"]))
+    kf.autotune(configs({"B": 64, "V": 0}, {"B": 32, "V": 0}), ["n"])(function)[1,](np.zeros(32), None, 9)
+    assert launched == [64]

@@ -258,3 +258,19 @@ def test_an_array_in_fortrans_order_reaches_the_kernel_by_columns(kf):
     arguments, answer = [np.zeros(2, np.int32), np.zeros_like(m), m], [m[:, 0], np.ascontiguousarray(m), None]
     (row,), _ = kf.tune_kernel("column", source, 6, arguments, {"block_size_x": [6]}, answer=answer)
     assert row["kfarm"]["status"] == "pass"
+
+
+@needs_cuda
+def test_a_row_has_the_value_that_was_given_and_options_for_the_host_are_dropped(kf):
+    values = [1 / 3, float(np.float32(0.1)), (1, 2), None]
+    options = ["-gencode=arch=compute_80,code=sm_80", "-Xcompiler", "-Wall"]
+    rows, _ = add(kf, {"block_size_x": [32], "V": values}, compiler_options=options, restrictions="V != (3, 4)")
+    assert [row["V"] for row in rows] == values and all(isinstance(row["time"], float) for row in rows)
+
+
+@needs_cuda
+def test_numbers_that_are_given_as_text_get_their_own_grids(kf):
+    params = {"block_size_x": [32], "V": ["1", "0.5", "-0x2", "2.5f", "1e-3"]}
+    blocks = {text: 10 + index for index, text in enumerate(params["V"])}
+    rows, _ = kf.tune_kernel("add", ADD, lambda p: 32 * blocks[p["V"]], ARGUMENTS, params, answer=ANSWER)
+    assert {row["V"]: row["kfarm"]["grid"][0] for row in rows} == blocks

@@ -147,7 +147,7 @@ def test_stored_runs_and_trends_are_read_back(kf):
     first = scale(kf.run, label="first", db="my.db")
     scale(kf.run, db="my.db")
     assert kf.read_run("first", db="my.db").results == first.results
-    assert kf.read_run(db="my.db").run == 2
+    assert kf.read_run(db="my.db").run == kf.read_run(np.int64(2), db="my.db").run == 2
     assert sorted(run.run for run in kf.read_runs(db="my.db")) == [1, 2]
     points = kf.read_trends(case="scale", db="my.db")
     assert [(p.run, p.params, p.series) for p in points] == [(n, {"B": 64}, first.results[0].series) for n in (1, 2)]

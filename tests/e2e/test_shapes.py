@@ -99,3 +99,8 @@ def test_later_shapes_cost_less_and_start_from_what_was_found(kf):
     assert result.shapes[1].shape == {"n": 23 * 29}
     with pytest.raises(kf.Error, match="each shape has a winner"):
         _ = result.best
+
+
+def test_a_fixed_argument_cannot_stand_for_a_listed_size(kf):
+    with pytest.raises(kf.Error, match="'n' has a list in `sizes`, but the argument is always 6"):
+        kf.tune("fill", KERNEL, args={"n": 6}, sizes={"n": [6, 16]}, grid="n", block=1)
