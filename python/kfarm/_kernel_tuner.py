@@ -181,8 +181,10 @@ class _Tuning:
         case, checks = self._describe(arguments, points), self.checks
         handover = Handover(case, arguments, checks.shown(arguments), checks.look) if checks.need_outputs else None
         env = {} if self.device is None else only_device(self.device)
+        # On a GPU the simulator would only count each configuration's work, on cores that the compiles need.
+        options = self.search or {"no_estimate": stays_on_gpu({}) and _driver.has_gpu()}
         with case.lending(keeps=False):
-            result = (search_suite if self.search else run_suite)(case, self.search or {}, self.progress, env)
+            result = (search_suite if self.search else run_suite)(case, options, self.progress, env)
         findings = handover.findings if handover else {}
         self._judge(result, findings)
         rows = []
