@@ -94,7 +94,7 @@ def product(tuners=TUNERS, n=4096):
 
 def softmax(tuners=TUNERS, rows=4096, columns=16384):
     x = torch.randn(rows, columns, device="cuda", dtype=torch.half)
-    listed = configs([2, 4, 8, 16], [1], BLOCK=[512, 1024, 2048, 4096, 8192, 16384])
+    listed = configs([2, 4, 8, 16], [1], BLOCK=[512, 1024, 2048, 4096, 8192])
     compare(tuners, triton_kernels.softmax, listed, (rows,), (torch.empty_like(x), x, columns), x.softmax(1))
 
 
