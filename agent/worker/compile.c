@@ -96,8 +96,10 @@ static const char *own_part(const Compile *compile, const char *ptx)
 
     if (variant->alone)
         return slice_kernel(compile->arena, ptx, variant->entry);
-    return variant->prebuilt || source_is_cubin(compile) ? ptx
-                                                         : slice_entries(compile->arena, ptx, kernel_names(compile));
+    /* A launcher's module is of use only with both its kernels. */
+    return variant->prebuilt || source_is_cubin(compile) || strstr(ptx, ORIGINAL_SUFFIX)
+               ? ptx
+               : slice_entries(compile->arena, ptx, kernel_names(compile));
 }
 
 static bool read_interface(Compile *compile)

@@ -9,6 +9,9 @@
 #include "common/base/vec.h"
 #include "common/data/dim3.h"
 
+/* In an exported launcher's module, it ends the symbol of the kernel that relies on nothing. */
+#define ORIGINAL_SUFFIX "_kfarm_original"
+
 /* What `specialize` takes every buffer to be aligned to. */
 enum { BUFFER_ALIGN = 256 };
 

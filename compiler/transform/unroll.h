@@ -15,7 +15,8 @@ typedef struct {
 unsigned unroll_loops(IrFunction *fn, Ranges *ranges, const bool *wanted, UnrollLimits limits);
 
 /* Puts a loop before this innermost one that runs so many trips at a time, for as long as so many are left. False, with
- * no change, unless analysis/counted.h knows the loop. It refreshes the function, and the old loop keeps its header. */
+ * no change, unless analysis/counted.h knows the loop, and lanes that work together in it stay together. It refreshes
+ * the function, and the old loop keeps its header. */
 bool unroll_partly(IrFunction *fn, IrLoop *loop, unsigned trips);
 
 #endif

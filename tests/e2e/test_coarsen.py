@@ -146,6 +146,7 @@ def test_a_coarsened_winner_and_its_example_run_on_a_gpu(kfarm):
 
 def test_the_launcher_gives_the_winner_its_own_launch_and_the_original_any_other(kfarm):
     build_with_winner(kfarm, TRAPS.with_name("host.c.in"), "-no-pie", "-Wl,--unresolved-symbols=ignore-all")
+    assert b".text.rms_norm_kfarm_original" in (kfarm.folder / "tuned/launcher.cubin").read_bytes()
     assert subprocess.check_output([kfarm.folder / "a.out"], text=True).splitlines() == [
         "rms_norm 3 128 2048",
         "rms_norm_kfarm_original 5 256 2048",

@@ -2,9 +2,8 @@
 #ifndef WORKFLOWS_TUNE_WINNER_ORIGINAL_H
 #define WORKFLOWS_TUNE_WINNER_ORIGINAL_H
 
+#include "common/data/facts.h"
 #include "workflows/tune/tuner.h"
-
-#define ORIGINAL_SUFFIX "_kfarm_original"
 
 typedef struct {
     json_t *result;
