@@ -83,6 +83,11 @@ static int exec(const Options *options, Error *err)
         error_input(err, "--report takes a file in a folder that exists, and %s is none", report);
         return EXIT_WITH_ERROR;
     }
+    const char *existing = report ? path_real(options->arena, report) : NULL;
+    if (existing && text_equal(existing, path_real(options->arena, request.plan))) {
+        error_input(err, "--report would overwrite the plan %s; name another file", request.plan);
+        return EXIT_WITH_ERROR;
+    }
     if (!option_count(options, OPTION_VERIFY, 0, MOST_VERIFIED, &request.verify, err) ||
         !exec_program(&request, &execution, err))
         return EXIT_WITH_ERROR;

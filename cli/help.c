@@ -1,5 +1,7 @@
 #include "cli/help.h"
 
+#include <string.h>
+
 enum { HELP_COLUMN = 26 };
 
 void help_print_overview(FILE *stream)
@@ -12,8 +14,13 @@ void help_print_overview(FILE *stream)
 
 const char *help_usage(Arena *arena, const Command *command)
 {
+    const char *options = *command->options ? " [OPTION...]" : "";
+
+    /* All that follows -- is the program's. */
+    if (strstr(command->operands, "-- "))
+        return arena_printf(arena, "kfarm %s%s %s", command->name, options, command->operands);
     return arena_printf(arena, "kfarm %s%s%s%s", command->name, *command->operands ? " " : "", command->operands,
-                        *command->options ? " [OPTION...]" : "");
+                        options);
 }
 
 void help_print_command(Arena *arena, const Command *command)
