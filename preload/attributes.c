@@ -1,5 +1,7 @@
 #include "preload/attributes.h"
 
+static _Atomic bool sets_clusters;
+
 static void take(const LaunchAttribute *attribute, Call *call)
 {
     switch (attribute->id) {
@@ -34,4 +36,18 @@ void attributes_of_node(void *node, Call *call)
         if (!driver()->cuGraphKernelNodeGetAttribute(node, (int)attribute.id, attribute.value))
             take(&attribute, call);
     }
+}
+
+void attributes_note_setting(int attribute)
+{
+    if (attribute == CU_CLUSTER_WIDTH)
+        sets_clusters = true;
+}
+
+bool attributes_have_hidden_cluster(void *function, const Call *call)
+{
+    int width = 0;
+
+    return sets_clusters && function && !call->shape.cluster[0] &&
+           (driver()->cuFuncGetAttribute(&width, CU_CLUSTER_WIDTH, function) || width);
 }

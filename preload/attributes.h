@@ -9,4 +9,8 @@
 void attributes_of_config(const LaunchConfig *config, Call *call);
 void attributes_of_node(void *node, Call *call);
 
+/* The program may also give a function its cluster once, for all launches. */
+void attributes_note_setting(int attribute);
+bool attributes_have_hidden_cluster(void *function, const Call *call);
+
 #endif

@@ -6,7 +6,7 @@
 
 enum { CU_OUT_OF_MEMORY = 2, CU_NOT_FOUND = 500, CU_NOT_READY = 600 };
 enum { CU_CAPABILITY_MAJOR = 75, CU_CAPABILITY_MINOR = 76 };
-enum { CU_REGISTERS = 4, CU_MAX_DYNAMIC_SHARED_BYTES = 8, CU_LARGE_CLUSTERS = 14 };
+enum { CU_REGISTERS = 4, CU_MAX_DYNAMIC_SHARED_BYTES = 8, CU_CLUSTER_WIDTH = 11, CU_LARGE_CLUSTERS = 14 };
 enum { ATTRIBUTE_COOPERATIVE = 2, ATTRIBUTE_CLUSTER = 4, ATTRIBUTE_PREFERRED_CLUSTER = 11 };
 enum { ATTRIBUTE_DEVICE_UPDATABLE = 13, ATTRIBUTE_NEWEST_KNOWN = 16 };
 
@@ -62,6 +62,8 @@ typedef struct {
     X(cuLibraryUnload, (void *library)) \
     X(cuLibraryGetModule, (void **module, void *library)) \
     X(cuKernelGetFunction, (void **function, void *kernel)) \
+    X(cuFuncSetAttribute, (void *function, int attribute, int value)) \
+    X(cuKernelSetAttribute, (int attribute, int value, void *kernel, int device)) \
     X(cuDevicePrimaryCtxReset, (int device)) \
     X(cuDevicePrimaryCtxReset_v2, (int device)) \
     X(cuDevicePrimaryCtxRelease, (int device)) \
@@ -89,7 +91,6 @@ typedef struct {
     X(cuFuncGetModule, (void **, void *)) \
     X(cuFuncGetParamInfo, (void *, size_t, size_t *, size_t *)) \
     X(cuFuncGetAttribute, (int *, int, void *)) \
-    X(cuFuncSetAttribute, (void *, int, int)) \
     X(cuKernelGetLibrary, (void **, void *)) \
     X(cuModuleGetFunction, (void **, void *, const char *)) \
     X(cuModuleGetGlobal_v2, (uint64_t *, size_t *, void *, const char *)) \

@@ -30,7 +30,7 @@ enum { PADDING_BYTES = 16 }; /* which an allocation may get under `capture`, if 
 #define REASONS(X) \
     X(NONE, "") \
     X(UNKNOWN_CODE, "its module was loaded in a way that kfarm does not follow, or the driver is older than CUDA 12.5") \
-    X(ATTRIBUTES, "the launch has an attribute that kfarm does not follow, such as a preferred cluster") \
+    X(ATTRIBUTES, "the launch has an attribute that kfarm does not follow, such as a preferred cluster, or one set by cuFuncSetAttribute") \
     X(ARGUMENTS, "its arguments could not be read") \
     X(UNKNOWN_GRAPH, "kfarm did not see what the graph holds") \
     X(CHANGED_GRAPH, "its graph was updated in a way that kfarm does not follow") \
@@ -53,7 +53,7 @@ enum { PADDING_BYTES = 16 }; /* which an allocation may get under `capture`, if 
     X(ALIGNMENT, "a buffer is not aligned to 256 bytes") \
     X(OVERLAP, "its buffers are not known to be distinct: each must start an allocation of its own, as large as was tuned") \
     X(NOT_LOADED, "the driver did not take the winner") \
-    X(NOT_COMPARED, "--verify could not compare it: it is in a graph, or its memory could not be copied") \
+    X(NOT_COMPARED, "--verify could not compare it: it is in a graph, a pointer may lie before its array, or its memory could not be copied") \
     X(DIFFERED, "--verify found that the winner's outputs differ")
 /* clang-format on */
 

@@ -112,6 +112,8 @@ static void take_params(const Instance *instance, Node *node, const NodeParams *
     if (params->context)
         driver_context_id(params->context, &context);
     node->kernel = context == instance->context ? kernels_find(call.function) : kernels_unknown();
+    call.has_odd_attribute |= attributes_have_hidden_cluster(node->kernel->function, &call);
+    node->attributes.has_odd_attribute = call.has_odd_attribute;
     if (folder_mode() == MODE_RECORD) {
         node->tally = record_note(node->kernel, &call);
         return;

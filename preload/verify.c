@@ -1,9 +1,39 @@
 #include "preload/verify.h"
 
+#include "preload/allocations.h"
 #include "preload/memory.h"
 #include "preload/winner.h"
 
 #include <stdlib.h>
+
+enum { ALLOCATION_ALIGN = 256, NEAR_BYTES = 4096 };
+
+/* A pointer to an array that counts from 1 lies just before it. It would not be led to the array's copy, and the winner
+ * would write to the program's own memory. */
+static bool may_lie_before_array(const Reach *reach, uint64_t word)
+{
+    const Region *holder = region_holding(reach->regions, reach->count, word);
+
+    if (word <= UINT32_MAX || (holder && holder->address == word))
+        return false;
+    for (uint64_t ahead = ALLOCATION_ALIGN - word % ALLOCATION_ALIGN; ahead <= NEAR_BYTES; ahead += ALLOCATION_ALIGN) {
+        Region next = {0};
+        if (!driver()->cuMemGetAddressRange_v2(&next.address, &next.bytes, word + ahead) && next.address > word)
+            return true;
+    }
+    return !holder && allocations_may_hold(word);
+}
+
+static bool can_run_on_copies(const Kernel *kernel, const Reach *reach)
+{
+    for (size_t at = 0; at + sizeof(uint64_t) <= kernel->argument_bytes; at += sizeof(uint64_t)) {
+        uint64_t word;
+        memcpy(&word, reach->arguments + at, sizeof word);
+        if (may_lie_before_array(reach, word))
+            return false;
+    }
+    return true;
+}
 
 /* Rewrites each word that points into one of `from`, to point into the same of `to`. */
 static void move_pointers(uint8_t *bytes, size_t size, const Region *from, const Region *to, size_t count)
@@ -100,7 +130,7 @@ int verify_launch(const PlanWinner *winner, const Kernel *kernel, const Call *ca
     int mode = driver_relax();
     Reason unused;
     Reach *reach = reach_read(kernel, call, winner_part(winner->variables), winner->variable_count, &unused);
-    Region *copies = reach ? calloc(reach->count + 1, sizeof *copies) : NULL;
+    Region *copies = reach && can_run_on_copies(kernel, reach) ? calloc(reach->count + 1, sizeof *copies) : NULL;
     bool ran =
         copies && make_copies(reach, copies, call->stream) && launch_on_copies(winner, kernel, call, reach, copies);
     int status = driver_launch(call);

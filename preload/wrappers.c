@@ -100,13 +100,14 @@ static void *per_thread(void *stream)
 }
 
 /* A launch that is recorded into a graph is dealt with when that is instantiated. */
-static int launch(const Call *call)
+static int launch(Call *call)
 {
     Mode mode = folder_mode();
 
     if (mode == MODE_OFF || !driver_stream_runs(call->stream))
         return driver_launch(call);
     Kernel *kernel = kernels_find(call->function);
+    call->has_odd_attribute |= attributes_have_hidden_cluster(kernel->function, call);
     return mode == MODE_RECORD ? record_launch(kernel, call) : substitute_launch(kernel, call);
 }
 
@@ -261,6 +262,18 @@ int cuKernelGetFunction(void **function, void *kernel)
     if (!status && !driver()->cuKernelGetLibrary(&library, kernel) && !driver()->cuFuncGetModule(&module, *function))
         images_add_module(module, library);
     return status;
+}
+
+int cuFuncSetAttribute(void *function, int attribute, int value)
+{
+    attributes_note_setting(attribute);
+    return driver()->cuFuncSetAttribute(function, attribute, value);
+}
+
+int cuKernelSetAttribute(int attribute, int value, void *kernel, int device)
+{
+    attributes_note_setting(attribute);
+    return driver()->cuKernelSetAttribute(attribute, value, kernel, device);
 }
 
 /* The winners' modules go with the context, which a release ends only if it is the last. */

@@ -235,6 +235,37 @@ def test_an_index_that_cannot_leave_its_buffer_is_no_obstacle(kfarm, stand_in, m
     assert ("assume" not in (kfarm.folder / "out/suite.yaml").read_text()) == is_distinct
 
 
+@pytest.mark.parametrize(
+    ("skipped_if", "is_distinct"),
+    [
+        ("setp.ge.u64 %p, %place, %distance;", True),
+        ("setp.lt.u64 %p, %place, %distance; not.pred %p, %p;", True),
+        ("ld.global.u32 %term, [%out]; setp.eq.u32 %p, %term, 0;", True),
+        ("setp.lt.u64 %p, %place, %distance;", False),
+        ("setp.ne.u64 %p, %place, %distance;", False),
+        ("sub.u64 %distance, %place, %distance; setp.ge.u64 %p, %distance, 64;", False),
+        ("ld.global.u32 %term, [%out]; setp.lt.u32 %p, %i, %term;", False),
+    ],
+)
+def test_a_buffer_is_not_distinct_if_its_first_index_varies(kfarm, stand_in, skipped_if, is_distinct):
+    """Where only the threads from some index on do any work, a pointer may lie at the start of another array."""
+    place = ".reg .b64 %place; mov.u32 %i, %ctaid.x; mul.wide.u32 %place, %i, 4;"
+    text = OFFSET_PTX.read_text().replace(
+        "add.u64 %in, %in, %distance;", f"{place} {skipped_if} @%p ret; add.u64 %in, %in, %place;"
+    )
+    kfarm("capture", "-o", "out", *words(stand_in, "offset", "varying", ptx=kfarm.write("k.ptx", text)), status=None)
+    assert ("assume" not in (kfarm.folder / "out/suite.yaml").read_text()) == is_distinct
+
+
+def test_verify_runs_no_winner_on_a_pointer_before_its_array(kfarm, stand_in):
+    text = OFFSET_PTX.read_text().replace("add.u64 %in,", "add.u64 %out, %out, %distance; add.u64 %in,")
+    ptx = kfarm.write("k.ptx", text)
+    kfarm("capture", "-o", "out", *words(stand_in, "shifted", ptx=ptx))
+    tune_with(kfarm, "plan", "{specialize: shape}")
+    _, report = execute(kfarm, "plan", words(stand_in, "shifted", "late", ptx=ptx), "--verify", 2)
+    assert report["substituted"] == 1 and "before its array" in report["declined"][0]["reason"]
+
+
 def mix_with(kfarm, line, ptx=None):
     """The kernel with one more term in its sum."""
     last = "    ld.global.u32 %a, [%out];\n"
@@ -271,6 +302,14 @@ def test_the_guard_of_attributes_is_needed(kfarm, stand_in, plans):
     assert execute(kfarm, write_edited(kfarm, plan), program)[1]["substituted"] == 4
     struct.pack_into("3I", plan, HEAD_BYTES + SOURCE_AT + CLUSTER_AT, 2, 1, 1)
     assert "WRONG" in execute(kfarm, write_edited(kfarm, plan), program, status=1)[0].stdout
+
+
+def test_a_cluster_that_is_set_on_the_function_is_declined(kfarm, stand_in, plans):
+    ptx = mix_with(kfarm, "mov.u32 %a, %cluster_nctarank; sub.u32 %a, %a, 1;", PTX_FOR_SM_90)
+    plan = bytearray((plans / "special").read_bytes())
+    plan[HEAD_BYTES : HEAD_BYTES + 16] = digest(ptx.read_bytes())
+    _, report = execute(kfarm, write_edited(kfarm, plan), words(stand_in, "adds-partners", "set-cluster", ptx=ptx))
+    assert report["substituted"] == 4 and "cuFuncSetAttribute" in report["declined"][0]["reason"]
 
 
 @pytest.mark.skipif(IS_REAL, reason="it needs another GPU")
@@ -330,6 +369,22 @@ def test_an_edited_source_gives_no_winner(kfarm, stand_in):
     source.write_text(source.read_text() + "\n")
     (case,) = kfarm.json("tune", "out/suite.yaml", "--budget", 4, "--export", "plan")["cases"]
     assert case["winner"] is None and "not what was captured" in case["note"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("    grid:", '    flags: ["--fmad=false"]\n    grid:'), (" sm:", ' flags: "--fmad=false", sm:')]
+)
+def test_other_flags_than_the_programs_give_no_winner(kfarm, stand_in, old, new):
+    kfarm("capture", "-o", "out", *words(stand_in, "steps"))
+    suite = kfarm.folder / "out/suite.yaml"
+    suite.write_text(suite.read_text().replace(old, new))
+    case = tune_with(kfarm, "plan", "{specialize: on}")
+    assert case["winner"] is None and "flags are not those" in case["note"]
+
+
+def test_a_report_does_not_overwrite_the_plan(kfarm, plans):
+    plan = write_edited(kfarm, bytearray((plans / "special").read_bytes()))
+    assert "overwrite" in kfarm("exec", plan, "--report", f"./{plan}", "--", "true", status=2).stderr
 
 
 def test_a_bad_plan_stops_the_command_before_the_program(kfarm, plans):

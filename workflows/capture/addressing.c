@@ -1,9 +1,13 @@
-/* Each value has a set of ingredients, with a bit for each. A condition is none: it only chooses among addresses. */
+/* Each value has a set of ingredients, with a bit for each. A condition only chooses among addresses, so it counts only
+ * if it may leave out the first positions, as `i >= first` does: a pointer may then lie far before its array. */
 #include "workflows/capture/addressing.h"
 
 #include "compiler/analysis/ranges.h"
+#include "compiler/analysis/uniformity.h"
 #include "compiler/ir/import.h"
 #include "workflows/capture/atomics.h"
+
+#include <string.h>
 
 enum { MOST_INGREDIENTS = 63 };
 
@@ -13,7 +17,7 @@ enum { MOST_INGREDIENTS = 63 };
 typedef struct {
     const IrInstr *instr; /* this and its address last only while the kernel is traced */
     const IrValue *address;
-    uint64_t made_of;
+    uint64_t made_of, chosen_by;
     uint64_t span; /* all that it touches lies within so many bytes from its pointer on; UINT64_MAX if unknown */
     bool adds_floats;
 } Access;
@@ -23,11 +27,18 @@ struct Addressing {
     VEC(Access) accesses;
 };
 
+/* A position follows from the thread's place in the grid, or from a loop's counter. */
+typedef struct {
+    bool is_position;
+    uint64_t cuts[2]; /* of a condition, if false and if true: what decides which first positions it leaves out */
+} Choice;
+
 typedef struct {
     Arena *arena;
     IrFunction *fn;
     Addressing *found;
     uint64_t *made_of; /* by value id */
+    Choice *choices;   /* likewise */
 } Tracer;
 
 static uint64_t bit_of(const Tracer *tracer, Ingredient wanted)
@@ -89,14 +100,81 @@ static void trace_values(const Tracer *tracer)
     }
 }
 
+static void add_comparison(const Tracer *tracer, const IrInstr *instr, Choice *choice)
+{
+    bool is_ordering = instr->op == IR_LT || instr->op == IR_LE;
+
+    choice->is_position = false;
+    /* That a position is below a limit leaves out only the last, whatever the limit. */
+    for (unsigned side = 0; side < 2; side++) {
+        if (!tracer->choices[instr->args[side]->id].is_position)
+            continue;
+        uint64_t own = trace_value(tracer, instr->args[side]), limit = trace_value(tracer, instr->args[!side]);
+        choice->cuts[side] |= own | limit;
+        choice->cuts[!side] |= is_ordering ? own : own | limit;
+    }
+}
+
+static Choice choice_of(const Tracer *tracer, const IrInstr *instr, const IrValue *result)
+{
+    bool negates = instr->op == IR_XOR && ir_equals(instr->args[1], UINT64_MAX);
+    bool keeps_sense = instr->op == IR_AND || instr->op == IR_OR || negates;
+    bool is_counter = instr->op == IR_PHI && !(tracer->made_of[result->id] & FROM_MEMORY);
+    Choice choice = {.is_position = instr->op == IR_SPECIAL || is_counter};
+
+    for (unsigned i = 0; instr->op != IR_LOAD && !(instr->effects & PTX_READS) && i < instr->arg_count; i++) {
+        const Choice *from = &tracer->choices[instr->args[i]->id];
+        choice.is_position |= from->is_position;
+        for (unsigned sense = 0; sense < 2; sense++)
+            choice.cuts[sense] |= keeps_sense ? from->cuts[sense ^ negates] : from->cuts[0] | from->cuts[1];
+    }
+    if (ir_is_compare(instr->op))
+        add_comparison(tracer, instr, &choice);
+    return choice;
+}
+
+static void trace_choices(const Tracer *tracer)
+{
+    for (bool changed = true; changed;) {
+        changed = false;
+        FOR_ALL_INSTRS (instr, tracer->fn) {
+            for (unsigned i = 0; i < instr->result_count; i++) {
+                Choice *known = &tracer->choices[instr->results[i]->id];
+                Choice now = choice_of(tracer, instr, instr->results[i]);
+                changed |= now.is_position != known->is_position || memcmp(now.cuts, known->cuts, sizeof now.cuts) != 0;
+                *known = now;
+            }
+        }
+    }
+}
+
+/* By block id: the cuts of the branches that decide whether it runs. An edge back only lets a loop run on. */
+static uint64_t *trace_branches(const Tracer *tracer)
+{
+    IrBlock **joins = uniformity_post_dominators(tracer->arena, tracer->fn);
+    uint64_t *chosen_by = ARENA_ARRAY(tracer->arena, uint64_t, tracer->fn->blocks.count);
+
+    FOR_EACH_IN (block, tracer->fn->blocks) {
+        for (unsigned i = 0; block->last->op == IR_BRANCH && i < block->succs.count; i++) {
+            uint64_t cuts = chosen_by[block->id] | tracer->choices[block->last->args[0]->id].cuts[!i];
+            for (const IrBlock *under = block->succs.items[i]; under && under != joins[block->id];
+                 under = joins[under->id])
+                chosen_by[under->id] |= under->id > block->id ? cuts : 0;
+        }
+    }
+    return chosen_by;
+}
+
 static void list_accesses(const Tracer *tracer)
 {
+    const uint64_t *chosen_by = trace_branches(tracer);
+
     FOR_ALL_INSTRS (instr, tracer->fn) {
         for (uint64_t rest = instr->addresses; rest; rest &= rest - 1) {
             const IrValue *address = instr->args[__builtin_ctzll(rest)];
-            VEC_PUSH(
-                tracer->arena, tracer->found->accesses,
-                (Access){instr, address, trace_value(tracer, address), UINT64_MAX, atomics_adds_floats(instr->form)});
+            VEC_PUSH(tracer->arena, tracer->found->accesses,
+                     (Access){instr, address, trace_value(tracer, address), chosen_by[instr->block->id], UINT64_MAX,
+                              atomics_adds_floats(instr->form)});
         }
     }
 }
@@ -136,9 +214,11 @@ const Addressing *addressing_find(Arena *arena, const PtxModule *module, const P
         return NULL;
     IrUnit *unit = unit_new(arena, module);
     IrFunction *fn = ir_import(unit, kernel);
-    Tracer tracer = {arena, fn, ARENA_NEW(arena, Addressing), ARENA_ARRAY(arena, uint64_t, fn->value_count)};
+    Tracer tracer = {arena, fn, ARENA_NEW(arena, Addressing), ARENA_ARRAY(arena, uint64_t, fn->value_count),
+                     ARENA_ARRAY(arena, Choice, fn->value_count)};
 
     trace_values(&tracer);
+    trace_choices(&tracer);
     list_accesses(&tracer);
     VEC_FOR_EACH (param, kernel->params)
         if ((*param)->size == sizeof(uint64_t))
@@ -169,7 +249,7 @@ bool addressing_of_buffer(Arena *arena, const Addressing *addressing, unsigned a
             own |= UINT64_C(1) << i;
     VEC_FOR_EACH (access, addressing->accesses)
         if (access->made_of & own && access->span > bytes)
-            others |= access->made_of & ~own;
+            others |= (access->made_of | access->chosen_by) & ~own;
     *ingredients = list_ingredients(arena, addressing, others);
     return !(others & FROM_MEMORY) && (own || addressing->ingredients.count < MOST_INGREDIENTS);
 }

@@ -209,6 +209,8 @@ bool case_write_source(Arena *arena, const char *data, CaseDraft *draft, Error *
 const char *case_code_text(Arena *arena, const CaseDraft *draft, uint64_t launches, double gpu_us)
 {
     const CapturedCode *code = draft->code;
+    const char *flags =
+        code->flags.count ? arena_printf(arena, "flags: \"%s\", ", strings_join(arena, code->flags, " ")) : "";
     Text text = {0};
 
     text_printf(&text, "    source: " DATA_FOLDER "/%s\n    entry: ", draft->source);
@@ -216,9 +218,9 @@ const char *case_code_text(Arena *arena, const CaseDraft *draft, uint64_t launch
     VEC_FOR_EACH (flag, code->flags)
         text_printf(&text, "%s\"%s\"", flag == code->flags.items ? "\n    flags: [" : ", ", *flag);
     text_add(&text, code->flags.count ? "]\n" : "\n");
-    text_printf(&text, "    captured: {image: \"%s\", code: \"%s\", sm: %u, launches: %" PRIu64 ", gpu_us: %.3f}\n",
+    text_printf(&text, "    captured: {image: \"%s\", code: \"%s\", %ssm: %u, launches: %" PRIu64 ", gpu_us: %.3f}\n",
                 digest_name(draft->kernel->record.image).text, hash_bytes(code->source.data, code->source.length).hex,
-                draft->kernel->record.sm, launches, gpu_us);
+                flags, draft->kernel->record.sm, launches, gpu_us);
     return text_finish(&text, arena);
 }
 

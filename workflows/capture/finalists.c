@@ -2,6 +2,7 @@
 
 #include "common/base/file.h"
 #include "common/base/path.h"
+#include "common/base/words.h"
 #include "common/data/occupancy.h"
 #include "compiler/ptx/cluster.h"
 #include "plan/suite/auto_flags.h"
@@ -51,6 +52,25 @@ static bool resolve(const Chooser *chooser, const Point *point, Variant *variant
     return resolve_variant(chooser->arena, &resolver, point, variant, chooser->err);
 }
 
+static bool is_tuning_flag(const char *flag)
+{
+    return text_starts_with(flag, "--maxrregcount=") || text_equal(flag, "-Xptxas") ||
+           text_equal(flag, OVERRIDE_BOUNDS) || text_starts_with(flag, "-dlcm=") || text_starts_with(flag, "-dscm=");
+}
+
+static bool adds_only_tuning_flags(Strings flags, Strings others)
+{
+    VEC_FOR_EACH (flag, flags)
+        if (!strings_have(others, *flag) && !is_tuning_flag(*flag))
+            return false;
+    return true;
+}
+
+static bool flags_agree(Strings a, Strings b)
+{
+    return adds_only_tuning_flags(a, b) && adds_only_tuning_flags(b, a);
+}
+
 /* The plan names the program's image, so the case must still have that image's code and one plain launch. */
 static bool read_original(Chooser *chooser, Error *why)
 {
@@ -60,6 +80,8 @@ static bool read_original(Chooser *chooser, Error *why)
 
     if (!text_equal(baseline->files.items->hash, chooser->tuned->code) || baseline->launch.steps.count)
         return error_input(why, "its code is not what was captured; capture the program again");
+    if (!flags_agree(baseline->flags, words_unjoin(chooser->arena, chooser->tuned->flags)))
+        return error_input(why, "its flags are not those that the program was built with, and may give other bits");
     bool ok = file_read(path_join(chooser->arena, suite->folder, baseline->files.items->path), MAX_SOURCE_BYTES,
                         &source, why);
     chooser->ptx = text_finish(&source, chooser->arena);
@@ -86,22 +108,11 @@ static bool look_for_races(Chooser *chooser)
     return true;
 }
 
-static bool is_tuning_flag(const char *flag)
-{
-    return text_starts_with(flag, "--maxrregcount=") || text_equal(flag, "-Xptxas") ||
-           text_equal(flag, OVERRIDE_BOUNDS) || text_starts_with(flag, "-dlcm=") || text_starts_with(flag, "-dscm=");
-}
-
 /* Equal outputs on one input do not show that other flags, or another source, keep the bits. */
 static bool keeps_bits(const Variant *baseline, const Variant *variant)
 {
-    VEC_FOR_EACH (flag, variant->flags)
-        if (!strings_have(baseline->flags, *flag) && !is_tuning_flag(*flag))
-            return false;
-    VEC_FOR_EACH (flag, baseline->flags)
-        if (!strings_have(variant->flags, *flag) && !is_tuning_flag(*flag))
-            return false;
-    return text_equal(variant->files.items->hash, baseline->files.items->hash) &&
+    return flags_agree(variant->flags, baseline->flags) &&
+           text_equal(variant->files.items->hash, baseline->files.items->hash) &&
            text_equal(variant->entry, baseline->entry) && !variant->launch.steps.count &&
            dim3_equal(variant->launch.grid, baseline->launch.grid) &&
            dim3_equal(variant->launch.block, baseline->launch.block) &&

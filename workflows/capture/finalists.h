@@ -9,7 +9,8 @@
 typedef struct {
     const char *name;
     Digest image;
-    const char *code; /* the hash of its source */
+    const char *code;  /* the hash of its source */
+    const char *flags; /* those that the program was built with */
     uint64_t launches;
     double gpu_us; /* of all those launches, as the capture saw them */
 

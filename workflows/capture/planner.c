@@ -38,14 +38,14 @@ static bool has_unchecked_array(const Yaml *node)
 
 static bool read_case(const Case *c, TunedCase *tuned, Error *err)
 {
-    static const char *const keys[] = {"image", "code", "sm", "launches", "gpu_us", NULL};
+    static const char *const keys[] = {"image", "code", "flags", "sm", "launches", "gpu_us", NULL};
     const Yaml *node = yaml_get(c->node, "captured");
     const char *image = NULL;
     double launches = 0;
 
-    *tuned = (TunedCase){.name = c->name, .speedup = 1};
+    *tuned = (TunedCase){.name = c->name, .flags = "", .speedup = 1};
     if (!yaml_check_keys(node, "captured", keys, err) || !yaml_get_text(node, "image", &image, err) ||
-        !yaml_get_text(node, "code", &tuned->code, err) ||
+        !yaml_get_text(node, "code", &tuned->code, err) || !yaml_get_text(node, "flags", &tuned->flags, err) ||
         !yaml_get_number(node, "launches", 0, 1e18, &launches, err) ||
         !yaml_get_number(node, "gpu_us", 0, DBL_MAX, &tuned->gpu_us, err))
         return false;

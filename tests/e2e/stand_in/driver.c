@@ -47,6 +47,7 @@ typedef struct Symbol {
     Module *module;
     char name[NAME_BYTES];
     size_t place, bytes, param_count;
+    unsigned cluster; /* as in a Node, for launches that name none */
     Param params[MOST];
 } Symbol;
 
@@ -364,7 +365,15 @@ int cuFuncGetName(const char **name, void *function)
 
 int cuFuncSetAttribute(void *function, int attribute, int value)
 {
+    if (attribute == CU_CLUSTER_WIDTH)
+        function_of(function)->cluster = (unsigned)value;
     return !function || !attribute || value < 0;
+}
+
+int cuFuncGetAttribute(int *value, int attribute, void *function)
+{
+    *value = attribute == CU_CLUSTER_WIDTH ? (int)symbol_of(function)->cluster : 0;
+    return 0;
 }
 
 int cuFuncGetParamInfo(void *function, size_t index, size_t *offset, size_t *bytes)
@@ -404,7 +413,7 @@ static int run_node(const Node *node)
         return INVALID_HANDLE;
     FILE *text = fmemopen(command, sizeof command, "w");
     fprintf(text, "%s %s %u %u %u %u %u %u %u %u", symbol->module->command, symbol->name, grid[0], grid[1], grid[2],
-            block[0], block[1], block[2], node->shape.shared_bytes, node->cluster);
+            block[0], block[1], block[2], node->shape.shared_bytes, node->cluster ?: symbol->cluster);
     for (size_t i = 0; i < symbol->param_count; i++)
         for (size_t at = 0; at < symbol->params[i].bytes; at++)
             fprintf(text, at ? "%02x" : " %02x", ((const uint8_t *)node->params[i])[at]);

@@ -42,6 +42,7 @@ typedef struct {
     void *function;
     unsigned grid, block, shared_bytes;
     LaunchAttribute attribute; /* none while its id is 0 */
+    bool has_set_cluster;
     struct {
         uint64_t out, in;
         uint32_t rounds, step, divisor, unused; /* the last three are one parameter */
@@ -159,7 +160,7 @@ static uint32_t *on_host(Mix *mix, uint64_t address)
 static uint32_t extra_term(const Mix *mix)
 {
     if (!strcmp(scenario, "adds-partners"))
-        return mix->attribute.id == ATTRIBUTE_CLUSTER;
+        return mix->attribute.id == ATTRIBUTE_CLUSTER || mix->has_set_cluster;
     return !strcmp(scenario, "adds-shared-bytes") ? mix->shared_bytes : !strcmp(scenario, "adds-one");
 }
 
@@ -224,6 +225,9 @@ static void break_guard(Mix *mix)
     mix->args.in = is_broken("overlap") ? mix->args.out : mix->args.in;
     if (is_broken("cluster"))
         mix->attribute = pairs;
+    mix->has_set_cluster = is_broken("set-cluster");
+    for (int axis = 0; mix->has_set_cluster && axis < 3; axis++)
+        CHECK(cuFuncSetAttribute(mix->function, CU_CLUSTER_WIDTH + axis, (int)pairs.value[axis]));
     if (is_broken("early"))
         mix->attribute = (LaunchAttribute){ATTRIBUTE_EARLY, {1}};
 }
@@ -460,6 +464,21 @@ static bool run_offset(void)
     return holds(out, &(uint32_t){*broken && !is_broken("varying") ? 41 << 20 : 61}, sizeof(uint32_t));
 }
 
+/* For a kernel that adds the distance to both pointers. The last launch's arrays count from 2. */
+static bool run_shifted(void)
+{
+    void *function = load("pile", false);
+    uint64_t in = upload_ones(1), sum = upload_ones(1), out = sum, distance = 0;
+    void *params[] = {&out, &in, &distance, &distance};
+
+    CHECK(cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, NULL, params, NULL));
+    distance = *broken ? 2 * sizeof(uint32_t) : 0;
+    in -= distance;
+    out -= distance;
+    CHECK(cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, NULL, params, NULL));
+    return holds(sum, &(uint32_t){41}, sizeof(uint32_t));
+}
+
 /* An allocation is freed, and a smaller one takes its address. */
 static bool run_freed(void)
 {
@@ -531,12 +550,12 @@ static bool run(void)
     static const struct {
         const char *name;
         bool (*run)(void);
-    } scenarios[] = {{"twice", run_twice},        {"growing", run_growing},   {"reloads", run_reloads},
-                     {"reset", run_reset},        {"gpus", run_gpus},         {"pool", run_pool},
-                     {"threads", run_threads},    {"graph", run_graph},       {"pointers", run_pointers},
-                     {"variable", run_variable},  {"offset", run_offset},     {"freed", run_freed},
-                     {"atomics", run_atomics},    {"unstable", run_unstable}, {"padding", print_padding},
-                     {"cost", print_launch_times}};
+    } scenarios[] = {{"twice", run_twice},       {"growing", run_growing},    {"reloads", run_reloads},
+                     {"reset", run_reset},       {"gpus", run_gpus},          {"pool", run_pool},
+                     {"threads", run_threads},   {"graph", run_graph},        {"pointers", run_pointers},
+                     {"variable", run_variable}, {"offset", run_offset},      {"freed", run_freed},
+                     {"atomics", run_atomics},   {"unstable", run_unstable},  {"padding", print_padding},
+                     {"shifted", run_shifted},   {"cost", print_launch_times}};
 
     CHECK(cuInit(0));
     use_gpu(0);
