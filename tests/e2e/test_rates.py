@@ -1,5 +1,7 @@
 """GB/s, TFLOP/s and the share of the peak; and the hardware's counters, through a stand-in for Nsight Compute."""
 
+import json
+
 import pytest
 from harness import needs_cuda
 
@@ -98,6 +100,16 @@ def test_pairs_of_halves_have_their_own_peak(kfarm):
     [result] = kfarm.results(write_suite(kfarm, spin_case("spin", [1])))
     assert result["rates"]["flops"] == 32 * 10 * 4
     assert result["rates"]["peak_tflop_per_s"] == pytest.approx(133.8, abs=0.1)
+
+
+@needs_cuda
+@pytest.mark.usefixtures("fake_gpu")
+def test_the_trials_of_a_search_share_the_baselines_count(kfarm):
+    kfarm.write("spin.cu", ROUNDS)
+    kfarm.write("rounds.h", "#define ROUNDS 10\n")
+    assert "TFLOP/s" in kfarm("tune", write_suite(kfarm, spin_case("spin", [1, 2, 3]))).stdout
+    trials = json.loads(kfarm("export", 1, "--format", "json").stdout)["results"]
+    assert [trial["rates"]["flops"] for trial in trials] == [640] * 3
 
 
 @pytest.mark.parametrize("amount", ["-1", "'many'", "rows"])

@@ -74,6 +74,7 @@ static bool submit_rounds(const Tuner *tuner, const Ranking *ranking, size_t rou
 
     tuner_keep_model(tuner, ranking->contenders.items->result);
     plan.options.times_code_once = plan.options.stops_early = false;
+    plan.options.no_estimate = true; /* the search has counted the work */
     for (size_t round = 0; ok && round < rounds; round++) {
         wave.points.count = 0;
         for (size_t i = 0; i < ranking->finalists; i++)
