@@ -17,11 +17,25 @@ static bool needs_count(const Task *task)
            !job->options.drops_code && !(launch->bytes.is_given && launch->flops.is_given);
 }
 
-/* Variants that must give the same outputs, and those of a search, are ways to do one piece of work. */
+/* The bytes of its outputs, since scratch buffers follow the params; with no output, those of all its buffers. */
+static uint64_t size_of(const Launch *launch)
+{
+    uint64_t outputs = 0, all = 0;
+    const Arg *arg;
+
+    for (size_t i = 0; (arg = launch_arg(launch, i)); i++) {
+        all += arg->count ? arg_bytes(arg) : 0;
+        outputs += arg->output ? arg_bytes(arg) : 0;
+    }
+    return outputs ?: all;
+}
+
+/* A case's variants of one size, and all those of a search, are ways to do one piece of work. */
 static Task *exemplar_of(Task *task)
 {
     const Job *job = task->job;
-    bool does_the_same = job->options.times_code_once || launch_needs_yardstick(&task->variant.launch);
+    bool does_the_same =
+        job->options.times_code_once || size_of(&task->variant.launch) == size_of(&job->exemplar->variant.launch);
 
     return does_the_same && job->exemplar->state != TASK_FAILED ? job->exemplar : task;
 }

@@ -76,12 +76,14 @@ def spin_case(name, times):
 
 @needs_cuda
 @pytest.mark.usefixtures("fake_gpu")
-def test_the_count_follows_params_and_headers(kfarm):
+def test_the_count_follows_headers_and_sizes_and_is_shared_within_a_size(kfarm):
     kfarm.write("spin.cu", ROUNDS)
     for rounds in (10, 30):
         kfarm.write("rounds.h", f"#define ROUNDS {rounds}\n")
-        results = kfarm.results(write_suite(kfarm, spin_case("spin", [1, 2])))
-        assert [result["rates"]["flops"] for result in results] == [64 * rounds, 128 * rounds]
+        case = spin_case("spin", [1, 2, 4])
+        case["args"][0] |= {"count": "32 * (1 + TIMES // 4)"}
+        results = kfarm.results(write_suite(kfarm, case))
+        assert [result["rates"]["flops"] for result in results] == [64 * rounds, 64 * rounds, 256 * rounds]
 
 
 @needs_cuda
@@ -89,7 +91,7 @@ def test_the_count_follows_params_and_headers(kfarm):
 def test_a_launch_that_is_too_long_to_count_keeps_its_time(kfarm):
     kfarm.write("spin.cu", ROUNDS)
     kfarm.write("rounds.h", "#define ROUNDS 10ll\n")
-    endless, short = kfarm.results(write_suite(kfarm, spin_case("spin", [10**12, 1])))
+    endless, short = kfarm.results(write_suite(kfarm, spin_case("endless", [10**12]), spin_case("short", [1])))
     assert (endless["time_from"], endless["rates"], short["rates"]["flops"]) == ("gpu", None, 640)
 
 
