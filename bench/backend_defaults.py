@@ -77,7 +77,9 @@ def main() -> int:
     if not done.stdout:
         sys.exit(done.stderr)
     results = json.loads(done.stdout)["results"]
-    counts = [report([r for r in results if r["suite"] == suite]) for suite in dict.fromkeys(r["suite"] for r in results)]
+    counts = [
+        report([r for r in results if r["suite"] == suite]) for suite in dict.fromkeys(r["suite"] for r in results)
+    ]
     compared, losses = map(sum, zip(*counts, strict=True))
     print(f"{compared} of {len(results)} variants compared; {losses} slower or failed")
     return int(losses > 0)

@@ -1,4 +1,4 @@
-"""The Python package on a GPU, with PyTorch, CuPy, JAX and Triton: KFARM=build/kfarm pytest tests/e2e/test_python_gpu.py"""
+"""The Python package on a GPU, with PyTorch, CuPy, JAX and Triton. Set KFARM to the program."""
 
 import importlib
 import shutil
@@ -43,13 +43,21 @@ def kernels(monkeypatch):
 
 
 def scale(gpu, y, x, want, blocks=(64, 256), **keys):
-    return gpu.tune("scale", SCALE, args={"y": y, "x": x, "n": N}, expect={"y": want}, params={"B": blocks}, **KEYS | keys)
+    return gpu.tune(
+        "scale", SCALE, args={"y": y, "x": x, "n": N}, expect={"y": want}, params={"B": blocks}, **KEYS | keys
+    )
 
 
 def test_tensors_pass_through_no_file_and_no_variant_can_change_them(gpu, kfarm, torch):
     x, y = torch.arange(2.0 * N, device="cuda", requires_grad=True)[::2], torch.zeros(N, device="cuda")
     result = scale(gpu, y, x, 2 * x.double(), [64, 32, 128, 256, 512], shared_bytes=65536)
-    assert {t.params["B"]: t.status for t in result} == {64: "pass", 32: "wrong", 128: "fault", 256: "pass", 512: "pass"}
+    assert {t.params["B"]: t.status for t in result} == {
+        64: "pass",
+        32: "wrong",
+        128: "fault",
+        256: "pass",
+        512: "pass",
+    }
     assert sum(path.stat().st_size for path in Path(kfarm.env["TMPDIR"]).rglob("*.npy")) < 1000
     assert not y.any() and x[5] == 10
     with torch.cuda.stream(torch.cuda.Stream()):
