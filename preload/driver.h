@@ -42,8 +42,7 @@ typedef struct {
     X(cuGraphExecMemsetNodeSetParams) \
     X(cuGraphExecNodeSetParams)       \
     X(cuGraphExecUpdate)              \
-    X(cuGraphExecUpdate_v2)           \
-    X(cuGraphNodeSetEnabled)
+    X(cuGraphExecUpdate_v2)
 
 /* clang-format off */
 #define WRAPPED_FUNCTIONS(X) \
@@ -79,6 +78,7 @@ typedef struct {
     WITH_PTSZ(X, cuGraphInstantiateWithParams, (void **instance, void *graph, uint64_t *flags_first)) \
     WITH_PTSZ(X, cuGraphLaunch, (void *instance, void *stream)) \
     X(cuGraphExecKernelNodeSetParams_v2, (void *instance, void *node, const NodeParams *params)) \
+    X(cuGraphNodeSetEnabled, (void *instance, void *node, unsigned is_enabled)) \
     X(cuGraphExecDestroy, (void *instance))
 
 #define CALLED_FUNCTIONS(X) \

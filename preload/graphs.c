@@ -14,6 +14,7 @@ enum { INSTANTIATE_DEVICE_LAUNCH = 4, STEPPED_LAUNCHES = 2, MOST_STEPPED_NODES =
 typedef struct {
     void *handle, *twin; /* in the program's graph, and in the clone */
     int type;
+    bool is_disabled;
     Call attributes; /* which an instance keeps, whatever else is set */
     Kernel *kernel;  /* NULL unless it launches something */
     Tally *tally;
@@ -254,6 +255,18 @@ void graphs_set_node(void *handle, void *changed, const NodeParams *params)
         stop_stepping(instance, REASON_CHANGED_GRAPH);
 }
 
+void graphs_enable_node(void *handle, void *changed, bool is_enabled)
+{
+    Instance *instance = find(handle);
+
+    if (!instance)
+        return;
+    stop_stepping(instance, REASON_CHANGED_GRAPH);
+    for (size_t i = 0; i < instance->count; i++)
+        if (instance->nodes[i].handle == changed)
+            instance->nodes[i].is_disabled = !is_enabled;
+}
+
 void graphs_note_change(void *handle, void *changed, bool takes_all_nodes)
 {
     Instance *instance = find(handle);
@@ -268,7 +281,7 @@ void graphs_note_change(void *handle, void *changed, bool takes_all_nodes)
 
 static int enable(void *steps, const Node *node, bool is_enabled)
 {
-    return node->type == NODE_EMPTY ? 0 : driver()->cuGraphNodeSetEnabled(steps, node->twin, is_enabled, 0);
+    return node->type == NODE_EMPTY ? 0 : driver()->cuGraphNodeSetEnabled(steps, node->twin, is_enabled);
 }
 
 /* An instance of the clone with every node switched off; or NULL. */
@@ -354,7 +367,7 @@ int graphs_launch(void *handle, void *stream)
     if (!instance)
         count_launch(kernels_unknown()->tally, REASON_UNKNOWN_GRAPH, REASON_NONE);
     for (size_t i = 0; instance && i < instance->count; i++)
-        if (instance->nodes[i].kernel)
+        if (instance->nodes[i].kernel && !instance->nodes[i].is_disabled)
             count_launch(instance->nodes[i].tally, instance->nodes[i].reason, instance->unstepped);
     return 0;
 }

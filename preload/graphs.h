@@ -8,6 +8,7 @@
 /* `handle` is an instance, and `changed` a node. Each of these follows the driver's call, if that succeeded. */
 void graphs_add(void *handle, void *graph, uint64_t flags);
 void graphs_set_node(void *handle, void *changed, const NodeParams *params);
+void graphs_enable_node(void *handle, void *changed, bool is_enabled);
 void graphs_note_change(void *handle, void *changed, bool takes_all_nodes);
 
 void graphs_remove(void *handle);

@@ -3,6 +3,7 @@
 #include "preload/folder.h"
 
 #include <elf.h>
+#include <link.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -97,16 +98,29 @@ static void add(Image made)
     pthread_mutex_unlock(&lock);
 }
 
+static int holds_read_only(struct dl_phdr_info *object, size_t size, void *place)
+{
+    (void)size;
+    for (const ElfW(Phdr) *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum; part++)
+        if (part->p_type == PT_LOAD && !(part->p_flags & PF_W) &&
+            (uintptr_t)place - object->dlpi_addr - part->p_vaddr < part->p_memsz)
+            return true;
+    return false;
+}
+
+/* What nvcc put in a program or a library is large and stays, so only other images are copied. */
 void images_add(void *handle, const void *image)
 {
     Image made = {.handle = handle};
     uint32_t magic = WRAPPER_MAGIC;
+    bool is_wrapped = image && !strncmp(image, (const char *)&magic, sizeof magic);
 
-    if (image && !strncmp(image, (const char *)&magic, sizeof magic)) {
-        memcpy(&made.bytes, (const char *)image + WRAPPER_DATA_AT, sizeof made.bytes);
-    } else if (image && (made.size = image_size(image)) && (made.copy = malloc(made.size))) {
+    if (is_wrapped)
+        memcpy(&image, (const char *)image + WRAPPER_DATA_AT, sizeof image);
+    if (is_wrapped && dl_iterate_phdr(holds_read_only, (void *)image))
+        made.bytes = image;
+    else if (image && (made.size = image_size(image)) && (made.copy = malloc(made.size)))
         made.bytes = memcpy(made.copy, image, made.size);
-    }
     add(made);
 }
 

@@ -429,6 +429,15 @@ int cuGraphExecKernelNodeSetParams_v2(void *instance, void *node, const NodePara
     return status;
 }
 
+int cuGraphNodeSetEnabled(void *instance, void *node, unsigned is_enabled)
+{
+    int status = driver()->cuGraphNodeSetEnabled(instance, node, is_enabled);
+
+    if (!status)
+        graphs_enable_node(instance, node, is_enabled);
+    return status;
+}
+
 int cuGraphExecDestroy(void *instance)
 {
     graphs_remove(instance);

@@ -65,7 +65,7 @@ def test_pointers_are_followed_and_nothing_else_is_saved(kfarm, stand_in):
     assert not any((77).to_bytes(8, "little") in path.read_bytes() for path in kfarm.folder.glob("out/data/*.npy"))
 
 
-@pytest.mark.parametrize(("change", "launches"), [("", [6, 2]), ("early", [4, 4]), ("disabled", None)])
+@pytest.mark.parametrize(("change", "launches"), [("", [5, 2]), ("early", [3, 4]), ("disabled", None)])
 def test_a_graph_is_stepped_only_while_its_clone_is_true_to_it(kfarm, stand_in, change, launches):
     said, cases = capture(kfarm, stand_in, "graph", change)
     if launches:

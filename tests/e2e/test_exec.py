@@ -173,6 +173,18 @@ def test_a_graph_gets_winners_and_a_changed_node_is_guarded_again(kfarm, stand_i
     assert execute(kfarm, plans / "special", words(stand_in, "graph"))[1]["substituted"] == 5
 
 
+def test_a_node_that_is_switched_off_is_not_counted(kfarm, stand_in, plans):
+    _, report = execute(kfarm, plans / "special", words(stand_in, "graph", "disabled"))
+    assert (report["launches"], report["substituted"]) == (4, 2)
+
+
+@pytest.mark.skipif(IS_REAL, reason="a real wrapper holds no PTX")
+def test_a_wrapped_image_may_be_freed_once_it_is_loaded(kfarm, stand_in, plans):
+    program = words(stand_in, "steps", "wrapped")
+    _, report = execute(kfarm, plans / "special", program, env={"STAND_IN_PTX": PTX.read_text()})
+    assert not any("another build" in each["reason"] for each in report["declined"])
+
+
 def test_a_winner_gets_the_attributes_that_change_no_result(kfarm, stand_in, plans):
     assert execute(kfarm, plans / "special", words(stand_in, "steps", "early"))[1]["substituted"] == 5
 
@@ -385,6 +397,11 @@ def test_other_flags_than_the_programs_give_no_winner(kfarm, stand_in, old, new)
 def test_a_report_does_not_overwrite_the_plan(kfarm, plans):
     plan = write_edited(kfarm, bytearray((plans / "special").read_bytes()))
     assert "overwrite" in kfarm("exec", plan, "--report", f"./{plan}", "--", "true", status=2).stderr
+
+
+def test_a_plan_does_not_overwrite_its_suite(kfarm, plans):
+    suite = plans / "out/suite.yaml"
+    assert "overwritten" in kfarm("tune", suite, "--budget", 4, "--export", suite, status=2).stderr
 
 
 def test_a_bad_plan_stops_the_command_before_the_program(kfarm, plans):

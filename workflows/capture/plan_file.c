@@ -1,8 +1,10 @@
 #include "workflows/capture/plan_file.h"
 
 #include "common/base/file.h"
+#include "common/base/path.h"
 #include "common/net/protocol.h"
 
+#define ANY_PLAN_MAGIC "kfarm plan "
 enum { PART_ALIGN = 8, MAX_PLAN_BYTES = 1 << 30 };
 
 /* Ends a part with at least one NUL, and gives the offset of the next. */
@@ -49,6 +51,20 @@ static void lay_out(PlannedList winners, Text *plan)
     memcpy(plan->data, &head, sizeof head);
 }
 
+bool plan_file_check_place(Arena *arena, const char *path, Error *err)
+{
+    Text old = {0};
+
+    if (folder_exists(path))
+        return error_input(err, "%s is a folder, and a plan is a file; name one such as %s/plan", path, path);
+    bool ok =
+        !file_exists(path) || (file_read(path, MAX_PLAN_BYTES, &old, err) &&
+                               (!old.length || text_starts_with(old.data, ANY_PLAN_MAGIC) ||
+                                error_input(err, "%s is no plan, and would be overwritten; name another file", path)));
+    text_free(&old);
+    return ok && folder_make(path_folder(arena, path), err);
+}
+
 bool plan_file_write(const char *path, PlannedList winners, Error *err)
 {
     Text plan = {0};
@@ -69,7 +85,7 @@ bool plan_file_read(Arena *arena, const char *path, Text *plan, const char **mak
         return error_input(err, "%s is a folder; name the plan's file, such as %s/plan", path, path);
     if (!file_read(path, MAX_PLAN_BYTES, plan, err))
         return false;
-    if (plan->length < sizeof head || !text_starts_with(plan->data, "kfarm plan "))
+    if (plan->length < sizeof head || !text_starts_with(plan->data, ANY_PLAN_MAGIC))
         return error_input(err, "%s is no plan; `kfarm tune DIR/suite.yaml --export PLAN` makes one from a capture",
                            path);
     memcpy(&head, plan->data, sizeof head);

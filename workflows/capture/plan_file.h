@@ -17,6 +17,8 @@ typedef struct {
 
 typedef VEC(Planned) PlannedList;
 
+/* Fails if a plan at this path would take the place of something else. */
+bool plan_file_check_place(Arena *arena, const char *path, Error *err);
 bool plan_file_write(const char *path, PlannedList winners, Error *err);
 
 /* A plan of another kfarm is read as one with no winners, and `maker` gets that kfarm's version. */

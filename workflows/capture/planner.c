@@ -1,7 +1,5 @@
 #include "workflows/capture/planner.h"
 
-#include "common/base/file.h"
-#include "common/base/path.h"
 #include "common/base/signals.h"
 #include "workflows/capture/guards.h"
 
@@ -131,9 +129,7 @@ bool planner_tune(const TuneRequest *request, TunedCases cases, const char *plan
     PlannedList winners = {0};
     double total_us = DBL_MIN;
 
-    if (folder_exists(plan))
-        return error_input(err, "%s is a folder, and a plan is a file; name one such as %s/plan", plan, plan);
-    if (!folder_make(path_folder(arena, plan), err))
+    if (!plan_file_check_place(arena, plan, err))
         return false;
     VEC_FOR_EACH (tuned, cases)
         total_us += tuned->note ? 0 : tuned->gpu_us;

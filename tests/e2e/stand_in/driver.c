@@ -20,7 +20,6 @@
 #define DECLARE(name, parameters) int name parameters;
 WRAPPED_FUNCTIONS(DECLARE)
 CALLED_FUNCTIONS(DECLARE)
-DECLARE(cuGraphNodeSetEnabled, GRAPH_CHANGE_PARAMETERS)
 DECLARE(cuStreamBeginCapture_v2, (void *stream, int mode))
 DECLARE(cuStreamEndCapture, (void *stream, void **graph))
 DECLARE(cuInit, (unsigned flags))
@@ -565,12 +564,11 @@ int cuGraphExecKernelNodeSetParams_v2(void *instance, void *node, const NodePara
     return cuGraphNodeFindInClone(&node, node, instance) || cuGraphKernelNodeSetParams_v2(node, params);
 }
 
-int cuGraphNodeSetEnabled GRAPH_CHANGE_PARAMETERS
+int cuGraphNodeSetEnabled(void *instance, void *node, unsigned is_enabled)
 {
-    (void)c;
-    if (cuGraphNodeFindInClone(&a, a, instance))
+    if (cuGraphNodeFindInClone(&node, node, instance))
         return INVALID_VALUE;
-    ((Node *)a)->is_disabled = !(unsigned)b;
+    ((Node *)node)->is_disabled = !is_enabled;
     return 0;
 }
 

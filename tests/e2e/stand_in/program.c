@@ -12,7 +12,6 @@
 #define DECLARE(name, parameters) int name parameters;
 WRAPPED_FUNCTIONS(DECLARE)
 CALLED_FUNCTIONS(DECLARE)
-DECLARE(cuGraphNodeSetEnabled, GRAPH_CHANGE_PARAMETERS)
 DECLARE(cuStreamBeginCapture_v2, (void *stream, int mode))
 DECLARE(cuStreamEndCapture, (void *stream, void **graph))
 DECLARE(cuLibraryGetKernel, (void **kernel, void *library, const char *name))
@@ -32,6 +31,7 @@ enum {
     TEXT_BYTES = 1 << 16,
     ATTRIBUTE_EARLY = 6,
     POOL_BYTES = 4 << 20,
+    WRAPPER_MAGIC = 0x466243b1,
     RELOADS = 10,
     BURSTS = 401,
     BURST_LAUNCHES = 200,
@@ -93,11 +93,16 @@ static void *load_code(const char *kernel, bool as_library)
 {
     char *text = calloc(TEXT_BYTES, 1);
     FILE *file = fopen(path, "r");
+    struct {
+        uint32_t magic, version;
+        const char *code;
+    } wrapper = {WRAPPER_MAGIC, 1, text};
+    const void *image = is_broken("wrapped") ? (void *)&wrapper : text;
     void *function;
 
     CHECK(!file || !fread(text, 1, TEXT_BYTES - 1, file) || fclose(file));
-    CHECK(as_library ? cuLibraryLoadData(&library, text, NULL, NULL, 0, NULL, NULL, 0)
-                     : cuModuleLoadData(&module, text));
+    CHECK(as_library ? cuLibraryLoadData(&library, image, NULL, NULL, 0, NULL, NULL, 0)
+                     : cuModuleLoadData(&module, image));
     explicit_bzero(text, TEXT_BYTES);
     free(text);
     CHECK(as_library ? cuLibraryGetKernel(&function, library, kernel) : cuModuleGetFunction(&function, module, kernel));
@@ -367,7 +372,7 @@ static bool run_graph(void)
         params.params = mix.params;
         params.block[0] = BLOCK / 2;
         CHECK((changes && cuGraphExecKernelNodeSetParams_v2(instance, nodes[0], &params)) ||
-              (drops && cuGraphNodeSetEnabled(instance, nodes[1], 0, 0)) || cuGraphLaunch(instance, NULL));
+              (drops && cuGraphNodeSetEnabled(instance, nodes[1], 0)) || cuGraphLaunch(instance, NULL));
         is_changed |= changes;
         is_dropped |= drops;
         mix.args.step = 0;
