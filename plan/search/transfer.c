@@ -77,7 +77,7 @@ static double covariance(const Transfer *transfer, Sample a, Sample b)
 /* Makes it the factor's last row. Gives what the model expects of it. */
 static double extend(Transfer *transfer, Sample sample, double *deviation)
 {
-    size_t count = transfer->factor.count;
+    size_t count = transfer->samples.count;
 
     for (size_t i = 0; i < count; i++)
         transfer->covariances[i] = covariance(transfer, sample, transfer->samples.items[i]);
