@@ -51,6 +51,10 @@ static void count_through(Generator *g)
     Reg start = ONE_OF(g, "%g", "%k", "%n", "200");
     Reg trips = pick(g, 2) ? number(g, 1 + pick(g, MOST_TRIPS)) : word(g, "add.s32", any_below(g, MOST_TRIPS), "1");
     const char *test = step > 0 ? ONE_OF(g, "lt.s32", "lt.u32", "ne.s32") : ONE_OF(g, "gt.s32", "gt.u32", "ne.s32");
+    /* ptxas 13.0 takes a bound at a constant distance not to wrap, so the vendor's build would be no yardstick. */
+    if (trips[0] != '%')
+        start = word(g, "add.s32", word(g, "and.b32", start, "0xFFFFFF"), "200");
+
     OpenLoop loop = open_loop(g, start, number(g, step), test,
                               word(g, "add.s32", start, word(g, "mul.lo.s32", trips, number(g, step))));
 
