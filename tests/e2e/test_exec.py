@@ -252,7 +252,7 @@ def test_an_index_that_cannot_leave_its_buffer_is_no_obstacle(kfarm, stand_in, m
     [
         ("setp.ge.u64 %p, %place, %distance;", True),
         ("setp.lt.u64 %p, %place, %distance; not.pred %p, %p;", True),
-        ("ld.global.u32 %term, [%out]; setp.eq.u32 %p, %term, 0;", True),
+        ("ld.global.u32 %term, [%out]; setp.eq.u32 %p, %term, 0;", False),
         ("setp.lt.u64 %p, %place, %distance;", False),
         ("setp.ne.u64 %p, %place, %distance;", False),
         ("sub.u64 %distance, %place, %distance; setp.ge.u64 %p, %distance, 64;", False),
@@ -276,6 +276,15 @@ def test_verify_runs_no_winner_on_a_pointer_before_its_array(kfarm, stand_in):
     tune_with(kfarm, "plan", "{specialize: shape}")
     _, report = execute(kfarm, "plan", words(stand_in, "shifted", "late", ptx=ptx), "--verify", 2)
     assert report["substituted"] == 1 and "before its array" in report["declined"][0]["reason"]
+
+
+@pytest.mark.parametrize("first_read", ["", "ld.volatile.global.u32 %term, [%in];"])
+def test_a_buffer_that_is_reached_only_where_data_says_is_not_distinct(kfarm, stand_in, first_read):
+    masked = f"""mov.u32 %i, %ctaid.x; mad.wide.u32 %in, %i, 4, %in; {first_read}
+        ld.global.u32 %sum, [%out]; setp.eq.u32 %p, %sum, 0; @%p ret; mov.u32 %i, 0;"""
+    ptx = kfarm.write("k.ptx", OFFSET_PTX.read_text().replace("mov.u32 %i, 0;", masked))
+    kfarm("capture", "-o", "out", *words(stand_in, "offset", ptx=ptx))
+    assert (kfarm.folder / "out/suite.yaml").read_text().count("assume: alignment") == (not first_read)
 
 
 def mix_with(kfarm, line, ptx=None):

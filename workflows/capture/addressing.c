@@ -19,7 +19,7 @@ typedef struct {
     const IrValue *address;
     uint64_t made_of, chosen_by;
     uint64_t span; /* all that it touches lies within so many bytes from its pointer on; UINT64_MAX if unknown */
-    bool adds_floats;
+    bool adds_floats, is_chosen_by_data;
 } Access;
 
 struct Addressing {
@@ -148,15 +148,27 @@ static void trace_choices(const Tracer *tracer)
     }
 }
 
-/* By block id: the cuts of the branches that decide whether it runs. An edge back only lets a loop run on. */
-static uint64_t *trace_branches(const Tracer *tracer)
+static uint64_t cuts_of(const Tracer *tracer, const IrValue *condition, bool truth)
+{
+    return tracer->choices[condition->id].cuts[truth];
+}
+
+static uint64_t data_of(const Tracer *tracer, const IrValue *condition, bool truth)
+{
+    (void)truth;
+    return trace_value(tracer, condition) & FROM_MEMORY;
+}
+
+/* By block id: what `judge` gives for the branches that decide whether it runs. An edge back only lets a loop run on.
+ */
+static uint64_t *trace_branches(const Tracer *tracer, uint64_t (*judge)(const Tracer *, const IrValue *, bool))
 {
     IrBlock **joins = uniformity_post_dominators(tracer->arena, tracer->fn);
     uint64_t *chosen_by = ARENA_ARRAY(tracer->arena, uint64_t, tracer->fn->blocks.count);
 
     FOR_EACH_IN (block, tracer->fn->blocks) {
         for (unsigned i = 0; block->last->op == IR_BRANCH && i < block->succs.count; i++) {
-            uint64_t cuts = chosen_by[block->id] | tracer->choices[block->last->args[0]->id].cuts[!i];
+            uint64_t cuts = chosen_by[block->id] | judge(tracer, block->last->args[0], !i);
             for (const IrBlock *under = block->succs.items[i]; under && under != joins[block->id];
                  under = joins[under->id])
                 chosen_by[under->id] |= under->id > block->id ? cuts : 0;
@@ -167,14 +179,14 @@ static uint64_t *trace_branches(const Tracer *tracer)
 
 static void list_accesses(const Tracer *tracer)
 {
-    const uint64_t *chosen_by = trace_branches(tracer);
+    const uint64_t *chosen_by = trace_branches(tracer, cuts_of), *by_data = trace_branches(tracer, data_of);
 
     FOR_ALL_INSTRS (instr, tracer->fn) {
         for (uint64_t rest = instr->addresses; rest; rest &= rest - 1) {
             const IrValue *address = instr->args[__builtin_ctzll(rest)];
             VEC_PUSH(tracer->arena, tracer->found->accesses,
                      (Access){instr, address, trace_value(tracer, address), chosen_by[instr->block->id], UINT64_MAX,
-                              atomics_adds_floats(instr->form)});
+                              atomics_adds_floats(instr->form), by_data[instr->block->id] != 0});
         }
     }
 }
@@ -237,6 +249,20 @@ static Ingredients list_ingredients(Arena *arena, const Addressing *addressing, 
     return listed;
 }
 
+/* Data, as in `if (mask[i])`, may leave out the first positions too. That does no harm if some other access shows where
+ * the array lies. */
+static bool is_placed_by_data(const Addressing *addressing, uint64_t own, uint64_t bytes)
+{
+    bool is_accessed = false;
+
+    VEC_FOR_EACH (access, addressing->accesses) {
+        if (access->made_of & own && (!access->is_chosen_by_data || access->span <= bytes))
+            return false;
+        is_accessed |= (access->made_of & own) != 0;
+    }
+    return is_accessed;
+}
+
 bool addressing_of_buffer(Arena *arena, const Addressing *addressing, unsigned argument, uint64_t bytes,
                           Ingredients *ingredients)
 {
@@ -251,7 +277,8 @@ bool addressing_of_buffer(Arena *arena, const Addressing *addressing, unsigned a
         if (access->made_of & own && access->span > bytes)
             others |= (access->made_of | access->chosen_by) & ~own;
     *ingredients = list_ingredients(arena, addressing, others);
-    return !(others & FROM_MEMORY) && (own || addressing->ingredients.count < MOST_INGREDIENTS);
+    return !(others & FROM_MEMORY) && !is_placed_by_data(addressing, own, bytes) &&
+           (own || addressing->ingredients.count < MOST_INGREDIENTS);
 }
 
 Ingredients addressing_of_float_atomics(Arena *arena, const Addressing *addressing)
