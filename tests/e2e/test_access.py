@@ -125,7 +125,7 @@ def test_a_command_of_another_version_judges_no_night(kfarm):
     farm = Farm(kfarm)
     status, body = farm.request("/api/v1/nights?line=nightly", token=True)
     assert status == 400 and "upgrade the older" in body
-    assert farm.api(f"nights?line=nightly&protocol={HELLO['protocol']}") == {"report": None}
+    assert farm.api(f"nights?line=nightly&protocol={HELLO['protocol']}") == {"report": None, "branch": None}
 
 
 def test_a_coordinator_of_another_version_is_sent_nothing(kfarm):
