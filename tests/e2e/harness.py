@@ -47,7 +47,8 @@ class Kfarm:
             TMPDIR=str(folder / "tmp"),
             CUDA_VISIBLE_DEVICES="",
             TEST_FOLDER=str(folder),
-            ASAN_OPTIONS=f"log_path={folder}/sanitizer",
+            # The leak check guesses where a loaded library's thread-local data ends, and crashes on some heaps.
+            ASAN_OPTIONS=f"log_path={folder}/sanitizer:intercept_tls_get_addr=0",
             UBSAN_OPTIONS=f"log_path={folder}/sanitizer:print_stacktrace=1",
         )
 
