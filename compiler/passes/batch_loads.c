@@ -19,6 +19,8 @@ enum { SPARE_REGISTERS = 4, REGISTER_STEP = 8 };
 
 /* The front end leaves a loop of so few trips for the rest of one that it has unrolled. */
 enum { REMAINDER_TRIPS = 3 };
+/* Each loop costs a pass over the whole kernel, so a long kernel has only its first loops unrolled. */
+enum { MOST_REWRITTEN = 1 << 17 };
 
 /* With no more warps in the grid, no GPU is short of registers for them. */
 enum { MOST_WARPS_FOR_AUTO = 1024 };
@@ -57,6 +59,7 @@ static unsigned unroll_short_loops(IrFunction *fn, unsigned words)
 /* What is left of a loop after its long trips gets shorter ones. */
 static unsigned unroll_long_loops(IrFunction *fn, unsigned words)
 {
+    size_t rewritten = 0;
     Arena *arena = arena_new();
     const Ranges *ranges = ranges_find(arena, fn);
     IrBlocks headers = {0};
@@ -71,6 +74,8 @@ static unsigned unroll_long_loops(IrFunction *fn, unsigned words)
     FOR_EACH_IN (header, headers) {
         unsigned trips = trips_for(header->loop, words);
 
+        if (trips > 1 && (rewritten += fn->instr_count) > MOST_REWRITTEN)
+            break;
         count += trips > 1 && unroll_partly(fn, header->loop, trips);
         if (trips >= 8)
             unroll_partly(fn, header->loop, trips / 4);
