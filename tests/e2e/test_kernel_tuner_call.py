@@ -64,6 +64,7 @@ template <typename T> __global__ void tiled(float *out) {
     ],
     ids=["text", "dict", "arguments"],
 )
+@needs_cuda
 def test_restrictions_divisors_templates_and_memories(kf, kfarm, restrictions):
     params = {"bx": np.array([8, 16]), "by": [1, 2], "tile": range(1, 3), "real": ["float", "double"]}
     kfarm.write("include/scale.h", "#define SCALE TWO\n")

@@ -30,6 +30,7 @@ def run(kfarm, source, status=0, **keys):
     )
 
 
+@needs_cuda
 @pytest.mark.parametrize("front_end", FRONT_ENDS)
 def test_a_param_sets_the_unroll_count_and_spares_the_front_ends_headers(kfarm, front_end):
     rolled, unrolled = run(kfarm, TOTAL, front_end=front_end, params={"T": "float", "width": 32, "STEPS": [1, 16]})

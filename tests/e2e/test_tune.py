@@ -97,6 +97,7 @@ def test_no_flags_are_tried_on_a_source_that_does_not_compile(kfarm):
     assert kfarm.json("tune", path, status=1)["evaluations"] == 2  # one for each backend
 
 
+@needs_cuda
 def test_auto_flags_leave_numerics_alone_and_the_same_code_is_timed_once(kfarm):
     suite = scale_suite(kfarm, flags="auto", backend=None)
     report = kfarm("tune", suite, "--budget", 20, "--jobs", 1).stdout

@@ -67,6 +67,7 @@ def test_previews_spend_the_budget_on_distinct_code_and_leave_no_trace(kfarm, wh
         assert kfarm.json("tune", "--resume", 1, "--budget", 31)["evaluations"] == 31
 
 
+@needs_cuda
 def test_more_batches_do_not_run_the_baseline_more_often(kfarm):
     suite = count_suite(kfarm, 1, rounds="us", vars={"us": list(range(100, 1300, 100))})
     loads = []
